@@ -1,0 +1,1 @@
+//! The wire types of askbridge, and its tolerant input.

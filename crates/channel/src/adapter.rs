@@ -1,0 +1,102 @@
+//! What the engine asks of a platform.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_core::{Controls, Place, Stamp, Text, Timestamp};
+use async_trait::async_trait;
+
+use crate::{ChannelError, Inlet, Message};
+
+/// One bot login on one platform.
+///
+/// An adapter renders, parses and classifies errors. It never retries, paces or sleeps, and every
+/// call but `listen` ends within 20 seconds.
+#[async_trait]
+pub trait Adapter: Send + Sync + 'static {
+    fn capabilities(&self) -> Capabilities;
+
+    /// Hands what people do to `inlet` until the connection fails, and returns why.
+    ///
+    /// The engine calls it again after a pause, and drops the future to stop or to force a
+    /// reconnect, which must close the socket. A connection that goes silent must be noticed.
+    async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError;
+
+    async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError>;
+
+    /// Replaces a message's text and controls. Changing nothing is a success.
+    async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError>;
+
+    /// Looks for `message` after a post, begun at `since` or later, that may have happened.
+    /// Platforms without history find nothing.
+    async fn find(
+        &self,
+        _at: &Place,
+        _message: &Outgoing,
+        _since: Timestamp,
+    ) -> Result<Option<Posted>, ChannelError> {
+        Ok(None)
+    }
+
+    /// What people wrote at `at` from `since` on, oldest first, with the ids that `listen` gives.
+    ///
+    /// `at.thread` may be the id of a card that has no thread, which gives an empty list.
+    /// Platforms that queue messages for `listen` return nothing.
+    async fn replies(&self, _at: &Place, _since: Timestamp) -> Result<Vec<Message>, ChannelError> {
+        Ok(Vec::new())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// Whether one message can hold this text, measured after escaping, in the platform's unit,
+    /// with and without markup. Any 400 characters fit, and so does the start of a text that fits.
+    pub fits: fn(&Text) -> bool,
+    pub buttons: bool,
+    /// A press can open a text box. Without this, the engine posts a prompt to reply to.
+    pub forms: bool,
+    pub edits: bool,
+    /// A message can be quoted in a reply. Otherwise people reply in its thread.
+    pub quotes: bool,
+    /// A thread is a chat with an id of its own, and message ids are unique across chats.
+    /// Input from such a thread names the thread as its chat.
+    pub threads_are_chats: bool,
+    /// The bot sees the text of messages in shared chats that do not quote it.
+    /// This may change once the adapter has connected.
+    pub sees_bare_messages: bool,
+    pub chat_pace: fn(&Place) -> Pace,
+    pub connection_pace: Pace,
+}
+
+/// `burst` calls may go at once, and after that one in each `every`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    pub burst: u32,
+    pub every: Duration,
+}
+
+/// One message, already fitted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Outgoing {
+    /// The same for every attempt to post this message: 25 ASCII letters and digits at most.
+    pub key: String,
+    /// The first line of a card's message tells it from every other recent message.
+    pub text: Text,
+    pub controls: Option<Controls>,
+    /// The platform refused this message's markup: use the simplest form that it has.
+    pub plain: bool,
+    /// Quote this message where the platform has quotes, even if it has since been deleted.
+    pub reply_to: Option<String>,
+    /// Open the reply box of the user that `text` mentions. Only without `Capabilities::forms`.
+    pub prompt: bool,
+    /// Show it to this user alone: in the chat if the platform can, else in a direct chat.
+    pub private_to: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Posted {
+    pub id: String,
+    /// As input from there will name it, which may differ from how it was addressed.
+    pub place: Place,
+    pub stamp: Stamp,
+}

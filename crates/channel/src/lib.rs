@@ -1,0 +1,11 @@
+//! The adapter trait, and fitting a presentation into chat messages.
+
+mod adapter;
+mod error;
+pub mod fit;
+mod input;
+pub mod payload;
+
+pub use adapter::{Adapter, Capabilities, Outgoing, Pace, Posted};
+pub use error::{ChannelError, ErrorKind, Scope};
+pub use input::{Inlet, Message, NotRecorded, Press, Quote, Reaction, Sender, Submission};

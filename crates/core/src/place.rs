@@ -1,0 +1,66 @@
+//! Where and when chat messages happen.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+/// Where a binding sends its asks, as the admin wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Destination {
+    pub connection: String,
+    pub chat: String,
+    pub thread: Option<String>,
+    /// False shows asks as numbered text.
+    pub buttons: bool,
+}
+
+/// A chat and perhaps a thread in it, in the platform's own ids.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub chat: String,
+    pub thread: Option<String>,
+}
+
+impl Place {
+    pub fn chat(chat: impl Into<String>) -> Self {
+        Self {
+            chat: chat.into(),
+            thread: None,
+        }
+    }
+}
+
+/// When a message was sent, by the platform's account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub at: Timestamp,
+    /// The platform gives whole seconds only.
+    pub coarse: bool,
+    /// The message's rank in its chat, which orders messages within one second.
+    pub order: Option<u64>,
+}
+
+impl Stamp {
+    pub fn exact(at: Timestamp) -> Self {
+        Self {
+            at,
+            coarse: false,
+            order: None,
+        }
+    }
+
+    /// Whether this message was certainly sent before `other`.
+    pub fn precedes(&self, other: &Stamp) -> bool {
+        match (self.order, other.order) {
+            (Some(mine), Some(theirs)) if self.at == other.at => mine < theirs,
+            _ => self.latest() < other.at,
+        }
+    }
+
+    /// The last instant at which the message can have been sent.
+    pub fn latest(&self) -> Timestamp {
+        self.at + Duration::from_millis(if self.coarse { 999 } else { 0 })
+    }
+}

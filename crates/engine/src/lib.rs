@@ -1,0 +1,1 @@
+//! Load, decide, commit: deliveries, timers and waiters of askbridge.

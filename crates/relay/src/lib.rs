@@ -1,0 +1,1 @@
+//! The adapter of askbridge for gateways without buttons.

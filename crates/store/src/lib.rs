@@ -1,0 +1,1 @@
+//! The store trait of askbridge, and its sled back end.

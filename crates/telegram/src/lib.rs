@@ -1,0 +1,1 @@
+//! The Telegram adapter of askbridge.
