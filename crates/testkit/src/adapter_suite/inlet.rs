@@ -1,0 +1,124 @@
+//! An inlet that takes the engine's place in an adapter's tests.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use askbridge_channel::{Inlet, Message, NotRecorded, Press, Reaction, Submission};
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+/// Records what an adapter hands over. A test can script its reactions, make it fail, or hold it.
+#[derive(Default)]
+pub struct RecordingInlet {
+    state: Mutex<State>,
+    held: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+struct State {
+    presses: Vec<Press>,
+    submissions: Vec<Submission>,
+    messages: Vec<Message>,
+    reactions: VecDeque<Reaction>,
+    failures: u32,
+    offered: usize,
+    receiving: usize,
+    note: Option<String>,
+}
+
+impl RecordingInlet {
+    /// Queues the reaction to a press or submission. With none queued it is `Quiet`.
+    pub fn react(&self, reaction: Reaction) {
+        self.state().reactions.push_back(reaction);
+    }
+
+    /// Answers the next `times` inputs with `NotRecorded`.
+    pub fn fail(&self, times: u32) {
+        self.state().failures = times;
+    }
+
+    /// Keeps every input waiting until [`release`](Self::release).
+    pub fn hold(&self) {
+        self.held.send_replace(true);
+    }
+
+    pub fn release(&self) {
+        self.held.send_replace(false);
+    }
+
+    pub fn presses(&self) -> Vec<Press> {
+        self.state().presses.clone()
+    }
+
+    pub fn submissions(&self) -> Vec<Submission> {
+        self.state().submissions.clone()
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        self.state().messages.clone()
+    }
+
+    /// How many inputs were handed over, counting those that failed or are being held.
+    pub fn offered(&self) -> usize {
+        self.state().offered
+    }
+
+    /// How often the adapter has called `receiving`.
+    pub fn times_receiving(&self) -> usize {
+        self.state().receiving
+    }
+
+    /// What the adapter last asked to have remembered.
+    pub fn note(&self) -> Option<String> {
+        self.state().note.clone()
+    }
+
+    async fn admit(&self) -> Result<MutexGuard<'_, State>, NotRecorded> {
+        self.state().offered += 1;
+        let mut held = self.held.subscribe();
+        drop(held.wait_for(|held| !held).await);
+        let mut state = self.state();
+        if state.failures > 0 {
+            state.failures -= 1;
+            return Err(NotRecorded);
+        }
+        Ok(state)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Inlet for RecordingInlet {
+    async fn press(&self, press: Press) -> Result<Reaction, NotRecorded> {
+        let mut state = self.admit().await?;
+        state.presses.push(press);
+        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+    }
+
+    async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
+        let mut state = self.admit().await?;
+        state.submissions.push(submission);
+        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+    }
+
+    async fn message(&self, message: Message) -> Result<(), NotRecorded> {
+        self.admit().await?.messages.push(message);
+        Ok(())
+    }
+
+    fn receiving(&self) {
+        self.state().receiving += 1;
+    }
+
+    async fn recall(&self) -> Result<Option<String>, NotRecorded> {
+        Ok(self.note())
+    }
+
+    async fn remember(&self, note: String) -> Result<(), NotRecorded> {
+        self.state().note = Some(note);
+        Ok(())
+    }
+}
