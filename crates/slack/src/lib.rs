@@ -1,1 +1,109 @@
-//! The Slack adapter of askbridge.
+//! The Slack adapter: Block Kit over the Web API, and input over Socket Mode.
+
+mod api;
+mod classify;
+mod history;
+mod listen;
+mod parse;
+mod render;
+mod socket;
+mod typed;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_channel::{
+    Adapter, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
+};
+use askbridge_core::{Place, Timestamp};
+use async_trait::async_trait;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::api::Api;
+
+const PAYLOAD_PREFIX: &str = "slq1:";
+const SILENCE_LIMIT: Duration = Duration::from_secs(25);
+
+/// One Slack app, installed in one workspace.
+pub struct Slack {
+    api: Arc<Api>,
+    silence_limit: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The bot token, `xoxb-…`.
+    pub token: SecretString,
+    /// The app-level token, `xapp-…`, which opens sockets.
+    pub app_token: SecretString,
+    /// Replaces `https://slack.com/api`. Sockets must then be on the same host.
+    pub api_url: Option<Url>,
+}
+
+impl Slack {
+    /// Checks the form of the settings, without using the network.
+    pub fn new(settings: Settings) -> Result<Self, ChannelError> {
+        Ok(Self {
+            api: Arc::new(Api::new(settings)?),
+            silence_limit: SILENCE_LIMIT,
+        })
+    }
+
+    /// How long a socket may leave pings unanswered before it counts as dead.
+    pub fn with_silence_limit(mut self, limit: Duration) -> Self {
+        self.silence_limit = limit;
+        self
+    }
+}
+
+#[async_trait]
+impl Adapter for Slack {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            fits: render::fits,
+            buttons: true,
+            forms: true,
+            edits: true,
+            quotes: false,
+            threads_are_chats: false,
+            sees_bare_messages: true,
+            chat_pace: |_| Pace {
+                burst: 3,
+                every: Duration::from_secs(1),
+            },
+            // Slack allows 50 edits a minute, and about half of all calls are edits.
+            connection_pace: Pace {
+                burst: 30,
+                every: Duration::from_millis(600),
+            },
+        }
+    }
+
+    async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError {
+        listen::listen(&self.api, inlet.as_ref(), self.silence_limit).await
+    }
+
+    async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
+        api::in_time(self.api.post(to, message)).await
+    }
+
+    async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
+        api::in_time(self.api.edit(at, id, message)).await
+    }
+
+    async fn find(
+        &self,
+        at: &Place,
+        message: &Outgoing,
+        since: Timestamp,
+    ) -> Result<Option<Posted>, ChannelError> {
+        let found = api::in_time(history::find(&self.api, at, &message.key, since));
+        found.await.map_err(classify::without_effect)
+    }
+
+    async fn replies(&self, at: &Place, since: Timestamp) -> Result<Vec<Message>, ChannelError> {
+        let replies = api::in_time(history::replies(&self.api, at, since));
+        replies.await.map_err(classify::without_effect)
+    }
+}

@@ -1,0 +1,241 @@
+//! Calls to the Web API.
+//!
+//! Bodies are plain JSON in both directions: the SDK's models reject a whole response over one
+//! block that they do not know.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use askbridge_channel::{ChannelError, ErrorKind, Outgoing, Posted};
+use askbridge_core::{Form, Place, Stamp};
+use hyper_rustls::{ConfigBuilderExt, HttpsConnectorBuilder};
+use hyper_util::client::legacy::connect::HttpConnector;
+use rustls::ClientConfig;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use slack_morphism::prelude::{
+    SlackApiAppsConnectionOpenRequest, SlackApiToken, SlackClient, SlackClientHyperConnector,
+    SlackHyperClient,
+};
+use url::Url;
+
+use crate::classify::{self, Failure};
+use crate::{Settings, parse, render};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(8);
+const CALL_LIMIT: Duration = Duration::from_secs(18);
+
+pub struct Api {
+    client: SlackHyperClient,
+    token: SlackApiToken,
+    app_token: SlackApiToken,
+    pub api_url: Option<Url>,
+    pub tls: Arc<ClientConfig>,
+    bot_user: OnceLock<String>,
+    /// The direct chat of each user that has been addressed by user id.
+    direct_chats: Mutex<HashMap<String, String>>,
+}
+
+/// Bounds one or more calls, since the SDK sets no time limit.
+pub async fn in_time<T>(
+    calls: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, ChannelError> {
+    match tokio::time::timeout(CALL_LIMIT, calls).await {
+        Ok(result) => result.map_err(|failure| failure.error),
+        Err(_) => Err(ChannelError::new(
+            ErrorKind::Uncertain,
+            "Slack did not answer in time",
+        )),
+    }
+}
+
+impl Api {
+    pub fn new(settings: Settings) -> Result<Self, ChannelError> {
+        let tls = tls_config()?;
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_LIMIT));
+        let https = HttpsConnectorBuilder::new()
+            .with_tls_config(tls.clone())
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(tcp);
+        let mut connector = SlackClientHyperConnector::with_connector(https);
+        if let Some(url) = &settings.api_url {
+            let is_base = url.query().is_none() && url.fragment().is_none();
+            if !is_base || !matches!(url.scheme(), "http" | "https") {
+                return Err(classify::misconfigured(
+                    "api_url must be an http or https address such as https://slack.com/api",
+                ));
+            }
+            connector = connector.with_slack_api_url(url.as_str().trim_end_matches('/'));
+        }
+        Ok(Self {
+            client: SlackClient::new(connector),
+            token: token("token", &settings.token)?,
+            app_token: token("app_token", &settings.app_token)?,
+            api_url: settings.api_url,
+            tls: Arc::new(tls),
+            bot_user: OnceLock::new(),
+            direct_chats: Mutex::default(),
+        })
+    }
+
+    pub async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, Failure> {
+        render::check(message)?;
+        match &message.private_to {
+            Some(user) if *user != to.chat => match self.post_ephemeral(to, user, message).await {
+                // People can see a public channel, and press in it, without having joined.
+                Err(failure) if failure.is("user_not_in_channel") => {
+                    self.post_message(&Place::chat(user), message).await
+                }
+                result => result,
+            },
+            _ => self.post_message(to, message).await,
+        }
+    }
+
+    async fn post_message(&self, to: &Place, message: &Outgoing) -> Result<Posted, Failure> {
+        let body = render::post(to, message);
+        let response = self.write("chat.postMessage", &body).await?;
+        let id = response["ts"].as_str().ok_or_else(classify::unreadable)?;
+        let chat = response["channel"].as_str().unwrap_or(&to.chat);
+        if is_user(&to.chat) {
+            self.direct_chats().insert(to.chat.clone(), chat.to_owned());
+        }
+        self.learn_bot_user(response["message"]["user"].as_str());
+        Ok(posted(id, chat, to))
+    }
+
+    async fn post_ephemeral(
+        &self,
+        to: &Place,
+        user: &str,
+        message: &Outgoing,
+    ) -> Result<Posted, Failure> {
+        let body = render::ephemeral(to, user, message);
+        let response = self.write("chat.postEphemeral", &body).await?;
+        let id = response["message_ts"].as_str().unwrap_or_default();
+        Ok(posted(id, &to.chat, to))
+    }
+
+    pub async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), Failure> {
+        render::check(message)?;
+        let body = render::edit(&self.chat_id(&at.chat).await?, id, message);
+        self.write("chat.update", &body).await.map(drop)
+    }
+
+    pub async fn open_form(&self, trigger: &str, at: &Place, form: &Form) -> Result<(), Failure> {
+        let body = json!({"trigger_id": trigger, "view": render::modal(at, form)});
+        self.write("views.open", &body).await.map(drop)
+    }
+
+    /// A socket address that works once. It holds a ticket, so it is a secret.
+    pub async fn socket_url(&self) -> Result<Url, Failure> {
+        let session = self.client.open_session(&self.app_token);
+        let request = SlackApiAppsConnectionOpenRequest::new();
+        match session.apps_connections_open(&request).await {
+            Ok(response) => Ok(response.url.0),
+            Err(error) => Err(classify::sdk_error(classify::OPEN_SOCKET, &error)),
+        }
+    }
+
+    /// Only a post takes a user id for a chat; every other method needs the direct chat's own id.
+    /// If Slack will not give it, the next call fails with the reason.
+    pub async fn chat_id(&self, chat: &str) -> Result<String, Failure> {
+        if !is_user(chat) {
+            return Ok(chat.to_owned());
+        }
+        if let Some(known) = self.direct_chats().get(chat) {
+            return Ok(known.clone());
+        }
+        let body = json!({"users": chat});
+        let response = optional(self.write("conversations.open", &body).await)?;
+        let Some(id) = response["channel"]["id"].as_str() else {
+            return Ok(chat.to_owned());
+        };
+        self.direct_chats().insert(chat.to_owned(), id.to_owned());
+        Ok(id.to_owned())
+    }
+
+    /// The bot's own user id. Slack is asked only if it is unknown and `needed`.
+    pub async fn bot_user(&self, needed: bool) -> Result<Option<&str>, Failure> {
+        if needed && self.bot_user.get().is_none() {
+            let response = optional(self.write("auth.test", &json!({})).await)?;
+            self.learn_bot_user(response["user_id"].as_str());
+        }
+        Ok(self.bot_user.get().map(String::as_str))
+    }
+
+    pub fn learn_bot_user(&self, id: Option<&str>) {
+        if let Some(id) = id {
+            self.bot_user.get_or_init(|| id.to_owned());
+        }
+    }
+
+    pub async fn read(
+        &self,
+        method: &str,
+        query: &[(&str, Option<&str>)],
+    ) -> Result<Value, Failure> {
+        let session = self.client.open_session(&self.token).http_session_api;
+        let query = query.to_vec();
+        classify::response(method, session.http_get(method, &query, None).await)
+    }
+
+    async fn write(&self, method: &str, body: &Value) -> Result<Value, Failure> {
+        let session = self.client.open_session(&self.token).http_session_api;
+        classify::response(method, session.http_post(method, body, None).await)
+    }
+
+    fn direct_chats(&self) -> MutexGuard<'_, HashMap<String, String>> {
+        (self.direct_chats.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub fn posted(id: &str, chat: &str, addressed: &Place) -> Posted {
+    Posted {
+        id: id.to_owned(),
+        place: Place {
+            chat: chat.to_owned(),
+            thread: addressed.thread.clone(),
+        },
+        stamp: parse::stamp(id).unwrap_or_else(|| Stamp::exact(SystemTime::now().into())),
+    }
+}
+
+/// For a call that the adapter can do without: a failure that will not pass gives `null`.
+fn optional(result: Result<Value, Failure>) -> Result<Value, Failure> {
+    match result {
+        Err(failure) if !failure.may_pass() => Ok(Value::Null),
+        result => result,
+    }
+}
+
+fn is_user(id: &str) -> bool {
+    id.starts_with(['U', 'W'])
+}
+
+fn token(key: &str, secret: &SecretString) -> Result<SlackApiToken, ChannelError> {
+    let text = secret.expose_secret().trim();
+    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(classify::misconfigured(format!(
+            "{key} is empty or has characters that no Slack token has: copy it again"
+        )));
+    }
+    Ok(SlackApiToken::new(text.into()))
+}
+
+/// Names its provider, so it works whether or not the process has installed one.
+fn tls_config() -> Result<ClientConfig, ChannelError> {
+    #[allow(deprecated, reason = "ring is the provider of the whole binary")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|_| classify::misconfigured("this build supports no version of TLS"))?;
+    let native = builder.clone().with_native_roots();
+    let builder = native.unwrap_or_else(|_| builder.with_webpki_roots());
+    Ok(builder.with_no_client_auth())
+}

@@ -1,0 +1,206 @@
+//! Slack's failures as [`ChannelError`]s. Reasons come from the tables here, never from a response.
+
+use std::time::Duration;
+
+use askbridge_channel::ErrorKind::{
+    ChatGone, MessageGone, NotSent, RateLimited, Refused, Unauthorised, Uncertain,
+};
+use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use serde_json::Value;
+use slack_morphism::errors::SlackClientError;
+
+pub const OPEN_SOCKET: &str = "apps.connections.open";
+const UNKNOWN_METHOD: &str = "unknown_method";
+const UNSTATED_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+pub struct Failure {
+    pub error: ChannelError,
+    /// Slack's error code, if it is a known one.
+    code: Option<&'static str>,
+}
+
+impl Failure {
+    pub fn is(&self, code: &str) -> bool {
+        self.code == Some(code)
+    }
+
+    pub fn is_unknown_method(&self) -> bool {
+        self.is(UNKNOWN_METHOD)
+    }
+
+    pub fn may_pass(&self) -> bool {
+        matches!(self.error.kind, RateLimited { .. } | NotSent | Uncertain)
+    }
+}
+
+impl From<ChannelError> for Failure {
+    fn from(error: ChannelError) -> Self {
+        Self { error, code: None }
+    }
+}
+
+/// Each row is a kind, what to tell the operator, and the codes that mean it.
+#[rustfmt::skip]
+const CODES: &[(ErrorKind, &str, &[&str])] = &[
+    (Unauthorised, "Slack does not accept the token: copy it again from the app's settings",
+        &["invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"]),
+    (Unauthorised, "the token is of the wrong kind: token starts with xoxb-, app_token with xapp-",
+        &["not_allowed_token_type"]),
+    (Unauthorised, "the token lacks a scope: compare the app with the manifest, and reinstall it",
+        &["missing_scope"]),
+    (Unauthorised, "the workspace does not let the app do this: ask a workspace admin",
+        &["accesslimited", "enterprise_is_restricted", "forbidden_team", "team_disabled",
+          "team_access_not_granted", "two_factor_setup_required", "user_removed_from_team"]),
+    (Unauthorised, "the API has no such method: check that api_url ends in /api",
+        &[UNKNOWN_METHOD]),
+    (ChatGone, "the bot is not in the channel: add it with /invite",
+        &["not_in_channel"]),
+    (ChatGone, "the bot cannot see the chat: check its id, and /invite the bot if it is private",
+        &["channel_not_found"]),
+    (ChatGone, "the channel is archived: unarchive it or choose another",
+        &["is_archived", "is_inactive"]),
+    (ChatGone, "the user cannot be reached there: check the user id",
+        &["user_not_in_channel", "user_not_found", "user_disabled", "cannot_dm_bot"]),
+    (ChatGone, "direct messages are off: turn on the Messages tab under App Home",
+        &["messages_tab_disabled"]),
+    (ChatGone, "the thread cannot be used: check that thread is the ts of its first message",
+        &["thread_not_found", "cannot_reply_to_message", "restricted_action_thread_locked",
+          "restricted_action_non_threadable_channel"]),
+    (ChatGone, "the bot may not use this chat: ask a workspace admin",
+        &["restricted_action", "restricted_action_read_only_channel", "no_permission",
+          "restricted_action_thread_only_channel", "ekm_access_denied", "access_denied",
+          "posting_to_channel_denied", "app_access_restricted", "channel_is_limited_access"]),
+    (MessageGone, "the message was deleted or can no longer be edited",
+        &["message_not_found", "cant_update_message", "edit_window_closed"]),
+    (Refused, "Slack refused the content",
+        &["invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long",
+          "no_text", "block_mismatch", "invalid_arguments", "metadata_too_large", "view_too_large",
+          "invalid_metadata_format", "invalid_metadata_schema",
+          "slack_connect_canvas_sharing_blocked", "slack_connect_file_link_sharing_blocked",
+          "slack_connect_lists_sharing_blocked"]),
+    (Refused, "the press is too old to open a form",
+        &["expired_trigger_id", "exchanged_trigger_id", "invalid_trigger_id"]),
+    (NotSent, "the workspace has reached its message limit",
+        &["message_limit_exceeded"]),
+    (NotSent, "Slack cannot do this right now",
+        &["service_unavailable", "request_timeout", "org_login_required", "team_added_to_org",
+          "external_channel_migrating", "update_failed"]),
+    (Uncertain, "Slack failed part of the way through",
+        &["fatal_error", "internal_error"]),
+];
+
+pub fn response(method: &str, result: Result<Value, SlackClientError>) -> Result<Value, Failure> {
+    match result {
+        Ok(body) if body["ok"] == true => Ok(body),
+        // The SDK reports success for any 200 that has no `error`, even a proxy's HTML page.
+        Ok(_) => Err(unreadable()),
+        Err(error) => Err(sdk_error(method, &error)),
+    }
+}
+
+pub fn sdk_error(method: &str, error: &SlackClientError) -> Failure {
+    match error {
+        SlackClientError::ApiError(error) => by_code(method, &error.code),
+        SlackClientError::RateLimitError(error) => rate_limited(method, error.retry_after),
+        SlackClientError::HttpError(error) => by_status(method, error.status_code.as_u16()),
+        SlackClientError::HttpProtocolError(error)
+            if (error.cause.as_ref())
+                .and_then(|cause| cause.downcast_ref::<hyper_util::client::legacy::Error>())
+                .is_some_and(|cause| cause.is_connect()) =>
+        {
+            ChannelError::new(NotSent, "cannot connect to Slack: check the network").into()
+        }
+        SlackClientError::ProtocolError(_) => unreadable(),
+        _ => ChannelError::new(Uncertain, "the connection to Slack broke off").into(),
+    }
+}
+
+fn by_code(method: &str, code: &str) -> Failure {
+    if matches!(code, "ratelimited" | "rate_limited") {
+        return rate_limited(method, None);
+    }
+    let known = CODES.iter().find_map(|(kind, advice, codes)| {
+        let code = codes.iter().find(|known| **known == code)?;
+        Some((*kind, *advice, *code))
+    });
+    let Some((kind, advice, code)) = known else {
+        let reason =
+            format!("Slack refused {method} with an error that this version does not know");
+        return ChannelError::new(Refused, reason).into();
+    };
+    let error = if method == OPEN_SOCKET && matches!(kind, Unauthorised | ChatGone) {
+        misconfigured(format!(
+            "{code}: Slack will not open a socket: app_token must be an app-level token (xapp-) \
+             with the scope connections:write"
+        ))
+    } else {
+        ChannelError::new(kind, format!("{code}: {advice}"))
+    };
+    Failure {
+        error,
+        code: Some(code),
+    }
+}
+
+fn by_status(method: &str, status: u16) -> Failure {
+    let (kind, advice) = match status {
+        404 | 405 | 501 => {
+            return Failure {
+                error: misconfigured(format!("HTTP {status}: check that api_url ends in /api")),
+                code: Some(UNKNOWN_METHOD),
+            };
+        }
+        300..=399 | 401 | 403 => (Unauthorised, "check the tokens and api_url"),
+        400 | 413 => (Refused, "Slack refused the request"),
+        408 | 503 => (NotSent, "Slack is unavailable"),
+        _ => (Uncertain, "Slack failed"),
+    };
+    ChannelError::new(kind, format!("HTTP {status} from {method}: {advice}")).into()
+}
+
+/// Slack limits posts for each channel, and every other method for the whole workspace.
+fn rate_limited(method: &str, wait: Option<Duration>) -> Failure {
+    let scope = match method {
+        "chat.postMessage" => Scope::Chat,
+        _ => Scope::Connection,
+    };
+    ChannelError::rate_limited(wait.unwrap_or(UNSTATED_WAIT).min(LONGEST_WAIT), scope).into()
+}
+
+pub fn unreadable() -> Failure {
+    ChannelError::new(Uncertain, "Slack's response could not be read").into()
+}
+
+pub fn misconfigured(reason: impl Into<String>) -> ChannelError {
+    ChannelError::new(Unauthorised, reason)
+}
+
+/// For a call that changes nothing, so that there is nothing to be uncertain about.
+pub fn without_effect(error: ChannelError) -> ChannelError {
+    match error.kind {
+        Uncertain => ChannelError::new(NotSent, error.reason),
+        _ => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_known_code_is_named_and_an_unknown_one_is_not_repeated() {
+        let known = by_code("chat.postMessage", "is_archived").error;
+        assert_eq!(known.kind, ChatGone);
+        assert!(known.reason.starts_with("is_archived: "));
+        let unknown = by_code("chat.postMessage", "xoxb-echoed").error;
+        assert_eq!(unknown.kind, Refused);
+        assert!(!unknown.reason.contains("echoed"));
+    }
+
+    #[test]
+    fn a_gateway_error_may_hide_a_post() {
+        let kinds = [500, 502, 503, 504].map(|code| by_status("chat.postMessage", code).error.kind);
+        assert_eq!(kinds, [Uncertain, Uncertain, NotSent, Uncertain]);
+    }
+}

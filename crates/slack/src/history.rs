@@ -1,0 +1,94 @@
+//! Reading a chat or thread back: for a post that may have happened, and for missed replies.
+
+use std::time::{Duration, SystemTime};
+
+use askbridge_channel::{Message, Posted};
+use askbridge_core::{Place, Timestamp};
+use serde_json::Value;
+
+use crate::api::{self, Api};
+use crate::classify::Failure;
+use crate::{parse, render};
+
+/// How far this machine's clock may be ahead of Slack's without hiding a post.
+const CLOCK_SKEW: Duration = Duration::from_secs(120);
+const PAGE_SIZE: &str = "500";
+
+pub async fn find(
+    api: &Api,
+    at: &Place,
+    key: &str,
+    since: Timestamp,
+) -> Result<Option<Posted>, Failure> {
+    if key.is_empty() {
+        return Ok(None);
+    }
+    let chat = api.chat_id(&at.chat).await?;
+    let entries = match read(api, &chat, at.thread.as_deref(), since - CLOCK_SKEW).await {
+        // The bot can post in places that it cannot read. A second card beats none.
+        Err(failure) if failure.is("missing_scope") || failure.is("channel_not_found") => {
+            return Ok(None);
+        }
+        result => result?,
+    };
+    let found = entries.iter().find(|entry| render::has_key(entry, key));
+    Ok(found.and_then(|entry| Some(api::posted(entry["ts"].as_str()?, &chat, at))))
+}
+
+pub async fn replies(api: &Api, at: &Place, since: Timestamp) -> Result<Vec<Message>, Failure> {
+    let chat = api.chat_id(&at.chat).await?;
+    let entries = read(api, &chat, at.thread.as_deref(), since).await?;
+    let received_at = SystemTime::now().into();
+    let needed = entries.iter().any(parse::starts_with_mention);
+    let bot_user = api.bot_user(needed).await?;
+    let message = |entry| parse::message(&chat, entry, bot_user, received_at);
+    Ok(entries.iter().filter_map(message).collect())
+}
+
+/// Every message of exactly this place from `since` on, oldest first.
+async fn read(
+    api: &Api,
+    chat: &str,
+    thread: Option<&str>,
+    since: Timestamp,
+) -> Result<Vec<Value>, Failure> {
+    let method = match thread {
+        Some(_) => "conversations.replies",
+        None => "conversations.history",
+    };
+    let oldest = format!("{}.{:03}000", since.seconds(), since.millis() % 1000);
+    let mut entries = Vec::new();
+    let mut cursor: Option<String> = None;
+    loop {
+        let query = [
+            ("channel", Some(chat)),
+            ("ts", thread),
+            ("oldest", Some(oldest.as_str())),
+            ("inclusive", Some("true")),
+            ("include_all_metadata", Some("true")),
+            ("limit", Some(PAGE_SIZE)),
+            ("cursor", cursor.as_deref()),
+        ];
+        let mut page = match api.read(method, &query).await {
+            Err(failure) if failure.is("thread_not_found") || failure.is_unknown_method() => break,
+            result => result?,
+        };
+        if let Value::Array(messages) = page["messages"].take() {
+            entries.extend(messages);
+        }
+        match page["response_metadata"]["next_cursor"].as_str() {
+            Some(next) if !next.is_empty() && Some(next) != cursor.as_deref() => {
+                cursor = Some(next.to_owned());
+            }
+            _ => break,
+        }
+    }
+    // A thread's pages include its first message, and a chat's include replies sent to both.
+    let stamp = |entry: &Value| parse::stamp(entry["ts"].as_str()?);
+    entries.retain(|entry| {
+        parse::thread(entry).as_deref() == thread && stamp(entry).is_some_and(|s| s.at >= since)
+    });
+    entries.sort_by_cached_key(|entry| stamp(entry).map(|stamp| stamp.order));
+    entries.dedup_by(|a, b| a["ts"] == b["ts"]);
+    Ok(entries)
+}

@@ -1,0 +1,200 @@
+//! One Socket Mode connection.
+//!
+//! The SDK's listener is not used. It reconnects for ever and only logs why, so a bad token would
+//! never be reported, and its tasks outlive the future that started them.
+
+use std::time::Duration;
+
+use askbridge_channel::{ChannelError, ErrorKind};
+use futures::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_tungstenite::tungstenite::Message as Frame;
+use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream};
+use url::{Host, Url};
+
+use crate::api::{self, Api};
+use crate::classify;
+
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+/// Slack closes a socket about ten seconds after its warning.
+const RETIREMENT: Duration = Duration::from_secs(15);
+const PINGS_BEFORE_GIVING_UP: u32 = 3;
+
+type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+pub enum Signal {
+    /// Slack's greeting, with the number of sockets that the app has open.
+    Hello(u64),
+    Envelope(Value, Ack),
+    /// Slack will close this socket soon, and another should take over.
+    Refresh,
+}
+
+/// Acknowledges an envelope on the socket that brought it.
+pub struct Ack {
+    pub id: String,
+    socket: UnboundedSender<Frame>,
+}
+
+impl Ack {
+    pub fn send(self) {
+        let frame = Frame::text(json!({"envelope_id": self.id}).to_string());
+        // If the socket has closed, Slack repeats an event and shows a presser a warning.
+        let _ = self.socket.send(frame);
+    }
+}
+
+/// Opens a socket and reads it to its end, which is `Ok` only after a [`Signal::Refresh`].
+pub async fn run(
+    api: &Api,
+    signals: UnboundedSender<Signal>,
+    silence_limit: Duration,
+) -> Result<(), ChannelError> {
+    let mut socket = Socket {
+        stream: connect(api).await?,
+        signals,
+        retire_at: None,
+    };
+    let error = socket.pump(silence_limit).await;
+    socket.retire_at.map(drop).ok_or(error)
+}
+
+struct Socket {
+    stream: Stream,
+    signals: UnboundedSender<Signal>,
+    retire_at: Option<Instant>,
+}
+
+impl Socket {
+    async fn pump(&mut self, silence_limit: Duration) -> ChannelError {
+        let (acks, mut to_send) = mpsc::unbounded_channel();
+        let ping_every = silence_limit / PINGS_BEFORE_GIVING_UP;
+        let mut heard_at = Instant::now();
+        let mut ping_at = heard_at + ping_every;
+        loop {
+            let give_up_at = self.retire_at.unwrap_or(heard_at + silence_limit);
+            let outgoing = tokio::select! {
+                biased;
+                Some(ack) = to_send.recv() => ack,
+                frame = self.stream.next() => {
+                    heard_at = Instant::now();
+                    match frame {
+                        Some(Ok(Frame::Text(text))) => {
+                            if let Err(error) = self.take(&text, &acks) {
+                                return error;
+                            }
+                        }
+                        Some(Ok(Frame::Close(_)) | Err(_)) | None => break,
+                        Some(Ok(_)) => {}
+                    }
+                    continue;
+                }
+                () = sleep_until(give_up_at) => return lost("the socket to Slack went silent"),
+                () = sleep_until(ping_at) => {
+                    ping_at = Instant::now() + ping_every;
+                    Frame::Ping(Default::default())
+                }
+            };
+            let sent = timeout(silence_limit, self.stream.send(outgoing)).await;
+            if !matches!(sent, Ok(Ok(()))) {
+                break;
+            }
+        }
+        lost("the socket to Slack was closed")
+    }
+
+    fn take(&mut self, text: &str, acks: &UnboundedSender<Frame>) -> Result<(), ChannelError> {
+        let frame: Value = serde_json::from_str(text).unwrap_or_default();
+        let signal = match (frame["type"].as_str(), frame["envelope_id"].as_str()) {
+            (_, Some(id)) => {
+                let (id, socket) = (id.to_owned(), acks.clone());
+                Signal::Envelope(frame, Ack { id, socket })
+            }
+            (Some("hello"), _) => Signal::Hello(frame["num_connections"].as_u64().unwrap_or(1)),
+            (Some("disconnect"), _) if self.retire_at.is_none() => {
+                check_routine(frame["reason"].as_str())?;
+                self.retire_at = Some(Instant::now() + RETIREMENT);
+                Signal::Refresh
+            }
+            _ => return Ok(()),
+        };
+        (self.signals.send(signal)).map_err(|_| lost("the bridge stopped listening"))
+    }
+}
+
+fn check_routine(disconnect_reason: Option<&str>) -> Result<(), ChannelError> {
+    match disconnect_reason {
+        Some("link_disabled") => Err(classify::misconfigured(
+            "link_disabled: Socket Mode is off: turn it on in the app's settings",
+        )),
+        Some("too_many_websockets") => Err(lost(
+            "too_many_websockets: other programs use this Slack app: give each its own",
+        )),
+        _ => Ok(()),
+    }
+}
+
+async fn connect(api: &Api) -> Result<Stream, ChannelError> {
+    let url = api::in_time(api.socket_url()).await;
+    let url = url.map_err(classify::without_effect)?;
+    if !is_allowed(&url, api.api_url.as_ref()) {
+        return Err(classify::misconfigured(
+            "the socket address is not on api_url's host, or is not encrypted: check api_url",
+        ));
+    }
+    let tls = Some(Connector::Rustls(api.tls.clone()));
+    let opening = tokio_tungstenite::connect_async_tls_with_config(url.as_str(), None, true, tls);
+    match timeout(HANDSHAKE_LIMIT, opening).await {
+        Ok(Ok((stream, _))) => Ok(stream),
+        _ => Err(lost("cannot open a socket to Slack: check the network")),
+    }
+}
+
+/// With `api_url`, a socket stays on that host or under it, as Slack's own are under `slack.com`.
+fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
+    let Some(api_url) = api_url else {
+        return socket.scheme() == "wss";
+    };
+    let is_loopback = |url: &Url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    let is_under = (socket.domain().zip(api_url.domain()))
+        .is_some_and(|(socket, api)| socket.ends_with(&format!(".{api}")));
+    let same_host = socket.host() == api_url.host() || is_loopback(socket) && is_loopback(api_url);
+    (socket.scheme() == "wss" || api_url.scheme() == "http") && (same_host || is_under)
+}
+
+pub fn lost(reason: &str) -> ChannelError {
+    ChannelError::new(ErrorKind::NotSent, reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_stays_with_api_url() {
+        for (socket, api_url, allowed) in [
+            ("wss://ws.a.example/link", None, true),
+            ("ws://ws.a.example/link", None, false),
+            (
+                "ws://localhost:2/link",
+                Some("http://127.0.0.1:1/api"),
+                true,
+            ),
+            ("wss://ws.a.example/", Some("http://127.0.0.1:1/api"), false),
+            ("wss://ws.a.example/", Some("https://a.example/api"), true),
+            ("wss://wsa.example/", Some("https://a.example/api"), false),
+            ("ws://a.example/", Some("https://a.example/api"), false),
+        ] {
+            let api_url = api_url.map(|url| Url::parse(url).unwrap());
+            let verdict = is_allowed(&socket.parse().unwrap(), api_url.as_ref());
+            assert_eq!(verdict, allowed, "{socket}");
+        }
+    }
+}
