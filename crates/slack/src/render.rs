@@ -247,3 +247,22 @@ fn escape(text: &str) -> String {
 fn measure(text: &str) -> usize {
     fit::utf16_len(&escape(text))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_is_known_by_either_mark() {
+        let message = Outgoing {
+            key: "key12".to_owned(),
+            text: Text::plain("Deploy?"),
+            ..Outgoing::default()
+        };
+        let body = post(&Place::chat("C1"), &message);
+        for mark in ["metadata", "blocks"] {
+            let stored = json!({mark: body[mark]});
+            assert!(has_key(&stored, "key12") && !has_key(&stored, "key1"));
+        }
+    }
+}
