@@ -1,0 +1,126 @@
+//! What people do, as the updates that the bot gets.
+
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::chats::{Chats, is_the_bots, number};
+use super::{BOT_USERNAME, State};
+use crate::{Chat, Control, Say, SayKind, Shown, User, World};
+
+/// A press that the bot may answer.
+pub struct Query {
+    pub user: String,
+    pub chat: Chat,
+    pub is_answered: bool,
+    pub waiter: Option<oneshot::Sender<()>>,
+}
+
+/// Returns a receiver that hears when the bot answers.
+pub fn press(
+    world: &World,
+    state: &mut State,
+    user: &User,
+    card: &Shown,
+    control: &Control,
+) -> oneshot::Receiver<()> {
+    let (waiter, answered) = oneshot::channel();
+    let id = (4_000_000_000_000_000_000 + state.queries.len() as u64).to_string();
+    let query = Query {
+        user: user.id.clone(),
+        chat: card.chat.clone(),
+        is_answered: false,
+        waiter: Some(waiter),
+    };
+    state.queries.insert(id.clone(), query);
+
+    let message = match state.chats.message(world, &card.chat.id, number(&card.id)) {
+        Some(message) => Chats::with_reply(message.clone(), None),
+        None => {
+            let chat = state.chats.describe(number(&card.chat.id));
+            json!({"message_id": number(&card.id), "chat": chat, "date": 0})
+        }
+    };
+    let update = json!({"callback_query": {
+        "id": id, "from": person(user), "message": message,
+        "chat_instance": card.chat.id, "data": control.payload,
+    }});
+    deliver(world, state, update);
+    answered
+}
+
+pub fn say(world: &World, state: &mut State, say: &Say) -> String {
+    let quoted = (say.quote.as_ref().or(say.in_thread_of.as_ref()))
+        .and_then(|id| state.chats.message(world, &say.chat.id, number(id)))
+        .cloned();
+    let mut chat = say.chat.clone();
+    // A reply lands in the topic of the message that it quotes.
+    if let Some(quoted) = &quoted {
+        chat.thread = quoted.get("message_thread_id").map(Value::to_string);
+    }
+    let mut message = state.chats.compose(person(&say.user), &chat, say.at);
+    fill(&mut message, say);
+    state.chats.store(&message);
+    let id = message["message_id"].to_string();
+
+    let is_for_the_bot = quoted.as_ref().is_some_and(is_the_bots) || is_command(&say.text);
+    if chat.direct || !state.privacy_mode || is_for_the_bot {
+        let kind = match say.kind {
+            SayKind::Edit => "edited_message",
+            _ => "message",
+        };
+        let update = json!({kind: Chats::with_reply(message, quoted)});
+        deliver(world, state, update);
+    }
+    id
+}
+
+/// The repeat has a new update id, since the bot may have confirmed the old one.
+pub fn repeat_last(world: &World, state: &mut State) {
+    let update = state.last.clone().expect("something to repeat");
+    let press = update["callback_query"]["id"].as_str();
+    if let Some(query) = press.and_then(|id| state.queries.get_mut(id)) {
+        query.is_answered = false;
+    }
+    deliver(world, state, update);
+}
+
+fn deliver(world: &World, state: &mut State, update: Value) {
+    if state.queue.allows(&update) {
+        world.emit(&state.queue.push(update.clone()));
+    }
+    state.last = Some(update);
+}
+
+fn fill(message: &mut Value, say: &Say) {
+    if say.kind != SayKind::Media {
+        message["text"] = say.text.as_str().into();
+    }
+    match say.kind {
+        SayKind::Text => {}
+        SayKind::Media => {
+            message["voice"] = json!({"file_id": "voice", "file_unique_id": "v", "duration": 2});
+        }
+        SayKind::Edit => message["edit_date"] = message["date"].clone(),
+        SayKind::Forward => {
+            message["forward_origin"] = json!({"type": "hidden_user", "sender_user_name": "Someone", "date": 1_700_000_000});
+        }
+        SayKind::FromBot => {
+            message["from"] = json!({"id": 6_000_000_000_i64, "is_bot": true, "first_name": "CI"});
+        }
+        SayKind::Anonymous => {
+            message["from"] = json!({"id": 1_087_968_824, "is_bot": true, "first_name": "Group"});
+            message["sender_chat"] = message["chat"].clone();
+        }
+    }
+}
+
+/// Whether it is a command that names no other bot.
+fn is_command(text: &str) -> bool {
+    let word = text.split_whitespace().next().unwrap_or_default();
+    let addressee = word.split_once('@').map_or(BOT_USERNAME, |(_, bot)| bot);
+    word.starts_with('/') && addressee == BOT_USERNAME
+}
+
+fn person(user: &User) -> Value {
+    json!({"id": number(&user.id), "is_bot": false, "first_name": user.name})
+}
