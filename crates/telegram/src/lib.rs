@@ -1,1 +1,150 @@
-//! The Telegram adapter of askbridge.
+//! The Telegram adapter: cards with inline keyboards, and input by long polling.
+
+mod classify;
+mod client;
+mod listen;
+mod markup;
+mod parse;
+mod render;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use askbridge_channel::{
+    Adapter, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
+};
+use askbridge_core::{Place, Timestamp};
+use async_trait::async_trait;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::classify::Failure;
+use crate::client::Client;
+use crate::parse::Identity;
+
+/// What every button's payload starts with.
+const PAYLOAD_PREFIX: &str = "tgq1:";
+
+/// One Telegram bot.
+pub struct Telegram {
+    client: Client,
+    identity: Mutex<Identity>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub token: SecretString,
+    /// A Bot API server to use in place of Telegram's own.
+    pub api_url: Option<Url>,
+}
+
+impl Telegram {
+    /// Makes no request: a wrong token shows when the adapter is first used.
+    pub fn new(settings: Settings) -> Result<Self, ChannelError> {
+        Ok(Self {
+            identity: Mutex::new(Identity::from_token(&settings.token)),
+            client: Client::new(settings)?,
+        })
+    }
+
+    /// Sets how long a call may take, 15 s by default. A long poll is held for as long, and
+    /// counts as dead after twice that.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.client.timeout = timeout;
+        self
+    }
+
+    fn identity(&self) -> MutexGuard<'_, Identity> {
+        self.identity.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn send(&self, to: &Place, message: &Outgoing) -> Result<Posted, Failure> {
+        let sent = self.client.call(&render::post(to, message)?).await?;
+        parse::posted(&sent, to, now()).ok_or_else(|| classify::unreadable().into())
+    }
+}
+
+#[async_trait]
+impl Adapter for Telegram {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            fits: markup::fits,
+            buttons: true,
+            forms: false,
+            edits: true,
+            quotes: true,
+            threads_are_chats: false,
+            sees_bare_messages: self.identity().sees_bare_messages,
+            chat_pace,
+            // At most 30 calls in any second.
+            connection_pace: Pace {
+                burst: 10,
+                every: Duration::from_millis(50),
+            },
+        }
+    }
+
+    async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError {
+        let Err(error) = listen::listen(self, inlet.as_ref()).await;
+        error
+    }
+
+    async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
+        let (to, message) = render::address(to, message);
+        let sending = async {
+            match self.send(&to, &message).await {
+                Err(Failure::Migrated(chat)) => {
+                    tracing::warn!(
+                        "Telegram group {} is now supergroup {chat}: put that id in the configuration",
+                        to.chat
+                    );
+                    let moved = Place::chat(chat.to_string());
+                    self.send(&moved, &render::without_quote(&message)).await
+                }
+                sent => sent,
+            }
+        };
+        // One limit covers both attempts.
+        match tokio::time::timeout(self.client.timeout, sending).await {
+            Ok(sent) => sent.map_err(ChannelError::from),
+            Err(_) => Err(classify::timed_out()),
+        }
+    }
+
+    async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
+        match self.client.call(&render::edit(at, id, message)?).await {
+            Ok(_) | Err(Failure::NotModified) => Ok(()),
+            // A supergroup numbers its messages afresh, so this id would name another one there.
+            Err(Failure::Migrated(_)) => Err(ChannelError::new(
+                ErrorKind::MessageGone,
+                "group chat was upgraded to a supergroup chat, so its old messages cannot be edited",
+            )),
+            Err(Failure::Other(error)) => Err(error),
+        }
+    }
+}
+
+impl fmt::Debug for Telegram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Telegram").finish_non_exhaustive()
+    }
+}
+
+/// Telegram allows about one call a second in a direct chat, and 20 a minute in a group.
+fn chat_pace(place: &Place) -> Pace {
+    let (burst, seconds) = if is_direct(place) { (3, 1) } else { (5, 4) };
+    Pace {
+        burst,
+        every: Duration::from_secs(seconds),
+    }
+}
+
+/// A direct chat has its user's id, and only those are positive.
+fn is_direct(place: &Place) -> bool {
+    place.chat.parse::<u64>().is_ok()
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}

@@ -1,0 +1,162 @@
+//! What a failed call means.
+//!
+//! Reasons are made from the fixed words here. Telegram's own descriptions can echo message text,
+//! and an HTTP error holds the URL, which holds the token.
+
+use std::time::Duration;
+
+use askbridge_channel::ErrorKind::{
+    ChatGone, MessageGone, NotSent, Refused, Unauthorised, Uncertain,
+};
+use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use serde_json::Value;
+
+pub enum Failure {
+    /// An edit would change nothing.
+    NotModified,
+    /// The group is now the supergroup with this id.
+    Migrated(i64),
+    Other(ChannelError),
+}
+
+/// For a 429 that names no wait.
+const DEFAULT_WAIT: u64 = 5;
+const LONGEST_WAIT: u64 = 24 * 60 * 60;
+
+const CHECK_TOKEN: &str = "check the token that @BotFather gave, and api_url if it is set";
+const ADD_BOT: &str = "add the bot to the chat";
+const START_BOT: &str = "that person must open the bot's chat and press Start";
+const ALLOW_BOT: &str = "allow the bot to send messages in the chat";
+const REMOVE_WEBHOOK: &str = "remove the bot's webhook with deleteWebhook, or use another bot";
+const CHECK_TOPIC: &str = "check that thread is the id of an open forum topic";
+const BAD_CONTROLS: &str = "Telegram refused the buttons";
+const BAD_MARKUP: &str = "Telegram refused the formatting";
+
+/// Words in Telegram's descriptions, what they mean, and what to tell the operator.
+#[rustfmt::skip]
+const KNOWN: &[(&str, ErrorKind, &str)] = &[
+    ("can't parse entities", Refused, BAD_MARKUP),
+    ("ENTITIES_TOO_LONG", Refused, BAD_MARKUP),
+    ("BUTTON_DATA_INVALID", Refused, BAD_CONTROLS),
+    ("reply markup is too long", Refused, BAD_CONTROLS),
+    ("message is too long", Refused, "Telegram refused the text"),
+    ("message to edit not found", MessageGone, "it was deleted"),
+    ("message can't be edited", MessageGone, "it stays as it is"),
+    ("MESSAGE_ID_INVALID", MessageGone, "it was deleted"),
+    ("bot was blocked by the user", ChatGone, "that person must unblock the bot"),
+    ("user is deactivated", ChatGone, "that account was deleted, so choose another chat"),
+    ("bot can't initiate conversation with a user", ChatGone, START_BOT),
+    ("bot was kicked", ChatGone, ADD_BOT),
+    ("bot is not a member", ChatGone, ADD_BOT),
+    ("chat not found", ChatGone, "check the chat id, and add the bot there or press Start in its chat"),
+    ("PEER_ID_INVALID", ChatGone, "check the chat id"),
+    ("group chat was deleted", ChatGone, "choose another chat"),
+    ("group chat was deactivated", ChatGone, "choose another chat"),
+    ("message thread not found", ChatGone, CHECK_TOPIC),
+    ("TOPIC_CLOSED", ChatGone, CHECK_TOPIC),
+    ("TOPIC_DELETED", ChatGone, CHECK_TOPIC),
+    ("not enough rights", ChatGone, ALLOW_BOT),
+    ("have no rights to send a message", ChatGone, ALLOW_BOT),
+    ("need administrator rights", ChatGone, ALLOW_BOT),
+    ("CHAT_WRITE_FORBIDDEN", ChatGone, ALLOW_BOT),
+    ("CHAT_RESTRICTED", ChatGone, ALLOW_BOT),
+    ("webhook is active", Unauthorised, REMOVE_WEBHOOK),
+    ("terminated by setWebhook request", Unauthorised, REMOVE_WEBHOOK),
+    ("Logged out", Unauthorised, "the bot was moved to another Bot API server, so set api_url"),
+];
+
+/// Classifies a response that is no success. `body` is null if it was not JSON.
+pub fn response(status: u16, retry_after: Option<u64>, body: &Value, scope: Scope) -> Failure {
+    let code = body["error_code"].as_u64().unwrap_or(status.into());
+    let description = body["description"].as_str().unwrap_or_default();
+    let description = description.to_ascii_lowercase();
+    let says = |words: &str| description.contains(&words.to_ascii_lowercase());
+    let parameters = &body["parameters"];
+
+    if code == 429 {
+        let wait = parameters["retry_after"].as_u64().or(retry_after);
+        let wait = Duration::from_secs(wait.unwrap_or(DEFAULT_WAIT).min(LONGEST_WAIT));
+        return ChannelError::rate_limited(wait, scope).into();
+    }
+    if let Some(chat) = parameters["migrate_to_chat_id"].as_i64() {
+        return Failure::Migrated(chat);
+    }
+    if says("message is not modified") {
+        return Failure::NotModified;
+    }
+    match KNOWN.iter().find(|(words, ..)| says(words)) {
+        Some((words, kind, advice)) => error(*kind, code, words, advice),
+        None => by_code(code, body["ok"] == false),
+    }
+    .into()
+}
+
+/// A proxy's refusal says nothing about the chat or the message, hence `from_telegram`.
+fn by_code(code: u64, from_telegram: bool) -> ChannelError {
+    let (kind, what, advice) = match code {
+        200..=299 => return unreadable(),
+        300..=399 => (
+            Unauthorised,
+            "redirected",
+            "set api_url to the server itself",
+        ),
+        401 => (Unauthorised, "Unauthorized", CHECK_TOKEN),
+        404 => (Unauthorised, "Not Found", CHECK_TOKEN),
+        409 => (
+            NotSent,
+            "Conflict, terminated by other getUpdates request",
+            "a second poller is using this bot token, so stop it or use another bot",
+        ),
+        400 if from_telegram => (Refused, "Bad Request", "Telegram refused the request"),
+        403 if from_telegram => (ChatGone, "Forbidden", ALLOW_BOT),
+        400..=499 => (NotSent, "refused", "check any proxy on the way to Telegram"),
+        _ => (Uncertain, "server error", "Telegram is having trouble"),
+    };
+    error(kind, code, what, advice)
+}
+
+fn error(kind: ErrorKind, code: u64, what: &str, advice: &str) -> ChannelError {
+    ChannelError::new(kind, format!("{what} ({code}): {advice}"))
+}
+
+/// Classifies a call that got no whole response.
+pub fn transport(error: &reqwest::Error) -> ChannelError {
+    if error.is_builder() {
+        ChannelError::new(Unauthorised, format!("no valid URL: {CHECK_TOKEN}"))
+    } else if error.is_connect() {
+        let reason = "cannot connect to Telegram: check the network, and api_url if it is set";
+        ChannelError::new(NotSent, reason)
+    } else if error.is_timeout() {
+        timed_out()
+    } else {
+        ChannelError::new(Uncertain, "the connection to Telegram broke off")
+    }
+}
+
+pub fn timed_out() -> ChannelError {
+    ChannelError::new(Uncertain, "Telegram did not answer in time")
+}
+
+pub fn unreadable() -> ChannelError {
+    let reason = "the response is not the Bot API's: check api_url and any proxy";
+    ChannelError::new(Uncertain, reason)
+}
+
+impl From<ChannelError> for Failure {
+    fn from(error: ChannelError) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Failure> for ChannelError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Other(error) => error,
+            Failure::NotModified => unreadable(),
+            Failure::Migrated(chat) => {
+                let reason = format!("group chat was upgraded to a supergroup chat: use id {chat}");
+                Self::new(ChatGone, reason)
+            }
+        }
+    }
+}

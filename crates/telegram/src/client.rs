@@ -1,0 +1,135 @@
+//! Sending teloxide's requests over HTTP.
+//!
+//! `teloxide::Bot` is not used for this: it sleeps for ten seconds on a 5xx, has one time limit for
+//! calls and long polls alike, and fails a whole response over one field that it does not expect.
+
+use std::time::Duration;
+
+use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use reqwest::header::RETRY_AFTER;
+use reqwest::redirect::Policy;
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use teloxide::net::{TELEGRAM_API_URL, default_reqwest_settings};
+use teloxide::requests::Payload;
+use url::Url;
+
+use crate::Settings;
+use crate::classify::{self, Failure};
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    token: SecretString,
+    pub timeout: Duration,
+}
+
+/// One of teloxide's requests as JSON, so that fields newer than teloxide can be added to it.
+pub struct Request {
+    method: &'static str,
+    pub body: Value,
+}
+
+impl Request {
+    pub fn new<P: Payload + Serialize>(payload: &P) -> Self {
+        Self {
+            method: P::NAME,
+            body: json!(payload),
+        }
+    }
+
+    /// What a rate limit on this request applies to.
+    fn scope(&self) -> Scope {
+        match self.body.get("chat_id") {
+            Some(_) => Scope::Chat,
+            None => Scope::Connection,
+        }
+    }
+}
+
+impl Client {
+    pub fn new(settings: Settings) -> Result<Self, ChannelError> {
+        // The token is in every URL, so a redirect is never followed.
+        let builder = default_reqwest_settings().redirect(Policy::none());
+        let (builder, base) = match settings.api_url {
+            Some(url) => (builder.no_proxy(), Some(url)),
+            None => (builder, Url::parse(TELEGRAM_API_URL).ok()),
+        };
+        let base = base.filter(|url| matches!(url.scheme(), "http" | "https"));
+        let wrong = |reason| ChannelError::new(ErrorKind::Unauthorised, reason);
+        Ok(Self {
+            base: base.ok_or_else(|| wrong("api_url must start with http:// or https://"))?,
+            http: (builder.build()).map_err(|_| wrong("TLS could not be set up for Telegram"))?,
+            token: settings.token,
+            timeout: Duration::from_secs(15),
+        })
+    }
+
+    /// The `result` of the request.
+    pub async fn call(&self, request: &Request) -> Result<Value, Failure> {
+        self.call_within(request, self.timeout).await
+    }
+
+    pub async fn call_within(&self, request: &Request, limit: Duration) -> Result<Value, Failure> {
+        let post = self.http.post(self.url(request.method));
+        let response = post.json(&request.body).timeout(limit).send().await;
+        let response = response.map_err(|error| classify::transport(&error))?;
+        let status = response.status().as_u16();
+        let retry_after = (response.headers().get(RETRY_AFTER))
+            .and_then(|header| header.to_str().ok()?.parse().ok());
+        let bytes = response.bytes().await;
+        let bytes = bytes.map_err(|error| classify::transport(&error))?;
+
+        let mut body = read_json(&bytes);
+        if body["ok"] == true {
+            return Ok(body["result"].take());
+        }
+        Err(classify::response(
+            status,
+            retry_after,
+            &body,
+            request.scope(),
+        ))
+    }
+
+    fn url(&self, method: &str) -> Url {
+        let mut url = self.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            let bot = format!("bot{}", self.token.expose_secret());
+            path.pop_if_empty().extend([bot.as_str(), method]);
+        }
+        url
+    }
+}
+
+/// Null if it is not JSON.
+fn read_json(bytes: &[u8]) -> Value {
+    let text = String::from_utf8_lossy(bytes);
+    let parsed = serde_json::from_str(&text).ok();
+    parsed
+        .or_else(|| salvage_updates(&text))
+        .unwrap_or_default()
+}
+
+/// An update that is nested too deeply, or holds half a surrogate pair, would block the queue
+/// behind it for a day. This reduces it to its id, so that it can be confirmed.
+fn salvage_updates(text: &str) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Batch {
+        result: Vec<Box<RawValue>>,
+    }
+    #[derive(Deserialize, Serialize)]
+    struct Bare {
+        update_id: i64,
+    }
+    let read = |raw: &RawValue| {
+        let bare = |_| json!(serde_json::from_str::<Bare>(raw.get()).ok());
+        serde_json::from_str(raw.get()).unwrap_or_else(bare)
+    };
+    let batch: Batch = serde_json::from_str(text).ok()?;
+    let updates: Vec<Value> = batch.result.iter().map(|raw| read(raw)).collect();
+    Some(json!({"ok": true, "result": updates}))
+}

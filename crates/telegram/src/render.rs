@@ -1,0 +1,148 @@
+//! Outgoing messages and acknowledgements as Bot API requests.
+
+use std::borrow::Cow;
+
+use askbridge_channel::fit::{self, utf16_len};
+use askbridge_channel::{ChannelError, ErrorKind, Outgoing, payload};
+use askbridge_core::{Button, Controls, Place};
+use serde_json::{Value, json};
+use teloxide::payloads::{AnswerCallbackQuery, EditMessageText, SendMessage};
+use teloxide::types::{
+    CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, LinkPreviewOptions, MessageId,
+    Recipient, ReplyParameters, ThreadId,
+};
+
+use crate::client::Request;
+use crate::markup::mark;
+use crate::{PAYLOAD_PREFIX, is_direct};
+
+/// Telegram sets no limit on a label, but a phone shows no more than about this.
+const LABEL_LENGTH: usize = 40;
+const MOST_IN_A_ROW: usize = 3;
+const ALERT_LENGTH: usize = 200;
+/// A forum's General topic, which Telegram addresses by naming no topic.
+const GENERAL_TOPIC: &str = "1";
+
+const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
+    is_disabled: true,
+    url: None,
+    prefer_small_media: false,
+    prefer_large_media: false,
+    show_above_text: false,
+};
+
+pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
+    let marked = mark(&message.text, message.plain);
+    let mut send = SendMessage::new(recipient(to)?, marked.text);
+    send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
+    send.link_preview_options = Some(NO_PREVIEW);
+    send.reply_parameters = (message.reply_to.as_deref().and_then(message_id))
+        .map(|id| ReplyParameters::new(id).allow_sending_without_reply());
+    if message.prompt {
+        let force_reply = ForceReply {
+            selective: !is_direct(to),
+            ..ForceReply::new()
+        };
+        send.reply_markup = Some(force_reply.into());
+    }
+    let mut request = with_entities(Request::new(&send), marked.entities);
+    if let Some(controls) = &message.controls {
+        request.body["reply_markup"] = json!({"inline_keyboard": keyboard(controls)});
+    }
+    Ok(request)
+}
+
+pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, ChannelError> {
+    let gone = || ChannelError::new(ErrorKind::MessageGone, "that is no Telegram message id");
+    let id = message_id(id).ok_or_else(gone)?;
+    let marked = mark(&message.text, message.plain);
+    let mut edit = EditMessageText::new(recipient(at)?, id, marked.text);
+    edit.link_preview_options = Some(NO_PREVIEW);
+    let mut request = with_entities(Request::new(&edit), marked.entities);
+    let rows = message.controls.as_ref().map(keyboard).unwrap_or_default();
+    request.body["reply_markup"] = json!({"inline_keyboard": rows});
+    Ok(request)
+}
+
+/// `tell` is shown as an alert, since a toast is gone before a sentence is read.
+pub fn acknowledgement(press: String, tell: Option<&str>) -> Request {
+    let mut answer = AnswerCallbackQuery::new(CallbackQueryId(press));
+    answer.text = tell.map(|text| fit::shorten(text, ALERT_LENGTH, utf16_len));
+    answer.show_alert = tell.map(|_| true);
+    Request::new(&answer)
+}
+
+/// Where a message really goes. A group cannot show one to a single member.
+pub fn address<'a>(to: &Place, message: &'a Outgoing) -> (Place, Cow<'a, Outgoing>) {
+    match &message.private_to {
+        Some(user) if *user != to.chat => (Place::chat(user), Cow::Owned(without_quote(message))),
+        _ => {
+            let place = Place {
+                chat: to.chat.clone(),
+                thread: to.thread.clone().filter(|topic| topic != GENERAL_TOPIC),
+            };
+            (place, Cow::Borrowed(message))
+        }
+    }
+}
+
+/// For another chat than the one it was meant for, where the quoted id names another message.
+pub fn without_quote(message: &Outgoing) -> Outgoing {
+    Outgoing {
+        reply_to: None,
+        ..message.clone()
+    }
+}
+
+fn with_entities(mut request: Request, entities: Vec<Value>) -> Request {
+    if !entities.is_empty() {
+        request.body["entities"] = entities.into();
+    }
+    request
+}
+
+fn keyboard(controls: &Controls) -> Vec<Vec<Value>> {
+    [&controls.options, &controls.actions]
+        .into_iter()
+        .flat_map(|buttons| buttons.chunks(per_row(buttons)))
+        .map(|row| row.iter().map(button).collect())
+        .collect()
+}
+
+/// Ticks are not measured, so that no button moves under a finger.
+fn per_row(buttons: &[Button]) -> usize {
+    // Bytes are a fair guess at width: ideographs and emoji are wide in both.
+    let widest = buttons.iter().map(|button| button.label.len()).max();
+    (LABEL_LENGTH / (widest.unwrap_or(0) + 3)).clamp(1, MOST_IN_A_ROW)
+}
+
+fn button(button: &Button) -> Value {
+    let label = fit::button_label(button, LABEL_LENGTH, utf16_len);
+    let data = payload::encode(PAYLOAD_PREFIX, &button.payload);
+    let mut rendered = json!(InlineKeyboardButton::callback(label, data));
+    if button.primary {
+        rendered["style"] = "primary".into();
+    }
+    rendered
+}
+
+fn recipient(place: &Place) -> Result<Recipient, ChannelError> {
+    match place.chat.parse() {
+        Ok(id) => Ok(Recipient::Id(ChatId(id))),
+        Err(_) if place.chat.starts_with('@') => Ok(Recipient::ChannelUsername(place.chat.clone())),
+        Err(_) => Err(ChannelError::new(
+            ErrorKind::ChatGone,
+            "chat not found: a Telegram chat is a number such as -1001234, or a public @name",
+        )),
+    }
+}
+
+fn topic(thread: &str) -> Result<ThreadId, ChannelError> {
+    let reason = "message thread not found: a Telegram thread is the number of a forum topic";
+    let topic = message_id(thread).map(ThreadId);
+    topic.ok_or_else(|| ChannelError::new(ErrorKind::ChatGone, reason))
+}
+
+fn message_id(id: &str) -> Option<MessageId> {
+    id.parse().ok().map(MessageId)
+}

@@ -1,0 +1,201 @@
+use askbridge_channel::{Message, Quote};
+use askbridge_testkit::adapter_suite::Rig;
+use askbridge_testkit::telegram::TelegramStandIn;
+use askbridge_testkit::{Call, Control, Fault, Rule, Say, StandIn, eventually};
+use serde_json::{Value, json};
+
+use crate::rig;
+
+/// The least that counts as a message, with `more` fields added.
+fn message(more: Value) -> Value {
+    let mut message = json!({"message_id": 9, "from": {"id": 42}, "chat": {"id": -7}, "text": "2"});
+    for (key, value) in more.as_object().unwrap() {
+        message[key] = value.clone();
+    }
+    message
+}
+
+/// What the inlet gets from one raw update.
+async fn heard(stand_in: &TelegramStandIn, rig: &Rig<'_>, update: Value) -> Option<Message> {
+    let before = rig.inlet.messages().len();
+    stand_in.send_raw(update);
+    let marker = rig.say(Say::new(&rig.ana, &rig.direct, "next")).await;
+    Some(rig.inlet.messages().remove(before)).filter(|message| *message != marker)
+}
+
+#[tokio::test]
+async fn a_topics_implicit_reply_is_no_quote_and_a_reply_chain_is_no_thread() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let bare = rig.say(Say::new(&rig.ana, &rig.thread, "2")).await;
+    assert_eq!((bare.place, bare.quote), (rig.thread.place(), None));
+
+    for chat in [rig.thread.clone(), stand_in.shared_chat(2)] {
+        let (posted, shown) = rig.post(&chat, &rig.card()).await;
+        let reply = rig
+            .say(Say::new(&rig.ana, &chat, "2").quoting(&shown))
+            .await;
+        assert_eq!(reply.place, chat.place());
+        assert_eq!(reply.quote.unwrap().id, posted.id);
+    }
+    let emitted = rig.world().recording()["emitted"].take();
+    assert!(emitted[0]["message"]["reply_to_message"].is_object());
+    assert!(emitted[2]["message"]["message_thread_id"].is_number());
+}
+
+#[tokio::test]
+async fn only_the_bots_own_unforwarded_message_is_quoted_as_its_own() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let bot = &card.raw["from"];
+    for (quoted, is_own) in [
+        (json!({"from": bot, "date": 5}), true),
+        (json!({"from": bot, "date": 5, "forward_origin": {}}), false),
+        (json!({"from": {"id": 8, "is_bot": true}, "date": 5}), false),
+        (json!({"date": 5}), false),
+    ] {
+        let update = json!({"message": message(json!({"reply_to_message": message(quoted)}))});
+        let quote = heard(&stand_in, &rig, update).await.unwrap().quote.unwrap();
+        assert_eq!((quote.id.as_str(), quote.own.is_some()), ("9", is_own));
+    }
+
+    let elsewhere = json!({"message": message(json!({"external_reply": {"message_id": 9}}))});
+    let quote = heard(&stand_in, &rig, elsewhere).await.unwrap().quote;
+    assert!(matches!(quote, Some(Quote { id, own: None }) if id != "9"));
+}
+
+#[tokio::test]
+async fn what_no_person_just_wrote_is_dropped() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    for more in [
+        json!({"sender_chat": {"id": -7}}),
+        json!({"from": {"id": 1_087_968_824}}),
+        json!({"from": {"id": 136_817_688}}),
+        json!({"from": {"id": 777_000}}),
+        json!({"from": null}),
+        json!({"via_bot": {"id": 8}}),
+        json!({"is_from_offline": true}),
+        json!({"is_automatic_forward": true}),
+        json!({"forward_date": 5}),
+        json!({"text": null, "pinned_message": message(json!({}))}),
+    ] {
+        let update = json!({"message": message(more.clone())});
+        assert_eq!(heard(&stand_in, &rig, update).await, None, "{more}");
+    }
+    for kind in ["edited_message", "channel_post", "business_message"] {
+        let update = json!({kind: message(json!({}))});
+        assert_eq!(heard(&stand_in, &rig, update).await, None, "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn missing_or_odd_fields_that_do_not_matter_lose_nothing() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    stand_in.send_raw(json!({"callback_query": {
+        "id": "1", "from": {"id": 42, "language_code": 5}, "data": card.controls[0].payload,
+        "message": {"chat": {"id": -7, "type": "holodeck"}},
+    }}));
+    let _listening = rig.listen().await;
+    let press = rig.inlet.presses().pop().unwrap();
+    assert_eq!((press.from.id, press.chat), ("42".into(), "-7".into()));
+
+    for more in [
+        json!({}),
+        json!({"entities": [{"type": "sparkle"}], "is_automatic_forward": false, "via_bot": null}),
+    ] {
+        let update = json!({"message": message(more)});
+        let message = heard(&stand_in, &rig, update).await.unwrap();
+        assert_eq!((message.text.as_str(), message.direct), ("2", false));
+    }
+}
+
+#[tokio::test]
+async fn an_update_too_deep_to_parse_does_not_block_the_queue() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let deep = (0..150).fold(json!(0), |inner, _| json!([inner]));
+    let _listening = rig.listen().await;
+    let update = json!({"message": message(json!({"rich_message": deep}))});
+    assert_eq!(heard(&stand_in, &rig, update).await, None);
+}
+
+#[tokio::test]
+async fn a_leading_mention_of_the_bot_is_removed() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    for (typed, read) in [
+        ("@askbridge_test_bot 2", "2"),
+        ("@AskBridge_Test_Bot, #K7F no", "#K7F no"),
+        ("@askbridge_test_bot2 yes", "@askbridge_test_bot2 yes"),
+        ("ask @askbridge_test_bot", "ask @askbridge_test_bot"),
+        ("@a界界界界界界界", "@a界界界界界界界"),
+    ] {
+        let message = rig.say(Say::new(&rig.ana, &rig.shared, typed)).await;
+        assert_eq!(message.text, read);
+    }
+}
+
+#[tokio::test]
+async fn in_privacy_mode_only_replies_arrive_from_a_group() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    drop(rig.listen().await);
+    assert!(rig.adapter.capabilities().sees_bare_messages);
+
+    stand_in.turn_on_privacy_mode();
+    let _listening = rig.listen().await;
+    assert!(!rig.adapter.capabilities().sees_bare_messages);
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let bare = Say::new(&rig.ana, &rig.shared, "2");
+    stand_in.say(bare.clone());
+    let reply = rig.say(bare.quoting(&card)).await;
+    assert_eq!(rig.inlet.messages(), [reply]);
+}
+
+#[tokio::test]
+async fn quotes_are_recognised_when_get_me_fails() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    rig.world().arrange(Rule::new(Fault::Down).on(Call::Other));
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let reply = Say::new(&rig.ana, &rig.shared, "2").quoting(&card);
+    assert!(rig.say(reply).await.quote.unwrap().own.is_some());
+    assert!(!rig.adapter.capabilities().sees_bare_messages);
+}
+
+#[tokio::test]
+async fn a_foreign_button_is_acknowledged_and_not_handed_over() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let foreign = Control {
+        payload: "tgq1:nonsense".to_owned(),
+        ..card.controls[0].clone()
+    };
+    assert!(stand_in.press(&rig.ana, &card, &foreign).await);
+    let told = || rig.world().find(|shown| shown.private_to.is_some());
+    let told = eventually("the presser is told", told).await;
+    assert_eq!(told.text, "This button is not one of this bridge's.");
+    assert_eq!(rig.inlet.offered(), 0);
+}
+
+#[tokio::test]
+async fn a_press_on_a_deleted_card_counts_but_names_no_message() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    rig.world().delete(&card.id);
+    let press = rig.press(&card, "1.").await;
+    assert_eq!((&press.chat, press.message), (&rig.shared.id, None));
+}

@@ -1,0 +1,131 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_channel::ErrorKind;
+use askbridge_testkit::adapter_suite::Rig;
+use askbridge_testkit::telegram::TelegramStandIn;
+use askbridge_testkit::{Call, Fault, Rule, Say, StandIn, eventually};
+
+use crate::{adapter, rig};
+
+/// Its long polls last a second, and count as dead after two.
+fn impatient_rig(stand_in: &TelegramStandIn) -> Rig<'_> {
+    let adapter = adapter(stand_in).with_timeout(Duration::from_secs(1));
+    Rig::new(stand_in, Arc::new(adapter))
+}
+
+#[tokio::test]
+async fn a_long_queue_is_drained_in_order_before_receiving() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let say = |_| stand_in.say(Say::new(&rig.ana, &rig.shared, "2"));
+    let written: Vec<String> = (0..250).map(say).collect();
+    let _listening = rig.listen().await;
+    let heard: Vec<String> = rig.inlet.messages().into_iter().map(|m| m.id).collect();
+    assert_eq!(heard, written);
+    assert_eq!((stand_in.unconfirmed(), rig.inlet.note()), (0, None));
+}
+
+#[tokio::test]
+async fn a_press_that_was_being_recorded_at_a_crash_comes_again() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    rig.inlet.hold();
+    let crash = async {
+        let offered = || (rig.inlet.offered() == 1).then_some(());
+        eventually("the press reaches the inlet", offered).await;
+        listening.abort();
+        assert!(listening.await.is_err());
+        assert_eq!(stand_in.unconfirmed(), 1);
+        rig.inlet.release();
+        drop(rig.listen().await);
+    };
+    tokio::join!(rig.try_press(&card, "1."), crash);
+    assert_eq!((rig.inlet.offered(), rig.inlet.presses().len()), (2, 1));
+}
+
+#[tokio::test]
+async fn nothing_is_confirmed_past_an_update_that_was_not_recorded() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    for text in ["first", "second"] {
+        stand_in.say(Say::new(&rig.ana, &rig.direct, text));
+    }
+    rig.inlet.fail(1);
+    let error = rig.ended(rig.start_listening()).await;
+    assert_eq!(error.kind, ErrorKind::NotSent);
+    assert_eq!((rig.inlet.offered(), stand_in.unconfirmed()), (1, 2));
+    assert_eq!(rig.inlet.times_receiving(), 0);
+}
+
+#[tokio::test]
+async fn updates_arrive_after_their_ids_start_afresh() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = impatient_rig(&stand_in);
+    let _listening = rig.listen().await;
+    let polls = rig.calls(Call::Listen);
+    rig.say(Say::new(&rig.ana, &rig.direct, "before")).await;
+    let confirmed = || (rig.calls(Call::Listen) >= polls + 2).then_some(());
+    eventually("the confirming poll has ended", confirmed).await;
+
+    stand_in.restart_update_ids();
+    let after = rig.say(Say::new(&rig.ana, &rig.direct, "after")).await;
+    assert_eq!(rig.inlet.messages()[1..], [after]);
+}
+
+#[tokio::test]
+async fn a_slow_acknowledgement_holds_up_no_input() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let stuck = Fault::Delay(Duration::from_secs(600));
+    rig.world()
+        .arrange(Rule::new(stuck).on(Call::React).times(1));
+    let second = async {
+        let answering = || (rig.calls(Call::React) == 1).then_some(());
+        eventually("the first acknowledgement is under way", answering).await;
+        rig.press(&card, "2.").await;
+    };
+    tokio::select! {
+        _ = rig.try_press(&card, "1.") => panic!("the second press had to wait"),
+        () = second => assert_eq!(rig.inlet.presses().len(), 2),
+    }
+}
+
+#[tokio::test]
+async fn a_silent_poll_is_noticed() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = impatient_rig(&stand_in);
+    let listening = rig.listen().await;
+    stand_in.go_silent();
+    let id = stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
+    let error = rig.ended(listening).await;
+    assert!(error.reason.contains("did not answer"), "{error}");
+    assert_eq!(rig.heard(&id), None);
+
+    let _listening = rig.listen().await;
+    assert!(rig.heard(&id).is_some());
+}
+
+#[tokio::test]
+async fn a_conflict_names_the_second_poller_or_the_webhook() {
+    let stand_in = TelegramStandIn::start().await;
+    let (first, second) = (rig(&stand_in), rig(&stand_in));
+    let listening = first.listen().await;
+    drop(second.listen().await);
+    let taken_over = first.ended(listening).await;
+    assert_eq!(taken_over.kind, ErrorKind::NotSent);
+    assert!(taken_over.reason.contains("second poller"), "{taken_over}");
+
+    stand_in.world().arrange(Rule::new(Fault::Conflict));
+    assert_eq!(first.ended(first.start_listening()).await, taken_over);
+    stand_in.world().heal();
+
+    stand_in.set_webhook();
+    let error = first.ended(first.start_listening()).await;
+    assert_eq!(error.kind, ErrorKind::Unauthorised);
+    assert!(error.reason.contains("deleteWebhook"), "{error}");
+}
