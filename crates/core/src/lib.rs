@@ -2,14 +2,35 @@
 //!
 //! Nothing here does I/O, reads a clock or draws a random number: time and ids are arguments.
 
+mod ask;
+pub mod claim;
 mod control;
+mod decide;
+mod delivery;
+mod history;
 mod id;
+pub mod limits;
 mod place;
+mod policy;
+pub mod present;
+mod question;
+pub mod reply;
 mod rich;
+pub mod secrets;
+pub mod text;
 mod time;
+pub mod words;
 
+pub use ask::{Ask, OnTimeout, Outcome, Request, Response, Status, Timeout, Via};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
+pub use decide::{
+    Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,
+};
+pub use delivery::{Appeared, CardMessage, Delivery, DeliveryState, Draft, Prompt, Role};
+pub use history::{Entry, EventKind, Happening};
 pub use id::{AskId, Code};
 pub use place::{Destination, Place, Stamp};
+pub use policy::{Account, Actor, Agent, Binding, ClaimMode, Directory, Person, Policy, Responder};
+pub use question::{Answer, Choice, Flaw, Question};
 pub use rich::{Span, Style, Text};
 pub use time::Timestamp;

@@ -1,0 +1,188 @@
+//! An ask, from request to outcome.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Actor, Answer, AskId, Code, Delivery, Policy, Question, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub id: AskId,
+    pub code: Code,
+    pub agent: String,
+    pub binding: String,
+    pub request: Request,
+    /// A digest of the request as it was sent, when it came with an idempotency key.
+    pub fingerprint: Option<String>,
+    pub policy: Policy,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub deliveries: Vec<Delivery>,
+    pub responses: Vec<Response>,
+    /// Set once, and never changed.
+    pub outcome: Option<Outcome>,
+    pub collected_at: Option<Timestamp>,
+}
+
+/// What an agent asked, normalised and within the limits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// One to five.
+    pub questions: Vec<Question>,
+    /// Markdown.
+    pub details: Option<String>,
+    pub binding: Option<String>,
+    pub context: Option<String>,
+    pub source: Option<String>,
+    pub supersede: bool,
+    /// `None` leaves it to the binding.
+    pub timeout: Option<Timeout>,
+    pub on_timeout: OnTimeout,
+    pub metadata: serde_json::Map<String, Value>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Timeout {
+    After(Duration),
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnTimeout {
+    #[default]
+    NoAnswer,
+    Recommended,
+}
+
+/// One person's finished answers, one for each question.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Response {
+    pub actor: Actor,
+    pub via: Via,
+    pub answers: Vec<Answer>,
+    /// For a typed reply, the platform's time stamp.
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    Button,
+    Form,
+    Text,
+    Inbox,
+    Api,
+    /// The admin of a bridge with no configuration, whom any program of that OS user could play.
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub at: Timestamp,
+    pub dismissed_by: Option<Actor>,
+    /// What the person gave for dismissing it.
+    pub reason: Option<String>,
+    pub superseded_by: Option<AskId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Answered,
+    Defaulted,
+    Expired,
+    Dismissed,
+    Cancelled,
+    Superseded,
+    Undeliverable,
+}
+
+impl Ask {
+    pub fn questions(&self) -> &[Question] {
+        &self.request.questions
+    }
+
+    pub fn status(&self) -> Status {
+        (self.outcome.as_ref()).map_or(Status::Pending, |outcome| outcome.status)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.outcome.is_none()
+    }
+
+    pub fn is_overdue(&self, at: Timestamp) -> bool {
+        self.expires_at.is_some_and(|deadline| at >= deadline)
+    }
+
+    /// The responses that settled the ask. Empty unless it is `answered`.
+    pub fn answered_by(&self) -> &[Response] {
+        match self.status() {
+            Status::Answered => &self.responses,
+            _ => &[],
+        }
+    }
+
+    /// Empty unless the ask is `answered`.
+    pub fn answers(&self) -> &[Answer] {
+        (self.answered_by().first()).map_or(&[], |response| &response.answers)
+    }
+
+    /// Empty unless the ask is `defaulted`.
+    pub fn defaults(&self) -> Vec<Answer> {
+        match self.status() {
+            Status::Defaulted => (self.questions().iter())
+                .map(Question::default_answer)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Outcome {
+    pub fn new(status: Status, at: Timestamp) -> Self {
+        Self {
+            status,
+            at,
+            dismissed_by: None,
+            reason: None,
+            superseded_by: None,
+        }
+    }
+}
+
+impl Status {
+    pub const ALL: [Self; 8] = [
+        Self::Pending,
+        Self::Answered,
+        Self::Defaulted,
+        Self::Expired,
+        Self::Dismissed,
+        Self::Cancelled,
+        Self::Superseded,
+        Self::Undeliverable,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Answered => "answered",
+            Self::Defaulted => "defaulted",
+            Self::Expired => "expired",
+            Self::Dismissed => "dismissed",
+            Self::Cancelled => "cancelled",
+            Self::Superseded => "superseded",
+            Self::Undeliverable => "undeliverable",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|status| status.name() == name)
+    }
+}

@@ -1,0 +1,249 @@
+//! The state machine. Every entrance comes through [`decide`], so none can skip the responder
+//! check or the deadline.
+
+mod card;
+mod command;
+mod report;
+
+pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
+
+use crate::{
+    Actor, Answer, Ask, DeliveryState, Entry, EventKind, Flaw, Happening, OnTimeout, Outcome,
+    Response, Status, Timestamp, Via,
+};
+
+pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
+    let mut change = Change {
+        ask: ask.clone(),
+        context,
+        origin: Origin::of(command),
+        history: Vec::new(),
+        events: Vec::new(),
+        work: Vec::new(),
+    };
+    let verdict = change.apply(command).unwrap_or_else(|refusal| {
+        let reason = refusal.name().to_owned();
+        change.note(Happening::Refused { reason });
+        Verdict::Refused(refusal)
+    });
+    Decision {
+        verdict,
+        next: (change.ask != *ask).then_some(change.ask),
+        history: change.history,
+        events: change.events,
+        work: change.work,
+    }
+}
+
+/// The decision that brings a new ask into being.
+pub fn open(ask: Ask) -> Decision {
+    let cards = (0..ask.deliveries.len()).map(Work::Sync);
+    Decision {
+        verdict: Verdict::Done,
+        history: vec![Origin::default().entry(ask.created_at, Happening::Requested)],
+        events: vec![EventKind::Requested],
+        work: cards.chain(ask.expires_at.map(Work::SetDeadline)).collect(),
+        next: Some(ask),
+    }
+}
+
+/// A decision in the making.
+struct Change<'a> {
+    ask: Ask,
+    context: Context<'a>,
+    origin: Origin,
+    history: Vec<Entry>,
+    events: Vec<EventKind>,
+    work: Vec<Work>,
+}
+
+/// Who gave a command, and where.
+#[derive(Default)]
+struct Origin {
+    actor: Option<Actor>,
+    via: Option<Via>,
+    delivery: Option<usize>,
+}
+
+impl Change<'_> {
+    fn apply(&mut self, command: &Command) -> Result<Verdict, Refusal> {
+        let now = self.context.now;
+        match command {
+            Command::OnCard(on_card) => return self.act_on_card(on_card),
+            Command::Report { delivery, report } => self.report(*delivery, report),
+            Command::Answer {
+                actor,
+                via,
+                answers,
+            } => {
+                self.admit(actor, now)?;
+                self.respond(actor, *via, answers.clone(), now)?;
+            }
+            Command::Dismiss { actor, reason, .. } => {
+                self.admit(actor, now)?;
+                self.dismiss(actor, reason.clone());
+            }
+            Command::Cancel => {
+                self.expire_if_due();
+                self.require_open()?;
+                self.settle(Outcome::new(Status::Cancelled, now));
+            }
+            Command::Supersede { by } => {
+                self.expire_if_due();
+                self.settle(Outcome {
+                    superseded_by: Some(by.clone()),
+                    ..Outcome::new(Status::Superseded, now)
+                });
+            }
+            Command::Collect if self.ask.is_open() => return Err(Refusal::StillOpen),
+            Command::Collect if self.ask.collected_at.is_some() => {}
+            Command::Collect => {
+                self.ask.collected_at = Some(now);
+                self.note(Happening::Collected);
+            }
+            Command::Deadline => self.expire_if_due(),
+        }
+        Ok(Verdict::Done)
+    }
+
+    /// The gate for everything that a person does. `at` is the time that they are judged by.
+    fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
+        if !self.context.directory.permits(&self.ask, actor) {
+            return Err(Refusal::NotPermitted);
+        }
+        if self.ask.is_overdue(at) {
+            self.expire_if_due();
+            self.require_open()?;
+            return Err(Refusal::Late);
+        }
+        self.require_open()
+    }
+
+    fn require_open(&self) -> Result<(), Refusal> {
+        self.ask.is_open().then_some(()).ok_or(Refusal::Settled)
+    }
+
+    fn respond(
+        &mut self,
+        actor: &Actor,
+        via: Via,
+        answers: Vec<Answer>,
+        at: Timestamp,
+    ) -> Result<(), Refusal> {
+        let questions = self.ask.questions();
+        for question in 0..questions.len().max(answers.len()) {
+            let checked = match (questions.get(question), answers.get(question)) {
+                (Some(asked), Some(answer)) => asked.check(answer),
+                _ => Err(Flaw::Empty),
+            };
+            checked.map_err(|flaw| Refusal::Invalid { question, flaw })?;
+        }
+        self.ask.responses.push(Response {
+            actor: actor.clone(),
+            via,
+            answers,
+            at,
+        });
+        self.settle(Outcome::new(Status::Answered, self.context.now));
+        Ok(())
+    }
+
+    fn dismiss(&mut self, actor: &Actor, reason: Option<String>) {
+        self.settle(Outcome {
+            dismissed_by: Some(actor.clone()),
+            reason,
+            ..Outcome::new(Status::Dismissed, self.context.now)
+        });
+    }
+
+    fn expire_if_due(&mut self) {
+        let now = self.context.now;
+        if self.context.hold_expiry || !self.ask.is_open() || !self.ask.is_overdue(now) {
+            return;
+        }
+        let deliveries = &mut self.ask.deliveries;
+        let never_shown =
+            !deliveries.is_empty() && deliveries.iter().all(|d| d.mains().next().is_none());
+        let status = match self.ask.request.on_timeout {
+            _ if never_shown => Status::Undeliverable,
+            OnTimeout::Recommended => Status::Defaulted,
+            OnTimeout::NoAnswer => Status::Expired,
+        };
+        for delivery in deliveries.iter_mut().filter(|_| never_shown) {
+            delivery.state = DeliveryState::Failed;
+            (delivery.error).get_or_insert_with(|| "not posted before the deadline".to_owned());
+        }
+        // Time did this, not whoever happened to come late.
+        let origin = std::mem::take(&mut self.origin);
+        self.settle(Outcome::new(status, now));
+        self.origin = origin;
+    }
+
+    /// The one place that sets an outcome. The first one stands.
+    fn settle(&mut self, outcome: Outcome) {
+        if !self.ask.is_open() {
+            return;
+        }
+        self.note(Happening::Settled(outcome.status));
+        self.ask.outcome = Some(outcome);
+        self.events.push(EventKind::Resolved);
+        if self.ask.expires_at.is_some() {
+            self.work.push(Work::ClearDeadline);
+        }
+        for delivery in 0..self.ask.deliveries.len() {
+            self.sync(delivery);
+        }
+    }
+
+    fn sync(&mut self, delivery: usize) {
+        if !self.work.contains(&Work::Sync(delivery)) {
+            self.work.push(Work::Sync(delivery));
+        }
+    }
+
+    fn note(&mut self, what: Happening) {
+        self.history.push(self.origin.entry(self.context.now, what));
+    }
+}
+
+impl Origin {
+    fn of(command: &Command) -> Self {
+        match command {
+            Command::OnCard(on_card) => Self {
+                actor: Some(on_card.actor.clone()),
+                via: Some(on_card.act.via()),
+                delivery: Some(on_card.delivery),
+            },
+            Command::Answer { actor, via, .. } | Command::Dismiss { actor, via, .. } => Self {
+                actor: Some(actor.clone()),
+                via: Some(*via),
+                delivery: None,
+            },
+            Command::Report { delivery, .. } => Self {
+                delivery: Some(*delivery),
+                ..Self::default()
+            },
+            _ => Self::default(),
+        }
+    }
+
+    fn entry(&self, at: Timestamp, what: Happening) -> Entry {
+        Entry {
+            at,
+            what,
+            actor: self.actor.clone(),
+            via: self.via,
+            delivery: self.delivery,
+        }
+    }
+}
+
+impl Act {
+    fn via(&self) -> Via {
+        match self {
+            Self::Press { .. } => Via::Button,
+            Self::Submit { .. } => Via::Form,
+            Self::Reply(_) => Via::Text,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Recording what the platform did with a card.
+
+use std::time::Duration;
+
+use super::{Change, Report};
+use crate::{
+    Appeared, CardMessage, DeliveryState, EventKind, Happening, Outcome, Role, Stamp, Status,
+    Timestamp,
+};
+
+/// How long before its response arrives an edit is taken to have been visible.
+const RESPONSE_TRAVEL: Duration = Duration::from_millis(250);
+
+impl Change<'_> {
+    pub(super) fn report(&mut self, index: usize, report: &Report) {
+        let (now, open) = (self.context.now, self.ask.is_open());
+        let Some(delivery) = self.ask.deliveries.get_mut(index) else {
+            return;
+        };
+        match report {
+            Report::Posted { message, began_at } => {
+                delivery.error = None;
+                delivery.unsure = false;
+                if delivery.messages.is_empty() {
+                    delivery.place = message.place.clone();
+                }
+                self.record(index, message.clone(), *began_at);
+            }
+            Report::Edited {
+                id,
+                shows,
+                turn,
+                began_at,
+            } => {
+                delivery.error = None;
+                for message in delivery.messages.iter_mut().filter(|m| m.id == *id) {
+                    message.shows = Some(*shows);
+                }
+                if let Some(turn) = *turn {
+                    let seen = (*began_at).max(now - RESPONSE_TRAVEL);
+                    self.appear(index, turn, Stamp::exact(seen), seen);
+                }
+            }
+            Report::MessageGone { id } => {
+                for message in delivery.messages.iter_mut().filter(|m| m.id == *id) {
+                    message.gone = true;
+                }
+            }
+            Report::Unsure { error } => {
+                delivery.unsure = true;
+                delivery.error = error.clone().or(delivery.error.take());
+                for message in &mut delivery.messages {
+                    if matches!(message.role, Role::Main { .. }) {
+                        message.shows = None;
+                    }
+                }
+            }
+            Report::NothingFound => delivery.unsure = false,
+            Report::Trouble { error } => delivery.error = Some(error.clone()),
+            Report::Refused { error } => {
+                delivery.error = Some(error.clone());
+                if !delivery.plain {
+                    delivery.plain = true;
+                } else if !delivery.numbered && open {
+                    delivery.numbered = true;
+                    delivery.turn += u32::from(delivery.appeared.is_some());
+                }
+            }
+            Report::Failed { error } => {
+                delivery.state = DeliveryState::Failed;
+                delivery.error = Some(error.clone());
+                let error = error.clone();
+                self.note(Happening::DeliveryFailed { error });
+                if (self.ask.deliveries.iter()).all(|d| d.state == DeliveryState::Failed) {
+                    self.settle(Outcome::new(Status::Undeliverable, now));
+                }
+            }
+            Report::PromptFailed(prompt) => delivery.wanted_prompts.retain(|p| p != prompt),
+        }
+    }
+
+    /// Adds a message to a card. A press may have adopted it before its post returned.
+    pub(super) fn record(&mut self, index: usize, message: CardMessage, began_at: Timestamp) {
+        let delivery = &mut self.ask.deliveries[index];
+        let (role, stamp) = (message.role.clone(), message.stamp);
+        match delivery.messages.iter_mut().find(|m| m.id == message.id) {
+            Some(known) => *known = message,
+            None => delivery.messages.push(message),
+        }
+        match role {
+            Role::Main { turn, .. } => {
+                let was = std::mem::replace(&mut delivery.state, DeliveryState::Sent);
+                self.appear(index, turn, stamp, began_at);
+                if was != DeliveryState::Sent {
+                    let actor = self.origin.actor.take();
+                    let via = self.origin.via.take();
+                    self.note(Happening::Delivered);
+                    (self.origin.actor, self.origin.via) = (actor, via);
+                    self.events.push(EventKind::Delivered);
+                }
+            }
+            Role::Prompt(prompt) => delivery.wanted_prompts.retain(|p| *p != prompt),
+            Role::Part | Role::Closing => {}
+        }
+    }
+
+    fn appear(&mut self, index: usize, turn: u32, stamp: Stamp, not_before: Timestamp) {
+        let appeared = &mut self.ask.deliveries[index].appeared;
+        let is_first_sight = appeared.is_none_or(|known| {
+            known.turn < turn || (known.turn == turn && stamp.precedes(&known.stamp))
+        });
+        if is_first_sight {
+            *appeared = Some(Appeared {
+                turn,
+                stamp,
+                not_before,
+            });
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What happened to an ask: entries for people, events for programs. Neither holds any text.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Actor, Status, Timestamp, Via};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub what: Happening,
+    pub actor: Option<Actor>,
+    pub via: Option<Via>,
+    /// The index of the delivery where it happened.
+    pub delivery: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Requested,
+    Delivered,
+    DeliveryFailed { error: String },
+    Drafted,
+    Refused { reason: String },
+    Settled(Status),
+    Collected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    Requested,
+    Delivered,
+    Resolved,
+}

@@ -1,0 +1,149 @@
+//! Questions, and what counts as an answer to one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{fold, is_blank};
+use crate::{Marks, limits};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub header: Option<String>,
+    pub text: String,
+    /// Empty for a free-text question.
+    pub options: Vec<Choice>,
+    pub multi_select: bool,
+    pub allow_other: bool,
+}
+
+/// One option of a question.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub description: Option<String>,
+    /// Markdown.
+    pub preview: Option<String>,
+    pub recommended: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    /// Indexes of options, ascending.
+    pub selected: Vec<usize>,
+    pub text: Option<String>,
+    pub notes: Option<String>,
+}
+
+/// How an answer breaks its question's rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    Empty,
+    NoSuchOption,
+    OnlyOne,
+    NoFreeText,
+    TextTooLong,
+    NotesTooLong,
+}
+
+impl Question {
+    /// Keys are letters when a digit could be mistaken for the start of a label.
+    pub fn has_letter_keys(&self) -> bool {
+        (self.options.iter()).any(|option| fold(&option.label).starts_with(char::is_numeric))
+    }
+
+    /// What people type or press for each option: `1`, `2`… or `A`, `B`….
+    pub fn keys(&self) -> Vec<String> {
+        let count = self.options.len();
+        if self.has_letter_keys() {
+            ('A'..='Z').take(count).map(String::from).collect()
+        } else {
+            (1..=count).map(|key| key.to_string()).collect()
+        }
+    }
+
+    pub fn labels(&self, answer: &Answer) -> Vec<&str> {
+        let selected = answer.selected.iter();
+        selected
+            .filter_map(|index| Some(self.options.get(*index)?.label.as_str()))
+            .collect()
+    }
+
+    /// What `on_timeout: "recommended"` takes: what is recommended, else the first option.
+    pub fn default_answer(&self) -> Answer {
+        let most = if self.multi_select { usize::MAX } else { 1 };
+        let recommended = (0..self.options.len()).filter(|i| self.options[*i].recommended);
+        let mut selected: Vec<usize> = recommended.take(most).collect();
+        if selected.is_empty() && !self.options.is_empty() {
+            selected.push(0);
+        }
+        Answer {
+            selected,
+            ..Answer::default()
+        }
+    }
+
+    pub fn check(&self, answer: &Answer) -> Result<(), Flaw> {
+        self.check_unfinished(answer)?;
+        if answer.selected.is_empty() && answer.text.is_none() {
+            return Err(Flaw::Empty);
+        }
+        Ok(())
+    }
+
+    /// As [`Self::check`], for a draft, which may still be empty.
+    pub fn check_unfinished(&self, answer: &Answer) -> Result<(), Flaw> {
+        let longer = |text: &Option<String>, limit: usize| {
+            text.as_ref().is_some_and(|t| t.chars().count() > limit)
+        };
+        let given = answer.selected.len() + usize::from(answer.text.is_some());
+        let in_order = answer.selected.is_sorted_by(|a, b| a < b);
+        if !in_order || answer.selected.last() >= Some(&self.options.len()) {
+            Err(Flaw::NoSuchOption)
+        } else if answer.text.is_some() && !self.allow_other {
+            Err(Flaw::NoFreeText)
+        } else if given > 1 && !self.multi_select {
+            Err(Flaw::OnlyOne)
+        } else if [&answer.text, &answer.notes]
+            .into_iter()
+            .flatten()
+            .any(|t| is_blank(t))
+        {
+            Err(Flaw::Empty)
+        } else if longer(&answer.text, limits::FREE_TEXT) {
+            Err(Flaw::TextTooLong)
+        } else if longer(&answer.notes, limits::NOTES) {
+            Err(Flaw::NotesTooLong)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Choice {
+    /// The label without a closing `(Recommended)`, if it has one.
+    pub fn without_recommendation(label: &str) -> Option<&str> {
+        const SUFFIX: &str = "(recommended)";
+        let label = label.trim_end();
+        let (name, suffix) = label.split_at_checked(label.len().checked_sub(SUFFIX.len())?)?;
+        suffix.eq_ignore_ascii_case(SUFFIX).then(|| name.trim_end())
+    }
+}
+
+impl Answer {
+    pub fn marks(&self) -> Marks {
+        let bit = |index: &usize| 1u32.checked_shl(*index as u32).unwrap_or(0);
+        Marks {
+            ticks: self.selected.iter().map(bit).fold(0, |all, bit| all | bit),
+            text: self.text.is_some(),
+            note: self.notes.is_some(),
+        }
+    }
+
+    pub fn select(&mut self, option: usize, selected: bool) {
+        match (self.selected.binary_search(&option), selected) {
+            (Err(at), true) => self.selected.insert(at, option),
+            (Ok(at), false) => drop(self.selected.remove(at)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Finding which options a piece of text names, by key, by label, or as a list of those.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Unclear, pattern};
+use crate::text::fold;
+use crate::{Choice, Question};
+
+/// A key as people write it: `2`, `2.`, `(2)`, `#2`, `option 2`.
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:option ?)?[#(\[]?([0-9]{1,9}|[a-z])[)\]]?[.!]*$"));
+static KEY_AND_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:option ?)?[#(]?([0-9]{1,2}|[a-z])(?:[.):] ?| - | )(.+)$"));
+static RANGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^([0-9]{1,2}|[a-z]) ?[-–] ?([0-9]{1,2}|[a-z])\.?$"));
+static SEPARATOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r" ?[,;、] ?(?:and )?| and | & | \+ "));
+
+/// A list with more pieces than this is prose.
+const MOST_PIECES: usize = 80;
+
+/// `None`: the text does not try to name options.
+type Found = Option<Result<Named, Unclear>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Named {
+    pub mask: u32,
+    /// With repeats, so that `1,1` is no single choice: it may be a decimal.
+    pub count: u32,
+    pub by_key: bool,
+}
+
+pub(super) struct Options {
+    /// Each label folded, and again without `(Recommended)`.
+    labels: Vec<(String, Option<String>)>,
+    letter_keys: bool,
+}
+
+impl Options {
+    pub fn of(question: &Question) -> Self {
+        let forms = |option: &Choice| {
+            let short = Choice::without_recommendation(&option.label);
+            (simplify(&option.label), short.map(simplify))
+        };
+        Self {
+            labels: question.options.iter().map(forms).collect(),
+            letter_keys: question.has_letter_keys(),
+        }
+    }
+
+    pub fn is_label(&self, text: &str) -> bool {
+        self.label(&simplify(text)).is_some()
+    }
+
+    pub fn named(&self, text: &str, multi_select: bool) -> Found {
+        let whole = self.one(&simplify(text));
+        if whole.is_some() && !multi_select {
+            return whole;
+        }
+        let lines: Vec<String> = (text.lines().map(simplify))
+            .map(|line| line.trim_end_matches(',').to_owned())
+            .filter(|line| !line.is_empty())
+            .collect();
+        match (whole, self.list(&lines.join(","))) {
+            (Some(Ok(one)), Some(Ok(list))) if one.mask != list.mask => {
+                Some(Err(Unclear::Ambiguous))
+            }
+            (Some(Ok(_)), Some(Err(Unclear::Ambiguous))) => Some(Err(Unclear::Ambiguous)),
+            (whole, list) => whole.or(list),
+        }
+    }
+
+    /// Labels may hold commas themselves, so every way to divide the list is tried.
+    fn list(&self, text: &str) -> Found {
+        let text = text.trim_end_matches([',', ';']);
+        let separators: Vec<_> = SEPARATOR.find_iter(text).take(MOST_PIECES).collect();
+        if separators.len() == MOST_PIECES {
+            return None;
+        }
+        let starts: Vec<usize> = [0]
+            .into_iter()
+            .chain(separators.iter().map(|s| s.end()))
+            .collect();
+        let ends = separators.iter().map(|s| s.start()).chain([text.len()]);
+        // `before[n]` is what the first `n` pieces name.
+        let mut before: Vec<Found> = vec![Some(Ok(Named::NONE))];
+        for end in ends {
+            let ways = (before.iter().zip(&starts))
+                .filter_map(|(earlier, start)| both((*earlier)?, self.item(&text[*start..end])));
+            before.push(ways.reduce(|a, b| match (a, b) {
+                (Ok(a), Ok(b)) if a.mask != b.mask => Err(Unclear::Ambiguous),
+                (Err(Unclear::NoSuchKey), other) | (other, Err(Unclear::NoSuchKey)) => other,
+                (a, b) => a.and(b),
+            }));
+        }
+        before.pop().flatten()
+    }
+
+    /// One option, a range, or keys with spaces between them.
+    fn item(&self, text: &str) -> Found {
+        self.one(text).or_else(|| self.range(text)).or_else(|| {
+            text.split(' ').try_fold(Ok(Named::NONE), |all, word| {
+                both(all, self.one(word).filter(|_| KEY.is_match(word)))
+            })
+        })
+    }
+
+    fn one(&self, text: &str) -> Found {
+        let key = KEY.captures(text).and_then(|found| self.key(&found[1]));
+        match (key, self.label(text)) {
+            (Some(Ok(key)), Some(Ok(label))) if key.mask == label.mask => Some(Ok(key)),
+            (Some(Ok(_)), Some(_)) => Some(Err(Unclear::Ambiguous)),
+            (key, label) => label.or(key).or_else(|| self.key_and_label(text)),
+        }
+    }
+
+    /// `2. Production`, as the button reads.
+    fn key_and_label(&self, text: &str) -> Found {
+        let found = KEY_AND_LABEL.captures(text)?;
+        let (key, label) = (self.key(&found[1])?, self.label(&found[2])?);
+        // `2 3` is a list, even where `3` is also a label.
+        let is_list = KEY.is_match(&found[2]) && text.as_bytes()[found[1].len()] == b' ';
+        match (key, label) {
+            (Ok(key), Ok(label)) if key.mask == label.mask => Some(Ok(key)),
+            _ if is_list => None,
+            // `2.5` is a number.
+            (Err(_), _) if KEY.is_match(&found[2]) => None,
+            _ => Some(Err(Unclear::Ambiguous)),
+        }
+    }
+
+    fn range(&self, text: &str) -> Found {
+        let found = RANGE.captures(text)?;
+        Some(match (self.key(&found[1])?, self.key(&found[2])?) {
+            (Ok(low), Ok(high)) if low.mask < high.mask => {
+                let mask = high.mask * 2 - low.mask;
+                Ok(Named {
+                    mask,
+                    count: mask.count_ones(),
+                    by_key: true,
+                })
+            }
+            _ => Err(Unclear::NoSuchKey),
+        })
+    }
+
+    /// A number or a letter. One of the other kind than the keys may still be meant as a position.
+    fn key(&self, key: &str) -> Found {
+        let letter = key.bytes().next().filter(u8::is_ascii_lowercase);
+        let index = match letter {
+            Some(letter) => Some(usize::from(letter - b'a')),
+            // `007` is not a way to write a key.
+            None if key.starts_with('0') => None,
+            None => key.parse::<usize>().ok().map(|number| number - 1),
+        };
+        match (
+            index.filter(|index| *index < self.labels.len()),
+            letter.is_some() == self.letter_keys,
+        ) {
+            (Some(index), true) => Some(Ok(Named::one(index, true))),
+            (None, false) => None,
+            _ => Some(Err(Unclear::NoSuchKey)),
+        }
+    }
+
+    /// The closest match decides, so that `c#` is not also `c`.
+    fn label(&self, text: &str) -> Found {
+        const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '*'];
+        const STOPS: [char; 3] = ['.', '!', '。'];
+        let unstopped = text.trim_end_matches(STOPS);
+        let unquoted = (unstopped.strip_prefix(QUOTES))
+            .and_then(|rest| rest.strip_suffix(QUOTES))
+            .map(|inner| inner.trim_matches(QUOTES));
+        let spellings = [Some(text), Some(unstopped), unquoted];
+        (spellings.into_iter().flatten())
+            .filter(|spelling| !spelling.is_empty())
+            .find_map(|spelling| {
+                self.only(|(full, _)| full == spelling)
+                    .or_else(|| self.only(|(_, short)| short.as_deref() == Some(spelling)))
+                    .or_else(|| self.only(|(full, _)| full.trim_end_matches(STOPS) == spelling))
+            })
+    }
+
+    fn only(&self, matches: impl Fn(&(String, Option<String>)) -> bool) -> Found {
+        let mut found = (0..self.labels.len()).filter(|index| matches(&self.labels[*index]));
+        let first = found.next()?;
+        Some(match found.next() {
+            None => Ok(Named::one(first, false)),
+            Some(_) => Err(Unclear::Ambiguous),
+        })
+    }
+}
+
+impl Named {
+    const NONE: Self = Self {
+        mask: 0,
+        count: 0,
+        by_key: true,
+    };
+
+    fn one(index: usize, by_key: bool) -> Self {
+        Self {
+            mask: 1 << index,
+            count: 1,
+            by_key,
+        }
+    }
+}
+
+fn both(first: Result<Named, Unclear>, second: Found) -> Found {
+    let second = second?;
+    Some(first.and_then(|a| {
+        second.map(|b| Named {
+            mask: a.mask | b.mask,
+            count: a.count + b.count,
+            by_key: a.by_key && b.by_key,
+        })
+    }))
+}
+
+/// Folds text, and undoes what phone keyboards do: keycaps, curly apostrophes and native digits.
+fn simplify(text: &str) -> String {
+    const ZEROS: [u32; 5] = [0x660, 0x6F0, 0x966, 0x9E6, 0xE50];
+    let digit = |c: char| {
+        let value = |zero: &u32| char::from_digit(u32::from(c).checked_sub(*zero)?, 10);
+        ZEROS.iter().find_map(value)
+    };
+    (fold(text).chars())
+        .filter(|c| !matches!(c, '\u{FE0F}' | '\u{20E3}'))
+        .map(|c| digit(c).unwrap_or(if c == '’' { '\'' } else { c }))
+        .collect()
+}
