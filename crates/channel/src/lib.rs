@@ -4,7 +4,10 @@ mod adapter;
 mod error;
 pub mod fit;
 mod input;
+pub mod layout;
+pub mod markdown;
 pub mod payload;
+pub mod plan;
 
 pub use adapter::{Adapter, Capabilities, Outgoing, Pace, Posted};
 pub use error::{ChannelError, ErrorKind, Scope};

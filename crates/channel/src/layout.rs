@@ -1,0 +1,163 @@
+//! Fitting a presentation into messages, so that nothing is cut silently.
+
+use askbridge_core::present::{DOT, Presentation, QuestionView, Summary};
+use askbridge_core::text::excerpt;
+use askbridge_core::{Code, Style, Text, words};
+
+use crate::fit::{shorten_text, split, utf16_len};
+use crate::markdown;
+
+type Fits = fn(&Text) -> bool;
+
+/// Room kept on every card for the footer and the draft. What moves into parts is decided with
+/// this in their place, so that it is decided the same way however the draft changes.
+const RESERVE: usize = 560;
+const LONGEST_SOURCE: usize = 405;
+const GAP: &str = "\n\n";
+
+/// An open ask, divided into a main message and the parts that go before it.
+pub struct Layout<'a> {
+    view: &'a Presentation,
+    fits: Fits,
+    /// The heading and the source.
+    top: Text,
+    /// What the main message holds of the current question.
+    body: Text,
+    overflow: Vec<Text>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(view: &'a Presentation, fits: Fits) -> Self {
+        let source = shorten_text(&view.source, |text| {
+            utf16_len(&text.unstyled()) <= LONGEST_SOURCE
+        });
+        let mut layout = Self {
+            view,
+            fits,
+            top: Text::join([&view.heading, &source], "\n"),
+            body: Text::default(),
+            overflow: Vec::new(),
+        };
+        if source != view.source {
+            layout.overflow.push(view.source.clone());
+        }
+        // A card with controls is edited in place, so the overflow of every question goes first.
+        let covered = match view.controls {
+            Some(_) => 0..view.questions.len(),
+            None => view.current..view.current + 1,
+        };
+        let details = (view.details.as_deref().filter(|_| covered.start == 0))
+            .map(markdown::render)
+            .unwrap_or_default();
+        let whole: Vec<Text> = (view.questions[covered.clone()].iter())
+            .map(|question| Text::join([&asked(question), &previews(question)], GAP))
+            .collect();
+        if whole.iter().all(|whole| layout.holds(&[&details, whole])) {
+            layout.body = Text::join([&details, &whole[view.current - covered.start]], GAP);
+            return layout;
+        }
+        layout.overflow.push(details);
+        for (index, whole) in covered.zip(whole) {
+            let body = layout.place_question(&view.questions[index], whole);
+            if index == view.current {
+                layout.body = body;
+            }
+        }
+        layout
+    }
+
+    pub fn main(&self) -> Text {
+        let with =
+            |progress: &Text| Text::join([&self.top, &self.body, progress, &self.view.footer], GAP);
+        with(&shorten_text(&self.view.progress, |progress| {
+            (self.fits)(&with(progress))
+        }))
+    }
+
+    /// Each starts with a line of its own that holds the code.
+    pub fn parts(&self, code: &Code) -> Vec<Text> {
+        let question = match (&self.view.controls, self.view.questions.len()) {
+            (None, 2..) => format!("question {}, ", self.view.current + 1),
+            _ => String::new(),
+        };
+        let headed = |number: usize, count: usize, part: &Text| {
+            let mut text = Text::plain(format!("{code}{DOT}{question}part {number} of {count}\n"));
+            text.append(part);
+            text
+        };
+        let parts = split(&Text::join(&self.overflow, GAP), |part| {
+            (self.fits)(&headed(9999, 9999, part))
+        });
+        (parts.iter().zip(1..))
+            .map(|(part, number)| headed(number, parts.len(), part))
+            .collect()
+    }
+
+    /// Moves as little of a question into the overflow as it must, and returns what stays.
+    fn place_question(&mut self, question: &QuestionView, whole: Text) -> Text {
+        let more = Text::default().with(Style::Italic, words::MORE_IS_ABOVE);
+        if self.holds(&[&whole, &more]) {
+            let has_overflow = self.overflow.first().is_some_and(|text| !text.is_empty());
+            return Text::join(
+                [&whole].into_iter().chain(has_overflow.then_some(&more)),
+                GAP,
+            );
+        }
+        let asked = asked(question);
+        if self.holds(&[&asked, &more]) {
+            self.overflow.push(previews(question));
+            return Text::join([&asked, &more], GAP);
+        }
+        self.overflow.push(whole);
+        let above = Text::default().with(Style::Italic, words::TEXT_IS_ABOVE);
+        let start = shorten_text(&question.title, |start| {
+            utf16_len(&start.unstyled()) <= 300 && self.holds(&[start, &above])
+        });
+        Text::join([&start, &above], GAP)
+    }
+
+    fn holds(&self, body: &[&Text]) -> bool {
+        let reserve = Text::plain("x".repeat(RESERVE));
+        let all = [&self.top].into_iter().chain(body.iter().copied());
+        (self.fits)(&Text::join(all.chain([&reserve]), GAP))
+    }
+}
+
+fn asked(question: &QuestionView) -> Text {
+    Text::join([&question.title, &question.options], "\n")
+}
+
+fn previews(question: &QuestionView) -> Text {
+    let rendered: Vec<Text> = (question.previews.iter())
+        .map(|(caption, source)| Text::join([caption, &markdown::render(source)], "\n"))
+        .collect();
+    Text::join(&rendered, GAP)
+}
+
+/// A summary in one message. Every line is shortened alike until the whole fits.
+pub fn summary(summary: &Summary, fits: Fits) -> Text {
+    let with_limit = |limit: usize| {
+        let mut text = Text::join([&summary.heading, &summary.outcome], "\n");
+        for (question, lines) in &summary.items {
+            text.push(
+                Style::Plain,
+                format!("\n{}", excerpt(question, limit.min(400))),
+            );
+            for line in lines {
+                text.push(Style::Plain, format!("\n→ {}", excerpt(line, limit)));
+            }
+        }
+        text
+    };
+    let mut candidates = [1000, 400, 150, 60].into_iter().map(with_limit);
+    candidates
+        .find(fits)
+        .unwrap_or_else(|| shorten_text(&with_limit(30), fits))
+}
+
+/// The code in the first line of a card's main message. Parts, prompts and hints give none.
+pub fn code_of_main(text: &str) -> Option<Code> {
+    let (code, rest) = text.lines().next()?.split_once(DOT)?;
+    let is_part = rest.starts_with("part ") || rest.starts_with("question ") && rest.contains(", ");
+    Code::parse(code).filter(|_| code.starts_with('#') && !is_part)
+}

@@ -1,0 +1,210 @@
+//! The next call that brings a card closer to its ask.
+//!
+//! A plan is made from the ask as it is now. Nothing is queued, so edits merge and never reorder.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use askbridge_core::present::{self, Manners, Presentation};
+use askbridge_core::{Ask, CardMessage, Delivery, DeliveryState, Place, Role, Text};
+
+use crate::layout::{self, Layout};
+use crate::{Capabilities, Outgoing};
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Post(Post),
+    Edit(Edit),
+}
+
+#[derive(Clone, Debug)]
+pub struct Post {
+    pub place: Place,
+    pub message: Outgoing,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub place: Place,
+    pub id: String,
+    pub message: Outgoing,
+    /// The turn that the message will show, if it will show an open question.
+    pub turn: Option<u32>,
+}
+
+/// `None` when the card matches the ask.
+pub fn next_step(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Step> {
+    let card = Card::new(ask, index, capabilities);
+    if !ask.is_open() {
+        return (card.closing_edit().map(Step::Edit)).or_else(|| card.closing().map(Step::Post));
+    }
+    if card.delivery.state == DeliveryState::Failed {
+        return None;
+    }
+    let view = present::present(ask, index, capabilities.manners());
+    let layout = Layout::new(&view, capabilities.fits);
+    (card.next_post(&view, &layout).map(Step::Post))
+        .or_else(|| card.open_edit(&view, &layout).map(Step::Edit))
+}
+
+/// The post that an interrupted run may have made, even if the ask has settled since.
+pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Post> {
+    let view = present::present(ask, index, capabilities.manners());
+    let layout = Layout::new(&view, capabilities.fits);
+    Card::new(ask, index, capabilities).next_post(&view, &layout)
+}
+
+/// Stands for what a message shows. If it changes between releases, a card gets one more edit.
+pub fn digest(message: &Outgoing) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (&message.text, &message.controls).hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Capabilities {
+    pub fn manners(&self) -> Manners {
+        Manners {
+            quotes: self.quotes,
+            sees_bare_messages: self.sees_bare_messages,
+        }
+    }
+}
+
+struct Card<'a> {
+    ask: &'a Ask,
+    index: usize,
+    delivery: &'a Delivery,
+    capabilities: &'a Capabilities,
+}
+
+impl<'a> Card<'a> {
+    fn new(ask: &'a Ask, index: usize, capabilities: &'a Capabilities) -> Self {
+        Self {
+            ask,
+            index,
+            delivery: &ask.deliveries[index],
+            capabilities,
+        }
+    }
+
+    fn next_post(&self, view: &Presentation, layout: &Layout<'_>) -> Option<Post> {
+        let delivery = self.delivery;
+        if !self.live_mains().any(|main| delivery.is_current(main)) {
+            let is_posted = |part: &Outgoing| {
+                let shows = Some(digest(part));
+                (delivery.messages.iter()).any(|m| m.role == Role::Part && m.shows == shows)
+            };
+            let parts = layout.parts(&self.ask.code).into_iter();
+            let missing = parts.map(|text| self.message(text)).find(|p| !is_posted(p));
+            let role = Role::Main {
+                turn: delivery.turn,
+                question: view.current,
+            };
+            return Some(match missing {
+                Some(part) => self.post(part, Role::Part),
+                None => self.post(self.main(view, layout), role),
+            });
+        }
+        let prompt = delivery.wanted_prompts.first()?;
+        let message = Outgoing {
+            prompt: true,
+            ..self.message(present::prompt(self.ask, prompt))
+        };
+        Some(self.post(message, Role::Prompt(prompt.clone())))
+    }
+
+    fn open_edit(&self, view: &Presentation, layout: &Layout<'_>) -> Option<Edit> {
+        self.first_edit(|main| match self.delivery.is_current(main) {
+            true => (self.main(view, layout), Some(self.delivery.turn)),
+            false => (self.summary(question_of(main)), None),
+        })
+    }
+
+    fn closing_edit(&self) -> Option<Edit> {
+        let last = self.delivery.mains().next_back();
+        self.first_edit(|main| {
+            let stands_for_all = self.delivery.is_current(main) || Some(main) == last;
+            let only = question_of(main).filter(|_| !stands_for_all);
+            (self.summary(only), None)
+        })
+    }
+
+    /// Tells the outcome in a new message, to people who saw some of the ask and no edit can reach.
+    fn closing(&self) -> Option<Post> {
+        let delivery = self.delivery;
+        let is_told = delivery.messages.iter().any(|m| m.role == Role::Closing)
+            || (self.capabilities.edits && delivery.mains().next().is_some());
+        let is_due =
+            !is_told && !delivery.messages.is_empty() && delivery.state != DeliveryState::Failed;
+        is_due.then(|| self.post(self.summary(None), Role::Closing))
+    }
+
+    fn first_edit(&self, wanted: impl Fn(&CardMessage) -> (Outgoing, Option<u32>)) -> Option<Edit> {
+        let mut editable = self.live_mains().rev().filter(|_| self.capabilities.edits);
+        editable.find_map(|main| {
+            let (message, turn) = wanted(main);
+            // Two turns can look alike, and the later one must still be recorded as shown.
+            let appeared = self.delivery.appeared.map(|appeared| appeared.turn);
+            let matches = main.shows == Some(digest(&message)) && turn <= appeared;
+            (!matches).then(|| Edit {
+                place: main.place.clone(),
+                id: main.id.clone(),
+                message,
+                turn,
+            })
+        })
+    }
+
+    fn live_mains(&self) -> impl DoubleEndedIterator<Item = &'a CardMessage> {
+        self.delivery.mains().filter(|main| !main.gone)
+    }
+
+    fn main(&self, view: &Presentation, layout: &Layout<'_>) -> Outgoing {
+        Outgoing {
+            controls: view.controls.clone(),
+            ..self.message(layout.main())
+        }
+    }
+
+    fn summary(&self, only: Option<usize>) -> Outgoing {
+        let summary = present::summary(self.ask, only);
+        self.message(layout::summary(&summary, self.capabilities.fits))
+    }
+
+    fn message(&self, text: Text) -> Outgoing {
+        Outgoing {
+            text,
+            plain: self.delivery.plain,
+            ..Outgoing::default()
+        }
+    }
+
+    fn post(&self, message: Outgoing, role: Role) -> Post {
+        let delivery = self.delivery;
+        let mut place = delivery.place.clone();
+        if let Some(draft) = delivery.draft.as_ref().filter(|_| delivery.numbered) {
+            place.thread = draft.thread.clone().or(place.thread);
+        }
+        // The end of an id is its random part.
+        let ask = &self.ask.id.body()[10..];
+        let kind = match role {
+            Role::Main { .. } => 'm',
+            Role::Part => 'p',
+            Role::Prompt(_) => 'q',
+            Role::Closing => 'z',
+        };
+        let key = format!("{ask}{:x}{kind}{:x}", self.index, delivery.messages.len());
+        Post {
+            place,
+            message: Outgoing { key, ..message },
+            role,
+        }
+    }
+}
+
+fn question_of(main: &CardMessage) -> Option<usize> {
+    match main.role {
+        Role::Main { question, .. } => Some(question),
+        _ => None,
+    }
+}
