@@ -1,1 +1,242 @@
-//! The Discord stand-in.
+//! Discord on a loopback port: its REST API, its gateway and its client's Markdown.
+
+mod gateway;
+mod markdown;
+mod people;
+mod rest;
+mod rules;
+mod state;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use axum::Router;
+use axum::routing::get;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::state::{BOT, Kind, State, number};
+use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
+
+/// A server with one bot in it.
+///
+/// Discord has no threads in direct chats or in threads, so there `Say::in_thread_of` quotes.
+/// It lets any number of processes connect, so `Fault::Conflict` does nothing.
+pub struct DiscordStandIn {
+    platform: Arc<Platform>,
+    _server: AbortOnDropHandle<()>,
+}
+
+struct Platform {
+    url: String,
+    world: World,
+    state: Mutex<State>,
+}
+
+const TOKEN: &str = "stand-in-discord-bot-token.Zq7vK2.never-to-be-logged-4f9c1e";
+/// How every interaction's token starts.
+const INTERACTION_TOKEN: &str = "stand-in-discord-interaction-token-8d3b7a";
+const RESPONSE_LIMIT: Duration = Duration::from_secs(3);
+
+const FIRST_USER: u64 = 110_000_000_000_000_000;
+const FIRST_CHANNEL: u64 = 120_000_000_000_000_000;
+const FIRST_THREAD: u64 = 130_000_000_000_000_000;
+
+impl DiscordStandIn {
+    pub async fn start() -> Self {
+        let mut platform = None;
+        let (_, server) = serve(|url| {
+            let platform = platform.insert(Arc::new(Platform {
+                url: url.to_owned(),
+                world: World::default(),
+                state: Mutex::default(),
+            }));
+            Router::new()
+                .route("/socket", get(gateway::upgrade))
+                .route("/socket/resume", get(gateway::upgrade))
+                .fallback(rest::handle)
+                .with_state(platform.clone())
+        })
+        .await;
+        Self {
+            platform: platform.expect("the router was built"),
+            _server: server,
+        }
+    }
+
+    /// The bot's user id, for a message that mentions it.
+    pub fn bot_id(&self) -> String {
+        BOT.to_string()
+    }
+
+    /// How many identifies have arrived, refused ones included.
+    pub fn identifies(&self) -> usize {
+        self.platform.state().gateway.identifies
+    }
+
+    /// Sets how many identifies are left today. One more than that is a violation.
+    pub fn set_session_starts(&self, remaining: u32) {
+        self.platform.state().gateway.session_starts = remaining;
+    }
+
+    /// Turns Message Content Intent off, as in the Developer Portal.
+    pub fn deny_message_content(&self) {
+        self.platform.state().gateway.allows_content = false;
+    }
+
+    /// Closes the bot's sockets and forgets their sessions, so that a resume is refused.
+    pub fn expire_sessions(&self) {
+        self.platform.state().gateway.expire_sessions();
+    }
+
+    pub fn archive(&self, thread: &Chat) {
+        let mut state = self.platform.state();
+        let id = state.channel_of(thread);
+        state.channel(id).archived = true;
+    }
+
+    /// Sends an event exactly as given. It enters neither history nor the recording.
+    pub fn send_event(&self, name: &str, data: Value) {
+        self.platform.state().gateway.dispatch(name, &data);
+    }
+
+    async fn interact(&self, user: &User, chat: &Chat, event: Value) -> bool {
+        let (responded, response) = oneshot::channel();
+        {
+            let mut state = self.platform.state();
+            if !state.gateway.is_listening() {
+                return false;
+            }
+            let event = people::interaction(&mut state, user, chat, event, responded);
+            self.platform
+                .deliver(&mut state, "INTERACTION_CREATE", event);
+        }
+        matches!(
+            tokio::time::timeout(RESPONSE_LIMIT, response).await,
+            Ok(Ok(()))
+        )
+    }
+}
+
+#[async_trait]
+impl StandIn for DiscordStandIn {
+    fn world(&self) -> &World {
+        &self.platform.world
+    }
+
+    fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("platform", "discord".to_owned()),
+            ("token", TOKEN.to_owned()),
+            ("api_url", self.platform.url.clone()),
+        ]
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        vec![TOKEN.to_owned(), INTERACTION_TOKEN.to_owned()]
+    }
+
+    fn user(&self, number: u32, name: &str) -> User {
+        let user = User {
+            id: (FIRST_USER + u64::from(number)).to_string(),
+            name: name.to_owned(),
+        };
+        self.platform.state().meet(&user);
+        user
+    }
+
+    fn shared_chat(&self, number: u32) -> Chat {
+        let id = FIRST_CHANNEL + u64::from(number);
+        self.platform.state().open(id, Kind::Text)
+    }
+
+    fn direct_chat(&self, user: &User) -> Chat {
+        let mut state = self.platform.state();
+        state.meet(user);
+        state.open_direct(number(&user.id))
+    }
+
+    fn thread(&self, chat: &Chat, thread: u32) -> Chat {
+        let parent = number(&chat.id);
+        let id = FIRST_THREAD + ((parent - FIRST_CHANNEL) << 32) + u64::from(thread);
+        self.platform.state().open(id, Kind::Thread { parent })
+    }
+
+    async fn press(&self, user: &User, message: &Shown, control: &Control) -> bool {
+        self.interact(user, &message.chat, people::press(message, control))
+            .await
+    }
+
+    async fn submit(&self, user: &User, form: &OpenForm, text: &str) -> bool {
+        self.interact(user, &form.chat, people::submission(form, text))
+            .await
+    }
+
+    fn say(&self, say: Say) -> String {
+        people::say(&self.platform, &say)
+    }
+
+    fn repeat_last(&self) {
+        let mut state = self.platform.state();
+        let (name, event) = state.last_input.clone().expect("an input to repeat");
+        state.gateway.dispatch(name, &event);
+    }
+
+    fn send_unknown(&self) {
+        let mut state = self.platform.state();
+        let id = state.new_id(None).to_string();
+        let gateway = &mut state.gateway;
+        gateway.send_text("{\"op\":77,\"d\":[1]}");
+        gateway.send_text("not JSON");
+        gateway.dispatch("HOLOGRAM_CREATE", &json!({"id": id}));
+        gateway.dispatch(
+            "INTERACTION_CREATE",
+            &json!({"id": id, "type": 77, "token": ""}),
+        );
+        gateway.dispatch("INTERACTION_CREATE", &json!({"id": "0", "type": 3}));
+        gateway.dispatch("MESSAGE_CREATE", &json!(null));
+        let message = json!({
+            "id": id, "type": 777, "channel_id": FIRST_CHANNEL.to_string(), "content": "1",
+            "author": {"id": FIRST_USER.to_string()}, "components": [{"type": 77}],
+        });
+        gateway.dispatch("MESSAGE_CREATE", &message);
+    }
+
+    fn disconnect(&self) {
+        self.platform.state().gateway.disconnect();
+    }
+
+    fn go_silent(&self) {
+        self.platform.state().gateway.go_silent();
+    }
+
+    fn is_listening(&self) -> bool {
+        self.platform.state().gateway.is_listening()
+    }
+}
+
+/// Sockets outlive the server's task.
+impl Drop for DiscordStandIn {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}
+
+impl Platform {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn socket_url(&self, path: &str) -> String {
+        self.url.replacen("http", "ws", 1) + path
+    }
+
+    /// Sends the bot something that a person did.
+    fn deliver(&self, state: &mut State, name: &'static str, event: Value) {
+        self.world.emit(&json!({"t": name, "d": event}));
+        state.gateway.dispatch(name, &event);
+        state.last_input = Some((name, event));
+    }
+}
