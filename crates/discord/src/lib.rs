@@ -1,1 +1,225 @@
-//! The Discord adapter of askbridge.
+//! The Discord adapter: cards are messages with components, and input comes from the gateway.
+//!
+//! serenity builds the requests and names the protocol's parts. Its clients do not run them: the
+//! HTTP client either ignores `api_url` or loses a 429's wait, and the shard runner identifies on
+//! its own, reorders events and cannot be handed a session.
+
+mod budget;
+mod classify;
+mod directory;
+mod history;
+mod listen;
+mod markup;
+mod parse;
+mod render;
+mod rest;
+mod socket;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use askbridge_channel::{
+    Adapter, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
+};
+use askbridge_core::{Place, Timestamp};
+use async_trait::async_trait;
+use secrecy::SecretString;
+use serde_json::Value;
+use serenity::builder::EditThread;
+use serenity::http::Route;
+use serenity::model::id::ChannelId;
+use url::Url;
+
+use crate::classify::code;
+use crate::directory::Directory;
+use crate::history::History;
+use crate::listen::Gateway;
+use crate::rest::Rest;
+
+/// One Discord bot.
+pub struct Discord {
+    rest: Rest,
+    directory: Directory,
+    history: History,
+    gateway: Gateway,
+}
+
+#[derive(Debug)]
+pub struct Settings {
+    /// The bot token, with or without `Bot ` before it.
+    pub token: SecretString,
+    /// Stands in for `https://discord.com`. It may end in `/api` or `/api/v10`.
+    pub api_url: Option<Url>,
+}
+
+const PAYLOAD_PREFIX: &str = "ocq1:";
+
+/// For a whole call, which may take several requests.
+const CALL_LIMIT: Duration = Duration::from_secs(19);
+
+/// How far this machine's clock may be ahead of Discord's without hiding a post from `find`.
+const CLOCK_MARGIN: Duration = Duration::from_secs(30);
+
+impl Discord {
+    pub fn new(settings: Settings) -> Result<Self, ChannelError> {
+        Ok(Self {
+            rest: Rest::new(settings)?,
+            directory: Directory::default(),
+            history: History::default(),
+            gateway: Gateway::default(),
+        })
+    }
+
+    /// How long a heartbeat may go unanswered before the socket counts as dead. The default is 10 s.
+    pub fn with_silence_limit(mut self, limit: Duration) -> Self {
+        self.gateway.silence_limit = limit;
+        self
+    }
+
+    async fn channel_for(&self, to: &Place, message: &Outgoing) -> Result<ChannelId, ChannelError> {
+        match &message.private_to {
+            Some(user) => self.directory.direct_chat(&self.rest, user).await,
+            None => self.directory.channel(&self.rest, to).await,
+        }
+    }
+
+    /// Whether the bot wrote `raw`.
+    async fn wrote(&self, raw: &Value) -> Result<bool, ChannelError> {
+        let bot = self.directory.look_up_bot(&self.rest).await?;
+        Ok(parse::is_by(raw, bot))
+    }
+}
+
+#[async_trait]
+impl Adapter for Discord {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            fits: markup::fits,
+            buttons: true,
+            forms: true,
+            edits: true,
+            quotes: true,
+            threads_are_chats: true,
+            sees_bare_messages: self.gateway.reads_content(),
+            chat_pace: |_| Pace {
+                burst: 5,
+                every: Duration::from_secs(1),
+            },
+            // Under 50 in any second, which is Discord's limit for a bot.
+            connection_pace: Pace {
+                burst: 20,
+                every: Duration::from_millis(40),
+            },
+        }
+    }
+
+    async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError {
+        self.gateway
+            .listen(&self.rest, &self.directory, &*inlet)
+            .await
+    }
+
+    async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
+        in_time(async {
+            let channel_id = self.channel_for(to, message).await?;
+            let body = render::post(channel_id, message);
+            let route = Route::ChannelMessages { channel_id };
+            let raw = self
+                .rest
+                .post(route, &body)
+                .await
+                .map_err(classify::of_post)?;
+            self.directory.learn_bot(&raw["author"]);
+            parse::posted(&raw, channel_id).ok_or_else(classify::unreadable)
+        })
+        .await
+    }
+
+    async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
+        let gone = || ChannelError::new(ErrorKind::MessageGone, "not a Discord message id");
+        let message_id = parse::id(id).ok_or_else(gone)?;
+        in_time(async {
+            let channel_id = self.directory.channel(&self.rest, at).await?;
+            let route = Route::ChannelMessage {
+                channel_id,
+                message_id,
+            };
+            let body = render::edit(message);
+            let mut edited = self.rest.patch(route, &body).await;
+            // A post reopens an archived thread by itself, but an edit does not.
+            if (edited.as_ref()).is_err_and(|failure| failure.code == Some(code::THREAD_ARCHIVED)) {
+                let reopen = EditThread::new().archived(false);
+                self.rest
+                    .patch(Route::Channel { channel_id }, &reopen)
+                    .await?;
+                edited = self.rest.patch(route, &body).await;
+            }
+            edited?;
+            Ok(())
+        })
+        .await
+    }
+
+    async fn find(
+        &self,
+        at: &Place,
+        message: &Outgoing,
+        since: Timestamp,
+    ) -> Result<Option<Posted>, ChannelError> {
+        let first_line = |content: &str| {
+            let shown = markup::read_back(content);
+            shown.trim().lines().next().map(str::to_owned)
+        };
+        let wanted = first_line(&markup::content(&message.text, message.plain));
+        in_time(async {
+            let channel = self.channel_for(at, message).await?;
+            for raw in self
+                .history
+                .read(&self.rest, channel, since - CLOCK_MARGIN)
+                .await?
+            {
+                let content = raw["content"].as_str().unwrap_or_default();
+                if first_line(content) == wanted && self.wrote(&raw).await? {
+                    return Ok(parse::posted(&raw, channel));
+                }
+            }
+            Ok(None)
+        })
+        .await
+    }
+
+    async fn replies(&self, at: &Place, since: Timestamp) -> Result<Vec<Message>, ChannelError> {
+        in_time(async {
+            let channel = self.directory.channel(&self.rest, at).await?;
+            let in_thread = at.thread.is_some();
+            let mut found = match self.history.read(&self.rest, channel, since).await {
+                Err(failure) if in_thread && failure.code == Some(code::UNKNOWN_CHANNEL) => vec![],
+                found => found?,
+            };
+            found.retain(parse::is_from_a_person);
+            if found.is_empty() {
+                return Ok(Vec::new());
+            }
+            let bot = self.directory.look_up_bot(&self.rest).await?;
+            let direct = !in_thread && self.directory.is_direct(&self.rest, channel).await?;
+            let read = |raw| parse::message(raw, channel, direct, bot, now());
+            Ok(found.iter().filter_map(read).collect())
+        })
+        .await
+    }
+}
+
+async fn in_time<T>(
+    call: impl Future<Output = Result<T, ChannelError>>,
+) -> Result<T, ChannelError> {
+    let result = tokio::time::timeout(CALL_LIMIT, call).await;
+    result.unwrap_or_else(|_| Err(classify::timed_out()))
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

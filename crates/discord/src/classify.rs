@@ -1,0 +1,186 @@
+//! Turns failures into [`ChannelError`]s. Only numbers are taken from what Discord sent.
+
+use std::time::Duration;
+
+use askbridge_channel::ErrorKind::{
+    ChatGone, MessageGone, NotSent, Refused, Unauthorised, Uncertain,
+};
+use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use reqwest::Response;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+use serenity::constants::close_codes;
+
+/// A failed request, with Discord's error code for the callers that can act on one.
+#[derive(Debug)]
+pub struct Failure {
+    pub code: Option<u64>,
+    status: Option<u16>,
+    pub error: ChannelError,
+}
+
+pub mod code {
+    pub const UNKNOWN_CHANNEL: u64 = 10003;
+    pub const UNKNOWN_MESSAGE: u64 = 10008;
+    pub const ALREADY_ACKNOWLEDGED: u64 = 40060;
+    pub const THREAD_ARCHIVED: u64 = 50083;
+}
+
+const BAD_TOKEN: &str = "Unauthorized: Discord does not accept the bot token; \
+                         make a new one on the Bot page of the Developer Portal";
+const DEFAULT_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub async fn response(response: Response) -> Failure {
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let body: Value = response.json().await.unwrap_or_default();
+    let code = body["code"].as_u64();
+    let error = match (status, code.and_then(known_code)) {
+        (429, _) => rate_limit(&headers, &body),
+        (401, _) => ChannelError::new(Unauthorised, BAD_TOKEN),
+        (_, Some((kind, reason))) => ChannelError::new(kind, reason),
+        _ => by_status(status, code),
+    };
+    Failure {
+        code,
+        status: Some(status),
+        error,
+    }
+}
+
+#[rustfmt::skip]
+fn known_code(code: u64) -> Option<(ErrorKind, &'static str)> {
+    Some(match code {
+        code::UNKNOWN_CHANNEL => (ChatGone, "Unknown Channel: check the chat and thread ids"),
+        10013 | 50033 => (ChatGone, "Unknown User: check the user id"),
+        50001 => (ChatGone, "Missing Access: add the bot to the server and let it view the channel"),
+        50013 => (ChatGone, "Missing Permissions: let the bot send messages in this channel and its threads"),
+        50007 | 50278 => (ChatGone, "Cannot send messages to this user: they must share a server with the bot and allow direct messages from it"),
+        50008 | 50024 | 40058 => (ChatGone, "not a text channel: name a text channel, or a post of a forum as the thread"),
+        160005 => (ChatGone, "Thread is locked: a moderator must unlock it"),
+        code::UNKNOWN_MESSAGE => (MessageGone, "Unknown Message: it was deleted"),
+        50005 => (MessageGone, "the message was written by another bot"),
+        10015 | 10062 | 50027 => (MessageGone, "Unknown interaction: Discord waits 3 s for a response"),
+        160002 => (Refused, "the bot cannot quote a message: give it Read Message History"),
+        50035 => (Refused, "Invalid Form Body: Discord refused the text or the controls"),
+        200000 | 200001 => (Refused, "the server's AutoMod blocked the message: exempt the bot's role"),
+        240000 => (Refused, "Discord's filter for harmful links blocked the message"),
+        code::THREAD_ARCHIVED => (NotSent, "Thread is archived"),
+        20016 | 20028 | 30046 | 40062 | 130000 => (NotSent, "Discord is limiting writes to this channel for now"),
+        _ => return None,
+    })
+}
+
+fn by_status(status: u16, code: Option<u64>) -> ChannelError {
+    let (kind, what) = match (status, code) {
+        // With no code, the answer came from something in front of Discord and says nothing of the chat.
+        (403 | 404, None) => (NotSent, "something other than Discord's API answered"),
+        (403 | 404, _) => (ChatGone, "Discord denies the bot this chat"),
+        (408 | 503, _) => (NotSent, "Discord is unavailable"),
+        (400..500, _) => (Refused, "Discord refused the request"),
+        (500.., _) => (Uncertain, "Discord failed to answer"),
+        _ => (NotSent, "the answer was unexpected; check api_url"),
+    };
+    let code = code
+        .map(|code| format!(", code {code}"))
+        .unwrap_or_default();
+    ChannelError::new(kind, format!("{what} (HTTP {status}{code})"))
+}
+
+fn rate_limit(headers: &HeaderMap, body: &Value) -> ChannelError {
+    let in_header = || headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok();
+    let wait = (body["retry_after"].as_f64().or_else(in_header))
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .map_or(DEFAULT_WAIT, |wait| wait.min(LONGEST_WAIT));
+    // A 429 without JSON is a ban on this machine's address.
+    let global =
+        body["global"] == true || headers.contains_key("x-ratelimit-global") || body.is_null();
+    ChannelError::rate_limited(
+        wait,
+        if global {
+            Scope::Connection
+        } else {
+            Scope::Chat
+        },
+    )
+}
+
+pub fn transport(error: reqwest::Error) -> ChannelError {
+    if error.is_connect() {
+        ChannelError::new(NotSent, "cannot connect to Discord; check the network")
+    } else if error.is_timeout() {
+        timed_out()
+    } else {
+        ChannelError::new(Uncertain, "the connection to Discord broke off")
+    }
+}
+
+/// Discord gives Unknown Message for a nonce whose message was deleted, until it forgets the nonce.
+pub fn of_post(failure: Failure) -> ChannelError {
+    match failure.code {
+        Some(code::UNKNOWN_MESSAGE) => ChannelError::new(
+            NotSent,
+            "an earlier copy was deleted, and Discord takes a new one only after a few minutes",
+        ),
+        _ => failure.error,
+    }
+}
+
+/// Why the gateway closed the socket.
+pub fn close(code: Option<u16>) -> ChannelError {
+    match code {
+        Some(close_codes::AUTHENTICATION_FAILED) => ChannelError::new(Unauthorised, BAD_TOKEN),
+        Some(close_codes::RATE_LIMITED) => {
+            ChannelError::rate_limited(DEFAULT_WAIT, Scope::Connection)
+        }
+        Some(close_codes::SHARDING_REQUIRED) => ChannelError::new(
+            Unauthorised,
+            "Sharding required: the bot is in too many servers; give the bridge a bot of its own",
+        ),
+        Some(code @ 4010..=4014) => ChannelError::new(
+            Unauthorised,
+            format!("Discord's gateway refuses the bot's intents or version (close code {code})"),
+        ),
+        Some(code) => lost(&format!("closed the socket (close code {code})")),
+        None => lost("dropped the socket"),
+    }
+}
+
+pub fn lost(what: &str) -> ChannelError {
+    ChannelError::new(NotSent, format!("Discord's gateway {what}"))
+}
+
+pub fn timed_out() -> ChannelError {
+    ChannelError::new(Uncertain, "Discord did not answer in time")
+}
+
+pub fn unreadable() -> ChannelError {
+    ChannelError::new(Uncertain, "Discord's answer could not be read")
+}
+
+impl Failure {
+    pub fn is_not_found(&self) -> bool {
+        self.status == Some(404)
+    }
+
+    /// Whether asking again may get an answer, unlike with a route that a proxy does not offer.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.status, None | Some(408 | 429 | 500 | 502..))
+    }
+}
+
+impl From<ChannelError> for Failure {
+    fn from(error: ChannelError) -> Self {
+        Self {
+            code: None,
+            status: None,
+            error,
+        }
+    }
+}
+
+impl From<Failure> for ChannelError {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}

@@ -1,0 +1,161 @@
+//! The bodies of requests, within Discord's limits. Lengths are counted in UTF-16 units.
+
+use std::collections::BTreeSet;
+
+use askbridge_channel::fit::{button_label, shorten, shorten_text, utf16_len};
+use askbridge_channel::{Outgoing, Reaction, payload};
+use askbridge_core::{Button, Controls, Form, Payload, Style, Text};
+use serenity::builder::{
+    CreateActionRow, CreateAllowedMentions, CreateButton, CreateInputText,
+    CreateInteractionResponse, CreateInteractionResponseMessage, CreateMessage, CreateModal,
+    CreateSelectMenu, CreateSelectMenuKind, CreateSelectMenuOption, EditMessage,
+};
+use serenity::model::application::{ButtonStyle, InputTextStyle, InteractionResponseFlags};
+use serenity::model::channel::{MessageFlags, MessageReference, MessageReferenceKind, Nonce};
+use serenity::model::id::{ChannelId, UserId};
+
+use crate::{PAYLOAD_PREFIX, markup, parse};
+
+const ROWS: usize = 5;
+const BUTTONS_IN_ROW: usize = 5;
+const BUTTON_LABEL: usize = 80;
+const OPTION_LABEL: usize = 100;
+const MENTIONED_USERS: usize = 100;
+const NONCE: usize = 25;
+const MODAL_TITLE: usize = 45;
+const INPUT_LABEL: usize = 45;
+const INPUT_PLACEHOLDER: usize = 100;
+const INPUT_VALUE: usize = 4000;
+
+pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
+    let mut body = CreateMessage::new()
+        .content(markup::content(&message.text, message.plain))
+        .allowed_mentions(mentions(&message.text))
+        .flags(MessageFlags::SUPPRESS_EMBEDS);
+    if let Some(controls) = &message.controls {
+        body = body.components(rows(controls));
+    }
+    if (1..=NONCE).contains(&message.key.len()) {
+        body = body
+            .nonce(Nonce::String(message.key.clone()))
+            .enforce_nonce(true);
+    }
+    if let Some(quoted) = message.reply_to.as_deref().and_then(parse::id) {
+        let reference = MessageReference::new(MessageReferenceKind::Default, channel);
+        body = body.reference_message(reference.message_id(quoted).fail_if_not_exists(false));
+    }
+    body
+}
+
+pub fn edit(message: &Outgoing) -> EditMessage {
+    EditMessage::new()
+        .content(markup::content(&message.text, message.plain))
+        .allowed_mentions(mentions(&message.text))
+        .flags(MessageFlags::SUPPRESS_EMBEDS)
+        .components(message.controls.as_ref().map(rows).unwrap_or_default())
+}
+
+pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
+    match reaction {
+        Reaction::Quiet => CreateInteractionResponse::Acknowledge,
+        Reaction::Tell(words) => {
+            let text = shorten_text(&Text::plain(words), markup::fits);
+            let flags =
+                InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
+            let message = CreateInteractionResponseMessage::new()
+                .content(markup::content(&text, false))
+                .allowed_mentions(mentions(&text))
+                .flags(flags);
+            CreateInteractionResponse::Message(message)
+        }
+        Reaction::Open(form) => CreateInteractionResponse::Modal(modal(form)),
+    }
+}
+
+fn mentions(text: &Text) -> CreateAllowedMentions {
+    let users: BTreeSet<UserId> = (text.spans.iter())
+        .filter_map(|span| match &span.style {
+            Style::Mention(user) => parse::id(user),
+            _ => None,
+        })
+        .collect();
+    CreateAllowedMentions::new()
+        .users(users.into_iter().take(MENTIONED_USERS))
+        .replied_user(false)
+}
+
+/// The other controls get rows of their own if there is room, and a select is the last resort.
+fn rows(controls: &Controls) -> Vec<CreateActionRow> {
+    let Controls {
+        options, actions, ..
+    } = controls;
+    let apart = [button_rows(options), button_rows(actions)].concat();
+    if apart.len() <= ROWS {
+        return apart;
+    }
+    let packed = button_rows(&[options.as_slice(), actions].concat());
+    if packed.len() <= ROWS {
+        return packed;
+    }
+    [vec![select(controls)], button_rows(actions)].concat()
+}
+
+fn button_rows(buttons: &[Button]) -> Vec<CreateActionRow> {
+    let row = |buttons: &[Button]| CreateActionRow::Buttons(buttons.iter().map(button).collect());
+    buttons.chunks(BUTTONS_IN_ROW).map(row).collect()
+}
+
+fn button(button: &Button) -> CreateButton {
+    let style = match (button.ticked, button.primary) {
+        (true, _) => ButtonStyle::Success,
+        (false, true) => ButtonStyle::Primary,
+        (false, false) => ButtonStyle::Secondary,
+    };
+    CreateButton::new(custom_id(&button.payload))
+        .label(button_label(button, BUTTON_LABEL, utf16_len))
+        .style(style)
+}
+
+fn select(controls: &Controls) -> CreateActionRow {
+    let option = |(index, button): (usize, &Button)| {
+        let label = button_label(button, OPTION_LABEL, utf16_len);
+        // Picking the default of a single choice would send nothing.
+        CreateSelectMenuOption::new(label, index.to_string())
+            .default_selection(button.ticked && controls.multi_select)
+    };
+    let options = controls.options.iter().enumerate().map(option).collect();
+    let (fewest, most) = match controls.multi_select {
+        true => (0, u8::try_from(controls.options.len()).unwrap_or(u8::MAX)),
+        false => (1, 1),
+    };
+    let menu = CreateSelectMenu::new(
+        custom_id(&controls.menu),
+        CreateSelectMenuKind::String { options },
+    );
+    CreateActionRow::SelectMenu(menu.min_values(fewest).max_values(most))
+}
+
+fn modal(form: &Form) -> CreateModal {
+    let line = |text: &str, limit| match text.replace(['\n', '\t'], " ").trim() {
+        "" => "…".to_owned(),
+        line => shorten(line, limit, utf16_len),
+    };
+    let most = form.max_length.clamp(1, INPUT_VALUE);
+    let label = line(&form.label, INPUT_LABEL);
+    let mut input = CreateInputText::new(InputTextStyle::Paragraph, label, "text")
+        .placeholder(line(&form.question, INPUT_PLACEHOLDER))
+        .max_length(most as u16);
+    // An empty box is better than a shortened text that could be submitted unnoticed.
+    if let Some(initial) = &form.initial
+        && (1..=most).contains(&initial.chars().count())
+        && utf16_len(initial) <= INPUT_VALUE
+    {
+        input = input.value(initial);
+    }
+    CreateModal::new(custom_id(&form.payload), line(&form.title, MODAL_TITLE))
+        .components(vec![CreateActionRow::InputText(input)])
+}
+
+fn custom_id(payload: &Payload) -> String {
+    payload::encode(PAYLOAD_PREFIX, payload)
+}
