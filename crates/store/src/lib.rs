@@ -1,1 +1,144 @@
-//! The store trait of askbridge, and its sled back end.
+//! The store trait, and its sled back end.
+//!
+//! A store keeps records and enforces constraints. It decides nothing.
+
+mod job;
+mod record;
+mod sled;
+
+use std::time::Duration;
+
+use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
+use async_trait::async_trait;
+use tokio::sync::broadcast;
+
+pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
+pub use record::{
+    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Record, Stored, Version,
+};
+pub use sled::{OpenError, SledStore};
+
+/// No reader sees a write before it is durable.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Writes all of the batch or none of it, and returns once it is durable.
+    /// After [`StoreError::Unavailable`], it may still have been written.
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError>;
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError>;
+
+    async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError>;
+
+    async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError>;
+
+    /// Asks with a card at one place: up to `limit` open ones, oldest first, and then up to
+    /// `limit` that settled at `settled_since` or later, latest first.
+    async fn list_at(
+        &self,
+        connection: &str,
+        place: &Place,
+        settled_since: Timestamp,
+        limit: usize,
+    ) -> Result<Vec<Stored<Ask>>, StoreError>;
+
+    async fn history(&self, ask: &AskId) -> Result<Vec<Entry>, StoreError>;
+
+    /// No event will ever appear between two that were returned.
+    async fn events(
+        &self,
+        after: Option<&Cursor>,
+        limit: usize,
+    ) -> Result<Vec<(Cursor, Event)>, StoreError>;
+
+    /// Every lane that holds a job.
+    async fn lanes(&self) -> Result<Vec<Lane>, StoreError>;
+
+    /// Leases up to `limit` of a lane's jobs that are due at `now`, earliest first.
+    async fn claim(
+        &self,
+        lane: &Lane,
+        now: Timestamp,
+        lease: Duration,
+        limit: usize,
+    ) -> Result<Claim, StoreError>;
+
+    /// Ends a lease. The job is removed, or with `retry_at` kept for another attempt.
+    /// A job that was put again since it was claimed stays as it was put.
+    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
+
+    /// Removes up to `limit` records whose time to be kept has passed, and says how many.
+    async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError>;
+
+    /// Says what is worth a look after a commit. Hints may be lost.
+    fn hints(&self) -> broadcast::Receiver<Hint>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// Each with the version that it replaces, or `None` if it must be new.
+    pub records: Vec<(Record, Option<Version>)>,
+    pub aliases: Vec<(Alias, AskId)>,
+    pub history: Vec<(AskId, Entry)>,
+    pub events: Vec<Event>,
+    pub jobs: Vec<JobChange>,
+    /// Refuses the batch if it would leave this agent with more open asks than this.
+    pub most_open: Option<(String, u64)>,
+}
+
+/// Asks that match every filter given, in the order of their ids.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub agent: Option<String>,
+    /// Any of these.
+    pub bindings: Option<Vec<String>>,
+    pub context: Option<String>,
+    pub status: Option<Status>,
+    pub oldest_first: bool,
+    /// The last id of the previous page.
+    pub after: Option<AskId>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    Ask(AskId),
+    Lane(Lane),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    #[error("a record changed meanwhile")]
+    Conflict,
+    #[error("an alias is in use")]
+    AliasTaken(Alias),
+    #[error("the agent has too many open asks")]
+    TooManyOpen,
+    #[error("the disk that holds the data folder is full: free some space there")]
+    Full,
+    /// The reason never holds a record's content.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+            && self.aliases.is_empty()
+            && self.history.is_empty()
+            && self.events.is_empty()
+            && self.jobs.is_empty()
+    }
+
+    /// What a store announces once the batch is durable.
+    pub fn hints(&self) -> Vec<Hint> {
+        let asks = self.records.iter().filter_map(|(record, _)| match record {
+            Record::Ask(ask) => Some(Hint::Ask(ask.id.clone())),
+            _ => None,
+        });
+        let lanes = self.jobs.iter().filter_map(|change| match change {
+            JobChange::Put(job) => Some(Hint::Lane(job.lane.clone())),
+            JobChange::Remove(_) => None,
+        });
+        asks.chain(lanes).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! Work that must be done even if the process dies first.
+
+use askbridge_core::{AskId, Place, Timestamp};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Job {
+    pub lane: Lane,
+    pub due: Timestamp,
+    pub task: Task,
+}
+
+/// Jobs in one lane never hold up another lane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    Timers,
+    Chat { connection: String, chat: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// Make this card match its ask.
+    Sync {
+        ask: AskId,
+        delivery: usize,
+    },
+    Deadline {
+        ask: AskId,
+    },
+    Notice(Notice),
+}
+
+/// A message that is no part of a card, such as a hint.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    /// Notices with the same name merge while they wait.
+    pub name: String,
+    pub place: Place,
+    pub text: String,
+    pub reply_to: Option<String>,
+    pub private_to: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobChange {
+    /// Replaces any job with the same [`Task::name`].
+    Put(Job),
+    Remove(Task),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Claim {
+    pub jobs: Vec<Claimed>,
+    /// When to claim again, if the lane holds any other job.
+    pub next_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claimed {
+    pub job: Job,
+    /// Retries since the job was last put.
+    pub attempts: u32,
+    /// An earlier run may have begun it and never ended its lease.
+    pub interrupted: bool,
+    /// Tells this claim from any later put or claim.
+    pub ticket: u64,
+}
+
+impl Task {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),
+            Self::Deadline { ask } => format!("deadline/{ask}"),
+            Self::Notice(notice) => format!("notice/{}", notice.name),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The kinds of record, and the names they are found by.
+//!
+//! Records are stored as their JSON. `tests/format-1.json` pins that JSON: a change that cannot
+//! read it needs a new [`FORMAT`] and a migration.
+
+use askbridge_core::{Ask, AskId, Code, EventKind, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// The version of everything that a store writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    Ask(Box<Ask>),
+    /// Holds nothing. Writing it orders the changes that concern all the asks of one context.
+    Guard {
+        agent: String,
+        context: String,
+    },
+    Connection(ConnectionRecord),
+    Input(InputRecord),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    Ask(AskId),
+    Guard { agent: String, context: String },
+    Connection(String),
+    Input { connection: String, id: String },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConnectionRecord {
+    pub name: String,
+    /// Everything that people sent before this has been read.
+    pub heard_until: Option<Timestamp>,
+    /// The adapter's note to itself.
+    pub note: Option<String>,
+}
+
+/// A press or message that has been dealt with, so that a repeat gets the same verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputRecord {
+    pub connection: String,
+    pub id: String,
+    pub told: Option<String>,
+    pub keep_until: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stored<T> {
+    pub version: Version,
+    pub value: T,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version(pub u64);
+
+/// Another name for an ask.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Alias {
+    Code(Code),
+    Idempotency {
+        agent: String,
+        key: String,
+    },
+    Message {
+        connection: String,
+        chat: String,
+        id: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub kind: EventKind,
+    pub ask: AskId,
+    pub at: Timestamp,
+}
+
+/// A place in the event log. Only the store that gave it can read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cursor(pub String);
+
+impl Record {
+    pub fn key(&self) -> Key {
+        match self {
+            Self::Ask(ask) => Key::Ask(ask.id.clone()),
+            Self::Guard { agent, context } => Key::Guard {
+                agent: agent.clone(),
+                context: context.clone(),
+            },
+            Self::Connection(connection) => Key::Connection(connection.name.clone()),
+            Self::Input(input) => Key::Input {
+                connection: input.connection.clone(),
+                id: input.id.clone(),
+            },
+        }
+    }
+
+    /// When [`crate::Store::purge`] may remove it.
+    pub fn keep_until(&self) -> Option<Timestamp> {
+        match self {
+            Self::Input(input) => Some(input.keep_until),
+            _ => None,
+        }
+    }
+}
+
+impl Alias {
+    /// Message ids start again when a connection gets a new bot, so there the latest one wins.
+    pub fn is_unique(&self) -> bool {
+        !matches!(self, Self::Message { .. })
+    }
+}
+
+impl Stored<Record> {
+    pub fn into_ask(self) -> Option<Stored<Ask>> {
+        let version = self.version;
+        match self.value {
+            Record::Ask(ask) => Some(Stored {
+                version,
+                value: *ask,
+            }),
+            _ => None,
+        }
+    }
+}

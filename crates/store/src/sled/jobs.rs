@@ -1,0 +1,192 @@
+//! Jobs on disk, and their leases in memory: one process owns the store, so a lease ends with it.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use askbridge_core::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::keys;
+use super::table::{Table, Transaction, decode};
+use crate::{Claim, Claimed, Job, JobChange, Lane, StoreError};
+
+#[derive(Serialize, Deserialize)]
+struct JobRow {
+    job: Job,
+    attempts: u32,
+    /// The number of its latest put or retry.
+    number: u64,
+    /// The number since which nobody has released it.
+    unreleased_since: u64,
+}
+
+pub struct Leases {
+    /// Jobs unreleased since this number or before may have been begun by an earlier process.
+    opened_at: u64,
+    state: Mutex<LeaseState>,
+}
+
+#[derive(Default)]
+struct LeaseState {
+    held: HashMap<String, Lease>,
+    tickets: u64,
+}
+
+struct Lease {
+    until: Timestamp,
+    ticket: u64,
+    /// The job's number when it was claimed.
+    number: u64,
+}
+
+impl Leases {
+    pub fn new(opened_at: u64) -> Self {
+        Self {
+            opened_at,
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn claim(
+        &self,
+        table: &Table,
+        lane: &Lane,
+        now: Timestamp,
+        lease: Duration,
+        limit: usize,
+    ) -> Result<Claim, StoreError> {
+        let mut state = self.state();
+        let mut claim = Claim::default();
+        for row in table.scan(&keys::lane(lane), "", None) {
+            let (order, key) = row?;
+            let (due, key): (Timestamp, String) = (keys::parse_time(&order), decode(&key)?);
+            let leased_until = state.held.get(&key).map(|lease| lease.until);
+            let free_at = due.max(leased_until.unwrap_or(due));
+            if free_at > now || claim.jobs.len() == limit {
+                claim.next_at = Some(claim.next_at.map_or(free_at, |at| at.min(free_at)));
+                if leased_until.is_none() {
+                    break;
+                }
+            } else if let Some(row) = table.get::<JobRow>(&key)? {
+                state.tickets += 1;
+                let (ticket, number, until) = (state.tickets, row.number, now + lease);
+                state.held.insert(
+                    key,
+                    Lease {
+                        until,
+                        ticket,
+                        number,
+                    },
+                );
+                claim.jobs.push(Claimed {
+                    job: row.job,
+                    attempts: row.attempts,
+                    interrupted: leased_until.is_some() || row.unreleased_since <= self.opened_at,
+                    ticket,
+                });
+            }
+        }
+        Ok(claim)
+    }
+
+    pub fn release(
+        &self,
+        table: &mut Table,
+        claimed: &Claimed,
+        retry_at: Option<Timestamp>,
+    ) -> Result<(), StoreError> {
+        let key = keys::job(&claimed.job.task.name());
+        let Some(lease) = self.end(claimed) else {
+            return Ok(());
+        };
+        let mut change = table.begin();
+        let Some(mut row) = take(&mut change, &key)? else {
+            return Ok(());
+        };
+        if row.number == lease.number {
+            let Some(retry_at) = retry_at else {
+                return change.apply();
+            };
+            row.job.due = retry_at;
+            row.attempts += 1;
+        }
+        row.unreleased_since = change.next_number()?;
+        insert(&mut change, key, &row)?;
+        change.apply()
+    }
+
+    /// For a release that could not be written: the job can be claimed again, as interrupted.
+    pub fn lapse(&self, claimed: &Claimed) {
+        let mut state = self.state();
+        let lease = state.held.get_mut(&keys::job(&claimed.job.task.name()));
+        if let Some(lease) = lease.filter(|lease| lease.ticket == claimed.ticket) {
+            lease.until = Timestamp::EPOCH;
+        }
+    }
+
+    fn end(&self, claimed: &Claimed) -> Option<Lease> {
+        let key = keys::job(&claimed.job.task.name());
+        let mut state = self.state();
+        let is_ours = state.held.get(&key)?.ticket == claimed.ticket;
+        is_ours.then(|| state.held.remove(&key))?
+    }
+
+    fn state(&self) -> MutexGuard<'_, LeaseState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), StoreError> {
+    match job {
+        JobChange::Remove(task) => take(change, &keys::job(&task.name())).map(drop),
+        JobChange::Put(job) => {
+            let key = keys::job(&job.task.name());
+            let old = take(change, &key)?;
+            let number = change.next_number()?;
+            let row = JobRow {
+                job: job.clone(),
+                attempts: 0,
+                number,
+                unreleased_since: old.map_or(number, |old| old.unreleased_since),
+            };
+            insert(change, key, &row)
+        }
+    }
+}
+
+/// Reads one job of each lane, and skips the rest of that lane.
+pub fn lanes(table: &Table) -> Result<Vec<Lane>, StoreError> {
+    let mut lanes = Vec::new();
+    let mut from = String::new();
+    while let Some(row) = table.scan(keys::DUE, &from, None).next() {
+        let (order, key) = row?;
+        let row = table.get::<JobRow>(&decode::<String>(&key)?)?;
+        lanes.extend(row.map(|row| row.job.lane));
+        from = format!(
+            "{}/{}",
+            order.split('/').next().unwrap_or_default(),
+            keys::LAST
+        );
+    }
+    Ok(lanes)
+}
+
+fn take(change: &mut Transaction<'_>, key: &str) -> Result<Option<JobRow>, StoreError> {
+    let row = change.get::<JobRow>(key)?;
+    if let Some(row) = &row {
+        change.remove(key.to_owned());
+        change.remove(order_key(row));
+    }
+    Ok(row)
+}
+
+fn insert(change: &mut Transaction<'_>, key: String, row: &JobRow) -> Result<(), StoreError> {
+    change.put(order_key(row), &key)?;
+    change.put(key, row)
+}
+
+fn order_key(row: &JobRow) -> String {
+    let (lane, due) = (keys::lane(&row.job.lane), keys::time(row.job.due));
+    format!("{lane}{due}/{}", keys::number(row.number))
+}

@@ -1,0 +1,170 @@
+//! The embedded store.
+//!
+//! One thread writes, in groups that share a sync. It holds the lock on the database from its
+//! first write until that sync is done, since sled would show readers what is not durable yet.
+
+mod disk;
+mod jobs;
+mod keys;
+mod read;
+mod table;
+mod write;
+mod writer;
+
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use askbridge_core::{Ask, AskId, Entry, Place, Timestamp};
+use async_trait::async_trait;
+use tokio::sync::{RwLock, broadcast, oneshot};
+
+use crate::{
+    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, Key, Lane, Query, Record, Store, StoreError,
+    Stored,
+};
+use disk::Disk;
+pub use disk::OpenError;
+use jobs::Leases;
+use table::Table;
+use write::Prepared;
+use writer::{Change, Order};
+
+pub struct SledStore {
+    shared: Arc<Shared>,
+    orders: Option<mpsc::Sender<Order>>,
+    writer: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    /// An error after a failed write, until the database has been opened again.
+    table: RwLock<Result<Table, StoreError>>,
+    leases: Leases,
+    hints: broadcast::Sender<Hint>,
+}
+
+impl SledStore {
+    /// Opens the store in `folder`, creating it if need be, and locks it against other processes.
+    pub fn open(folder: &Path) -> Result<Self, OpenError> {
+        let mut disk = Disk::lock(folder)?;
+        let table = disk.open()?;
+        let shared = Arc::new(Shared {
+            leases: Leases::new(table.sequence()),
+            table: RwLock::new(Ok(table)),
+            hints: broadcast::channel(4096).0,
+        });
+        let (orders, inbox) = mpsc::channel();
+        let for_writer = Arc::clone(&shared);
+        let writer = std::thread::Builder::new()
+            .name("store".to_owned())
+            .spawn(move || writer::run(&for_writer, disk, &inbox))
+            .map_err(|error| OpenError::io(folder, &error))?;
+        Ok(Self {
+            shared,
+            orders: Some(orders),
+            writer: Some(writer),
+        })
+    }
+
+    async fn read<T>(
+        &self,
+        read: impl FnOnce(&Table) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let table = self.shared.table.read().await;
+        read(table.as_ref().map_err(StoreError::clone)?)
+    }
+
+    async fn write(&self, change: Change) -> Result<usize, StoreError> {
+        let stopped = || StoreError::Unavailable("its writer has stopped".to_owned());
+        let (reply, result) = oneshot::channel();
+        let orders = self.orders.as_ref().ok_or_else(stopped)?;
+        orders
+            .send(Order { change, reply })
+            .map_err(|_| stopped())?;
+        result.await.map_err(|_| stopped())?
+    }
+}
+
+/// Waits for the writer, so that the folder is unlocked when this returns.
+impl Drop for SledStore {
+    fn drop(&mut self) {
+        self.orders = None;
+        if let Some(writer) = self.writer.take() {
+            drop(writer.join());
+        }
+    }
+}
+
+#[async_trait]
+impl Store for SledStore {
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        let prepared = Prepared::new(batch)?;
+        self.write(Change::Commit(Box::new(prepared)))
+            .await
+            .map(drop)
+    }
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
+        self.read(|table| read::load(table, key)).await
+    }
+
+    async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError> {
+        self.read(|table| table.get(&keys::alias(alias))).await
+    }
+
+    async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
+        self.read(|table| read::list(table, query)).await
+    }
+
+    async fn list_at(
+        &self,
+        connection: &str,
+        place: &Place,
+        settled_since: Timestamp,
+        limit: usize,
+    ) -> Result<Vec<Stored<Ask>>, StoreError> {
+        self.read(|table| read::list_at(table, connection, place, settled_since, limit))
+            .await
+    }
+
+    async fn history(&self, ask: &AskId) -> Result<Vec<Entry>, StoreError> {
+        self.read(|table| read::history(table, ask)).await
+    }
+
+    async fn events(
+        &self,
+        after: Option<&Cursor>,
+        limit: usize,
+    ) -> Result<Vec<(Cursor, Event)>, StoreError> {
+        self.read(|table| read::events(table, after, limit)).await
+    }
+
+    async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {
+        self.read(jobs::lanes).await
+    }
+
+    async fn claim(
+        &self,
+        lane: &Lane,
+        now: Timestamp,
+        lease: Duration,
+        limit: usize,
+    ) -> Result<Claim, StoreError> {
+        self.read(|table| self.shared.leases.claim(table, lane, now, lease, limit))
+            .await
+    }
+
+    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+        let change = Change::Release(Box::new(job.clone()), retry_at);
+        self.write(change).await.map(drop)
+    }
+
+    async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
+        self.write(Change::Purge { now, limit }).await
+    }
+
+    fn hints(&self) -> broadcast::Receiver<Hint> {
+        self.shared.hints.subscribe()
+    }
+}

@@ -1,0 +1,111 @@
+//! Loading and listing records.
+
+use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
+
+use super::keys::{self, Head, Scope};
+use super::table::{Row, Table, decode};
+use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
+
+pub fn load(table: &Table, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
+    let name = keys::record(key);
+    let Some(head) = table.get::<Head>(&name)? else {
+        return Ok(None);
+    };
+    let mut json = Vec::new();
+    for number in 0..head.chunks {
+        json.extend_from_slice(
+            &table
+                .bytes(&keys::chunk(&name, number))?
+                .unwrap_or_default(),
+        );
+    }
+    Ok(Some(Stored {
+        version: Version(head.version),
+        value: decode(&json)?,
+    }))
+}
+
+/// Takes a page from each index that the query touches, and keeps the first page of them all.
+pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
+    let scopes = match (&query.context, &query.agent, &query.bindings) {
+        (Some(context), _, _) => vec![Scope::Context(context)],
+        (_, Some(agent), _) => vec![Scope::Agent(agent)],
+        (_, _, Some(bindings)) => bindings.iter().map(|name| Scope::Binding(name)).collect(),
+        _ => vec![Scope::All],
+    };
+    let agent = query.agent.as_deref().map(|name| keys::digest(&[name]));
+    let bindings: Option<Vec<String>> =
+        (query.bindings.as_ref()).map(|all| all.iter().map(|b| keys::digest(&[b])).collect());
+    let is_wanted = |row: &Row| {
+        let Ok((_, owners)) = row else { return true };
+        (agent.as_ref()).is_none_or(|agent| owners.starts_with(agent.as_bytes()))
+            && (bindings.as_ref())
+                .is_none_or(|all| all.iter().any(|b| owners.ends_with(b.as_bytes())))
+    };
+    let statuses = Status::ALL.into_iter();
+    let after = query.after.as_ref().map(AskId::as_str);
+    let mut ids = Vec::new();
+    for status in statuses.filter(|status| query.status.is_none_or(|only| only == *status)) {
+        for scope in &scopes {
+            let prefix = keys::listing(*scope, status);
+            let rows: Box<dyn Iterator<Item = Row>> = match query.oldest_first {
+                true => Box::new(table.scan(&prefix, after.unwrap_or_default(), None)),
+                false => Box::new(table.scan(&prefix, "", after).rev()),
+            };
+            for row in rows.filter(is_wanted).take(query.limit) {
+                ids.push(row?.0);
+            }
+        }
+    }
+    ids.sort_unstable();
+    ids.dedup();
+    if !query.oldest_first {
+        ids.reverse();
+    }
+    ids.truncate(query.limit);
+    load_asks(table, ids.into_iter().map(Ok))
+}
+
+pub fn list_at(
+    table: &Table,
+    connection: &str,
+    place: &Place,
+    settled_since: Timestamp,
+    limit: usize,
+) -> Result<Vec<Stored<Ask>>, StoreError> {
+    let prefix = keys::place(connection, place);
+    let open = table.scan(&format!("{prefix}o/"), "", None);
+    let settled = table.scan(&format!("{prefix}s/"), &keys::time(settled_since), None);
+    let rows = open.take(limit).chain(settled.rev().take(limit));
+    load_asks(table, rows.map(|row| Ok(row?.0)))
+}
+
+/// The asks whose ids end these keys.
+fn load_asks(
+    table: &Table,
+    keys: impl Iterator<Item = Result<String, StoreError>>,
+) -> Result<Vec<Stored<Ask>>, StoreError> {
+    let mut asks = Vec::new();
+    for key in keys {
+        let id = key?.rsplit('/').next().and_then(AskId::parse);
+        let found = id.map(|id| load(table, &Key::Ask(id))).transpose()?;
+        asks.extend(found.flatten().and_then(Stored::into_ask));
+    }
+    Ok(asks)
+}
+
+pub fn history(table: &Table, ask: &AskId) -> Result<Vec<Entry>, StoreError> {
+    let rows = table.scan(&keys::history(ask), "", None);
+    rows.map(|row| decode(&row?.1)).collect()
+}
+
+pub fn events(
+    table: &Table,
+    after: Option<&Cursor>,
+    limit: usize,
+) -> Result<Vec<(Cursor, Event)>, StoreError> {
+    let after = after.map_or("", |cursor| cursor.0.as_str().min(keys::LAST));
+    let rows = table.scan(keys::EVENTS, after, None).take(limit);
+    rows.map(|row| row.and_then(|(number, event)| Ok((Cursor(number), decode(&event)?))))
+        .collect()
+}

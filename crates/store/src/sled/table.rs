@@ -1,0 +1,150 @@
+//! One ordered table of text keys and JSON values, on sled.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Bound;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{disk, keys};
+use crate::StoreError;
+
+pub struct Table {
+    db: sled::Db,
+    /// The last number given to a history entry, an event or a job.
+    sequence: u64,
+}
+
+/// Changes to a table that land together. Reads through it see them.
+pub struct Transaction<'a> {
+    table: &'a mut Table,
+    changes: BTreeMap<String, Option<Vec<u8>>>,
+}
+
+pub type Row = Result<(String, sled::IVec), StoreError>;
+
+impl Table {
+    pub fn new(db: sled::Db) -> Result<Self, StoreError> {
+        let mut table = Self { db, sequence: 0 };
+        table.sequence = table.get(keys::SEQUENCE)?.unwrap_or(0);
+        Ok(table)
+    }
+
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
+    pub fn bytes(&self, key: &str) -> Result<Option<sled::IVec>, StoreError> {
+        Ok(self.db.get(key)?)
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        self.bytes(key)?.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    /// The rows whose keys start with `prefix` and go on, exclusively, between `from` and `to`.
+    /// Each comes with the rest of its key.
+    pub fn scan(
+        &self,
+        prefix: &str,
+        from: &str,
+        to: Option<&str>,
+    ) -> impl DoubleEndedIterator<Item = Row> + use<> {
+        let low = format!("{prefix}{from}");
+        let high = format!("{prefix}{}", to.unwrap_or(keys::LAST));
+        let length = prefix.len();
+        let range = (Bound::Excluded(low), Bound::Excluded(high));
+        self.db.range::<String, _>(range).map(move |row| {
+            let (key, value) = row?;
+            let rest = key.get(length..).unwrap_or_default();
+            Ok((String::from_utf8_lossy(rest).into_owned(), value))
+        })
+    }
+
+    pub fn begin(&mut self) -> Transaction<'_> {
+        Transaction {
+            table: self,
+            changes: BTreeMap::new(),
+        }
+    }
+
+    pub fn flush(&self) -> io::Result<()> {
+        self.db.flush().map(drop).map_err(io::Error::from)
+    }
+}
+
+impl Transaction<'_> {
+    /// The table as it was before this transaction.
+    pub fn before(&self) -> &Table {
+        self.table
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        match self.changes.get(key) {
+            Some(changed) => changed.as_deref().map(decode).transpose(),
+            None => self.table.get(key),
+        }
+    }
+
+    pub fn put(&mut self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
+        self.put_bytes(key, encode(value)?);
+        Ok(())
+    }
+
+    pub fn put_bytes(&mut self, key: String, value: Vec<u8>) {
+        self.changes.insert(key, Some(value));
+    }
+
+    pub fn remove(&mut self, key: String) {
+        self.changes.insert(key, None);
+    }
+
+    pub fn next_number(&mut self) -> Result<u64, StoreError> {
+        self.table.sequence += 1;
+        let number = self.table.sequence;
+        self.put(keys::SEQUENCE.to_owned(), &number)?;
+        Ok(number)
+    }
+
+    pub fn apply(self) -> Result<(), StoreError> {
+        if self.changes.is_empty() {
+            return Ok(());
+        }
+        let mut batch = sled::Batch::default();
+        for (key, value) in self.changes {
+            match value {
+                Some(value) => batch.insert(key.as_bytes(), value),
+                None => batch.remove(key.as_bytes()),
+            }
+        }
+        Ok(self.table.db.apply_batch(batch)?)
+    }
+}
+
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
+    serde_json::to_vec(value)
+        .map_err(|_| StoreError::Unavailable("a record cannot be encoded".to_owned()))
+}
+
+/// The parser's own message is left out, since it can quote the record.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        StoreError::Unavailable(format!("a record is damaged at byte {}", error.column()))
+    })
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        io::Error::from(error).into()
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match disk::is_full(&error) {
+            true => Self::Full,
+            false => Self::Unavailable(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Checking and applying a batch.
+
+use askbridge_core::{AskId, Timestamp};
+
+use super::jobs;
+use super::keys::{self, CHUNK_BYTES, Head};
+use super::table::{Table, Transaction, encode};
+use crate::{Batch, Hint, Record, StoreError, Version};
+
+/// A batch with its records encoded, so that the writer's thread does not spend time on that.
+pub struct Prepared {
+    records: Vec<Encoded>,
+    rest: Batch,
+    pub hints: Vec<Hint>,
+    pub adds_an_ask: bool,
+}
+
+struct Encoded {
+    name: String,
+    replaces: Option<Version>,
+    json: Vec<u8>,
+    index: Vec<(String, String)>,
+    counted: Option<String>,
+}
+
+impl Prepared {
+    pub fn new(mut batch: Batch) -> Result<Self, StoreError> {
+        let hints = batch.hints();
+        let adds_an_ask = (batch.records.iter()).any(|r| matches!(r, (Record::Ask(_), None)));
+        let encode_record = |(record, replaces): (Record, Option<Version>)| {
+            Ok(Encoded {
+                name: keys::record(&record.key()),
+                replaces,
+                json: encode(&record)?,
+                index: keys::index(&record),
+                counted: match &record {
+                    Record::Ask(ask) if ask.is_open() => Some(keys::open_count(&ask.agent)),
+                    _ => None,
+                },
+            })
+        };
+        Ok(Self {
+            records: (batch.records.drain(..).map(encode_record))
+                .collect::<Result<_, StoreError>>()?,
+            rest: batch,
+            hints,
+            adds_an_ask,
+        })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.records.iter().map(|r| r.json.len() as u64).sum()
+    }
+}
+
+pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> {
+    let batch = &prepared.rest;
+    let mut change = table.begin();
+    for (alias, id) in &batch.aliases {
+        let key = keys::alias(alias);
+        match change.get::<AskId>(&key)? {
+            Some(holder) if holder == *id => {}
+            Some(_) if alias.is_unique() => return Err(StoreError::AliasTaken(alias.clone())),
+            _ => change.put(key, id)?,
+        }
+    }
+    for record in &prepared.records {
+        put_record(&mut change, record)?;
+    }
+    if let Some((agent, most)) = &batch.most_open
+        && change.get::<u64>(&keys::open_count(agent))?.unwrap_or(0) > *most
+    {
+        return Err(StoreError::TooManyOpen);
+    }
+    for (ask, entry) in &batch.history {
+        let number = keys::number(change.next_number()?);
+        change.put(keys::history(ask) + &number, entry)?;
+    }
+    for event in &batch.events {
+        let number = keys::number(change.next_number()?);
+        change.put(format!("{}{number}", keys::EVENTS), event)?;
+    }
+    for job in &batch.jobs {
+        jobs::change(&mut change, job)?;
+    }
+    change.apply()
+}
+
+fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), StoreError> {
+    let old = change.get::<Head>(&record.name)?;
+    if old.as_ref().map(|head| Version(head.version)) != record.replaces {
+        return Err(StoreError::Conflict);
+    }
+    let old = old.unwrap_or_default();
+    let chunks = record.json.chunks(CHUNK_BYTES);
+    let head = Head {
+        version: old.version + 1,
+        chunks: chunks.len(),
+        indexed: record.index.iter().map(|(key, _)| key.clone()).collect(),
+        counted: record.counted.clone(),
+    };
+    for (number, chunk) in chunks.enumerate() {
+        let key = keys::chunk(&record.name, number);
+        // The request comes first in an ask and never changes, so most of a large one is skipped.
+        if number >= old.chunks || change.before().bytes(&key)?.as_deref() != Some(chunk) {
+            change.put_bytes(key, chunk.to_vec());
+        }
+    }
+    for number in head.chunks..old.chunks {
+        change.remove(keys::chunk(&record.name, number));
+    }
+    for key in old.indexed.iter().filter(|key| !head.indexed.contains(key)) {
+        change.remove(key.clone());
+    }
+    for (key, value) in record
+        .index
+        .iter()
+        .filter(|(key, _)| !old.indexed.contains(key))
+    {
+        change.put_bytes(key.clone(), value.clone().into_bytes());
+    }
+    if old.counted != head.counted {
+        count(change, old.counted, -1)?;
+        count(change, head.counted.clone(), 1)?;
+    }
+    change.put(record.name.clone(), &head)
+}
+
+fn count(change: &mut Transaction<'_>, counter: Option<String>, by: i64) -> Result<(), StoreError> {
+    let Some(counter) = counter else {
+        return Ok(());
+    };
+    let count = change.get::<u64>(&counter)?.unwrap_or(0);
+    change.put(counter, &count.saturating_add_signed(by))
+}
+
+pub fn purge(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
+    let lapsed = table.scan(keys::EXPIRIES, "", Some(&keys::time(now)));
+    let lapsed: Vec<_> = lapsed.take(limit).collect::<Result<_, _>>()?;
+    let mut change = table.begin();
+    for (key, _) in &lapsed {
+        let name = key.split_once('/').map_or("", |(_, name)| name);
+        let head = change.get::<Head>(name)?.unwrap_or_default();
+        let chunks = (0..head.chunks).map(|number| keys::chunk(name, number));
+        (chunks.chain(head.indexed).chain([name.to_owned()])).for_each(|key| change.remove(key));
+    }
+    change.apply().map(|()| lapsed.len())
+}
