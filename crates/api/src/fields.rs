@@ -1,0 +1,268 @@
+//! Reading the fields of a JSON object tolerantly, while noting every repair and mistake.
+
+use std::borrow::Cow;
+
+use askbridge_core::text::{excerpt, is_blank, one_line};
+use askbridge_core::{limits, secrets};
+use serde_json::{Map, Value};
+
+use crate::Mistake;
+
+/// A body can hold a great many keys, and warnings are stored with the ask.
+const MOST_NOTES: usize = 200;
+
+#[derive(Default)]
+pub struct Notes {
+    pub mistakes: Vec<Mistake>,
+    pub warnings: Vec<String>,
+}
+
+/// A value and where it came from.
+#[derive(Clone)]
+pub struct At<'a> {
+    pub value: Cow<'a, Value>,
+    pub pointer: String,
+}
+
+/// An object, and which of its keys have been read.
+pub struct Fields<'a> {
+    unread: Vec<(&'a str, &'a Value)>,
+    pub pointer: String,
+}
+
+impl Notes {
+    pub fn mistake(&mut self, pointer: &str, detail: impl Into<String>) {
+        if self.mistakes.len() < MOST_NOTES {
+            self.mistakes.push(Mistake::new(pointer, detail));
+        }
+    }
+
+    pub fn warn(&mut self, pointer: &str, what: impl AsRef<str>) {
+        match self.warnings.len() {
+            ..MOST_NOTES => self.warnings.push(format!("{pointer}: {}", what.as_ref())),
+            MOST_NOTES => self
+                .warnings
+                .push("further warnings were left out".to_owned()),
+            _ => {}
+        }
+    }
+
+    pub fn into_result<T>(self, value: T) -> Result<T, Vec<Mistake>> {
+        self.mistakes
+            .is_empty()
+            .then_some(value)
+            .ok_or(self.mistakes)
+    }
+}
+
+impl<'a> Fields<'a> {
+    /// A null is taken as absent.
+    pub fn new(object: &'a Map<String, Value>, pointer: &str) -> Self {
+        let present = object.iter().filter(|(_, value)| !value.is_null());
+        Self {
+            unread: present.map(|(key, value)| (key.as_str(), value)).collect(),
+            pointer: pointer.to_owned(),
+        }
+    }
+
+    pub fn has(&self, names: &[&str]) -> bool {
+        (self.unread.iter()).any(|(key, _)| names.iter().any(|name| is_spelling_of(key, name)))
+    }
+
+    /// Every value given under one of `names`, in any case. The first name is the field's own.
+    pub fn take_all(&mut self, names: &[&str], notes: &mut Notes) -> Vec<At<'a>> {
+        let mut found = Vec::new();
+        for name in names {
+            for (key, value) in (self.unread).extract_if(.., |(key, _)| is_spelling_of(key, name)) {
+                let pointer = child(&self.pointer, key);
+                if key != names[0] {
+                    notes.warn(&pointer, format!("read as `{}`", names[0]));
+                }
+                let value = Cow::Borrowed(value);
+                found.push(At { value, pointer });
+            }
+        }
+        found
+    }
+
+    /// Reads a field, whose spellings must agree if there are several.
+    pub fn read<T: PartialEq>(
+        &mut self,
+        names: &[&str],
+        notes: &mut Notes,
+        read: impl Fn(&At<'a>, &mut Notes) -> Option<T>,
+    ) -> Option<T> {
+        let mut first: Option<(T, String)> = None;
+        for at in self.take_all(names, notes) {
+            match (read(&at, notes), &first) {
+                (Some(value), None) => first = Some((value, at.pointer)),
+                (Some(value), Some((earlier, pointer))) if value != *earlier => {
+                    let detail = format!("disagrees with {pointer}; give only `{}`", names[0]);
+                    notes.mistake(&at.pointer, detail);
+                }
+                _ => {}
+            }
+        }
+        first.map(|(value, _)| value)
+    }
+
+    pub fn take(&mut self, names: &[&str], notes: &mut Notes) -> Option<At<'a>> {
+        self.read(names, notes, |at, _| Some(at.clone()))
+    }
+
+    pub fn flag(&mut self, names: &[&str], notes: &mut Notes) -> Option<bool> {
+        self.read(names, notes, At::flag)
+    }
+
+    /// Text exactly as given. Blank text is taken as absent.
+    pub fn text(&mut self, names: &[&str], limit: usize, notes: &mut Notes) -> Option<String> {
+        self.read(names, notes, |at, notes| {
+            at.text(limit, notes).filter(|text| !is_blank(text))
+        })
+    }
+
+    /// As [`Self::text`], with secrets masked.
+    pub fn prose(&mut self, names: &[&str], limit: usize, notes: &mut Notes) -> Option<String> {
+        self.read(names, notes, |at, notes| at.prose(limit, notes))
+    }
+
+    /// The pointers of the keys that nobody read.
+    pub fn unread(&self) -> impl Iterator<Item = String> {
+        (self.unread.iter().take(MOST_NOTES + 1)).map(|(key, _)| child(&self.pointer, key))
+    }
+
+    pub fn warn_of_unread(self, notes: &mut Notes) {
+        (self.unread()).for_each(|pointer| notes.warn(&pointer, "unknown key, ignored"));
+    }
+}
+
+impl<'a> At<'a> {
+    pub fn flag(&self, notes: &mut Notes) -> Option<bool> {
+        let spelt = match &*self.value {
+            Value::Bool(flag) => return Some(*flag),
+            Value::String(text) => text.trim().to_ascii_lowercase(),
+            Value::Number(number) => number.to_string(),
+            _ => String::new(),
+        };
+        let flag = match spelt.as_str() {
+            "true" | "yes" | "1" => true,
+            "false" | "no" | "0" => false,
+            _ => return self.refuse(notes, "must be true or false"),
+        };
+        notes.warn(&self.pointer, format!("read as {flag}"));
+        Some(flag)
+    }
+
+    pub fn number(&self, notes: &mut Notes) -> Option<f64> {
+        let number = match &*self.value {
+            Value::String(text) => text.trim().parse::<f64>().ok(),
+            other => other.as_f64(),
+        };
+        match number.filter(|number| number.is_finite()) {
+            None => self.refuse(notes, "must be a number"),
+            Some(_) if self.value.is_string() => {
+                notes.warn(&self.pointer, "read as a number");
+                number
+            }
+            number => number,
+        }
+    }
+
+    pub fn text(&self, limit: usize, notes: &mut Notes) -> Option<String> {
+        let text = match &*self.value {
+            Value::String(text) => text.clone(),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => {
+                notes.warn(&self.pointer, "read as text");
+                scalar.to_string()
+            }
+            _ => return self.refuse(notes, "must be a string"),
+        };
+        let length = text.chars().count();
+        if length > limit {
+            let detail = format!("has {length} characters; shorten it to {limit}");
+            notes.mistake(&self.pointer, detail);
+            return Some(text.chars().take(limit).collect());
+        }
+        Some(text)
+    }
+
+    pub fn prose(&self, limit: usize, notes: &mut Notes) -> Option<String> {
+        let text = self.text(limit, notes).filter(|text| !is_blank(text))?;
+        let masked = secrets::mask(&text);
+        if masked.is_some() {
+            notes.warn(
+                &self.pointer,
+                "a secret was masked; keep credentials out of asks",
+            );
+        }
+        masked.or(Some(text))
+    }
+
+    /// The items of a list, which may have come as JSON in a string, or as its only item.
+    pub fn list(self, most: usize, notes: &mut Notes) -> Option<Vec<At<'a>>> {
+        let this = self.unstringed(notes)?;
+        let Value::Array(items) = &*this.value else {
+            notes.warn(&this.pointer, "read as a list of one");
+            return Some(vec![this]);
+        };
+        if items.len() > most {
+            let detail = format!("has {} items; give {most} at most", items.len());
+            notes.mistake(&this.pointer, detail);
+        }
+        let item = |(index, value): (usize, &Value)| At {
+            value: Cow::Owned(value.clone()),
+            pointer: format!("{}/{index}", this.pointer),
+        };
+        Some(items.iter().take(most).enumerate().map(item).collect())
+    }
+
+    /// The value that a string holds, if it looks like JSON.
+    pub fn unstringed(self, notes: &mut Notes) -> Option<Self> {
+        let text = self.value.as_str().map(str::trim_start);
+        let Some(json) = text.filter(|text| text.starts_with(['[', '{'])) else {
+            return Some(self);
+        };
+        match serde_json::from_str::<Value>(json) {
+            Ok(value) if depth(&value) <= limits::JSON_DEPTH => {
+                notes.warn(&self.pointer, "read the JSON inside this string");
+                let (value, pointer) = (Cow::Owned(value), self.pointer);
+                Some(Self { value, pointer })
+            }
+            _ => self.refuse(notes, "is a string of broken JSON; send the value itself"),
+        }
+    }
+
+    pub fn refuse<T>(&self, notes: &mut Notes, detail: &str) -> Option<T> {
+        notes.mistake(&self.pointer, detail);
+        None
+    }
+}
+
+impl PartialEq for At<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// `multiSelect`, `multi-select` and `MULTI_SELECT` all spell `multi_select`.
+pub fn is_spelling_of(key: &str, name: &str) -> bool {
+    let letters = |text: &'_ str| {
+        let kept = text.bytes().filter(|byte| !b"_- ".contains(byte));
+        kept.map(|byte| byte.to_ascii_lowercase())
+            .collect::<Vec<u8>>()
+    };
+    key.len() <= 2 * name.len() && letters(key) == letters(name)
+}
+
+fn child(pointer: &str, key: &str) -> String {
+    let key = one_line(&excerpt(key, 64));
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}

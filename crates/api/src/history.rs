@@ -1,0 +1,68 @@
+//! An ask's history as callers see it.
+
+use askbridge_core::{Ask, Entry, Happening, Via};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HistoryView {
+    pub entries: Vec<EntryView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryView {
+    pub at: String,
+    /// `requested`, `delivered`, `delivery_failed`, `drafted`, `refused`, `collected`, or the
+    /// status that the ask settled with.
+    pub event: String,
+    /// Why an attempt was refused or a delivery failed.
+    pub reason: Option<String>,
+    /// Set when the agent did it.
+    pub agent: Option<String>,
+    pub person: Option<String>,
+    pub account: Option<String>,
+    pub name: Option<String>,
+    pub via: Option<Via>,
+    pub connection: Option<String>,
+    pub chat: Option<String>,
+}
+
+impl HistoryView {
+    pub fn new(ask: &Ask, entries: &[Entry]) -> Self {
+        let entries = entries.iter().map(|entry| EntryView::new(ask, entry));
+        Self {
+            entries: entries.collect(),
+        }
+    }
+}
+
+impl EntryView {
+    fn new(ask: &Ask, entry: &Entry) -> Self {
+        let (event, reason) = match &entry.what {
+            Happening::Requested => ("requested", None),
+            Happening::Delivered => ("delivered", None),
+            Happening::DeliveryFailed { error } => ("delivery_failed", Some(error.clone())),
+            Happening::Drafted => ("drafted", None),
+            Happening::Refused { reason } => ("refused", Some(reason.clone())),
+            Happening::Settled(status) => (status.name(), None),
+            Happening::Collected => ("collected", None),
+        };
+        let actor = entry.actor.as_ref();
+        let by_agent = matches!(
+            event,
+            "requested" | "cancelled" | "superseded" | "collected"
+        ) || (event == "refused" && actor.is_none());
+        let delivery = entry.delivery.and_then(|index| ask.deliveries.get(index));
+        Self {
+            at: entry.at.to_string(),
+            event: event.to_owned(),
+            reason,
+            agent: by_agent.then(|| ask.agent.clone()),
+            person: actor.and_then(|actor| actor.person.clone()),
+            account: actor.and_then(|actor| Some(actor.account.as_ref()?.to_string())),
+            name: actor.map(|actor| actor.name.clone()),
+            via: entry.via,
+            connection: delivery.map(|d| d.destination.connection.clone()),
+            chat: delivery.map(|d| d.destination.chat.clone()),
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Reading questions and their options.
+
+use askbridge_core::text::{fold, is_blank};
+use askbridge_core::{Choice, Question, limits, secrets};
+use serde_json::Value;
+
+use crate::fields::{At, Fields, Notes};
+
+const TEXT: &[&str] = &["question", "text", "prompt"];
+const OPTIONS: &[&str] = &["options", "choices"];
+const ALLOW_OTHER: &[&str] = &["allow_other", "is_other", "allow_custom", "custom"];
+
+/// Options that other tools add for their own free-text box, folded and without punctuation.
+const CATCH_ALLS: &[&str] = &[
+    "other",
+    "other please specify",
+    "other specify",
+    "other type your answer",
+    "other type your own",
+    "type something",
+    "type your own answer",
+    "chat about this",
+];
+/// Room for catch-alls beside a full list of real options.
+const MOST_BEFORE_FOLDING: usize = limits::OPTIONS + 5;
+
+/// The `questions` of a request, or the one question that its own fields make.
+pub fn read_all(request: &mut Fields<'_>, notes: &mut Notes) -> Vec<Question> {
+    let Some(given) = request.take(&["questions"], notes) else {
+        if !request.has(TEXT) && !request.has(&["header"]) && !request.has(OPTIONS) {
+            notes.mistake(
+                "/questions",
+                "is missing; give `question`, or a list of `questions`",
+            );
+            return Vec::new();
+        }
+        return with_ids(vec![(read_fields(request, notes), String::new())], notes);
+    };
+    if request.has(&["question"]) || request.has(OPTIONS) {
+        let detail = "cannot be given beside `question` or `options`; move those into the list";
+        notes.mistake(&given.pointer, detail);
+    }
+    let pointer = given.pointer.clone();
+    let items = given.list(limits::QUESTIONS, notes);
+    if items.as_ref().is_some_and(Vec::is_empty) {
+        notes.mistake(&pointer, "is empty; give at least one question");
+    }
+    let read = |item: At<'_>| Some((read_one(&item, notes)?, item.pointer));
+    let questions = items.into_iter().flatten().filter_map(read).collect();
+    with_ids(questions, notes)
+}
+
+fn with_ids(questions: Vec<(Question, String)>, notes: &mut Notes) -> Vec<Question> {
+    let given: Vec<String> = questions.iter().map(|(q, _)| q.id.clone()).collect();
+    let mut named: Vec<Question> = Vec::new();
+    for (mut question, pointer) in questions {
+        let is_taken = |id: &String| named.iter().any(|earlier| earlier.id == *id);
+        if question.id.is_empty() {
+            let mut ids = (named.len() + 1..).map(|number| format!("q{number}"));
+            question.id = (ids.find(|id| !given.contains(id) && !is_taken(id))).unwrap_or_default();
+        } else if is_taken(&question.id) {
+            notes.mistake(
+                &format!("{pointer}/id"),
+                "repeats an earlier id; make each one differ",
+            );
+        }
+        named.push(question);
+    }
+    named
+}
+
+fn read_one(item: &At<'_>, notes: &mut Notes) -> Option<Question> {
+    match &*item.value {
+        Value::Object(object) => {
+            let mut fields = Fields::new(object, &item.pointer);
+            let question = read_fields(&mut fields, notes);
+            fields.warn_of_unread(notes);
+            Some(question)
+        }
+        Value::String(text) if !is_blank(text) => {
+            notes.warn(&item.pointer, "read as a free-text question");
+            Some(Question {
+                id: String::new(),
+                header: None,
+                text: item.prose(limits::QUESTION, notes)?.trim().to_owned(),
+                options: Vec::new(),
+                multi_select: false,
+                allow_other: true,
+            })
+        }
+        _ => item.refuse(
+            notes,
+            r#"must be an object, such as {"question": "Ship today?"}"#,
+        ),
+    }
+}
+
+fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
+    let here = fields.pointer.clone();
+    let id = fields.text(&["id", "question_id"], limits::NAME, notes);
+    let header = fields.prose(&["header"], limits::NAME, notes);
+    let text = fields.prose(TEXT, limits::QUESTION, notes).or_else(|| {
+        match header {
+            Some(_) => notes.warn(&format!("{here}/header"), "used as the question's text"),
+            None => notes.mistake(&format!("{here}/question"), "is missing; say what to ask"),
+        }
+        header.clone()
+    });
+    fields.read(&["is_secret", "secret"], notes, |at, notes| {
+        match at.flag(notes)? {
+            true => at.refuse::<()>(
+                notes,
+                "secrets cannot be asked for: answers are shown in chat",
+            ),
+            false => None,
+        }
+    });
+    let kind = fields.read(&["type"], notes, kind);
+    let multi_select = fields.flag(&["multi_select", "multiple"], notes);
+    let allow_other = fields.flag(ALLOW_OTHER, notes).unwrap_or(true);
+    let given = fields.take(OPTIONS, notes);
+    let mistakes = notes.mistakes.len();
+    let mut options = given.map_or_else(Vec::new, |at| read_options(at, allow_other, notes));
+    if options.is_empty() && kind == Some(Kind::YesNo) {
+        notes.warn(&format!("{here}/type"), "read as the options Yes and No");
+        options = ["Yes", "No"].map(|label| labelled(label.to_owned())).into();
+    }
+    if options.is_empty() && notes.mistakes.len() == mistakes {
+        if !allow_other {
+            let detail = "leaves no way to answer; add options or allow free text";
+            notes.mistake(&format!("{here}/allow_other"), detail);
+        } else if multi_select == Some(true) {
+            notes.warn(
+                &format!("{here}/multi_select"),
+                "ignored, as there are no options",
+            );
+        }
+    }
+    Question {
+        id: id.unwrap_or_default(),
+        header,
+        text: text.unwrap_or_default().trim().to_owned(),
+        multi_select: multi_select.unwrap_or(kind == Some(Kind::Multiple)) && !options.is_empty(),
+        options,
+        allow_other,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    YesNo,
+    Multiple,
+    /// Its options say all there is to say.
+    Plain,
+}
+
+fn kind(at: &At<'_>, notes: &mut Notes) -> Option<Kind> {
+    let mut name = fold(at.value.as_str().unwrap_or_default());
+    name.retain(char::is_alphabetic);
+    match name.as_str() {
+        "yesno" | "boolean" | "confirm" => Some(Kind::YesNo),
+        "multiselect" => Some(Kind::Multiple),
+        "choice" | "text" => Some(Kind::Plain),
+        "password" | "secret" => at.refuse(notes, "secrets cannot be asked for in chat"),
+        _ => {
+            notes.warn(&at.pointer, "unknown type, ignored");
+            None
+        }
+    }
+}
+
+fn read_options(given: At<'_>, allow_other: bool, notes: &mut Notes) -> Vec<Choice> {
+    let pointer = given.pointer.clone();
+    let too_many = format!("has too many options; give {} at most", limits::OPTIONS);
+    let Some(given) = given.unstringed(notes) else {
+        return Vec::new();
+    };
+    match &*given.value {
+        // `"a, b"` may be one option or two.
+        Value::String(text) if !is_blank(text) => {
+            notes.mistake(&pointer, r#"must be a list, such as ["Yes", "No"]"#);
+            return Vec::new();
+        }
+        Value::String(_) => return Vec::new(),
+        Value::Array(items) if items.len() > MOST_BEFORE_FOLDING => {
+            notes.mistake(&pointer, too_many);
+            return Vec::new();
+        }
+        _ => {}
+    }
+    let mut options: Vec<Choice> = Vec::new();
+    for item in given.list(MOST_BEFORE_FOLDING, notes).unwrap_or_default() {
+        let Some(option) = read_option(&item, notes) else {
+            continue;
+        };
+        let label = fold(&option.label);
+        if allow_other && is_catch_all(&label) {
+            notes.warn(
+                &item.pointer,
+                "left out, since people can always choose Other…",
+            );
+        } else if options.iter().any(|earlier| fold(&earlier.label) == label) {
+            notes.mistake(
+                &item.pointer,
+                "repeats an earlier label; make each one differ",
+            );
+        } else {
+            options.push(option);
+        }
+    }
+    if options.len() > limits::OPTIONS {
+        notes.mistake(&pointer, too_many);
+    }
+    options
+}
+
+fn read_option(item: &At<'_>, notes: &mut Notes) -> Option<Choice> {
+    let mut option = match &*item.value {
+        Value::Object(object) => read_option_fields(Fields::new(object, &item.pointer), notes),
+        Value::Null | Value::Array(_) => {
+            return item.refuse(notes, "must be a label, or an object with a `label`");
+        }
+        _ => labelled(item.text(limits::NAME, notes)?),
+    };
+    if is_blank(&option.label) {
+        return item.refuse(notes, "has no visible label; give one");
+    }
+    if secrets::mask(&option.label).is_some() {
+        notes.warn(
+            &item.pointer,
+            "the label seems to hold a secret, and is shown as it is",
+        );
+    }
+    option.recommended |= Choice::without_recommendation(&option.label).is_some();
+    Some(option)
+}
+
+fn read_option_fields(mut fields: Fields<'_>, notes: &mut Notes) -> Choice {
+    let here = fields.pointer.clone();
+    let mut description = fields.prose(&["description"], limits::DESCRIPTION, notes);
+    // In order of preference: these may differ, as a `value` does from its `label`.
+    let mut names = ["label", "title", "name", "text", "value", "key", "id"].into_iter();
+    let label = match names.find(|name| fields.has(&[name])) {
+        Some(name) => fields.text(&["label", name], limits::NAME, notes),
+        None => {
+            let short = description.take_if(|text| text.chars().count() <= limits::NAME);
+            short.inspect(|_| notes.warn(&format!("{here}/description"), "used as the label"))
+        }
+    };
+    let option = Choice {
+        label: label.unwrap_or_default(),
+        description,
+        preview: fields.prose(&["preview", "markdown"], limits::PREVIEWS, notes),
+        recommended: fields.flag(&["recommended"], notes).unwrap_or(false),
+    };
+    fields.warn_of_unread(notes);
+    option
+}
+
+fn labelled(label: String) -> Choice {
+    Choice {
+        label,
+        ..Choice::default()
+    }
+}
+
+fn is_catch_all(folded: &str) -> bool {
+    let words = folded.split(|c: char| c.is_whitespace() || ".:(),-–—".contains(c));
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    folded == "next →" || CATCH_ALLS.contains(&words.join(" ").as_str())
+}

@@ -1,0 +1,133 @@
+//! Reading a request in any of the shapes that agents send.
+
+use std::time::Duration;
+
+use askbridge_core::{OnTimeout, Request, Timeout, limits};
+use serde_json::{Map, Value};
+
+use crate::fields::{At, Fields, Notes, depth, is_spelling_of};
+use crate::{Mistake, question};
+
+/// Parses a body, which may start with a byte-order mark.
+pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
+    let too_deep = || {
+        let detail = format!(
+            "is nested too deeply; keep to {} levels",
+            limits::JSON_DEPTH
+        );
+        Mistake::new("", format!("the body {detail}"))
+    };
+    let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body);
+    match serde_json::from_slice::<Value>(body) {
+        Ok(value) if depth(&value) > limits::JSON_DEPTH => Err(too_deep()),
+        Ok(value) => Ok(value),
+        Err(error) if error.to_string().starts_with("recursion") => Err(too_deep()),
+        Err(error) => Err(Mistake::new("", format!("the body is not JSON: {error}"))),
+    }
+}
+
+/// The normalised request with its warnings, or every mistake in it.
+pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
+    let Value::Object(object) = body else {
+        let detail = r#"the body must be an object, such as {"question": "Ship today?"}"#;
+        return Err(vec![Mistake::new("", detail)]);
+    };
+    let notes = &mut Notes::default();
+    let mut fields = Fields::new(object, "");
+    let mut request = Request {
+        details: fields.prose(&["details"], limits::DETAILS, notes),
+        binding: fields.text(&["binding"], limits::NAME, notes),
+        context: fields.text(&["context"], limits::NAME, notes),
+        source: fields.prose(&["source"], limits::NAME, notes),
+        supersede: fields.flag(&["supersede"], notes).unwrap_or(false),
+        timeout: fields.read(
+            &["timeout_seconds", "timeout", "timeout_ms"],
+            notes,
+            timeout,
+        ),
+        on_timeout: (fields.read(&["on_timeout"], notes, on_timeout)).unwrap_or_default(),
+        metadata: (fields.read(&["metadata"], notes, metadata)).unwrap_or_default(),
+        ..Request::default()
+    };
+    refuse_quorum(&mut fields, notes);
+    request.questions = question::read_all(&mut fields, notes);
+    fields.warn_of_unread(notes);
+    check_whole(&request, notes);
+    request.warnings = std::mem::take(&mut notes.warnings);
+    std::mem::take(notes).into_result(request)
+}
+
+/// Ignoring it would let one person's answer pass for the agreement of several.
+fn refuse_quorum(fields: &mut Fields<'_>, notes: &mut Notes) {
+    fields.read(&["quorum"], notes, |at, notes| match at.number(notes)? {
+        1.0 => Some(()),
+        _ => at.refuse(notes, "must be 1: the first answer settles an ask"),
+    });
+}
+
+fn check_whole(request: &Request, notes: &mut Notes) {
+    if request.supersede && request.context.is_none() {
+        notes.mistake(
+            "/supersede",
+            "needs a `context`, whose open asks it replaces",
+        );
+    }
+    if request.on_timeout == OnTimeout::Recommended {
+        if request.questions.iter().any(|q| q.options.is_empty()) {
+            let detail = "\"recommended\" needs options to choose from in every question";
+            notes.mistake("/on_timeout", detail);
+        } else if request.timeout == Some(Timeout::Never) {
+            notes.warn("/on_timeout", "has no effect without a deadline");
+        }
+    }
+    let options = request.questions.iter().flat_map(|q| &q.options);
+    let previews = options.filter_map(|option| option.preview.as_ref());
+    let length: usize = previews.map(|preview| preview.chars().count()).sum();
+    if length > limits::PREVIEWS {
+        let most = limits::PREVIEWS;
+        let detail =
+            format!("the previews have {length} characters in all; shorten them to {most}");
+        notes.mistake("/questions", detail);
+    }
+}
+
+fn timeout(at: &At<'_>, notes: &mut Notes) -> Option<Timeout> {
+    let in_millis = is_spelling_of(at.pointer.trim_start_matches('/'), "timeout_ms");
+    let millis = at.number(notes)? * if in_millis { 1.0 } else { 1000.0 };
+    if millis < 0.0 {
+        at.refuse(notes, "must not be negative; 0 means no deadline")
+    } else if millis > limits::DEADLINE.as_millis() as f64 {
+        at.refuse(
+            notes,
+            "is more than a year; shorten it, or give 0 for no deadline",
+        )
+    } else if millis == 0.0 {
+        Some(Timeout::Never)
+    } else {
+        Some(Timeout::After(Duration::from_millis(millis.ceil() as u64)))
+    }
+}
+
+fn on_timeout(at: &At<'_>, notes: &mut Notes) -> Option<OnTimeout> {
+    match at.value.as_str().unwrap_or_default() {
+        word if is_spelling_of(word, "no_answer") => Some(OnTimeout::NoAnswer),
+        word if is_spelling_of(word, "recommended") => Some(OnTimeout::Recommended),
+        _ => at.refuse(notes, r#"must be "no_answer" or "recommended""#),
+    }
+}
+
+fn metadata(at: &At<'_>, notes: &mut Notes) -> Option<Map<String, Value>> {
+    let at = at.clone().unstringed(notes)?;
+    let size = at.value.to_string().len();
+    match at.value.as_object() {
+        None => at.refuse(notes, "must be an object"),
+        Some(_) if size > limits::METADATA_BYTES => {
+            let most = limits::METADATA_BYTES;
+            at.refuse(
+                notes,
+                &format!("has {size} bytes as JSON; shorten it to {most}"),
+            )
+        }
+        object => object.cloned(),
+    }
+}

@@ -1,0 +1,210 @@
+//! The ask as callers see it.
+
+use askbridge_core::{
+    Actor, Answer, Ask, Choice, Delivery, DeliveryState, OnTimeout, Question, Status, Timestamp,
+    Via,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskView {
+    pub id: String,
+    pub code: String,
+    pub status: Status,
+    pub agent: String,
+    pub binding: String,
+    pub context: Option<String>,
+    pub source: Option<String>,
+    pub details: Option<String>,
+    pub questions: Vec<QuestionView>,
+    /// Empty unless the status is `answered`.
+    pub answers: Vec<AnswerView>,
+    pub answered_by: Vec<ResponderView>,
+    /// What policy chose. Empty unless the status is `defaulted`.
+    pub defaults: Vec<AnswerView>,
+    pub dismissed_by: Option<ResponderView>,
+    /// What the person gave for dismissing it.
+    pub reason: Option<String>,
+    pub superseded_by: Option<String>,
+    pub deliveries: Vec<DeliveryView>,
+    pub warnings: Vec<String>,
+    pub metadata: Map<String, Value>,
+    pub on_timeout: OnTimeout,
+    pub timeout_seconds: u64,
+    pub created_at: String,
+    pub expires_at: Option<String>,
+    pub resolved_at: Option<String>,
+    pub collected_at: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskList {
+    pub asks: Vec<AskView>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QuestionView {
+    pub id: String,
+    pub header: Option<String>,
+    pub question: String,
+    pub options: Vec<OptionView>,
+    pub multi_select: bool,
+    pub allow_other: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OptionView {
+    pub label: String,
+    pub description: Option<String>,
+    pub preview: Option<String>,
+    pub recommended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AnswerView {
+    pub id: String,
+    pub question: String,
+    /// The agent's exact labels, in option order.
+    pub selected: Vec<String>,
+    pub text: Option<String>,
+    pub notes: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResponderView {
+    pub person: Option<String>,
+    pub account: Option<String>,
+    pub name: String,
+    pub via: Option<Via>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeliveryView {
+    pub connection: String,
+    pub chat: String,
+    pub thread: Option<String>,
+    pub state: DeliveryState,
+    pub error: Option<String>,
+}
+
+impl From<&Ask> for AskView {
+    fn from(ask: &Ask) -> Self {
+        let outcome = ask.outcome.as_ref();
+        let answers = |answers: &[Answer]| {
+            let pairs = ask.questions().iter().zip(answers);
+            pairs.map(|(q, a)| AnswerView::new(q, a)).collect()
+        };
+        let time = |at: Option<Timestamp>| at.map(|at| at.to_string());
+        let timeout = ask.expires_at.map(|at| at.since(ask.created_at));
+        Self {
+            id: ask.id.to_string(),
+            code: ask.code.as_str().to_owned(),
+            status: ask.status(),
+            agent: ask.agent.clone(),
+            binding: ask.binding.clone(),
+            context: ask.request.context.clone(),
+            source: ask.request.source.clone(),
+            details: ask.request.details.clone(),
+            questions: ask.questions().iter().map(QuestionView::from).collect(),
+            answers: answers(ask.answers()),
+            answered_by: (ask.answered_by().iter())
+                .map(|response| ResponderView::new(&response.actor, Some(response.via)))
+                .collect(),
+            defaults: answers(&ask.defaults()),
+            dismissed_by: (outcome.and_then(|outcome| outcome.dismissed_by.as_ref()))
+                .map(|actor| ResponderView::new(actor, None)),
+            reason: outcome.and_then(|outcome| outcome.reason.clone()),
+            superseded_by: outcome.and_then(|o| Some(o.superseded_by.as_ref()?.to_string())),
+            deliveries: ask.deliveries.iter().map(DeliveryView::from).collect(),
+            warnings: ask.request.warnings.clone(),
+            metadata: ask.request.metadata.clone(),
+            on_timeout: ask.request.on_timeout,
+            timeout_seconds: timeout.map_or(0, |timeout| timeout.as_secs_f64().ceil() as u64),
+            created_at: ask.created_at.to_string(),
+            expires_at: time(ask.expires_at),
+            resolved_at: time(outcome.map(|outcome| outcome.at)),
+            collected_at: time(ask.collected_at),
+        }
+    }
+}
+
+impl From<&Question> for QuestionView {
+    fn from(question: &Question) -> Self {
+        let option = |option: &Choice| OptionView {
+            label: option.label.clone(),
+            description: option.description.clone(),
+            preview: option.preview.clone(),
+            recommended: option.recommended,
+        };
+        Self {
+            id: question.id.clone(),
+            header: question.header.clone(),
+            question: question.text.clone(),
+            options: question.options.iter().map(option).collect(),
+            multi_select: question.multi_select,
+            allow_other: question.allow_other,
+        }
+    }
+}
+
+/// For clients, which read typed replies by the same rules as the bridge.
+impl From<&QuestionView> for Question {
+    fn from(view: &QuestionView) -> Self {
+        let option = |option: &OptionView| Choice {
+            label: option.label.clone(),
+            description: option.description.clone(),
+            preview: option.preview.clone(),
+            recommended: option.recommended,
+        };
+        Self {
+            id: view.id.clone(),
+            header: view.header.clone(),
+            text: view.question.clone(),
+            options: view.options.iter().map(option).collect(),
+            multi_select: view.multi_select,
+            allow_other: view.allow_other,
+        }
+    }
+}
+
+impl AnswerView {
+    pub fn new(question: &Question, answer: &Answer) -> Self {
+        Self {
+            id: question.id.clone(),
+            question: question.text.clone(),
+            selected: question
+                .labels(answer)
+                .into_iter()
+                .map(String::from)
+                .collect(),
+            text: answer.text.clone(),
+            notes: answer.notes.clone(),
+        }
+    }
+}
+
+impl ResponderView {
+    fn new(actor: &Actor, via: Option<Via>) -> Self {
+        Self {
+            person: actor.person.clone(),
+            account: actor.account.as_ref().map(ToString::to_string),
+            name: actor.name.clone(),
+            via,
+        }
+    }
+}
+
+impl From<&Delivery> for DeliveryView {
+    fn from(delivery: &Delivery) -> Self {
+        let destination = &delivery.destination;
+        Self {
+            connection: destination.connection.clone(),
+            chat: destination.chat.clone(),
+            thread: destination.thread.clone(),
+            state: delivery.state,
+            error: delivery.error.clone(),
+        }
+    }
+}
