@@ -64,8 +64,20 @@ pub struct Capabilities {
     /// The bot sees the text of messages in shared chats that do not quote it.
     /// This may change once the adapter has connected.
     pub sees_bare_messages: bool,
+    pub backlog: Backlog,
     pub chat_pace: fn(&Place) -> Pace,
     pub connection_pace: Pace,
+}
+
+/// How replies that were written while the bridge was away reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    /// [`Adapter::listen`] hands them over first.
+    Queue,
+    /// [`Adapter::replies`] reads them.
+    History,
+    /// The other side retries, and the bridge cannot tell when it has finished.
+    Pushed,
 }
 
 /// `burst` calls may go at once, and after that one in each `every`.

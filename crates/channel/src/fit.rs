@@ -29,7 +29,14 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
     if fits(text) {
         return text.clone();
     }
-    let cut = |end: usize| slice(text, 0, end).with(Style::Plain, ELLIPSIS);
+    let cut = |end: usize| {
+        let start = slice(text, 0, end);
+        // A code block ends on a line boundary, so there the mark goes inside it.
+        match start.spans.last() {
+            Some(span) if span.style == Style::Pre => start.with(Style::Pre, ELLIPSIS),
+            _ => start.with(Style::Plain, ELLIPSIS),
+        }
+    };
     let mut ends = vec![0];
     ends.extend(grapheme_ends(text));
     last_fitting(&ends, |end| fits(&cut(end))).map_or_else(Text::default, cut)

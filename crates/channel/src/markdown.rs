@@ -116,7 +116,9 @@ impl Writer {
                 if !code.trim().is_empty() {
                     self.gap(1);
                     self.pay_breaks();
-                    self.text.push(Style::Pre, visible(code));
+                    // Telegram would show a tab as one space.
+                    self.text
+                        .push(Style::Pre, visible(code).replace('\t', "    "));
                     self.after_marker = false;
                     self.gap(1);
                 }

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
-    Adapter, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
@@ -101,6 +101,7 @@ impl Adapter for Discord {
             quotes: true,
             threads_are_chats: true,
             sees_bare_messages: self.gateway.reads_content(),
+            backlog: Backlog::History,
             chat_pace: |_| Pace {
                 burst: 5,
                 every: Duration::from_secs(1),

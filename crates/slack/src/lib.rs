@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::{
-    Adapter, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
@@ -68,6 +68,7 @@ impl Adapter for Slack {
             quotes: false,
             threads_are_chats: false,
             sees_bare_messages: true,
+            backlog: Backlog::History,
             chat_pace: |_| Pace {
                 burst: 3,
                 every: Duration::from_secs(1),

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
-    Adapter, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
+    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
@@ -76,6 +76,7 @@ impl Adapter for Telegram {
             quotes: true,
             threads_are_chats: false,
             sees_bare_messages: self.identity().sees_bare_messages,
+            backlog: Backlog::Queue,
             chat_pace,
             // At most 30 calls in any second.
             connection_pace: Pace {
