@@ -48,6 +48,14 @@ impl ChannelError {
         }
     }
 
+    /// Whether the same call may work later, with nobody's help.
+    pub fn is_passing(&self) -> bool {
+        matches!(
+            self.kind,
+            ErrorKind::RateLimited { .. } | ErrorKind::NotSent | ErrorKind::Uncertain
+        )
+    }
+
     pub fn rate_limited(wait: Duration, scope: Scope) -> Self {
         let reason = format!("rate limited for {:.0} s", wait.as_secs_f64().ceil());
         Self::new(ErrorKind::RateLimited { wait, scope }, reason)

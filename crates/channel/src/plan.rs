@@ -47,6 +47,14 @@ pub fn next_step(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option
         .or_else(|| card.open_edit(&view, &layout).map(Step::Edit))
 }
 
+/// Whether the card's job has nothing left to do.
+pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool {
+    let delivery = &ask.deliveries[index];
+    // Between the parts of a long card the answer is plain without laying it out again.
+    let is_unposted = ask.is_open() && delivery.state == DeliveryState::Queued;
+    !delivery.unsure && !is_unposted && next_step(ask, index, capabilities).is_none()
+}
+
 /// The post that an interrupted run may have made, even if the ask has settled since.
 pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Post> {
     let view = present::present(ask, index, capabilities.manners());

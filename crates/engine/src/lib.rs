@@ -1,1 +1,141 @@
-//! Load, decide, commit: deliveries, timers and waiters of askbridge.
+//! Load, decide, commit: the deliveries, timers and waiters around the pure core.
+
+mod asks;
+mod cards;
+mod catch_up;
+mod clock;
+mod commit;
+mod connection;
+mod create;
+mod inlet;
+mod lanes;
+mod listen;
+mod messages;
+mod notices;
+mod pace;
+mod timers;
+mod waiters;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use askbridge_channel::{Adapter, Inlet};
+use askbridge_core::{Directory, Timestamp};
+use askbridge_store::{Store, StoreError};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use asks::{Caller, Error, Filter, Page};
+pub use clock::{Clock, system_clock};
+pub use connection::Health;
+pub use create::{Created, Idempotency};
+
+use clock::Wakefulness;
+use connection::Connection;
+use waiters::Waiters;
+
+/// How long a stop waits for calls to platforms that have already begun.
+const DRAIN: Duration = Duration::from_secs(5);
+
+pub struct Engine {
+    store: Arc<dyn Store>,
+    directory: Arc<Directory>,
+    connections: BTreeMap<String, Arc<Connection>>,
+    clock: Clock,
+    wakefulness: Wakefulness,
+    waiters: Waiters,
+    ids: Mutex<ulid::Generator>,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+pub struct Settings {
+    pub store: Arc<dyn Store>,
+    pub directory: Directory,
+    pub connections: Vec<ConnectionSettings>,
+    pub clock: Clock,
+}
+
+pub struct ConnectionSettings {
+    pub name: String,
+    pub adapter: Arc<dyn Adapter>,
+    /// False turns off pacing. A 429 is still obeyed.
+    pub pace: bool,
+}
+
+impl Engine {
+    /// Starts listening on every connection, and takes up the jobs in the store.
+    pub fn start(settings: Settings) -> Arc<Self> {
+        let now = (settings.clock)();
+        let connect = |c: ConnectionSettings| (c.name.clone(), Arc::new(Connection::new(c, now)));
+        let engine = Arc::new(Self {
+            store: settings.store,
+            directory: Arc::new(settings.directory),
+            connections: settings.connections.into_iter().map(connect).collect(),
+            clock: settings.clock,
+            wakefulness: Wakefulness::new(now),
+            waiters: Waiters::default(),
+            ids: Mutex::default(),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        });
+        let hints = engine.store.hints();
+        engine.spawn_until_stopped(lanes::dispatch(Arc::clone(&engine), hints));
+        engine.spawn_until_stopped(timers::keep_house(Arc::clone(&engine)));
+        for connection in engine.connections.values() {
+            engine.spawn_until_stopped(listen::run(Arc::clone(&engine), Arc::clone(connection)));
+        }
+        engine
+    }
+
+    /// Ends every wait, stops listening, and lets calls that have begun be recorded.
+    /// Requests are still served, and their work is done after the next start.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        if tokio::time::timeout(DRAIN, self.tasks.wait())
+            .await
+            .is_err()
+        {
+            tracing::warn!("stopped during a call to a platform; the next start checks its result");
+        }
+    }
+
+    pub fn directory(&self) -> Arc<Directory> {
+        Arc::clone(&self.directory)
+    }
+
+    pub fn health(&self) -> BTreeMap<String, Health> {
+        let health = |(name, c): (&String, &Arc<Connection>)| (name.clone(), c.health());
+        self.connections.iter().map(health).collect()
+    }
+
+    pub async fn probe_store(&self) -> Result<(), StoreError> {
+        self.store.events(None, 1).await.map(drop)
+    }
+
+    /// The way in for a connection whose input arrives over the bridge's own HTTP server.
+    pub fn inlet(self: &Arc<Self>, connection: &str) -> Option<Arc<dyn Inlet>> {
+        let connection = Arc::clone(self.connections.get(connection)?);
+        Some(Arc::new(inlet::Door::new(Arc::clone(self), connection)))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
+        (self.tasks).spawn(self.stopping.clone().run_until_cancelled_owned(task));
+    }
+}
+
+/// No lock here guards an invariant that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Doubles from `first` with each failure, up to `longest`.
+fn backoff(failures: u32, first: Duration, longest: Duration) -> Duration {
+    (first * 2u32.pow(failures.min(16))).min(longest)
+}

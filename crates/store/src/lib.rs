@@ -66,6 +66,10 @@ pub trait Store: Send + Sync + 'static {
     /// A job that was put again since it was claimed stays as it was put.
     async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
 
+    /// Gives a job up after a run that could not be recorded, so that its next claim says
+    /// `interrupted`. If this fails too, the lease's end has the same effect.
+    async fn abandon(&self, job: &Claimed);
+
     /// Removes up to `limit` records whose time to be kept has passed, and says how many.
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError>;
 

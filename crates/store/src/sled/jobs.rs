@@ -116,7 +116,7 @@ impl Leases {
         change.apply()
     }
 
-    /// For a release that could not be written: the job can be claimed again, as interrupted.
+    /// Lets the job be claimed again at once, as interrupted.
     pub fn lapse(&self, claimed: &Claimed) {
         let mut state = self.state();
         let lease = state.held.get_mut(&keys::job(&claimed.job.task.name()));

@@ -160,6 +160,10 @@ impl Store for SledStore {
         self.write(change).await.map(drop)
     }
 
+    async fn abandon(&self, job: &Claimed) {
+        self.shared.leases.lapse(job);
+    }
+
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
         self.write(Change::Purge { now, limit }).await
     }

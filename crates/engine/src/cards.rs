@@ -1,0 +1,248 @@
+//! Making a card match its ask, one call at a time.
+
+use std::time::Duration;
+
+use askbridge_channel::plan::{self, Edit, Post, Step};
+use askbridge_channel::{ChannelError, ErrorKind, Posted};
+use askbridge_core::{Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Timestamp};
+use askbridge_store::{Batch, Claimed, JobChange, StoreError, Task};
+
+use crate::Engine;
+use crate::commit::{sync_job, until_committed};
+use crate::lanes::{Line, Next};
+
+/// Allows for the platform's clock being behind ours, when searching its history.
+const SKEW: Duration = Duration::from_secs(60);
+/// A card that cannot be closed for this long is left as it is. A press still repairs it.
+const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// One run of a delivery's job.
+struct Run<'a> {
+    engine: &'a Engine,
+    line: &'a Line,
+    claimed: &'a Claimed,
+    ask: Ask,
+    index: usize,
+}
+
+impl Engine {
+    pub(crate) async fn sync_card(
+        &self,
+        line: &Line,
+        claimed: &Claimed,
+        id: &AskId,
+        index: usize,
+    ) -> Result<Next, StoreError> {
+        let Some(stored) = self.load_ask(id).await? else {
+            return Ok(Next::Done);
+        };
+        let run = Run {
+            engine: self,
+            line,
+            claimed,
+            ask: stored.value,
+            index,
+        };
+        if claimed.interrupted {
+            return run.report(Report::Unsure { error: None }).await;
+        }
+        if run.ask.deliveries[index].unsure {
+            return run.search().await;
+        }
+        match plan::next_step(&run.ask, index, &line.connection.adapter.capabilities()) {
+            None => Ok(Next::Done),
+            // Posted now, it would expire at once and pass for a question that people ignored.
+            Some(Step::Post(_)) if run.ask.is_open() && run.ask.is_overdue(self.now()) => {
+                Ok(Next::Done)
+            }
+            Some(Step::Post(post)) => run.post(post).await,
+            Some(Step::Edit(edit)) => run.edit(edit).await,
+        }
+    }
+
+    /// For a card whose connection has left the configuration.
+    pub(crate) async fn abandon_card(
+        &self,
+        id: &AskId,
+        delivery: usize,
+    ) -> Result<Next, StoreError> {
+        let is_wanted = self.load_ask(id).await?.is_some_and(|stored| {
+            let ask = stored.value;
+            ask.is_open() && ask.deliveries[delivery].state != DeliveryState::Failed
+        });
+        if is_wanted {
+            let error = "its connection is no longer configured".to_owned();
+            let report = Report::Failed { error };
+            self.apply(id, &Command::Report { delivery, report })
+                .await?;
+        }
+        Ok(Next::Done)
+    }
+}
+
+impl Run<'_> {
+    async fn post(&self, post: Post) -> Result<Next, StoreError> {
+        let connection = &self.line.connection;
+        let mut began_at = Timestamp::EPOCH;
+        let mut _reveal = None;
+        let call = async {
+            began_at = self.engine.now();
+            _reveal = (post.role != Role::Closing).then(|| connection.reveal(&post.place.chat));
+            connection.adapter.post(&post.place, &post.message).await
+        };
+        let error = match self.line.call(call).await {
+            Ok(posted) => return self.report(self.posted(&post, posted, began_at)).await,
+            Err(error) => error,
+        };
+        let delivery = &self.ask.deliveries[self.index];
+        let reason = error.reason.clone();
+        let can_simplify = !delivery.plain || !delivery.numbered && post.message.controls.is_some();
+        match (error.kind, post.role) {
+            _ if error.is_passing() => self.retry(&error).await,
+            (ErrorKind::Refused, _) if can_simplify => {
+                self.report(Report::Refused { error: reason }).await
+            }
+            (_, Role::Prompt(prompt)) => self.report(Report::PromptFailed(prompt)).await,
+            (_, Role::Closing) => self.give_up(&error).await,
+            (_, Role::Main { .. } | Role::Part) => {
+                tracing::warn!(ask = %self.ask.id, connection = connection.name, %error, "a delivery failed");
+                self.report(Report::Failed { error: reason }).await
+            }
+        }
+    }
+
+    async fn edit(&self, edit: Edit) -> Result<Next, StoreError> {
+        let connection = &self.line.connection;
+        let delivery = &self.ask.deliveries[self.index];
+        let is_new_turn = edit.turn > delivery.appeared.map(|appeared| appeared.turn);
+        let mut began_at = Timestamp::EPOCH;
+        let mut _reveal = None;
+        let call = async {
+            began_at = self.engine.now();
+            _reveal = is_new_turn.then(|| connection.reveal(&edit.place.chat));
+            (connection
+                .adapter
+                .edit(&edit.place, &edit.id, &edit.message))
+            .await
+        };
+        let result = self.line.call(call).await;
+        let (id, shows, turn) = (edit.id, plan::digest(&edit.message), edit.turn);
+        let Err(error) = result else {
+            let edited = Report::Edited {
+                id,
+                shows,
+                turn,
+                began_at,
+            };
+            return self.report(edited).await;
+        };
+        match error.kind {
+            ErrorKind::Refused if !delivery.plain || edit.message.controls.is_some() => {
+                let error = error.reason;
+                self.report(Report::Refused { error }).await
+            }
+            ErrorKind::MessageGone | ErrorKind::Refused => {
+                self.report(Report::MessageGone { id }).await
+            }
+            _ => self.retry(&error).await,
+        }
+    }
+
+    /// Looks for a post that may have happened, before anything is posted again.
+    async fn search(&self) -> Result<Next, StoreError> {
+        let connection = &self.line.connection;
+        let capabilities = connection.adapter.capabilities();
+        let Some(post) = plan::post_in_doubt(&self.ask, self.index, &capabilities) else {
+            return self.report(Report::NothingFound).await;
+        };
+        let delivery = &self.ask.deliveries[self.index];
+        let since = (delivery.messages.last()).map_or(self.ask.created_at - SKEW, |m| m.stamp.at);
+        let find = connection.adapter.find(&post.place, &post.message, since);
+        match self.line.call(find).await {
+            Ok(Some(found)) if delivery.message(&found.id).is_none() => {
+                let report = self.posted(&post, found, Timestamp::EPOCH);
+                let next = self.report(report).await?;
+                // People may have replied to it while it was unrecorded.
+                connection.reread();
+                Ok(next)
+            }
+            Err(error) if error.is_passing() => self.retry(&error).await,
+            _ => self.report(Report::NothingFound).await,
+        }
+    }
+
+    fn posted(&self, post: &Post, posted: Posted, began_at: Timestamp) -> Report {
+        let is_first = self.ask.deliveries[self.index].messages.is_empty();
+        let follows_into_thread = !is_first && post.place.thread.is_some();
+        let message = CardMessage {
+            id: posted.id,
+            place: if follows_into_thread {
+                post.place.clone()
+            } else {
+                posted.place
+            },
+            role: post.role.clone(),
+            stamp: posted.stamp,
+            shows: Some(plan::digest(&post.message)),
+            gone: false,
+        };
+        Report::Posted { message, began_at }
+    }
+
+    async fn retry(&self, error: &ChannelError) -> Result<Next, StoreError> {
+        let settled_at = self.ask.outcome.as_ref().map(|outcome| outcome.at);
+        if settled_at.is_some_and(|at| self.engine.now().since(at) > GIVE_UP_CLOSING) {
+            return self.give_up(error).await;
+        }
+        self.note_failure(error).await?;
+        Ok(self.engine.retry(self.claimed, error))
+    }
+
+    async fn give_up(&self, error: &ChannelError) -> Result<Next, StoreError> {
+        self.note_failure(error).await.map(|()| Next::Done)
+    }
+
+    async fn note_failure(&self, failure: &ChannelError) -> Result<(), StoreError> {
+        let error = failure.reason.clone();
+        let report = match failure.kind {
+            ErrorKind::Uncertain => Report::Unsure { error: Some(error) },
+            _ => Report::Trouble { error },
+        };
+        let delivery = self.index;
+        let command = Command::Report { delivery, report };
+        self.engine.apply(&self.ask.id, &command).await.map(drop)
+    }
+
+    /// Records a step, and in the same commit keeps the job if the card needs another.
+    async fn report(&self, report: Report) -> Result<Next, StoreError> {
+        let (engine, delivery) = (self.engine, self.index);
+        let keeps_attempts = matches!(report, Report::NothingFound);
+        let command = Command::Report { delivery, report };
+        until_committed(|| async {
+            let Some(stored) = engine.load_ask(&self.ask.id).await? else {
+                return Ok(Next::Done);
+            };
+            let mut decided = engine.decide(stored, &command, Batch::default());
+            // A fruitless search is part of a retry, and must not reset its back-off.
+            if keeps_attempts {
+                engine.commit(decided.batch).await?;
+                return Ok(Next::At(self.claimed.job.due));
+            }
+            let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
+            let capabilities = self.line.connection.adapter.capabilities();
+            if !plan::is_finished(ask, delivery, &capabilities) {
+                jobs.push(JobChange::Put(sync_job(
+                    ask,
+                    delivery,
+                    self.claimed.job.due,
+                )));
+            } else if !decided.batch.records.is_empty() {
+                // Safe only beside a write of the ask, which any later change would conflict with.
+                let ask = ask.id.clone();
+                jobs.push(JobChange::Remove(Task::Sync { ask, delivery }));
+            }
+            engine.commit(decided.batch).await.map(|()| Next::Done)
+        })
+        .await
+    }
+}

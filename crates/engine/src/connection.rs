@@ -1,0 +1,151 @@
+//! What the engine knows about one connection while it runs.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use askbridge_channel::Adapter;
+use askbridge_core::Timestamp;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::pace::Gate;
+use crate::{ConnectionSettings, lock};
+
+/// The longest that input waits for a call to return, well inside a platform's three seconds.
+const REVEAL_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Connection {
+    pub name: String,
+    pub adapter: Arc<dyn Adapter>,
+    pub paced: bool,
+    pub gate: Gate,
+    /// Asks the listener to drop its socket, which a sleep has probably killed.
+    pub restart: Notify,
+    /// Asks the listener to read the chats' history again.
+    pub recheck: Notify,
+    state: Mutex<State>,
+    /// By chat: a call in flight that is showing people a new question.
+    reveals: Mutex<HashMap<String, CancellationToken>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Health {
+    pub receiving: bool,
+    /// Why it cannot receive.
+    pub error: Option<String>,
+}
+
+struct State {
+    health: Health,
+    /// Since when there may be replies that the engine has not read.
+    behind_since: Option<Timestamp>,
+    /// Counts sleeps, so that a catch-up begun before one does not count after it.
+    wakes: u64,
+}
+
+/// Held while a call that shows a new question is made and recorded.
+pub struct Reveal<'a> {
+    connection: &'a Connection,
+    chat: String,
+}
+
+impl Connection {
+    pub fn new(settings: ConnectionSettings, now: Timestamp) -> Self {
+        let pace = settings.adapter.capabilities().connection_pace;
+        Self {
+            name: settings.name,
+            adapter: settings.adapter,
+            paced: settings.pace,
+            gate: Gate::new(settings.pace.then_some(pace)),
+            restart: Notify::new(),
+            recheck: Notify::new(),
+            state: Mutex::new(State {
+                health: Health::down("connecting"),
+                behind_since: Some(now),
+                wakes: 0,
+            }),
+            reveals: Mutex::default(),
+        }
+    }
+
+    pub fn health(&self) -> Health {
+        lock(&self.state).health.clone()
+    }
+
+    pub fn behind_since(&self) -> Option<Timestamp> {
+        lock(&self.state).behind_since
+    }
+
+    /// Returns what [`Self::caught_up`] needs.
+    pub fn connected(&self, now: Timestamp) -> u64 {
+        let mut state = lock(&self.state);
+        state.health = Health {
+            receiving: true,
+            error: None,
+        };
+        state.behind_since = Some(now);
+        state.wakes
+    }
+
+    pub fn caught_up(&self, wakes: u64) {
+        let mut state = lock(&self.state);
+        if state.wakes == wakes {
+            state.behind_since = None;
+        }
+    }
+
+    /// Returns whether this is news.
+    pub fn lost(&self, reason: &str, now: Timestamp) -> bool {
+        let mut state = lock(&self.state);
+        state.behind_since.get_or_insert(now);
+        std::mem::replace(&mut state.health, Health::down(reason)) != state.health
+    }
+
+    pub fn reconnect(&self, now: Timestamp) {
+        let mut state = lock(&self.state);
+        state.behind_since = Some(now);
+        state.wakes += 1;
+        self.restart.notify_one();
+    }
+
+    pub fn reread(&self) {
+        self.recheck.notify_one();
+    }
+
+    pub fn reveal(&self, chat: &str) -> Reveal<'_> {
+        lock(&self.reveals).insert(chat.to_owned(), CancellationToken::new());
+        Reveal {
+            connection: self,
+            chat: chat.to_owned(),
+        }
+    }
+
+    /// A reply can overtake the response to the call that showed its question. This waits for that
+    /// one call, never for the queue, and returns false if it is still in flight.
+    pub async fn revealed(&self, chat: &str) -> bool {
+        let Some(done) = lock(&self.reveals).get(chat).cloned() else {
+            return true;
+        };
+        tokio::time::timeout(REVEAL_WAIT, done.cancelled())
+            .await
+            .is_ok()
+    }
+}
+
+impl Health {
+    fn down(reason: &str) -> Self {
+        Self {
+            receiving: false,
+            error: Some(reason.to_owned()),
+        }
+    }
+}
+
+impl Drop for Reveal<'_> {
+    fn drop(&mut self) {
+        if let Some(done) = lock(&self.connection.reveals).remove(&self.chat) {
+            done.cancel();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Running jobs: one worker for each lane, so that one chat's trouble starves no other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use askbridge_core::{Place, Timestamp};
+use askbridge_store::{Claimed, Hint, Lane, StoreError, Task};
+use tokio::sync::Notify;
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::task::JoinHandle;
+
+use crate::connection::Connection;
+use crate::pace::Gate;
+use crate::{Engine, backoff};
+
+/// Hints may be lost, so the lanes are also listed now and then.
+const SURVEY_EVERY: Duration = Duration::from_secs(5);
+/// Longer than any chat takes to earn its burst back, so that a new worker starts fairly.
+const LINGER: Duration = Duration::from_secs(60);
+const LEASE: Duration = Duration::from_secs(120);
+const TIMERS_AT_ONCE: usize = 64;
+
+/// What becomes of a job after a run.
+pub enum Next {
+    Done,
+    At(Timestamp),
+}
+
+/// A chat's way to its platform. Every call goes through here, which is the one retry layer.
+pub struct Line {
+    pub connection: Arc<Connection>,
+    gate: Gate,
+}
+
+struct Worker {
+    wake: Arc<Notify>,
+    task: JoinHandle<()>,
+}
+
+/// Passes the store's hints to waiters and workers, and starts a worker for each lane in use.
+pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
+    let mut workers: HashMap<Lane, Worker> = HashMap::new();
+    let mut survey = tokio::time::interval(SURVEY_EVERY);
+    survey.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        let lanes = tokio::select! {
+            _ = survey.tick() => {
+                workers.retain(|_, worker| !worker.task.is_finished());
+                engine.store.lanes().await.unwrap_or_default()
+            }
+            hint = hints.recv() => match hint {
+                Ok(Hint::Ask(id)) => {
+                    engine.waiters.wake(&id);
+                    continue;
+                }
+                Ok(Hint::Lane(lane)) => vec![lane],
+                Err(RecvError::Lagged(_)) => {
+                    engine.waiters.wake_all();
+                    survey.reset_immediately();
+                    continue;
+                }
+                Err(RecvError::Closed) => return,
+            }
+        };
+        for lane in lanes {
+            match workers
+                .get(&lane)
+                .filter(|worker| !worker.task.is_finished())
+            {
+                Some(worker) => worker.wake.notify_one(),
+                None => {
+                    let wake = Arc::new(Notify::new());
+                    let work = work(Arc::clone(&engine), lane.clone(), Arc::clone(&wake));
+                    let task = engine.tasks.spawn(work);
+                    workers.insert(lane, Worker { wake, task });
+                }
+            }
+        }
+    }
+}
+
+/// A stop ends a wait at once, and lets a job that has begun finish.
+async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
+    let line = Line::of(&engine, &lane);
+    let limit = if lane == Lane::Timers {
+        TIMERS_AT_ONCE
+    } else {
+        1
+    };
+    let next_jobs = || async {
+        loop {
+            if let Some(line) = &line {
+                line.gate.wait().await;
+                line.connection.gate.wait().await;
+            }
+            let next_at = match engine.store.claim(&lane, engine.now(), LEASE, limit).await {
+                Ok(claim) if !claim.jobs.is_empty() => return Some(claim.jobs),
+                Ok(claim) => claim.next_at,
+                Err(_) => Some(engine.now() + SURVEY_EVERY),
+            };
+            let nap = next_at.map_or(LINGER, |at| at.since(engine.now()).min(LINGER));
+            if tokio::time::timeout(nap, wake.notified()).await.is_err() && next_at.is_none() {
+                return None;
+            }
+        }
+    };
+    while let Some(Some(jobs)) = engine.stopping.run_until_cancelled(next_jobs()).await {
+        let runs = jobs.iter().map(|job| run(&engine, line.as_ref(), job));
+        if let Err(error) = futures::future::join_all(runs)
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()
+        {
+            tracing::warn!(%error, "a job could not be recorded, and will run again");
+            let rest = tokio::time::sleep(SURVEY_EVERY);
+            engine.stopping.run_until_cancelled(rest).await;
+        }
+    }
+}
+
+async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<(), StoreError> {
+    let next = match (&claimed.job.task, line) {
+        (Task::Deadline { ask }, _) => engine.reach_deadline(ask).await,
+        (Task::Sync { ask, delivery }, Some(line)) => {
+            engine.sync_card(line, claimed, ask, *delivery).await
+        }
+        (Task::Sync { ask, delivery }, None) => engine.abandon_card(ask, *delivery).await,
+        (Task::Notice(notice), Some(line)) => Ok(engine.send_notice(line, claimed, notice).await),
+        (Task::Notice(_), None) => Ok(Next::Done),
+    };
+    match next {
+        Ok(Next::Done) => engine.store.release(claimed, None).await,
+        Ok(Next::At(at)) => engine.store.release(claimed, Some(at)).await,
+        Err(error) => {
+            // A call may have gone unrecorded, which the next run must know.
+            engine.store.abandon(claimed).await;
+            Err(error)
+        }
+    }
+}
+
+impl Line {
+    /// `None` for the timers, and for a connection that is no longer configured.
+    fn of(engine: &Engine, lane: &Lane) -> Option<Self> {
+        let Lane::Chat { connection, chat } = lane else {
+            return None;
+        };
+        let connection = Arc::clone(engine.connections.get(connection)?);
+        let pace = (connection.adapter.capabilities().chat_pace)(&Place::chat(chat));
+        Some(Self {
+            gate: Gate::new(connection.paced.then_some(pace)),
+            connection,
+        })
+    }
+
+    /// Makes a call when pacing allows, and holds later calls back if it fails.
+    pub async fn call<T>(
+        &self,
+        call: impl Future<Output = Result<T, ChannelError>>,
+    ) -> Result<T, ChannelError> {
+        self.gate.pass().await;
+        self.connection.gate.pass().await;
+        let result = call.await;
+        if let Err(error) = &result {
+            tracing::debug!(connection = self.connection.name, %error, "a call failed");
+            match error.kind {
+                ErrorKind::RateLimited { wait, scope } => match scope {
+                    Scope::Chat => self.gate.pause(wait),
+                    Scope::Connection => self.connection.gate.pause(wait),
+                },
+                // A long queue must not be fired at a platform that is down.
+                ErrorKind::NotSent | ErrorKind::Uncertain => {
+                    self.gate.pause(Duration::from_millis(200));
+                }
+                _ => {}
+            }
+        }
+        result
+    }
+}
+
+impl Engine {
+    /// When to try a job again after a passing failure.
+    pub(crate) fn retry(&self, claimed: &Claimed, error: &ChannelError) -> Next {
+        const FIRST: Duration = Duration::from_millis(250);
+        const PATIENT_AFTER: u32 = 400;
+        let wait = match error.kind {
+            // The line is paused, and the job keeps its place in it.
+            ErrorKind::RateLimited { .. } => return Next::At(claimed.job.due),
+            ErrorKind::Unauthorised | ErrorKind::ChatGone => backoff(
+                claimed.attempts,
+                Duration::from_secs(2),
+                Duration::from_secs(900),
+            ),
+            _ if claimed.attempts > PATIENT_AFTER => Duration::from_secs(60),
+            _ => backoff(claimed.attempts, FIRST, Duration::from_secs(8)),
+        };
+        Next::At(self.now() + wait)
+    }
+}

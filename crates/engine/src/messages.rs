@@ -1,0 +1,194 @@
+//! Typed messages: finding the cards that one could be about, and acting on the claim.
+
+use askbridge_channel::{Backlog, Message, layout};
+use askbridge_core::claim::{self, Card, Claim, QUIET_AFTER_SETTLING, Surroundings, Utterance};
+use askbridge_core::{
+    Act, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Typed, Verdict, words,
+};
+use askbridge_store::{Alias, Batch, StoreError, Stored};
+
+use crate::commit::until_committed;
+use crate::inlet::Door;
+use crate::notices::Addressee;
+
+/// Enough to list codes in a hint, and to know that there are several.
+const NEARBY: usize = 24;
+
+/// An ask, and which of its deliveries is in the message's chat.
+type Found = (Stored<Ask>, usize);
+
+/// [`Surroundings`], owned.
+#[derive(Default)]
+struct Cards {
+    quoted: Option<Found>,
+    coded: Option<Found>,
+    threaded: Option<Found>,
+    nearby: Vec<Found>,
+}
+
+impl Door {
+    pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
+        let is_settled = self.connection.revealed(&message.place.chat).await;
+        until_committed(|| self.judge(message, is_settled)).await
+    }
+
+    /// `is_settled`: no question is just now being posted in this chat.
+    async fn judge(&self, message: &Message, is_settled: bool) -> Result<(), StoreError> {
+        let capabilities = self.connection.adapter.capabilities();
+        let is_pushed = capabilities.backlog == Backlog::Pushed;
+        // A gateway's ids are unique on its connection; a platform's only in their chat.
+        let scope = if is_pushed { "" } else { &message.place.chat };
+        let input = format!("message/{scope}/{}", message.id);
+        if self.earlier(&input).await?.is_some() {
+            return Ok(());
+        }
+        let (place, cards) = self.look_around(message).await?;
+        let actor = self.actor(&message.from);
+        let said = Utterance {
+            actor: &actor,
+            text: &message.text,
+            direct: message.direct,
+            quote: message.quote.as_ref().map(|quote| quote.id.as_str()),
+            thread: place.thread.as_deref(),
+            stamp: message.stamp,
+            received_at: message.received_at,
+        };
+        let command = claim::command(said.text, said.quote.is_some());
+        let mut batch = Batch::default();
+        let mut in_private = false;
+        let told = match claim::claim(&said, &cards.borrow(), &self.engine.directory()) {
+            Claim::Take(card, typed) => {
+                let Some(stored) = cards.stored(card.ask) else {
+                    return Ok(());
+                };
+                let command = reply(message, &said, &place, card, typed);
+                let decided = self.engine.decide(stored, &command, batch);
+                in_private = decided.verdict == Verdict::Refused(Refusal::NotPermitted);
+                batch = decided.batch;
+                words::verdict(&decided.ask, card.delivery, &actor, &decided.verdict)
+            }
+            Claim::Hint { open, settled } => {
+                Some(words::which_ask(&open, &settled, capabilities.manners()))
+            }
+            Claim::Ignore if command.as_deref() == Some("whoami") => {
+                let account = self.account(&message.from);
+                Some(words::whoami(&account, &place.chat, said.thread))
+            }
+            Claim::Ignore if !is_settled && message.direct && command.is_none() => {
+                Some(words::SEND_AGAIN.to_owned())
+            }
+            // A gateway may stamp a repeat anew. A platform's message is judged alike each time,
+            // unless its card has been found since.
+            Claim::Ignore if is_pushed => None,
+            Claim::Ignore => return Ok(()),
+        };
+        let to = Addressee {
+            user: &message.from.id,
+            message: &message.id,
+            in_private: in_private && !message.direct,
+        };
+        let name = &self.connection.name;
+        (batch.jobs).extend(told.map(|text| self.engine.notice(name, &place, Some(to), text)));
+        batch.records.push((self.input_record(input, None), None));
+        self.engine.commit(batch).await
+    }
+
+    /// Also gives the message's place as the cards know it, where a thread has an id of its own.
+    async fn look_around(&self, message: &Message) -> Result<(Place, Cards), StoreError> {
+        let mut cards = Cards::default();
+        let mut place = message.place.clone();
+        if self.connection.adapter.capabilities().threads_are_chats {
+            cards.threaded = self.by_message(&place.chat, &place.chat).await?;
+            if let Some((stored, index)) = &cards.threaded {
+                let chat = stored.value.deliveries[*index].place.chat.clone();
+                place.thread = Some(std::mem::replace(&mut place.chat, chat));
+            }
+        } else if let Some(thread) = &place.thread {
+            cards.threaded = self.by_message(&place.chat, thread).await?;
+        }
+        if let Some(quote) = &message.quote {
+            cards.quoted = self.by_message(&place.chat, &quote.id).await?;
+            let copy_of = (quote.own.as_ref()).and_then(|(text, _)| layout::code_of_main(text));
+            if let Some(code) = copy_of.filter(|_| cards.quoted.is_none()) {
+                cards.quoted = self.by_code(&place, code).await?;
+            }
+        }
+        if let Some((code, _)) = claim::leading_code(&message.text) {
+            cards.coded = self.by_code(&place, code).await?;
+        }
+        let since = message.stamp.at - QUIET_AFTER_SETTLING;
+        let listed = self
+            .engine
+            .store
+            .list_at(&self.connection.name, &place, since, NEARBY);
+        let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == place);
+        cards.nearby = listed.await?.into_iter().filter_map(here).collect();
+        Ok((place, cards))
+    }
+
+    async fn by_message(&self, chat: &str, id: &str) -> Result<Option<Found>, StoreError> {
+        let alias = self.engine.message_alias(&self.connection.name, chat, id);
+        let global = self.connection.adapter.capabilities().threads_are_chats;
+        let holds = |d: &Delivery| d.message(id).is_some() && (global || d.place.chat == chat);
+        let stored = self.engine.find_ask(&alias).await?;
+        Ok(stored.and_then(|stored| self.pick(stored, holds)))
+    }
+
+    async fn by_code(&self, place: &Place, code: Code) -> Result<Option<Found>, StoreError> {
+        let Some(stored) = self.engine.find_ask(&Alias::Code(code)).await? else {
+            return Ok(None);
+        };
+        let exact = self.pick(stored.clone(), |delivery| delivery.place == *place);
+        Ok(exact.or_else(|| self.pick(stored, |delivery| delivery.place.chat == place.chat)))
+    }
+
+    fn pick(&self, stored: Stored<Ask>, wanted: impl Fn(&Delivery) -> bool) -> Option<Found> {
+        let index = stored.value.deliveries.iter().position(|delivery| {
+            delivery.destination.connection == self.connection.name && wanted(delivery)
+        })?;
+        Some((stored, index))
+    }
+}
+
+fn reply(
+    message: &Message,
+    said: &Utterance<'_>,
+    place: &Place,
+    card: Card<'_>,
+    typed: Typed,
+) -> Command {
+    let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
+    Command::OnCard(OnCard {
+        actor: said.actor.clone(),
+        chat: place.chat.clone(),
+        delivery: card.delivery,
+        message: quote.and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
+        act: Act::Reply(typed),
+    })
+}
+
+impl Cards {
+    fn borrow(&self) -> Surroundings<'_> {
+        fn card((stored, delivery): &Found) -> Card<'_> {
+            Card {
+                ask: &stored.value,
+                delivery: *delivery,
+            }
+        }
+        Surroundings {
+            quoted: self.quoted.as_ref().map(card),
+            coded: self.coded.as_ref().map(card),
+            threaded: self.threaded.as_ref().map(card),
+            nearby: self.nearby.iter().map(card).collect(),
+        }
+    }
+
+    /// The very version that the claim was made on.
+    fn stored(&self, ask: &Ask) -> Option<Stored<Ask>> {
+        let named = [&self.quoted, &self.coded, &self.threaded]
+            .into_iter()
+            .flatten();
+        let mut all = named.chain(&self.nearby).map(|(stored, _)| stored);
+        all.find(|stored| std::ptr::eq(&stored.value, ask)).cloned()
+    }
+}

@@ -1,0 +1,71 @@
+//! Deadlines, and the chores that come round with time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_channel::Backlog;
+use askbridge_core::{Ask, AskId, Command, Delivery, DeliveryState, Timestamp};
+use askbridge_store::StoreError;
+
+use crate::Engine;
+use crate::clock::TICK;
+use crate::lanes::Next;
+
+/// The longest that expiry waits for a connection to catch up.
+const CATCH_UP: Duration = Duration::from_secs(30);
+/// What a gateway is given to retry replies that it could not hand over.
+const PUSH_GRACE: Duration = Duration::from_secs(20);
+const RECHECK: Duration = Duration::from_millis(250);
+const PURGE_EVERY: Duration = Duration::from_secs(600);
+const PURGE_BATCH: usize = 500;
+
+/// Watches for sleep, and purges what need no longer be kept.
+pub async fn keep_house(engine: Arc<Engine>) {
+    let watch = async {
+        loop {
+            tokio::time::sleep(TICK).await;
+            engine.woke_at(engine.now());
+        }
+    };
+    let purge = async {
+        loop {
+            tokio::time::sleep(PURGE_EVERY).await;
+            while engine.store.purge(engine.now(), PURGE_BATCH).await == Ok(PURGE_BATCH) {}
+        }
+    };
+    tokio::join!(watch, purge);
+}
+
+impl Engine {
+    pub(crate) async fn reach_deadline(&self, id: &AskId) -> Result<Next, StoreError> {
+        Ok(match self.apply(id, &Command::Deadline).await? {
+            Some((ask, _)) if ask.is_open() => Next::At(self.now() + RECHECK),
+            _ => Next::Done,
+        })
+    }
+
+    /// Whether a reply sent before the deadline may still be unread.
+    pub(crate) fn holds_expiry(&self, ask: &Ask, now: Timestamp) -> bool {
+        let Some(deadline) = ask
+            .expires_at
+            .filter(|_| ask.is_open() && ask.is_overdue(now))
+        else {
+            return false;
+        };
+        let woke_at = self.woke_at(now);
+        let may_have_card = |delivery: &&Delivery| {
+            delivery.mains().next().is_some()
+                || (ask.created_at < woke_at && delivery.state == DeliveryState::Queued)
+        };
+        let cards = ask.deliveries.iter().filter(may_have_card);
+        let mut connections = cards.filter_map(|d| self.connections.get(&d.destination.connection));
+        // A connection that keeps reconnecting cannot put expiry off for ever.
+        now < deadline.max(woke_at) + CATCH_UP
+            && connections.any(
+                |connection| match connection.adapter.capabilities().backlog {
+                    Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
+                    _ => (connection.behind_since()).is_some_and(|since| now < since + CATCH_UP),
+                },
+            )
+    }
+}
