@@ -1,1 +1,57 @@
-//! The HTTP API of askbridge.
+//! The HTTP API.
+
+mod asks;
+mod auth;
+mod extract;
+mod failure;
+mod health;
+mod relay;
+
+use std::sync::Arc;
+
+use askbridge_engine::Engine;
+use axum::Router;
+use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::map_response;
+use axum::response::Response;
+use axum::routing::{get, post};
+
+pub use auth::{Bearer, TokenHash, Tokens};
+use failure::Failure;
+
+pub struct Server {
+    pub engine: Arc<Engine>,
+    pub tokens: Tokens,
+}
+
+pub fn router(server: Server) -> Router {
+    Router::new()
+        .route("/v1/asks", post(asks::create).get(asks::list))
+        .route("/v1/asks/{id}", get(asks::get))
+        .route("/v1/asks/{id}/answer", post(asks::answer))
+        .route("/v1/asks/{id}/dismiss", post(asks::dismiss))
+        .route("/v1/asks/{id}/cancel", post(asks::cancel))
+        .route("/v1/asks/{id}/collect", post(asks::collect))
+        .route("/v1/asks/{id}/history", get(asks::history))
+        .route("/v1/relay/{connection}/messages", post(relay::receive))
+        .route("/healthz", get(health::alive))
+        .route("/readyz", get(health::ready))
+        .fallback(async || {
+            let detail = "there is no such route; asks are under /v1/asks";
+            Failure::new(StatusCode::NOT_FOUND, "no_such_route", detail)
+        })
+        .method_not_allowed_fallback(async || {
+            let detail = "this route does not take that method; see the Allow header";
+            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+        })
+        .layer(map_response(keep_private))
+        .with_state(Arc::new(server))
+}
+
+async fn keep_private(mut response: Response) -> Response {
+    let headers = response.headers_mut();
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

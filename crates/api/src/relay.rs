@@ -1,0 +1,75 @@
+//! A reply that a relay's gateway hands to the bridge.
+
+use askbridge_core::{Stamp, Timestamp, limits};
+use serde_json::Value;
+
+use crate::Mistake;
+use crate::fields::{At, Fields, Notes};
+
+/// Well above what an answer may hold, so that a long reply gets a hint and not silence.
+const LONGEST_TEXT: usize = 64 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RelayReply {
+    pub id: String,
+    pub chat: String,
+    pub from: String,
+    pub text: String,
+    pub sent_at: Stamp,
+    pub direct: bool,
+    /// The `message_id` of the message that it quotes.
+    pub reply_to: Option<String>,
+}
+
+pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
+    let object = body.as_object().ok_or_else(|| {
+        let detail = "the body must be an object: {id, chat, from, text, sent_at, direct}";
+        vec![Mistake::new("", detail)]
+    })?;
+    let notes = &mut Notes::default();
+    let mut fields = Fields::new(object, "");
+    for name in ["id", "chat", "from", "text", "sent_at", "direct"] {
+        if !fields.has(&[name]) {
+            notes.mistake(&format!("/{name}"), "is missing; add it");
+        }
+    }
+    let mut name = |field: &str| {
+        let read = |at: &At<'_>, notes: &mut Notes| match at.text(limits::NAME, notes)? {
+            text if text.is_empty() => at.refuse(notes, "is empty; give the gateway's id"),
+            text => Some(text),
+        };
+        fields.read(&[field], notes, read).unwrap_or_default()
+    };
+    let reply = RelayReply {
+        id: name("id"),
+        chat: name("chat"),
+        from: name("from"),
+        text: (fields.text(&["text"], LONGEST_TEXT, notes)).unwrap_or_default(),
+        sent_at: (fields.read(&["sent_at"], notes, stamp))
+            .unwrap_or(Stamp::exact(Timestamp::EPOCH)),
+        direct: fields.flag(&["direct"], notes).unwrap_or(false),
+        reply_to: fields.text(&["reply_to"], limits::NAME, notes),
+    };
+    std::mem::take(notes).into_result(reply)
+}
+
+fn stamp(at: &At<'_>, notes: &mut Notes) -> Option<Stamp> {
+    /// As seconds this is the year 5138, so a larger number must be milliseconds.
+    const MILLIS_FROM: f64 = 1e11;
+    let parsed = match (&*at.value, at.value.as_f64()) {
+        (Value::String(text), _) => Timestamp::parse_rfc3339(text),
+        (_, Some(millis)) if millis >= MILLIS_FROM => Some(Timestamp::from_millis(millis as i64)),
+        (_, seconds) => seconds.map(|seconds| Timestamp::from_millis((seconds * 1000.0) as i64)),
+    };
+    let Some(parsed) = parsed else {
+        return at.refuse(
+            notes,
+            "must be RFC 3339 with a zone, such as 2026-01-31T09:30:00Z",
+        );
+    };
+    Some(Stamp {
+        at: parsed,
+        coarse: parsed.millis() % 1000 == 0,
+        order: None,
+    })
+}

@@ -1,0 +1,172 @@
+//! The routes under `/v1/asks`.
+
+use std::sync::Arc;
+
+use askbridge_api::{AskList, AskView, HistoryView, Mistake};
+use askbridge_core::{Ask, AskId, Refusal, Status};
+use askbridge_engine::{Caller, Error, Filter, Idempotency};
+use axum::Json;
+use axum::extract::State;
+use axum::http::header::LOCATION;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::auth::Authorised;
+use crate::extract::{Body, Named, Parameters};
+use crate::{Failure, Server};
+
+const DEFAULT_PAGE: usize = 50;
+const LARGEST_PAGE: usize = 500;
+const LONGEST_KEY: usize = 255;
+
+type Shared = State<Arc<Server>>;
+type Reply = Result<Json<AskView>, Failure>;
+
+fn shown(ask: &Ask) -> Json<AskView> {
+    Json(ask.into())
+}
+
+pub async fn create(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    mut parameters: Parameters,
+    headers: HeaderMap,
+    Body(body): Body,
+) -> Result<impl IntoResponse, Failure> {
+    let Caller::Agent(agent) = &caller else {
+        return Err(Error::AgentsOnly.into());
+    };
+    let patience = parameters.wait();
+    let request = askbridge_api::read_request(&body);
+    let (request, idempotency) = match (request, idempotency(&headers, body), parameters.finish()) {
+        (Ok(request), Ok(idempotency), Ok(())) => (request, idempotency),
+        (a, b, c) => {
+            let mistakes = [a.err(), b.err(), c.err()].into_iter().flatten().flatten();
+            return Err(mistakes.collect::<Vec<_>>().into());
+        }
+    };
+    let created = server.engine.create(agent, request, idempotency).await?;
+    let status = if created.is_new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
+    let location = format!("/v1/asks/{}", created.ask.id);
+    // The ask is on disk, so the caller must get its id even if the wait fails.
+    let waited = server.engine.wait(&caller, &created.ask, patience).await;
+    Ok((
+        status,
+        [(LOCATION, location)],
+        shown(&waited.unwrap_or(created.ask)),
+    ))
+}
+
+fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotency>, Vec<Mistake>> {
+    let Some(header) = headers.get("idempotency-key") else {
+        return Ok(None);
+    };
+    let key = header.to_str().unwrap_or_default().trim();
+    let key = (key.strip_prefix('"').and_then(|key| key.strip_suffix('"'))).unwrap_or(key);
+    if key.is_empty() || key.len() > LONGEST_KEY {
+        let detail = format!("must be 1 to {LONGEST_KEY} ASCII characters");
+        return Err(vec![Mistake::new("/Idempotency-Key", detail)]);
+    }
+    // The same JSON is the same body, however it is spaced or ordered.
+    body.sort_all_objects();
+    Ok(Some(Idempotency {
+        key: key.to_owned(),
+        fingerprint: hex::encode(Sha256::digest(body.to_string())),
+    }))
+}
+
+pub async fn get(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+    mut parameters: Parameters,
+) -> Reply {
+    let patience = parameters.wait();
+    parameters.finish()?;
+    let ask = server.engine.get(&caller, &name).await?;
+    Ok(shown(&server.engine.wait(&caller, &ask, patience).await?))
+}
+
+pub async fn list(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    mut parameters: Parameters,
+) -> Result<Json<AskList>, Failure> {
+    let statuses = format!("one of {}", Status::ALL.map(Status::name).join(", "));
+    let limit = |text: &str| text.parse::<usize>().ok().filter(|limit| *limit > 0);
+    let order = |text: &str| matches!(text, "oldest" | "newest").then_some(text == "oldest");
+    let filter = Filter {
+        status: parameters.parsed("status", &statuses, Status::parse),
+        context: parameters.text("context"),
+        agent: parameters.text("agent"),
+        binding: parameters.text("binding"),
+        oldest_first: (parameters.parsed("order", "newest or oldest", order)).unwrap_or(false),
+        after: parameters.parsed("cursor", "the `next_cursor` of a list", AskId::parse),
+        limit: (parameters.parsed("limit", "a whole number above 0", limit))
+            .map_or(DEFAULT_PAGE, |limit| limit.min(LARGEST_PAGE)),
+    };
+    parameters.finish()?;
+    let page = server.engine.list(&caller, filter).await?;
+    Ok(Json(AskList {
+        asks: page.asks.iter().map(AskView::from).collect(),
+        next_cursor: page.next.map(|id| id.to_string()),
+    }))
+}
+
+pub async fn answer(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+    Body(body): Body,
+) -> Reply {
+    let mut mistakes = None;
+    let answered = server.engine.answer(&caller, &name, |questions| {
+        let answers = askbridge_api::read_answers(&body, questions);
+        answers.map_err(|found| mistakes = Some(found)).ok()
+    });
+    match (answered.await, mistakes) {
+        (Err(Error::Refused(_, Refusal::Invalid { .. })), Some(mistakes)) => Err(mistakes.into()),
+        (answered, _) => Ok(shown(&answered?)),
+    }
+}
+
+pub async fn dismiss(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+    Body(body): Body,
+) -> Reply {
+    let reason = askbridge_api::read_reason(&body)?;
+    Ok(shown(&server.engine.dismiss(&caller, &name, reason).await?))
+}
+
+pub async fn cancel(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+) -> Reply {
+    Ok(shown(&server.engine.cancel(&caller, &name).await?))
+}
+
+pub async fn collect(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+) -> Reply {
+    Ok(shown(&server.engine.collect(&caller, &name).await?))
+}
+
+pub async fn history(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    Named(name): Named,
+) -> Result<Json<HistoryView>, Failure> {
+    let (ask, entries) = server.engine.history(&caller, &name).await?;
+    Ok(Json(HistoryView::new(&ask, &entries)))
+}

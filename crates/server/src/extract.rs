@@ -1,0 +1,124 @@
+//! Bodies, paths and query strings, with mistakes reported as problems.
+
+use std::time::Duration;
+
+use askbridge_api::{Mistake, parse_json};
+use askbridge_core::limits;
+use axum::body::to_bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::request::Parts;
+use serde_json::Value;
+
+use crate::Failure;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// JSON, whatever the content type says, so that a plain `curl -d` works. No body is null.
+pub struct Body(pub Value);
+
+/// The one parameter in a route's path.
+pub struct Named(pub String);
+
+/// A query string, and what is wrong with the parts of it that have been read.
+pub struct Parameters {
+    given: Vec<(String, String)>,
+    mistakes: Vec<Mistake>,
+}
+
+impl<S: Sync> FromRequest<S> for Body {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
+        let too_large = || {
+            let detail = "the body is over 1 MiB; shorten it";
+            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+        };
+        let header = request.headers().get(CONTENT_LENGTH);
+        let declared = header.and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+        // A client that is still sending misses an early response, so a small excess is read.
+        if declared.is_some_and(|length| length > 8 * limits::BODY_BYTES) {
+            return Err(too_large());
+        }
+        let read = to_bytes(request.into_body(), 8 * limits::BODY_BYTES);
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, read)
+            .await
+            .map_err(|_| {
+                Failure::new(
+                    StatusCode::REQUEST_TIMEOUT,
+                    "slow_body",
+                    "the body never arrived",
+                )
+            })?;
+        match bytes {
+            Ok(bytes) if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
+            Ok(bytes) if bytes.len() <= limits::BODY_BYTES => {
+                Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?))
+            }
+            _ => Err(too_large()),
+        }
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
+        let path = Path::<String>::from_request_parts(parts, state).await;
+        // A name that is not UTF-8 names nothing, like any other unknown one.
+        Ok(Self(path.map(|Path(name)| name).unwrap_or_default()))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Parameters {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let Query(given) = Query::try_from_uri(&parts.uri)
+            .map_err(|_| vec![Mistake::new("", "the query string is malformed")])?;
+        Ok(Self {
+            given,
+            mistakes: Vec::new(),
+        })
+    }
+}
+
+impl Parameters {
+    /// An empty value is taken as absent.
+    pub fn text(&self, name: &str) -> Option<String> {
+        let mut given = self.given.iter().rev();
+        let (_, value) = given.find(|(key, value)| key == name && !value.is_empty())?;
+        Some(value.clone())
+    }
+
+    pub fn parsed<T>(
+        &mut self,
+        name: &str,
+        must_be: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<T> {
+        let parsed = parse(&self.text(name)?);
+        if parsed.is_none() {
+            (self.mistakes).push(Mistake::new(
+                format!("/{name}"),
+                format!("must be {must_be}"),
+            ));
+        }
+        parsed
+    }
+
+    /// A longer wait than the bridge allows is shortened: the caller simply asks again.
+    pub fn wait(&mut self) -> Duration {
+        let seconds = |text: &str| {
+            let seconds = text.parse::<f64>().ok().filter(|s| s.is_finite())?;
+            Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT.as_secs_f64())).ok()
+        };
+        (self.parsed("wait", "a number of seconds from 0 to 300", seconds)).unwrap_or_default()
+    }
+
+    pub fn finish(self) -> Result<(), Vec<Mistake>> {
+        self.mistakes.is_empty().then_some(()).ok_or(self.mistakes)
+    }
+}

@@ -1,0 +1,117 @@
+//! Every error as an RFC 9457 problem with a stable code.
+
+use askbridge_api::{AskView, Mistake, Problem};
+use askbridge_core::{Ask, Refusal};
+use askbridge_engine::Error;
+use askbridge_store::StoreError;
+use axum::Json;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+
+pub struct Failure {
+    status: StatusCode,
+    problem: Box<Problem>,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, code: &str, detail: impl Into<String>) -> Self {
+        let problem = Box::new(Problem {
+            code: code.to_owned(),
+            title: status.canonical_reason().unwrap_or_default().to_owned(),
+            status: status.as_u16(),
+            detail: detail.into(),
+            errors: Vec::new(),
+            ask: None,
+        });
+        Self { status, problem }
+    }
+
+    pub fn forbidden(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
+    pub fn unavailable(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail)
+    }
+
+    /// Points at the one field that the whole problem is about.
+    fn at(mut self, pointer: &str) -> Self {
+        self.problem.errors = vec![Mistake::new(pointer, &self.problem.detail)];
+        self
+    }
+
+    fn refused(ask: &Ask, refusal: &Refusal) -> Self {
+        let conflict = |detail: String| {
+            let mut failure = Self::new(StatusCode::CONFLICT, refusal.name(), detail);
+            failure.problem.ask = Some(Box::new(AskView::from(ask)));
+            failure
+        };
+        match refusal {
+            Refusal::NotPermitted if !ask.policy.inbox => {
+                Self::forbidden("this ask can be answered only in chat, as `inbox` is false")
+            }
+            Refusal::NotPermitted => Self::forbidden(format!(
+                "you are not among the `responders` of the binding {}",
+                ask.binding
+            )),
+            Refusal::Settled => conflict(format!("the ask is already {}", ask.status().name())),
+            Refusal::Late => conflict("the ask's deadline has passed".to_owned()),
+            Refusal::StillOpen => conflict("the ask has no outcome to collect yet".to_owned()),
+            _ => vec![Mistake::new("/answers", "does not answer these questions")].into(),
+        }
+    }
+}
+
+impl From<Vec<Mistake>> for Failure {
+    fn from(errors: Vec<Mistake>) -> Self {
+        let detail = "the input has mistakes, and nothing was stored";
+        let mut failure = Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", detail);
+        failure.problem.errors = errors;
+        failure
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let with = |status: StatusCode, code: &str| Self::new(status, code, error.to_string());
+        match &error {
+            Error::NotFound => with(StatusCode::NOT_FOUND, "not_found"),
+            Error::AgentsOnly | Error::PeopleOnly => Self::forbidden(error.to_string()),
+            Error::BindingNotGranted(_) => {
+                with(StatusCode::FORBIDDEN, "binding_not_granted").at("/binding")
+            }
+            Error::TooManyOpen(_) => with(StatusCode::TOO_MANY_REQUESTS, "too_many_open"),
+            Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
+                .at("/Idempotency-Key"),
+            Error::Refused(ask, refusal) => Self::refused(ask, refusal),
+            Error::Store(cause) => {
+                tracing::error!(error = %cause, "a request failed");
+                match cause {
+                    StoreError::Full => with(StatusCode::SERVICE_UNAVAILABLE, "disk_full"),
+                    _ => Self::unavailable(error.to_string()),
+                }
+            }
+        }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(self.problem)).into_response();
+        let extra = match self.status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            _ => None,
+        };
+        for (name, value) in extra
+            .into_iter()
+            .chain([(CONTENT_TYPE, "application/problem+json")])
+        {
+            response
+                .headers_mut()
+                .insert(name, HeaderValue::from_static(value));
+        }
+        response
+    }
+}

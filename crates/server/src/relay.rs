@@ -1,0 +1,40 @@
+//! The route on which a relay's gateway hands in replies.
+
+use std::sync::Arc;
+
+use askbridge_channel::{Message, Quote, Sender};
+use askbridge_core::Place;
+use axum::Json;
+use axum::extract::State;
+use serde_json::{Value, json};
+
+use crate::extract::{Body, Named};
+use crate::{Bearer, Failure, Server};
+
+/// Succeeds once the reply's effect is on disk, so a gateway retries on anything else.
+pub async fn receive(
+    State(server): State<Arc<Server>>,
+    bearer: Bearer,
+    Named(connection): Named,
+    Body(body): Body,
+) -> Result<Json<Value>, Failure> {
+    let inlet = (server.engine.inlet(&connection))
+        .filter(|_| bearer == Bearer::Gateway(connection))
+        .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;
+    let reply = askbridge_api::read_relay_reply(&body)?;
+    let message = Message {
+        id: reply.id,
+        from: Sender {
+            id: reply.from,
+            name: None,
+        },
+        place: Place::chat(reply.chat),
+        direct: reply.direct,
+        text: reply.text,
+        quote: reply.reply_to.map(|id| Quote { id, own: None }),
+        stamp: reply.sent_at,
+        received_at: server.engine.now(),
+    };
+    (inlet.message(message).await).map_err(|error| Failure::unavailable(error.to_string()))?;
+    Ok(Json(json!({"received": true})))
+}
