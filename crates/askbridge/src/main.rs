@@ -1,1 +1,37 @@
-fn main() {}
+//! The askbridge command: the bridge itself, and its clients.
+
+mod cli;
+mod client;
+mod config;
+mod files;
+mod local;
+mod logging;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    // With two providers compiled in, rustls would otherwise panic at the first connection.
+    #[expect(
+        deprecated,
+        reason = "the SDKs build on ring, which needs no C toolchain beyond cc"
+    )]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    let arguments = cli::Arguments::parse();
+    let mut runtime = match arguments.is_server() {
+        true => tokio::runtime::Builder::new_multi_thread(),
+        false => tokio::runtime::Builder::new_current_thread(),
+    };
+    let result = (runtime.enable_all().build().map_err(anyhow::Error::from)).and_then(|runtime| {
+        let result = runtime.block_on(arguments.run());
+        runtime.shutdown_background();
+        result
+    });
+    let exit = result.unwrap_or_else(|error| {
+        cli::say(format!("error: {error:#}"));
+        cli::Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}

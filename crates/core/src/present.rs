@@ -146,7 +146,7 @@ fn heading(ask: &Ask) -> Text {
     Text::plain(format!("{}{DOT}{}", ask.code, ask.agent))
 }
 
-fn question_view(question: &Question) -> QuestionView {
+pub fn question_view(question: &Question) -> QuestionView {
     let mut title = Text::default();
     if let Some(header) = question.header.as_ref().filter(|h| **h != question.text) {
         title.push(Style::Plain, format!("{}\n", one_line(header)));

@@ -35,7 +35,15 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(settings: Settings) -> Result<Self, ChannelError> {
-        let client = reqwest::Client::builder()
+        let mut builder = reqwest::Client::builder();
+        // A proxy from the environment cannot reach a gateway on this machine.
+        if matches!(
+            settings.url.host_str(),
+            Some("localhost" | "127.0.0.1" | "[::1]")
+        ) {
+            builder = builder.no_proxy();
+        }
+        let client = builder
             .timeout(TIMEOUT)
             .redirect(reqwest::redirect::Policy::none())
             .build()

@@ -3,12 +3,20 @@
 //! Nothing here ships in the binary.
 
 pub mod adapter_suite;
+mod api;
+mod bridge;
 pub mod discord;
+pub mod gateway;
 pub mod slack;
 mod stand_in;
+pub mod store_suite;
 pub mod strategies;
+mod team;
 pub mod telegram;
 mod world;
 
+pub use api::{Api, Reply};
+pub use bridge::Bridge;
 pub use stand_in::{Chat, Say, SayKind, StandIn, User, drop_connection, serve};
+pub use team::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, CY_TOKEN, OTHER_AGENT_TOKEN, Platform, Team};
 pub use world::{Call, Control, Fault, OpenForm, Request, Rule, Shown, World, eventually};

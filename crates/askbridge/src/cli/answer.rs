@@ -1,0 +1,156 @@
+//! `askbridge answer`.
+
+use anyhow::bail;
+use askbridge_api::{AnswerView, AskView};
+use askbridge_core::reply::{self, Reading, Word};
+use askbridge_core::{Question, Status, words};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::outcome::headline;
+use super::panel::{self, Left};
+use super::terminal::{self, say};
+use super::{Exit, browse, wait};
+use crate::client::{Client, Failure};
+
+#[derive(Args)]
+pub struct Answer {
+    /// The ask's id or code [default: each open ask in turn]
+    id: Option<String>,
+    /// A key, a label or your own words, as in chat: one for each question. `dismiss` declines
+    #[arg(allow_negative_numbers = true)]
+    reply: Vec<String>,
+    /// Print the ask as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// What a person decided about a whole ask.
+pub enum Decision {
+    Answers(Vec<askbridge_core::Answer>),
+    Dismiss,
+}
+
+/// What one typed reply comes to.
+pub enum Typed {
+    Answer(askbridge_core::Answer),
+    Word(Word),
+}
+
+impl Answer {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
+        let asks = match &self.id {
+            Some(id) => vec![client.get(id).await?],
+            None => {
+                client
+                    .list(&[("status", "pending"), ("order", "oldest")])
+                    .await?
+                    .asks
+            }
+        };
+        match &asks[..] {
+            [] => say("Nothing is waiting for an answer."),
+            [ask] if ask.status != Status::Pending => bail!("too late: {}", headline(ask)),
+            [ask] if !self.reply.is_empty() => {
+                let decision = read_all(ask, &self.reply)?;
+                match submit(client, ask, &decision).await {
+                    Ok(settled) => self.report(&settled)?,
+                    Err(failure) => bail!("too late: {}", headline(&failure.or_settled()?)),
+                }
+            }
+            _ if !terminal::is_interactive() => {
+                asks.iter().map(browse::row).for_each(say);
+                let (program, id) = (terminal::program(), &asks[0].id);
+                say(format!(
+                    "error: there is no terminal, so give the reply: {program} answer {id} REPLY"
+                ));
+                return Ok(Exit::Usage);
+            }
+            _ => {
+                for ask in &asks {
+                    match in_panel(client, ask).await? {
+                        Ok(settled) => self.report(&settled)?,
+                        Err(Left::ForLater) => {}
+                        Err(Left::Interrupted) => return Ok(Exit::NoAnswer),
+                    }
+                }
+            }
+        }
+        Ok(Exit::Success)
+    }
+
+    fn report(&self, settled: &AskView) -> anyhow::Result<()> {
+        say(headline(settled));
+        match self.json {
+            true => terminal::print_json(settled),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Shows the panel until the ask settles, here or anywhere else, or until the person leaves it.
+pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<Result<AskView, Left>> {
+    let decision = tokio::select! {
+        decision = panel::show(ask) => decision?,
+        settled = wait::until_settled(client, ask.clone(), |_| {}) => return Ok(Ok(settled?)),
+    };
+    Ok(match decision {
+        Ok(decision) => Ok(submit(client, ask, &decision).await.or_else(|failure| {
+            failure
+                .or_settled()
+                .inspect(|_| say("Too late: that was not recorded."))
+        })?),
+        Err(left) => Err(left),
+    })
+}
+
+async fn submit(client: &Client, ask: &AskView, decision: &Decision) -> Result<AskView, Failure> {
+    let Decision::Answers(answers) = decision else {
+        return client.act(&ask.id, "dismiss", &Value::Null).await;
+    };
+    let pairs = ask.questions.iter().zip(answers);
+    let answers: Vec<AnswerView> = pairs.map(|(q, a)| AnswerView::new(&q.into(), a)).collect();
+    client
+        .act(&ask.id, "answer", &json!({"answers": answers}))
+        .await
+}
+
+fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<Decision> {
+    // The words of one reply need no quotes.
+    let joined = [replies.join(" ")];
+    let replies = if ask.questions.len() == 1 {
+        &joined
+    } else {
+        replies
+    };
+    let mut answers = Vec::new();
+    for (question, reply) in ask.questions.iter().zip(replies) {
+        match read(&question.into(), reply, false) {
+            Ok(Typed::Answer(answer)) => answers.push(answer),
+            Ok(Typed::Word(_)) => return Ok(Decision::Dismiss),
+            Err(hint) => bail!("the reply to {} was not taken. {hint}", question.id),
+        }
+    }
+    if replies.len() != ask.questions.len() {
+        bail!(
+            "this ask has {} questions; give one quoted reply for each",
+            ask.questions.len()
+        );
+    }
+    Ok(Decision::Answers(answers))
+}
+
+/// Reads a reply by the rules of chat, or gives the hint that chat would.
+pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<Typed, String> {
+    let mut answer = askbridge_core::Answer::default();
+    match reply::read(question, reply, has_steps) {
+        Reading::Word(word) => return Ok(Typed::Word(word)),
+        Reading::Unclear(unclear) => return Err(words::unclear(question, unclear)),
+        Reading::Text { text, .. } => answer.text = Some(text),
+        Reading::Choice {
+            selected, notes, ..
+        } => (answer.selected, answer.notes) = (selected, notes),
+    }
+    (question.check(&answer)).map_err(|flaw| words::flaw(question, flaw))?;
+    Ok(Typed::Answer(answer))
+}

@@ -1,0 +1,119 @@
+//! `askbridge ask`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use askbridge_api::AskView;
+use askbridge_core::Status;
+use clap::Args;
+use serde_json::Value;
+
+use super::outcome::Output;
+use super::panel::Left;
+use super::request::RequestFlags;
+use super::terminal::{self, Interrupts, say};
+use super::{Exit, answer, wait};
+use crate::client::{Acting, Client, Failure};
+
+/// After a signal, how long a request in flight is given, so that its ask can be cancelled.
+const LAST_CHANCE: Duration = Duration::from_secs(3);
+
+#[derive(Args)]
+pub struct Ask {
+    #[command(flatten)]
+    request: RequestFlags,
+    /// Running again with the same key and request gives the same ask
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// Print the ask's id and return at once
+    #[arg(long, conflicts_with = "require")]
+    no_wait: bool,
+    /// Leave the ask open when interrupted
+    #[arg(long)]
+    keep: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Ask {
+    pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
+        let body = self.request.body()?;
+        if let Some(flag) = self.stray_flag(&body) {
+            say(format!(
+                "error: {flag} names no option; give one of the labels exactly"
+            ));
+            return Ok(Exit::Usage);
+        }
+        let client = Client::new(config, Acting::Asker).await?;
+        let key = (self.idempotency_key.clone())
+            .unwrap_or_else(|| hex::encode(rand::random::<[u8; 16]>()));
+        let mut interrupts = Interrupts::new()?;
+        let mut creating = std::pin::pin!(client.create(&body, &key));
+        let ask = tokio::select! {
+            created = &mut creating => created?,
+            () = interrupts.next() => return match tokio::time::timeout(LAST_CHANCE, creating).await {
+                Ok(created) => self.interrupted(&client, created?).await,
+                Err(_) => Ok(Exit::NoAnswer),
+            },
+        };
+        (ask.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+        if self.no_wait {
+            wait::introduce(&ask);
+            match self.output.json {
+                true => terminal::print_json(&ask)?,
+                false => terminal::print(&ask.id)?,
+            }
+            return Ok(Exit::Success);
+        }
+        let settled = tokio::select! {
+            settled = settle(&client, &ask) => settled?,
+            () = interrupts.next() => None,
+        };
+        match settled {
+            Some(settled) => self.output.deliver(&client, settled).await,
+            None => self.interrupted(&client, ask).await,
+        }
+    }
+
+    /// A `--require` that can never be met is found before anyone is asked.
+    fn stray_flag(&self, body: &Value) -> Option<&'static str> {
+        let request = askbridge_api::read_request(body).unwrap_or_default();
+        let is_unmeetable = self.output.require.as_ref().is_some_and(|label| {
+            (request.questions.iter()).any(|q| q.options.iter().all(|o| o.label != *label))
+        });
+        self.request
+            .stray_flag()
+            .or(is_unmeetable.then_some("--require"))
+    }
+
+    async fn interrupted(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
+        if self.keep {
+            say(format!(
+                "Left open. To wait again: {} wait {}",
+                terminal::program(),
+                ask.id
+            ));
+            return Ok(Exit::NoAnswer);
+        }
+        // An answer that came first is still delivered.
+        let cancelled = client.act(&ask.id, "cancel", &Value::Null).await;
+        self.output
+            .deliver(client, cancelled.or_else(Failure::or_settled)?)
+            .await
+    }
+}
+
+/// The settled ask, or `None` if the person pressed Ctrl-C in the panel.
+async fn settle(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView>> {
+    let admin = client
+        .as_local_admin()
+        .filter(|_| terminal::is_interactive());
+    if let Some(admin) = admin.filter(|_| ask.status == Status::Pending) {
+        match answer::in_panel(&admin, ask).await? {
+            Ok(settled) => return Ok(Some(settled)),
+            Err(Left::Interrupted) => return Ok(None),
+            Err(Left::ForLater) => {}
+        }
+    }
+    Ok(Some(wait::showing_progress(client, ask.clone()).await?))
+}

@@ -1,0 +1,126 @@
+//! The commands.
+
+mod answer;
+mod ask;
+mod browse;
+mod outcome;
+mod panel;
+mod request;
+mod terminal;
+mod wait;
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+
+pub use terminal::{Interrupts, say};
+
+use crate::client::{Acting, Client};
+use crate::local::Local;
+use crate::{config, serve};
+
+/// A bridge between AI agents and the teams they work for.
+///
+/// Clients find the bridge through ASKBRIDGE_URL and ASKBRIDGE_TOKEN. With neither, they use the
+/// bridge on this machine, which `ask` starts if need be.
+#[derive(Parser)]
+#[command(name = "askbridge", version)]
+pub struct Arguments {
+    /// The configuration file [default: $ASKBRIDGE_CONFIG, else askbridge/config.toml in your
+    /// config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Ask a question, wait, and print the answer
+    #[command(after_help = EXIT_CODES)]
+    Ask(Box<ask::Ask>),
+    /// Answer as a person: in a panel, or with a typed reply
+    Answer(answer::Answer),
+    /// Wait for an earlier ask, and print and exit as `ask` does
+    #[command(after_help = EXIT_CODES)]
+    Wait(wait::Wait),
+    /// Show an ask and its history
+    Show(browse::One),
+    /// List asks, newest first
+    List(browse::List),
+    /// Withdraw an ask
+    Cancel(browse::One),
+    /// Run the bridge
+    Serve {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Stop the bridge on this machine
+    Stop,
+    /// Check the configuration, without using the network
+    Check,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
+    5 not exactly the required label, 6 defaulted.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Error = 1,
+    Usage = 2,
+    NoAnswer = 3,
+    Undeliverable = 4,
+    NotAsRequired = 5,
+    Defaulted = 6,
+}
+
+impl Arguments {
+    pub fn is_server(&self) -> bool {
+        matches!(self.command, Command::Serve { .. })
+    }
+
+    pub async fn run(self) -> anyhow::Result<Exit> {
+        let from_environment = std::env::var_os("ASKBRIDGE_CONFIG").map(PathBuf::from);
+        let config = self.config.or(from_environment);
+        let config = config.as_deref();
+        let client = |acting: Acting| Client::new(config, acting);
+        match self.command {
+            Command::Ask(ask) => return ask.run(config).await,
+            Command::Answer(answer) => return answer.run(&client(Acting::Person).await?).await,
+            Command::Wait(wait) => return wait.run(&client(Acting::Agent).await?).await,
+            Command::Show(one) => one.show(&client(Acting::Agent).await?).await?,
+            Command::List(list) => list.run(&client(Acting::Agent).await?).await?,
+            Command::Cancel(one) => one.cancel(&client(Acting::Agent).await?).await?,
+            Command::Serve { detached } => serve::run(config, detached).await?,
+            Command::Stop => match Local::find(config)?.stop().await? {
+                true => say("Stopped. Open asks are kept for the next start."),
+                false => say("The bridge is not running."),
+            },
+            Command::Check => check(config::locate(config)?)?,
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn check(file: Option<PathBuf>) -> anyhow::Result<()> {
+    let usual = config::default_file().unwrap_or_default();
+    let file = file.with_context(|| {
+        format!(
+            "there is no {} to check; name a file with --config",
+            usual.display()
+        )
+    })?;
+    let config = config::load(&file)?;
+    (config.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+    let directory = &config.directory;
+    terminal::print(&format!(
+        "{} is valid. Connections: {}. People: {}. Bindings: {}. Agents: {}.",
+        file.display(),
+        config.connections.len(),
+        directory.people.len(),
+        directory.bindings.len(),
+        directory.agents.len(),
+    ))
+}

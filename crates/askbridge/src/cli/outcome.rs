@@ -1,0 +1,97 @@
+//! Printing how an ask ended, and the exit code that says so.
+
+use askbridge_api::{AnswerView, AskView, ResponderView};
+use askbridge_core::Status;
+use askbridge_core::text::one_line;
+use clap::Args;
+use serde_json::Value;
+
+use super::terminal::{self, say};
+use super::{Exit, wait};
+use crate::client::Client;
+
+#[derive(Args)]
+pub struct Output {
+    /// Exit with 5 unless the answer is exactly this option, without a note
+    #[arg(long, value_name = "LABEL")]
+    pub require: Option<String>,
+    /// Print the whole ask as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints the outcome, and only then tells the bridge that it arrived.
+    pub async fn deliver(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
+        say(headline(&ask));
+        if ask.status == Status::Undeliverable {
+            (ask.deliveries.iter().filter_map(wait::delivery_news)).for_each(say);
+        }
+        let given = || ask.answers.iter().chain(&ask.defaults);
+        for note in given().filter_map(|answer| answer.notes.as_ref()) {
+            say(format!("Note: {}", one_line(note)));
+        }
+        if self.json {
+            terminal::print_json(&ask)?;
+        } else {
+            let mut lines = given().flat_map(|answer| answer.selected.iter().chain(&answer.text));
+            lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
+        }
+        // A person's token may wait but not collect, and the outcome stands either way.
+        drop(client.act(&ask.id, "collect", &Value::Null).await);
+        Ok(self.exit(&ask))
+    }
+
+    fn exit(&self, ask: &AskView) -> Exit {
+        match (ask.status, &self.require) {
+            (Status::Answered, Some(label))
+                if !ask.answers.iter().all(|a| is_exactly(a, label)) =>
+            {
+                say(format!(
+                    "That is not exactly “{}” without a note.",
+                    one_line(label)
+                ));
+                Exit::NotAsRequired
+            }
+            (Status::Answered, _) => Exit::Success,
+            (Status::Defaulted, _) => Exit::Defaulted,
+            (Status::Undeliverable, _) => Exit::Undeliverable,
+            _ => Exit::NoAnswer,
+        }
+    }
+}
+
+fn is_exactly(answer: &AnswerView, label: &str) -> bool {
+    answer.selected == [label] && answer.text.is_none() && answer.notes.is_none()
+}
+
+/// A line break in typed text is written as `\n`, so that it cannot pass for a second label.
+fn as_one_line(text: &str) -> String {
+    one_line(&text.replace("\r\n", "\n").replace('\n', "\\n"))
+}
+
+/// The status of an ask as a sentence.
+pub fn headline(ask: &AskView) -> String {
+    let names = |people: &[ResponderView]| {
+        let names: Vec<String> = people.iter().map(|person| one_line(&person.name)).collect();
+        names.join(", ")
+    };
+    let what = match ask.status {
+        Status::Pending => format!("is open: {}", wait::time_left(ask)),
+        Status::Answered => format!("was answered by {}", names(&ask.answered_by)),
+        Status::Defaulted => "got no answer in time, so its default was taken".to_owned(),
+        Status::Expired => "expired with no answer".to_owned(),
+        Status::Dismissed => {
+            let reason = ask
+                .reason
+                .as_ref()
+                .map(|reason| format!(": {}", one_line(reason)));
+            let by = names(ask.dismissed_by.as_slice());
+            format!("was dismissed by {by}{}", reason.unwrap_or_default())
+        }
+        Status::Cancelled => "was cancelled".to_owned(),
+        Status::Superseded => "was superseded by a newer ask".to_owned(),
+        Status::Undeliverable => "is undeliverable".to_owned(),
+    };
+    format!("#{} {what}.", ask.code)
+}

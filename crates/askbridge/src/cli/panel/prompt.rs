@@ -1,0 +1,155 @@
+//! One question of the panel: what keys do to it, and how it looks.
+
+use askbridge_core::text::one_line;
+use askbridge_core::{Answer, Question, words};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+
+use super::Left;
+use super::screen::{Line, Look};
+use crate::cli::answer::{self, Typed};
+
+pub struct Prompt<'a> {
+    question: &'a Question,
+    has_steps: bool,
+    /// None at first, so that a stray Enter chooses nothing.
+    cursor: Option<usize>,
+    ticked: Answer,
+    input: String,
+    hint: Option<String>,
+}
+
+impl<'a> Prompt<'a> {
+    pub fn new(question: &'a Question, has_steps: bool) -> Self {
+        Self {
+            question,
+            has_steps,
+            cursor: None,
+            ticked: Answer::default(),
+            input: String::new(),
+            hint: None,
+        }
+    }
+
+    pub fn input(&self) -> &str {
+        &self.input
+    }
+
+    /// `None` until the person has finished with this question.
+    pub fn handle(&mut self, event: Event) -> Option<Result<Typed, Left>> {
+        match event {
+            Event::Key(key) if key.kind == KeyEventKind::Press => self.press(key),
+            Event::Paste(text) => {
+                self.input
+                    .push_str(&text.replace("\r\n", "\n").replace('\r', "\n"));
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn press(&mut self, key: KeyEvent) -> Option<Result<Typed, Left>> {
+        let count = self.question.options.len();
+        self.hint = None;
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Char('c'), true) => return Some(Err(Left::Interrupted)),
+            (KeyCode::Char('d'), true) | (KeyCode::Esc, _) => return Some(Err(Left::ForLater)),
+            (KeyCode::Char('j'), true) | (KeyCode::Enter, _) => {
+                return self
+                    .enter()
+                    .map_err(|hint| self.hint = Some(hint))
+                    .ok()
+                    .map(Ok);
+            }
+            (KeyCode::Char('u'), true) => self.input.clear(),
+            (KeyCode::Char('h'), true) | (KeyCode::Backspace, _) => drop(self.input.pop()),
+            (KeyCode::Down | KeyCode::Tab, _) if count > 0 => {
+                self.cursor = Some(self.cursor.map_or(0, |at| (at + 1) % count));
+            }
+            (KeyCode::Up | KeyCode::BackTab, _) if count > 0 => {
+                self.cursor = Some((self.cursor.unwrap_or(0) + count - 1) % count);
+            }
+            (KeyCode::Char(' '), _) if self.input.is_empty() => {
+                if let Some(at) = self.cursor.filter(|_| self.question.multi_select) {
+                    self.ticked.select(at, !self.ticked.selected.contains(&at));
+                }
+            }
+            (KeyCode::Char(c), false) => self.input.push(c),
+            _ => {}
+        }
+        None
+    }
+
+    fn enter(&self) -> Result<Typed, String> {
+        if self.input.trim().is_empty() {
+            let mut answer = self.ticked.clone();
+            answer
+                .selected
+                .extend(self.cursor.filter(|_| !self.question.multi_select));
+            let checked = self.question.check(&answer);
+            checked.map_err(|flaw| words::flaw(self.question, flaw))?;
+            return Ok(Typed::Answer(answer));
+        }
+        let mut typed = answer::read(self.question, &self.input, self.has_steps)?;
+        if let Typed::Answer(answer) = &mut typed {
+            (self.ticked.selected.iter()).for_each(|option| answer.select(*option, true));
+        }
+        Ok(typed)
+    }
+
+    /// The options, as many around the cursor as `height` allows, and a line of help.
+    pub fn lines(&self, height: usize, time_left: &str) -> Vec<Line> {
+        let question = self.question;
+        let room = height.saturating_sub(5).max(1);
+        let first = (self.cursor.unwrap_or(0) + 1).saturating_sub(room);
+        let options = question
+            .keys()
+            .into_iter()
+            .zip(&question.options)
+            .enumerate();
+        let option_lines = options
+            .skip(first)
+            .take(room)
+            .map(|(index, (key, option))| {
+                let is_here = self.cursor == Some(index) && self.input.is_empty();
+                let tick = match (question.multi_select, self.ticked.selected.contains(&index)) {
+                    (false, _) => "",
+                    (true, false) => "[ ] ",
+                    (true, true) => "[x] ",
+                };
+                let (mark, look) = if is_here {
+                    ('❯', Look::Chosen)
+                } else {
+                    (' ', Look::Normal)
+                };
+                let star = if option.recommended { " ★" } else { "" };
+                Line(
+                    look,
+                    format!("{mark} {tick}{key}. {}{star}", one_line(&option.label)),
+                )
+            });
+        let mut lines: Vec<Line> = option_lines.collect();
+        if question.options.len() > first + room {
+            lines.push(Line(Look::Faint, "  ↓ more".to_owned()));
+        }
+        let how = match (question.options.is_empty(), question.multi_select) {
+            (true, _) => "Type your answer, then Enter",
+            (_, true) => "Type keys, or use ↑↓ and Space, then Enter",
+            _ if question.allow_other => "Type a key or your own words, or use ↑↓, then Enter",
+            _ => "Type a key, or use ↑↓, then Enter",
+        };
+        let back = if self.has_steps {
+            "“back” goes back · "
+        } else {
+            ""
+        };
+        lines.push(match &self.hint {
+            Some(hint) => Line(Look::Warning, hint.clone()),
+            None => Line(Look::Faint, format!("{how} · {time_left}")),
+        });
+        lines.push(Line(
+            Look::Faint,
+            format!("{back}“dismiss” declines · Esc leaves it open"),
+        ));
+        lines
+    }
+}

@@ -1,0 +1,180 @@
+//! The flags of `ask` that make up its request.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use askbridge_core::Timeout;
+use clap::Args;
+use serde_json::{Map, Value, json};
+
+use crate::{config, files};
+
+#[derive(Args)]
+pub struct RequestFlags {
+    /// The question. With no option, the answer is free text
+    #[arg(required_unless_present = "file")]
+    question: Option<String>,
+    /// Read the request as JSON from this file, or from standard input with -
+    #[arg(long, short, conflicts_with_all = ["question", "option", "multi", "no_other", "id", "header"])]
+    file: Option<PathBuf>,
+    /// An option; repeat it for each
+    #[arg(long, short, value_name = "LABEL", allow_negative_numbers = true)]
+    option: Vec<String>,
+    /// Describe an option
+    #[arg(long, value_name = "LABEL=TEXT")]
+    description: Vec<String>,
+    /// Markdown that previews an option
+    #[arg(long, value_name = "LABEL=MARKDOWN")]
+    preview: Vec<String>,
+    /// Recommend an option
+    #[arg(long, value_name = "LABEL")]
+    recommended: Vec<String>,
+    /// Let several options be chosen
+    #[arg(long, alias = "multi-select")]
+    multi: bool,
+    /// Take no free text
+    #[arg(long)]
+    no_other: bool,
+    /// The question's id in the answer [default: q1]
+    #[arg(long)]
+    id: Option<String>,
+    /// A short title above the question
+    #[arg(long)]
+    header: Option<String>,
+    /// Markdown shown above the question
+    #[arg(long, value_name = "MARKDOWN", allow_hyphen_values = true)]
+    details: Option<String>,
+    /// Read the details from this file, or from standard input with -
+    #[arg(long, value_name = "FILE", conflicts_with = "details")]
+    details_file: Option<PathBuf>,
+    /// The binding to ask through [default: the agent's first]
+    #[arg(long, short)]
+    binding: Option<String>,
+    /// The run or conversation that this ask belongs to
+    #[arg(long)]
+    context: Option<String>,
+    /// Where the question comes from, shown on the card
+    #[arg(long)]
+    source: Option<String>,
+    /// Replace this agent's open asks of the same context
+    #[arg(long)]
+    supersede: bool,
+    /// How long people have, such as 90s, 10m or never [default: the binding's]
+    #[arg(long, short, value_parser = timeout_seconds, value_name = "DURATION")]
+    timeout: Option<f64>,
+    /// What happens at the deadline
+    #[arg(long, value_parser = ["no_answer", "recommended"], value_name = "ACTION")]
+    on_timeout: Option<String>,
+    /// A JSON object that comes back with the ask
+    #[arg(long, value_name = "JSON")]
+    metadata: Option<String>,
+}
+
+impl RequestFlags {
+    /// The body to send. A flag wins over the file.
+    pub fn body(&self) -> anyhow::Result<Value> {
+        let mut body = match &self.file {
+            None => Map::from_iter([("questions".to_owned(), json!([self.only_question()?]))]),
+            Some(path) => {
+                let parsed = askbridge_api::parse_json(read(path)?.as_bytes());
+                match parsed.map_err(|mistake| anyhow!("{}: {mistake}", path.display()))? {
+                    Value::Object(body) => body,
+                    other => return Ok(other),
+                }
+            }
+        };
+        if self.timeout.is_some() {
+            let is_timeout = |key: &str| key.to_lowercase().starts_with("timeout");
+            body.retain(|key, _| !is_timeout(key));
+        }
+        let details = self.details_file.as_deref().map(read).transpose()?;
+        let metadata = self.metadata.as_deref().map(serde_json::from_str::<Value>);
+        let flags = [
+            ("details", json!(details.as_ref().or(self.details.as_ref()))),
+            ("binding", json!(self.binding)),
+            ("context", json!(self.context)),
+            ("source", json!(self.source)),
+            ("supersede", json!(self.supersede.then_some(true))),
+            ("timeout_seconds", json!(self.timeout)),
+            ("on_timeout", json!(self.on_timeout)),
+            (
+                "metadata",
+                json!(metadata.transpose().context("--metadata is not JSON")?),
+            ),
+        ];
+        let given = flags.into_iter().filter(|(_, value)| !value.is_null());
+        body.extend(given.map(|(key, value)| (key.to_owned(), value)));
+        Ok(Value::Object(body))
+    }
+
+    /// A flag that names an option which no `-o` gave.
+    pub fn stray_flag(&self) -> Option<&'static str> {
+        let is_stray = |given: &[String]| given.iter().any(|text| self.split(text).is_none());
+        let strays = [
+            ("--description", is_stray(&self.description)),
+            ("--preview", is_stray(&self.preview)),
+            (
+                "--recommended",
+                self.recommended
+                    .iter()
+                    .any(|label| !self.option.contains(label)),
+            ),
+        ];
+        strays
+            .into_iter()
+            .find_map(|(flag, is_stray)| is_stray.then_some(flag))
+    }
+
+    fn only_question(&self) -> anyhow::Result<Value> {
+        let Some(question) = &self.question else {
+            bail!("give a question, or --file");
+        };
+        let option = |label: &String| {
+            let text_for = |given: &[String]| {
+                let mut pairs = given.iter().filter_map(|text| self.split(text));
+                pairs
+                    .rfind(|(named, _)| named == label)
+                    .map(|(_, text)| text.to_owned())
+            };
+            json!({
+                "label": label,
+                "description": text_for(&self.description),
+                "preview": text_for(&self.preview),
+                "recommended": self.recommended.contains(label),
+            })
+        };
+        Ok(json!({
+            "id": self.id,
+            "header": self.header,
+            "question": question,
+            "options": self.option.iter().map(option).collect::<Vec<_>>(),
+            "multi_select": self.multi,
+            "allow_other": !self.no_other,
+        }))
+    }
+
+    /// `LABEL=TEXT`, where the label may hold `=` itself.
+    fn split<'a>(&self, given: &'a str) -> Option<(&'a str, &'a str)> {
+        let ways = given
+            .rmatch_indices('=')
+            .map(|(at, _)| (&given[..at], &given[at + 1..]));
+        ways.into_iter()
+            .find(|(label, _)| self.option.iter().any(|option| option == label))
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<String> {
+    files::read_text(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn timeout_seconds(text: &str) -> Result<f64, &'static str> {
+    let unit = if text.bytes().all(|byte| byte.is_ascii_digit()) {
+        "s"
+    } else {
+        ""
+    };
+    Ok(match config::parse_timeout(&format!("{text}{unit}"))? {
+        Timeout::After(wait) => wait.as_secs_f64(),
+        Timeout::Never => 0.0,
+    })
+}

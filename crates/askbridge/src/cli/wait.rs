@@ -1,0 +1,173 @@
+//! Waiting for an ask to settle, through restarts of the bridge.
+
+use std::time::{Duration, SystemTime};
+
+use askbridge_api::{AskView, DeliveryView};
+use askbridge_core::text::one_line;
+use askbridge_core::{DeliveryState, Status, Timestamp};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
+
+use super::Exit;
+use super::outcome::Output;
+use super::terminal::{self, say};
+use crate::client::{Client, Failure};
+
+/// Under the minute after which proxies commonly drop a quiet request.
+const LONG_POLL_SECONDS: u64 = 50;
+const RETRY_EVERY: Duration = Duration::from_millis(300);
+/// How long past the deadline a bridge that is away is still waited for.
+const OVERTIME: Duration = Duration::from_secs(300);
+
+#[derive(Args)]
+pub struct Wait {
+    /// The ask's id or code
+    id: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// What a wait has to tell.
+pub enum News<'a> {
+    Ask(&'a AskView),
+    Away(&'a Failure),
+}
+
+impl Wait {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
+        let settled = showing_progress(client, client.get(&self.id).await?).await?;
+        self.output.deliver(client, settled).await
+    }
+}
+
+pub async fn until_settled(
+    client: &Client,
+    mut ask: AskView,
+    mut tell: impl FnMut(News<'_>),
+) -> Result<AskView, Failure> {
+    let mut is_away = false;
+    while ask.status == Status::Pending {
+        let is_going_out = ask
+            .deliveries
+            .iter()
+            .any(|d| d.state == DeliveryState::Queued);
+        let seconds = if is_away || is_going_out {
+            1
+        } else {
+            LONG_POLL_SECONDS
+        };
+        match client.poll(&ask.id, seconds).await {
+            Ok(latest) => {
+                (ask, is_away) = (latest, false);
+                tell(News::Ask(&ask));
+            }
+            Err(failure) if is_worth_waiting(&failure, &ask) => {
+                if !std::mem::replace(&mut is_away, true) {
+                    tell(News::Away(&failure));
+                }
+                tokio::time::sleep(RETRY_EVERY).await;
+            }
+            Err(failure) => return Err(failure),
+        }
+    }
+    Ok(ask)
+}
+
+fn is_worth_waiting(failure: &Failure, ask: &AskView) -> bool {
+    let is_servers = matches!(failure, Failure::Problem(problem) if problem.status >= 500);
+    (is_servers || failure.is_passing())
+        && deadline(ask).is_none_or(|deadline| now() < deadline + OVERTIME)
+}
+
+/// Waits, and shows on standard error where the question went and the time left.
+pub async fn showing_progress(client: &Client, ask: AskView) -> Result<AskView, Failure> {
+    if ask.status != Status::Pending {
+        return Ok(ask);
+    }
+    introduce(&ask);
+    // It draws nothing unless standard error is a terminal.
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let mut told: Vec<String> = Vec::new();
+    let mut tell = |news: News<'_>| {
+        let lines = match news {
+            News::Ask(ask) => ask.deliveries.iter().filter_map(delivery_news).collect(),
+            News::Away(failure) => vec![format!("Still waiting: {failure}")],
+        };
+        for line in lines {
+            if !told.contains(&line) {
+                spinner.suspend(|| say(&line));
+                told.push(line);
+            }
+        }
+    };
+    tell(News::Ask(&ask));
+    let count_down = async {
+        while !spinner.is_hidden() {
+            spinner.set_message(format!("Waiting for #{}: {}", ask.code, time_left(&ask)));
+            spinner.tick();
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        settled = until_settled(client, ask.clone(), &mut tell) => settled,
+        never = count_down => never,
+    }
+}
+
+pub fn introduce(ask: &AskView) {
+    let (code, id, binding) = (&ask.code, &ask.id, &ask.binding);
+    let places: Vec<String> = ask.deliveries.iter().map(place).collect();
+    let going = match places.is_empty() {
+        true => String::new(),
+        false => format!(" to {}", places.join(", ")),
+    };
+    say(format!(
+        "Asked #{code} ({id}) through {binding}{going}: {}.",
+        time_left(ask)
+    ));
+    if places.is_empty() {
+        say(format!(
+            "To answer it, run: {} answer {id}",
+            terminal::program()
+        ));
+    }
+}
+
+pub fn time_left(ask: &AskView) -> String {
+    let Some(deadline) = deadline(ask) else {
+        return "no deadline".to_owned();
+    };
+    let seconds = deadline.since(now()).as_secs_f64().round() as u64;
+    format!(
+        "{} left",
+        humantime::format_duration(Duration::from_secs(seconds))
+    )
+}
+
+pub fn delivery_news(delivery: &DeliveryView) -> Option<String> {
+    let place = place(delivery);
+    match (delivery.state, &delivery.error) {
+        (DeliveryState::Sent, _) => Some(format!("Sent to {place}.")),
+        (DeliveryState::Queued, Some(error)) => Some(format!("Retrying {place}: {error}")),
+        (DeliveryState::Failed, Some(error)) => Some(format!("Cannot reach {place}: {error}")),
+        (_, None) => None,
+    }
+}
+
+fn place(delivery: &DeliveryView) -> String {
+    let thread = delivery.thread.as_ref().map(|id| format!(" thread {id}"));
+    let (connection, chat) = (&delivery.connection, &delivery.chat);
+    one_line(&format!(
+        "{connection} chat {chat}{}",
+        thread.unwrap_or_default()
+    ))
+}
+
+fn deadline(ask: &AskView) -> Option<Timestamp> {
+    Timestamp::parse_rfc3339(ask.expires_at.as_deref()?)
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}

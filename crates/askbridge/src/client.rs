@@ -1,0 +1,288 @@
+//! The HTTP client that the commands share.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use askbridge_api::{AskList, AskView, HistoryView, Problem};
+use reqwest::{Method, RequestBuilder};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::{Host, Url};
+
+use crate::local::{self, Local};
+use crate::serve::url_of;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_EVERY: Duration = Duration::from_millis(250);
+/// How long a request is retried when the bridge certainly never got it.
+const RETRY_UNSENT: Duration = Duration::from_secs(5);
+/// How long a request is retried when it may have been stored, so that its result is not lost.
+const RETRY_UNSURE: Duration = Duration::from_secs(120);
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    address: Address,
+    token: String,
+}
+
+#[derive(Clone)]
+enum Address {
+    Fixed(Url),
+    /// Looked up for each request, since a restarted bridge may have another port.
+    Local(Local),
+}
+
+/// Whose token to take from the data folder when the environment gives none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Acting {
+    /// An agent that starts the bridge if need be.
+    Asker,
+    Agent,
+    Person,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{reason}")]
+    Unreachable {
+        reason: String,
+        may_have_arrived: bool,
+    },
+    #[error(transparent)]
+    Problem(Box<Problem>),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl Client {
+    pub async fn new(config: Option<&Path>, acting: Acting) -> anyhow::Result<Self> {
+        let (address, token) = match (variable("ASKBRIDGE_URL"), variable("ASKBRIDGE_TOKEN")) {
+            (Some(url), Some(token)) => (fixed(&url)?, token),
+            (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
+            (None, Some(token)) => match Local::find(config)? {
+                local if local.running().is_some() => (Address::Local(local), token),
+                // It may run as another user, whose data folder is closed to this one.
+                local => (fixed(&url_of(local.server.listen))?, token),
+            },
+            (None, None) => {
+                let local = Local::find(config)?;
+                let token = local_token(&local, acting).await?;
+                (Address::Local(local), token)
+            }
+        };
+        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            bail!("the token holds a space or a non-ASCII character; paste it again");
+        }
+        let mut http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(10))
+            .redirect(reqwest::redirect::Policy::none());
+        if !matches!(&address, Address::Fixed(url) if !is_loopback(url)) {
+            http = http.no_proxy();
+        }
+        Ok(Self {
+            http: http.build()?,
+            address,
+            token,
+        })
+    }
+
+    /// The same bridge as its local admin, if it has one: that is, if it has no configuration.
+    pub fn as_local_admin(&self) -> Option<Self> {
+        let Address::Local(local @ Local { config: None, .. }) = &self.address else {
+            return None;
+        };
+        let token = local.token(local::ADMIN_TOKEN).ok()?;
+        Some(Self {
+            token,
+            ..self.clone()
+        })
+    }
+
+    /// The key makes it safe to send the request again.
+    pub async fn create(&self, request: &Value, key: &str) -> Result<AskView, Failure> {
+        let build = |builder: RequestBuilder| builder.header("Idempotency-Key", key).json(request);
+        self.persist(Method::POST, &[], build).await
+    }
+
+    /// One attempt, which waits up to `seconds` for the ask to settle.
+    pub async fn poll(&self, id: &str, seconds: u64) -> Result<AskView, Failure> {
+        let builder = self
+            .request(Method::GET, &[id])?
+            .query(&[("wait", seconds)]);
+        send(builder.timeout(Duration::from_secs(seconds) + TIMEOUT)).await
+    }
+
+    pub async fn get(&self, id: &str) -> Result<AskView, Failure> {
+        self.persist(Method::GET, &[id], |builder| builder).await
+    }
+
+    pub async fn history(&self, id: &str) -> Result<HistoryView, Failure> {
+        self.persist(Method::GET, &[id, "history"], |builder| builder)
+            .await
+    }
+
+    pub async fn list(&self, filter: &[(&str, &str)]) -> Result<AskList, Failure> {
+        self.persist(Method::GET, &[], |builder| builder.query(filter))
+            .await
+    }
+
+    /// `verb` is `answer`, `dismiss`, `cancel` or `collect`.
+    pub async fn act(&self, id: &str, verb: &str, body: &Value) -> Result<AskView, Failure> {
+        self.persist(Method::POST, &[id, verb], |builder| builder.json(body))
+            .await
+    }
+
+    async fn persist<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        build: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<T, Failure> {
+        let began = Instant::now();
+        let mut patience = RETRY_UNSENT;
+        loop {
+            let attempt = async { send(build(self.request(method.clone(), path)?)).await };
+            match attempt.await {
+                Err(failure) if failure.is_passing() && began.elapsed() < patience => {
+                    if matches!(
+                        failure,
+                        Failure::Unreachable {
+                            may_have_arrived: true,
+                            ..
+                        }
+                    ) {
+                        patience = RETRY_UNSURE;
+                    }
+                    tokio::time::sleep(RETRY_EVERY).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
+        let mut url = match &self.address {
+            Address::Fixed(url) => url.clone(),
+            Address::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
+                .ok_or_else(|| Failure::Unreachable {
+                    reason: NOT_RUNNING.to_owned(),
+                    may_have_arrived: false,
+                })?,
+        };
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(["v1", "asks"]).extend(path);
+        }
+        Ok(self
+            .http
+            .request(method, url)
+            .bearer_auth(&self.token)
+            .timeout(TIMEOUT))
+    }
+}
+
+const NOT_RUNNING: &str = "the local bridge is not running; start it with `askbridge serve`";
+
+async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
+    let file = match (acting, &local.config, &local.server.local_agent) {
+        (Acting::Person, None, _) => local::ADMIN_TOKEN,
+        (Acting::Person, Some(_), _) => bail!(
+            "answering needs a person's own token: set ASKBRIDGE_TOKEN to a `token` under [people]"
+        ),
+        (_, Some(config), None) => bail!(
+            "set ASKBRIDGE_TOKEN, or name an agent as `local_agent` under [server] in {}",
+            config.display()
+        ),
+        _ => local::AGENT_TOKEN,
+    };
+    if acting == Acting::Asker {
+        local.ensure_running().await?;
+    }
+    local.token(file).map_err(|error| match local.running() {
+        Some(_) => error,
+        None => anyhow::anyhow!(NOT_RUNNING),
+    })
+}
+
+async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Failure> {
+    let unreachable = |error: reqwest::Error| {
+        let origin = error
+            .url()
+            .map(|url| format!(" at {}", url.origin().ascii_serialization()));
+        let may_have_arrived = !error.is_connect();
+        if error.is_builder() {
+            return Failure::Other(format!("cannot make the request: {}", error.without_url()));
+        }
+        let cause = anyhow::Error::from(error.without_url())
+            .root_cause()
+            .to_string();
+        Failure::Unreachable {
+            reason: format!(
+                "cannot reach the bridge{}: {cause}",
+                origin.unwrap_or_default()
+            ),
+            may_have_arrived,
+        }
+    };
+    let response = builder.send().await.map_err(unreachable)?;
+    let status = response.status();
+    let body = response.bytes().await.map_err(unreachable)?;
+    let parsed = match status.is_success() {
+        true => serde_json::from_slice(&body).map(Ok),
+        false => serde_json::from_slice(&body).map(|problem| Err(Failure::Problem(problem))),
+    };
+    parsed.unwrap_or_else(|_| {
+        let reason = format!("the reply ({status}) is not the bridge's; check ASKBRIDGE_URL");
+        // A proxy in front of a restarting bridge answers like this.
+        Err(match status.is_server_error() {
+            true => Failure::Unreachable {
+                reason,
+                may_have_arrived: true,
+            },
+            false => Failure::Other(reason),
+        })
+    })
+}
+
+impl Failure {
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } => true,
+            Self::Problem(problem) => problem.code == "unavailable",
+            Self::Other(_) => false,
+        }
+    }
+
+    /// The ask, if the request failed only because it had already settled.
+    pub fn or_settled(self) -> Result<AskView, Self> {
+        match self {
+            Self::Problem(problem) if problem.code == "already_settled" => match problem.ask {
+                Some(ask) => Ok(*ask),
+                None => Err(Self::Problem(problem)),
+            },
+            other => Err(other),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?.trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+fn fixed(url: &str) -> anyhow::Result<Address> {
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(Address::Fixed)
+        .context("ASKBRIDGE_URL must be a URL, such as http://127.0.0.1:7466")
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}

@@ -1,0 +1,164 @@
+//! The `[connections]` tables, and what ids look like on each platform.
+
+use std::collections::BTreeMap;
+
+use askbridge_server::{Bearer, TokenHash};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::reader::{Reader, Table};
+
+pub struct Connection {
+    pub platform: Platform,
+    pub pace: bool,
+}
+
+pub enum Platform {
+    Telegram(askbridge_telegram::Settings),
+    Discord(askbridge_discord::Settings),
+    Slack(askbridge_slack::Settings),
+    Relay(Box<askbridge_relay::Settings>),
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Telegram,
+    Discord,
+    Slack,
+    Relay,
+}
+
+/// `None` stands for a connection with a mistake in it, so that its uses raise no more.
+pub type Connections = BTreeMap<String, Option<Connection>>;
+
+pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Connections {
+    let tables = root.named_tables(reader, "connections").into_iter();
+    tables
+        .map(|(name, table)| (name.clone(), read_one(reader, name, table)))
+        .collect()
+}
+
+fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Option<Connection> {
+    let kinds = [
+        ("telegram", Kind::Telegram),
+        ("discord", Kind::Discord),
+        ("slack", Kind::Slack),
+        ("relay", Kind::Relay),
+    ];
+    let kind = table.require(reader, "platform", "\"telegram\"");
+    let pace = table.flag(reader, "pace", true);
+    let platform = match kind.and_then(|item| item.choice(reader, &kinds)) {
+        Some(Kind::Relay) => relay(reader, name, &mut table),
+        Some(kind) => bot(reader, kind, &mut table),
+        None => {
+            // Without the platform, any platform's key may be right.
+            let keys = [
+                "token",
+                "app_token",
+                "secret",
+                "api_url",
+                "url",
+                "token_sha256",
+            ];
+            let files = ["token_file", "app_token_file", "secret_file"];
+            keys.iter()
+                .chain(&files)
+                .for_each(|key| drop(table.get(key)));
+            None
+        }
+    };
+    table.finish(reader);
+    platform.map(|platform| Connection { platform, pace })
+}
+
+fn bot(reader: &mut Reader<'_>, kind: Kind, table: &mut Table<'_>) -> Option<Platform> {
+    let api_url = table.get("api_url").and_then(|item| item.url(reader));
+    let token = credential(reader, table, "token");
+    Some(match kind {
+        Kind::Slack => Platform::Slack(askbridge_slack::Settings {
+            app_token: credential(reader, table, "app_token")?,
+            token: token?,
+            api_url,
+        }),
+        Kind::Discord => Platform::Discord(askbridge_discord::Settings {
+            token: token?,
+            api_url,
+        }),
+        _ => Platform::Telegram(askbridge_telegram::Settings {
+            token: token?,
+            api_url,
+        }),
+    })
+}
+
+/// Two connections on one login would each get only some of the presses.
+fn credential(reader: &mut Reader<'_>, table: &mut Table<'_>, key: &str) -> Option<SecretString> {
+    let given = table.secret(reader, key);
+    let (item, token) =
+        given.or_else(|| table.missing(reader, key, "\"${NAME_OF_A_VARIABLE}\""))?;
+    let token = token?;
+    reader.require_unshared(TokenHash::of(token.expose_secret()), &item)?;
+    Some(token)
+}
+
+fn relay(reader: &mut Reader<'_>, name: String, table: &mut Table<'_>) -> Option<Platform> {
+    let url = table.require(reader, "url", "\"https://gateway.example/cards\"");
+    let url = url.and_then(|item| item.url(reader));
+    if !table.own_token(reader, Bearer::Gateway(name)) {
+        table.missing::<()>(reader, "token", "\"${RELAY_TOKEN}\"");
+    }
+    let given = table.secret(reader, "secret");
+    let (item, secret) = given.or_else(|| table.missing(reader, "secret", "\"whsec_…\""))?;
+    let secret = askbridge_relay::Secret::parse(secret?.expose_secret()).or_else(|| {
+        item.refuse(
+            reader,
+            "must be `whsec_` and the output of `openssl rand -base64 32`",
+        )
+    })?;
+    Some(Platform::Relay(Box::new(askbridge_relay::Settings {
+        url: url?,
+        secret,
+    })))
+}
+
+/// Each check gives the mend for an id that cannot be right, such as a name in an id's place.
+impl Platform {
+    pub fn check_user(&self, id: &str) -> Result<(), &'static str> {
+        let is_id = match self {
+            Self::Telegram(_) | Self::Discord(_) => is_number(id),
+            Self::Slack(_) => id.starts_with(['U', 'W']) && !id.contains([' ', ':']),
+            Self::Relay(_) => true,
+        };
+        is_id
+            .then_some(())
+            .ok_or("needs a user id, never a name; send `whoami` to the bot for it")
+    }
+
+    pub fn check_chat(&self, id: &str) -> Result<(), &'static str> {
+        let is_id = match self {
+            Self::Telegram(_) => is_number(id.trim_start_matches('-')) || id.starts_with('@'),
+            Self::Discord(_) => is_number(id.trim_start_matches("user:")),
+            Self::Slack(_) => id.starts_with(|c: char| c.is_ascii_uppercase()),
+            Self::Relay(_) => true,
+        };
+        is_id
+            .then_some(())
+            .ok_or("must be the chat's id, not its name; send `whoami` there for it")
+    }
+
+    pub fn check_thread(&self, id: &str) -> Result<(), &'static str> {
+        match self {
+            Self::Relay(_) => Err("cannot be used: a relay has no threads"),
+            Self::Slack(_) if !id.split('.').all(is_number) || !id.contains('.') => {
+                Err("must be the first message's ts, in quotes, such as \"1700000000.000100\"")
+            }
+            Self::Telegram(_) | Self::Discord(_) if !is_number(id) => {
+                Err("must be the thread's numeric id")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}

@@ -1,0 +1,96 @@
+//! The configuration file: finding it, and reading it into checked values.
+
+mod access;
+mod connections;
+mod reader;
+mod server;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use askbridge_core::Directory;
+use askbridge_server::Tokens;
+use etcetera::BaseStrategy;
+
+pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT, parse_timeout};
+pub use connections::{Connection, Platform};
+use reader::{Reader, Table};
+pub use server::ServerSettings;
+
+use crate::files;
+
+pub struct Config {
+    pub server: ServerSettings,
+    pub connections: BTreeMap<String, Connection>,
+    pub directory: Directory,
+    pub tokens: Tokens,
+    /// What is legal but probably not meant.
+    pub warnings: Vec<String>,
+}
+
+/// The file that was named, else the one in the user's config folder if it exists.
+pub fn locate(named: Option<&Path>) -> anyhow::Result<Option<PathBuf>> {
+    match named.filter(|path| !path.as_os_str().is_empty()) {
+        Some(path) => Ok(Some(std::path::absolute(path)?)),
+        None => Ok(default_file().ok().filter(|path| path.exists())),
+    }
+}
+
+pub fn default_file() -> anyhow::Result<PathBuf> {
+    Ok(folders()?.config_dir().join("askbridge/config.toml"))
+}
+
+fn default_data_dir() -> anyhow::Result<PathBuf> {
+    Ok(folders()?.data_dir().join("askbridge"))
+}
+
+fn folders() -> anyhow::Result<impl BaseStrategy> {
+    etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")
+}
+
+/// Reads the whole file, and reports every mistake in it with its line.
+pub fn load(path: &Path) -> anyhow::Result<Config> {
+    read(path, |reader, mut root| {
+        let server = server::read(reader, &mut root);
+        let connections = connections::read(reader, &mut root);
+        let local_agent = server.as_ref().and_then(|s| s.local_agent.as_deref());
+        let directory = access::read(reader, &mut root, &connections, local_agent);
+        root.finish(reader);
+        Some(Config {
+            server: server?,
+            connections: (connections.into_iter())
+                .filter_map(|(name, connection)| Some((name, connection?)))
+                .collect(),
+            directory,
+            tokens: std::mem::take(&mut reader.tokens),
+            warnings: reader.warnings(),
+        })
+    })
+}
+
+/// Reads `[server]` alone: a client needs no more, and lacks the bridge's secrets.
+pub fn load_server(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
+    match path {
+        Some(path) => read(path, |reader, mut root| server::read(reader, &mut root)),
+        None => ServerSettings::defaults(),
+    }
+}
+
+fn read<T>(
+    path: &Path,
+    read: impl FnOnce(&mut Reader<'_>, Table<'_>) -> Option<T>,
+) -> anyhow::Result<T> {
+    let source =
+        files::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut reader = Reader::new(path, &source);
+    let value = match toml::de::DeTable::parse(&source) {
+        Ok(root) => read(&mut reader, Table::root(root.get_ref())),
+        // The parser's full message quotes the line, which may hold a token.
+        Err(error) => reader.mistake(error.span().map_or(0, |span| span.start), error.message()),
+    };
+    match (value, reader.mistakes()) {
+        (Some(value), mistakes) if mistakes.is_empty() => Ok(value),
+        (_, mistakes) => bail!("the configuration has mistakes\n{}", mistakes.join("\n")),
+    }
+}

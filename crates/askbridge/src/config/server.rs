@@ -1,0 +1,62 @@
+//! The `[server]` table.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use super::reader::{Item, Reader, Table};
+
+const DEFAULT_PORT: u16 = 7466;
+
+#[derive(Clone, Debug)]
+pub struct ServerSettings {
+    pub listen: SocketAddr,
+    pub data_dir: PathBuf,
+    /// Who a client on this machine is when it has no token.
+    pub local_agent: Option<String>,
+}
+
+impl ServerSettings {
+    pub fn defaults() -> anyhow::Result<Self> {
+        Ok(Self {
+            listen: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
+            data_dir: super::default_data_dir()?,
+            local_agent: None,
+        })
+    }
+}
+
+pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {
+    let mut table = root.table(reader, "server");
+    let listen = table.get("listen").and_then(|item| address(reader, &item));
+    let data_dir = match table.get("data_dir") {
+        Some(item) => item.id(reader).map(|path| reader.resolve(&path)),
+        None => (super::default_data_dir().ok())
+            .or_else(|| table.missing(reader, "data_dir", "\"data\"")),
+    };
+    let local_agent = table.get("local_agent").and_then(|item| item.id(reader));
+    table.unsupported(
+        reader,
+        &[
+            "public_url",
+            "database_url",
+            "database_url_file",
+            "retention",
+        ],
+    );
+    table.finish(reader);
+    Some(ServerSettings {
+        listen: listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
+        data_dir: data_dir?,
+        local_agent,
+    })
+}
+
+fn address(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<SocketAddr> {
+    let address = item.id(reader)?.replace("localhost:", "127.0.0.1:");
+    (address.parse().ok()).or_else(|| {
+        item.refuse(
+            reader,
+            "must be an IP address and port, such as \"127.0.0.1:7466\"",
+        )
+    })
+}

@@ -1,0 +1,168 @@
+//! The bridge on this machine: how clients find it, start it and stop it, and its own tokens.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use rustix::process::{Pid, Signal, kill_process};
+use serde::{Deserialize, Serialize};
+
+use crate::config::{self, ServerSettings};
+
+pub const AGENT_TOKEN: &str = "agent.token";
+pub const ADMIN_TOKEN: &str = "admin.token";
+const PRESENCE: &str = "bridge.json";
+const LOG: &str = "bridge.log";
+const LARGEST_LOG: u64 = 4 * 1024 * 1024;
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub config: Option<PathBuf>,
+    pub server: ServerSettings,
+}
+
+/// What a running bridge says about itself. It counts only while that bridge holds the file's
+/// lock, so a token is never sent to whatever took its port after a crash.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Presence {
+    pub pid: u32,
+    pub url: String,
+}
+
+impl Local {
+    pub fn find(named_config: Option<&Path>) -> anyhow::Result<Self> {
+        let config = config::locate(named_config)?;
+        let server = config::load_server(config.as_deref())?;
+        Ok(Self { config, server })
+    }
+
+    pub fn running(&self) -> Option<Presence> {
+        let mut file = File::open(self.server.data_dir.join(PRESENCE)).ok()?;
+        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let mut text = String::new();
+        file.read_to_string(&mut text).ok().filter(|_| is_held)?;
+        serde_json::from_str(&text).ok()
+    }
+
+    pub fn token(&self, name: &str) -> anyhow::Result<String> {
+        let path = self.server.data_dir.join(name);
+        let token = fs::read_to_string(&path);
+        let token = token.with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(token.trim().to_owned())
+    }
+
+    /// Starts the bridge, detached, unless it is running. Several clients may race to do so.
+    pub async fn ensure_running(&self) -> anyhow::Result<()> {
+        if self.running().is_some() {
+            return Ok(());
+        }
+        let folder = &self.server.data_dir;
+        let cannot_write = || format!("cannot write to the data folder {}", folder.display());
+        let mut log = self.open_log().with_context(cannot_write)?;
+        // The log's lock takes racing clients through here one at a time.
+        let turn = File::open(folder.join(LOG))?;
+        wait_for(|| turn.try_lock().is_ok()).await;
+        if self.running().is_some() {
+            return Ok(());
+        }
+        log.seek(io::SeekFrom::End(0))?;
+        let start = log.stream_position()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .args(["serve", "--detached"])
+            .env_remove("ASKBRIDGE_CONFIG");
+        if let Some(config) = &self.config {
+            command.arg("--config").arg(config);
+        }
+        command
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
+        let mut child = command
+            .stderr(log)
+            .spawn()
+            .context("cannot start the bridge")?;
+        wait_for(|| self.running().is_some() || !matches!(child.try_wait(), Ok(None))).await;
+        if self.running().is_none() {
+            let log = fs::read(folder.join(LOG)).unwrap_or_default();
+            let said = String::from_utf8_lossy(log.get(start as usize..).unwrap_or_default());
+            bail!("the local bridge did not start\n{}", said.trim());
+        }
+        Ok(())
+    }
+
+    /// Returns false if it was not running.
+    pub async fn stop(&self) -> anyhow::Result<bool> {
+        let Some(presence) = self.running() else {
+            return Ok(false);
+        };
+        let pid = i32::try_from(presence.pid).ok().and_then(Pid::from_raw);
+        let pid = pid.context("the bridge's process id is not valid")?;
+        kill_process(pid, Signal::TERM).context("cannot signal the bridge")?;
+        if !wait_for(|| self.running().is_none_or(|now| now.pid != presence.pid)).await {
+            bail!("the bridge, process {}, is still stopping", presence.pid);
+        }
+        Ok(true)
+    }
+
+    fn open_log(&self) -> io::Result<File> {
+        let folder = &self.server.data_dir;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)?;
+        let log =
+            (OpenOptions::new().create(true).append(true).mode(0o600)).open(folder.join(LOG))?;
+        if log.metadata()?.len() > LARGEST_LOG {
+            log.set_len(0)?;
+        }
+        Ok(log)
+    }
+}
+
+/// Says that this process serves the data folder, for as long as the returned file is open.
+pub fn announce(data_dir: &Path, url: String) -> io::Result<File> {
+    let mut file = File::create(data_dir.join(PRESENCE))?;
+    file.lock()?;
+    let pid = std::process::id();
+    file.write_all(&serde_json::to_vec(&Presence { pid, url })?)?;
+    Ok(file)
+}
+
+/// The token in the data folder's file of this name, made on first use.
+pub fn own_token(data_dir: &Path, name: &str) -> io::Result<String> {
+    let path = data_dir.join(name);
+    match fs::read_to_string(&path) {
+        Ok(token) if !token.trim().is_empty() => return Ok(token.trim().to_owned()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    let token = format!("abk_{}", hex::encode(rand::random::<[u8; 24]>()));
+    let mut options = OpenOptions::new();
+    let mut file = options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)?;
+    file.write_all(format!("{token}\n").as_bytes())?;
+    file.sync_all()?;
+    Ok(token)
+}
+
+async fn wait_for(mut done: impl FnMut() -> bool) -> bool {
+    let give_up = Instant::now() + PATIENCE;
+    while !done() {
+        if Instant::now() > give_up {
+            return false;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    true
+}

@@ -1,0 +1,28 @@
+//! The bridge's log, which holds no token and no question or answer text at any level.
+
+use std::io::IsTerminal;
+
+use tracing_subscriber::filter::{EnvFilter, filter_fn};
+use tracing_subscriber::prelude::*;
+
+pub fn start() {
+    let wanted = std::env::var("ASKBRIDGE_LOG").or_else(|_| std::env::var("RUST_LOG"));
+    let level = EnvFilter::new(wanted.as_deref().unwrap_or("info"));
+    // The SDKs and the HTTP and WebSocket crates log tokens and whole messages.
+    let only_ours = filter_fn(|event| event.target().starts_with("askbridge"));
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .log_internal_errors(false);
+    let subscriber = tracing_subscriber::registry()
+        .with(only_ours)
+        .with(level)
+        .with(lines);
+    drop(tracing::subscriber::set_global_default(subscriber));
+    // A panic's message can quote the text that caused it.
+    std::panic::set_hook(Box::new(|panic| {
+        let at = panic.location().map(ToString::to_string);
+        tracing::error!(at, "a task panicked; please report this as a bug");
+    }));
+}

@@ -1,0 +1,180 @@
+//! Wiring the bridge together, running it, and draining it.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use askbridge_channel::{Adapter, ChannelError};
+use askbridge_core::{Agent, Binding, ClaimMode, Directory, Person, Policy, Responder, Via};
+use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings, system_clock};
+use askbridge_server::{Bearer, Server, TokenHash, Tokens};
+use askbridge_store::SledStore;
+use axum::serve::ListenerExt;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::Interrupts;
+use crate::config::{self, Config, Connection, Platform, ServerSettings};
+use crate::{local, logging};
+
+const LOCAL_AGENT: &str = "agent";
+const LOCAL_ADMIN: &str = "admin";
+const LOCAL_BINDING: &str = "default";
+/// How long a stop waits for requests that are being served.
+const DRAIN: Duration = Duration::from_secs(8);
+
+pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<()> {
+    if detached {
+        // Leaves the terminal of the client that started it, whose Ctrl-C must not reach it.
+        rustix::process::setsid().context("cannot detach")?;
+    }
+    let mut interrupts = Interrupts::new()?;
+    // A file-size limit then fails the write, as a full disk does, and does not kill the process.
+    let _survive = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    allow_many_waiters();
+    let file = config::locate(named_config)?;
+    let mut config = match &file {
+        Some(file) => config::load(file)?,
+        None => without_a_file()?,
+    };
+    logging::start();
+    (config.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
+    let data_dir = config.server.data_dir.clone();
+    let store = Arc::new(SledStore::open(&data_dir)?);
+    let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
+    add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
+    let listener = bind(config.server.listen, file.is_none()).await?;
+    let url = url_of(listener.local_addr()?);
+    let engine = Engine::start(Settings {
+        store,
+        directory: config.directory,
+        connections: connect(config.connections)?,
+        clock: system_clock(),
+    });
+    let presence = local::announce(&data_dir, url.clone()).with_context(cannot_write)?;
+    tracing::info!("listening on {url}");
+
+    let stopping = CancellationToken::new();
+    let router = askbridge_server::router(Server {
+        engine: Arc::clone(&engine),
+        tokens: config.tokens,
+    });
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let http =
+        axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let http = tokio::spawn(http.into_future());
+    interrupts.next().await;
+    tracing::info!("stopping");
+    stopping.cancel();
+    drop(tokio::join!(
+        engine.stop(),
+        tokio::time::timeout(DRAIN, http)
+    ));
+    tracing::info!("stopped");
+    // `stop` waits for this lock, which must outlast the store's, so it is left to the exit.
+    std::mem::forget(presence);
+    Ok(())
+}
+
+/// One agent, one admin, and one binding that is answered at the terminal.
+fn without_a_file() -> anyhow::Result<Config> {
+    let admin = Person {
+        name: std::env::var("USER").unwrap_or_else(|_| LOCAL_ADMIN.to_owned()),
+        accounts: Vec::new(),
+        admin: true,
+    };
+    let binding = Binding {
+        to: Vec::new(),
+        timeout: config::DEFAULT_TIMEOUT,
+        policy: Policy {
+            responders: vec![Responder::Person(LOCAL_ADMIN.to_owned())],
+            claim: ClaimMode::Careful,
+            inbox: true,
+        },
+    };
+    let agent = Agent {
+        bindings: vec![LOCAL_BINDING.to_owned()],
+        max_open: config::DEFAULT_MAX_OPEN,
+    };
+    Ok(Config {
+        server: ServerSettings {
+            local_agent: Some(LOCAL_AGENT.to_owned()),
+            ..ServerSettings::defaults()?
+        },
+        connections: BTreeMap::new(),
+        directory: Directory {
+            people: [(LOCAL_ADMIN.to_owned(), admin)].into(),
+            bindings: [(LOCAL_BINDING.to_owned(), binding)].into(),
+            agents: [(LOCAL_AGENT.to_owned(), agent)].into(),
+        },
+        tokens: Tokens::new(),
+        warnings: Vec::new(),
+    })
+}
+
+fn add_local_tokens(config: &mut Config, with_admin: bool) -> std::io::Result<()> {
+    let admin = with_admin.then(|| Caller::Person {
+        id: LOCAL_ADMIN.to_owned(),
+        via: Via::Local,
+    });
+    let agent = config.server.local_agent.clone().map(Caller::Agent);
+    for (file, caller) in [(local::AGENT_TOKEN, agent), (local::ADMIN_TOKEN, admin)] {
+        if let Some(caller) = caller {
+            let hash = TokenHash::of(&local::own_token(&config.server.data_dir, file)?);
+            config.tokens.entry(hash).or_insert(Bearer::Caller(caller));
+        }
+    }
+    Ok(())
+}
+
+/// A bridge that nobody configured takes any port if its own is in use, since its clients read
+/// the address from the data folder.
+async fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListener> {
+    match TcpListener::bind(address).await {
+        Err(_) if any_port_will_do => TcpListener::bind((address.ip(), 0)).await,
+        bound => bound,
+    }
+    .with_context(|| format!("cannot listen on {address}; free it, or change `listen` in [server]"))
+}
+
+/// The address at which this machine reaches a listener.
+pub fn url_of(mut address: SocketAddr) -> String {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    format!("http://{address}")
+}
+
+fn connect(connections: BTreeMap<String, Connection>) -> anyhow::Result<Vec<ConnectionSettings>> {
+    let connect = |(name, connection): (String, Connection)| {
+        Ok(ConnectionSettings {
+            adapter: adapter(connection.platform).with_context(|| format!("connection {name}"))?,
+            pace: connection.pace,
+            name,
+        })
+    };
+    connections.into_iter().map(connect).collect()
+}
+
+fn adapter(platform: Platform) -> Result<Arc<dyn Adapter>, ChannelError> {
+    Ok(match platform {
+        Platform::Telegram(settings) => Arc::new(askbridge_telegram::Telegram::new(settings)?),
+        Platform::Discord(settings) => Arc::new(askbridge_discord::Discord::new(settings)?),
+        Platform::Slack(settings) => Arc::new(askbridge_slack::Slack::new(settings)?),
+        Platform::Relay(settings) => Arc::new(askbridge_relay::Relay::new(*settings)?),
+    })
+}
+
+/// Each waiting agent holds a socket, and the usual soft limit is only 1,024.
+fn allow_many_waiters() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.max(Some(maximum.unwrap_or(10_240).min(1 << 20)));
+    setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
+}

@@ -1,0 +1,181 @@
+//! A small team on some platforms, and the configuration of a bridge that serves it.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::discord::DiscordStandIn;
+use crate::slack::SlackStandIn;
+use crate::telegram::TelegramStandIn;
+use crate::{Chat, Shown, StandIn, User, World, eventually};
+
+/// Of the agent `deployer`.
+pub const AGENT_TOKEN: &str = "deployer-token-5f1c0e7a";
+/// Of the agent `reviewer`.
+pub const OTHER_AGENT_TOKEN: &str = "reviewer-token-93bd22c4";
+pub const ANA_TOKEN: &str = "ana-token-0d84a6f1";
+pub const BO_TOKEN: &str = "bo-token-7c39e5b2";
+pub const CY_TOKEN: &str = "cy-token-e2605d98";
+
+/// Ana and Bo are responders, and Ana is an admin. Cy is neither.
+pub struct Team {
+    pub platforms: Vec<Platform>,
+}
+
+/// One connection, and the team as it appears there.
+#[derive(Clone)]
+pub struct Platform {
+    /// The connection's name: `tg`, `work` or `dc`.
+    pub name: &'static str,
+    pub stand_in: Arc<dyn StandIn>,
+    pub ana: User,
+    pub bo: User,
+    pub cy: User,
+    pub shared: Chat,
+    pub thread: Chat,
+    /// With Ana.
+    pub direct: Chat,
+}
+
+impl Team {
+    pub async fn on_all_three() -> Self {
+        let platforms = vec![
+            Platform::telegram().await,
+            Platform::slack().await,
+            Platform::discord().await,
+        ];
+        Self { platforms }
+    }
+
+    pub fn on(platform: &Platform) -> Self {
+        Self {
+            platforms: vec![platform.clone()],
+        }
+    }
+
+    /// Unpaced connections, the people, two agents, and these bindings, each of which posts on
+    /// every platform: `ops` (the default), `ops_text`, `direct`, `direct_text`, `thread` and
+    /// `thread_text`. The binding `desk` posts nowhere.
+    pub fn config(&self) -> String {
+        let mut config = String::new();
+        for platform in &self.platforms {
+            let _ = writeln!(config, "\n[connections.{}]\npace = false", platform.name);
+            for (key, value) in platform.stand_in.settings() {
+                let _ = writeln!(config, "{key} = {value:?}");
+            }
+        }
+        config += &self.person("Ana", ANA_TOKEN, |platform| &platform.ana);
+        config += "admin = true\n";
+        config += &self.person("Bo", BO_TOKEN, |platform| &platform.bo);
+        config += &self.person("Cy", CY_TOKEN, |platform| &platform.cy);
+        config += &self.binding_pair("ops", |platform| &platform.shared);
+        config += &self.binding_pair("direct", |platform| &platform.direct);
+        config += &self.binding_pair("thread", |platform| &platform.thread);
+        config += "\n[bindings.desk]\nresponders = [\"ana\", \"bo\"]\n";
+        let bindings =
+            r#"["ops", "ops_text", "direct", "direct_text", "thread", "thread_text", "desk"]"#;
+        for (name, token) in [("deployer", AGENT_TOKEN), ("reviewer", OTHER_AGENT_TOKEN)] {
+            let _ = writeln!(
+                config,
+                "\n[agents.{name}]\ntoken = {token:?}\nbindings = {bindings}"
+            );
+        }
+        config
+    }
+
+    /// Every token of the bridge and of the platforms.
+    pub fn secrets(&self) -> Vec<String> {
+        let own = [
+            AGENT_TOKEN,
+            OTHER_AGENT_TOKEN,
+            ANA_TOKEN,
+            BO_TOKEN,
+            CY_TOKEN,
+        ]
+        .map(String::from);
+        (self
+            .platforms
+            .iter()
+            .flat_map(|p| p.stand_in.secrets())
+            .chain(own))
+        .collect()
+    }
+
+    fn person(&self, name: &str, token: &str, user: fn(&Platform) -> &User) -> String {
+        let accounts: Vec<String> = self.platforms.iter().map(|p| p.account(user(p))).collect();
+        let id = name.to_lowercase();
+        format!("\n[people.{id}]\nname = {name:?}\ntoken = {token:?}\naccounts = {accounts:?}\n")
+    }
+
+    fn binding_pair(&self, name: &str, chat: fn(&Platform) -> &Chat) -> String {
+        let binding = |(suffix, buttons): (&str, bool)| {
+            let to = self
+                .platforms
+                .iter()
+                .map(|p| p.destination(chat(p), buttons));
+            let to = to.collect::<Vec<_>>().join(", ");
+            format!("\n[bindings.{name}{suffix}]\nto = [{to}]\nresponders = [\"ana\", \"bo\"]\n")
+        };
+        [("", true), ("_text", false)].map(binding).concat()
+    }
+}
+
+impl Platform {
+    pub async fn telegram() -> Self {
+        Self::new("tg", Arc::new(TelegramStandIn::start().await))
+    }
+
+    pub async fn slack() -> Self {
+        Self::new("work", Arc::new(SlackStandIn::start().await))
+    }
+
+    pub async fn discord() -> Self {
+        Self::new("dc", Arc::new(DiscordStandIn::start().await))
+    }
+
+    pub fn new(name: &'static str, stand_in: Arc<dyn StandIn>) -> Self {
+        let (ana, shared) = (stand_in.user(1, "Ana"), stand_in.shared_chat(1));
+        Self {
+            name,
+            bo: stand_in.user(2, "Bo"),
+            cy: stand_in.user(3, "Cy"),
+            thread: stand_in.thread(&stand_in.shared_chat(2), 1),
+            direct: stand_in.direct_chat(&ana),
+            ana,
+            shared,
+            stand_in,
+        }
+    }
+
+    pub fn world(&self) -> &World {
+        self.stand_in.world()
+    }
+
+    pub fn account(&self, user: &User) -> String {
+        format!("{}:{}", self.name, user.id)
+    }
+
+    /// An item of a binding's `to`.
+    pub fn destination(&self, chat: &Chat, buttons: bool) -> String {
+        let thread = chat.thread.as_ref().map(|id| format!(", thread = {id:?}"));
+        let (name, id, thread) = (self.name, &chat.id, thread.unwrap_or_default());
+        format!("{{ connection = {name:?}, chat = {id:?}{thread}, buttons = {buttons} }}")
+    }
+
+    /// Waits for a message of the ask's card that holds `text`, and returns the newest.
+    pub async fn card(&self, ask: &Value, text: &str) -> Shown {
+        let heading = format!("#{} · ", ask["code"].as_str().expect("an ask"));
+        let wanted = |shown: &Shown| shown.text.starts_with(&heading) && shown.text.contains(text);
+        let what = format!("{} shows {heading}{text}", self.name);
+        eventually(&what, || self.world().find(wanted)).await
+    }
+
+    /// Presses the control whose label starts with `label`, as `message` shows it.
+    pub async fn press(&self, user: &User, message: &Shown, label: &str) -> bool {
+        let control = message.control(label);
+        let control =
+            control.unwrap_or_else(|| panic!("no {label:?} among {:?}", message.controls));
+        self.stand_in.press(user, message, control).await
+    }
+}

@@ -1,0 +1,1 @@
+//! The real binary through its HTTP API, its commands and its configuration.
