@@ -15,6 +15,7 @@ mod policy;
 pub mod present;
 mod question;
 pub mod reply;
+mod rewind;
 mod rich;
 pub mod secrets;
 pub mod text;

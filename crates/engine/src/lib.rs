@@ -7,6 +7,7 @@ mod clock;
 mod commit;
 mod connection;
 mod create;
+mod feed;
 mod inlet;
 mod lanes;
 mod listen;
@@ -30,6 +31,7 @@ pub use asks::{Caller, Error, Filter, Page};
 pub use clock::{Clock, system_clock};
 pub use connection::Health;
 pub use create::{Created, Idempotency};
+pub use feed::{Feed, Happened};
 
 use clock::Wakefulness;
 use connection::Connection;

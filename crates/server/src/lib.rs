@@ -2,6 +2,7 @@
 
 mod asks;
 mod auth;
+mod events;
 mod extract;
 mod failure;
 mod health;
@@ -34,6 +35,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/asks/{id}/cancel", post(asks::cancel))
         .route("/v1/asks/{id}/collect", post(asks::collect))
         .route("/v1/asks/{id}/history", get(asks::history))
+        .route("/v1/events", get(events::follow))
         .route("/v1/relay/{connection}/messages", post(relay::receive))
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))

@@ -1,0 +1,65 @@
+//! An ask as it was at one of its events, worked out from its history.
+
+use crate::{Ask, DeliveryState, Entry, EventKind, Happening, Status, Timestamp};
+
+impl Ask {
+    /// Undoes what callers can see of everything after the event, so that an `ask.requested`
+    /// that is read a day late still shows an open ask. The result is for showing, not storing.
+    pub fn rewound(mut self, kind: EventKind, at: Timestamp, history: &[Entry]) -> Self {
+        let past = &history[..entries_until(kind, at, history)];
+        let has_settled = past.iter().any(is_settling);
+        if kind != EventKind::Resolved && !has_settled {
+            self.outcome = None;
+            self.responses.clear();
+        }
+        if !past.iter().any(|entry| entry.what == Happening::Collected) {
+            self.collected_at = None;
+        }
+        // The deadline fails the deliveries that never went out, with no entry for each.
+        if self.status() == Status::Undeliverable {
+            return self;
+        }
+        for (index, delivery) in self.deliveries.iter_mut().enumerate() {
+            let own = past.iter().filter(|entry| entry.delivery == Some(index));
+            let mut changes = own.filter_map(|entry| match &entry.what {
+                Happening::Delivered => Some((DeliveryState::Sent, None)),
+                Happening::DeliveryFailed { error } => {
+                    Some((DeliveryState::Failed, Some(error.clone())))
+                }
+                _ => None,
+            });
+            (delivery.state, delivery.error) =
+                changes.next_back().unwrap_or((DeliveryState::Queued, None));
+        }
+        self
+    }
+}
+
+/// How many entries the history had once the event was committed.
+fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
+    let is_delivery = |entry: &Entry| entry.what == Happening::Delivered;
+    let own_entry = match kind {
+        EventKind::Requested => return 0,
+        EventKind::Resolved => history.iter().position(is_settling),
+        EventKind::Delivered => (history.iter())
+            .rposition(|entry| is_delivery(entry) && entry.at <= at)
+            // The clock was set back between the entry and its event.
+            .or_else(|| history.iter().position(is_delivery)),
+    };
+    own_entry.map_or(history.len(), |index| index + 1)
+}
+
+fn is_settling(entry: &Entry) -> bool {
+    matches!(entry.what, Happening::Settled(_))
+}
+
+impl EventKind {
+    /// As event streams and webhooks give it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Requested => "ask.requested",
+            Self::Delivered => "ask.delivered",
+            Self::Resolved => "ask.resolved",
+        }
+    }
+}
