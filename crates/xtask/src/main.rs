@@ -1,1 +1,51 @@
-fn main() {}
+//! Chores: the demo, the end-to-end suites and the crash soak.
+
+mod demo;
+mod e2e;
+mod platform;
+mod python;
+mod soak;
+mod step;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::workspace::{Profile, Workspace};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Show the whole job on stand-ins: three cards, one press, all three closing
+    Demo,
+    /// Run the suites that need more than Rust
+    E2e {
+        /// All of them, if none is named
+        #[arg(value_name = "SUITE", value_parser = e2e::names())]
+        suites: Vec<String>,
+    },
+    /// Kill the bridge again and again under load, then check that nothing was lost
+    Soak(soak::Options),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match run(Task::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(task: Task) -> Result<()> {
+    let workspace = Workspace::find()?;
+    match task {
+        Task::Demo => demo::run(&workspace.binary(Profile::Debug)?).await,
+        Task::E2e { suites } => e2e::run(&workspace, &suites).await,
+        Task::Soak(options) => soak::run(&workspace, &options).await,
+    }
+}

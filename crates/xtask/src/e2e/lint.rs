@@ -1,0 +1,20 @@
+//! The Python source, by `ruff.toml` and `mypy.ini`.
+
+use anyhow::Result;
+
+use super::judges::REQUIREMENTS;
+use crate::python::Venv;
+use crate::step;
+use crate::workspace::Workspace;
+
+pub async fn run(workspace: &Workspace) -> Result<()> {
+    // mypy needs the packages that the judges import.
+    let venv = Venv::new(workspace, REQUIREMENTS)?;
+    let check = ["check", "--no-cache"];
+    step::run("pass ruff", venv.module("ruff").args(check))?;
+    let format = ["format", "--check", "--no-cache"];
+    step::run("pass ruff's format", venv.module("ruff").args(format))?;
+    let mut mypy = venv.module("mypy");
+    mypy.arg("--cache-dir").arg(workspace.folder("mypy")?);
+    step::run("pass mypy", &mut mypy)
+}

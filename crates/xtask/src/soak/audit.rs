@@ -1,0 +1,164 @@
+//! Lets things converge, gathers what the bridge and the chats now say, and has it checked.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use askbridge_testkit::{ANA_TOKEN, Api, Bridge, Platform, Reply, Say, Team};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::cards;
+use super::check::{self, Case, Chat};
+use super::load::{self, Story};
+use super::plan::number_in;
+use crate::platform::is_telegram;
+
+/// Expiry may wait 30 s for catching up, and a retry for its back-off.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub struct Audit {
+    pub cases: Vec<Case>,
+    pub faults: Vec<String>,
+    /// Copies on Telegram that were still open until someone used them.
+    pub copies: usize,
+}
+
+struct Auditor<'a> {
+    team: &'a Team,
+    admin: Api,
+    cases: Vec<Case>,
+    faults: Vec<String>,
+}
+
+pub async fn run(team: &Team, bridge: &Bridge, stories: Vec<Story>, kills: u32) -> Audit {
+    let agents = load::agents(bridge);
+    let mut auditor = Auditor {
+        team,
+        admin: bridge.api(ANA_TOKEN),
+        cases: stories.into_iter().map(Case::new).collect(),
+        faults: Vec::new(),
+    };
+    auditor.converge(check::unfinished).await;
+    auditor.count_asks().await;
+    for case in &mut auditor.cases {
+        if case.ask["status"] == "pending" {
+            case.swept = true;
+            let cancel = Api::path(&case.ask, "/cancel");
+            let reply = agents[case.story.plan.agent]
+                .post(&cancel, &json!({}))
+                .await;
+            case.story.note(Ok(reply));
+        }
+        if !case.ask.is_null() {
+            let again = Reply::to(load::creation(&agents, &case.story.plan)).await;
+            case.story.note(Ok(again.expect("a reply")));
+        }
+    }
+    auditor.converge(check::recorded_cards).await;
+    let copies = auditor.use_open_copies().await;
+    // A kill can strand one post in each of the three chats.
+    if copies > 3 * kills as usize {
+        let fault = format!("{kills} kills cannot explain {copies} open copies on Telegram");
+        auditor.faults.push(fault);
+    }
+    auditor.converge(check::used_copies).await;
+
+    auditor.read(|_| true).await;
+    auditor.report(check::outcome);
+    Audit {
+        cases: auditor.cases,
+        faults: auditor.faults,
+        copies,
+    }
+}
+
+type Check = fn(&Case) -> Vec<String>;
+
+impl Auditor<'_> {
+    /// Reads again until `check` finds nothing, or patience ends and its findings are faults.
+    async fn converge(&mut self, check: Check) {
+        self.read(|_| true).await;
+        let began = Instant::now();
+        let lags = |case: &Case| !check(case).is_empty();
+        while self.cases.iter().any(lags) && began.elapsed() < PATIENCE {
+            sleep(Duration::from_millis(500)).await;
+            self.read(lags).await;
+        }
+        self.report(check);
+    }
+
+    fn report(&mut self, check: Check) {
+        for case in &self.cases {
+            let (number, id) = (case.story.plan.number, &case.story.ask["id"]);
+            let named = |fault: String| format!("ask {number}, {id}: {fault}");
+            self.faults.extend(check(case).into_iter().map(named));
+        }
+    }
+
+    async fn read(&mut self, wanted: impl Fn(&Case) -> bool) {
+        let platforms = &self.team.platforms;
+        let mut shown: Vec<_> = platforms.iter().map(cards::by_ask).collect();
+        for case in self.cases.iter_mut().filter(|case| wanted(case)) {
+            let story = &mut case.story;
+            let reply = self.admin.get(&Api::path(&story.ask, "")).await;
+            let seen = std::mem::take(&mut case.ask);
+            if reply.status == 200 {
+                case.ask = reply.body;
+            }
+            if !seen.is_null() && seen != case.ask {
+                story.sightings.push(seen);
+            }
+            let history = self.admin.get(&Api::path(&story.ask, "/history")).await;
+            case.history = (history.body["entries"].as_array().cloned()).unwrap_or_default();
+            let chat = |(platform, shown): (&Platform, &mut HashMap<_, _>)| Chat {
+                connection: platform.name,
+                allows_copies: is_telegram(platform),
+                cards: shown.remove(&story.plan.number).unwrap_or_default(),
+            };
+            case.chats = platforms.iter().zip(&mut shown).map(chat).collect();
+        }
+    }
+
+    /// Finds asks that a repeated key made and that no caller was told of.
+    async fn count_asks(&mut self) {
+        let mut listed: HashMap<Option<usize>, usize> = HashMap::new();
+        let mut path = "/v1/asks?limit=100".to_owned();
+        loop {
+            let page = self.admin.get(&path).await.body;
+            for ask in page["asks"].as_array().expect("a list of asks") {
+                let question = ask["questions"][0]["question"].as_str();
+                *listed.entry(question.and_then(number_in)).or_default() += 1;
+            }
+            let Value::String(cursor) = &page["next_cursor"] else {
+                break;
+            };
+            path = format!("/v1/asks?limit=100&cursor={cursor}");
+        }
+        for case in &mut self.cases {
+            case.listed = listed.remove(&Some(case.story.plan.number)).unwrap_or(0);
+        }
+        if !listed.is_empty() {
+            self.faults.push(format!("asks nobody made: {listed:?}"));
+        }
+    }
+
+    /// Presses each open copy, or quotes it if it is numbered text.
+    async fn use_open_copies(&mut self) -> usize {
+        let mut used = 0;
+        for case in self.cases.iter().filter(|case| !case.ask.is_null()) {
+            let chats = case.chats.iter().zip(&self.team.platforms);
+            for (chat, here) in chats.filter(|(chat, _)| chat.allows_copies) {
+                for card in chat.cards.iter().filter(|card| cards::is_open(card)) {
+                    if card.controls.is_empty() {
+                        let say = Say::new(&here.ana, &card.chat, "1").quoting(card);
+                        here.stand_in.say(say);
+                    } else {
+                        here.press(&here.ana, card, "1. ").await;
+                    }
+                    used += 1;
+                }
+            }
+        }
+        used
+    }
+}

@@ -1,0 +1,251 @@
+//! Agents and people who carry on while the bridge comes and goes, and note what they were told.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use askbridge_testkit::{
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, OTHER_AGENT_TOKEN, Platform, Reply, Say, Shown,
+    Team,
+};
+use futures::future::join_all;
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::cards::is_card;
+use super::plan::{Move, Plan, Way, label};
+
+const WORKERS: usize = 8;
+const MOST_ASKS: usize = 50_000;
+const PATIENCE: Duration = Duration::from_secs(90);
+const PAUSE: Duration = Duration::from_millis(25);
+
+pub struct Load {
+    cast: Arc<Cast>,
+    workers: JoinSet<Result<Vec<Story>>>,
+}
+
+/// One ask, as those outside the bridge lived it.
+#[derive(Clone, Debug)]
+pub struct Story {
+    pub plan: Plan,
+    /// The acknowledgement of its creation.
+    pub ask: Value,
+    /// The ask, in every reply that held it.
+    pub sightings: Vec<Value>,
+    pub attempts: Vec<Attempt>,
+    /// Requests that were sent, and cut off by a kill.
+    pub cut_off: usize,
+    /// Replies that no kill excuses.
+    pub surprises: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub made: Move,
+    /// `None` through the API.
+    pub account: Option<String>,
+    /// A 200, or a press that the bot acknowledged. A typed reply never is.
+    pub acknowledged: bool,
+    /// The message that was pressed.
+    pub message: Option<String>,
+}
+
+struct Cast {
+    seed: u64,
+    platforms: Vec<Platform>,
+    agents: [Api; 2],
+    ana: Api,
+    bo: Api,
+    next: AtomicUsize,
+    stopping: AtomicBool,
+}
+
+impl Load {
+    pub fn start(seed: u64, team: &Team, bridge: &Bridge) -> Self {
+        let cast = Arc::new(Cast {
+            seed,
+            platforms: team.platforms.clone(),
+            agents: agents(bridge),
+            ana: bridge.api(ANA_TOKEN),
+            bo: bridge.api(BO_TOKEN),
+            next: AtomicUsize::new(0),
+            stopping: AtomicBool::new(false),
+        });
+        let workers = (0..WORKERS).map(|_| cast.clone().work()).collect();
+        Self { cast, workers }
+    }
+
+    /// Lets the asks in hand run their course, for which the bridge must be up.
+    pub async fn finish(self) -> Result<Vec<Story>> {
+        self.cast.stopping.store(true, Ordering::Relaxed);
+        let mut stories = Vec::new();
+        for told in self.workers.join_all().await {
+            stories.extend(told?);
+        }
+        stories.sort_by_key(|story| story.plan.number);
+        Ok(stories)
+    }
+}
+
+pub fn agents(bridge: &Bridge) -> [Api; 2] {
+    [AGENT_TOKEN, OTHER_AGENT_TOKEN].map(|token| bridge.api(token))
+}
+
+/// The request that makes the ask, or finds it again.
+pub fn creation(agents: &[Api; 2], plan: &Plan) -> RequestBuilder {
+    (agents[plan.agent].request(Method::POST, "/v1/asks"))
+        .header("Idempotency-Key", format!("soak-{}", plan.number))
+        .json(&plan.request())
+}
+
+impl Cast {
+    async fn work(self: Arc<Self>) -> Result<Vec<Story>> {
+        let mut stories = Vec::new();
+        while !self.stopping.load(Ordering::Relaxed) {
+            let number = self.next.fetch_add(1, Ordering::Relaxed);
+            if number >= MOST_ASKS {
+                break;
+            }
+            stories.push(self.live(Plan::new(self.seed, number)).await?);
+            sleep(PAUSE * 4).await;
+        }
+        Ok(stories)
+    }
+
+    async fn live(&self, plan: Plan) -> Result<Story> {
+        let sends = (0..=usize::from(plan.doubled)).map(|_| self.create(&plan));
+        let mut calls: Vec<Call> = join_all(sends).await.into_iter().flatten().collect();
+        let created = calls.iter().flatten().find(|reply| reply.status < 300);
+        let ask = created.with_context(|| format!("an ask was never accepted: {calls:?}"))?;
+        let ask = ask.body.clone();
+
+        let wait = Api::path(&ask, "?wait=1");
+        let waiter = Reply::to(self.agents[plan.agent].request(Method::GET, &wait));
+        let moves = join_all(plan.moves.iter().map(|made| self.make(&plan, &ask, *made)));
+        let (waited, made) = tokio::join!(waiter, moves);
+        calls.push(waited);
+
+        let mut story = Story::new(plan, ask);
+        for (attempt, call) in made.into_iter().flatten() {
+            story.attempts.push(attempt);
+            calls.extend(call);
+        }
+        calls.into_iter().for_each(|call| story.note(call));
+        Ok(story)
+    }
+
+    /// Repeats the request until there is a reply, and returns the calls that reached the bridge.
+    async fn create(&self, plan: &Plan) -> Vec<Call> {
+        let (mut calls, began) = (Vec::new(), Instant::now());
+        while began.elapsed() < PATIENCE && !calls.last().is_some_and(Call::is_ok) {
+            match Reply::to(creation(&self.agents, plan)).await {
+                Err(error) if error.is_connect() => sleep(PAUSE).await,
+                Err(error) => {
+                    calls.push(Err(error));
+                    sleep(PAUSE).await;
+                }
+                reply => calls.push(reply),
+            }
+        }
+        calls
+    }
+
+    /// `None` if the person never saw a card to use.
+    async fn make(&self, plan: &Plan, ask: &Value, made: Move) -> Option<(Attempt, Option<Call>)> {
+        let person = if made.by_ana { &self.ana } else { &self.bo };
+        let (caller, route, body) = match made.way {
+            Way::Press(index) | Way::Type(index) => {
+                let attempt = use_card(&self.platforms[index], plan, ask, made).await?;
+                return Some((attempt, None));
+            }
+            Way::Answer => {
+                let answers = json!([{"id": "q1", "selected": [label(made.key)]}]);
+                (person, "/answer", json!({"answers": answers}))
+            }
+            Way::Dismiss => (person, "/dismiss", json!({"reason": label(made.key)})),
+            Way::Cancel => (&self.agents[plan.agent], "/cancel", json!({})),
+        };
+        // Cards take a moment to appear, and without this the API would win every race.
+        sleep(made.delay * if plan.timeout_seconds == 0 { 4 } else { 1 }).await;
+        let request = caller.request(Method::POST, &Api::path(ask, route));
+        let call = Reply::to(request.json(&body)).await;
+        let attempt = Attempt {
+            made,
+            account: None,
+            acknowledged: call.as_ref().is_ok_and(|reply| reply.status == 200),
+            message: None,
+        };
+        Some((attempt, Some(call)))
+    }
+}
+
+async fn use_card(here: &Platform, plan: &Plan, ask: &Value, made: Move) -> Option<Attempt> {
+    let card = find_card(here, plan).await?;
+    sleep(made.delay).await;
+    let user = if made.by_ana { &here.ana } else { &here.bo };
+    let mut attempt = Attempt {
+        made,
+        account: Some(here.account(user)),
+        acknowledged: false,
+        message: None,
+    };
+    if matches!(made.way, Way::Press(_)) {
+        let control = card.control(&format!("{}. ", made.key))?;
+        attempt.acknowledged = here.stand_in.press(user, &card, control).await;
+        attempt.message = Some(card.id);
+    } else {
+        let say = |text: String| Say::new(user, &card.chat, &text);
+        here.stand_in.say(match made.key % 2 {
+            0 => say(label(made.key)).quoting(&card),
+            _ => say(format!("{} {}", ask["code"].as_str()?, made.key)),
+        });
+    }
+    Some(attempt)
+}
+
+/// Gives up soon, since an ask that settles before its first post is never posted.
+async fn find_card(here: &Platform, plan: &Plan) -> Option<Shown> {
+    let question = plan.question();
+    for _ in 0..40 {
+        let wanted = |shown: &Shown| is_card(shown) && shown.text.contains(&question);
+        if let Some(card) = here.world().find(wanted) {
+            return Some(card);
+        }
+        sleep(PAUSE).await;
+    }
+    None
+}
+
+pub type Call = reqwest::Result<Reply>;
+
+impl Story {
+    pub fn new(plan: Plan, ask: Value) -> Self {
+        Self {
+            plan,
+            ask,
+            sightings: Vec::new(),
+            attempts: Vec::new(),
+            cut_off: 0,
+            surprises: Vec::new(),
+        }
+    }
+
+    pub fn note(&mut self, call: Call) {
+        match call {
+            Err(error) => self.cut_off += usize::from(!error.is_connect()),
+            Ok(mut reply) => match reply.status {
+                200 | 201 => self.sightings.push(reply.body),
+                409 if reply.body["ask"].is_object() => {
+                    self.sightings.push(reply.body["ask"].take());
+                }
+                // An answer after the deadline is refused while expiry waits for catching up.
+                409 if self.plan.timeout_seconds > 0 => {}
+                status => self.surprises.push(format!("{status} {}", reply.body)),
+            },
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Where things are, and cargo run from inside cargo.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::step;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    target: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    Debug,
+    Release,
+}
+
+/// What `cargo run` tells a program about its package. Build scripts such as ring's watch these,
+/// so passing them on would rebuild those crates at every change between outer and inner cargo.
+const PACKAGE_VARIABLES: [&str; 7] = [
+    "CARGO_PKG_",
+    "CARGO_MANIFEST_",
+    "CARGO_CFG_",
+    "CARGO_BIN_NAME",
+    "CARGO_CRATE_NAME",
+    "CARGO_PRIMARY_PACKAGE",
+    "OUT_DIR",
+];
+
+impl Workspace {
+    /// Asks cargo, so that `CARGO_TARGET_DIR` and its other settings count.
+    pub fn find() -> Result<Self> {
+        let arguments = ["metadata", "--no-deps", "--format-version=1"];
+        let metadata = step::read("find the workspace", cargo().args(arguments))?;
+        let metadata: Value = serde_json::from_str(&metadata)?;
+        let path = |key: &str| {
+            let path = metadata[key].as_str().map(PathBuf::from);
+            path.with_context(|| format!("cargo metadata gave no {key}"))
+        };
+        Ok(Self {
+            root: path("workspace_root")?,
+            target: path("target_directory")?,
+        })
+    }
+
+    /// Builds `askbridge`, and returns its path.
+    pub fn binary(&self, profile: Profile) -> Result<PathBuf> {
+        let mut build = self.cargo("build");
+        build.args([
+            "--bin=askbridge",
+            "--message-format=json-render-diagnostics",
+        ]);
+        build.args((profile == Profile::Release).then_some("--release"));
+        let messages = step::read("build askbridge", &mut build)?;
+        (messages.lines())
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+            .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+            .context("cargo named no executable")
+    }
+
+    /// Always for the whole workspace: `-p` resolves other features, and rebuilds dependencies.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut command = cargo();
+        command.args([subcommand, "--workspace"]);
+        command.env("CARGO_TARGET_DIR", &self.target);
+        command.current_dir(&self.root);
+        command
+    }
+
+    /// A program that runs in the root of the workspace.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(&self.root);
+        command
+    }
+
+    /// A folder under `target/xtask` that outlives the run.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.target.join("xtask").join(name);
+        fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    /// Third-party data that is kept outside the repository.
+    pub fn shared(&self, part: &str) -> Result<PathBuf> {
+        let named = env::var_os("ASKBRIDGE_SHARED").filter(|name| !name.is_empty());
+        let shared = named.map_or_else(|| self.root.join("../shared"), PathBuf::from);
+        let path = std::path::absolute(shared.join(part))?;
+        ensure!(
+            path.exists(),
+            "{} is missing: set ASKBRIDGE_SHARED to the folder that holds {part} \
+             (see docs/testing.md)",
+            path.display()
+        );
+        Ok(path)
+    }
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if PACKAGE_VARIABLES
+            .iter()
+            .any(|start| text.starts_with(start))
+        {
+            command.env_remove(&name);
+        }
+    }
+    command
+}
