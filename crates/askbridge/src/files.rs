@@ -20,6 +20,19 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     decode(&bytes).ok_or_else(|| io::Error::other("it is not UTF-8 or UTF-16; save it as UTF-8"))
 }
 
+/// What a word processor or a web page did to a line that cannot be parsed, to end a message with.
+pub fn pasted_cause(text: &str, line: usize) -> &'static str {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let is_odd_space = |c: char| (!c.is_ascii() && c.is_whitespace()) || c == '\u{200B}';
+    if line.contains(['“', '”', '„', '‘', '’']) {
+        "; the line has curly quotes, so check that its strings are in straight ones (\")"
+    } else if line.contains(is_odd_space) {
+        "; the line has a non-breaking or invisible space, so type its spaces again"
+    } else {
+        ""
+    }
+}
+
 fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks();

@@ -75,13 +75,10 @@ impl RequestFlags {
     pub fn body(&self) -> anyhow::Result<Value> {
         let mut body = match &self.file {
             None => Map::from_iter([("questions".to_owned(), json!([self.only_question()?]))]),
-            Some(path) => {
-                let parsed = askbridge_api::parse_json(read(path)?.as_bytes());
-                match parsed.map_err(|mistake| anyhow!("{}: {mistake}", path.display()))? {
-                    Value::Object(body) => body,
-                    other => return Ok(other),
-                }
-            }
+            Some(path) => match read_json(path)? {
+                Value::Object(body) => body,
+                other => return Ok(other),
+            },
         };
         if self.timeout.is_some() {
             let is_timeout = |key: &str| key.to_lowercase().starts_with("timeout");
@@ -103,7 +100,11 @@ impl RequestFlags {
             ),
         ];
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
-        body.extend(given.map(|(key, value)| (key.to_owned(), value)));
+        for (key, value) in given {
+            let bare = |key: &str| key.to_lowercase().replace(['_', '-'], "");
+            body.retain(|in_file, _| bare(in_file) != bare(key));
+            body.insert(key.to_owned(), value);
+        }
         Ok(Value::Object(body))
     }
 
@@ -161,6 +162,15 @@ impl RequestFlags {
         ways.into_iter()
             .find(|(label, _)| self.option.iter().any(|option| option == label))
     }
+}
+
+fn read_json(path: &Path) -> anyhow::Result<Value> {
+    let text = read(path)?;
+    askbridge_api::parse_json(text.as_bytes()).map_err(|mistake| {
+        let syntax = serde_json::from_str::<Value>(&text).err();
+        let cause = syntax.map_or("", |error| files::pasted_cause(&text, error.line()));
+        anyhow!("{}: {mistake}{cause}", path.display())
+    })
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {

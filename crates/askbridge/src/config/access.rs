@@ -12,18 +12,21 @@ use askbridge_server::Bearer;
 
 use super::Platform;
 use super::connections::Connections;
-use super::reader::{Item, Reader, Table, did_you_mean};
+use super::item::Item;
+use super::reader::{Reader, did_you_mean, is_same_name};
+use super::table::Table;
 
 pub const DEFAULT_TIMEOUT: Timeout = Timeout::After(Duration::from_secs(15 * 60));
 pub const DEFAULT_MAX_OPEN: u64 = 100;
 const MOST_DESTINATIONS: usize = 50;
 const ANYONE: &str = "anyone";
 
+/// `local_agent` is respelled as its table is.
 pub fn read(
     reader: &mut Reader<'_>,
     root: &mut Table<'_>,
     connections: &Connections,
-    local_agent: Option<&str>,
+    local_agent: Option<&mut String>,
 ) -> Directory {
     let mut scope = Scope {
         connections,
@@ -38,13 +41,15 @@ pub fn read(
         scope.directory.bindings.insert(name, binding);
     }
     for (name, table) in root.named_tables(reader, "agents") {
-        let agent = scope.agent(reader, &name, table, local_agent == Some(&name));
+        let is_local = (local_agent.as_ref()).is_some_and(|local| is_same_name(local, &name));
+        let agent = scope.agent(reader, &name, table, is_local);
         scope.directory.agents.insert(name, agent);
     }
     if let Some(item) = root.table(reader, "server").get("local_agent")
-        && let Some(name) = local_agent
+        && let Some(given) = local_agent
+        && let Some((name, _)) = look_up(reader, &item, given, "agent", &scope.directory.agents)
     {
-        look_up(reader, &item, name, "agent", &scope.directory.agents);
+        given.clone_from(name);
     }
     scope.directory
 }
@@ -182,8 +187,8 @@ impl Scope<'_> {
         let buttons = table.flag(reader, "buttons", true);
         table.finish(reader);
         let (item, chat) = (connection?, chat?);
-        let connection = item.id(reader)?;
-        let platform = self.platform(reader, &item, &connection)?;
+        let given = item.id(reader)?;
+        let (connection, platform) = self.connection(reader, &item, &given)?;
         let mut checked =
             |item: &Item<'_>, check: fn(&Platform, &str) -> Result<(), &'static str>| {
                 let id = item.id(reader)?;
@@ -199,11 +204,13 @@ impl Scope<'_> {
 
     fn responder(&self, reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Responder> {
         match item.id(reader)? {
-            name if name == ANYONE => Some(Responder::Anyone),
+            name if is_same_name(&name, ANYONE) => Some(Responder::Anyone),
             name if name.contains(':') => self.account(reader, item, &name).map(Responder::Account),
-            name if self.directory.people.contains_key(&name) => Some(Responder::Person(name)),
             name => {
                 let known = self.directory.people.keys().map(String::as_str);
+                if let Some(id) = known.clone().find(|id| is_same_name(id, &name)) {
+                    return Some(Responder::Person(id.to_owned()));
+                }
                 let advice = did_you_mean(&name, known.chain([ANYONE]));
                 item.refuse(reader, format!("names no person: `{name}`; {advice}"))
             }
@@ -224,18 +231,24 @@ impl Scope<'_> {
                 "is a group, which this release cannot look up; list people",
             );
         }
-        if let Err(mend) = self.platform(reader, item, connection)?.check_user(user) {
+        let (connection, platform) = self.connection(reader, item, connection)?;
+        if let Err(mend) = platform.check_user(user) {
             return item.refuse(reader, mend);
         }
         Some(Account {
-            connection: connection.to_owned(),
+            connection,
             user: user.to_owned(),
         })
     }
 
-    fn platform(&self, reader: &mut Reader<'_>, item: &Item<'_>, name: &str) -> Option<&Platform> {
-        let connection = look_up(reader, item, name, "connection", self.connections)?;
-        connection.as_ref().map(|connection| &connection.platform)
+    fn connection(
+        &self,
+        reader: &mut Reader<'_>,
+        item: &Item<'_>,
+        given: &str,
+    ) -> Option<(String, &Platform)> {
+        let (name, connection) = look_up(reader, item, given, "connection", self.connections)?;
+        Some((name.clone(), &connection.as_ref()?.platform))
     }
 
     fn agent(
@@ -253,7 +266,8 @@ impl Scope<'_> {
             .map(|item| item.filled_list(reader, "list the bindings that it may ask through"));
         let defined = |item: Item<'_>| {
             let name = item.id(reader)?;
-            look_up(reader, &item, &name, "binding", &self.directory.bindings).map(|_| name)
+            let found = look_up(reader, &item, &name, "binding", &self.directory.bindings);
+            found.map(|(name, _)| name.clone())
         };
         let agent = Agent {
             bindings: items.into_iter().flatten().filter_map(defined).collect(),
@@ -266,14 +280,16 @@ impl Scope<'_> {
     }
 }
 
+/// What `name` refers to, with the name as its table spells it.
 fn look_up<'a, T>(
     reader: &mut Reader<'_>,
     item: &Item<'_>,
     name: &str,
     kind: &str,
     defined: &'a BTreeMap<String, T>,
-) -> Option<&'a T> {
-    defined.get(name).or_else(|| {
+) -> Option<(&'a String, &'a T)> {
+    let found = defined.iter().find(|(key, _)| is_same_name(key, name));
+    found.or_else(|| {
         let advice = did_you_mean(name, defined.keys().map(String::as_str));
         item.refuse(reader, format!("names no {kind}: `{name}`; {advice}"))
     })

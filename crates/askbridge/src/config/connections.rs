@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use askbridge_server::{Bearer, TokenHash};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::reader::{Reader, Table};
+use super::reader::Reader;
+use super::table::Table;
 
 pub struct Connection {
     pub platform: Platform,

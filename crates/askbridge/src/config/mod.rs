@@ -2,8 +2,11 @@
 
 mod access;
 mod connections;
+mod item;
 mod reader;
+mod secret;
 mod server;
+mod table;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,8 +18,9 @@ use etcetera::BaseStrategy;
 
 pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT, parse_timeout};
 pub use connections::{Connection, Platform};
-use reader::{Reader, Table};
+use reader::Reader;
 pub use server::ServerSettings;
+use table::Table;
 
 use crate::files;
 
@@ -52,9 +56,9 @@ fn folders() -> anyhow::Result<impl BaseStrategy> {
 /// Reads the whole file, and reports every mistake in it with its line.
 pub fn load(path: &Path) -> anyhow::Result<Config> {
     read(path, |reader, mut root| {
-        let server = server::read(reader, &mut root);
+        let mut server = server::read(reader, &mut root);
         let connections = connections::read(reader, &mut root);
-        let local_agent = server.as_ref().and_then(|s| s.local_agent.as_deref());
+        let local_agent = server.as_mut().and_then(|s| s.local_agent.as_mut());
         let directory = access::read(reader, &mut root, &connections, local_agent);
         root.finish(reader);
         Some(Config {
@@ -86,8 +90,7 @@ fn read<T>(
     let mut reader = Reader::new(path, &source);
     let value = match toml::de::DeTable::parse(&source) {
         Ok(root) => read(&mut reader, Table::root(root.get_ref())),
-        // The parser's full message quotes the line, which may hold a token.
-        Err(error) => reader.mistake(error.span().map_or(0, |span| span.start), error.message()),
+        Err(error) => reader.malformed(&error),
     };
     match (value, reader.mistakes()) {
         (Some(value), mistakes) if mistakes.is_empty() => Ok(value),

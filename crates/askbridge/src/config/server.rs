@@ -3,9 +3,14 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use super::reader::{Item, Reader, Table};
+use anyhow::Context;
+
+use super::item::Item;
+use super::reader::Reader;
+use super::table::Table;
 
 const DEFAULT_PORT: u16 = 7466;
+const AN_ADDRESS: &str = "must be an IP address and port, such as \"127.0.0.1:7466\"";
 
 #[derive(Clone, Debug)]
 pub struct ServerSettings {
@@ -18,7 +23,7 @@ pub struct ServerSettings {
 impl ServerSettings {
     pub fn defaults() -> anyhow::Result<Self> {
         Ok(Self {
-            listen: (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
+            listen: default_address()?,
             data_dir: super::default_data_dir()?,
             local_agent: None,
         })
@@ -27,7 +32,10 @@ impl ServerSettings {
 
 pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {
     let mut table = root.table(reader, "server");
-    let listen = table.get("listen").and_then(|item| address(reader, &item));
+    let listen = match table.get("listen") {
+        Some(item) => address(reader, &item),
+        None => default_address().map_or_else(|error| reader.mistake(table.at, error), Some),
+    };
     let data_dir = match table.get("data_dir") {
         Some(item) => item.id(reader).map(|path| reader.resolve(&path)),
         None => (super::default_data_dir().ok())
@@ -52,11 +60,18 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
 }
 
 fn address(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<SocketAddr> {
-    let address = item.id(reader)?.replace("localhost:", "127.0.0.1:");
-    (address.parse().ok()).or_else(|| {
-        item.refuse(
-            reader,
-            "must be an IP address and port, such as \"127.0.0.1:7466\"",
-        )
-    })
+    parse_address(&item.id(reader)?).or_else(|| item.refuse(reader, AN_ADDRESS))
+}
+
+/// The variable gives an address to a bridge that has no file.
+fn default_address() -> anyhow::Result<SocketAddr> {
+    match std::env::var("ASKBRIDGE_LISTEN").unwrap_or_default().trim() {
+        "" => Ok((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
+        text => parse_address(text).with_context(|| format!("ASKBRIDGE_LISTEN {AN_ADDRESS}")),
+    }
+}
+
+fn parse_address(text: &str) -> Option<SocketAddr> {
+    let text = text.to_lowercase().replace("localhost:", "127.0.0.1:");
+    text.parse().ok()
 }
