@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use askbridge_api::{AskList, AskView, HistoryView, Problem};
+use askbridge_core::Status;
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -62,7 +63,9 @@ impl Client {
             (Some(url), Some(token)) => (fixed(&url)?, token),
             (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
             (None, Some(token)) => match Local::find(config)? {
-                local if local.running().is_some() => (Address::Local(local), token),
+                local if local.running().is_some() || local.server.listen.port() == 0 => {
+                    (Address::Local(local), token)
+                }
                 // It may run as another user, whose data folder is closed to this one.
                 local => (fixed(&url_of(local.server.listen))?, token),
             },
@@ -196,6 +199,14 @@ async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
         ),
         _ => local::AGENT_TOKEN,
     };
+    if let Some(config) = &local.config
+        && local.running().is_some_and(|bridge| !bridge.is_configured)
+    {
+        bail!(
+            "the running bridge started before there was {}; run `askbridge stop`, then try again",
+            config.display()
+        );
+    }
     if acting == Acting::Asker {
         local.ensure_running().await?;
     }
@@ -257,9 +268,9 @@ impl Failure {
     /// The ask, if the request failed only because it had already settled.
     pub fn or_settled(self) -> Result<AskView, Self> {
         match self {
-            Self::Problem(problem) if problem.code == "already_settled" => match problem.ask {
-                Some(ask) => Ok(*ask),
-                None => Err(Self::Problem(problem)),
+            Self::Problem(problem) => match &problem.ask {
+                Some(ask) if ask.status != Status::Pending => Ok(AskView::clone(ask)),
+                _ => Err(Self::Problem(problem)),
             },
             other => Err(other),
         }

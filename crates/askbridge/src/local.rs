@@ -33,6 +33,8 @@ pub struct Local {
 pub struct Presence {
     pub pid: u32,
     pub url: String,
+    /// False if it started with no configuration file.
+    pub is_configured: bool,
 }
 
 impl Local {
@@ -127,11 +129,15 @@ impl Local {
 }
 
 /// Says that this process serves the data folder, for as long as the returned file is open.
-pub fn announce(data_dir: &Path, url: String) -> io::Result<File> {
+pub fn announce(data_dir: &Path, url: String, is_configured: bool) -> io::Result<File> {
     let mut file = File::create(data_dir.join(PRESENCE))?;
     file.lock()?;
     let pid = std::process::id();
-    file.write_all(&serde_json::to_vec(&Presence { pid, url })?)?;
+    file.write_all(&serde_json::to_vec(&Presence {
+        pid,
+        url,
+        is_configured,
+    })?)?;
     Ok(file)
 }
 

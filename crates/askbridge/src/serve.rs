@@ -56,7 +56,8 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         connections: connect(config.connections)?,
         clock: system_clock(),
     });
-    let presence = local::announce(&data_dir, url.clone()).with_context(cannot_write)?;
+    let presence =
+        local::announce(&data_dir, url.clone(), file.is_some()).with_context(cannot_write)?;
     tracing::info!("listening on {url}");
 
     let stopping = CancellationToken::new();

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::outcome::headline;
 use super::panel::{self, Left};
-use super::terminal::{self, say};
+use super::terminal::{self, Interrupts, say};
 use super::{Exit, browse, wait};
 use crate::client::{Client, Failure};
 
@@ -29,6 +29,13 @@ pub struct Answer {
 pub enum Decision {
     Answers(Vec<askbridge_core::Answer>),
     Dismiss,
+}
+
+/// How an ask's turn in the panel ended.
+pub enum Ended {
+    Here(AskView),
+    Elsewhere(AskView),
+    Left(Left),
 }
 
 /// What one typed reply comes to.
@@ -66,14 +73,32 @@ impl Answer {
                 ));
                 return Ok(Exit::Usage);
             }
-            _ => {
-                for ask in &asks {
-                    match in_panel(client, ask).await? {
-                        Ok(settled) => self.report(&settled)?,
-                        Err(Left::ForLater) => {}
-                        Err(Left::Interrupted) => return Ok(Exit::NoAnswer),
-                    }
+            _ => return self.in_turn(client, &asks).await,
+        }
+        Ok(Exit::Success)
+    }
+
+    async fn in_turn(&self, client: &Client, asks: &[AskView]) -> anyhow::Result<Exit> {
+        // Caught, so that the panel gives the terminal back.
+        let mut interrupts = Interrupts::new()?;
+        for listed in asks {
+            let turn = async {
+                let ask = client.get(&listed.id).await?;
+                match ask.status {
+                    Status::Pending => in_panel(client, &ask).await.map(Some),
+                    _ => Ok(None),
                 }
+            };
+            let ended = tokio::select! {
+                ended = turn => ended?,
+                () = interrupts.next() => Some(Ended::Left(Left::Interrupted)),
+            };
+            match ended {
+                Some(Ended::Here(settled)) => self.report(&settled)?,
+                // Keys on their way to this ask must not land on the next one.
+                Some(Ended::Elsewhere(settled)) => bail!("too late: {}", headline(&settled)),
+                Some(Ended::Left(Left::Interrupted)) => return Ok(Exit::NoAnswer),
+                Some(Ended::Left(Left::ForLater)) | None => {}
             }
         }
         Ok(Exit::Success)
@@ -89,18 +114,24 @@ impl Answer {
 }
 
 /// Shows the panel until the ask settles, here or anywhere else, or until the person leaves it.
-pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<Result<AskView, Left>> {
+pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<Ended> {
     let decision = tokio::select! {
         decision = panel::show(ask) => decision?,
-        settled = wait::until_settled(client, ask.clone(), |_| {}) => return Ok(Ok(settled?)),
+        settled = wait::until_settled(client, ask.clone(), |_| {}) => {
+            return Ok(Ended::Elsewhere(settled?));
+        }
     };
-    Ok(match decision {
-        Ok(decision) => Ok(submit(client, ask, &decision).await.or_else(|failure| {
-            failure
-                .or_settled()
-                .inspect(|_| say("Too late: that was not recorded."))
-        })?),
-        Err(left) => Err(left),
+    let decision = match decision {
+        Ok(decision) => decision,
+        Err(left) => return Ok(Ended::Left(left)),
+    };
+    Ok(match submit(client, ask, &decision).await {
+        Ok(settled) => Ended::Here(settled),
+        Err(failure) => {
+            let settled = failure.or_settled()?;
+            say("That was not recorded.");
+            Ended::Elsewhere(settled)
+        }
     })
 }
 

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Context, anyhow};
 use askbridge_api::AskView;
 use askbridge_core::Status;
 use clap::Args;
 use serde_json::Value;
 
+use super::answer::Ended;
 use super::outcome::Output;
 use super::panel::Left;
 use super::request::RequestFlags;
@@ -52,8 +54,11 @@ impl Ask {
         let ask = tokio::select! {
             created = &mut creating => created?,
             () = interrupts.next() => return match tokio::time::timeout(LAST_CHANCE, creating).await {
-                Ok(created) => self.interrupted(&client, created?).await,
-                Err(_) => Ok(Exit::NoAnswer),
+                Ok(created) => self.interrupted(&client, created?, interrupts).await,
+                Err(_) => {
+                    say("Interrupted before the bridge replied, so the ask may be open.");
+                    Ok(Exit::NoAnswer)
+                }
             },
         };
         (ask.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
@@ -71,7 +76,7 @@ impl Ask {
         };
         match settled {
             Some(settled) => self.output.deliver(&client, settled).await,
-            None => self.interrupted(&client, ask).await,
+            None => self.interrupted(&client, ask, interrupts).await,
         }
     }
 
@@ -86,7 +91,12 @@ impl Ask {
             .or(is_unmeetable.then_some("--require"))
     }
 
-    async fn interrupted(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
+    async fn interrupted(
+        &self,
+        client: &Client,
+        ask: AskView,
+        mut interrupts: Interrupts,
+    ) -> anyhow::Result<Exit> {
         if self.keep {
             say(format!(
                 "Left open. To wait again: {} wait {}",
@@ -96,10 +106,19 @@ impl Ask {
             return Ok(Exit::NoAnswer);
         }
         // An answer that came first is still delivered.
-        let cancelled = client.act(&ask.id, "cancel", &Value::Null).await;
-        self.output
-            .deliver(client, cancelled.or_else(Failure::or_settled)?)
-            .await
+        let cancel = async {
+            let cancelled = client.act(&ask.id, "cancel", &Value::Null).await;
+            anyhow::Ok(cancelled.or_else(Failure::or_settled)?)
+        };
+        let settled = tokio::select! {
+            settled = cancel => settled,
+            () = interrupts.next() => Err(anyhow!("interrupted again")),
+        };
+        let settled = settled.with_context(|| {
+            let (program, id) = (terminal::program(), &ask.id);
+            format!("the ask may still be open (withdraw it with `{program} cancel {id}`)")
+        })?;
+        self.output.deliver(client, settled).await
     }
 }
 
@@ -110,9 +129,9 @@ async fn settle(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView
         .filter(|_| terminal::is_interactive());
     if let Some(admin) = admin.filter(|_| ask.status == Status::Pending) {
         match answer::in_panel(&admin, ask).await? {
-            Ok(settled) => return Ok(Some(settled)),
-            Err(Left::Interrupted) => return Ok(None),
-            Err(Left::ForLater) => {}
+            Ended::Here(settled) | Ended::Elsewhere(settled) => return Ok(Some(settled)),
+            Ended::Left(Left::Interrupted) => return Ok(None),
+            Ended::Left(Left::ForLater) => {}
         }
     }
     Ok(Some(wait::showing_progress(client, ask.clone()).await?))

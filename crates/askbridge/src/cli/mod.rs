@@ -84,7 +84,10 @@ impl Arguments {
     pub async fn run(self) -> anyhow::Result<Exit> {
         let from_environment = std::env::var_os("ASKBRIDGE_CONFIG").map(PathBuf::from);
         let config = self.config.or(from_environment);
-        let config = config.as_deref();
+        let config = config
+            .as_deref()
+            .filter(|file| !file.as_os_str().is_empty());
+        config.inspect(|file| terminal::remember_config(file));
         let client = |acting: Acting| Client::new(config, acting);
         match self.command {
             Command::Ask(ask) => return ask.run(config).await,

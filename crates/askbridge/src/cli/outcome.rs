@@ -1,5 +1,7 @@
 //! Printing how an ask ended, and the exit code that says so.
 
+use std::time::Duration;
+
 use askbridge_api::{AnswerView, AskView, ResponderView};
 use askbridge_core::Status;
 use askbridge_core::text::one_line;
@@ -9,6 +11,9 @@ use serde_json::Value;
 use super::terminal::{self, say};
 use super::{Exit, wait};
 use crate::client::Client;
+
+/// A script that has its answer is not held up for long by a bridge that has gone away.
+const COLLECT_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Output {
@@ -38,7 +43,8 @@ impl Output {
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
         }
         // A person's token may wait but not collect, and the outcome stands either way.
-        drop(client.act(&ask.id, "collect", &Value::Null).await);
+        let collect = client.act(&ask.id, "collect", &Value::Null);
+        drop(tokio::time::timeout(COLLECT_WITHIN, collect).await);
         Ok(self.exit(&ask))
     }
 

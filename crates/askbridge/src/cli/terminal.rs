@@ -1,32 +1,44 @@
 //! Standard output, standard error and signals.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Context;
 use askbridge_core::text::visible;
+use futures::future::select_all;
+use rustix::process::getpgrp;
+use rustix::termios::tcgetpgrp;
 use serde::Serialize;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+static CONFIG: OnceLock<PathBuf> = OnceLock::new();
+
 /// SIGINT, SIGTERM and SIGHUP, caught from the moment this is made.
-pub struct Interrupts([Signal; 3]);
+pub struct Interrupts(Vec<Signal>);
 
 impl Interrupts {
     pub fn new() -> io::Result<Self> {
-        Ok(Self([
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-        ]))
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+        kinds.extend((!is_under_nohup()).then_some(SignalKind::hangup()));
+        kinds
+            .into_iter()
+            .map(signal)
+            .collect::<io::Result<_>>()
+            .map(Self)
     }
 
     pub async fn next(&mut self) {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     }
+}
+
+/// Catching SIGHUP would undo `nohup`. Only Linux tells safe code that a signal is ignored.
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & 1 == 1)
 }
 
 /// Tells the person something, on standard error. Nothing in it can drive their terminal.
@@ -56,26 +68,38 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// Whether a person can both see the panel and type into it.
 pub fn is_interactive() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
+    // A background job that touched the terminal would be stopped.
+    let is_background = tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp());
+    io::stdin().is_terminal() && io::stderr().is_terminal() && !is_background
+}
+
+/// Makes [`program`] name this file, so that a command printed for later finds the same bridge.
+pub fn remember_config(file: &Path) {
+    CONFIG.get_or_init(|| std::path::absolute(file).unwrap_or_else(|_| file.to_owned()));
 }
 
 /// This program, as the person would have to type it.
 pub fn program() -> String {
-    let Ok(own) = std::env::current_exe() else {
-        return "askbridge".to_owned();
-    };
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found =
         std::env::split_paths(&path).find_map(|dir| dir.join("askbridge").canonicalize().ok());
-    let own_text = own.display().to_string();
-    if found == Some(own) {
-        "askbridge".to_owned()
-    } else if own_text
+    let own = std::env::current_exe()
+        .ok()
+        .filter(|own| Some(own) != found.as_ref());
+    let program = own.map_or("askbridge".to_owned(), |own| quoted(&own));
+    match CONFIG.get() {
+        Some(file) => format!("{program} --config {}", quoted(file)),
+        None => program,
+    }
+}
+
+fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    match text
         .chars()
         .all(|c| c.is_alphanumeric() || "/_-.".contains(c))
     {
-        own_text
-    } else {
-        format!("'{}'", own_text.replace('\'', r"'\''"))
+        true => text,
+        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }

@@ -127,10 +127,11 @@ pub fn introduce(ask: &AskView) {
         time_left(ask)
     ));
     if places.is_empty() {
-        say(format!(
-            "To answer it, run: {} answer {id}",
-            terminal::program()
-        ));
+        let program = terminal::program();
+        say(format!("To answer it, run: {program} answer {id}"));
+        say(
+            "With no terminal, add the reply to that command: an option's label, or your own words.",
+        );
     }
 }
 

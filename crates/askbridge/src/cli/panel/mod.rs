@@ -32,13 +32,13 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
     screen.keep(&introduction(ask))?;
     let mut answers: Vec<Answer> = Vec::new();
     while let Some(question) = questions.get(answers.len()) {
-        let step = format!("Question {} of {}: ", answers.len() + 1, questions.len());
+        let step = format!("\nQuestion {} of {}: ", answers.len() + 1, questions.len());
         let step = Text::plain(if questions.len() > 1 { &step } else { "" });
         screen.keep(&Text::join([&step, &in_full(question, screen.width())], ""))?;
         let mut prompt = Prompt::new(question, questions.len() > 1);
         let typed = loop {
             screen.draw(
-                &prompt.lines(screen.height(), &time_left(ask)),
+                &prompt.lines(screen.width(), screen.height(), &time_left(ask)),
                 prompt.input(),
             )?;
             let Ok(event) = tokio::time::timeout(Duration::from_secs(1), events.next()).await
@@ -92,5 +92,10 @@ fn in_full(question: &Question, width: usize) -> Text {
     for (caption, source) in view.previews {
         parts.extend([caption, markdown::render(&source)]);
     }
-    Text::join(&parts, "\n")
+    let text = Text::join(&parts, "\n");
+    // A blank line keeps the list that follows from reading as more of the same.
+    match parts.len() {
+        1 => text,
+        _ => text.with(Style::Plain, "\n"),
+    }
 }

@@ -5,7 +5,7 @@ use askbridge_core::{Answer, Question, words};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::Left;
-use super::screen::{Line, Look};
+use super::screen::{Line, Look, wrap};
 use crate::cli::answer::{self, Typed};
 
 pub struct Prompt<'a> {
@@ -96,10 +96,12 @@ impl<'a> Prompt<'a> {
         Ok(typed)
     }
 
-    /// The options, as many around the cursor as `height` allows, and a line of help.
-    pub fn lines(&self, height: usize, time_left: &str) -> Vec<Line> {
+    /// The options, as many around the cursor as `height` allows, and the help.
+    pub fn lines(&self, width: usize, height: usize, time_left: &str) -> Vec<Line> {
         let question = self.question;
-        let room = height.saturating_sub(5).max(1);
+        let mut help = self.help(width, time_left);
+        help.truncate(height.saturating_sub(3));
+        let room = height.saturating_sub(help.len() + 3).max(1);
         let first = (self.cursor.unwrap_or(0) + 1).saturating_sub(room);
         let options = question
             .keys()
@@ -131,6 +133,12 @@ impl<'a> Prompt<'a> {
         if question.options.len() > first + room {
             lines.push(Line(Look::Faint, "  ↓ more".to_owned()));
         }
+        lines.extend(help);
+        lines
+    }
+
+    fn help(&self, width: usize, time_left: &str) -> Vec<Line> {
+        let question = self.question;
         let how = match (question.options.is_empty(), question.multi_select) {
             (true, _) => "Type your answer, then Enter",
             (_, true) => "Type keys, or use ↑↓ and Space, then Enter",
@@ -142,14 +150,23 @@ impl<'a> Prompt<'a> {
         } else {
             ""
         };
-        lines.push(match &self.hint {
-            Some(hint) => Line(Look::Warning, hint.clone()),
-            None => Line(Look::Faint, format!("{how} · {time_left}")),
-        });
-        lines.push(Line(
+        let first = match &self.hint {
+            Some(hint) => (Look::Warning, one_line(hint)),
+            None => (Look::Faint, format!("{how} · {time_left}")),
+        };
+        let second = (
             Look::Faint,
             format!("{back}“dismiss” declines · Esc leaves it open"),
-        ));
+        );
+        let mut lines = Vec::new();
+        for (look, text) in [first, second] {
+            let wrapped = wrap(&text, width, &mut 0);
+            lines.extend(
+                wrapped
+                    .lines()
+                    .map(|line| Line(look, line.trim_end().to_owned())),
+            );
+        }
         lines
     }
 }

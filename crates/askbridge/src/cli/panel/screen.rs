@@ -17,6 +17,7 @@ const PROMPT: &str = "> ";
 
 pub struct Line(pub Look, pub String);
 
+#[derive(Clone, Copy)]
 pub enum Look {
     Normal,
     Chosen,
@@ -26,14 +27,14 @@ pub enum Look {
 
 /// The terminal in raw mode, until this is dropped.
 pub struct Screen {
-    /// How many lines above the cursor are to be drawn again.
-    drawn: u16,
+    /// The width of each line that is to be drawn again. The cursor is at the end of the last.
+    drawn: Vec<usize>,
 }
 
 impl Screen {
     pub fn open() -> io::Result<Self> {
         terminal::enable_raw_mode()?;
-        let screen = Self { drawn: 0 };
+        let screen = Self { drawn: Vec::new() };
         // What was typed before the question appeared is no answer to it.
         while event::poll(Duration::ZERO)? {
             event::read()?;
@@ -52,8 +53,13 @@ impl Screen {
 
     pub fn keep(&mut self, text: &Text) -> io::Result<()> {
         let mut out = self.erase()?;
+        let (width, mut column) = (self.width(), 0);
         for span in &text.spans {
-            let content = visible(&span.text).replace('\n', "\r\n");
+            let content = match span.style {
+                Style::Pre => visible(&span.text),
+                _ => wrap(&visible(&span.text), width, &mut column),
+            };
+            let content = content.replace('\n', "\r\n");
             let styled = match span.style {
                 Style::Bold => content.bold(),
                 Style::Italic => content.italic(),
@@ -73,6 +79,7 @@ impl Screen {
         let mut out = self.erase()?;
         for Line(look, text) in lines {
             let text = shorten(text, width, columns);
+            self.drawn.push(columns(&text));
             let styled = match look {
                 Look::Normal => text.stylize(),
                 Look::Chosen => text.cyan().bold(),
@@ -80,7 +87,6 @@ impl Screen {
                 Look::Warning => text.yellow(),
             };
             queue!(out, PrintStyledContent(styled), Print("\r\n"))?;
-            self.drawn += 1;
         }
         let input = one_line(input);
         let mut tail = input.char_indices().rev().map(|(at, _)| &input[at..]);
@@ -88,15 +94,24 @@ impl Screen {
             .by_ref()
             .take_while(|tail| columns(tail) + PROMPT.len() <= width)
             .last();
-        queue!(out, Print(PROMPT), Print(tail.unwrap_or_default()))?;
+        let line = format!("{PROMPT}{}", tail.unwrap_or_default());
+        self.drawn.push(columns(&line));
+        queue!(out, Print(line))?;
         io::stderr().write_all(&out)
     }
 
     /// Starts a frame by erasing the last one.
     fn erase(&mut self) -> io::Result<Vec<u8>> {
         let mut out = Vec::new();
-        if self.drawn > 0 {
-            queue!(out, MoveUp(std::mem::take(&mut self.drawn)))?;
+        // A window that was narrowed has folded the lines since they were drawn.
+        let width = self.width();
+        let rows: usize = self
+            .drawn
+            .drain(..)
+            .map(|line| line.div_ceil(width).max(1))
+            .sum();
+        if rows > 1 {
+            queue!(out, MoveUp(u16::try_from(rows - 1).unwrap_or(u16::MAX)))?;
         }
         queue!(out, MoveToColumn(0), Clear(ClearType::FromCursorDown))?;
         Ok(out)
@@ -111,14 +126,32 @@ impl Drop for Screen {
     }
 }
 
+/// Breaks lines between words, going on from `column`. A word wider than the window is left whole.
+pub fn wrap(text: &str, width: usize, column: &mut usize) -> String {
+    let mut wrapped = String::new();
+    for word in text.split_inclusive([' ', '\n']) {
+        if *column > 0 && *column + columns(word.trim_end()) >= width {
+            wrapped.push('\n');
+            *column = 0;
+        }
+        wrapped.push_str(word);
+        *column = if word.ends_with('\n') {
+            0
+        } else {
+            *column + columns(word)
+        };
+    }
+    wrapped
+}
+
 pub fn columns(text: &str) -> usize {
     text.width()
 }
 
 /// A terminal that gives no size is taken to have the classic one.
 fn size() -> (usize, usize) {
-    let size = terminal::window_size()
+    let size = rustix::termios::tcgetwinsize(io::stderr())
         .ok()
-        .filter(|size| size.columns > 0 && size.rows > 0);
-    size.map_or((80, 24), |size| (size.columns.into(), size.rows.into()))
+        .filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()))
 }
