@@ -1,1 +1,15 @@
 //! The real binary through its HTTP API, its commands and its configuration.
+
+mod commands;
+mod configuration;
+mod data_folder;
+mod examples;
+mod local;
+mod panel;
+mod races;
+mod routes;
+mod saved;
+mod support;
+mod waiting;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");
