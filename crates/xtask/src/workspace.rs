@@ -50,12 +50,15 @@ impl Workspace {
 
     /// Builds `askbridge`, and returns its path.
     pub fn binary(&self, profile: Profile) -> Result<PathBuf> {
-        let mut build = self.cargo("build");
+        let mut build = match profile {
+            Profile::Debug => self.cargo("build"),
+            // Alone, as users build it, without the features that only tests need.
+            Profile::Release => self.cargo_with(&["build", "--release"]),
+        };
         build.args([
             "--bin=askbridge",
             "--message-format=json-render-diagnostics",
         ]);
-        build.args((profile == Profile::Release).then_some("--release"));
         let messages = step::read("build askbridge", &mut build)?;
         (messages.lines())
             .filter_map(|line| serde_json::from_str::<Value>(line).ok())
@@ -65,8 +68,12 @@ impl Workspace {
 
     /// Always for the whole workspace: `-p` resolves other features, and rebuilds dependencies.
     pub fn cargo(&self, subcommand: &str) -> Command {
+        self.cargo_with(&[subcommand, "--workspace"])
+    }
+
+    fn cargo_with(&self, arguments: &[&str]) -> Command {
         let mut command = cargo();
-        command.args([subcommand, "--workspace"]);
+        command.args(arguments);
         command.env("CARGO_TARGET_DIR", &self.target);
         command.current_dir(&self.root);
         command
