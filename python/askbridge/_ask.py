@@ -1,0 +1,122 @@
+"""An ask as the bridge reports it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn
+
+from ._errors import AskbridgeError
+
+Status = Literal[
+    "pending",
+    "answered",
+    "defaulted",
+    "expired",
+    "dismissed",
+    "cancelled",
+    "superseded",
+    "undeliverable",
+]
+
+
+@dataclass(frozen=True)
+class Ask:
+    """An ask at one moment. Its answers can be read only if people gave them."""
+
+    id: str
+    code: str
+    status: Status
+    raw: Mapping[str, Any] = field(repr=False, hash=False)
+    """The bridge's whole JSON."""
+
+    @classmethod
+    def from_json(cls, raw: Mapping[str, Any]) -> Ask:
+        """Reads an ask from the API, an event or a webhook."""
+        return cls(raw["id"], raw["code"], raw["status"], raw)
+
+    @property
+    def pending(self) -> bool:
+        """Whether it is still open."""
+        return self.status == "pending"
+
+    @property
+    def answered(self) -> bool:
+        """Whether permitted people answered it."""
+        return self.status == "answered"
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        """People's answers by question id. Raises `NoAnswer` for any other outcome."""
+        if not self.answered:
+            raise NoAnswer(self)
+        return {
+            a["id"]: Answer(a["question"], tuple(a["selected"]), a["text"], a["notes"])
+            for a in self.raw["answers"]
+        }
+
+    @property
+    def answer(self) -> Answer:
+        """As `answers`, for an ask of one question."""
+        if len(self.raw["questions"]) != 1:
+            raise ValueError("this ask has several questions; read `answers`")
+        (answer,) = self.answers.values()
+        return answer
+
+    @property
+    def answered_by(self) -> tuple[Responder, ...]:
+        """Who answered, if anyone did."""
+        people = self.raw["answered_by"]
+        return tuple(Responder(p["name"], p["person"], p["account"], p["via"]) for p in people)
+
+    @property
+    def defaults(self) -> dict[str, tuple[str, ...]]:
+        """The labels that policy chose, by question id. Empty unless it is `defaulted`."""
+        return {d["id"]: tuple(d["selected"]) for d in self.raw["defaults"]}
+
+    def chose(self, label: str) -> bool:
+        """Whether people chose exactly `label`, with no typed text and no note."""
+        questions = self.raw["questions"]
+        if len(questions) != 1:
+            raise ValueError("this ask has several questions; read `answers`")
+        if label not in (option["label"] for option in questions[0]["options"]):
+            raise ValueError(f"{label!r} is not among this ask's options")
+        if not self.answered:
+            return False
+        answer = self.answer
+        return answer.selected == (label,) and answer.text is None and answer.notes is None
+
+    def __bool__(self) -> NoReturn:
+        # `if client.ask("Deploy?"):` would otherwise deploy on "No" and on silence alike.
+        raise TypeError("an ask is neither true nor false; use `chose(label)` or `answered`")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What people said to one question. A note may be a condition."""
+
+    question: str
+    selected: tuple[str, ...]
+    text: str | None
+    notes: str | None
+
+
+@dataclass(frozen=True)
+class Responder:
+    """Someone who answered, and how."""
+
+    name: str
+    person: str | None
+    account: str | None
+    via: str
+
+
+class NoAnswer(AskbridgeError):
+    """Answers were read from an ask that nobody answered."""
+
+    def __init__(self, ask: Ask) -> None:
+        super().__init__(ask)
+        self.ask = ask
+
+    def __str__(self) -> str:
+        return f"nobody answered #{self.ask.code}: it is {self.ask.status}"

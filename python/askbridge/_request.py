@@ -1,0 +1,67 @@
+"""What an agent asks. The bridge validates it, so that its rules live in one place."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from typing_extensions import Required, TypedDict
+
+
+class Option(TypedDict, total=False):
+    """One choice. A plain string is a label."""
+
+    label: Required[str]
+    description: str
+    preview: str
+    recommended: bool
+
+
+class Question(TypedDict, total=False):
+    """One question. With no options, it takes free text."""
+
+    question: Required[str]
+    id: str
+    header: str
+    options: Sequence[str | Option]
+    multi_select: bool
+    allow_other: bool
+
+
+class Settings(TypedDict, total=False):
+    """The fields of a request beside its questions."""
+
+    details: str
+    binding: str
+    context: str
+    source: str
+    supersede: bool
+    timeout_seconds: int
+    on_timeout: Literal["no_answer", "recommended"]
+    metadata: Mapping[str, Any]
+
+
+Asked = str | Question | Sequence[Question]
+Options = Sequence[str | Option]
+
+
+def build_request(question: Asked, options: Options, settings: Settings) -> dict[str, Any]:
+    """The body of `POST /v1/asks`."""
+    # The bridge only warns of unknown keys, so a misspelt `binding` would ask the wrong people.
+    if unknown := sorted(settings.keys() - Settings.__annotations__.keys()):
+        raise TypeError(
+            f"unknown setting {unknown[0]!r}; use {', '.join(Settings.__annotations__)}"
+        )
+    if isinstance(options, str):
+        raise TypeError("`options` must be a list of labels, not one string")
+    if isinstance(question, str):
+        return {"questions": [{"question": question, "options": list(options)}], **settings}
+    if options:
+        raise TypeError("`options` goes with a question's text; put them inside each question")
+    questions = [question] if isinstance(question, Mapping) else list(question)
+    return {"questions": questions, **settings}
+
+
+def key_of(*parts: object) -> str:
+    """An idempotency key that depends on `parts` alone."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,187 @@
+"""An `ask_user` tool for the OpenHands SDK. The conversation pauses until its asks settle."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+from openhands.sdk import BaseConversation, LocalConversation
+from openhands.sdk.conversation.state import ConversationExecutionStatus, ConversationState
+from openhands.sdk.event import ActionEvent, MessageEvent, ObservationEvent
+from openhands.sdk.tool import (
+    Action,
+    Observation,
+    ToolAnnotations,
+    ToolDefinition,
+    ToolExecutor,
+    register_tool,
+)
+from pydantic import BaseModel, Field
+from typing_extensions import Self
+
+from ._ask import Ask
+from ._client import Answers, Client
+from ._errors import AskbridgeError
+from ._request import Question, Settings, build_request, key_of
+
+__all__ = ["AskUserAction", "AskUserObservation", "AskUserTool", "Asks"]
+
+_SENDER = "askbridge:"
+_DESCRIPTION = """Ask the people you work for, when a decision is theirs and a guess would be costly.
+
+Give 1 to 5 questions. Call no other tool in the same turn: the conversation pauses, and the outcome
+arrives as the next message. Only the status "answered" means that a person answered."""
+
+# Kept out of the tool's parameters, since those are saved with the conversation.
+_clients: WeakKeyDictionary[LocalConversation, Client] = WeakKeyDictionary()
+
+
+class Asks:
+    """The asks of one conversation. Its state is in the event log, so it survives a restart."""
+
+    def __init__(self, conversation: LocalConversation, client: Client) -> None:
+        # The base class, since a decorator hides the signatures of the subclass from mypy.
+        self._conversation: BaseConversation = conversation
+        self._state = conversation.state
+        self._client = _clients[conversation] = client
+
+    @property
+    def waiting(self) -> list[str]:
+        """The ids of the asks whose outcome the agent has not been told."""
+        asked: list[str] = []
+        told: set[str | None] = set()
+        for event in self._state.active_branch():
+            if isinstance(event, MessageEvent):
+                told.add(event.sender)
+            elif isinstance(event, ObservationEvent):
+                seen = event.observation
+                if isinstance(seen, AskUserObservation) and seen.ask_id is not None:
+                    asked.append(seen.ask_id)
+        return [id_ for id_ in dict.fromkeys(asked) if _SENDER + id_ not in told]
+
+    def run(self, wait_seconds: float | None = None) -> bool:
+        """Runs the conversation through its asks.
+
+        Returns False, with the conversation still waiting, if an ask outlasts `wait_seconds`.
+        """
+        while True:
+            for id_ in self.waiting:
+                if self._tell(self._client.wait(id_, wait_seconds)).pending:
+                    return False
+            self._conversation.run()
+            if not self.waiting:
+                return True
+
+    def answer(self, ask_id: str, answers: Answers, *, person: Client) -> Ask:
+        """Answers from your own interface. `person` holds a responder's token."""
+        return self._settled(person.answer(self._own(ask_id), answers))
+
+    def reject(self, ask_id: str, reason: str | None = None, *, person: Client) -> Ask:
+        """Declines to answer. `person` holds a responder's token."""
+        return self._settled(person.dismiss(self._own(ask_id), reason))
+
+    def _own(self, ask_id: str) -> str:
+        if ask_id not in self.waiting:
+            raise ValueError(f"this conversation is not waiting for {ask_id!r}")
+        return ask_id
+
+    def _settled(self, ask: Ask) -> Ask:
+        return self._tell(self._client.wait(ask, 0))
+
+    def _tell(self, ask: Ask) -> Ask:
+        if not ask.pending:
+            # Under the lock, so that `answer` in one thread and `run` in another tell it once.
+            with self._state:
+                if ask.id in self.waiting:
+                    self._conversation.send_message(_report(ask), sender=_SENDER + ask.id)
+        return ask
+
+
+def _report(ask: Ask) -> str:
+    """The agent's own wording comes back quoted, so that it cannot pass for a person's."""
+    facts: dict[str, object] = {"id": ask.id, "status": ask.status}
+    if ask.answered:
+        lead = "Your ask was answered. A note may be a condition."
+        facts |= {"answers": ask.raw["answers"], "answered_by": ask.raw["answered_by"]}
+    else:
+        lead = "Nobody answered your ask. This is not an approval, and a default is only policy."
+        facts["questions"] = [question["question"] for question in ask.raw["questions"]]
+        facts |= {key: ask.raw[key] for key in ("reason", "defaults") if ask.raw[key]}
+    return f"{lead}\n{json.dumps(facts, ensure_ascii=False)}"
+
+
+class AskUserOption(BaseModel):
+    """One choice."""
+
+    label: str = Field(description="A few words.")
+    description: str = Field(default="", description="What choosing it means.")
+    recommended: bool = False
+
+
+class AskUserQuestion(BaseModel):
+    """One question."""
+
+    question: str
+    header: str = Field(default="", description="A short title.")
+    options: list[AskUserOption] = Field(default=[], description="Leave out for free text.")
+    multi_select: bool = False
+    allow_other: bool = Field(default=True, description="Whether free text is accepted too.")
+
+
+class AskUserAction(Action):
+    """The model's call."""
+
+    questions: list[AskUserQuestion]
+
+
+class AskUserObservation(Observation):
+    """Says that the ask is posted, or why it is not. It never holds an answer."""
+
+    ask_id: str | None = None
+
+
+class _Executor(ToolExecutor[AskUserAction, AskUserObservation]):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def __call__(
+        self, action: AskUserAction, conversation: LocalConversation | None = None
+    ) -> AskUserObservation:
+        if conversation is None or conversation not in _clients:
+            text = "Nobody was asked: the program must wrap this conversation in `Asks`."
+            return AskUserObservation.from_text(text, is_error=True)
+        state = conversation.state
+        questions = [cast(Question, q.model_dump(exclude_defaults=True)) for q in action.questions]
+        # A crash before the observation is saved runs this action again, from the same events.
+        turn = [event.id for event in state.active_branch() if isinstance(event, ActionEvent)][-1:]
+        key = key_of("openhands", str(state.id), turn, questions)
+        settings: Settings = {"context": str(state.id), "source": "OpenHands", **self._settings}
+        try:
+            ask = _clients[conversation].submit(questions, key=key, **settings)
+        except AskbridgeError as error:
+            return AskUserObservation.from_text(f"The ask failed: {error}", is_error=True)
+        # Not `pause()`: it takes a lock that the run loop holds while tools run in other threads.
+        state.execution_status = ConversationExecutionStatus.PAUSED
+        text = f"Asked as #{ask.code}. Nobody has answered yet; the outcome comes as a message."
+        return AskUserObservation.from_text(text, ask_id=ask.id)
+
+
+class AskUserTool(ToolDefinition[AskUserAction, AskUserObservation]):
+    """Give it to an agent as `Tool(name=AskUserTool.name, params=settings)`."""
+
+    @classmethod
+    def create(cls, conv_state: ConversationState | None = None, **params: Any) -> Sequence[Self]:
+        """`params` are the `Settings` of every ask."""
+        settings = cast(Settings, params)
+        build_request([], (), settings)  # A misspelt setting fails now, not at the first ask.
+        tool = cls(
+            description=_DESCRIPTION,
+            action_type=AskUserAction,
+            observation_type=AskUserObservation,
+            executor=_Executor(settings),
+            annotations=ToolAnnotations(title="Ask the user", destructiveHint=False),
+        )
+        return [tool]
+
+
+register_tool(AskUserTool.name, AskUserTool)
