@@ -67,6 +67,9 @@ async fn racing_asks_start_one_bridge() {
 #[tokio::test]
 async fn start_up_errors_are_printed() {
     let home = Home::new();
+    let mut asking = home.command(&["ask", "Go?"]);
+    asking.env("ASKBRIDGE_LISTEN", "8080");
+    run(asking).await.is(1, "", "ASKBRIDGE_LISTEN must be");
     home.write(
         USUAL_FILE,
         with_local_agent().replace(BO_TOKEN, "${BO_TOKEN}"),

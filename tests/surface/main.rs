@@ -4,6 +4,7 @@ mod commands;
 mod configuration;
 mod data_folder;
 mod examples;
+mod health;
 mod local;
 mod panel;
 mod races;

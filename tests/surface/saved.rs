@@ -78,6 +78,11 @@ async fn what_cannot_be_read_for_sure_has_its_cause_named() {
             "non-breaking",
         ),
         (ask, b"{\"question\": \"Zo\xEB?\"}", "as UTF-8"),
+        (check, b"[\0a\0]\0", "as UTF-8"),
+        (check, b"```toml\n[people.a]\n```", "code fence"),
+        (ask, b"```json\n{}\n```", "code fence"),
+        (ask, b"{\n  // why\n}", "comment"),
+        (ask, b"\r\n", "is empty"),
         (ask, "{“question”: “Go?”}".as_bytes(), "curly quotes"),
     ] {
         home.write("f", saved);
