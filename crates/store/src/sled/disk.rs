@@ -22,7 +22,7 @@ pub enum OpenError {
         "the data in {0} has format {1}, and this askbridge reads formats up to {FORMAT}: \
          upgrade askbridge. The data was not touched"
     )]
-    Newer(PathBuf, String),
+    Newer(PathBuf, u32),
     #[error("the disk that holds the data folder {0} is full: free some space there")]
     Full(PathBuf),
     #[error("cannot open the data folder {0}: {1}")]
@@ -45,8 +45,15 @@ impl Disk {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             found => Some(found.map_err(failed)?.trim().to_owned()),
         };
-        if let Some(format) = format.as_ref().filter(|f| **f != FORMAT.to_string()) {
-            return Err(OpenError::Newer(folder.to_owned(), format.clone()));
+        match format.as_deref().map(str::parse::<u32>) {
+            None | Some(Ok(FORMAT)) => {}
+            Some(Ok(newer)) if newer > FORMAT => {
+                return Err(OpenError::Newer(folder.to_owned(), newer));
+            }
+            Some(_) => {
+                let reason = "its `format` file is damaged: restore the folder from a backup";
+                return Err(OpenError::Other(folder.to_owned(), reason.to_owned()));
+            }
         }
         let lock = File::create(folder.join("lock")).map_err(failed)?;
         lock.try_lock().map_err(|error| match error {

@@ -1,4 +1,4 @@
-//! The layout of the table. It is part of the format.
+//! The layout of the table. It is part of the format, and `tests/sled-1.json` pins it.
 //!
 //! | Key | Value |
 //! |---|---|
