@@ -69,6 +69,18 @@ impl<'a> Fields<'a> {
         (self.unread.iter()).any(|(key, _)| names.iter().any(|name| is_spelling_of(key, name)))
     }
 
+    /// Models that must fill in every field of a schema send `""` or `[]` for those they don't use.
+    pub fn drop_empty(&mut self, names: &[&str], notes: &mut Notes) {
+        let is_empty = |(key, value): &mut (&str, &Value)| {
+            names.iter().any(|name| is_spelling_of(key, name))
+                && (value.as_str().is_some_and(is_blank)
+                    || value.as_array().is_some_and(Vec::is_empty))
+        };
+        for (key, _) in self.unread.extract_if(.., is_empty) {
+            notes.warn(&child(&self.pointer, key), "empty, ignored");
+        }
+    }
+
     /// Every value given under one of `names`, in any case. The first name is the field's own.
     pub fn take_all(&mut self, names: &[&str], notes: &mut Notes) -> Vec<At<'a>> {
         let mut found = Vec::new();
@@ -254,12 +266,11 @@ pub fn depth(value: &Value) -> usize {
 
 /// `multiSelect`, `multi-select` and `MULTI_SELECT` all spell `multi_select`.
 pub fn is_spelling_of(key: &str, name: &str) -> bool {
-    let letters = |text: &'_ str| {
+    fn letters(text: &str) -> impl Iterator<Item = u8> {
         let kept = text.bytes().filter(|byte| !b"_- ".contains(byte));
         kept.map(|byte| byte.to_ascii_lowercase())
-            .collect::<Vec<u8>>()
-    };
-    key.len() <= 2 * name.len() && letters(key) == letters(name)
+    }
+    key.len() <= 2 * name.len() && letters(key).eq(letters(name))
 }
 
 fn child(pointer: &str, key: &str) -> String {

@@ -26,6 +26,12 @@ const MOST_BEFORE_FOLDING: usize = limits::OPTIONS + 5;
 
 /// The `questions` of a request, or the one question that its own fields make.
 pub fn read_all(request: &mut Fields<'_>, notes: &mut Notes) -> Vec<Question> {
+    if request.has(&["questions"]) {
+        request.drop_empty(&["question", "options", "choices"], notes);
+        if request.has(&["question"]) {
+            request.drop_empty(&["questions"], notes);
+        }
+    }
     let Some(given) = request.take(&["questions"], notes) else {
         if !request.has(TEXT) && !request.has(&["header"]) && !request.has(OPTIONS) {
             notes.mistake(
@@ -40,6 +46,7 @@ pub fn read_all(request: &mut Fields<'_>, notes: &mut Notes) -> Vec<Question> {
         let detail = "cannot be given beside `question` or `options`; move those into the list";
         notes.mistake(&given.pointer, detail);
     }
+    refuse_secret(request, notes);
     let pointer = given.pointer.clone();
     let items = given.list(limits::QUESTIONS, notes);
     if items.as_ref().is_some_and(Vec::is_empty) {
@@ -99,24 +106,25 @@ fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
     let here = fields.pointer.clone();
     let id = fields.text(&["id", "question_id"], limits::NAME, notes);
     let header = fields.prose(&["header"], limits::NAME, notes);
+    let mistakes = notes.mistakes.len();
     let text = fields.prose(TEXT, limits::QUESTION, notes).or_else(|| {
         match header {
+            _ if notes.mistakes.len() > mistakes => {}
             Some(_) => notes.warn(&format!("{here}/header"), "used as the question's text"),
             None => notes.mistake(&format!("{here}/question"), "is missing; say what to ask"),
         }
         header.clone()
     });
-    fields.read(&["is_secret", "secret"], notes, |at, notes| {
-        match at.flag(notes)? {
-            true => at.refuse::<()>(
-                notes,
-                "secrets cannot be asked for: answers are shown in chat",
-            ),
-            false => None,
-        }
-    });
+    refuse_secret(fields, notes);
     let kind = fields.read(&["type"], notes, kind);
     let multi_select = fields.flag(&["multi_select", "multiple"], notes);
+    if kind == Some(Kind::Multiple) {
+        let pointer = format!("{here}/type");
+        match multi_select {
+            Some(false) => notes.mistake(&pointer, "disagrees with `multi_select`; give only that"),
+            _ => notes.warn(&pointer, "read as `multi_select`"),
+        }
+    }
     let allow_other = fields.flag(ALLOW_OTHER, notes).unwrap_or(true);
     let given = fields.take(OPTIONS, notes);
     let mistakes = notes.mistakes.len();
@@ -146,6 +154,15 @@ fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
     }
 }
 
+fn refuse_secret(fields: &mut Fields<'_>, notes: &mut Notes) {
+    let detail = "secrets cannot be asked for: answers are shown in chat";
+    for at in fields.take_all(&["is_secret", "secret"], notes) {
+        if at.flag(notes) == Some(true) {
+            notes.mistake(&at.pointer, detail);
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     YesNo,
@@ -159,7 +176,7 @@ fn kind(at: &At<'_>, notes: &mut Notes) -> Option<Kind> {
     name.retain(char::is_alphabetic);
     match name.as_str() {
         "yesno" | "boolean" | "confirm" => Some(Kind::YesNo),
-        "multiselect" => Some(Kind::Multiple),
+        "multiselect" | "checkbox" | "checkboxes" => Some(Kind::Multiple),
         "choice" | "text" => Some(Kind::Plain),
         "password" | "secret" => at.refuse(notes, "secrets cannot be asked for in chat"),
         _ => {
@@ -176,12 +193,12 @@ fn read_options(given: At<'_>, allow_other: bool, notes: &mut Notes) -> Vec<Choi
         return Vec::new();
     };
     match &*given.value {
-        // `"a, b"` may be one option or two.
-        Value::String(text) if !is_blank(text) => {
+        Value::String(text) if is_blank(text) => return Vec::new(),
+        // `"a, b"` may be one option or two, and `3` a label or a count.
+        Value::String(_) | Value::Number(_) | Value::Bool(_) => {
             notes.mistake(&pointer, r#"must be a list, such as ["Yes", "No"]"#);
             return Vec::new();
         }
-        Value::String(_) => return Vec::new(),
         Value::Array(items) if items.len() > MOST_BEFORE_FOLDING => {
             notes.mistake(&pointer, too_many);
             return Vec::new();

@@ -61,7 +61,8 @@ fn stamp(at: &At<'_>, notes: &mut Notes) -> Option<Stamp> {
         (_, Some(millis)) if millis >= MILLIS_FROM => Some(Timestamp::from_millis(millis as i64)),
         (_, seconds) => seconds.map(|seconds| Timestamp::from_millis((seconds * 1000.0) as i64)),
     };
-    let Some(parsed) = parsed else {
+    // At either end it was clamped, and the reply would be dropped as too early or too late.
+    let Some(parsed) = parsed.filter(|at| ![Timestamp::EPOCH, Timestamp::MAX].contains(at)) else {
         return at.refuse(
             notes,
             "must be RFC 3339 with a zone, such as 2026-01-31T09:30:00Z",

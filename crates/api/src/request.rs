@@ -109,11 +109,21 @@ fn timeout(at: &At<'_>, notes: &mut Notes) -> Option<Timeout> {
 }
 
 fn on_timeout(at: &At<'_>, notes: &mut Notes) -> Option<OnTimeout> {
-    match at.value.as_str().unwrap_or_default() {
-        word if is_spelling_of(word, "no_answer") => Some(OnTimeout::NoAnswer),
-        word if is_spelling_of(word, "recommended") => Some(OnTimeout::Recommended),
-        _ => at.refuse(notes, r#"must be "no_answer" or "recommended""#),
+    let word = at.value.as_str().unwrap_or_default();
+    let known = [
+        ("no_answer", OnTimeout::NoAnswer),
+        ("recommended", OnTimeout::Recommended),
+    ];
+    let Some((name, meaning)) = known
+        .into_iter()
+        .find(|(name, _)| is_spelling_of(word, name))
+    else {
+        return at.refuse(notes, r#"must be "no_answer" or "recommended""#);
+    };
+    if word != name {
+        notes.warn(&at.pointer, format!("read as {name:?}"));
     }
+    Some(meaning)
 }
 
 fn metadata(at: &At<'_>, notes: &mut Notes) -> Option<Map<String, Value>> {
