@@ -30,11 +30,31 @@ pub fn mask(text: &str) -> Option<String> {
         };
         let length = secret.as_str().trim_end().len();
         let before = &text[whole.start()..secret.start()];
+        if is_innocent(before, secret.as_str()) {
+            return whole.as_str().to_owned();
+        }
         let after = &text[secret.start() + length..whole.end()];
         // Never longer than the secret, so text within a limit stays within it.
         format!("{before}{}{after}", "•".repeat(length.min(8)))
     });
     (masked != text).then(|| masked.into_owned())
+}
+
+/// Whether what looks like a secret is something that the reader needs to see.
+fn is_innocent(before: &str, secret: &str) -> bool {
+    let is_word = |piece: &str| {
+        let name = piece.trim_end_matches(|c: char| c.is_ascii_digit());
+        piece.len() <= 16 && name.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    match before {
+        // Names start like this too: `npm_config_strict_peer_deps`.
+        "npm_" | "pypi-" | "hf_" | "sk-" | "Bearer " => secret.split(['-', '_']).all(is_word),
+        // `https://a.example:443#@b.example` goes to `a.example`, which a mask would disguise.
+        _ if before.starts_with("://") => secret
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .starts_with('#'),
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -50,6 +70,9 @@ mod tests {
                 "use postgres://app:••••••••@db.example/x now",
             ),
             ("redis://:p@ss@host".to_owned(), "redis://:••••@host"),
+            (format!("sk-proj-{}", "aB3".repeat(9)), "sk-••••••••"),
+            (format!("hf_{}", "x".repeat(34)), "hf_••••••••"),
+            ("amqp://app:p#1@host".to_owned(), "amqp://app:•••@host"),
             (format!("T={token}; ls"), "T=ghp_••••••••; ls"),
         ];
         for (text, masked) in cases {
@@ -63,6 +86,11 @@ mod tests {
             "https://example.com:8080/a@b",
             "postgres://app:${PASSWORD}@db/x",
             "https://x:$(reboot)@example.com",
+            "https://a.example:443#@b.example/install.sh",
+            "set npm_config_strict_peer_dependencies",
+            "call hf_hub_download_with_retries_v2",
+            "run pypi-publish-release-workflow-2",
+            "an sk-learn-compatible-estimator-class",
             "the task-runner-for-nightly-builds-and-more",
         ] {
             assert_eq!(mask(text), None);

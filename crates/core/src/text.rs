@@ -20,6 +20,9 @@ pub fn is_blank(text: &str) -> bool {
 
 /// Spells out characters that hide or reorder text, or that drive a terminal, as `⟨U+202E⟩`.
 pub fn visible(text: &str) -> String {
+    if !text.contains(is_deceptive) {
+        return text.to_owned();
+    }
     let mut shown = String::with_capacity(text.len());
     for grapheme in text.graphemes(true) {
         if grapheme == "\r\n" {
@@ -62,12 +65,15 @@ fn is_deceptive(c: char) -> bool {
         || matches!(c,
             '\u{AD}' | '\u{115F}' | '\u{1160}' | '\u{180E}' | '\u{200B}' | '\u{3164}' | '\u{FEFF}'
             | '\u{FFA0}' | '\u{2028}'..='\u{202E}' | '\u{2060}'..='\u{206F}'
-            | '\u{FFF9}'..='\u{FFFB}' | '\u{E0000}'..='\u{E007F}')
+            | '\u{FFF9}'..='\u{FFFB}' | '\u{1D173}'..='\u{1D17A}' | '\u{E0000}'..='\u{E007F}')
 }
 
 /// Invisible alone, but needed by Persian, Hebrew and emoji, so left as they are.
 fn is_joiner(c: char) -> bool {
-    matches!(c, '\u{34F}' | '\u{61C}' | '\u{200C}'..='\u{200F}' | '\u{2800}' | '\u{FE00}'..='\u{FE0F}')
+    matches!(c,
+        '\u{34F}' | '\u{61C}' | '\u{17B4}' | '\u{17B5}' | '\u{180B}'..='\u{180F}'
+        | '\u{200C}'..='\u{200F}' | '\u{2800}' | '\u{FE00}'..='\u{FE0F}'
+        | '\u{E0100}'..='\u{E01EF}')
 }
 
 /// The flags of England, Scotland and Wales are the one honest use of tag characters.

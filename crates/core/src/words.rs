@@ -77,6 +77,12 @@ pub fn unclear(question: &Question, unclear: Unclear) -> String {
         }
         Unclear::Several { .. } => flaw(question, Flaw::OnlyOne),
         Unclear::NoteAlone => "A note goes after a choice, as in “1 note: …”.".to_owned(),
+        Unclear::NoDraft if question.allow_other => {
+            format!(
+                "There is no draft to clear. {choose} To give it as text, start with “answer:”."
+            )
+        }
+        Unclear::NoDraft => format!("There is no draft to clear. {choose}"),
     }
 }
 

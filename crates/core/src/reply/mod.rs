@@ -47,6 +47,8 @@ pub enum Unclear {
         by_key: bool,
     },
     NoteAlone,
+    /// `start over`, perhaps for a draft that is already gone.
+    NoDraft,
 }
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i-u:answer) ?[:：]"));
@@ -78,6 +80,7 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Reading {
         "dismiss" if !marked => Reading::Word(Word::Dismiss),
         "back" if !marked && has_steps => Reading::Word(Word::Back),
         "start over" if !marked && has_steps => Reading::Word(Word::StartOver),
+        "start over" if !marked => Reading::Unclear(Unclear::NoDraft),
         _ => Reading::Text {
             text: reply.to_owned(),
             marked,
@@ -89,13 +92,18 @@ fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Re
     if question.options.is_empty() {
         return None;
     }
-    let (head, notes) = match NOTE.find(reply).filter(|_| !options.is_label(reply)) {
+    let note = NOTE.find(reply).filter(|_| !options.is_label(reply));
+    let (head, notes) = match note {
         Some(note) if note.start() == 0 => return Some(Reading::Unclear(Unclear::NoteAlone)),
         Some(note) => (&reply[..note.start()], Some(reply[note.end()..].trim())),
         None => (reply, None),
     };
     Some(match options.named(head, question.multi_select)? {
         Err(unclear) => Reading::Unclear(unclear),
+        // `Release notes: not ready` is a sentence, even where `Release` is a label.
+        Ok(Named { by_key: false, .. }) if note.is_some_and(|note| is_noun(note.as_str())) => {
+            return None;
+        }
         Ok(Named { count, by_key, .. }) if count > 1 && !question.multi_select => {
             Reading::Unclear(Unclear::Several { by_key })
         }
@@ -107,6 +115,10 @@ fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Re
             by_key,
         },
     })
+}
+
+fn is_noun(note_mark: &str) -> bool {
+    note_mark.starts_with(' ') && note_mark.contains(['s', 'S'])
 }
 
 impl Reading {

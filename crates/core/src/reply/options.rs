@@ -6,18 +6,23 @@ use regex::Regex;
 
 use super::{Unclear, pattern};
 use crate::text::fold;
-use crate::{Choice, Question};
+use crate::{Choice, Question, limits};
 
 /// A key as people write it: `2`, `2.`, `(2)`, `#2`, `option 2`.
 static KEY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:option ?)?[#(\[]?([0-9]{1,9}|[a-z])[)\]]?[.!]*$"));
+    LazyLock::new(|| pattern(r"^(?:option ?)?[#(\[]?([0-9]{1,9}|[a-z])[)\]]?(?:[.。]|!*)$"));
 static KEY_AND_LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:option ?)?[#(]?([0-9]{1,2}|[a-z])(?:[.):] ?| - | )(.+)$"));
 static RANGE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^([0-9]{1,2}|[a-z]) ?[-–] ?([0-9]{1,2}|[a-z])\.?$"));
 static SEPARATOR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r" ?[,;、] ?(?:and )?| and | & | \+ "));
+/// `1️⃣2️⃣`, `①②` and `1²` all fold to `12`, which they need not mean.
+static RUN_TOGETHER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\x{20E3}\p{N}|\p{No}\p{N}|\p{N}\p{No}"));
 
+/// Longer than every option with its key, so it is prose.
+const MOST_CHARACTERS: usize = 2 * limits::OPTIONS * limits::NAME;
 /// A list with more pieces than this is prose.
 const MOST_PIECES: usize = 80;
 
@@ -35,6 +40,8 @@ pub(super) struct Named {
 pub(super) struct Options {
     /// Each label folded, and again without `(Recommended)`.
     labels: Vec<(String, Option<String>)>,
+    /// The key that each label would be, if it were typed.
+    labels_as_keys: Vec<Option<String>>,
     letter_keys: bool,
 }
 
@@ -44,8 +51,13 @@ impl Options {
             let short = Choice::without_recommendation(&option.label);
             (simplify(&option.label), short.map(simplify))
         };
+        let labels: Vec<_> = question.options.iter().map(forms).collect();
+        let as_key = |(full, short): &(String, Option<String>)| {
+            key_in(short.as_ref().unwrap_or(full)).map(str::to_owned)
+        };
         Self {
-            labels: question.options.iter().map(forms).collect(),
+            labels_as_keys: labels.iter().map(as_key).collect(),
+            labels,
             letter_keys: question.has_letter_keys(),
         }
     }
@@ -55,6 +67,17 @@ impl Options {
     }
 
     pub fn named(&self, text: &str, multi_select: bool) -> Found {
+        if text.chars().nth(MOST_CHARACTERS).is_some() {
+            return None;
+        }
+        let is_run = RUN_TOGETHER.is_match(text) && !text.contains(char::is_alphabetic);
+        match self.one_or_list(text, multi_select) {
+            Some(Ok(named)) if named.by_key && is_run => Some(Err(Unclear::Ambiguous)),
+            found => found,
+        }
+    }
+
+    fn one_or_list(&self, text: &str, multi_select: bool) -> Found {
         let whole = self.one(&simplify(text));
         if whole.is_some() && !multi_select {
             return whole;
@@ -108,10 +131,18 @@ impl Options {
     }
 
     fn one(&self, text: &str) -> Found {
-        let key = KEY.captures(text).and_then(|found| self.key(&found[1]));
+        let typed = key_in(text);
+        let key = typed.and_then(|key| self.key(key));
         match (key, self.label(text)) {
             (Some(Ok(key)), Some(Ok(label))) if key.mask == label.mask => Some(Ok(key)),
             (Some(Ok(_)), Some(_)) => Some(Err(Unclear::Ambiguous)),
+            // `1` beside the labels `Option 2` and `Option 1`.
+            (Some(Ok(key)), None)
+                if (self.labels_as_keys.iter().enumerate())
+                    .any(|(index, label)| label.as_deref() == typed && key.mask != 1 << index) =>
+            {
+                Some(Err(Unclear::Ambiguous))
+            }
             (key, label) => label.or(key).or_else(|| self.key_and_label(text)),
         }
     }
@@ -121,7 +152,8 @@ impl Options {
         let found = KEY_AND_LABEL.captures(text)?;
         let (key, label) = (self.key(&found[1])?, self.label(&found[2])?);
         // `2 3` is a list, even where `3` is also a label.
-        let is_list = KEY.is_match(&found[2]) && text.as_bytes()[found[1].len()] == b' ';
+        let is_list =
+            KEY.is_match(&found[2]) && &text[found.get(1)?.end()..found.get(2)?.start()] == " ";
         match (key, label) {
             (Ok(key), Ok(label)) if key.mask == label.mask => Some(Ok(key)),
             _ if is_list => None,
@@ -169,7 +201,11 @@ impl Options {
     fn label(&self, text: &str) -> Found {
         const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '*'];
         const STOPS: [char; 3] = ['.', '!', '。'];
-        let unstopped = text.trim_end_matches(STOPS);
+        // Trailing off is doubt, not a choice.
+        let unstopped = match text.ends_with("..") {
+            true => text,
+            false => text.trim_end_matches(STOPS),
+        };
         let unquoted = (unstopped.strip_prefix(QUOTES))
             .and_then(|rest| rest.strip_suffix(QUOTES))
             .map(|inner| inner.trim_matches(QUOTES));
@@ -209,6 +245,10 @@ impl Named {
     }
 }
 
+fn key_in(text: &str) -> Option<&str> {
+    Some(KEY.captures(text)?.get(1)?.as_str())
+}
+
 fn both(first: Result<Named, Unclear>, second: Found) -> Found {
     let second = second?;
     Some(first.and_then(|a| {
@@ -220,14 +260,21 @@ fn both(first: Result<Named, Unclear>, second: Found) -> Found {
     }))
 }
 
-/// Folds text, and undoes what phone keyboards do: keycaps, curly apostrophes and native digits.
+/// Folds text, and undoes what phone keyboards do: keycaps, direction marks, curly apostrophes
+/// and native digits.
 fn simplify(text: &str) -> String {
     const ZEROS: [u32; 5] = [0x660, 0x6F0, 0x966, 0x9E6, 0xE50];
     let digit = |c: char| {
         let value = |zero: &u32| char::from_digit(u32::from(c).checked_sub(*zero)?, 10);
         ZEROS.iter().find_map(value)
     };
-    (fold(text).chars())
+    let is_mark = |c: char| {
+        matches!(
+            c,
+            '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
+        )
+    };
+    (fold(&text.replace(is_mark, "")).chars())
         .filter(|c| !matches!(c, '\u{FE0F}' | '\u{20E3}'))
         .map(|c| digit(c).unwrap_or(if c == '’' { '\'' } else { c }))
         .collect()

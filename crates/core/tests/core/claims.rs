@@ -1,0 +1,230 @@
+//! Which ask a typed message is for: the table in `docs/replies.md`, row by row.
+
+use askbridge_core::claim::{Card, Claim, Surroundings, Utterance, claim, leading_code};
+use askbridge_core::*;
+
+use crate::scene::*;
+
+/// A message from Ana, in the chat of each scene's card number `delivery`.
+#[derive(Clone, Copy, Default)]
+struct Message {
+    direct: bool,
+    quote: Option<&'static str>,
+    in_thread: bool,
+    delivery: usize,
+    /// Milliseconds after the cards were posted.
+    after: i64,
+}
+
+fn scene(number: u64) -> Scene {
+    let mut scene = Scene::new(vec![question(&["Yes", "No"], false)]);
+    scene.ask.id = AskId::from_bits(number.into());
+    scene.ask.code = Code::parse(&format!("K{number}F")).unwrap();
+    scene.ask.expires_at = None;
+    scene
+}
+
+/// `take`, `hint` or `-` for each text. Quotes and threads are those of the first scene's card.
+fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
+    let cards: Vec<Card<'_>> = (scenes.iter())
+        .map(|scene| Card {
+            ask: &scene.ask,
+            delivery: message.delivery,
+        })
+        .collect();
+    let at = Timestamp::from_millis(1000 + message.after);
+    let one = |text: &&str| {
+        let code = leading_code(text).map(|(code, _)| code);
+        let around = Surroundings {
+            quoted: (message.quote == Some("m0")).then_some(cards[0]),
+            coded: cards
+                .iter()
+                .copied()
+                .find(|card| Some(&card.ask.code) == code.as_ref()),
+            threaded: message.in_thread.then_some(cards[0]),
+            nearby: cards.clone(),
+        };
+        let said = Utterance {
+            actor: &in_chat("ana"),
+            text,
+            direct: message.direct,
+            quote: message.quote,
+            thread: message.in_thread.then_some("m0"),
+            stamp: Stamp::exact(at),
+            received_at: at,
+        };
+        match claim(&said, &around, &scenes[0].directory) {
+            Claim::Take(..) => "take",
+            Claim::Hint { .. } => "hint",
+            Claim::Ignore => "-",
+        }
+    };
+    texts.iter().map(one).collect::<Vec<_>>().join(" ")
+}
+
+/// A key, a label, free text, and marked free text.
+const KINDS: &[&str] = &["2", "yes", "back in 10", "answer: later"];
+
+#[test]
+fn one_open_ask_claims_by_where_the_message_stands() {
+    let shared = Message::default();
+    let direct = Message {
+        direct: true,
+        ..shared
+    };
+    for (message, expected) in [
+        (
+            Message {
+                quote: Some("m0"),
+                ..shared
+            },
+            "take take take take",
+        ),
+        (
+            Message {
+                in_thread: true,
+                ..direct
+            },
+            "take take take take",
+        ),
+        (
+            Message {
+                in_thread: true,
+                ..shared
+            },
+            "take take - take",
+        ),
+        (direct, "take take take take"),
+        (
+            Message {
+                after: 3_599_999,
+                ..direct
+            },
+            "take take take take",
+        ),
+        (
+            Message {
+                after: 3_600_000,
+                ..direct
+            },
+            "take take hint hint",
+        ),
+        (
+            Message {
+                delivery: 1,
+                ..shared
+            },
+            "take - - -",
+        ),
+        (shared, "- - - -"),
+        (
+            Message {
+                quote: Some("another"),
+                delivery: 1,
+                ..shared
+            },
+            "- - - -",
+        ),
+        (
+            Message {
+                quote: Some("another"),
+                ..direct
+            },
+            "hint hint hint hint",
+        ),
+        (
+            Message {
+                after: -1,
+                ..direct
+            },
+            "- - - -",
+        ),
+    ] {
+        assert_eq!(claims(&[&scene(1)], message, KINDS), expected);
+    }
+}
+
+#[test]
+fn several_open_asks_need_a_code_or_a_quote() {
+    let (both, shared) = ([&scene(1), &scene(2)], Message::default());
+    assert_eq!(claims(&both, shared, KINDS), "hint - - -");
+    assert_eq!(
+        claims(
+            &both,
+            Message {
+                direct: true,
+                ..shared
+            },
+            KINDS
+        ),
+        "hint hint hint hint"
+    );
+    assert_eq!(
+        claims(&both, shared, &["k2f 1", "#K1F: later", "K3F 1", "see K1F"]),
+        "take take - -"
+    );
+    let quoting = Message {
+        quote: Some("m0"),
+        ..shared
+    };
+    assert_eq!(
+        claims(&both, quoting, &["1", "K1F 1", "K2F 1"]),
+        "take take hint"
+    );
+}
+
+#[test]
+fn an_ask_that_just_settled_holds_back_bare_replies_unless_they_answered_it() {
+    for (by, after, expected) in [
+        ("bo", 119_999, "hint"),
+        ("bo", 120_000, "take"),
+        ("ana", 1, "take"),
+    ] {
+        let mut settled = scene(2);
+        settled.act(by, typed("1", 1000));
+        let message = Message {
+            direct: true,
+            after,
+            ..Message::default()
+        };
+        assert_eq!(claims(&[&scene(1), &settled], message, &["1"]), expected);
+    }
+}
+
+#[test]
+fn commands_are_never_claimed() {
+    let direct = Message {
+        direct: true,
+        ..Message::default()
+    };
+    let texts = ["/start", "/whoami@bot", "Help", "/etc/hosts"];
+    assert_eq!(claims(&[&scene(1)], direct, &texts), "- - - take");
+    assert_eq!(
+        claims(
+            &[&scene(1)],
+            Message {
+                quote: Some("m0"),
+                ..direct
+            },
+            &texts
+        ),
+        "- - take take"
+    );
+}
+
+#[test]
+fn a_binding_can_claim_more_or_nothing() {
+    let mut scene = scene(1);
+    scene.ask.policy.claim = ClaimMode::All;
+    assert_eq!(
+        claims(&[&scene], Message::default(), KINDS),
+        "take take take take"
+    );
+    scene.ask.policy.claim = ClaimMode::Off;
+    let quoting = Message {
+        quote: Some("m0"),
+        direct: true,
+        ..Message::default()
+    };
+    assert_eq!(claims(&[&scene], quoting, KINDS), "- - - -");
+}

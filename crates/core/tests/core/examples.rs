@@ -1,0 +1,187 @@
+//! Each status, drafts, and who may answer.
+
+use askbridge_core::*;
+
+use crate::scene::*;
+
+const SECOND: Action = Action::Choose {
+    option: 1,
+    noted: false,
+};
+
+fn yes_no() -> Vec<Question> {
+    vec![question(&["Yes", "No"], false)]
+}
+
+#[test]
+fn each_command_gives_its_status() {
+    let supersede = Command::Supersede {
+        by: AskId::from_bits(2),
+    };
+    for (now, command, status) in [
+        (DEADLINE - 1, Command::Deadline, Status::Pending),
+        (
+            DEADLINE - 1,
+            on_card("ana", 0, press(0, SECOND)),
+            Status::Answered,
+        ),
+        (
+            DEADLINE,
+            on_card("ana", 0, press(0, SECOND)),
+            Status::Expired,
+        ),
+        (DEADLINE, Command::Deadline, Status::Expired),
+        (DEADLINE, Command::Cancel, Status::Expired),
+        (
+            2000,
+            on_card("bo", 1, typed("dismiss", 2000)),
+            Status::Dismissed,
+        ),
+        (2000, Command::Cancel, Status::Cancelled),
+        (2000, supersede, Status::Superseded),
+    ] {
+        let mut scene = Scene {
+            now,
+            ..Scene::new(yes_no())
+        };
+        scene.run(&command);
+        assert_eq!(scene.ask.status(), status, "{command:?} at {now}");
+    }
+}
+
+#[test]
+fn a_default_is_no_answer_and_needs_a_card_that_was_shown() {
+    for (mut scene, status, defaults) in [
+        (Scene::new(yes_no()), Status::Defaulted, vec![chosen(&[1])]),
+        (Scene::unposted(yes_no()), Status::Undeliverable, vec![]),
+    ] {
+        scene.ask.request.on_timeout = OnTimeout::Recommended;
+        scene.ask.request.questions[0].options[1].recommended = true;
+        scene.now = DEADLINE;
+        scene.run(&Command::Deadline);
+        assert_eq!(
+            (scene.ask.status(), scene.ask.defaults()),
+            (status, defaults)
+        );
+        assert!(scene.ask.answers().is_empty() && scene.ask.answered_by().is_empty());
+    }
+}
+
+#[test]
+fn an_ask_is_undeliverable_once_its_last_card_fails() {
+    let mut scene = Scene::unposted(yes_no());
+    for (delivery, status) in [(0, Status::Pending), (1, Status::Undeliverable)] {
+        let report = Report::Failed {
+            error: "blocked".into(),
+        };
+        scene.run(&Command::Report { delivery, report });
+        assert_eq!(scene.ask.status(), status);
+    }
+}
+
+#[test]
+fn while_expiry_is_held_only_a_reply_sent_in_time_counts() {
+    let mut scene = Scene {
+        now: DEADLINE + 5000,
+        hold_expiry: true,
+        ..Scene::new(yes_no())
+    };
+    for late in [press(0, SECOND), typed("2", DEADLINE)] {
+        assert_eq!(scene.act("ana", late), Verdict::Refused(Refusal::Late));
+    }
+    scene.act("ana", typed("1", DEADLINE - 1));
+    assert_eq!(scene.ask.answers(), [chosen(&[0])]);
+}
+
+#[test]
+fn a_draft_is_its_owners_until_another_starts_over() {
+    let mut scene = Scene::new(vec![question(&["a", "b"], true)]);
+    scene.act("ana", press(0, Action::Set(0)));
+    let refused = Verdict::Refused(Refusal::OthersDraft(in_chat("ana")));
+    assert_eq!(scene.act("bo", press(0, Action::Set(1))), refused);
+    for action in [Action::StartOver, Action::Set(1), Action::Set(1)] {
+        assert_eq!(scene.act("bo", press(0, action)), Verdict::Done);
+    }
+    let done = |selected: &[usize]| press(0, Action::Done(chosen(selected).marks()));
+    assert_eq!(
+        scene.act("bo", done(&[0])),
+        Verdict::Refused(Refusal::Stale)
+    );
+    scene.act("bo", done(&[1]));
+    assert_eq!(scene.ask.answers(), [chosen(&[1])]);
+}
+
+#[test]
+fn starting_over_twice_is_no_answer() {
+    let mut scene = Scene::new(vec![question(&["a", "b"], true)]);
+    scene.act("ana", press(0, Action::Set(0)));
+    assert_eq!(scene.act("bo", typed("Start over", 1000)), Verdict::Done);
+    let hint = Verdict::Refused(Refusal::Unclear(reply::Unclear::NoDraft));
+    assert_eq!(scene.act("bo", typed("Start over", 1000)), hint);
+    scene.act("bo", typed("answer: start over", 1000));
+    assert_eq!(scene.ask.answers()[0].text.as_deref(), Some("start over"));
+}
+
+#[test]
+fn several_questions_go_in_turn_and_back() {
+    let mut scene = Scene::new([yes_no(), yes_no()].concat());
+    scene.act("ana", press(0, SECOND));
+    assert_eq!(
+        scene.act("ana", press(0, SECOND)),
+        Verdict::Refused(Refusal::Stale)
+    );
+    assert_eq!(
+        scene.act("ana", typed("1", 1000)),
+        Verdict::Refused(Refusal::Early)
+    );
+    scene.act("ana", press(1, Action::Back));
+    scene.run(&scene.posted(0));
+    scene.act("ana", typed("yes", 1000));
+    scene.act("ana", press(1, SECOND));
+    assert_eq!(scene.ask.answers(), [chosen(&[0]), chosen(&[1])]);
+}
+
+#[test]
+fn a_whole_answer_wins_over_a_draft() {
+    let mut scene = Scene::new(vec![question(&["a", "b"], true)]);
+    scene.act("ana", press(0, Action::Set(0)));
+    scene.act("bo", typed("2", 1000));
+    assert_eq!(scene.ask.answers(), [chosen(&[1])]);
+    assert_eq!(scene.ask.answered_by()[0].actor, in_chat("bo"));
+}
+
+#[test]
+fn a_responder_needs_both_the_frozen_policy_and_todays() {
+    let policy = |responder: Responder, inbox: bool| Policy {
+        responders: vec![responder],
+        claim: ClaimMode::Careful,
+        inbox,
+    };
+    let person = |name: &str| Responder::Person(name.into());
+    let ana = policy(person("ana"), true);
+    // The other policy, and whether Ana may then answer in chat and by token.
+    for (other, permitted) in [
+        (ana.clone(), [true, true]),
+        (policy(person("bo"), true), [false, false]),
+        (policy(person("ana"), false), [true, false]),
+        (policy(Responder::Anyone, true), [true, false]),
+        (
+            policy(Responder::Account(in_chat("ana").account.unwrap()), true),
+            [true, false],
+        ),
+    ] {
+        for (frozen, today) in [(&ana, &other), (&other, &ana)] {
+            let mut scene = Scene::new(yes_no());
+            scene.ask.policy = frozen.clone();
+            scene.directory.bindings.get_mut("ops").unwrap().policy = today.clone();
+            let may =
+                [in_chat("ana"), by_token("ana")].map(|a| scene.directory.permits(&scene.ask, &a));
+            assert_eq!(may, permitted, "{frozen:?} then {today:?}");
+            scene.directory.bindings.clear();
+            assert_eq!(
+                scene.act("ana", press(0, SECOND)),
+                Verdict::Refused(Refusal::NotPermitted)
+            );
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! An ask with two cards. Ana and Bo are responders, and Cy is not.
+
+use askbridge_core::*;
+
+pub const DEADLINE: i64 = 1_000_000;
+
+pub struct Scene {
+    pub ask: Ask,
+    pub directory: Directory,
+    pub now: i64,
+    pub hold_expiry: bool,
+}
+
+pub fn question(labels: &[impl AsRef<str>], multi_select: bool) -> Question {
+    let choice = |label: &str| Choice {
+        label: label.to_owned(),
+        ..Choice::default()
+    };
+    Question {
+        id: "q".into(),
+        header: None,
+        text: "Which?".into(),
+        options: labels.iter().map(|label| choice(label.as_ref())).collect(),
+        multi_select,
+        allow_other: true,
+    }
+}
+
+pub fn chosen(selected: &[usize]) -> Answer {
+    Answer {
+        selected: selected.to_vec(),
+        ..Answer::default()
+    }
+}
+
+pub fn in_chat(name: &str) -> Actor {
+    let account = Account {
+        connection: "tg".into(),
+        user: name.into(),
+    };
+    Actor {
+        account: Some(account),
+        ..by_token(name)
+    }
+}
+
+pub fn by_token(name: &str) -> Actor {
+    Actor {
+        person: Some(name.into()),
+        account: None,
+        name: name.into(),
+    }
+}
+
+pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
+    let chat = delivery.to_string();
+    Command::OnCard(OnCard {
+        actor: in_chat(name),
+        chat,
+        delivery,
+        message: None,
+        act,
+    })
+}
+
+pub fn press(question: usize, action: Action) -> Act {
+    Act::Press {
+        question,
+        action,
+        picked: Vec::new(),
+        forms: true,
+    }
+}
+
+pub fn typed(text: &str, at: i64) -> Act {
+    let at = Timestamp::from_millis(at);
+    Act::Reply(Typed {
+        text: text.into(),
+        stamp: Stamp::exact(at),
+        received_at: at,
+        quotes: None,
+        thread: None,
+    })
+}
+
+impl Scene {
+    /// Before any card is posted. The second card is numbered text.
+    pub fn unposted(questions: Vec<Question>) -> Self {
+        let policy = Policy {
+            responders: ["ana", "bo"]
+                .map(|name| Responder::Person(name.into()))
+                .into(),
+            claim: ClaimMode::Careful,
+            inbox: true,
+        };
+        let delivery = |chat: &str, buttons: bool| {
+            let to = Destination {
+                connection: "tg".into(),
+                chat: chat.into(),
+                thread: None,
+                buttons,
+            };
+            Delivery::new(to, Place::chat(chat), !buttons)
+        };
+        let mut directory = Directory::default();
+        let binding = Binding {
+            to: Vec::new(),
+            timeout: Timeout::Never,
+            policy: policy.clone(),
+        };
+        directory.bindings.insert("ops".into(), binding);
+        let ask = Ask {
+            id: AskId::from_bits(1),
+            code: Code::draw(1, 3),
+            agent: "deployer".into(),
+            binding: "ops".into(),
+            request: Request {
+                questions,
+                ..Request::default()
+            },
+            fingerprint: None,
+            policy,
+            created_at: Timestamp::EPOCH,
+            expires_at: Some(Timestamp::from_millis(DEADLINE)),
+            deliveries: vec![delivery("0", true), delivery("1", false)],
+            responses: Vec::new(),
+            outcome: None,
+            collected_at: None,
+        };
+        Self {
+            ask,
+            directory,
+            now: 1000,
+            hold_expiry: false,
+        }
+    }
+
+    pub fn new(questions: Vec<Question>) -> Self {
+        let mut scene = Self::unposted(questions);
+        (0..2).for_each(|delivery| drop(scene.run(&scene.posted(delivery))));
+        scene
+    }
+
+    /// The report that a card now shows its current question.
+    pub fn posted(&self, delivery: usize) -> Command {
+        let (card, now) = (
+            &self.ask.deliveries[delivery],
+            Timestamp::from_millis(self.now),
+        );
+        let message = CardMessage {
+            id: format!("m{}", card.turn),
+            place: card.place.clone(),
+            role: Role::Main {
+                turn: card.turn,
+                question: card.question(),
+            },
+            stamp: Stamp::exact(now),
+            shows: None,
+            gone: false,
+        };
+        Command::Report {
+            delivery,
+            report: Report::Posted {
+                message,
+                began_at: now,
+            },
+        }
+    }
+
+    pub fn run(&mut self, command: &Command) -> Decision {
+        let now = Timestamp::from_millis(self.now);
+        let context = Context {
+            now,
+            directory: &self.directory,
+            hold_expiry: self.hold_expiry,
+        };
+        let decision = decide(&self.ask, command, context);
+        if let Some(next) = &decision.next {
+            self.ask = next.clone();
+        }
+        decision
+    }
+
+    pub fn act(&mut self, name: &str, act: Act) -> Verdict {
+        self.run(&on_card(name, 0, act)).verdict
+    }
+}
