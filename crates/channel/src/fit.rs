@@ -1,6 +1,6 @@
 //! Cutting text to a platform's limit, on grapheme boundaries.
 
-use askbridge_core::{Button, Style, Text};
+use askbridge_core::{Button, Span, Style, Text};
 use unicode_segmentation::UnicodeSegmentation;
 
 const ELLIPSIS: &str = "…";
@@ -29,8 +29,9 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
     if fits(text) {
         return text.clone();
     }
+    let slicer = Slicer::new(text);
     let cut = |end: usize| {
-        let start = slice(text, 0, end);
+        let start = slicer.slice(0, end);
         // A code block ends on a line boundary, so there the mark goes inside it.
         match start.spans.last() {
             Some(span) if span.style == Style::Pre => start.with(Style::Pre, ELLIPSIS),
@@ -43,54 +44,73 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
 }
 
 /// Divides `text` into parts that each fit, at a line end or a space where one is near.
-/// Only the line break at a cut is dropped.
+/// Only the line breaks at a cut are dropped.
+///
+/// A card is laid out again for each part that is posted, so this measures each part only a few
+/// times, and settles for one that is nearly full.
 pub fn split(text: &Text, fits: impl Fn(&Text) -> bool) -> Vec<Text> {
     let whole = text.unstyled();
-    let all_ends = grapheme_ends(text);
+    let slicer = Slicer::new(text);
     let mut parts = Vec::new();
-    let mut start = 0;
+    let (mut start, mut guess) = (0, 2048);
     while start < whole.len() {
-        let ends = &all_ends[all_ends.partition_point(|end| *end <= start)..];
-        let fits_to = |end: usize| fits(&slice(text, start, end));
-        let end = match last_fitting(ends, fits_to) {
-            Some(end) if end < whole.len() => start + natural_break(&whole[start..end]),
-            Some(end) => end,
-            None => inside_grapheme(&whole, start, ends[0], fits_to),
+        let rest = &whole[start..];
+        let to_boundary = |length: usize| rest.floor_char_boundary(length);
+        let fits_in = |length: usize| fits(&slicer.slice(start, start + to_boundary(length)));
+        guess = nearly_longest(rest.len(), guess, fits_in);
+        let length = match to_boundary(guess) {
+            0 => rest.ceil_char_boundary(1),
+            all if all == rest.len() => all,
+            // A grapheme has no length limit, so one can be larger than a message.
+            most => match grapheme_start(rest, most) {
+                0 => most,
+                end => natural_break(&rest[..end]),
+            },
         };
+        let end = Some(slicer.before_atom(start + length)).filter(|end| *end > start);
+        let end = end.unwrap_or(start + length);
         let kept = whole[start..end].trim_end_matches('\n');
         if !kept.is_empty() {
-            parts.push(slice(text, start, start + kept.len()));
+            parts.push(slicer.slice(start, start + kept.len()));
         }
         start = end;
     }
     parts
 }
 
-/// A grapheme has no length limit, so one can be larger than a message.
-fn inside_grapheme(
-    whole: &str,
-    start: usize,
-    end: usize,
-    fits_to: impl Fn(usize) -> bool,
-) -> usize {
-    let ends: Vec<usize> = whole[start..end]
-        .char_indices()
-        .map(|(at, c)| start + at + c.len_utf8())
-        .collect();
-    last_fitting(&ends, fits_to).unwrap_or(ends[0])
+/// A length that fits, within a sixteenth of the longest, searching outwards from `guess`.
+fn nearly_longest(most: usize, guess: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let (mut good, mut bad) = (0, guess.clamp(1, most));
+    let mut step = bad / 16 + 1;
+    while fits(bad) {
+        if bad == most {
+            return most;
+        }
+        (good, bad) = (bad, most.min(bad + step));
+        step *= 2;
+    }
+    while bad - good > 1 + good / 16 {
+        let middle = good.midpoint(bad);
+        *(if fits(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
+}
+
+/// The start of the grapheme that holds the byte at `at`.
+fn grapheme_start(text: &str, at: usize) -> usize {
+    let through = &text[..text.ceil_char_boundary(at + 1)];
+    (through.grapheme_indices(true).next_back()).map_or(0, |(start, _)| start)
 }
 
 /// Where to end a part whose longest possible text is `part`.
 fn natural_break(part: &str) -> usize {
-    let after_last = |wanted: &str| {
-        part.grapheme_indices(true)
-            .rev()
-            .take_while(|(at, _)| *at >= part.len() / 2)
-            .find(|(_, grapheme)| *grapheme == wanted)
-            .map(|(at, _)| at + wanted.len())
+    let after_last = |wanted: char| {
+        (part.rmatch_indices(wanted).map(|(at, _)| at + 1))
+            .take_while(|end| *end > part.len() / 2)
+            .find(|end| *end == part.len() || grapheme_start(part, *end) == *end)
     };
-    after_last("\n")
-        .or_else(|| after_last(" "))
+    after_last('\n')
+        .or_else(|| after_last(' '))
         .unwrap_or(part.len())
 }
 
@@ -111,7 +131,7 @@ fn grapheme_ends(text: &Text) -> Vec<usize> {
     let mut ends = Vec::new();
     let mut offset = 0;
     for span in &text.spans {
-        if matches!(span.style, Style::Time(_) | Style::Mention(_)) {
+        if is_atom(span) {
             ends.push(offset + span.text.len());
         } else {
             let graphemes = span.text.grapheme_indices(true);
@@ -122,20 +142,52 @@ fn grapheme_ends(text: &Text) -> Vec<usize> {
     ends
 }
 
-/// The bytes from `start` to `end` of the unstyled text, with their styles.
-fn slice(text: &Text, start: usize, end: usize) -> Text {
-    let mut sliced = Text::default();
-    let mut offset = 0;
-    for span in &text.spans {
-        let from = start.saturating_sub(offset).min(span.text.len());
-        let to = end.saturating_sub(offset).min(span.text.len());
-        let is_whole = to - from == span.text.len();
-        let style = match &span.style {
-            Style::Time(_) | Style::Mention(_) if !is_whole => Style::Plain,
-            style => style.clone(),
+/// Finds spans by their byte offsets in the unstyled text.
+struct Slicer<'a> {
+    /// Each with its start.
+    spans: Vec<(usize, &'a Span)>,
+}
+
+impl<'a> Slicer<'a> {
+    fn new(text: &'a Text) -> Self {
+        let mut end = 0;
+        let placed = |span: &'a Span| {
+            end += span.text.len();
+            (end - span.text.len(), span)
         };
-        sliced.push(style, &span.text[from..to]);
-        offset += span.text.len();
+        Self {
+            spans: text.spans.iter().map(placed).collect(),
+        }
     }
-    sliced
+
+    /// The spans from the one that holds the byte at `at`.
+    fn from(&self, at: usize) -> &[(usize, &'a Span)] {
+        let passed = (self.spans).partition_point(|(start, span)| start + span.text.len() <= at);
+        &self.spans[passed..]
+    }
+
+    /// `at`, or the start of the time or mention that it would cut.
+    fn before_atom(&self, at: usize) -> usize {
+        match self.from(at).first() {
+            Some((start, span)) if is_atom(span) => *start,
+            _ => at,
+        }
+    }
+
+    /// The bytes from `start` to `end`, with their styles.
+    fn slice(&self, start: usize, end: usize) -> Text {
+        let mut sliced = Text::default();
+        for (offset, span) in self.from(start).iter().take_while(|(at, _)| *at < end) {
+            let kept = &span.text[start.saturating_sub(*offset)..span.text.len().min(end - offset)];
+            match is_atom(span) && kept.len() < span.text.len() {
+                true => sliced.push(Style::Plain, kept),
+                false => sliced.push(span.style.clone(), kept),
+            }
+        }
+        sliced
+    }
+}
+
+fn is_atom(span: &Span) -> bool {
+    matches!(span.style, Style::Time(_) | Style::Mention(_))
 }

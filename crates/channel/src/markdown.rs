@@ -5,32 +5,46 @@
 
 use askbridge_core::text::visible;
 use askbridge_core::{Style, Text};
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 /// Deeper nesting is shown flat, so that the output stays in proportion to the input.
 const DEEPEST: usize = 6;
 
 pub fn render(markdown: &str) -> Text {
     let parser = Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH);
-    let mut definitions: Vec<_> = (parser.reference_definitions().iter())
-        .map(|(_, definition)| definition.span.clone())
-        .collect();
-    definitions.sort_by_key(|span| span.start);
     let mut writer = Writer::default();
-    parser.for_each(|event| writer.event(event));
-    for span in definitions {
-        writer.gap(1);
-        writer.write(Style::Plain, &markdown[span]);
+    // The parser gives no event for a link definition, so they are found between the events.
+    let mut read = 0;
+    for (event, range) in parser.into_offset_iter() {
+        let (from, to) = match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::List(_) | Tag::Item) => {
+                (range.start, range.start)
+            }
+            Event::End(_) => (range.end, range.end),
+            _ => (range.start, range.end),
+        };
+        writer.definitions(markdown.get(read..from).unwrap_or_default());
+        read = read.max(to);
+        match event {
+            Event::Start(Tag::Item) => writer.item(markdown.get(range).unwrap_or_default()),
+            event => writer.event(event),
+        }
     }
+    writer.definitions(markdown.get(read..).unwrap_or_default());
     writer.text
+}
+
+/// Anything else after an opening fence is content: models often start the code on that line.
+fn is_language(info: &str) -> bool {
+    info.len() <= 12
+        && (info.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"+#-".contains(&byte))
 }
 
 #[derive(Default)]
 struct Writer {
     text: Text,
     styles: Vec<Style>,
-    /// The next number of each open list, or `None` for bullets.
-    lists: Vec<Option<u64>>,
+    lists: usize,
     quotes: usize,
     /// The address of each open link, and its text so far.
     links: Vec<(String, String)>,
@@ -57,6 +71,7 @@ impl Writer {
             Event::Rule => {
                 self.gap(2);
                 self.write(Style::Plain, "———");
+                self.gap(1);
             }
             _ => {}
         }
@@ -70,12 +85,14 @@ impl Writer {
                 self.styles.push(Style::Bold);
             }
             Tag::BlockQuote(_) => self.quotes += 1,
-            Tag::CodeBlock(_) | Tag::HtmlBlock => self.code_block = Some(String::new()),
-            Tag::List(first) => {
-                self.block();
-                self.lists.push(first);
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) if !is_language(&info) => {
+                self.code_block = Some(format!("{info}\n"));
             }
-            Tag::Item => self.item(),
+            Tag::CodeBlock(_) | Tag::HtmlBlock => self.code_block = Some(String::new()),
+            Tag::List(_) => {
+                self.block();
+                self.lists += 1;
+            }
             Tag::Emphasis => self.styles.push(Style::Italic),
             Tag::Strong => self.styles.push(Style::Bold),
             Tag::Strikethrough => self.styles.push(Style::Strike),
@@ -91,7 +108,7 @@ impl Writer {
                 title,
                 id,
             } => {
-                // A definition is written once, at the end, however often it is used.
+                // A definition is written once, where it stands, however often it is used.
                 let address = match link_type {
                     LinkType::Inline => format!("{dest_url} {title}"),
                     LinkType::Reference => id.to_string(),
@@ -105,11 +122,15 @@ impl Writer {
 
     fn end(&mut self, tag: TagEnd) {
         match tag {
-            TagEnd::Heading(_) | TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => {
+            TagEnd::Heading(_) => {
+                self.styles.pop();
+                self.gap(1);
+            }
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => {
                 self.styles.pop();
             }
             TagEnd::BlockQuote(_) => self.quotes -= 1,
-            TagEnd::List(_) => drop(self.lists.pop()),
+            TagEnd::List(_) => self.lists -= 1,
             TagEnd::CodeBlock | TagEnd::HtmlBlock => {
                 let code = self.code_block.take().unwrap_or_default();
                 let code = code.trim_matches(['\r', '\n']);
@@ -133,13 +154,23 @@ impl Writer {
         }
     }
 
-    fn item(&mut self) {
+    fn definitions(&mut self, source: &str) {
+        if let Some(start) = source.find('[') {
+            self.block();
+            self.write(Style::Plain, source[start..].trim_end());
+            self.gap(1);
+        }
+    }
+
+    fn item(&mut self, source: &str) {
         self.gap(1);
-        let indent = "   ".repeat(self.lists.len().saturating_sub(1).min(DEEPEST));
-        let marker = match self.lists.last_mut() {
+        let indent = "   ".repeat(self.lists.saturating_sub(1).min(DEEPEST));
+        // The agent's own number, since its text may refer to it.
+        let mut pieces = source.trim_start().split(|c: char| !c.is_ascii_digit());
+        let marker = match pieces.next().unwrap_or_default() {
+            "" => "•".to_owned(),
             // Not `1.`, which is how the card numbers its options.
-            Some(Some(number)) => format!("({})", std::mem::replace(number, *number + 1)),
-            _ => "•".to_owned(),
+            number => format!("({number})"),
         };
         self.write(Style::Plain, &format!("{indent}{marker} "));
         self.after_marker = true;
@@ -147,7 +178,7 @@ impl Writer {
 
     fn block(&mut self) {
         if !self.after_marker {
-            self.gap(if self.lists.is_empty() { 2 } else { 1 });
+            self.gap(if self.lists == 0 { 2 } else { 1 });
         }
     }
 
