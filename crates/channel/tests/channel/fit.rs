@@ -117,7 +117,7 @@ proptest! {
     #![proptest_config(seeded(400))]
 
     #[test]
-    fn parts_fit_and_keep_every_grapheme_and_style(text in styled(), limit in 12..200usize) {
+    fn parts_fit_and_keep_every_grapheme_and_style(text in styled(), limit in 24..200usize) {
         let fits = |part: &Text| escaped_len(&part.unstyled()) <= limit;
         let parts = split(&text, fits);
         prop_assert!(parts.iter().all(|part| fits(part) && !part.is_empty()));

@@ -52,7 +52,7 @@ pub async fn every_filter_pages_in_both_directions(store: &Shared) {
     let bindings = [None, Some(&[][..]), Some(&["a"]), Some(&["a%", "a", "a"])];
     for choice in 0..96 {
         let query = Query {
-            oldest_first: choice % 2 == 0,
+            oldest_first: choice % 2 == 1,
             agent: (choice / 2 % 2 == 1).then(|| "a".to_owned()),
             context: (choice / 4 % 2 == 1).then(|| "a".to_owned()),
             bindings: bindings[choice / 8 % 4]
