@@ -1,5 +1,59 @@
 //! The real binary against the stand-ins: what people see and do in chat.
 
+/// Makes a test for each platform from each `async fn(&mut Scene)`.
+macro_rules! on_each_platform {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use askbridge_testkit::Platform;
+
+            #[tokio::test]
+            async fn telegram() {
+                crate::scene::play(Platform::telegram().await, super::$name).await;
+            }
+
+            #[tokio::test]
+            async fn slack() {
+                crate::scene::play(Platform::slack().await, super::$name).await;
+            }
+
+            #[tokio::test]
+            async fn discord() {
+                crate::scene::play(Platform::discord().await, super::$name).await;
+            }
+        }
+    )+};
+}
+
+/// For scenarios that mostly wait: one test that plays all three platforms side by side.
+macro_rules! on_all_at_once {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use askbridge_testkit::Platform;
+
+            #[tokio::test]
+            async fn everywhere() {
+                tokio::join!(
+                    Box::pin(crate::scene::play(Platform::telegram().await, super::$name)),
+                    Box::pin(crate::scene::play(Platform::slack().await, super::$name)),
+                    Box::pin(crate::scene::play(Platform::discord().await, super::$name)),
+                );
+            }
+        }
+    )+};
+}
+
+mod at_length;
+mod cards;
+mod claims;
+mod drafts;
+mod in_process;
 mod main_job;
+mod people;
+mod privacy;
+mod relay;
+mod rendering;
+mod scene;
+mod time;
+mod transport;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");

@@ -5,7 +5,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use askbridge_core::present::{self, Manners, Presentation};
-use askbridge_core::{Ask, CardMessage, Delivery, DeliveryState, Place, Role, Text};
+use askbridge_core::{Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text};
 
 use crate::layout::{self, Layout};
 use crate::{Capabilities, Outgoing};
@@ -34,32 +34,73 @@ pub struct Edit {
 
 /// `None` when the card matches the ask.
 pub fn next_step(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Step> {
-    let card = Card::new(ask, index, capabilities);
-    if !ask.is_open() {
-        return (card.closing_edit().map(Step::Edit)).or_else(|| card.closing().map(Step::Post));
+    Planner::default().next_step(ask, index, capabilities)
+}
+
+/// Keeps a long card's parts from one step to the next, since dividing it anew for each of them
+/// would cost the square of its length.
+#[derive(Default)]
+pub struct Planner {
+    /// All that the parts depend on: the ask, the delivery, its form and its question.
+    parts_of: Option<(AskId, usize, bool, usize)>,
+    parts: Vec<Text>,
+}
+
+impl Planner {
+    /// As [`next_step`].
+    pub fn next_step(
+        &mut self,
+        ask: &Ask,
+        index: usize,
+        capabilities: &Capabilities,
+    ) -> Option<Step> {
+        let card = Card::new(ask, index, capabilities);
+        if !ask.is_open() {
+            let edit = card.closing_edit().map(Step::Edit);
+            return edit.or_else(|| card.closing().map(Step::Post));
+        }
+        if card.delivery.state == DeliveryState::Failed {
+            return None;
+        }
+        (self.next_post(&card).map(Step::Post)).or_else(|| card.open_edit().map(Step::Edit))
     }
-    if card.delivery.state == DeliveryState::Failed {
-        return None;
+
+    fn next_post(&mut self, card: &Card<'_>) -> Option<Post> {
+        if card.shows_its_question() {
+            return card.prompt();
+        }
+        let (ask, delivery) = (card.ask, card.delivery);
+        let question = delivery.question();
+        let parts_of = Some((ask.id.clone(), card.index, delivery.numbered, question));
+        if self.parts_of != parts_of {
+            self.parts = Layout::new(&card.view(), card.capabilities.fits).parts(&ask.code);
+            self.parts_of = parts_of;
+        }
+        let is_posted = |part: &Outgoing| {
+            let shows = Some(digest(part));
+            (delivery.messages.iter()).any(|m| m.role == Role::Part && m.shows == shows)
+        };
+        let mut parts = self.parts.iter().map(|text| card.message(text.clone()));
+        let turn = delivery.turn;
+        Some(match parts.find(|part| !is_posted(part)) {
+            Some(part) => card.post(part, Role::Part),
+            None => card.post(card.main(), Role::Main { turn, question }),
+        })
     }
-    let view = present::present(ask, index, capabilities.manners());
-    let layout = Layout::new(&view, capabilities.fits);
-    (card.next_post(&view, &layout).map(Step::Post))
-        .or_else(|| card.open_edit(&view, &layout).map(Step::Edit))
 }
 
 /// Whether the card's job has nothing left to do.
 pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool {
-    let delivery = &ask.deliveries[index];
+    let card = Card::new(ask, index, capabilities);
     // Between the parts of a long card the answer is plain without laying it out again.
-    let is_unposted = ask.is_open() && delivery.state == DeliveryState::Queued;
-    !delivery.unsure && !is_unposted && next_step(ask, index, capabilities).is_none()
+    let is_unposted =
+        ask.is_open() && card.delivery.state != DeliveryState::Failed && !card.shows_its_question();
+    !card.delivery.unsure && !is_unposted && next_step(ask, index, capabilities).is_none()
 }
 
 /// The post that an interrupted run may have made, even if the ask has settled since.
 pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Post> {
-    let view = present::present(ask, index, capabilities.manners());
-    let layout = Layout::new(&view, capabilities.fits);
-    Card::new(ask, index, capabilities).next_post(&view, &layout)
+    Planner::default().next_post(&Card::new(ask, index, capabilities))
 }
 
 /// Stands for what a message shows. If it changes between releases, a card gets one more edit.
@@ -95,25 +136,12 @@ impl<'a> Card<'a> {
         }
     }
 
-    fn next_post(&self, view: &Presentation, layout: &Layout<'_>) -> Option<Post> {
-        let delivery = self.delivery;
-        if !self.live_mains().any(|main| delivery.is_current(main)) {
-            let is_posted = |part: &Outgoing| {
-                let shows = Some(digest(part));
-                (delivery.messages.iter()).any(|m| m.role == Role::Part && m.shows == shows)
-            };
-            let parts = layout.parts(&self.ask.code).into_iter();
-            let missing = parts.map(|text| self.message(text)).find(|p| !is_posted(p));
-            let role = Role::Main {
-                turn: delivery.turn,
-                question: view.current,
-            };
-            return Some(match missing {
-                Some(part) => self.post(part, Role::Part),
-                None => self.post(self.main(view, layout), role),
-            });
-        }
-        let prompt = delivery.wanted_prompts.first()?;
+    fn shows_its_question(&self) -> bool {
+        self.live_mains().any(|main| self.delivery.is_current(main))
+    }
+
+    fn prompt(&self) -> Option<Post> {
+        let prompt = self.delivery.wanted_prompts.first()?;
         let message = Outgoing {
             prompt: true,
             ..self.message(present::prompt(self.ask, prompt))
@@ -121,9 +149,9 @@ impl<'a> Card<'a> {
         Some(self.post(message, Role::Prompt(prompt.clone())))
     }
 
-    fn open_edit(&self, view: &Presentation, layout: &Layout<'_>) -> Option<Edit> {
+    fn open_edit(&self) -> Option<Edit> {
         self.first_edit(|main| match self.delivery.is_current(main) {
-            true => (self.main(view, layout), Some(self.delivery.turn)),
+            true => (self.main(), Some(self.delivery.turn)),
             false => (self.summary(question_of(main)), None),
         })
     }
@@ -167,10 +195,15 @@ impl<'a> Card<'a> {
         self.delivery.mains().filter(|main| !main.gone)
     }
 
-    fn main(&self, view: &Presentation, layout: &Layout<'_>) -> Outgoing {
+    fn view(&self) -> Presentation {
+        present::present(self.ask, self.index, self.capabilities.manners())
+    }
+
+    fn main(&self) -> Outgoing {
+        let view = self.view();
         Outgoing {
             controls: view.controls.clone(),
-            ..self.message(layout.main())
+            ..self.message(Layout::new(&view, self.capabilities.fits).main())
         }
     }
 

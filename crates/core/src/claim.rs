@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use crate::reply::{self, Reading, Unclear};
 use crate::text::fold;
-use crate::{Actor, Ask, ClaimMode, Code, Delivery, Directory, Role, Stamp, Timestamp, Typed};
+use crate::{
+    Actor, Ask, ClaimMode, Code, Delivery, DeliveryState, Directory, Role, Stamp, Timestamp, Typed,
+};
 
 /// After another ask settles, a bare message may still have been meant for it.
 pub const QUIET_AFTER_SETTLING: Duration = Duration::from_secs(120);
@@ -32,7 +34,7 @@ pub struct Surroundings<'a> {
     pub coded: Option<Card<'a>>,
     /// The card that the message's thread starts at.
     pub threaded: Option<Card<'a>>,
-    /// Cards in the same chat and thread that are open or have just settled.
+    /// Cards in the same chat and thread that are open, posted or not, or have just settled.
     pub nearby: Vec<Card<'a>>,
 }
 
@@ -69,9 +71,8 @@ pub fn claim<'a>(
         }
         (Some(card), _, _) | (_, Some(card), _) => take(said, around, card, text),
         // A reply to some other message is about that message.
-        (None, None, threaded) if said.quote.is_some() => {
-            let cards = threaded.iter().chain(&around.nearby).copied();
-            let open: Vec<Card<'_>> = cards.filter(|card| card.is_open_for(said)).collect();
+        (None, None, _) if said.quote.is_some() => {
+            let open = around.open_for(said);
             match open.iter().any(|card| card.is_direct(said)) {
                 true => hint(said, &open, directory),
                 false => Claim::Ignore,
@@ -95,17 +96,32 @@ pub fn claim<'a>(
     }
 }
 
+/// For an unclaimed reply to a message of the bot's that is no card. A key sent under a hint was
+/// meant as an answer, and its sender must not be left to think that it counted.
+pub fn under_a_notice<'a>(
+    said: &Utterance<'_>,
+    around: &Surroundings<'a>,
+    directory: &Directory,
+) -> Claim<'a> {
+    let open = around.open_for(said);
+    match open.iter().any(|card| card.read(said.text).is_key()) {
+        true => hint(said, &open, directory),
+        false => Claim::Ignore,
+    }
+}
+
 fn standing_alone<'a>(
     said: &Utterance<'_>,
     around: &Surroundings<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
     let cards: Vec<Card<'_>> = (around.nearby.iter().copied())
-        .filter(|card| card.delivery().predates(&said.stamp))
+        .filter(|card| card.may_predate(said))
         .filter(|card| card.is_open_for(said) || card.may_be_meant_by(said))
         .collect();
     match cards[..] {
         [] => Claim::Ignore,
+        [card] if !card.delivery().predates(&said.stamp) => Claim::Ignore,
         [card] => {
             let reading = card.read(said.text);
             let direct = card.is_direct(said);
@@ -206,6 +222,13 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
     Some((Code::parse(word)?, rest))
 }
 
+impl<'a> Surroundings<'a> {
+    fn open_for(&self, said: &Utterance<'_>) -> Vec<Card<'a>> {
+        let cards = self.threaded.iter().chain(&self.nearby).copied();
+        (cards.filter(|card| card.is_open_for(said) && card.may_predate(said))).collect()
+    }
+}
+
 impl Card<'_> {
     pub fn delivery(&self) -> &Delivery {
         &self.ask.deliveries[self.delivery]
@@ -222,6 +245,15 @@ impl Card<'_> {
     fn is_direct(&self, said: &Utterance<'_>) -> bool {
         self.ask.policy.claim == ClaimMode::All
             || (said.direct && self.delivery().destination.thread.is_none())
+    }
+
+    /// People can see a card before its post is recorded, and a copy that never will be.
+    fn may_predate(&self, said: &Utterance<'_>) -> bool {
+        let delivery = self.delivery();
+        let was_due = self.ask.is_open()
+            && delivery.state != DeliveryState::Failed
+            && self.ask.created_at <= said.stamp.latest();
+        delivery.predates(&said.stamp) || delivery.unsure || was_due
     }
 
     fn is_open_for(&self, said: &Utterance<'_>) -> bool {

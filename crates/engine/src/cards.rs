@@ -7,9 +7,9 @@ use askbridge_channel::{ChannelError, ErrorKind, Posted};
 use askbridge_core::{Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Timestamp};
 use askbridge_store::{Batch, Claimed, JobChange, StoreError, Task};
 
-use crate::Engine;
 use crate::commit::{sync_job, until_committed};
 use crate::lanes::{Line, Next};
+use crate::{Engine, lock};
 
 /// Allows for the platform's clock being behind ours, when searching its history.
 const SKEW: Duration = Duration::from_secs(60);
@@ -49,7 +49,9 @@ impl Engine {
         if run.ask.deliveries[index].unsure {
             return run.search().await;
         }
-        match plan::next_step(&run.ask, index, &line.connection.adapter.capabilities()) {
+        let capabilities = line.connection.adapter.capabilities();
+        let step = lock(&line.planner).next_step(&run.ask, index, &capabilities);
+        match step {
             None => Ok(Next::Done),
             // Posted now, it would expire at once and pass for a question that people ignored.
             Some(Step::Post(_)) if run.ask.is_open() && run.ask.is_overdue(self.now()) => {
@@ -161,10 +163,11 @@ impl Run<'_> {
         match self.line.call(find).await {
             Ok(Some(found)) if delivery.message(&found.id).is_none() => {
                 let report = self.posted(&post, found, Timestamp::EPOCH);
-                let next = self.report(report).await?;
-                // People may have replied to it while it was unrecorded.
-                connection.reread();
-                Ok(next)
+                // People may have replied to it while it was unrecorded, so expiry must wait.
+                connection.fall_behind(self.engine.now());
+                let next = self.report(report).await;
+                connection.reread(self.engine.now());
+                next
             }
             Err(error) if error.is_passing() => self.retry(&error).await,
             _ => self.report(Report::NothingFound).await,

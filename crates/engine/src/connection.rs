@@ -40,8 +40,8 @@ struct State {
     health: Health,
     /// Since when there may be replies that the engine has not read.
     behind_since: Option<Timestamp>,
-    /// Counts sleeps, so that a catch-up begun before one does not count after it.
-    wakes: u64,
+    /// Counts each falling behind, so that a catch-up begun before one does not count after it.
+    gaps: u64,
 }
 
 /// Held while a call that shows a new question is made and recorded.
@@ -63,7 +63,7 @@ impl Connection {
             state: Mutex::new(State {
                 health: Health::down("connecting"),
                 behind_since: Some(now),
-                wakes: 0,
+                gaps: 0,
             }),
             reveals: Mutex::default(),
         }
@@ -85,12 +85,12 @@ impl Connection {
             error: None,
         };
         state.behind_since = Some(now);
-        state.wakes
+        state.gaps
     }
 
-    pub fn caught_up(&self, wakes: u64) {
+    pub fn caught_up(&self, gaps: u64) {
         let mut state = lock(&self.state);
-        if state.wakes == wakes {
+        if state.gaps == gaps {
             state.behind_since = None;
         }
     }
@@ -102,14 +102,20 @@ impl Connection {
         std::mem::replace(&mut state.health, Health::down(reason)) != state.health
     }
 
-    pub fn reconnect(&self, now: Timestamp) {
+    /// Only a catch-up that begins after this can end it.
+    pub fn fall_behind(&self, now: Timestamp) {
         let mut state = lock(&self.state);
         state.behind_since = Some(now);
-        state.wakes += 1;
+        state.gaps += 1;
+    }
+
+    pub fn reconnect(&self, now: Timestamp) {
+        self.fall_behind(now);
         self.restart.notify_one();
     }
 
-    pub fn reread(&self) {
+    pub fn reread(&self, now: Timestamp) {
+        self.fall_behind(now);
         self.recheck.notify_one();
     }
 

@@ -1,9 +1,10 @@
 //! Running jobs: one worker for each lane, so that one chat's trouble starves no other.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use askbridge_channel::plan::Planner;
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use askbridge_core::{Place, Timestamp};
 use askbridge_store::{Claimed, Hint, Lane, StoreError, Task};
@@ -12,6 +13,7 @@ use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::task::JoinHandle;
 
+use crate::clock::TICK;
 use crate::connection::Connection;
 use crate::pace::Gate;
 use crate::{Engine, backoff};
@@ -32,6 +34,7 @@ pub enum Next {
 /// A chat's way to its platform. Every call goes through here, which is the one retry layer.
 pub struct Line {
     pub connection: Arc<Connection>,
+    pub planner: Mutex<Planner>,
     gate: Gate,
 }
 
@@ -85,10 +88,10 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
 /// A stop ends a wait at once, and lets a job that has begun finish.
 async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
     let line = Line::of(&engine, &lane);
-    let limit = if lane == Lane::Timers {
-        TIMERS_AT_ONCE
-    } else {
-        1
+    // A nap does not count the time that the machine sleeps, and a deadline does.
+    let (limit, longest_nap) = match lane {
+        Lane::Timers => (TIMERS_AT_ONCE, TICK),
+        _ => (1, LINGER),
     };
     let next_jobs = || async {
         loop {
@@ -101,7 +104,7 @@ async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
                 Ok(claim) => claim.next_at,
                 Err(_) => Some(engine.now() + SURVEY_EVERY),
             };
-            let nap = next_at.map_or(LINGER, |at| at.since(engine.now()).min(LINGER));
+            let nap = next_at.map_or(LINGER, |at| at.since(engine.now()).min(longest_nap));
             if tokio::time::timeout(nap, wake.notified()).await.is_err() && next_at.is_none() {
                 return None;
             }
@@ -152,6 +155,7 @@ impl Line {
         let pace = (connection.adapter.capabilities().chat_pace)(&Place::chat(chat));
         Some(Self {
             gate: Gate::new(connection.paced.then_some(pace)),
+            planner: Mutex::default(),
             connection,
         })
     }

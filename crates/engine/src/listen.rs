@@ -56,12 +56,12 @@ async fn stay_caught_up(door: &Door) -> Infallible {
     tracing::info!(connection = connection.name, "receiving");
     let mut from_the_start = false;
     loop {
-        let wakes = connection.connected(engine.now());
+        let gaps = connection.connected(engine.now());
         while let Err(error) = door.catch_up(from_the_start).await {
             tracing::warn!(connection = connection.name, %error, "cannot catch up yet");
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        connection.caught_up(wakes);
+        connection.caught_up(gaps);
         while tokio::time::timeout(HEARTBEAT, connection.recheck.notified())
             .await
             .is_err()

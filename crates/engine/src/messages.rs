@@ -28,7 +28,8 @@ struct Cards {
 
 impl Door {
     pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
-        let is_settled = self.connection.revealed(&message.place.chat).await;
+        let (place, _) = self.locate(&message.place).await?;
+        let is_settled = self.connection.revealed(&place.chat).await;
         until_committed(|| self.judge(message, is_settled)).await
     }
 
@@ -56,7 +57,15 @@ impl Door {
         let command = claim::command(said.text, said.quote.is_some());
         let mut batch = Batch::default();
         let mut in_private = false;
-        let told = match claim::claim(&said, &cards.borrow(), &self.engine.directory()) {
+        let (around, directory) = (cards.borrow(), self.engine.directory());
+        let quotes_the_bot = (message.quote.as_ref()).is_some_and(|quote| quote.own.is_some());
+        let claim = match claim::claim(&said, &around, &directory) {
+            Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
+                claim::under_a_notice(&said, &around, &directory)
+            }
+            claim => claim,
+        };
+        let told = match claim {
             Claim::Take(card, typed) => {
                 let Some(stored) = cards.stored(card.ask) else {
                     return Ok(());
@@ -93,19 +102,29 @@ impl Door {
         self.engine.commit(batch).await
     }
 
-    /// Also gives the message's place as the cards know it, where a thread has an id of its own.
-    async fn look_around(&self, message: &Message) -> Result<(Place, Cards), StoreError> {
-        let mut cards = Cards::default();
-        let mut place = message.place.clone();
+    /// A place as the cards know it, where a thread has an id of its own, and the card that its
+    /// thread starts at.
+    async fn locate(&self, given: &Place) -> Result<(Place, Option<Found>), StoreError> {
+        let mut place = given.clone();
+        let mut root = None;
         if self.connection.adapter.capabilities().threads_are_chats {
-            cards.threaded = self.by_message(&place.chat, &place.chat).await?;
-            if let Some((stored, index)) = &cards.threaded {
+            root = self.by_message(&place.chat, &place.chat).await?;
+            if let Some((stored, index)) = &root {
                 let chat = stored.value.deliveries[*index].place.chat.clone();
                 place.thread = Some(std::mem::replace(&mut place.chat, chat));
             }
         } else if let Some(thread) = &place.thread {
-            cards.threaded = self.by_message(&place.chat, thread).await?;
+            root = self.by_message(&place.chat, thread).await?;
         }
+        Ok((place, root))
+    }
+
+    async fn look_around(&self, message: &Message) -> Result<(Place, Cards), StoreError> {
+        let (place, threaded) = self.locate(&message.place).await?;
+        let mut cards = Cards {
+            threaded,
+            ..Cards::default()
+        };
         if let Some(quote) = &message.quote {
             cards.quoted = self.by_message(&place.chat, &quote.id).await?;
             let copy_of = (quote.own.as_ref()).and_then(|(text, _)| layout::code_of_main(text));

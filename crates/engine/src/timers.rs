@@ -58,11 +58,18 @@ impl Engine {
                 || (ask.created_at < woke_at && delivery.state == DeliveryState::Queued)
         };
         let cards = ask.deliveries.iter().filter(may_have_card);
-        let mut connections = cards.filter_map(|d| self.connections.get(&d.destination.connection));
+        let mut cards =
+            cards.filter_map(|d| Some((d, self.connections.get(&d.destination.connection)?)));
         // A connection that keeps reconnecting cannot put expiry off for ever.
         now < deadline.max(woke_at) + CATCH_UP
-            && connections.any(
-                |connection| match connection.adapter.capabilities().backlog {
+            && cards.any(
+                |(delivery, connection)| match connection.adapter.capabilities().backlog {
+                    // The search may yet find a card, with replies under it.
+                    Backlog::History
+                        if delivery.unsure && delivery.state == DeliveryState::Queued =>
+                    {
+                        true
+                    }
                     Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
                     _ => (connection.behind_since()).is_some_and(|since| now < since + CATCH_UP),
                 },

@@ -32,7 +32,8 @@ pub trait Store: Send + Sync + 'static {
     async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError>;
 
     /// Asks with a card at one place: up to `limit` open ones, oldest first, and then up to
-    /// `limit` that settled at `settled_since` or later, latest first.
+    /// `limit` that settled at `settled_since` or later, latest first. An open ask's card counts
+    /// before its post is recorded, since people may see it by then.
     async fn list_at(
         &self,
         connection: &str,

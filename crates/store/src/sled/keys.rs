@@ -14,7 +14,7 @@
 //!
 //! Names from outside appear as digests, so keys are short and hold no separator.
 
-use askbridge_core::{Ask, AskId, Place, Status, Timestamp};
+use askbridge_core::{Ask, AskId, DeliveryState, Place, Status, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -97,7 +97,10 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
 }
 
 fn places(ask: &Ask) -> impl Iterator<Item = String> {
-    let shown = ask.deliveries.iter().filter(|d| d.mains().next().is_some());
+    let shown = ask.deliveries.iter().filter(|delivery| {
+        let is_due = ask.is_open() && delivery.state == DeliveryState::Queued;
+        is_due || delivery.mains().next().is_some()
+    });
     shown.map(|delivery| {
         let place = place(&delivery.destination.connection, &delivery.place);
         match &ask.outcome {
