@@ -1,8 +1,8 @@
 //! The ask as callers see it.
 
 use askbridge_core::{
-    Actor, Answer, Ask, Choice, Delivery, DeliveryState, OnTimeout, Question, Status, Timestamp,
-    Via,
+    Actor, Answer, Ask, Attendance, Choice, Delivery, DeliveryState, OnTimeout, Question, Status,
+    Timestamp, Via,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -32,6 +32,9 @@ pub struct AskView {
     pub metadata: Map<String, Value>,
     pub on_timeout: OnTimeout,
     pub timeout_seconds: u64,
+    /// Made by an `unattended` agent's `ask_user`, which never waits for it.
+    #[serde(default)]
+    pub unattended: bool,
     pub created_at: String,
     pub expires_at: Option<String>,
     pub resolved_at: Option<String>,
@@ -122,6 +125,10 @@ impl From<&Ask> for AskView {
             metadata: ask.request.metadata.clone(),
             on_timeout: ask.request.on_timeout,
             timeout_seconds: timeout.map_or(0, |timeout| timeout.as_secs_f64().ceil() as u64),
+            unattended: matches!(
+                ask.request.attendance,
+                Attendance::Unattended | Attendance::TakesDefault
+            ),
             created_at: ask.created_at.to_string(),
             expires_at: time(ask.expires_at),
             resolved_at: time(outcome.map(|outcome| outcome.at)),

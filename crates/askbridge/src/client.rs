@@ -1,5 +1,7 @@
 //! The HTTP client that the commands share.
 
+mod tools;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,6 +12,8 @@ use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Host, Url};
+
+pub use tools::Tools;
 
 use crate::local::{self, Local};
 use crate::serve::url_of;

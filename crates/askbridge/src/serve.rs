@@ -64,6 +64,8 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let router = askbridge_server::router(Server {
         engine: Arc::clone(&engine),
         tokens: config.tokens,
+        public_url: config.server.public_url,
+        mcp: askbridge_mcp::Endpoint::default(),
     });
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let http =
@@ -101,6 +103,7 @@ fn without_a_file() -> anyhow::Result<Config> {
     let agent = Agent {
         bindings: vec![LOCAL_BINDING.to_owned()],
         max_open: config::DEFAULT_MAX_OPEN,
+        unattended: None,
     };
     Ok(Config {
         server: ServerSettings {

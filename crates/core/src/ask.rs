@@ -42,6 +42,22 @@ pub struct Request {
     pub on_timeout: OnTimeout,
     pub metadata: serde_json::Map<String, Value>,
     pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Attendance::is_waiting")]
+    pub attendance: Attendance,
+}
+
+/// What the agent does until the outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attendance {
+    #[default]
+    Waiting,
+    /// It chose to carry on, and will fetch the answer later.
+    Deferred,
+    /// It is never kept waiting.
+    Unattended,
+    /// It is never kept waiting, and policy chooses for it at once.
+    TakesDefault,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,6 +158,12 @@ impl Ask {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+}
+
+impl Attendance {
+    fn is_waiting(&self) -> bool {
+        *self == Self::Waiting
     }
 }
 

@@ -22,16 +22,19 @@ pub mod text;
 mod time;
 pub mod words;
 
-pub use ask::{Ask, OnTimeout, Outcome, Request, Response, Status, Timeout, Via};
+pub use ask::{Ask, Attendance, OnTimeout, Outcome, Request, Response, Status, Timeout, Via};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,
+    open_defaulted,
 };
 pub use delivery::{Appeared, CardMessage, Delivery, DeliveryState, Draft, Prompt, Role};
 pub use history::{Entry, EventKind, Happening};
 pub use id::{AskId, Code};
 pub use place::{Destination, Place, Stamp};
-pub use policy::{Account, Actor, Agent, Binding, ClaimMode, Directory, Person, Policy, Responder};
+pub use policy::{
+    Account, Actor, Agent, Binding, ClaimMode, Directory, Person, Policy, Responder, Unattended,
+};
 pub use question::{Answer, Choice, Flaw, Question};
 pub use rich::{Span, Style, Text};
 pub use time::Timestamp;

@@ -34,6 +34,14 @@ pub struct Agent {
     /// The first is its default.
     pub bindings: Vec<String>,
     pub max_open: u64,
+    pub unattended: Option<Unattended>,
+}
+
+/// What an agent that must never block gets in place of a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unattended {
+    Pending,
+    Recommended,
 }
 
 /// The part of a binding that is frozen into each ask.

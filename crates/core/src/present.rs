@@ -88,9 +88,13 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
         (visible(&question.text), lines.unwrap_or_default())
     };
     let questions = ask.questions().iter().enumerate();
+    let mut outcome = Text::default().with(Style::Bold, words::outcome(ask));
+    if ask.collected_at.is_some() && !ask.answers().is_empty() {
+        outcome.push(Style::Plain, format!(" {}", words::COLLECTED));
+    }
     Summary {
         heading: heading(ask),
-        outcome: Text::default().with(Style::Bold, words::outcome(ask)),
+        outcome,
         items: questions
             .filter(|(index, _)| only.is_none_or(|only| only == *index))
             .map(item)

@@ -12,6 +12,7 @@ pub const UNKNOWN_ASK: &str = "This ask is no longer known to the bridge. Nothin
 pub const MISSED_PRESSES: &str = "The bridge was away for a while, and may have missed presses. \
     If a card above is still open, please answer it again.";
 pub const SEND_AGAIN: &str = "That arrived while a question was being posted, and was not taken. If it was your answer, please send it again.";
+pub const COLLECTED: &str = "The agent has collected it.";
 pub const TEXT_IS_ABOVE: &str = "The whole question and its options are in the messages above.";
 pub const MORE_IS_ABOVE: &str = "More is in the messages above.";
 

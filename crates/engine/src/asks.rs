@@ -9,6 +9,7 @@ use askbridge_store::{Alias, Query, StoreError};
 use tokio::time::Instant;
 
 use crate::Engine;
+use crate::tools::MOST_DEFERRED;
 
 /// Hints may be lost, so a waiter also looks for itself now and then.
 const LOOK_AGAIN: Duration = Duration::from_secs(20);
@@ -31,6 +32,11 @@ pub enum Error {
     BindingNotGranted(Vec<String>),
     #[error("this agent has {0} open asks, which is its `max_open`; wait for one or cancel it")]
     TooManyOpen(u64),
+    #[error(
+        "ask_owner already has {MOST_DEFERRED} open asks in this context; \
+         wait for an answer, or withdraw one with cancel_ask"
+    )]
+    TooManyDeferred,
     #[error("this idempotency key was used with another request; give a new key")]
     KeyReused,
     #[error("refused: {}", .1.name())]

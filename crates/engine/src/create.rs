@@ -1,7 +1,8 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, AskId, Binding, Code, Command, Delivery, Destination, Place, Request, Status, Timeout,
+    Ask, AskId, Attendance, Binding, Code, Command, Context, Delivery, Destination, Place, Request,
+    Status, Timeout, open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
 
@@ -18,7 +19,7 @@ pub struct Idempotency {
 #[derive(Clone, Debug)]
 pub struct Created {
     pub ask: Ask,
-    /// False if the idempotency key named an earlier ask.
+    /// False if the request named an earlier ask.
     pub is_new: bool,
 }
 
@@ -45,27 +46,29 @@ impl Engine {
                     false => Err(Error::KeyReused),
                 });
             }
-            let code = self.free_code().await?;
-            match self.draft_ask(agent, &request, code, fingerprint.clone()) {
-                Ok((ask, most_open)) => self.insert(ask, most_open, alias.clone()).await,
-                Err(refused) => Ok(Err(refused)),
-            }
+            let (fingerprint, alias) = (fingerprint.clone(), alias.clone());
+            (self.insert(agent, &request, fingerprint, alias, Batch::default())).await
         })
         .await?
     }
 
-    async fn insert(
+    /// Commits a new ask together with `batch`.
+    pub(crate) async fn insert(
         &self,
-        ask: Ask,
-        most_open: u64,
-        idempotency: Option<Alias>,
+        agent: &str,
+        request: &Request,
+        fingerprint: Option<String>,
+        alias: Option<Alias>,
+        mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
-        let aliases = [Some(Alias::Code(ask.code.clone())), idempotency];
-        let mut batch = Batch {
-            aliases: (aliases.into_iter().flatten().map(|a| (a, ask.id.clone()))).collect(),
-            most_open: Some((ask.agent.clone(), most_open)),
-            ..Batch::default()
+        let code = self.free_code().await?;
+        let (ask, most_open) = match self.draft_ask(agent, request, code, fingerprint) {
+            Ok(drafted) => drafted,
+            Err(refused) => return Ok(Err(refused)),
         };
+        let aliases = [Some(Alias::Code(ask.code.clone())), alias];
+        (batch.aliases).extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
+        batch.most_open = Some((ask.agent.clone(), most_open));
         if let Some(context) = ask
             .request
             .context
@@ -74,7 +77,18 @@ impl Engine {
         {
             batch = self.supersede(&ask, context, batch).await?;
         }
-        let decided = self.stage(ask.clone(), None, askbridge_core::open(ask), batch);
+        let decision = match request.attendance {
+            Attendance::TakesDefault => {
+                let context = Context {
+                    now: ask.created_at,
+                    directory: &self.directory(),
+                    hold_expiry: false,
+                };
+                open_defaulted(ask.clone(), context)
+            }
+            _ => open(ask.clone()),
+        };
+        let decided = self.stage(ask, None, decision, batch);
         match self.commit(decided.batch).await {
             Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(most_open))),
             Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),
@@ -92,17 +106,7 @@ impl Engine {
         context: &str,
         mut batch: Batch,
     ) -> Result<Batch, StoreError> {
-        let guard = Record::Guard {
-            agent: by.agent.clone(),
-            context: context.to_owned(),
-        };
-
-        let version = self
-            .store
-            .load(&guard.key())
-            .await?
-            .map(|stored| stored.version);
-        batch.records.push((guard, version));
+        self.guard(&by.agent, context, &mut batch).await?;
         let query = Query {
             agent: Some(by.agent.clone()),
             context: Some(context.to_owned()),
@@ -115,6 +119,24 @@ impl Engine {
             batch = self.decide(earlier, &command, batch).batch;
         }
         Ok(batch)
+    }
+
+    /// Makes `batch` conflict with any other that guards this context from now on.
+    pub(crate) async fn guard(
+        &self,
+        agent: &str,
+        context: &str,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let guard = Record::Guard {
+            agent: agent.to_owned(),
+            context: context.to_owned(),
+        };
+        if !batch.records.iter().any(|(record, _)| *record == guard) {
+            let stored = self.store.load(&guard.key()).await?;
+            (batch.records).push((guard, stored.map(|stored| stored.version)));
+        }
+        Ok(())
     }
 
     /// The ask, with its policy frozen, and how many its agent may have open.

@@ -15,6 +15,7 @@ mod messages;
 mod notices;
 mod pace;
 mod timers;
+mod tools;
 mod waiters;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,7 @@ pub use clock::{Clock, system_clock};
 pub use connection::Health;
 pub use create::{Created, Idempotency};
 pub use feed::{Feed, Happened};
+pub use tools::Tool;
 
 use clock::Wakefulness;
 use connection::Connection;

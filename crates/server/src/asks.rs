@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askbridge_api::{AskList, AskView, HistoryView, Mistake};
 use askbridge_core::{Ask, AskId, Refusal, Status};
-use askbridge_engine::{Caller, Error, Filter, Idempotency};
+use askbridge_engine::{Caller, Error, Filter, Idempotency, Page, Tool};
 use axum::Json;
 use axum::extract::State;
 use axum::http::header::LOCATION;
@@ -39,6 +39,7 @@ pub async fn create(
         return Err(Error::AgentsOnly.into());
     };
     let patience = parameters.wait();
+    let tool = parameters.parsed("tool", "ask_user or ask_owner", Tool::parse);
     let request = askbridge_api::read_request(&body);
     let (request, idempotency) = match (request, idempotency(&headers, body), parameters.finish()) {
         (Ok(request), Ok(idempotency), Ok(())) => (request, idempotency),
@@ -47,7 +48,14 @@ pub async fn create(
             return Err(mistakes.collect::<Vec<_>>().into());
         }
     };
-    let created = server.engine.create(agent, request, idempotency).await?;
+    let created = match (tool, idempotency) {
+        (None, idempotency) => server.engine.create(agent, request, idempotency).await?,
+        (Some(tool), None) => server.engine.create_by_tool(agent, request, tool).await?,
+        (Some(_), Some(_)) => {
+            let detail = "cannot go with `tool`, which joins a repeated request; leave one out";
+            return Err(vec![Mistake::new("/Idempotency-Key", detail)].into());
+        }
+    };
     let status = if created.is_new {
         StatusCode::CREATED
     } else {
@@ -112,11 +120,14 @@ pub async fn list(
             .map_or(DEFAULT_PAGE, |limit| limit.min(LARGEST_PAGE)),
     };
     parameters.finish()?;
-    let page = server.engine.list(&caller, filter).await?;
-    Ok(Json(AskList {
+    Ok(Json(listed(server.engine.list(&caller, filter).await?)))
+}
+
+pub fn listed(page: Page) -> AskList {
+    AskList {
         asks: page.asks.iter().map(AskView::from).collect(),
         next_cursor: page.next.map(|id| id.to_string()),
-    }))
+    }
 }
 
 pub async fn answer(

@@ -35,6 +35,10 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail)
     }
 
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
     /// Points at the one field that the whole problem is about.
     fn at(mut self, pointer: &str) -> Self {
         self.problem.errors = vec![Mistake::new(pointer, &self.problem.detail)];
@@ -81,7 +85,9 @@ impl From<Error> for Failure {
             Error::BindingNotGranted(_) => {
                 with(StatusCode::FORBIDDEN, "binding_not_granted").at("/binding")
             }
-            Error::TooManyOpen(_) => with(StatusCode::TOO_MANY_REQUESTS, "too_many_open"),
+            Error::TooManyOpen(_) | Error::TooManyDeferred => {
+                with(StatusCode::TOO_MANY_REQUESTS, "too_many_open")
+            }
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),
             Error::Refused(ask, refusal) => Self::refused(ask, refusal),

@@ -6,7 +6,9 @@ mod events;
 mod extract;
 mod failure;
 mod health;
+mod mcp;
 mod relay;
+mod site;
 
 use std::sync::Arc;
 
@@ -17,6 +19,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::{get, post};
+use url::Url;
 
 pub use auth::{Bearer, TokenHash, Tokens};
 use failure::Failure;
@@ -24,6 +27,9 @@ use failure::Failure;
 pub struct Server {
     pub engine: Arc<Engine>,
     pub tokens: Tokens,
+    /// Where people and agents reach the bridge from other machines.
+    pub public_url: Option<Url>,
+    pub mcp: askbridge_mcp::Endpoint,
 }
 
 pub fn router(server: Server) -> Router {
@@ -37,6 +43,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/asks/{id}/history", get(asks::history))
         .route("/v1/events", get(events::follow))
         .route("/v1/relay/{connection}/messages", post(relay::receive))
+        .route("/mcp", post(mcp::serve))
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))
         .fallback(async || {

@@ -65,6 +65,11 @@ pub enum Alias {
         agent: String,
         key: String,
     },
+    /// A digest of what was asked, and in which context.
+    Request {
+        agent: String,
+        digest: String,
+    },
     Message {
         connection: String,
         chat: String,
@@ -109,9 +114,10 @@ impl Record {
 }
 
 impl Alias {
-    /// Message ids start again when a connection gets a new bot, so there the latest one wins.
+    /// Message ids start again when a connection gets a new bot, and a request can be made anew,
+    /// so there the latest one wins.
     pub fn is_unique(&self) -> bool {
-        !matches!(self, Self::Message { .. })
+        !matches!(self, Self::Message { .. } | Self::Request { .. })
     }
 }
 

@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod browse;
+mod mcp;
 mod outcome;
 mod panel;
 mod request;
@@ -51,6 +52,8 @@ enum Command {
     List(browse::List),
     /// Withdraw an ask
     Cancel(browse::One),
+    /// Serve MCP on standard input and output, for an agent
+    Mcp(mcp::Mcp),
     /// Run the bridge
     Serve {
         #[arg(long, hide = true)]
@@ -96,6 +99,7 @@ impl Arguments {
             Command::Show(one) => one.show(&client(Acting::Agent).await?).await?,
             Command::List(list) => list.run(&client(Acting::Agent).await?).await?,
             Command::Cancel(one) => one.cancel(&client(Acting::Agent).await?).await?,
+            Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Serve { detached } => serve::run(config, detached).await?,
             Command::Stop => match Local::find(config)?.stop().await? {
                 true => say("Stopped. Open asks are kept for the next start."),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use askbridge_core::{
     Account, Agent, Binding, ClaimMode, Destination, Directory, Person, Policy, Responder, Timeout,
-    Via, limits,
+    Unattended, Via, limits,
 };
 use askbridge_engine::Caller;
 use askbridge_server::Bearer;
@@ -18,6 +18,10 @@ use super::table::Table;
 
 pub const DEFAULT_TIMEOUT: Timeout = Timeout::After(Duration::from_secs(15 * 60));
 pub const DEFAULT_MAX_OPEN: u64 = 100;
+const UNATTENDED: [(&str, Unattended); 2] = [
+    ("pending", Unattended::Pending),
+    ("recommended", Unattended::Recommended),
+];
 const MOST_DESTINATIONS: usize = 50;
 const ANYONE: &str = "anyone";
 
@@ -273,8 +277,9 @@ impl Scope<'_> {
             bindings: items.into_iter().flatten().filter_map(defined).collect(),
             max_open: (table.get("max_open").and_then(|item| item.count(reader)))
                 .unwrap_or(DEFAULT_MAX_OPEN),
+            unattended: (table.get("unattended")).and_then(|item| item.choice(reader, &UNATTENDED)),
         };
-        table.unsupported(reader, &["unattended", "webhook"]);
+        table.unsupported(reader, &["webhook"]);
         table.finish(reader);
         agent
     }

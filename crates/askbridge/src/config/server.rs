@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Context;
+use url::Url;
 
 use super::item::Item;
 use super::reader::Reader;
@@ -16,6 +17,7 @@ const AN_ADDRESS: &str = "must be an IP address and port, such as \"127.0.0.1:74
 pub struct ServerSettings {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
+    pub public_url: Option<Url>,
     /// Who a client on this machine is when it has no token.
     pub local_agent: Option<String>,
 }
@@ -25,6 +27,7 @@ impl ServerSettings {
         Ok(Self {
             listen: default_address()?,
             data_dir: super::default_data_dir()?,
+            public_url: None,
             local_agent: None,
         })
     }
@@ -41,20 +44,14 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
         None => (super::default_data_dir().ok())
             .or_else(|| table.missing(reader, "data_dir", "\"data\"")),
     };
+    let public_url = (table.get("public_url")).and_then(|item| public_url(reader, &item));
     let local_agent = table.get("local_agent").and_then(|item| item.id(reader));
-    table.unsupported(
-        reader,
-        &[
-            "public_url",
-            "database_url",
-            "database_url_file",
-            "retention",
-        ],
-    );
+    table.unsupported(reader, &["database_url", "database_url_file", "retention"]);
     table.finish(reader);
     Some(ServerSettings {
         listen: listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
         data_dir: data_dir?,
+        public_url,
         local_agent,
     })
 }
@@ -74,4 +71,16 @@ fn default_address() -> anyhow::Result<SocketAddr> {
 fn parse_address(text: &str) -> Option<SocketAddr> {
     let text = text.to_lowercase().replace("localhost:", "127.0.0.1:");
     text.parse().ok()
+}
+
+/// Links to the bridge are made from it, so it may hold nothing but an address.
+fn public_url(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Url> {
+    let url = item.url(reader)?;
+    match url.as_str() == format!("{}/", url.origin().ascii_serialization()) {
+        true => Some(url),
+        false => item.refuse(
+            reader,
+            "must be a scheme, a host and perhaps a port, such as \"https://ask.example.com\"",
+        ),
+    }
 }

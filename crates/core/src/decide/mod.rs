@@ -47,6 +47,29 @@ pub fn open(ask: Ask) -> Decision {
     }
 }
 
+/// The same for an ask that policy settles at once. Nobody is asked, so it has no cards.
+pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
+    ask.deliveries.clear();
+    ask.expires_at = None;
+    let opened = open(ask.clone());
+    let mut change = Change {
+        ask,
+        context,
+        origin: Origin::default(),
+        history: opened.history,
+        events: opened.events,
+        work: opened.work,
+    };
+    change.settle(Outcome::new(Status::Defaulted, context.now));
+    Decision {
+        verdict: Verdict::Done,
+        next: Some(change.ask),
+        history: change.history,
+        events: change.events,
+        work: change.work,
+    }
+}
+
 /// A decision in the making.
 struct Change<'a> {
     ask: Ask,
@@ -100,6 +123,9 @@ impl Change<'_> {
             Command::Collect => {
                 self.ask.collected_at = Some(now);
                 self.note(Happening::Collected);
+                if self.ask.status() == Status::Answered {
+                    (0..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
+                }
             }
             Command::Deadline => self.expire_if_due(),
         }

@@ -66,6 +66,10 @@ pub fn alias(alias: &Alias) -> String {
     match alias {
         Alias::Code(code) => format!("a/c{}", code.as_str()),
         Alias::Idempotency { agent, key } => format!("a/i{}", digest(&[agent, key])),
+        Alias::Request {
+            agent,
+            digest: request,
+        } => format!("a/r{}", digest(&[agent, request])),
         Alias::Message {
             connection,
             chat,

@@ -1,0 +1,93 @@
+//! The bridge as the stdio MCP server reaches it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use askbridge_api::{AskList, AskView};
+use askbridge_core::Status;
+use askbridge_mcp::{Bridge, Trouble};
+use reqwest::{Method, RequestBuilder};
+use serde_json::Value;
+
+use super::{Acting, Client, Failure, RETRY_EVERY};
+
+/// Under the minute after which proxies commonly drop a quiet request.
+const LONG_POLL_SECONDS: u64 = 50;
+
+/// Finds the bridge anew for each request, so that a mended configuration or a stopped bridge
+/// does not need the agent to be restarted.
+#[derive(Clone)]
+pub struct Tools {
+    pub config: Option<PathBuf>,
+}
+
+impl Tools {
+    pub async fn client(&self, acting: Acting) -> Result<Client, Trouble> {
+        let client = Client::new(self.config.as_deref(), acting).await;
+        client.map_err(|error| Trouble::Failure(format!("{error:#}")))
+    }
+}
+
+impl Bridge for Tools {
+    /// A request that is sent again joins its own ask, so it needs no idempotency key.
+    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
+        let build = |builder: RequestBuilder| builder.query(&[("tool", tool)]).json(request);
+        let client = self.client(Acting::Asker).await?;
+        Ok(client.persist(Method::POST, &[], build).await?)
+    }
+
+    async fn get(&self, id: &str) -> Result<AskView, Trouble> {
+        Ok(self.client(Acting::Asker).await?.get(id).await?)
+    }
+
+    /// It starts no bridge, since one that went away may have been stopped on purpose.
+    async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
+        let client = self.client(Acting::Agent).await?;
+        let mut latest = ask.clone();
+        let polling = async {
+            // The first poll is short, to learn what became of the card.
+            let mut seconds = 2;
+            while latest.status == Status::Pending {
+                match client.poll(&ask.id, seconds).await {
+                    Ok(polled) => (latest, seconds) = (polled, LONG_POLL_SECONDS),
+                    Err(failure) if failure.is_passing() => tokio::time::sleep(RETRY_EVERY).await,
+                    Err(failure) => return Err(failure),
+                }
+            }
+            Ok(())
+        };
+        let polled = tokio::time::timeout(patience, polling).await;
+        polled.unwrap_or(Ok(()))?;
+        Ok(latest)
+    }
+
+    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
+        let filter = [
+            ("context", context),
+            ("cursor", cursor.unwrap_or_default()),
+            ("order", "oldest"),
+            ("limit", "500"),
+        ];
+        Ok(self.client(Acting::Asker).await?.list(&filter).await?)
+    }
+
+    async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
+        let client = self.client(Acting::Asker).await?;
+        let cancelled = client.act(id, "cancel", &Value::Null).await;
+        Ok(cancelled.or_else(Failure::or_settled)?)
+    }
+
+    async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
+        let client = self.client(Acting::Agent).await?;
+        Ok(client.act(id, "collect", &Value::Null).await?)
+    }
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Problem(problem) => (*problem).into(),
+            other => Self::Failure(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The arguments that the tools read themselves. The rest are a request, which the bridge reads.
+
+use std::time::Duration;
+
+use askbridge_core::{AskId, Code, limits, text};
+use serde_json::{Map, Value};
+
+use crate::bridge::{Reply, Trouble};
+
+/// A null or a blank string is taken as absent, since some models fill in every field.
+pub struct Arguments(pub Map<String, Value>);
+
+impl Arguments {
+    pub fn id(&mut self) -> Reply<Option<String>> {
+        let Some(given) = self.take(&["id", "askid", "taskid"]) else {
+            return Ok(None);
+        };
+        let name = given.as_str().unwrap_or_default().trim();
+        match AskId::parse(name).is_some() || Code::parse(name).is_some() {
+            true => Ok(Some(name.to_owned())),
+            false => mistake("/id: must be the `id` of an ask, which starts with ask_"),
+        }
+    }
+
+    pub fn wait(&mut self) -> Reply<Option<Duration>> {
+        let seconds = match self.take(&["waitseconds", "wait"]) {
+            None => return Ok(None),
+            Some(Value::String(text)) => text.trim().parse().ok(),
+            Some(other) => other.as_f64(),
+        };
+        match seconds.filter(|seconds| *seconds >= 0.0) {
+            Some(seconds) => Ok(Some(
+                Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
+            )),
+            None => mistake("/wait_seconds: must be a number of seconds, 0 or more"),
+        }
+    }
+
+    pub fn context(&mut self) -> Reply<Option<String>> {
+        let context = match self.take(&["context"]) {
+            None => return Ok(None),
+            Some(Value::String(text)) => Some(text),
+            Some(Value::Number(number)) => Some(number.to_string()),
+            Some(_) => None,
+        };
+        match context.filter(|text| text.chars().count() <= limits::NAME) {
+            None => mistake(
+                "/context: must be the id of a run, up to 200 characters; put background in `details`",
+            ),
+            context => Ok(context),
+        }
+    }
+
+    pub fn into_request(mut self, context: String, source: Option<String>) -> Value {
+        let source = self.take(&["source"]).or(source.map(Value::String));
+        self.0.insert("context".to_owned(), context.into());
+        (self.0).extend(source.map(|source| ("source".to_owned(), source)));
+        Value::Object(self.0)
+    }
+
+    /// Removes every spelling of a field. `names` are in lower case, without separators.
+    fn take(&mut self, names: &[&str]) -> Option<Value> {
+        let is_named =
+            |key: &&String| names.contains(&&*key.to_lowercase().replace(['_', '-'], ""));
+        let keys: Vec<String> = self.0.keys().filter(is_named).cloned().collect();
+        let values: Vec<Value> = keys.iter().filter_map(|key| self.0.remove(key)).collect();
+        (values.into_iter()).find(|v| !v.is_null() && !v.as_str().is_some_and(text::is_blank))
+    }
+}
+
+pub fn mistake<T>(what: &str) -> Reply<T> {
+    Err(Trouble::Mistake(what.to_owned()))
+}

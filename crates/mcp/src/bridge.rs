@@ -1,0 +1,53 @@
+//! How the tools reach the bridge.
+
+use std::time::Duration;
+
+use askbridge_api::{AskList, AskView, Problem};
+use serde_json::Value;
+
+/// The bridge, as one agent sees it.
+pub trait Bridge: Send + Sync + 'static {
+    /// Makes an ask by the rules of `tool`, or joins the same one made earlier.
+    fn ask(&self, tool: &str, request: &Value) -> impl Future<Output = Reply<AskView>> + Send;
+
+    fn get(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
+
+    /// The ask as soon as it settles, and otherwise as it was last seen within `patience`.
+    fn wait(
+        &self,
+        ask: &AskView,
+        patience: Duration,
+    ) -> impl Future<Output = Reply<AskView>> + Send;
+
+    /// A page of a context's asks, oldest first.
+    fn list(
+        &self,
+        context: &str,
+        cursor: Option<&str>,
+    ) -> impl Future<Output = Reply<AskList>> + Send;
+
+    /// An ask that had settled already is returned as it is.
+    fn cancel(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
+
+    fn collect(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
+}
+
+pub type Reply<T> = Result<T, Trouble>;
+
+#[derive(Clone, Debug)]
+pub enum Trouble {
+    /// The call itself is wrong.
+    Mistake(String),
+    /// The call is right, and the bridge cannot serve it now.
+    Failure(String),
+}
+
+impl From<Problem> for Trouble {
+    fn from(problem: Problem) -> Self {
+        match problem.code.as_str() {
+            "invalid_input" | "too_large" => Self::Mistake(problem.to_string()),
+            "not_found" | "binding_not_granted" => Self::Mistake(problem.detail),
+            _ => Self::Failure(problem.detail),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What each tool does.
+
+use std::time::{Duration, SystemTime};
+
+use askbridge_api::AskView;
+use askbridge_core::{Status, Timestamp};
+use futures::future::{join_all, select_all};
+use serde_json::Value;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::arguments::{Arguments, mistake};
+use crate::bridge::{Bridge, Reply};
+use crate::report;
+use crate::tools::Tool;
+
+/// A collected outcome is shown again for this long, in case its result was lost on the way.
+const SHOWN_AGAIN: Duration = Duration::from_secs(600);
+/// Keeps one result within what clients pass on to a model.
+const MOST_OUTCOMES: usize = 20;
+/// An outcome in hand is not held up for longer than this by noting that it arrived.
+const COLLECTING: Duration = Duration::from_secs(4);
+
+pub struct Call<'a, B> {
+    pub bridge: &'a B,
+    pub context: String,
+    pub source: Option<String>,
+    pub began: Instant,
+    /// How long after `began` the client is still sure to be listening.
+    pub patience: Duration,
+    pub takes_tasks: bool,
+    /// The client has stopped waiting.
+    pub abandoned: CancellationToken,
+}
+
+pub enum Done {
+    Report(Value),
+    /// The client will poll for this open ask.
+    Task(Box<AskView>),
+}
+
+impl<B: Bridge> Call<'_, B> {
+    pub async fn run(&self, tool: Tool, mut arguments: Arguments) -> Reply<Done> {
+        let wait = arguments.wait()?;
+        let context = arguments.context()?.unwrap_or_else(|| self.context.clone());
+        let report = match tool {
+            Tool::AskUser | Tool::AskOwner => {
+                let request = arguments.into_request(context, self.source.clone());
+                let ask = self.bridge.ask(tool.name(), &request).await?;
+                let wait = wait.unwrap_or(self.patience);
+                if tool == Tool::AskOwner || wait.is_zero() {
+                    self.deliver(&ask, false).await
+                } else if self.takes_tasks && is_awaited(&ask) {
+                    return Ok(Done::Task(Box::new(ask)));
+                } else {
+                    self.deliver(&self.wait(&ask, wait).await?, true).await
+                }
+            }
+            Tool::GetAnswers => match (arguments.id()?, wait.unwrap_or_default()) {
+                (Some(id), wait) => {
+                    let ask = self.bridge.get(&id).await?;
+                    self.deliver(&self.wait(&ask, wait).await?, true).await
+                }
+                (None, wait) => self.news(&context, wait).await?,
+            },
+            Tool::CancelAsk => match arguments.id()? {
+                Some(id) => self.deliver(&self.bridge.cancel(&id).await?, false).await,
+                None => return mistake("/id: is missing; say which ask to withdraw"),
+            },
+        };
+        Ok(Done::Report(report))
+    }
+
+    async fn wait(&self, ask: &AskView, wait: Duration) -> Reply<AskView> {
+        let left = wait.min(self.patience).saturating_sub(self.began.elapsed());
+        if !is_awaited(ask) || left.is_zero() {
+            return Ok(ask.clone());
+        }
+        let waited = (self.abandoned).run_until_cancelled(self.bridge.wait(ask, left));
+        waited.await.unwrap_or_else(|| Ok(ask.clone()))
+    }
+
+    async fn deliver(&self, ask: &AskView, is_blocked: bool) -> Value {
+        self.collect(ask).await;
+        report::one(
+            ask,
+            (is_blocked && is_awaited(ask)).then_some(self.patience),
+        )
+    }
+
+    /// An outcome that nobody is listening for stays uncollected, so the same call still finds it.
+    async fn collect(&self, ask: &AskView) {
+        if !self.abandoned.is_cancelled() {
+            collect(self.bridge, ask).await;
+        }
+    }
+
+    async fn news(&self, context: &str, wait: Duration) -> Reply<Value> {
+        let (mut settled, mut open) = self.current(context).await?;
+        let is_new = |ask: &AskView| ask.collected_at.is_none();
+        if !wait.is_zero() && !settled.iter().any(is_new) && open.iter().any(is_awaited) {
+            let awaited = open.iter().filter(|ask| is_awaited(ask));
+            let waits = awaited.map(|ask| Box::pin(self.wait(ask, wait)));
+            let first = select_all(waits).await.0?;
+            if first.status != Status::Pending {
+                (settled, open) = self.current(context).await?;
+            }
+        }
+        let held_back =
+            (settled.iter().filter(|ask| is_new(ask)).count()).saturating_sub(MOST_OUTCOMES);
+        // New outcomes first, oldest first; then those most lately collected.
+        settled.sort_by_key(|ask| ask.collected_at.clone().map(std::cmp::Reverse));
+        settled.truncate(MOST_OUTCOMES);
+        join_all(settled.iter().map(|ask| self.collect(ask))).await;
+        Ok(report::many(&settled, &open, held_back))
+    }
+
+    /// A context's outcomes that are still to be shown, and its open asks.
+    async fn current(&self, context: &str) -> Reply<(Vec<AskView>, Vec<AskView>)> {
+        let now = Timestamp::from(SystemTime::now());
+        let (mut current, mut cursor) = (Vec::new(), None);
+        loop {
+            let page = self.bridge.list(context, cursor.as_deref()).await?;
+            let asks = page.asks.into_iter();
+            current.extend(asks.filter(|ask| is_current(ask.collected_at.as_deref(), now)));
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                return Ok((current.into_iter()).partition(|ask| ask.status != Status::Pending));
+            }
+        }
+    }
+}
+
+/// The outcome stands even if this fails: it is then only shown once more.
+pub async fn collect(bridge: &impl Bridge, ask: &AskView) {
+    if ask.status != Status::Pending && ask.collected_at.is_none() {
+        drop(timeout(COLLECTING, bridge.collect(&ask.id)).await);
+    }
+}
+
+fn is_awaited(ask: &AskView) -> bool {
+    ask.status == Status::Pending && !ask.unattended
+}
+
+fn is_current(collected_at: Option<&str>, now: Timestamp) -> bool {
+    (collected_at.and_then(Timestamp::parse_rfc3339)).is_none_or(|at| now.since(at) <= SHOWN_AGAIN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collected_outcome_is_shown_for_ten_minutes() {
+        let now = Timestamp::parse_rfc3339("2026-01-01T12:10:00Z").unwrap();
+        assert!(is_current(None, now));
+        assert!(is_current(Some("2026-01-01T12:00:00Z"), now));
+        assert!(!is_current(Some("2026-01-01T11:59:59Z"), now));
+    }
+}

@@ -1,0 +1,178 @@
+//! The protocol's side of a call: listing, progress, cancellation and tasks.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_api::AskView;
+use askbridge_core::Status;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CreateTaskResult,
+    DetailedTask, GetTaskParams, GetTaskResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Task,
+    TaskPayload, TaskStatus, UpdateTaskParams,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::arguments::Arguments;
+use crate::bridge::{Bridge, Trouble};
+use crate::call::{self, Call, Done};
+use crate::report;
+use crate::session::Session;
+use crate::tools::{INSTRUCTIONS, Tool};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(10);
+/// How long past its wait a call may spend on a bridge that does not reply.
+const OVERTIME: Duration = Duration::from_secs(10);
+/// However short the wait, the bridge is given this long to start and reply.
+const SHORTEST_CALL: Duration = Duration::from_secs(45);
+const POLL_MILLIS: u64 = 2_000;
+
+type Request = RequestContext<RoleServer>;
+
+pub struct Handler<B> {
+    pub bridge: Arc<B>,
+    pub session: Session,
+    /// The transport has learnt that the client is no longer waiting.
+    pub abandoned: CancellationToken,
+}
+
+impl<B: Bridge> ServerHandler for Handler<B> {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new("askbridge", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Request,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = Tool::ALL.map(Tool::listing);
+        Ok(ListToolsResult::with_all_items(tools.into()))
+    }
+
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        request: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = Tool::named(&params.name).ok_or_else(|| {
+            let names = Tool::ALL.map(Tool::name).join(", ");
+            ErrorData::invalid_params(format!("there is no such tool; use {names}"), None)
+        })?;
+        let call = self.call(&request);
+        let arguments = Arguments(params.arguments.unwrap_or_default());
+        let limit = call.patience.max(SHORTEST_CALL).saturating_add(OVERTIME);
+        let done = tokio::select! {
+            biased;
+            never = keep_in_touch(&request, &call.abandoned) => never,
+            done = timeout(limit, call.run(tool, arguments)) => done,
+        };
+        let silent = |_| Err(Trouble::Failure("the bridge did not reply".to_owned()));
+        Ok(match done.unwrap_or_else(silent) {
+            Ok(Done::Report(report)) => CallToolResult::structured(report).into(),
+            Ok(Done::Task(ask)) => CallToolResponse::Task(CreateTaskResult::new(task(&ask))),
+            Err(trouble) => report::error(tool, &trouble).into(),
+        })
+    }
+
+    async fn get_task(
+        &self,
+        params: GetTaskParams,
+        _: Request,
+    ) -> Result<GetTaskResult, ErrorData> {
+        let ask = self.bridge.get(&params.task_id).await?;
+        call::collect(&*self.bridge, &ask).await;
+        let payload = match ask.status {
+            Status::Pending => TaskPayload::Working,
+            Status::Cancelled => TaskPayload::Cancelled,
+            _ => {
+                let result = json!(CallToolResult::structured(report::one(&ask, None)));
+                let result = result.as_object().cloned().unwrap_or_default();
+                TaskPayload::Completed { result }
+            }
+        };
+        Ok(GetTaskResult::new(DetailedTask::new(task(&ask), payload)))
+    }
+
+    /// A task never asks the client for input, and nothing that an agent sends can answer it.
+    async fn update_task(&self, params: UpdateTaskParams, _: Request) -> Result<(), ErrorData> {
+        self.bridge.get(&params.task_id).await?;
+        Ok(())
+    }
+
+    async fn cancel_task(&self, params: CancelTaskParams, _: Request) -> Result<(), ErrorData> {
+        let ask = self.bridge.cancel(&params.task_id).await?;
+        // An answer that came first has not been handed over, so it stays uncollected.
+        if ask.status == Status::Cancelled {
+            call::collect(&*self.bridge, &ask).await;
+        }
+        Ok(())
+    }
+}
+
+impl<B> Handler<B> {
+    fn call(&self, request: &Request) -> Call<'_, B> {
+        let (session, meta) = (&self.session, &request.meta);
+        let client = session.client(meta, request.client_info());
+        let client = client.as_deref();
+        let context = session.context(client, meta);
+        Call {
+            bridge: &self.bridge,
+            source: session.source(client, &context),
+            context,
+            began: Instant::now(),
+            patience: session.patience(client, meta.get_progress_token().is_some()),
+            takes_tasks: (request.client_capabilities()).is_some_and(|has| has.supports_tasks()),
+            abandoned: self.abandoned.child_token(),
+        }
+    }
+}
+
+/// Sends progress, and passes a cancellation on. The first notice goes at once, since over HTTP
+/// the response's headers wait for it.
+async fn keep_in_touch<T>(request: &Request, abandoned: &CancellationToken) -> T {
+    let progress = async {
+        let Some(token) = request.meta.get_progress_token() else {
+            return;
+        };
+        for count in 1u32.. {
+            let notice = ProgressNotificationParam::new(token.clone(), count.into());
+            let notice = notice.with_message("Waiting for an answer.");
+            drop(request.peer.notify_progress(notice).await);
+            sleep(PROGRESS_EVERY).await;
+        }
+    };
+    request.ct.run_until_cancelled(progress).await;
+    request.ct.cancelled().await;
+    abandoned.cancel();
+    std::future::pending().await
+}
+
+/// The task is the ask, so it lasts as long and survives the same restarts.
+fn task(ask: &AskView) -> Task {
+    let updated = ask.resolved_at.as_ref().unwrap_or(&ask.created_at);
+    let task = Task::new(&ask.id, TaskStatus::Working, &ask.created_at, updated);
+    match ask.status {
+        Status::Pending => {
+            (task.with_poll_interval_ms(POLL_MILLIS)).with_status_message(report::waiting(ask))
+        }
+        _ => task,
+    }
+}
+
+impl From<Trouble> for ErrorData {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Mistake(what) => Self::invalid_params(Cow::Owned(what), None),
+            Trouble::Failure(what) => Self::internal_error(Cow::Owned(what), None),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The MCP server: four tools over one handler, served on HTTP and on stdio.
+//!
+//! It keeps nothing that matters. Asks, and the tasks that stand for them, live in the bridge.
+
+mod arguments;
+mod bridge;
+mod call;
+mod handler;
+mod http;
+mod report;
+mod session;
+mod stdio;
+mod tools;
+
+pub use bridge::{Bridge, Trouble};
+pub use http::Endpoint;
+pub use session::Preferences;
+pub use stdio::serve_stdio;

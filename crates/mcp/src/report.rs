@@ -1,0 +1,193 @@
+//! Tool results. Some clients show the model only the structured part, so it says everything.
+
+use std::time::Duration;
+
+use askbridge_api::{AnswerView, AskView, ResponderView};
+use askbridge_core::{DeliveryState, Status};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Value, json};
+
+use crate::bridge::Trouble;
+use crate::tools::Tool;
+
+const NO_CONSENT: &str = "This is not an answer or an approval.";
+
+/// `patience` is how long the model should be told to wait, if waiting is its next step.
+pub fn one(ask: &AskView, patience: Option<Duration>) -> Value {
+    let questions: Vec<&str> = ask.questions.iter().map(|q| q.question.as_str()).collect();
+    let mut report = json!({
+        "id": ask.id,
+        "code": ask.code,
+        "status": ask.status,
+        "questions": questions,
+        "answers": ask.answers,
+        "answered_by": ask.answered_by,
+        "message": message(ask, patience),
+    });
+    if !matches!(ask.status, Status::Answered | Status::Pending) {
+        report["cancelled"] = true.into();
+    }
+    if !ask.defaults.is_empty() {
+        report["defaults"] = json!(ask.defaults);
+    }
+    if !ask.warnings.is_empty() {
+        report["warnings"] = json!(ask.warnings);
+    }
+    report
+}
+
+/// `held_back` counts the outcomes that are left for the next call.
+pub fn many(settled: &[AskView], open: &[AskView], held_back: usize) -> Value {
+    let mut message = match settled.len() {
+        0 => "There are no new outcomes.".to_owned(),
+        count => format!("Outcomes: {count}. Read the status and message of each under `asks`."),
+    };
+    if held_back > 0 {
+        message += &format!(" {held_back} more are waiting: call get_answers again.");
+    }
+    if !open.is_empty() {
+        message += &format!(" Not answered yet: {}, under `open`.", open.len());
+    }
+    let asks: Vec<Value> = settled.iter().map(|ask| one(ask, None)).collect();
+    let brief = |ask: &AskView| json!({"id": ask.id, "question": ask.questions.first().map(|q| &q.question)});
+    let open: Vec<Value> = open.iter().map(brief).collect();
+    let mut report = json!({"asks": asks, "open": open, "message": message});
+    if !settled.iter().any(|ask| ask.status == Status::Answered) && !settled.is_empty() {
+        report["cancelled"] = true.into();
+    }
+    report
+}
+
+pub fn error(tool: Tool, trouble: &Trouble) -> CallToolResult {
+    let name = tool.name();
+    let text = match trouble {
+        Trouble::Mistake(what) => {
+            format!(
+                "{name} was refused: {what}\nA valid call: {name} {}",
+                tool.example()
+            )
+        }
+        Trouble::Failure(what) => format!(
+            "{name} failed: {what}\n{NO_CONSENT} Once that is mended, the same call is safe to repeat."
+        ),
+    };
+    CallToolResult::error(vec![ContentBlock::text(text)])
+}
+
+pub fn waiting(ask: &AskView) -> String {
+    format!("Waiting for an answer to #{}.", ask.code)
+}
+
+fn message(ask: &AskView, patience: Option<Duration>) -> String {
+    let asked: Vec<String> = ask.questions.iter().map(|q| quoted(&q.question)).collect();
+    let asked = asked.join(", ");
+    match ask.status {
+        Status::Pending => format!(
+            "Nobody has answered {asked} yet.{} {}",
+            whereabouts(ask),
+            next_step(ask, patience)
+        ),
+        Status::Answered => {
+            let has_note = ask.answers.iter().any(|answer| answer.notes.is_some());
+            format!(
+                "Answered by {}: {}. Go on with this answer{}.",
+                names(&ask.answered_by),
+                choices(&ask.answers),
+                if has_note {
+                    ", and keep to the note, which may be a condition"
+                } else {
+                    ""
+                }
+            )
+        }
+        Status::Defaulted => format!(
+            "No person answered, so policy took the default: {}. {NO_CONSENT} Use it only where \
+             nobody's consent is needed, and say that you did.",
+            choices(&ask.defaults)
+        ),
+        Status::Expired => format!(
+            "Nobody answered {asked} before the deadline. {NO_CONSENT} Leave undone what needs \
+             their consent and say so, or use ask_owner, which has no deadline."
+        ),
+        Status::Dismissed => format!(
+            "{} declined to answer {asked}{}. {NO_CONSENT} Do not ask the same again.",
+            names(ask.dismissed_by.as_slice()),
+            (ask.reason.as_deref())
+                .map_or_else(String::new, |why| format!(", saying {}", quoted(why)))
+        ),
+        Status::Cancelled => format!("The ask {asked} was withdrawn. {NO_CONSENT}"),
+        Status::Superseded => format!(
+            "The ask {asked} was replaced by {}. {NO_CONSENT} Call get_answers for that one.",
+            ask.superseded_by.as_deref().unwrap_or("a newer one")
+        ),
+        Status::Undeliverable => format!(
+            "The ask {asked} could not be delivered: {}. {NO_CONSENT} Tell the user that the \
+             bridge cannot reach its chat.",
+            delivery_errors(ask)
+        ),
+    }
+}
+
+fn next_step(ask: &AskView, patience: Option<Duration>) -> String {
+    let id = &ask.id;
+    match patience {
+        Some(patience) => format!(
+            "It is still open, so do not guess and do not reword it. To keep waiting, call \
+             get_answers {{\"id\": \"{id}\", \"wait_seconds\": {}}}, as often as it takes.",
+            patience.as_secs().max(1)
+        ),
+        None => format!(
+            "Go on with work that does not depend on it, and do not guess. Later, call \
+             get_answers {{\"id\": \"{id}\"}}."
+        ),
+    }
+}
+
+/// Says so when no card is in front of anyone.
+fn whereabouts(ask: &AskView) -> String {
+    let is_sent = ask
+        .deliveries
+        .iter()
+        .any(|d| d.state == DeliveryState::Sent);
+    match delivery_errors(ask) {
+        _ if ask.deliveries.is_empty() => format!(
+            " No chat is set up for it: a person answers by running `askbridge answer {}`.",
+            ask.code
+        ),
+        errors if !is_sent && !errors.is_empty() => {
+            format!(" It has not reached a chat, and is being retried: {errors}.")
+        }
+        _ => String::new(),
+    }
+}
+
+fn delivery_errors(ask: &AskView) -> String {
+    let errors = (ask.deliveries.iter())
+        .filter_map(|d| Some(format!("{} {}", d.connection, quoted(d.error.as_ref()?))));
+    errors.collect::<Vec<_>>().join("; ")
+}
+
+fn choices(answers: &[AnswerView]) -> String {
+    let choice = |answer: &AnswerView| {
+        let given = answer.selected.iter().chain(&answer.text);
+        let given: Vec<String> = given.map(|text| quoted(text)).collect();
+        let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quoted(note)));
+        let (question, note) = (quoted(&answer.question), note.unwrap_or_default());
+        format!("{question} -> {}{note}", given.join(", "))
+    };
+    answers.iter().map(choice).collect::<Vec<_>>().join("; ")
+}
+
+/// A name that its bearer chose could be anyone's, or a sentence, so it is quoted with the account.
+fn names(people: &[ResponderView]) -> String {
+    let name = |who: &ResponderView| match (&who.person, &who.account) {
+        (None, Some(account)) => format!("{} (account {})", quoted(&who.name), quoted(account)),
+        _ => who.name.clone(),
+    };
+    people.iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// As a JSON string, so that no text can pass for the bridge's own words.
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}

@@ -1,0 +1,137 @@
+//! What is known of the client behind a call: its conversation, its place, and its time-out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use askbridge_core::limits;
+use askbridge_core::text::{excerpt, is_blank, one_line};
+use rmcp::model::{Implementation, RequestMetaObject};
+use sha2::{Digest, Sha256};
+
+/// Well under the 60 s after which many clients give a call up.
+const USUAL_PATIENCE: Duration = Duration::from_secs(45);
+/// The context of HTTP clients that name none.
+const SHARED_CONTEXT: &str = "mcp";
+
+/// What whoever set the client up has chosen.
+#[derive(Clone, Debug, Default)]
+pub struct Preferences {
+    pub context: Option<String>,
+    /// The longest that one call waits.
+    pub wait: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub preferences: Preferences,
+    pub transport: Transport,
+}
+
+#[derive(Clone, Debug)]
+pub enum Transport {
+    Http {
+        user_agent: Option<String>,
+    },
+    Stdio {
+        folder: Option<PathBuf>,
+        /// Stands for the conversation when the client gives no id.
+        process: String,
+        claude_session: Option<String>,
+    },
+}
+
+impl Session {
+    pub fn on_stdio(preferences: Preferences) -> Self {
+        let transport = Transport::Stdio {
+            folder: std::env::current_dir().ok(),
+            process: format!("mcp-{}", hex::encode(rand::random::<[u8; 8]>())),
+            claude_session: std::env::var("CLAUDE_CODE_SESSION_ID").ok(),
+        };
+        Self {
+            preferences,
+            transport,
+        }
+    }
+
+    /// Without sessions, a client of the 2025 protocols is named only by its `User-Agent`.
+    pub fn client(
+        &self,
+        meta: &RequestMetaObject,
+        known: Option<Implementation>,
+    ) -> Option<String> {
+        let name = match &self.transport {
+            Transport::Stdio { .. } => known.map(|info| info.name),
+            Transport::Http { user_agent } => (meta.client_info().map(|info| info.name))
+                .or_else(|| Some(user_agent.as_ref()?.split(['/', ' ']).next()?.to_owned())),
+        };
+        name.filter(|name| !is_blank(name))
+    }
+
+    pub fn context(&self, client: Option<&str>, meta: &RequestMetaObject) -> String {
+        let (inherited, otherwise) = match &self.transport {
+            Transport::Http { .. } => (None, SHARED_CONTEXT),
+            // Other clients that were started from Claude Code's shell inherit its variable.
+            Transport::Stdio {
+                process,
+                claude_session,
+                ..
+            } => (
+                (claude_session.as_deref()).filter(|_| client == Some("claude-code")),
+                process.as_str(),
+            ),
+        };
+        let given = ["threadId", "sessionId"].map(|key| meta.get(key)?.as_str());
+        let mut ids = (self.preferences.context.as_deref().into_iter())
+            .chain(given.into_iter().flatten())
+            .chain(inherited);
+        match ids.find(|id| !is_blank(id)).unwrap_or(otherwise) {
+            id if id.chars().count() > limits::NAME => hex::encode(Sha256::digest(id)),
+            id => id.to_owned(),
+        }
+    }
+
+    /// The client, folder and branch, and a tag that tells conversations in one folder apart.
+    pub fn source(&self, client: Option<&str>, context: &str) -> Option<String> {
+        let Transport::Stdio { folder, .. } = &self.transport else {
+            return None;
+        };
+        let short = |text: &str| excerpt(&one_line(text), 50);
+        let name = folder.as_deref().and_then(Path::file_name);
+        let parts = [
+            client.map(short),
+            name.map(|name| short(&name.to_string_lossy())),
+            (folder.as_deref().and_then(branch)).map(|name| format!("branch {}", short(&name))),
+            Some(format!(
+                "session {}",
+                hex::encode(&Sha256::digest(context)[..3])
+            )),
+        ];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+
+    /// How long a call may wait before this client's default time-out would strike.
+    pub fn patience(&self, client: Option<&str>, has_progress: bool) -> Duration {
+        // A proxy in front of the bridge may end a response that stays silent.
+        let is_kept_alive = has_progress || matches!(self.transport, Transport::Stdio { .. });
+        self.preferences.wait.unwrap_or(match client {
+            Some("claude-code") if has_progress => Duration::from_secs(720),
+            Some("gemini-cli-mcp-client") if is_kept_alive => Duration::from_secs(570),
+            Some("codex-mcp-client") if is_kept_alive => Duration::from_secs(280),
+            _ => USUAL_PATIENCE,
+        })
+    }
+}
+
+/// Read from Git's files, since running `git` in a folder can run that folder's own programs.
+fn branch(folder: &Path) -> Option<String> {
+    let root = folder.ancestors().find(|dir| dir.join(".git").exists())?;
+    let git = match fs::read_to_string(root.join(".git")) {
+        Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
+        Err(_) => root.join(".git"),
+    };
+    let head = fs::read_to_string(git.join("HEAD")).ok()?;
+    let name = head.trim().strip_prefix("ref: refs/heads/")?;
+    // A repository that keeps its references in tables has only this placeholder there.
+    (name != ".invalid").then(|| name.to_owned())
+}

@@ -1,0 +1,37 @@
+//! MCP on standard input and output.
+
+use std::io;
+use std::sync::Arc;
+
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use tokio::io::{AsyncWriteExt, copy, duplex, stdin, stdout};
+use tokio_util::sync::CancellationToken;
+
+use crate::handler::Handler;
+use crate::session::Session;
+use crate::{Bridge, Preferences};
+
+const BUFFER_BYTES: usize = 64 * 1024;
+
+/// Serves one client until it closes standard input.
+pub async fn serve_stdio(bridge: impl Bridge, preferences: Preferences) -> io::Result<()> {
+    let abandoned = CancellationToken::new();
+    let handler = Handler {
+        bridge: Arc::new(bridge),
+        session: Session::on_stdio(preferences),
+        abandoned: abandoned.clone(),
+    };
+    // rmcp lets calls run on after the input ends, and they must not collect for a client that left.
+    let (input, mut feed) = duplex(BUFFER_BYTES);
+    tokio::spawn(async move {
+        drop(copy(&mut stdin(), &mut feed).await);
+        abandoned.cancel();
+        drop(feed.shutdown().await);
+    });
+    match handler.serve((input, stdout())).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(io::Error::other(error)),
+    }
+}

@@ -1,0 +1,188 @@
+//! What the model is told: the instructions, the tools and their schemas.
+//!
+//! The schemas are written out, because some clients and model APIs refuse references, unions and
+//! lists of types. Limits are in the descriptions, because others drop the keywords for them.
+
+use rmcp::model::{Tool as Listing, ToolAnnotations};
+use serde_json::{Value, json};
+
+pub const INSTRUCTIONS: &str = "\
+These tools reach the people you work for, in their chat apps, even when they are away from this \
+conversation. Ask when a decision is theirs to make: the request can be read in ways that lead to \
+different work, an action is costly or hard to undo, or you need a fact that only they have. Do not \
+ask what you can find out yourself, and never ask for a password, key or token. They may be reading \
+on a phone with none of your context, so make each question stand alone, and offer options.
+
+Use ask_user when you cannot go on without the answer. Use ask_owner when you can, and call \
+get_answers at your next pause and before you finish. Only the status \"answered\" is a person's \
+word. \"pending\" means that they have not answered yet: keep waiting with get_answers, and do not \
+guess. No other status is an answer or an approval. A note on an answer may be a condition.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    AskUser,
+    AskOwner,
+    GetAnswers,
+    CancelAsk,
+}
+
+impl Tool {
+    pub const ALL: [Self; 4] = [
+        Self::AskUser,
+        Self::AskOwner,
+        Self::GetAnswers,
+        Self::CancelAsk,
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AskUser => "ask_user",
+            Self::AskOwner => "ask_owner",
+            Self::GetAnswers => "get_answers",
+            Self::CancelAsk => "cancel_ask",
+        }
+    }
+
+    /// The arguments of a valid call, to show beside a mistake.
+    pub fn example(self) -> &'static str {
+        match self {
+            Self::AskUser => {
+                r#"{"questions": [{"question": "Where should v1.4 go first?", "options": [{"label": "Staging", "recommended": true}, {"label": "Production"}]}]}"#
+            }
+            Self::AskOwner => {
+                r#"{"question": "Should the old API stay for another release?", "options": ["Keep it", "Remove it"]}"#
+            }
+            Self::GetAnswers => r#"{"id": "the id that the ask returned", "wait_seconds": 45}"#,
+            Self::CancelAsk => r#"{"id": "the id that the ask returned"}"#,
+        }
+    }
+
+    pub fn listing(self) -> Listing {
+        let (title, description, schema) = match self {
+            Self::AskUser => (
+                "Ask and wait",
+                "Ask the people you work for one to five questions in their chat app, and wait for \
+                 the answer. Use it when you cannot go on without their decision. If the status is \
+                 \"pending\", they have not answered yet: call get_answers as the message says.",
+                ask_user(),
+            ),
+            Self::AskOwner => (
+                "Ask without waiting",
+                "Ask the people you work for a question that can wait, and carry on. It returns at \
+                 once and has no deadline. Fetch the answer later with get_answers. At most 5 may \
+                 be open at a time.",
+                ask_owner(),
+            ),
+            Self::GetAnswers => (
+                "Get answers",
+                "Read what people answered, as the bridge recorded it. With an id, that ask. \
+                 Without one, this conversation's new and recent outcomes, and its open asks.",
+                get_answers(),
+            ),
+            Self::CancelAsk => (
+                "Withdraw an ask",
+                "Withdraw an ask whose answer you no longer need, so that nobody spends time on it.",
+                object(json!({"id": id()}), &["id"]),
+            ),
+        };
+        let annotations = ToolAnnotations::new()
+            .read_only(self == Self::GetAnswers)
+            .destructive(false)
+            .idempotent(matches!(self, Self::GetAnswers | Self::CancelAsk))
+            .open_world(false);
+        let schema = schema.as_object().cloned().unwrap_or_default();
+        (Listing::new(self.name(), description, schema).with_title(title))
+            .with_annotations(annotations)
+    }
+}
+
+fn ask_user() -> Value {
+    let option = json!({
+        "label": field("string", "The choice in a few words, up to 200 characters. It is returned exactly."),
+        "description": field("string", "What choosing it means, up to 500 characters."),
+        "preview": field("string", "Markdown that shows this choice, such as a snippet or a diff."),
+        "recommended": field("boolean", "True for the option that you would take."),
+    });
+    let question = json!({
+        "question": question(),
+        "id": field("string", "Names this question in the answers. Default: q1, q2 and so on."),
+        "header": field("string", "A topic of a word or two."),
+        "options": list(
+            object(option, &["label"]),
+            "Up to 25 distinct choices. Leave it out for a free-text answer. Do not add \"Other\".",
+        ),
+        "multi_select": field("boolean", "True if several options may be chosen."),
+        "allow_other": field("boolean", "False to refuse answers in the person's own words."),
+    });
+    let properties = json!({
+        "questions": list(object(question, &["question"]), "One to five questions, answered together."),
+        "details": details(),
+        "binding": binding(),
+        "timeout_seconds": field(
+            "integer",
+            "How long people have to answer; 0 for no deadline. Leave it out for the team's usual time.",
+        ),
+        "on_timeout": {
+            "type": "string",
+            "enum": ["no_answer", "recommended"],
+            "description": "With \"recommended\", the deadline takes the recommended option, else the first. Default: \"no_answer\".",
+        },
+    });
+    object(properties, &["questions"])
+}
+
+fn ask_owner() -> Value {
+    let options = list(
+        json!({"type": "string"}),
+        "Up to 25 distinct choices of up to 200 characters. Leave it out for a free-text answer.",
+    );
+    let properties = json!({
+        "question": question(),
+        "options": options,
+        "details": details(),
+        "binding": binding(),
+    });
+    object(properties, &["question"])
+}
+
+fn get_answers() -> Value {
+    let wait = "How long to wait if there is no answer yet. Default: 0. \
+        It is shortened to what this client allows.";
+    let properties = json!({"id": id(), "wait_seconds": field("integer", wait)});
+    json!({"type": "object", "properties": properties})
+}
+
+fn question() -> Value {
+    let description = "A whole question that makes sense alone, up to 2,000 characters.";
+    field("string", description)
+}
+
+fn details() -> Value {
+    let description = "Background in Markdown, shown above the question, up to 20,000 characters.";
+    field("string", description)
+}
+
+fn binding() -> Value {
+    let description = "Which group of people to ask. Leave it out unless you were given a name.";
+    field("string", description)
+}
+
+fn id() -> Value {
+    field("string", "The id that ask_user or ask_owner returned.")
+}
+
+fn field(kind: &str, description: &str) -> Value {
+    json!({"type": kind, "description": description})
+}
+
+fn list(items: Value, description: &str) -> Value {
+    json!({"type": "array", "items": items, "description": description})
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
+}

@@ -1,0 +1,132 @@
+//! `POST /mcp`: the MCP server, straight on the engine.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_api::{AskList, AskView};
+use askbridge_core::{Ask, AskId, Refusal, limits};
+use askbridge_engine::{Caller, Engine, Error, Filter, Tool};
+use askbridge_mcp::{Bridge, Preferences, Trouble};
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use crate::auth::Authorised;
+use crate::extract::{Body, Parameters};
+use crate::site::OwnSite;
+use crate::{Failure, Server};
+
+const PAGE: usize = 500;
+
+pub async fn serve(
+    State(server): State<Arc<Server>>,
+    _: OwnSite,
+    Authorised(caller): Authorised,
+    parameters: Parameters,
+    head: Parts,
+    body: Result<Body, Failure>,
+) -> Result<Response, Failure> {
+    let Caller::Agent(agent) = caller else {
+        return Err(Error::AgentsOnly.into());
+    };
+    let preferences = preferences(parameters)?;
+    let message = match body {
+        Ok(Body(message)) => message,
+        Err(failure) if failure.problem().code == "invalid_input" => {
+            let error = json!({"code": -32700, "message": failure.problem().to_string()});
+            let reply = json!({"jsonrpc": "2.0", "id": null, "error": error});
+            return Ok((StatusCode::BAD_REQUEST, Json(reply)).into_response());
+        }
+        Err(failure) => return Err(failure),
+    };
+    let bridge = AsAgent {
+        engine: Arc::clone(&server.engine),
+        agent: agent.clone(),
+    };
+    Ok((server.mcp)
+        .serve(&agent, bridge, preferences, head, &message)
+        .await)
+}
+
+fn preferences(mut parameters: Parameters) -> Result<Preferences, Failure> {
+    let context = |text: &str| (text.chars().count() <= limits::NAME).then(|| text.to_owned());
+    let wait = |text: &str| {
+        let wait = Duration::from_secs(text.parse().ok()?);
+        (!wait.is_zero() && wait <= limits::DEADLINE).then_some(wait)
+    };
+    let preferences = Preferences {
+        context: parameters.parsed("context", "up to 200 characters", context),
+        wait: parameters.parsed("wait", "whole seconds, above 0 and within a year", wait),
+    };
+    parameters.finish()?;
+    Ok(preferences)
+}
+
+struct AsAgent {
+    engine: Arc<Engine>,
+    agent: String,
+}
+
+impl AsAgent {
+    fn caller(&self) -> Caller {
+        Caller::Agent(self.agent.clone())
+    }
+}
+
+impl Bridge for AsAgent {
+    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
+        let tool = Tool::parse(tool).unwrap_or(Tool::AskUser);
+        let request = askbridge_api::read_request(request).map_err(trouble)?;
+        let created = self.engine.create_by_tool(&self.agent, request, tool).await;
+        shown(created.map(|created| created.ask))
+    }
+
+    async fn get(&self, id: &str) -> Result<AskView, Trouble> {
+        shown(self.engine.get(&self.caller(), id).await)
+    }
+
+    async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
+        let caller = self.caller();
+        let waited = async {
+            let stored = self.engine.get(&caller, &ask.id).await?;
+            self.engine.wait(&caller, &stored, patience).await
+        };
+        // The ask is on disk, so the caller must get its id even if the wait fails.
+        Ok(shown(waited.await).unwrap_or_else(|_| ask.clone()))
+    }
+
+    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
+        let filter = Filter {
+            context: Some(context.to_owned()),
+            oldest_first: true,
+            after: cursor.and_then(AskId::parse),
+            limit: PAGE,
+            ..Filter::default()
+        };
+        let page = self.engine.list(&self.caller(), filter).await;
+        page.map(crate::asks::listed).map_err(trouble)
+    }
+
+    async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
+        shown(match self.engine.cancel(&self.caller(), id).await {
+            Err(Error::Refused(ask, Refusal::Settled)) => Ok(*ask),
+            other => other,
+        })
+    }
+
+    async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
+        shown(self.engine.collect(&self.caller(), id).await)
+    }
+}
+
+fn shown(result: Result<Ask, Error>) -> Result<AskView, Trouble> {
+    result.map(|ask| AskView::from(&ask)).map_err(trouble)
+}
+
+/// By way of the problem, so that both transports say the same.
+fn trouble(error: impl Into<Failure>) -> Trouble {
+    error.into().problem().clone().into()
+}
