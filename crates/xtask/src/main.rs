@@ -2,6 +2,7 @@
 
 mod demo;
 mod e2e;
+mod node;
 mod platform;
 mod python;
 mod soak;

@@ -1,8 +1,10 @@
-//! The Python source, by `ruff.toml` and `mypy.ini`.
+//! The Python source, by `ruff.toml` and `mypy.ini`, and the JavaScript, by eslint.
 
 use anyhow::Result;
 
 use super::judges::REQUIREMENTS;
+use super::mcp::PACKAGE;
+use crate::node::Node;
 use crate::python::Venv;
 use crate::step;
 use crate::workspace::Workspace;
@@ -16,5 +18,11 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     step::run("pass ruff's format", venv.module("ruff").args(format))?;
     let mut mypy = venv.module("mypy");
     mypy.arg("--cache-dir").arg(workspace.folder("mypy")?);
-    step::run("pass mypy", &mut mypy)
+    step::run("pass mypy", &mut mypy)?;
+    let node = Node::new(workspace, PACKAGE)?;
+    let mut eslint = node.command("eslint");
+    eslint
+        .arg("--config")
+        .arg(node.folder.join("eslint.config.js"));
+    step::run("pass eslint", eslint.current_dir(&workspace.root))
 }

@@ -1,8 +1,10 @@
 //! The suites that need more than Rust. A missing part fails its suite; nothing is skipped.
 
+mod conformance;
 mod envelopes;
 mod judges;
 mod lint;
+mod mcp;
 mod tour;
 
 use std::panic::AssertUnwindSafe;
@@ -33,8 +35,18 @@ const SUITES: &[Suite] = &[
         run: |workspace| envelopes::run(workspace).boxed_local(),
     },
     Suite {
+        name: "mcp",
+        about: "The official MCP SDKs get pressed answers, prompt and late, on both transports",
+        run: |workspace| mcp::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "conformance",
+        about: "MCP's conformance scenarios that need no fixture tools",
+        run: |workspace| conformance::run(workspace).boxed_local(),
+    },
+    Suite {
         name: "lint",
-        about: "ruff and mypy on the Python source",
+        about: "ruff and mypy on the Python source, and eslint on the JavaScript",
         run: |workspace| lint::run(workspace).boxed_local(),
     },
 ];
