@@ -50,8 +50,20 @@ def _names(names: object) -> frozenset[str]:
 
 
 def _read(call_id: str, result: Mapping[str, Any]) -> Iterator[Record]:
+    if not _is_peoples_word(result):
+        return
+    # `get_answers` gives several outcomes at once.
+    if isinstance(asks := result.get("asks"), list):
+        for index, ask in enumerate(asks):
+            if isinstance(ask, Mapping) and _is_peoples_word(ask):
+                yield from _read_ask(f"{call_id}:{index}", ask)
+    else:
+        yield from _read_ask(call_id, result)
+
+
+def _read_ask(call_id: str, result: Mapping[str, Any]) -> Iterator[Record]:
     answers = result.get("answers")
-    if not isinstance(answers, list) or not _is_peoples_word(result):
+    if not isinstance(answers, list):
         return
     for index, answer in enumerate(answers):
         if isinstance(answer, Mapping) and (

@@ -138,6 +138,13 @@ def test_a_real_ask_read_twice_is_one_record(client: Client, ana: Client) -> Non
     assert records(transcript, TOOLS) == [Record(f"{asked.id}:q1", "typed", text)]
 
 
+def test_each_of_several_outcomes_is_judged_alone() -> None:
+    asks = [RESULT | {"cancelled": True}, None, {"answers": [ANSWER]}, {"answers": [ANSWER]}]
+    found = records(anthropic({"asks": asks}), TOOLS)
+    assert found == [Record(key, "selected", TEXT) for key in ("c1:2:0", "c1:3:0")]
+    assert records(anthropic({"asks": asks, "cancelled": True}), TOOLS) == []
+
+
 def test_bad_arguments_are_refused() -> None:
     for names in ("ask_user", None, [""], [1], {"ask_user": False}):
         with pytest.raises(TypeError, match="userAnswerTools"):
