@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::judges::REQUIREMENTS;
 use super::mcp::PACKAGE;
+use super::python_client;
 use crate::node::Node;
 use crate::python::Venv;
 use crate::step;
@@ -24,5 +25,6 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     eslint
         .arg("--config")
         .arg(node.folder.join("eslint.config.js"));
-    step::run("pass eslint", eslint.current_dir(&workspace.root))
+    step::run("pass eslint", eslint.current_dir(&workspace.root))?;
+    python_client::check_types(workspace)
 }

@@ -5,6 +5,7 @@ mod envelopes;
 mod judges;
 mod lint;
 mod mcp;
+mod python_client;
 mod tour;
 
 use std::panic::AssertUnwindSafe;
@@ -43,6 +44,11 @@ const SUITES: &[Suite] = &[
         name: "conformance",
         about: "MCP's conformance scenarios that need no fixture tools",
         run: |workspace| conformance::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "python",
+        about: "The Python client, and its LangGraph, OpenHands and evidence helpers",
+        run: |workspace| python_client::run(workspace).boxed_local(),
     },
     Suite {
         name: "lint",
