@@ -1,5 +1,7 @@
 //! The real binary as other programs see it: events, webhooks and other tools' shapes.
 
+mod formats;
+mod rpc;
 mod stream;
 
 use askbridge_testkit::{ANA_TOKEN, Bridge, Team};

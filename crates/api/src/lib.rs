@@ -1,7 +1,9 @@
 //! The wire types of askbridge, and its tolerant input.
 
 mod answer;
+mod answer_shapes;
 mod fields;
+mod format;
 mod history;
 mod problem;
 mod question;
@@ -10,6 +12,8 @@ mod request;
 mod view;
 
 pub use answer::{read_answers, read_reason};
+pub use answer_shapes::{is_dismissal, read_any_answers};
+pub use format::{Format, Formatted};
 pub use history::{EntryView, HistoryView};
 pub use problem::{Mistake, Problem};
 pub use relay::{RelayReply, read_relay_reply};

@@ -105,7 +105,12 @@ impl Feed {
                 () = self.engine.stopping.cancelled() => {}
             }
         }
-        !self.engine.stopping.is_cancelled()
+        !self.has_ended()
+    }
+
+    /// Whether the bridge is stopping.
+    pub fn has_ended(&self) -> bool {
+        self.engine.stopping.is_cancelled()
     }
 
     /// Whether the last read may have left events unread.

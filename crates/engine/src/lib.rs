@@ -3,6 +3,7 @@
 mod asks;
 mod cards;
 mod catch_up;
+mod client_ids;
 mod clock;
 mod commit;
 mod connection;
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use asks::{Caller, Error, Filter, Page};
+pub use client_ids::client_id;
 pub use clock::{Clock, system_clock};
 pub use connection::Health;
 pub use create::{Created, Idempotency};

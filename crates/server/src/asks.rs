@@ -9,13 +9,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::auth::Authorised;
 use crate::extract::{Body, Named, Parameters};
-use crate::{Failure, Server};
+use crate::{Failure, Server, formats};
 
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 500;
@@ -94,11 +94,12 @@ pub async fn get(
     Authorised(caller): Authorised,
     Named(name): Named,
     mut parameters: Parameters,
-) -> Reply {
+) -> Result<Response, Failure> {
     let patience = parameters.wait();
+    let format = formats::wanted(&mut parameters);
     parameters.finish()?;
     let ask = server.engine.get(&caller, &name).await?;
-    Ok(shown(&server.engine.wait(&caller, &ask, patience).await?))
+    formats::respond(&server.engine.wait(&caller, &ask, patience).await?, format)
 }
 
 pub async fn list(
@@ -136,9 +137,12 @@ pub async fn answer(
     Named(name): Named,
     Body(body): Body,
 ) -> Reply {
+    if askbridge_api::is_dismissal(&body) {
+        return Ok(shown(&server.engine.dismiss(&caller, &name, None).await?));
+    }
     let mut mistakes = None;
     let answered = server.engine.answer(&caller, &name, |questions| {
-        let answers = askbridge_api::read_answers(&body, questions);
+        let answers = askbridge_api::read_any_answers(&body, questions);
         answers.map_err(|found| mistakes = Some(found)).ok()
     });
     match (answered.await, mistakes) {

@@ -39,6 +39,13 @@ impl Failure {
         &self.problem
     }
 
+    /// The ask goes with it, so that the caller sees what stands in the way.
+    pub fn conflict(code: &str, detail: String, ask: &Ask) -> Self {
+        let mut failure = Self::new(StatusCode::CONFLICT, code, detail);
+        failure.problem.ask = Some(Box::new(AskView::from(ask)));
+        failure
+    }
+
     /// Points at the one field that the whole problem is about.
     fn at(mut self, pointer: &str) -> Self {
         self.problem.errors = vec![Mistake::new(pointer, &self.problem.detail)];
@@ -46,11 +53,7 @@ impl Failure {
     }
 
     fn refused(ask: &Ask, refusal: &Refusal) -> Self {
-        let conflict = |detail: String| {
-            let mut failure = Self::new(StatusCode::CONFLICT, refusal.name(), detail);
-            failure.problem.ask = Some(Box::new(AskView::from(ask)));
-            failure
-        };
+        let conflict = |detail: String| Self::conflict(refusal.name(), detail, ask);
         match refusal {
             Refusal::NotPermitted if !ask.policy.inbox => {
                 Self::forbidden("this ask can be answered only in chat, as `inbox` is false")

@@ -5,10 +5,12 @@ mod auth;
 mod events;
 mod extract;
 mod failure;
+mod formats;
 mod health;
 mod mcp;
 mod relay;
 mod site;
+mod rpc;
 
 use std::sync::Arc;
 
@@ -42,6 +44,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/asks/{id}/collect", post(asks::collect))
         .route("/v1/asks/{id}/history", get(asks::history))
         .route("/v1/events", get(events::follow))
+        .route("/v1/rpc", get(rpc::upgrade))
         .route("/v1/relay/{connection}/messages", post(relay::receive))
         .route("/mcp", post(mcp::serve))
         .route("/healthz", get(health::alive))

@@ -1,0 +1,195 @@
+//! An ask's result in the shapes that other tools give their models.
+
+use askbridge_core::Status;
+use askbridge_core::text::one_line;
+use serde_json::{Map, Value, json};
+
+use crate::{AnswerView, AskView, QuestionView};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    OpenClaw,
+    Codex,
+    Claude,
+    OpenHands,
+    Gemini,
+    Text,
+    Message,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Formatted {
+    Json(Value),
+    Text(String),
+}
+
+impl Format {
+    pub const ALL: [Self; 7] = [
+        Self::OpenClaw,
+        Self::Codex,
+        Self::Claude,
+        Self::OpenHands,
+        Self::Gemini,
+        Self::Text,
+        Self::Message,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenClaw => "openclaw",
+            Self::Codex => "codex",
+            Self::Claude => "claude",
+            Self::OpenHands => "openhands",
+            Self::Gemini => "gemini",
+            Self::Text => "text",
+            Self::Message => "message",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|format| format.name() == name)
+    }
+
+    /// `None` if nobody answered and the shape has no way to say so. A default is no answer.
+    pub fn render(self, ask: &AskView) -> Option<Formatted> {
+        let answers = || ask.answers.iter();
+        let json = match (self, ask.status == Status::Answered) {
+            (Self::Text | Self::Message, false) => return Some(Formatted::Text(no_answer(ask))),
+            (Self::Text, true) => return Some(Formatted::Text(text(ask))),
+            (Self::Message, true) => return Some(Formatted::Text(message(ask))),
+            (Self::OpenClaw, false) => json!({"status": "no_answer"}),
+            (_, false) => return None,
+            (Self::OpenClaw, true) => json!({"status": "answered", "answers": ask.answer_map()}),
+            (Self::Codex, true) => {
+                let entry = |a: &AnswerView| (a.id.clone(), json!({"answers": a.strings()}));
+                json!({"answers": answers().map(entry).collect::<Map<_, _>>()})
+            }
+            (Self::Claude, true) => claude(ask),
+            (Self::OpenHands, true) => {
+                json!({"answers": answers().map(AnswerView::strings).collect::<Vec<_>>()})
+            }
+            (Self::Gemini, true) => {
+                let entry = |(at, a): (usize, &AnswerView)| (at.to_string(), a.noted().into());
+                json!({"answers": answers().enumerate().map(entry).collect::<Map<_, _>>()})
+            }
+        };
+        Some(Formatted::Json(json))
+    }
+}
+
+impl AskView {
+    /// OpenClaw's `{answers: {ID: [string]}}`.
+    pub fn answer_map(&self) -> Value {
+        let entry = |answer: &AnswerView| (answer.id.clone(), answer.strings().into());
+        json!({"answers": self.answers.iter().map(entry).collect::<Map<_, _>>()})
+    }
+}
+
+/// A note may be a condition, so a shape with no field for it carries it in the answer.
+impl AnswerView {
+    fn strings(&self) -> Vec<String> {
+        let note = self.notes.iter().map(|note| format!("Note: {note}"));
+        self.given().map(String::from).chain(note).collect()
+    }
+
+    fn noted(&self) -> String {
+        match &self.notes {
+            Some(note) => format!("{} (note: {note})", self.joined()),
+            None => self.joined(),
+        }
+    }
+
+    fn joined(&self) -> String {
+        self.given().collect::<Vec<_>>().join(", ")
+    }
+
+    fn given(&self) -> impl Iterator<Item = &str> {
+        self.selected.iter().chain(&self.text).map(String::as_str)
+    }
+}
+
+fn claude(ask: &AskView) -> Value {
+    let (mut questions, mut answers, mut annotations) = (Vec::new(), Map::new(), Map::new());
+    for (question, answer) in ask.questions.iter().zip(&ask.answers) {
+        // The text is the key, so a repeated one would hide an answer.
+        let mut text = question.question.clone();
+        while answers.contains_key(&text) {
+            text = format!("{text} ({})", question.id);
+        }
+        questions.push(claude_question(question, &text));
+        if let Some(notes) = &answer.notes {
+            annotations.insert(text.clone(), json!({"notes": notes}));
+        }
+        answers.insert(text, answer.joined().into());
+    }
+    json!({"questions": questions, "answers": answers, "annotations": annotations})
+}
+
+fn claude_question(question: &QuestionView, text: &str) -> Value {
+    let options = question.options.iter().map(|option| {
+        let description = option.description.as_deref().unwrap_or_default();
+        let mut shown = json!({"label": option.label, "description": description});
+        if let Some(preview) = &option.preview {
+            shown["preview"] = preview.as_str().into();
+        }
+        shown
+    });
+    json!({
+        "question": text,
+        "header": question.header.as_deref().unwrap_or_default(),
+        "options": options.collect::<Vec<_>>(),
+        "multiSelect": question.multi_select,
+    })
+}
+
+fn text(ask: &AskView) -> String {
+    let mut lines = vec!["User answered the following questions:".to_owned()];
+    for (number, answer) in (1..).zip(&ask.answers) {
+        lines.push(format!("Q{number}: {}", indented(&answer.question)));
+        let selected = (!answer.selected.is_empty()).then(|| answer.selected.join(", "));
+        let parts = [
+            ("Selected", &selected),
+            ("Other", &answer.text),
+            ("Notes", &answer.notes),
+        ];
+        for (name, part) in parts {
+            lines.extend(part.iter().map(|p| format!("  {name}: {}", indented(p))));
+        }
+    }
+    lines.join("\n")
+}
+
+fn message(ask: &AskView) -> String {
+    let block = |answer: &AnswerView| {
+        let (question, given) = (json!(answer.question), indented(&answer.noted()));
+        format!("Answer to your question {}: {question}\n{given}", ask.id)
+    };
+    let blocks: Vec<String> = ask.answers.iter().map(block).collect();
+    blocks.join("\n\n")
+}
+
+fn no_answer(ask: &AskView) -> String {
+    let why = match ask.status {
+        Status::Pending => "it is still open",
+        Status::Dismissed => "it was dismissed",
+        Status::Cancelled => "it was cancelled",
+        Status::Superseded => "a newer question replaced it",
+        Status::Undeliverable => "it could not be delivered",
+        Status::Expired | Status::Defaulted | Status::Answered => "its deadline passed",
+    };
+    let mut lines = vec![format!("Nobody answered your question {}: {why}.", ask.id)];
+    lines.extend((ask.reason.iter()).map(|reason| format!("Reason: {}", indented(reason))));
+    lines.extend(ask.defaults.iter().map(|default| {
+        let (question, choice) = (json!(default.question), one_line(&default.joined()));
+        format!("The default for {question}, which no person chose: {choice}")
+    }));
+    lines.join("\n")
+}
+
+/// Further lines are set deeper than any of the shape's own, so they cannot pass for one.
+fn indented(text: &str) -> String {
+    let breaks = [
+        '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',
+    ];
+    text.replace("\r\n", "\n").replace(breaks, "\n    ")
+}

@@ -1,0 +1,175 @@
+//! The five `question.*` methods.
+
+use std::time::Duration;
+
+use askbridge_core::{Ask, AskId, Refusal, Status, limits};
+use askbridge_engine::{Caller, Engine, Error, Filter, client_id};
+use serde_json::{Value, json};
+
+use super::frames::{Call, Refused};
+use super::records;
+
+const LIST_PAGE: usize = 500;
+
+#[derive(Clone)]
+pub struct Methods<'a> {
+    pub engine: &'a Engine,
+    pub caller: Caller,
+}
+
+pub enum Reply {
+    Now(Value),
+    /// Responds when the ask settles or the time is up, while other calls go on.
+    Wait(Box<Ask>, Duration),
+}
+
+impl Methods<'_> {
+    pub async fn call(&self, Call { method, params }: Call) -> Result<Reply, Refused> {
+        let payload = match method.as_str() {
+            "question.request" => self.request(&params).await?,
+            "question.resolve" => self.resolve(&params).await?,
+            "question.list" => self.list().await?,
+            "question.get" => {
+                let (id, ask) = self.find(&params).await?;
+                json!({"question": records::record(&ask, id)})
+            }
+            "question.waitAnswer" => {
+                let (_, ask) = self.find(&params).await?;
+                return Ok(Reply::Wait(Box::new(ask), patience(&params)?));
+            }
+            _ => {
+                return Err(Refused::invalid(
+                    "unknown method; there are question.request, question.waitAnswer, \
+                     question.resolve, question.get and question.list",
+                ));
+            }
+        };
+        Ok(Reply::Now(payload))
+    }
+
+    /// The agent's own id for the ask if this caller can use it, and else the bridge's.
+    pub async fn id_of(&self, ask: &Ask) -> Result<String, Error> {
+        if let Some(id) = client_id(ask)
+            && let [only] = &self.engine.with_client_id(&self.caller, id).await?[..]
+            && only.id == ask.id
+        {
+            return Ok(id.to_owned());
+        }
+        Ok(ask.id.to_string())
+    }
+
+    async fn request(&self, params: &Value) -> Result<Value, Refused> {
+        let Caller::Agent(agent) = &self.caller else {
+            return Err(Error::AgentsOnly.into());
+        };
+        let id = (!params["id"].is_null()).then(|| given_id(params));
+        let id = id.transpose()?;
+        if id.and_then(AskId::parse).is_some() {
+            let message = "`id` has the form of the bridge's own ids; choose another";
+            return Err(Refused::invalid(message));
+        }
+        let request = records::request(params)?;
+        let created = (self.engine.create_with_client_id(agent, request, id)).await?;
+        let id = id.unwrap_or(created.ask.id.as_str());
+        if !created.is_new {
+            let refused = Refused::invalid(format!("question '{id}' already exists"));
+            return Err(refused.because("QUESTION_ID_IN_USE"));
+        }
+        Ok(json!({"id": id, "expiresAtMs": records::expires_at_ms(&created.ask)}))
+    }
+
+    /// Who resolves is known from the token, so `resolvedBy` is not read.
+    async fn resolve(&self, params: &Value) -> Result<Value, Refused> {
+        let (id, ask) = self.find(params).await?;
+        let (engine, caller, name) = (self.engine, &self.caller, ask.id.as_str());
+        let mut mistakes = Vec::new();
+        let resolved = match (params["cancel"] == true, &params["answers"], caller) {
+            (true, Value::Null, Caller::Agent(_)) => engine.cancel(caller, name).await,
+            (true, Value::Null, _) => engine.dismiss(caller, name, None).await,
+            (false, answers @ Value::Object(_), _) => {
+                let body = json!({"answers": answers});
+                let answered = engine.answer(caller, name, |questions| {
+                    let answers = askbridge_api::read_any_answers(&body, questions);
+                    answers.map_err(|found| mistakes = found).ok()
+                });
+                answered.await
+            }
+            _ => return Err(Refused::invalid("give either `answers` or `cancel: true`")),
+        };
+        let terminal = |status: &str| {
+            let refused = Refused::invalid(format!("question '{id}' is already {status}"));
+            refused.because("QUESTION_ALREADY_TERMINAL")
+        };
+        match resolved {
+            Ok(ask) => Ok(records::outcome(&ask)),
+            Err(Error::Refused(ask, refusal)) => Err(match refusal {
+                Refusal::Settled => terminal(records::status(&ask)),
+                Refusal::Late => terminal("past its deadline"),
+                Refusal::NotPermitted => {
+                    Refused::invalid(format!("this token may not resolve question '{id}'"))
+                }
+                _ => Refused::from(mistakes).because("QUESTION_INVALID_ANSWER"),
+            }),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn list(&self) -> Result<Value, Error> {
+        let mut filter = Filter {
+            status: Some(Status::Pending),
+            oldest_first: true,
+            limit: LIST_PAGE,
+            ..Filter::default()
+        };
+        let mut questions = Vec::new();
+        loop {
+            let page = self.engine.list(&self.caller, filter.clone()).await?;
+            for ask in &page.asks {
+                questions.push(records::record(ask, &self.id_of(ask).await?));
+            }
+            filter.after = page.next;
+            if filter.after.is_none() {
+                return Ok(json!({"questions": questions}));
+            }
+        }
+    }
+
+    /// Never by a card's code: a client's `q1a` would then find some other ask.
+    async fn find<'p>(&self, params: &'p Value) -> Result<(&'p str, Ask), Refused> {
+        let id = given_id(params)?;
+        let mut asks = match AskId::parse(id) {
+            None => self.engine.with_client_id(&self.caller, id).await?,
+            Some(_) => match self.engine.get(&self.caller, id).await {
+                Err(Error::NotFound) => Vec::new(),
+                ask => vec![ask?],
+            },
+        };
+        if asks.len() > 1 {
+            let choice = |ask: &Ask| format!("{} for {}'s", ask.id, ask.agent);
+            let choices = asks.iter().map(choice).collect::<Vec<_>>().join(", ");
+            let message = format!("several agents have a question '{id}'; use {choices}");
+            return Err(Refused::invalid(message));
+        }
+        asks.pop().map(|ask| (id, ask)).ok_or_else(|| {
+            Refused::invalid(format!("question '{id}' was not found")).because("QUESTION_NOT_FOUND")
+        })
+    }
+}
+
+fn given_id(params: &Value) -> Result<&str, Refused> {
+    let most = limits::NAME;
+    (params["id"].as_str())
+        .filter(|id| (1..=most).contains(&id.chars().count()))
+        .ok_or_else(|| Refused::invalid(format!("`id` must be a string of 1 to {most} characters")))
+}
+
+fn patience(params: &Value) -> Result<Duration, Refused> {
+    // Outlasts every deadline, and stays clear of overflowing a timer.
+    let longest = 2 * limits::DEADLINE;
+    match &params["timeoutMs"] {
+        Value::Null => Ok(longest),
+        given => (given.as_u64())
+            .map(|millis| Duration::from_millis(millis).min(longest))
+            .ok_or_else(|| Refused::invalid("`timeoutMs` must be a whole number, 0 or more")),
+    }
+}
