@@ -177,3 +177,35 @@ async fn a_mistake_points_into_the_shape_that_was_sent() {
     assert_eq!(dismissed["status"], "dismissed");
     assert_eq!(dismissed["answers"], json!([]));
 }
+
+#[tokio::test]
+async fn the_commands_print_a_format_and_exit_as_usual() {
+    let bridge = Bridge::start(BINARY, &config()).await;
+    let run = async |arguments: &[&str]| {
+        let output = bridge.client(AGENT_TOKEN, arguments).output().await;
+        let output = output.unwrap();
+        let printed = String::from_utf8(output.stdout).unwrap();
+        (output.status.code().unwrap(), printed)
+    };
+    let asking = ["ask", "Called?", "--idempotency-key", "k"];
+    let (_, id) = run(&[&asking[..], &["--no-wait"]].concat()).await;
+    let path = format!("/v1/asks/{}/answer", id.trim());
+    let body = json!({"answers": [{"text": "Heron\u{1b}[2J"}]});
+    assert_eq!(bridge.api(ANA_TOKEN).post(&path, &body).await.status, 200);
+
+    let (code, codex) = run(&[&asking[..], &["--format", "codex"]].concat()).await;
+    let expected = json!({"answers": {"q1": {"answers": ["Heron\u{1b}[2J"]}}});
+    assert_eq!((code, codex.parse::<Value>().unwrap()), (0, expected));
+    let (code, text) = run(&["wait", id.trim(), "--format", "text"]).await;
+    assert!(code == 0 && text.contains("Q1: Called?\n  Other: Heron"));
+    assert!(!text.contains('\u{1b}'));
+
+    let lapsing = |format| ["ask", "Why?", "--timeout", "1s", "--format", format];
+    assert_eq!(run(&lapsing("codex")).await, (3, String::new()));
+    let (code, message) = run(&lapsing("message")).await;
+    assert!(code == 3 && message.starts_with("Nobody answered"));
+    for misuse in [["xml", "--keep"], ["text", "--json"], ["text", "--no-wait"]] {
+        let arguments = [&["ask", "Why?", "--format"], &misuse[..]].concat();
+        assert_eq!(run(&arguments).await.0, 2);
+    }
+}

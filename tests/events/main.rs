@@ -1,8 +1,10 @@
 //! The real binary as other programs see it: events, webhooks and other tools' shapes.
 
 mod formats;
+mod openapi;
 mod rpc;
 mod stream;
+mod webhooks;
 
 use askbridge_testkit::{ANA_TOKEN, Bridge, Team};
 use serde_json::{Value, json};

@@ -1,10 +1,15 @@
 //! An ask's result in the shapes that other tools give their models.
 
+use std::collections::BTreeMap;
+
 use askbridge_core::Status;
 use askbridge_core::text::one_line;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::{AnswerView, AskView, QuestionView};
+use crate::tool_results::{
+    ClaudeAnnotation, ClaudeOption, ClaudeQuestion, CodexAnswer, OpenClawAnswers, OpenClawResult,
+};
+use crate::{AnswerView, AskView, QuestionView, ToolResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -53,35 +58,45 @@ impl Format {
     /// `None` if nobody answered and the shape has no way to say so. A default is no answer.
     pub fn render(self, ask: &AskView) -> Option<Formatted> {
         let answers = || ask.answers.iter();
-        let json = match (self, ask.status == Status::Answered) {
+        let result = match (self, ask.status == Status::Answered) {
             (Self::Text | Self::Message, false) => return Some(Formatted::Text(no_answer(ask))),
             (Self::Text, true) => return Some(Formatted::Text(text(ask))),
             (Self::Message, true) => return Some(Formatted::Text(message(ask))),
-            (Self::OpenClaw, false) => json!({"status": "no_answer"}),
+            (Self::OpenClaw, false) => ToolResult::OpenClaw(OpenClawResult::NoAnswer),
             (_, false) => return None,
-            (Self::OpenClaw, true) => json!({"status": "answered", "answers": ask.answer_map()}),
+            (Self::OpenClaw, true) => ToolResult::OpenClaw(OpenClawResult::Answered {
+                answers: openclaw(ask),
+            }),
             (Self::Codex, true) => {
-                let entry = |a: &AnswerView| (a.id.clone(), json!({"answers": a.strings()}));
-                json!({"answers": answers().map(entry).collect::<Map<_, _>>()})
+                let entry = |a: &AnswerView| {
+                    (
+                        a.id.clone(),
+                        CodexAnswer {
+                            answers: a.strings(),
+                        },
+                    )
+                };
+                let answers = answers().map(entry).collect();
+                ToolResult::Codex { answers }
             }
             (Self::Claude, true) => claude(ask),
-            (Self::OpenHands, true) => {
-                json!({"answers": answers().map(AnswerView::strings).collect::<Vec<_>>()})
-            }
+            (Self::OpenHands, true) => ToolResult::OpenHands {
+                answers: answers().map(AnswerView::strings).collect(),
+            },
             (Self::Gemini, true) => {
-                let entry = |(at, a): (usize, &AnswerView)| (at.to_string(), a.noted().into());
-                json!({"answers": answers().enumerate().map(entry).collect::<Map<_, _>>()})
+                let entry = |(at, a): (usize, &AnswerView)| (at.to_string(), a.noted());
+                let answers = answers().enumerate().map(entry).collect();
+                ToolResult::Gemini { answers }
             }
         };
-        Some(Formatted::Json(json))
+        Some(Formatted::Json(json!(result)))
     }
 }
 
 impl AskView {
     /// OpenClaw's `{answers: {ID: [string]}}`.
     pub fn answer_map(&self) -> Value {
-        let entry = |answer: &AnswerView| (answer.id.clone(), answer.strings().into());
-        json!({"answers": self.answers.iter().map(entry).collect::<Map<_, _>>()})
+        json!(openclaw(self))
     }
 }
 
@@ -108,8 +123,15 @@ impl AnswerView {
     }
 }
 
-fn claude(ask: &AskView) -> Value {
-    let (mut questions, mut answers, mut annotations) = (Vec::new(), Map::new(), Map::new());
+fn openclaw(ask: &AskView) -> OpenClawAnswers {
+    let entry = |answer: &AnswerView| (answer.id.clone(), answer.strings());
+    let answers = ask.answers.iter().map(entry).collect();
+    OpenClawAnswers { answers }
+}
+
+fn claude(ask: &AskView) -> ToolResult {
+    let (mut answers, mut annotations) = (BTreeMap::new(), BTreeMap::new());
+    let mut questions = Vec::new();
     for (question, answer) in ask.questions.iter().zip(&ask.answers) {
         // The text is the key, so a repeated one would hide an answer.
         let mut text = question.question.clone();
@@ -117,29 +139,30 @@ fn claude(ask: &AskView) -> Value {
             text = format!("{text} ({})", question.id);
         }
         questions.push(claude_question(question, &text));
-        if let Some(notes) = &answer.notes {
-            annotations.insert(text.clone(), json!({"notes": notes}));
+        if let Some(notes) = answer.notes.clone() {
+            annotations.insert(text.clone(), ClaudeAnnotation { notes });
         }
-        answers.insert(text, answer.joined().into());
+        answers.insert(text, answer.joined());
     }
-    json!({"questions": questions, "answers": answers, "annotations": annotations})
+    ToolResult::Claude {
+        questions,
+        answers,
+        annotations,
+    }
 }
 
-fn claude_question(question: &QuestionView, text: &str) -> Value {
-    let options = question.options.iter().map(|option| {
-        let description = option.description.as_deref().unwrap_or_default();
-        let mut shown = json!({"label": option.label, "description": description});
-        if let Some(preview) = &option.preview {
-            shown["preview"] = preview.as_str().into();
-        }
-        shown
+fn claude_question(question: &QuestionView, text: &str) -> ClaudeQuestion {
+    let options = question.options.iter().map(|option| ClaudeOption {
+        label: option.label.clone(),
+        description: option.description.clone().unwrap_or_default(),
+        preview: option.preview.clone(),
     });
-    json!({
-        "question": text,
-        "header": question.header.as_deref().unwrap_or_default(),
-        "options": options.collect::<Vec<_>>(),
-        "multiSelect": question.multi_select,
-    })
+    ClaudeQuestion {
+        question: text.to_owned(),
+        header: question.header.clone().unwrap_or_default(),
+        options: options.collect(),
+        multi_select: question.multi_select,
+    }
 }
 
 fn text(ask: &AskView) -> String {

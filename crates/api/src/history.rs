@@ -1,15 +1,19 @@
 //! An ask's history as callers see it.
 
 use askbridge_core::{Ask, Entry, Happening, Via};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "History")]
 pub struct HistoryView {
     pub entries: Vec<EntryView>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "HistoryEntry")]
 pub struct EntryView {
+    #[schemars(extend("format" = "date-time"))]
     pub at: String,
     /// `requested`, `delivered`, `delivery_failed`, `drafted`, `refused`, `collected`, or the
     /// status that the ask settled with.

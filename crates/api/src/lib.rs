@@ -2,6 +2,7 @@
 
 mod answer;
 mod answer_shapes;
+pub mod bodies;
 mod fields;
 mod format;
 mod history;
@@ -9,6 +10,7 @@ mod problem;
 mod question;
 mod relay;
 mod request;
+mod tool_results;
 mod view;
 
 pub use answer::{read_answers, read_reason};
@@ -18,6 +20,7 @@ pub use history::{EntryView, HistoryView};
 pub use problem::{Mistake, Problem};
 pub use relay::{RelayReply, read_relay_reply};
 pub use request::{parse_json, read_request};
+pub use tool_results::ToolResult;
 pub use view::{
     AnswerView, AskList, AskView, DeliveryView, OptionView, QuestionView, ResponderView,
 };

@@ -4,10 +4,12 @@ use askbridge_core::{
     Actor, Answer, Ask, Attendance, Choice, Delivery, DeliveryState, OnTimeout, Question, Status,
     Timestamp, Via,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Ask")]
 pub struct AskView {
     pub id: String,
     pub code: String,
@@ -35,19 +37,24 @@ pub struct AskView {
     /// Made by an `unattended` agent's `ask_user`, which never waits for it.
     #[serde(default)]
     pub unattended: bool,
+    #[schemars(extend("format" = "date-time"))]
     pub created_at: String,
+    #[schemars(extend("format" = "date-time"))]
     pub expires_at: Option<String>,
+    #[schemars(extend("format" = "date-time"))]
     pub resolved_at: Option<String>,
+    #[schemars(extend("format" = "date-time"))]
     pub collected_at: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AskList {
     pub asks: Vec<AskView>,
     pub next_cursor: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Question")]
 pub struct QuestionView {
     pub id: String,
     pub header: Option<String>,
@@ -57,7 +64,8 @@ pub struct QuestionView {
     pub allow_other: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Choice")]
 pub struct OptionView {
     pub label: String,
     pub description: Option<String>,
@@ -65,7 +73,8 @@ pub struct OptionView {
     pub recommended: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Answer")]
 pub struct AnswerView {
     pub id: String,
     pub question: String,
@@ -75,7 +84,8 @@ pub struct AnswerView {
     pub notes: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Responder")]
 pub struct ResponderView {
     pub person: Option<String>,
     pub account: Option<String>,
@@ -83,7 +93,8 @@ pub struct ResponderView {
     pub via: Option<Via>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Delivery")]
 pub struct DeliveryView {
     pub connection: String,
     pub chat: String,

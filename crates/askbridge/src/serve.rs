@@ -12,6 +12,7 @@ use askbridge_core::{Agent, Binding, ClaimMode, Directory, Person, Policy, Respo
 use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings, system_clock};
 use askbridge_server::{Bearer, Server, TokenHash, Tokens};
 use askbridge_store::SledStore;
+use askbridge_webhook::Sender;
 use axum::serve::ListenerExt;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -19,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::Interrupts;
-use crate::config::{self, Config, Connection, Platform, ServerSettings};
+use crate::config::{self, Config, Connection, Platform, ServerSettings, Webhooks};
 use crate::{local, logging};
 
 const LOCAL_AGENT: &str = "agent";
@@ -54,6 +55,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         store,
         directory: config.directory,
         connections: connect(config.connections)?,
+        webhooks: senders(config.webhooks)?,
         clock: system_clock(),
     });
     let presence =
@@ -116,6 +118,7 @@ fn without_a_file() -> anyhow::Result<Config> {
             bindings: [(LOCAL_BINDING.to_owned(), binding)].into(),
             agents: [(LOCAL_AGENT.to_owned(), agent)].into(),
         },
+        webhooks: Webhooks::new(),
         tokens: Tokens::new(),
         warnings: Vec::new(),
     })
@@ -165,6 +168,11 @@ fn connect(connections: BTreeMap<String, Connection>) -> anyhow::Result<Vec<Conn
         })
     };
     connections.into_iter().map(connect).collect()
+}
+
+fn senders(webhooks: Webhooks) -> anyhow::Result<BTreeMap<String, Sender>> {
+    let start = |(agent, endpoint)| Ok((agent, Sender::new(endpoint)?));
+    webhooks.into_iter().map(start).collect()
 }
 
 fn adapter(platform: Platform) -> Result<Arc<dyn Adapter>, ChannelError> {

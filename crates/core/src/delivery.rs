@@ -1,5 +1,6 @@
 //! An ask at one destination: its card, and the draft on it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Answer, Destination, Field, Place, Stamp, Timestamp};
@@ -28,7 +29,7 @@ pub struct Delivery {
     pub wanted_prompts: Vec<Prompt>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DeliveryState {
     Queued,

@@ -108,13 +108,15 @@ impl Engine {
                 .into_iter()
                 .map(|entry| (id.clone(), entry)),
         );
-        batch
-            .events
-            .extend(decision.events.into_iter().map(|kind| Event {
+        for kind in decision.events {
+            let event = Event {
                 kind,
                 ask: id.clone(),
                 at: now,
-            }));
+            };
+            batch.jobs.extend(self.webhook_job(&ask.agent, &event));
+            batch.events.push(event);
+        }
         let due = if before.is_some() {
             ahead_of_posts(now)
         } else {

@@ -43,7 +43,7 @@ impl Engine {
         let hints = self.store.hints();
         let cursor = match cursor {
             Some(cursor) => cursor,
-            None => self.latest_cursor().await?,
+            None => self.store.latest_cursor().await?,
         };
         Ok(Feed {
             engine: Arc::clone(self),
@@ -52,14 +52,6 @@ impl Engine {
             hints,
             is_behind: true,
         })
-    }
-
-    async fn latest_cursor(&self) -> Result<Cursor, StoreError> {
-        let mut latest = Cursor("0".repeat(16));
-        while let Some((cursor, _)) = self.store.events(Some(&latest), 4096).await?.pop() {
-            latest = cursor;
-        }
-        Ok(latest)
     }
 
     pub(crate) async fn rewind(&self, ask: Ask, event: &Event) -> Result<Ask, StoreError> {

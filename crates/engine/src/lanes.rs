@@ -99,6 +99,9 @@ async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
                 line.gate.wait().await;
                 line.connection.gate.wait().await;
             }
+            if let Some(webhook) = engine.webhook_of(&lane) {
+                webhook.ready().await;
+            }
             let next_at = match engine.store.claim(&lane, engine.now(), LEASE, limit).await {
                 Ok(claim) if !claim.jobs.is_empty() => return Some(claim.jobs),
                 Ok(claim) => claim.next_at,
@@ -133,6 +136,7 @@ async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<
         (Task::Sync { ask, delivery }, None) => engine.abandon_card(ask, *delivery).await,
         (Task::Notice(notice), Some(line)) => Ok(engine.send_notice(line, claimed, notice).await),
         (Task::Notice(_), None) => Ok(Next::Done),
+        (Task::Webhook { id, event }, _) => engine.send_webhook(claimed, id, event).await,
     };
     match next {
         Ok(Next::Done) => engine.store.release(claimed, None).await,
@@ -146,7 +150,7 @@ async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<
 }
 
 impl Line {
-    /// `None` for the timers, and for a connection that is no longer configured.
+    /// `None` for timers and webhooks, and for a connection that is no longer configured.
     fn of(engine: &Engine, lane: &Lane) -> Option<Self> {
         let Lane::Chat { connection, chat } = lane else {
             return None;

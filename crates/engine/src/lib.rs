@@ -18,6 +18,7 @@ mod pace;
 mod timers;
 mod tools;
 mod waiters;
+mod webhooks;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,6 +27,7 @@ use std::time::Duration;
 use askbridge_channel::{Adapter, Inlet};
 use askbridge_core::{Directory, Timestamp};
 use askbridge_store::{Store, StoreError};
+use askbridge_webhook::Sender;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -40,6 +42,7 @@ pub use tools::Tool;
 use clock::Wakefulness;
 use connection::Connection;
 use waiters::Waiters;
+use webhooks::Webhook;
 
 /// How long a stop waits for calls to platforms that have already begun.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -48,6 +51,7 @@ pub struct Engine {
     store: Arc<dyn Store>,
     directory: Arc<Directory>,
     connections: BTreeMap<String, Arc<Connection>>,
+    webhooks: BTreeMap<String, Webhook>,
     clock: Clock,
     wakefulness: Wakefulness,
     waiters: Waiters,
@@ -60,6 +64,8 @@ pub struct Settings {
     pub store: Arc<dyn Store>,
     pub directory: Directory,
     pub connections: Vec<ConnectionSettings>,
+    /// By agent.
+    pub webhooks: BTreeMap<String, Sender>,
     pub clock: Clock,
 }
 
@@ -79,6 +85,9 @@ impl Engine {
             store: settings.store,
             directory: Arc::new(settings.directory),
             connections: settings.connections.into_iter().map(connect).collect(),
+            webhooks: (settings.webhooks.into_iter())
+                .map(|(agent, sender)| (agent, Webhook::new(sender)))
+                .collect(),
             clock: settings.clock,
             wakefulness: Wakefulness::new(now),
             waiters: Waiters::default(),

@@ -2,8 +2,6 @@
 //!
 //! Cards go out as Standard Webhooks. Replies come in on the bridge's own HTTP server.
 
-mod signature;
-
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -11,44 +9,24 @@ use askbridge_channel::{
     Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted, Scope,
 };
 use askbridge_core::{Place, Stamp, Text, Timestamp};
+use askbridge_webhook::{Failure, Message, Sender};
 use async_trait::async_trait;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Response, StatusCode};
+use reqwest::StatusCode;
 use serde_json::json;
-use url::Url;
 
-pub use signature::Secret;
+pub use askbridge_webhook::{Endpoint as Settings, Secret};
 
 /// What common SMS gateways take as one message, in UTF-16 units.
 const LONGEST_TEXT: usize = 1600;
-const TIMEOUT: Duration = Duration::from_secs(15);
-
-pub struct Settings {
-    pub url: Url,
-    pub secret: Secret,
-}
 
 pub struct Relay {
-    settings: Settings,
-    client: reqwest::Client,
+    sender: Sender,
 }
 
 impl Relay {
     pub fn new(settings: Settings) -> Result<Self, ChannelError> {
-        let mut builder = reqwest::Client::builder();
-        // A proxy from the environment cannot reach a gateway on this machine.
-        if matches!(
-            settings.url.host_str(),
-            Some("localhost" | "127.0.0.1" | "[::1]")
-        ) {
-            builder = builder.no_proxy();
-        }
-        let client = builder
-            .timeout(TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .map_err(|_| ChannelError::new(ErrorKind::NotSent, "cannot set up TLS"))?;
-        Ok(Self { settings, client })
+        let sender = Sender::new(settings).map_err(classify)?;
+        Ok(Self { sender })
     }
 }
 
@@ -85,33 +63,18 @@ impl Adapter for Relay {
         let now = Timestamp::from(SystemTime::now());
         let id = format!("msg_{}", message.key);
         let data = json!({"message_id": id, "chat": to.chat, "text": message.text.unstyled()});
-        let body = json!({"type": "message", "timestamp": now.to_string(), "data": data});
-        let body = body.to_string();
-        let request = (self.client.post(self.settings.url.clone()))
-            .header(CONTENT_TYPE, "application/json")
-            .header("webhook-id", &id)
-            .header("webhook-timestamp", now.seconds())
-            .header(
-                "webhook-signature",
-                self.settings.secret.sign(&id, now, &body),
-            )
-            .body(body);
-        match request.send().await {
-            Ok(response) if response.status().is_success() => Ok(Posted {
-                id,
-                place: to.clone(),
-                stamp: Stamp::exact(now),
-            }),
-            Ok(response) => Err(classify(&response)),
-            Err(error) if error.is_connect() => Err(ChannelError::new(
-                ErrorKind::NotSent,
-                "cannot connect to the gateway; check the connection's `url`",
-            )),
-            Err(_) => Err(ChannelError::new(
-                ErrorKind::Uncertain,
-                "the gateway gave no response",
-            )),
-        }
+        let webhook = Message {
+            id: &id,
+            kind: "message",
+            at: now,
+            data,
+        };
+        self.sender.send(webhook).await.map_err(classify)?;
+        Ok(Posted {
+            id,
+            place: to.clone(),
+            stamp: Stamp::exact(now),
+        })
     }
 
     async fn edit(&self, _: &Place, _: &str, _: &Outgoing) -> Result<(), ChannelError> {
@@ -122,13 +85,26 @@ impl Adapter for Relay {
     }
 }
 
-fn classify(response: &Response) -> ChannelError {
-    let status = response.status();
-    let header = response.headers().get(RETRY_AFTER);
-    let wait = header.and_then(|value| value.to_str().ok()?.trim().parse().ok());
+fn classify(failure: Failure) -> ChannelError {
+    let (kind, reason) = match failure {
+        Failure::Refused {
+            status,
+            retry_after,
+        } => return refused(status, retry_after),
+        Failure::NoClient => (ErrorKind::NotSent, "cannot set up TLS"),
+        Failure::NoConnection => (
+            ErrorKind::NotSent,
+            "cannot connect to the gateway; check the connection's `url`",
+        ),
+        Failure::NoResponse => (ErrorKind::Uncertain, "the gateway gave no response"),
+    };
+    ChannelError::new(kind, reason)
+}
+
+fn refused(status: StatusCode, wait: Option<Duration>) -> ChannelError {
     let (kind, mend) = match (status, wait) {
         (StatusCode::TOO_MANY_REQUESTS, _) | (StatusCode::SERVICE_UNAVAILABLE, Some(_)) => {
-            let wait = Duration::from_secs(wait.unwrap_or(5));
+            let wait = wait.unwrap_or(Duration::from_secs(5));
             return ChannelError::rate_limited(wait, Scope::Connection);
         }
         (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {

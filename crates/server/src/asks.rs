@@ -17,9 +17,9 @@ use crate::auth::Authorised;
 use crate::extract::{Body, Named, Parameters};
 use crate::{Failure, Server, formats};
 
-const DEFAULT_PAGE: usize = 50;
-const LARGEST_PAGE: usize = 500;
-const LONGEST_KEY: usize = 255;
+pub const DEFAULT_PAGE: usize = 50;
+pub const LARGEST_PAGE: usize = 500;
+pub const LONGEST_KEY: usize = 255;
 
 type Shared = State<Arc<Server>>;
 type Reply = Result<Json<AskView>, Failure>;

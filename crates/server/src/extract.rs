@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::Failure;
 
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// JSON, whatever the content type says, so that a plain `curl -d` works. No body is null.

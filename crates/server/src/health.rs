@@ -1,38 +1,62 @@
 //! Whether the bridge runs, and whether every connection can receive.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use askbridge_engine::Health;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::Server;
 
-pub async fn alive() -> Json<Value> {
-    Json(json!({"status": "ok", "name": "askbridge", "version": env!("CARGO_PKG_VERSION")}))
+#[derive(Serialize, JsonSchema)]
+pub struct Alive {
+    status: &'static str,
+    name: &'static str,
+    version: &'static str,
 }
 
-pub async fn ready(State(server): State<Arc<Server>>) -> (StatusCode, Json<Value>) {
+#[derive(Serialize, JsonSchema)]
+pub struct Readiness {
+    ready: bool,
+    connections: BTreeMap<String, ConnectionHealth>,
+    store_error: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ConnectionHealth {
+    receiving: bool,
+    error: Option<String>,
+}
+
+pub async fn alive() -> Json<Alive> {
+    Json(Alive {
+        status: "ok",
+        name: "askbridge",
+        version: env!("CARGO_PKG_VERSION"),
+    })
+}
+
+pub async fn ready(State(server): State<Arc<Server>>) -> (StatusCode, Json<Readiness>) {
     let health = server.engine.health();
     let store = server.engine.probe_store().await.err();
     let ready = store.is_none() && health.values().all(|connection| connection.receiving);
-    let connections: Map<String, Value> = (health.into_iter())
-        .map(|(name, health)| {
-            (
-                name,
-                json!({"receiving": health.receiving, "error": health.error}),
-            )
-        })
-        .collect();
+    let shown = |(name, health): (String, Health)| {
+        let (receiving, error) = (health.receiving, health.error);
+        (name, ConnectionHealth { receiving, error })
+    };
     let status = if ready {
         StatusCode::OK
     } else {
         StatusCode::SERVICE_UNAVAILABLE
     };
-    let store_error = store.map(|error| error.to_string());
-    (
-        status,
-        Json(json!({"ready": ready, "connections": connections, "store_error": store_error})),
-    )
+    let readiness = Readiness {
+        ready,
+        connections: health.into_iter().map(shown).collect(),
+        store_error: store.map(|error| error.to_string()),
+    };
+    (status, Json(readiness))
 }

@@ -8,9 +8,11 @@ mod failure;
 mod formats;
 mod health;
 mod mcp;
+mod openapi;
 mod relay;
-mod site;
+mod routes;
 mod rpc;
+mod site;
 
 use std::sync::Arc;
 
@@ -20,7 +22,7 @@ use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::map_response;
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::post;
 use url::Url;
 
 pub use auth::{Bearer, TokenHash, Tokens};
@@ -35,20 +37,9 @@ pub struct Server {
 }
 
 pub fn router(server: Server) -> Router {
-    Router::new()
-        .route("/v1/asks", post(asks::create).get(asks::list))
-        .route("/v1/asks/{id}", get(asks::get))
-        .route("/v1/asks/{id}/answer", post(asks::answer))
-        .route("/v1/asks/{id}/dismiss", post(asks::dismiss))
-        .route("/v1/asks/{id}/cancel", post(asks::cancel))
-        .route("/v1/asks/{id}/collect", post(asks::collect))
-        .route("/v1/asks/{id}/history", get(asks::history))
-        .route("/v1/events", get(events::follow))
-        .route("/v1/rpc", get(rpc::upgrade))
-        .route("/v1/relay/{connection}/messages", post(relay::receive))
+    routes::all()
+        .into_router()
         .route("/mcp", post(mcp::serve))
-        .route("/healthz", get(health::alive))
-        .route("/readyz", get(health::ready))
         .fallback(async || {
             let detail = "there is no such route; asks are under /v1/asks";
             Failure::new(StatusCode::NOT_FOUND, "no_such_route", detail)

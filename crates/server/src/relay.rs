@@ -6,10 +6,16 @@ use askbridge_channel::{Message, Quote, Sender};
 use askbridge_core::Place;
 use axum::Json;
 use axum::extract::State;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::extract::{Body, Named};
 use crate::{Bearer, Failure, Server};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Received {
+    received: bool,
+}
 
 /// Succeeds once the reply's effect is on disk, so a gateway retries on anything else.
 pub async fn receive(
@@ -17,7 +23,7 @@ pub async fn receive(
     bearer: Bearer,
     Named(connection): Named,
     Body(body): Body,
-) -> Result<Json<Value>, Failure> {
+) -> Result<Json<Received>, Failure> {
     let inlet = (server.engine.inlet(&connection))
         .filter(|_| bearer == Bearer::Gateway(connection))
         .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;
@@ -36,5 +42,5 @@ pub async fn receive(
         received_at: server.engine.now(),
     };
     (inlet.message(message).await).map_err(|error| Failure::unavailable(error.to_string()))?;
-    Ok(Json(json!({"received": true})))
+    Ok(Json(Received { received: true }))
 }

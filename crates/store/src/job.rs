@@ -3,6 +3,8 @@
 use askbridge_core::{AskId, Place, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::Event;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     pub lane: Lane,
@@ -16,6 +18,7 @@ pub struct Job {
 pub enum Lane {
     Timers,
     Chat { connection: String, chat: String },
+    Webhook { agent: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +33,11 @@ pub enum Task {
         ask: AskId,
     },
     Notice(Notice),
+    /// Send this event to its agent's webhook, with this `webhook-id`.
+    Webhook {
+        id: String,
+        event: Event,
+    },
 }
 
 /// A message that is no part of a card, such as a hint.
@@ -75,6 +83,7 @@ impl Task {
             Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),
             Self::Deadline { ask } => format!("deadline/{ask}"),
             Self::Notice(notice) => format!("notice/{}", notice.name),
+            Self::Webhook { id, .. } => format!("webhook/{id}"),
         }
     }
 }

@@ -51,6 +51,9 @@ pub trait Store: Send + Sync + 'static {
         limit: usize,
     ) -> Result<Vec<(Cursor, Event)>, StoreError>;
 
+    /// The place after every event so far.
+    async fn latest_cursor(&self) -> Result<Cursor, StoreError>;
+
     /// Every lane that holds a job.
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError>;
 

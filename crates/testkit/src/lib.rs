@@ -7,6 +7,7 @@ mod api;
 mod bridge;
 pub mod discord;
 pub mod gateway;
+pub mod receiver;
 pub mod slack;
 mod stand_in;
 pub mod store_suite;

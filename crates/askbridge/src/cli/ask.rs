@@ -28,7 +28,7 @@ pub struct Ask {
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
     /// Print the ask's id and return at once
-    #[arg(long, conflicts_with = "require")]
+    #[arg(long, conflicts_with_all = ["require", "format"])]
     no_wait: bool,
     /// Leave the ask open when interrupted
     #[arg(long)]

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use askbridge_api::{AnswerView, AskView, ResponderView};
+use askbridge_api::{AnswerView, AskView, Format, Formatted, ResponderView};
 use askbridge_core::Status;
-use askbridge_core::text::one_line;
+use askbridge_core::text::{one_line, visible};
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 
 use super::terminal::{self, say};
@@ -23,6 +24,14 @@ pub struct Output {
     /// Print the whole ask as JSON
     #[arg(long)]
     pub json: bool,
+    /// Print the result in another tool's shape
+    #[arg(long, value_name = "NAME", conflicts_with = "json", value_parser = formats())]
+    format: Option<Format>,
+}
+
+fn formats() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.map(Format::name))
+        .try_map(|name| Format::parse(&name).ok_or("no such format"))
 }
 
 impl Output {
@@ -38,6 +47,13 @@ impl Output {
         }
         if self.json {
             terminal::print_json(&ask)?;
+        } else if let Some(format) = self.format {
+            match format.render(&ask) {
+                Some(Formatted::Json(json)) => terminal::print_json(&json)?,
+                Some(Formatted::Text(text)) => terminal::print(&visible(&text))?,
+                // The shape can only show answers, so the exit code tells.
+                None => {}
+            }
         } else {
             let mut lines = given().flat_map(|answer| answer.selected.iter().chain(&answer.text));
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;

@@ -15,6 +15,7 @@ use super::connections::Connections;
 use super::item::Item;
 use super::reader::{Reader, did_you_mean, is_same_name};
 use super::table::Table;
+use super::webhook::{self, Webhooks};
 
 pub const DEFAULT_TIMEOUT: Timeout = Timeout::After(Duration::from_secs(15 * 60));
 pub const DEFAULT_MAX_OPEN: u64 = 100;
@@ -31,7 +32,7 @@ pub fn read(
     root: &mut Table<'_>,
     connections: &Connections,
     local_agent: Option<&mut String>,
-) -> Directory {
+) -> (Directory, Webhooks) {
     let mut scope = Scope {
         connections,
         directory: Directory::default(),
@@ -44,7 +45,9 @@ pub fn read(
         let binding = scope.binding(reader, table);
         scope.directory.bindings.insert(name, binding);
     }
-    for (name, table) in root.named_tables(reader, "agents") {
+    let mut webhooks = Webhooks::new();
+    for (name, mut table) in root.named_tables(reader, "agents") {
+        webhooks.extend(webhook::of_agent(reader, &mut table).map(|to| (name.clone(), to)));
         let is_local = (local_agent.as_ref()).is_some_and(|local| is_same_name(local, &name));
         let agent = scope.agent(reader, &name, table, is_local);
         scope.directory.agents.insert(name, agent);
@@ -55,7 +58,7 @@ pub fn read(
     {
         given.clone_from(name);
     }
-    scope.directory
+    (scope.directory, webhooks)
 }
 
 /// What has been read so far, which later tables refer to.
@@ -279,7 +282,6 @@ impl Scope<'_> {
                 .unwrap_or(DEFAULT_MAX_OPEN),
             unattended: (table.get("unattended")).and_then(|item| item.choice(reader, &UNATTENDED)),
         };
-        table.unsupported(reader, &["webhook"]);
         table.finish(reader);
         agent
     }

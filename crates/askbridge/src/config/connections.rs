@@ -7,6 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::reader::Reader;
 use super::table::Table;
+use super::webhook;
 
 pub struct Connection {
     pub platform: Platform,
@@ -102,23 +103,11 @@ fn credential(reader: &mut Reader<'_>, table: &mut Table<'_>, key: &str) -> Opti
 }
 
 fn relay(reader: &mut Reader<'_>, name: String, table: &mut Table<'_>) -> Option<Platform> {
-    let url = table.require(reader, "url", "\"https://gateway.example/cards\"");
-    let url = url.and_then(|item| item.url(reader));
     if !table.own_token(reader, Bearer::Gateway(name)) {
         table.missing::<()>(reader, "token", "\"${RELAY_TOKEN}\"");
     }
-    let given = table.secret(reader, "secret");
-    let (item, secret) = given.or_else(|| table.missing(reader, "secret", "\"whsec_…\""))?;
-    let secret = askbridge_relay::Secret::parse(secret?.expose_secret()).or_else(|| {
-        item.refuse(
-            reader,
-            "must be `whsec_` and the output of `openssl rand -base64 32`",
-        )
-    })?;
-    Some(Platform::Relay(Box::new(askbridge_relay::Settings {
-        url: url?,
-        secret,
-    })))
+    let endpoint = webhook::endpoint(reader, table, "\"https://gateway.example/cards\"")?;
+    Some(Platform::Relay(Box::new(endpoint)))
 }
 
 /// Each check gives the mend for an id that cannot be right, such as a name in an id's place.

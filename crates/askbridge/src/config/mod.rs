@@ -7,6 +7,7 @@ mod reader;
 mod secret;
 mod server;
 mod table;
+mod webhook;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub use connections::{Connection, Platform};
 use reader::Reader;
 pub use server::ServerSettings;
 use table::Table;
+pub use webhook::Webhooks;
 
 use crate::files;
 
@@ -28,6 +30,7 @@ pub struct Config {
     pub server: ServerSettings,
     pub connections: BTreeMap<String, Connection>,
     pub directory: Directory,
+    pub webhooks: Webhooks,
     pub tokens: Tokens,
     /// What is legal but probably not meant.
     pub warnings: Vec<String>,
@@ -59,7 +62,7 @@ pub fn load(path: &Path) -> anyhow::Result<Config> {
         let mut server = server::read(reader, &mut root);
         let connections = connections::read(reader, &mut root);
         let local_agent = server.as_mut().and_then(|s| s.local_agent.as_mut());
-        let directory = access::read(reader, &mut root, &connections, local_agent);
+        let (directory, webhooks) = access::read(reader, &mut root, &connections, local_agent);
         root.finish(reader);
         Some(Config {
             server: server?,
@@ -67,6 +70,7 @@ pub fn load(path: &Path) -> anyhow::Result<Config> {
                 .filter_map(|(name, connection)| Some((name, connection?)))
                 .collect(),
             directory,
+            webhooks,
             tokens: std::mem::take(&mut reader.tokens),
             warnings: reader.warnings(),
         })

@@ -122,8 +122,8 @@ struct Session<'a> {
 impl Session<'_> {
     async fn run(&mut self) -> Option<()> {
         let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
-        let mut waits = FuturesUnordered::new();
         let methods = self.methods.clone();
+        let mut waits = FuturesUnordered::new();
         loop {
             tokio::select! {
                 is_running = self.feed.changed() => {

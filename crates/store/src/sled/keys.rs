@@ -145,6 +145,7 @@ pub fn lane(lane: &Lane) -> String {
     match lane {
         Lane::Timers => format!("{DUE}timers/"),
         Lane::Chat { connection, chat } => format!("{DUE}{}/", digest(&[connection, chat])),
+        Lane::Webhook { agent } => format!("{DUE}webhook-{}/", digest(&[agent])),
     }
 }
 

@@ -140,6 +140,10 @@ impl Store for SledStore {
         self.read(|table| read::events(table, after, limit)).await
     }
 
+    async fn latest_cursor(&self) -> Result<Cursor, StoreError> {
+        self.read(read::latest_cursor).await
+    }
+
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {
         self.read(jobs::lanes).await
     }

@@ -99,6 +99,11 @@ pub fn history(table: &Table, ask: &AskId) -> Result<Vec<Entry>, StoreError> {
     rows.map(|row| decode(&row?.1)).collect()
 }
 
+pub fn latest_cursor(table: &Table) -> Result<Cursor, StoreError> {
+    let last = table.scan(keys::EVENTS, "", None).next_back().transpose()?;
+    Ok(Cursor(last.map_or(keys::number(0), |(number, _)| number)))
+}
+
 pub fn events(
     table: &Table,
     after: Option<&Cursor>,

@@ -5,8 +5,11 @@ mod envelopes;
 mod judges;
 mod lint;
 mod mcp;
+mod openapi;
 mod python_client;
+mod rpc_replay;
 mod tour;
+mod webhooks;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Instant;
@@ -49,6 +52,21 @@ const SUITES: &[Suite] = &[
         name: "python",
         about: "The Python client, and its LangGraph, OpenHands and evidence helpers",
         run: |workspace| python_client::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "webhooks",
+        about: "Our webhooks and their retries, verified by the standardwebhooks package",
+        run: |workspace| webhooks::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "openapi",
+        about: "schemathesis against /openapi.json",
+        run: |workspace| openapi::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "rpc-replay",
+        about: "A recorded exchange with OpenClaw, replayed against /v1/rpc",
+        run: |workspace| rpc_replay::run(workspace).boxed_local(),
     },
     Suite {
         name: "lint",

@@ -1,0 +1,119 @@
+//! Request bodies in their plain form, for the OpenAPI description.
+//!
+//! The readers take more than this, so they do not use these types. The `openapi` tests of the
+//! binary send every field below, and fail if a reader does not know one.
+
+use askbridge_core::{OnTimeout, limits};
+use schemars::JsonSchema;
+use serde_json::{Map, Value};
+
+/// Other tools' shapes are accepted too, as is one question's fields at the top level. Each repair or ignored key is listed in the ask's `warnings`.
+#[derive(JsonSchema)]
+#[schemars(example = serde_json::json!({
+    "questions": [{"question": "Deploy where?", "options": ["Staging", "Production"]}],
+}))]
+pub struct NewAsk {
+    #[schemars(length(min = 1, max = limits::QUESTIONS))]
+    pub questions: Vec<NewQuestion>,
+    /// Markdown, shown above the questions.
+    #[schemars(length(max = limits::DETAILS))]
+    pub details: Option<String>,
+    /// The default is the agent's first.
+    #[schemars(length(max = limits::NAME))]
+    pub binding: Option<String>,
+    /// The run or conversation that the ask belongs to.
+    #[schemars(length(max = limits::NAME))]
+    pub context: Option<String>,
+    /// Where the agent is working, for the card.
+    #[schemars(length(max = limits::NAME))]
+    pub source: Option<String>,
+    /// Settles this agent's open asks of the same `context` as `superseded`.
+    pub supersede: Option<bool>,
+    /// 0 means no deadline. The default is the binding's.
+    #[schemars(range(min = 0, max = limits::DEADLINE.as_secs()))]
+    pub timeout_seconds: Option<f64>,
+    pub on_timeout: Option<OnTimeout>,
+    /// Returned as it is. At most 16 KiB.
+    pub metadata: Option<Map<String, Value>>,
+}
+
+#[derive(JsonSchema)]
+pub struct NewQuestion {
+    /// The default is `q1`, `q2` and so on.
+    #[schemars(length(max = limits::NAME))]
+    pub id: Option<String>,
+    #[schemars(length(max = limits::NAME))]
+    pub header: Option<String>,
+    #[schemars(length(min = 1, max = limits::QUESTION))]
+    pub question: String,
+    /// With none, the answer is free text.
+    #[schemars(length(max = limits::OPTIONS))]
+    pub options: Option<Vec<NewOption>>,
+    pub multi_select: Option<bool>,
+    /// Whether free text is an answer. The default is true.
+    pub allow_other: Option<bool>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum NewOption {
+    Label(#[schemars(length(min = 1, max = limits::NAME))] String),
+    Described {
+        #[schemars(length(min = 1, max = limits::NAME))]
+        label: String,
+        #[schemars(length(max = limits::DESCRIPTION))]
+        description: Option<String>,
+        /// Markdown. The limit is for all of an ask's previews together.
+        #[schemars(length(max = limits::PREVIEWS))]
+        preview: Option<String>,
+        recommended: Option<bool>,
+    },
+}
+
+/// The shapes of Agent Zero, OpenHands and OpenClaw are accepted too.
+#[derive(JsonSchema)]
+#[schemars(example = serde_json::json!({"answers": [{"selected": ["Staging"]}]}))]
+pub struct NewAnswers {
+    /// One for each question.
+    #[schemars(length(min = 1, max = limits::QUESTIONS))]
+    pub answers: Vec<NewAnswer>,
+}
+
+#[derive(JsonSchema)]
+pub struct NewAnswer {
+    /// The question's id. It may be left out if the ask has only one.
+    pub id: Option<String>,
+    /// Labels.
+    #[schemars(length(max = limits::OPTIONS))]
+    pub selected: Option<Vec<String>>,
+    #[schemars(length(max = limits::FREE_TEXT))]
+    pub text: Option<String>,
+    #[schemars(length(max = limits::NOTES))]
+    pub notes: Option<String>,
+}
+
+#[derive(JsonSchema)]
+pub struct Dismissal {
+    #[schemars(length(max = limits::NOTES))]
+    pub reason: Option<String>,
+}
+
+#[derive(JsonSchema)]
+pub struct RelayMessage {
+    /// A repeated id changes nothing.
+    #[schemars(length(min = 1, max = limits::NAME))]
+    pub id: String,
+    #[schemars(length(min = 1, max = limits::NAME))]
+    pub chat: String,
+    /// The sender's user id.
+    #[schemars(length(min = 1, max = limits::NAME))]
+    pub from: String,
+    pub text: String,
+    #[schemars(extend("format" = "date-time"))]
+    pub sent_at: String,
+    /// Whether the chat is with this person alone.
+    pub direct: bool,
+    /// The `message_id` of the message that it quotes.
+    #[schemars(length(max = limits::NAME))]
+    pub reply_to: Option<String>,
+}

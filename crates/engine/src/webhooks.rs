@@ -1,0 +1,127 @@
+//! Sending each agent's events to its webhook, from jobs that are committed with the events.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use askbridge_api::AskView;
+use askbridge_store::{Claimed, Event, Job, JobChange, Lane, StoreError, Task};
+use askbridge_webhook::{Failure, Message, Sender};
+use serde_json::json;
+
+use crate::lanes::Next;
+use crate::pace::Gate;
+use crate::{Engine, backoff};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const SLOWEST_RETRY: Duration = Duration::from_secs(600);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
+/// A long queue must not be fired at a receiver that is down, or that says it is overloaded.
+const REST: Duration = Duration::from_millis(200);
+const OVERLOADED_REST: Duration = Duration::from_secs(2);
+
+pub struct Webhook {
+    sender: Sender,
+    gate: Gate,
+    /// The receiver answered 410. Its jobs wait in the store for the next start.
+    is_gone: AtomicBool,
+}
+
+impl Webhook {
+    pub fn new(sender: Sender) -> Self {
+        Self {
+            sender,
+            gate: Gate::new(None),
+            is_gone: AtomicBool::new(false),
+        }
+    }
+
+    /// Waits until the receiver may be called.
+    pub async fn ready(&self) {
+        if self.is_gone.load(Ordering::Relaxed) {
+            std::future::pending::<()>().await;
+        }
+        self.gate.wait().await;
+    }
+
+    /// Holds back every event for as long as the failure calls for, and says how long that is.
+    fn hold_back(&self, agent: &str, failure: Failure) -> Duration {
+        let rest = match failure {
+            Failure::Refused { status, .. } if status == 410 => {
+                tracing::warn!(agent, "a webhook is gone, and is off until the next start");
+                self.is_gone.store(true, Ordering::Relaxed);
+                Duration::ZERO
+            }
+            Failure::Refused {
+                retry_after: Some(wait),
+                ..
+            } => wait.clamp(REST, LONGEST_RETRY_AFTER),
+            Failure::Refused { status, .. } if matches!(status.as_u16(), 429 | 502 | 504) => {
+                OVERLOADED_REST
+            }
+            _ => REST,
+        };
+        self.gate.pause(rest);
+        rest
+    }
+}
+
+impl Engine {
+    /// `None` if the agent has no webhook.
+    pub(crate) fn webhook_job(&self, agent: &str, event: &Event) -> Option<JobChange> {
+        self.webhooks.contains_key(agent).then(|| {
+            JobChange::Put(Job {
+                lane: Lane::Webhook {
+                    agent: agent.to_owned(),
+                },
+                due: event.at,
+                task: Task::Webhook {
+                    id: format!("evt_{}", ulid::Ulid::new()),
+                    event: event.clone(),
+                },
+            })
+        })
+    }
+
+    /// From today's configuration, so a job follows a changed URL and ends with a removed one.
+    pub(crate) fn webhook_of(&self, lane: &Lane) -> Option<&Webhook> {
+        match lane {
+            Lane::Webhook { agent } => self.webhooks.get(agent),
+            _ => None,
+        }
+    }
+
+    pub(crate) async fn send_webhook(
+        &self,
+        claimed: &Claimed,
+        id: &str,
+        event: &Event,
+    ) -> Result<Next, StoreError> {
+        let webhook = self.webhook_of(&claimed.job.lane);
+        let Some((webhook, stored)) = webhook.zip(self.load_ask(&event.ask).await?) else {
+            return Ok(Next::Done);
+        };
+        let ask = self.rewind(stored.value, event).await?;
+        let message = Message {
+            id,
+            kind: event.kind.name(),
+            at: event.at,
+            data: json!(AskView::from(&ask)),
+        };
+        let Err(failure) = webhook.sender.send(message).await else {
+            return Ok(Next::Done);
+        };
+        let (agent, attempts) = (ask.agent.as_str(), claimed.attempts);
+        let rest = webhook.hold_back(agent, failure);
+        if self.now().since(event.at) > GIVE_UP_AFTER {
+            tracing::error!(agent, id, %failure, "a webhook has failed for 7 days; event dropped");
+            return Ok(Next::Done);
+        }
+        if (attempts + 1).is_power_of_two() {
+            tracing::warn!(agent, id, %failure, "a webhook failed, and will be sent again");
+        }
+        let wait = backoff(attempts, FIRST_RETRY, SLOWEST_RETRY);
+        let jittered = wait.mul_f64(rand::random_range(0.8..=1.0));
+        Ok(Next::At(self.now() + jittered.max(rest)))
+    }
+}

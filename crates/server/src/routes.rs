@@ -1,0 +1,185 @@
+//! Every route of the API, with its description.
+//!
+//! After a change here or to a wire type, renew `docs/openapi.json`:
+//! `UPDATE_OPENAPI=1 cargo test --test events openapi`.
+
+use askbridge_api::bodies::{Dismissal, NewAnswers, NewAsk, RelayMessage};
+use askbridge_api::{AskList, AskView, Format, HistoryView, ToolResult};
+use askbridge_core::Status;
+use serde_json::{Map, Value, json};
+
+use crate::extract::LONGEST_WAIT;
+use crate::openapi::{self, Operation, Routes};
+use crate::{asks, events, health, relay, rpc};
+
+const AGENT: &str = "an agent's";
+const PERSON: &str = "a person's";
+const EITHER: &str = "an agent's or a person's";
+const SETTLED: &str = "The ask has settled, and is under `ask`";
+
+pub fn all() -> Routes {
+    let mut routes = Routes::new();
+    asking(&mut routes);
+    reading(&mut routes);
+    answering(&mut routes);
+    streams(&mut routes);
+    status(&mut routes);
+    routes
+}
+
+fn asking(routes: &mut Routes) {
+    let key = json!({"type": "string", "minLength": 1, "maxLength": asks::LONGEST_KEY});
+    let repeat = "The same key and body give the same ask, for as long as it is kept";
+    let next = ["getAsk", "getHistory", "cancelAsk", "collectAsk"];
+    routes
+        .post("/v1/asks", asks::create)
+        .named("createAsk", "Ask up to five questions")
+        .token(AGENT)
+        .waits()
+        .header("Idempotency-Key", key, repeat)
+        .body::<NewAsk>()
+        .json::<AskView>(201, "The ask, once it is on disk")
+        .leads_to(201, "/id", &next)
+        .json::<AskView>(200, "The earlier ask with this idempotency key")
+        .problem(403, "Not an agent, or the binding is not granted to it")
+        .problem(429, "The agent has `max_open` open asks");
+    routes
+        .post("/v1/asks/{id}/cancel", asks::cancel)
+        .named("cancelAsk", "Withdraw an ask")
+        .token(AGENT)
+        .of_an_ask()
+        .json::<AskView>(200, "The cancelled ask")
+        .problem(409, SETTLED);
+    routes
+        .post("/v1/asks/{id}/collect", asks::collect)
+        .named("collectAsk", "Say that the outcome arrived")
+        .token(AGENT)
+        .of_an_ask()
+        .json::<AskView>(200, "The ask, with `collected_at` set")
+        .problem(409, "The ask is still open");
+}
+
+fn reading(routes: &mut Routes) {
+    let statuses = one_of(&Status::ALL.map(Status::name));
+    let limit = json!({"type": "integer", "minimum": 1, "default": asks::DEFAULT_PAGE});
+    let most = format!("More than {0} is taken as {0}", asks::LARGEST_PAGE);
+    let next = ["getAsk", "answerAsk", "dismissAsk"];
+    routes
+        .get("/v1/asks", asks::list)
+        .named("listAsks", "List the asks that the caller may read")
+        .token(EITHER)
+        .query("status", statuses, "Only asks with this status")
+        .query("context", text(), "Only asks of this context")
+        .query("agent", text(), "Only this agent's asks")
+        .query("binding", text(), "Only asks through this binding")
+        .query("order", one_of(&["newest", "oldest"]), "Which come first")
+        .query("limit", limit, &most)
+        .query("cursor", text(), "The `next_cursor` of the page before")
+        .json::<AskList>(200, "One page")
+        .leads_to(200, "/asks/0/id", &next);
+    let formats = one_of(&Format::ALL.map(Format::name));
+    let shown = "The ask, or its result in the `format`";
+    routes
+        .get("/v1/asks/{id}", asks::get)
+        .named("getAsk", "Read an ask, or wait for its outcome")
+        .token(EITHER)
+        .of_an_ask()
+        .waits()
+        .query(
+            "format",
+            formats,
+            "Gives the result in another tool's shape",
+        )
+        .json::<AskView>(200, shown)
+        .json::<ToolResult>(200, shown)
+        .raw(200, "text/plain", shown)
+        .problem(409, "Nobody answered, and the `format` cannot say so");
+    routes
+        .get("/v1/asks/{id}/history", asks::history)
+        .named("getHistory", "Read every transition and refused attempt")
+        .token(EITHER)
+        .of_an_ask()
+        .json::<HistoryView>(200, "The entries, oldest first");
+}
+
+fn answering(routes: &mut Routes) {
+    routes
+        .post("/v1/asks/{id}/answer", asks::answer)
+        .named("answerAsk", "Answer every question of an ask")
+        .token(PERSON)
+        .of_an_ask()
+        .body::<NewAnswers>()
+        .json::<AskView>(200, "The settled ask")
+        .problem(409, SETTLED);
+    routes
+        .post("/v1/asks/{id}/dismiss", asks::dismiss)
+        .named("dismissAsk", "Decline to answer")
+        .token(PERSON)
+        .of_an_ask()
+        .optional_body::<Dismissal>()
+        .json::<AskView>(200, "The dismissed ask")
+        .problem(409, SETTLED);
+    routes
+        .post("/v1/relay/{connection}/messages", relay::receive)
+        .named("relayMessage", "Hand in a reply from a relay's gateway")
+        .token("that connection's")
+        .path("connection", "The name of a `relay` connection")
+        .body::<RelayMessage>()
+        .json::<relay::Received>(200, "The reply's effect is on disk");
+}
+
+fn streams(routes: &mut Routes) {
+    let events = "`ask.requested`, `ask.delivered` and `ask.resolved`, each with the ask as data";
+    routes
+        .get("/v1/events", events::follow)
+        .named("followEvents", "Follow the asks that the caller may read")
+        .token(EITHER)
+        .header("Last-Event-ID", text(), "Resumes after this event")
+        .query("cursor", text(), "As `Last-Event-ID`, which wins")
+        .raw(200, "text/event-stream", events);
+    routes
+        .get("/v1/rpc", rpc::upgrade)
+        .named("openRpc", "Open a WebSocket for the `question.*` methods")
+        .empty(101, "The client then calls `connect`, with its token")
+        .problem(400, "The request is not a WebSocket handshake");
+}
+
+fn status(routes: &mut Routes) {
+    routes
+        .get("/healthz", health::alive)
+        .named("getHealth", "Whether the bridge runs")
+        .json::<health::Alive>(200, "It runs");
+    routes
+        .get("/readyz", health::ready)
+        .named(
+            "getReadiness",
+            "Whether the store and every connection work",
+        )
+        .json::<health::Readiness>(200, "They do")
+        .json::<health::Readiness>(503, "One does not");
+    routes
+        .get("/openapi.json", openapi::serve)
+        .named("getOpenApi", "This description")
+        .json::<Map<String, Value>>(200, "OpenAPI 3.1");
+}
+
+impl Operation<'_> {
+    fn of_an_ask(self) -> Self {
+        self.path("id", "The ask's id, or its code")
+            .problem(404, "There is no such ask, or the caller may not read it")
+    }
+
+    fn waits(self) -> Self {
+        let seconds = json!({"type": "number", "minimum": 0, "maximum": LONGEST_WAIT.as_secs()});
+        let about = "Seconds to wait for the outcome. A wait that ends leaves the ask open";
+        self.query("wait", seconds, about)
+    }
+}
+
+fn text() -> Value {
+    json!({"type": "string"})
+}
+
+fn one_of(names: &[&str]) -> Value {
+    json!({"type": "string", "enum": names})
+}

@@ -1,0 +1,99 @@
+//! Signing and sending Standard Webhooks, for agents' events and a relay's cards.
+
+mod signature;
+
+use std::time::{Duration, SystemTime};
+
+use askbridge_core::Timestamp;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Response, StatusCode};
+use serde_json::{Value, json};
+use url::Url;
+
+pub use signature::Secret;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Makes one attempt at a time. Retrying is the caller's business.
+pub struct Sender {
+    endpoint: Endpoint,
+    client: reqwest::Client,
+}
+
+/// It has no `Debug`, since a URL may hold a token too.
+pub struct Endpoint {
+    pub url: Url,
+    pub secret: Secret,
+}
+
+pub struct Message<'a> {
+    /// The same on every attempt, so that the receiver can drop a repeat.
+    pub id: &'a str,
+    pub kind: &'a str,
+    pub at: Timestamp,
+    pub data: Value,
+}
+
+/// Holds nothing of the URL or of the response's body, so it may be logged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error("cannot set up TLS")]
+    NoClient,
+    #[error("cannot connect")]
+    NoConnection,
+    /// It may have arrived.
+    #[error("no response")]
+    NoResponse,
+    /// Anything but 2xx. A redirect is never followed.
+    #[error("answered {status}")]
+    Refused {
+        status: StatusCode,
+        retry_after: Option<Duration>,
+    },
+}
+
+impl Sender {
+    pub fn new(endpoint: Endpoint) -> Result<Self, Failure> {
+        let mut builder = reqwest::Client::builder();
+        // A proxy from the environment cannot reach a receiver on this machine.
+        if matches!(
+            endpoint.url.host_str(),
+            Some("localhost" | "127.0.0.1" | "[::1]")
+        ) {
+            builder = builder.no_proxy();
+        }
+        let client = builder
+            .timeout(TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .map_err(|_| Failure::NoClient)?;
+        Ok(Self { endpoint, client })
+    }
+
+    pub async fn send(&self, message: Message<'_>) -> Result<(), Failure> {
+        let Message { id, kind, at, data } = message;
+        let body = json!({"type": kind, "timestamp": at.to_string(), "data": data}).to_string();
+        let now = Timestamp::from(SystemTime::now());
+        let signature = self.endpoint.secret.sign(id, now, &body);
+        let request = (self.client.post(self.endpoint.url.clone()))
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", id)
+            .header("webhook-timestamp", now.seconds())
+            .header("webhook-signature", signature)
+            .body(body);
+        match request.send().await {
+            Ok(response) if response.status().is_success() => Ok(()),
+            Ok(response) => Err(Failure::Refused {
+                status: response.status(),
+                retry_after: retry_after(&response),
+            }),
+            Err(error) if error.is_connect() => Err(Failure::NoConnection),
+            Err(_) => Err(Failure::NoResponse),
+        }
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let header = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    header.trim().parse().ok().map(Duration::from_secs)
+}
