@@ -14,5 +14,5 @@ mod tools;
 
 pub use bridge::{Bridge, Trouble};
 pub use http::Endpoint;
-pub use session::Preferences;
+pub use session::{Preferences, source};
 pub use stdio::serve_stdio;

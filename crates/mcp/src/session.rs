@@ -91,23 +91,11 @@ impl Session {
         }
     }
 
-    /// The client, folder and branch, and a tag that tells conversations in one folder apart.
     pub fn source(&self, client: Option<&str>, context: &str) -> Option<String> {
         let Transport::Stdio { folder, .. } = &self.transport else {
             return None;
         };
-        let short = |text: &str| excerpt(&one_line(text), 50);
-        let name = folder.as_deref().and_then(Path::file_name);
-        let parts = [
-            client.map(short),
-            name.map(|name| short(&name.to_string_lossy())),
-            (folder.as_deref().and_then(branch)).map(|name| format!("branch {}", short(&name))),
-            Some(format!(
-                "session {}",
-                hex::encode(&Sha256::digest(context)[..3])
-            )),
-        ];
-        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        Some(source(client, folder.as_deref(), context))
     }
 
     /// How long a call may wait before this client's default time-out would strike.
@@ -121,6 +109,24 @@ impl Session {
             _ => USUAL_PATIENCE,
         })
     }
+}
+
+/// The client, folder and branch, and a tag that tells conversations in one folder apart.
+pub fn source(client: Option<&str>, folder: Option<&Path>, context: &str) -> String {
+    let short = |text: &str| excerpt(&one_line(text), 50);
+    let name = folder.and_then(Path::file_name);
+    let parts = [
+        client.map(short),
+        name.map(|name| short(&name.to_string_lossy())),
+        folder
+            .and_then(branch)
+            .map(|name| format!("branch {}", short(&name))),
+        Some(format!(
+            "session {}",
+            hex::encode(&Sha256::digest(context)[..3])
+        )),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// Read from Git's files, since running `git` in a folder can run that folder's own programs.

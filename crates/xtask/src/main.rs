@@ -29,6 +29,9 @@ enum Task {
     },
     /// Kill the bridge again and again under load, then check that nothing was lost
     Soak(soak::Options),
+    /// The half of that suite which runs inside its namespace
+    #[command(hide = true)]
+    CodingAgents(e2e::coding_agents::Programs),
 }
 
 #[tokio::main]
@@ -43,10 +46,12 @@ async fn main() -> ExitCode {
 }
 
 async fn run(task: Task) -> Result<()> {
-    let workspace = Workspace::find()?;
+    // Not found in advance, since there is no cargo inside the namespace.
+    let workspace = Workspace::find;
     match task {
-        Task::Demo => demo::run(&workspace.binary(Profile::Debug)?).await,
-        Task::E2e { suites } => e2e::run(&workspace, &suites).await,
-        Task::Soak(options) => soak::run(&workspace, &options).await,
+        Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
+        Task::E2e { suites } => e2e::run(&workspace()?, &suites).await,
+        Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
+        Task::Soak(options) => soak::run(&workspace()?, &options).await,
     }
 }

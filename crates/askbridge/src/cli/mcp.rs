@@ -1,5 +1,6 @@
 //! `askbridge mcp`.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use askbridge_core::Timeout;
 use askbridge_mcp::{Preferences, Trouble};
 use clap::Args;
 
-use super::{Exit, say};
+use super::{Exit, say, wrap};
 use crate::client::{Acting, Tools};
 use crate::config::parse_timeout;
 
@@ -21,10 +22,17 @@ pub struct Mcp {
     /// client's time-out [default: 45s, or more for a client known to allow it]
     #[arg(long, value_name = "TIME", value_parser = parse_wait)]
     wait: Option<Duration>,
+    /// Serve this other MCP server instead, and send its forms to chat
+    #[arg(last = true, conflicts_with = "wait")]
+    command: Vec<OsString>,
 }
 
 impl Mcp {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
+        if !self.command.is_empty() {
+            wrap::run(&self.command, config, self.context).await?;
+            return Ok(Exit::Success);
+        }
         let tools = Tools {
             config: config.map(Path::to_owned),
         };

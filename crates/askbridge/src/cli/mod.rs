@@ -3,12 +3,16 @@
 mod answer;
 mod ask;
 mod browse;
+mod carrier;
+mod hook;
+mod install;
 mod mcp;
 mod outcome;
 mod panel;
 mod request;
 mod terminal;
 mod wait;
+mod wrap;
 
 use std::path::PathBuf;
 
@@ -54,6 +58,10 @@ enum Command {
     Cancel(browse::One),
     /// Serve MCP on standard input and output, for an agent
     Mcp(mcp::Mcp),
+    /// Carry one of Claude Code's prompts to chat; `install claude` has it run this
+    Hook(hook::Hook),
+    /// Set a coding agent up to ask through the bridge
+    Install(install::Install),
     /// Run the bridge
     Serve {
         #[arg(long, hide = true)]
@@ -100,6 +108,8 @@ impl Arguments {
             Command::List(list) => list.run(&client(Acting::Agent).await?).await?,
             Command::Cancel(one) => one.cancel(&client(Acting::Agent).await?).await?,
             Command::Mcp(mcp) => return mcp.run(config).await,
+            Command::Hook(hook) => hook.run(config).await?,
+            Command::Install(install) => return install.run(config),
             Command::Serve { detached } => serve::run(config, detached).await?,
             Command::Stop => match Local::find(config)?.stop().await? {
                 true => say("Stopped. Open asks are kept for the next start."),

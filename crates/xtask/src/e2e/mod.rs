@@ -1,5 +1,6 @@
 //! The suites that need more than Rust. A missing part fails its suite; nothing is skipped.
 
+pub mod coding_agents;
 mod conformance;
 mod envelopes;
 mod judges;
@@ -67,6 +68,11 @@ const SUITES: &[Suite] = &[
         name: "rpc-replay",
         about: "A recorded exchange with OpenClaw, replayed against /v1/rpc",
         run: |workspace| rpc_replay::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "coding-agents",
+        about: "The real Claude Code and Codex, set up by `askbridge install`, get pressed answers",
+        run: |workspace| coding_agents::run(workspace).boxed_local(),
     },
     Suite {
         name: "lint",

@@ -1,0 +1,237 @@
+//! One field of a form, as a question.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use askbridge_api::AnswerView;
+use askbridge_core::text::{fold, is_blank};
+use regex::Regex;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::typed::Typed;
+use crate::Unfit;
+use crate::object::Object;
+
+/// A typed field has no options, since a number typed for it could be read as an option's key.
+const SKIP: &str = "-";
+/// Keywords that constrain nothing, and `type`.
+const HARMLESS: [&str; 7] = [
+    "type",
+    "title",
+    "description",
+    "default",
+    "examples",
+    "$schema",
+    "$comment",
+];
+
+static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"pass(word|phrase|code)|secret|(api|private).?key|token$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub title: String,
+    description: Option<String>,
+    default: Option<Value>,
+    is_required: bool,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Typed(Typed),
+    One(Choices),
+    Many(Choices, RangeInclusive<usize>),
+}
+
+/// Each label, and the value that it stands for.
+type Choices = Vec<(String, Value)>;
+
+#[derive(Deserialize)]
+struct Titled {
+    #[serde(rename = "const")]
+    value: Value,
+    title: Option<String>,
+}
+
+impl Field {
+    pub fn read(name: &str, schema: &Object, is_required: bool) -> Result<Self, Unfit> {
+        let prose = |key| schema.text(key).filter(|text| !is_blank(text));
+        let title = prose("title").unwrap_or_else(|| name.to_owned());
+        let kind = match (schema.text("type").as_deref(), choices(schema)?) {
+            (_, Some(choices)) => Kind::One(choices),
+            (Some("boolean"), _) => {
+                check_keywords(schema, &[])?;
+                Kind::One(vec![
+                    ("Yes".into(), true.into()),
+                    ("No".into(), false.into()),
+                ])
+            }
+            (Some("array"), _) => {
+                check_keywords(schema, &["items", "minItems", "maxItems", "uniqueItems"])?;
+                let choices = choices(&schema.object("items").unwrap_or_default())?;
+                let choices = choices.ok_or(Unfit::because("a list has no choices"))?;
+                let least = keyword(schema, "minItems")?.unwrap_or(0);
+                let most = keyword(schema, "maxItems")?.unwrap_or(choices.len());
+                Kind::Many(choices, least..=most)
+            }
+            (Some("string"), _) if [name, &title].iter().any(|s| SECRET.is_match(&fold(s))) => {
+                return Err(Unfit::because("it seems to ask for a secret"));
+            }
+            _ => Kind::Typed(Typed::read(schema)?),
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            description: prose("description"),
+            default: schema.get("default"),
+            title,
+            is_required,
+            kind,
+        })
+    }
+
+    pub fn question(&self) -> Value {
+        let (choices, rule) = match &self.kind {
+            Kind::Typed(typed) => (&Vec::new(), Some(self.how_to_type(typed))),
+            Kind::One(choices) => (choices, None),
+            Kind::Many(choices, count) => {
+                let is_limited = *count.start() > 1 || *count.end() < choices.len();
+                let rule = || format!("Choose {}.", how_many(count));
+                (choices, is_limited.then(rule))
+            }
+        };
+        let is_default = |value: &Value| match &self.default {
+            Some(Value::Array(values)) => values.contains(value),
+            default => default.as_ref() == Some(value),
+        };
+        let options: Vec<Value> = (choices.iter())
+            .map(|(label, value)| json!({"label": label, "recommended": is_default(value)}))
+            .chain(self.empty_label().map(|label| json!({"label": label})))
+            .collect();
+        let lines = [Some(self.title.clone()), self.description.clone(), rule];
+        json!({
+            "question": lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            "options": options,
+            "multi_select": matches!(self.kind, Kind::Many(..)),
+            "allow_other": matches!(self.kind, Kind::Typed(_)),
+        })
+    }
+
+    /// `None` leaves the field out. An error completes a sentence that starts with the title.
+    pub fn value(&self, answer: &AnswerView) -> Result<Option<Value>, String> {
+        if answer.notes.is_some() {
+            return Err("cannot carry a note; answer without one, or dismiss".to_owned());
+        }
+        let is_emptied = (self.empty_label()).is_some_and(|label| answer.selected.contains(&label));
+        let chosen = |choices: &Choices| -> Vec<Value> {
+            let chosen = choices.iter().filter(|c| answer.selected.contains(&c.0));
+            chosen.map(|(_, value)| value.clone()).collect()
+        };
+        match &self.kind {
+            Kind::Typed(typed) => match answer.text.as_deref().unwrap_or_default().trim() {
+                SKIP if self.usable_default(typed).is_some() => Ok(self.default.clone()),
+                SKIP if !self.is_required => Ok(None),
+                text => (typed.parse(text).map(Some)).ok_or(format!("must be {}", typed.rule())),
+            },
+            Kind::One(choices) => match chosen(choices).pop() {
+                None if !is_emptied => Err("must be one of the options".to_owned()),
+                value => Ok(value),
+            },
+            Kind::Many(choices, count) => match chosen(choices) {
+                values if is_emptied && !values.is_empty() => {
+                    Err("cannot be both empty and have a choice".to_owned())
+                }
+                values if count.contains(&values.len()) => Ok(Some(values.into())),
+                _ if is_emptied => Ok(None),
+                _ => Err(format!("takes {} of the options", how_many(count))),
+            },
+        }
+    }
+
+    fn how_to_type(&self, typed: &Typed) -> String {
+        let or = match self.usable_default(typed) {
+            Some(default) => format!(", or {SKIP} for {default}"),
+            None if !self.is_required => format!(", or {SKIP} to leave it empty"),
+            None => String::new(),
+        };
+        format!("Give {}{or}.", typed.rule())
+    }
+
+    fn usable_default(&self, typed: &Typed) -> Option<&Value> {
+        self.default.as_ref().filter(|value| typed.accepts(value))
+    }
+
+    /// The option that chooses nothing, where that is allowed.
+    fn empty_label(&self) -> Option<String> {
+        let choices = match &self.kind {
+            Kind::One(choices) if !self.is_required => choices,
+            Kind::Many(choices, count) if !self.is_required || count.contains(&0) => choices,
+            _ => return None,
+        };
+        let mut label = "Leave empty".to_owned();
+        while choices.iter().any(|(own, _)| fold(own) == fold(&label)) {
+            label = format!("({label})");
+        }
+        Some(label)
+    }
+}
+
+/// A rule that is not understood cannot be checked, so its form is left to the client.
+pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unfit> {
+    let is_known = |key: &&str| HARMLESS.contains(key) || understood.contains(key);
+    match (schema.keys()).find(|key| !is_known(key) && !key.starts_with("x-")) {
+        Some(key) => Err(Unfit::because(format!("`{key}` cannot be checked"))),
+        None => Ok(()),
+    }
+}
+
+/// A keyword that may be absent, but not malformed.
+pub fn keyword<T: DeserializeOwned>(schema: &Object, key: &str) -> Result<Option<T>, Unfit> {
+    match schema.get(key) {
+        None if schema.get::<Value>(key).is_some() => {
+            Err(Unfit::because(format!("`{key}` has the wrong type")))
+        }
+        value => Ok(value),
+    }
+}
+
+fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
+    let Some(key) = (schema.keys()).find(|key| ["enum", "oneOf", "anyOf"].contains(key)) else {
+        return Ok(None);
+    };
+    check_keywords(schema, &[key, "enumNames"])?;
+    let titled: Vec<Titled> = match key {
+        "enum" => {
+            let titles: Vec<String> = keyword(schema, "enumNames")?.unwrap_or_default();
+            let titles = titles.into_iter().map(Some).chain(std::iter::repeat(None));
+            let values: Vec<Value> = keyword(schema, key)?.unwrap_or_default();
+            let pairs = values.into_iter().zip(titles);
+            pairs
+                .map(|(value, title)| Titled { value, title })
+                .collect()
+        }
+        _ => keyword(schema, key)?.unwrap_or_default(),
+    };
+    let choice = |Titled { value, title }| {
+        let written = value.as_str().filter(|text| !is_blank(text));
+        let written = written.map_or_else(|| value.to_string(), str::to_owned);
+        (title.unwrap_or(written), value)
+    };
+    match titled.is_empty() {
+        true => Err(Unfit::because(format!("`{key}` is empty"))),
+        false => Ok(Some(titled.into_iter().map(choice).collect())),
+    }
+}
+
+fn how_many(count: &RangeInclusive<usize>) -> String {
+    match (count.start(), count.end()) {
+        (least, most) if least == most => format!("exactly {most}"),
+        (0, most) => format!("up to {most}"),
+        (least, most) => format!("{least} to {most}"),
+    }
+}

@@ -1,0 +1,143 @@
+//! MCP form elicitations: a schema becomes questions, and answers become checked values.
+
+mod field;
+mod typed;
+
+use askbridge_api::AskView;
+use askbridge_core::text::{is_blank, one_line};
+use askbridge_core::{Status, limits, secrets};
+use serde_json::{Map, Value, json};
+
+use crate::object::Object;
+use crate::{Unfit, literal};
+use field::Field;
+
+const MOST_FIELDS: usize = 20;
+/// How often one field is asked for.
+const ATTEMPTS: u8 = 3;
+const ACCEPT: &str = "Accept";
+
+/// A form that is being filled in, one ask after another.
+#[derive(Debug)]
+pub struct Form {
+    message: String,
+    /// The fields that have no value yet, in the schema's order.
+    open: Vec<Open>,
+    content: Map<String, Value>,
+}
+
+#[derive(Debug)]
+struct Open {
+    field: Field,
+    attempts: u8,
+    /// What was wrong with its last answer.
+    flaw: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    /// An MCP `ElicitResult`.
+    Done(Value),
+    /// There is a further [`Form::request`].
+    More,
+    Unanswered,
+}
+
+impl Form {
+    /// `params` holds `message`, `mode`, and the schema under `schema_key`.
+    pub(crate) fn read(params: &Object, schema_key: &str) -> Result<Self, Unfit> {
+        if !is_form(params) {
+            return Err(Unfit::because("it opens a page, and is not a form"));
+        }
+        let schema = params.object(schema_key);
+        let schema = schema.ok_or_else(|| Unfit::because(format!("it lacks `{schema_key}`")))?;
+        field::check_keywords(&schema, &["properties", "required", "additionalProperties"])?;
+        let properties = field::keyword::<Object>(&schema, "properties")?.unwrap_or_default();
+        let required = field::keyword::<Vec<String>>(&schema, "required")?.unwrap_or_default();
+        if properties.keys().count() > MOST_FIELDS {
+            return Err(Unfit::because(format!("it has over {MOST_FIELDS} fields")));
+        }
+        if !(required.iter()).all(|name| properties.keys().any(|key| key == name)) {
+            return Err(Unfit::because("it requires a field that it does not have"));
+        }
+        let open = properties.keys().map(|name| {
+            let schema = field::keyword(&properties, name)?.unwrap_or_default();
+            let field = Field::read(name, &schema, required.iter().any(|key| key == name))?;
+            Unfit::check(&field.question())?;
+            Ok(Open {
+                field,
+                attempts: 0,
+                flaw: None,
+            })
+        });
+        let message = params.text("message").unwrap_or_default();
+        let form = Self {
+            // Escaping it as Markdown would hide its secrets from the bridge.
+            message: secrets::mask(&message).unwrap_or(message),
+            open: open.collect::<Result<_, Unfit>>()?,
+            content: Map::new(),
+        };
+        Unfit::check(&form.request())?;
+        Ok(form)
+    }
+
+    /// The body of the next ask.
+    pub fn request(&self) -> Value {
+        if self.open.is_empty() {
+            let question = Some(self.message.as_str()).filter(|text| !is_blank(text));
+            return json!({
+                "question": question.unwrap_or("Go on?"),
+                "options": [ACCEPT, "Decline"],
+                "allow_other": false,
+            });
+        }
+        let batch = &self.open[..self.open.len().min(limits::QUESTIONS)];
+        let flaws = batch.iter().filter_map(|open| {
+            let (title, flaw) = (one_line(&open.field.title), open.flaw.as_ref()?);
+            let line = literal(&format!("{title} {flaw}."));
+            Some(format!("\n\n**Not accepted:** {line}"))
+        });
+        let details = literal(&self.message) + &flaws.collect::<String>();
+        let questions: Vec<Value> = batch.iter().map(|open| open.field.question()).collect();
+        json!({"details": details, "questions": questions})
+    }
+
+    /// Takes the outcome of [`Self::request`].
+    pub fn take(&mut self, ask: &AskView) -> Step {
+        let decline = Step::Done(json!({"action": "decline"}));
+        match (ask.status, ask.answers.as_slice()) {
+            (Status::Dismissed, _) => return decline,
+            // A note may be a condition, and the server would never see it.
+            (Status::Answered, [answer]) if self.open.is_empty() => {
+                if answer.selected != [ACCEPT] || answer.notes.is_some() {
+                    return decline;
+                }
+            }
+            (Status::Answered, [_, ..]) => {}
+            _ => return Step::Unanswered,
+        }
+        let mut answers = ask.answers.iter();
+        self.open.retain_mut(|open| {
+            match answers.next().map(|answer| open.field.value(answer)) {
+                None => return true,
+                Some(Ok(value)) => {
+                    (self.content).extend(value.map(|value| (open.field.name.clone(), value)));
+                    return false;
+                }
+                Some(Err(flaw)) => (open.flaw, open.attempts) = (Some(flaw), open.attempts + 1),
+            }
+            true
+        });
+        if self.open.is_empty() {
+            Step::Done(json!({"action": "accept", "content": self.content}))
+        } else if self.open.iter().any(|open| open.attempts >= ATTEMPTS) {
+            Step::Unanswered
+        } else {
+            Step::More
+        }
+    }
+}
+
+pub(crate) fn is_form(params: &Object) -> bool {
+    params.text("mode").is_none_or(|mode| mode == "form")
+}

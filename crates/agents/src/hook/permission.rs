@@ -1,0 +1,112 @@
+//! Requests to use a tool. People approve only what they can see whole, on one card.
+
+use askbridge_api::AskView;
+use askbridge_core::text::{is_blank, one_line, visible};
+use askbridge_core::{Via, secrets};
+use serde_json::{Value, json};
+
+use super::{Decision, names, saying};
+use crate::{Unfit, literal};
+
+const ALLOW: &str = "Allow";
+const DENY: &str = "Deny";
+/// What a relay's message, the shortest, leaves beside the card's own lines.
+const ROOM: usize = 840;
+/// What Discord's leaves, which counts escapes.
+const ROOM_ESCAPED: usize = 1200;
+
+pub fn request(
+    tool: &str,
+    input: &Value,
+    folder: Option<&str>,
+    source: &str,
+) -> Result<Value, Unfit> {
+    if tool == "ExitPlanMode" {
+        return Err(Unfit::because("approving a plan also chooses a mode"));
+    }
+    check_showable(&json!([tool, folder, input]))?;
+    let mut arguments: Vec<_> = input.as_object().into_iter().flatten().collect();
+    arguments.sort_by_key(|(name, _)| !matches!(name.as_str(), "command" | "file_path"));
+    let place = folder.map(|folder| format!("In {}\n", literal(&one_line(folder))));
+    let blocks = arguments.iter().map(|(name, value)| block(name, value));
+    let details = place.into_iter().chain(blocks).collect::<String>();
+    let question = format!("Allow Claude Code to use {}?", one_line(tool));
+    if !fits(&[source, &details, &question].concat()) {
+        return Err(Unfit::because("it is too long for one message"));
+    }
+    let request = json!({
+        "question": question,
+        "details": Some(details).filter(|details| !details.is_empty()),
+        "options": [ALLOW, DENY],
+        "allow_other": false,
+    });
+    Unfit::check(&request)?;
+    Ok(request)
+}
+
+/// For an `answered` ask.
+pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
+    let [answer] = ask.answers.as_slice() else {
+        return None;
+    };
+    let who = names(&ask.answered_by);
+    let words = answer.notes.as_deref().or(answer.text.as_deref());
+    if answer.selected != [ALLOW] {
+        return Some(Decision::Deny(format!(
+            "{who} denied this{}",
+            saying(words)
+        )));
+    }
+    if words.is_some() {
+        return Some(Decision::Deny(format!(
+            "This was not run, because {who} allowed it only with a note, which may be a \
+             condition{}",
+            saying(words)
+        )));
+    }
+    // Any program of this OS user can answer as the local admin, Claude Code included.
+    let is_by_people = !ask.answered_by.is_empty()
+        && (ask.answered_by.iter()).all(|by| by.via.is_some_and(|via| via != Via::Local));
+    // A bridge of another version may mask more than this one expected.
+    let was_shown_whole = ask.details.as_deref() == request["details"].as_str();
+    (is_by_people && was_shown_whole).then_some(Decision::Allow(None))
+}
+
+fn check_showable(value: &Value) -> Result<(), Unfit> {
+    match value {
+        Value::String(text) if secrets::mask(text).is_some() => {
+            Err(Unfit::because("it seems to hold a secret"))
+        }
+        Value::String(text) if visible(text) != *text => {
+            Err(Unfit::because("it holds characters that chat cannot show"))
+        }
+        Value::Array(items) => items.iter().try_for_each(check_showable),
+        Value::Object(fields) => fields.iter().try_for_each(|(name, value)| {
+            check_showable(&name.as_str().into()).and_then(|()| check_showable(value))
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// The fence is longer than any run of backticks in the value, so the value cannot end it.
+fn block(name: &str, value: &Value) -> String {
+    let text = match value {
+        Value::String(text) if !is_blank(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let longest = text.split(|c| c != '`').map(str::len).max();
+    let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
+    let name = literal(one_line(name).trim_start());
+    format!("\n{name}:\n{fence}\n{text}\n{fence}\n")
+}
+
+/// Errs on the safe side of every platform's own measure.
+fn fits(text: &str) -> bool {
+    let text = text.replace('\t', "    ");
+    let length = text.encode_utf16().count();
+    let escapes = text.chars().map(|c| match c {
+        '&' => 2,
+        c => usize::from(c.is_ascii_punctuation()),
+    });
+    length <= ROOM && length + escapes.sum::<usize>() <= ROOM_ESCAPED
+}

@@ -1,0 +1,150 @@
+//! Claude Code: the MCP server, the hooks, and leave to use our tools.
+
+use std::sync::LazyLock;
+
+use jsonc_parser::cst::CstObject;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::json::{self, input, items, prune, value};
+use super::{Malformed, NAME, Setup};
+use crate::hook::{LONGEST_WAIT, QUESTION_TOOL};
+
+/// A shell word, perhaps our `--config`, and `hook`.
+static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
+    let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
+    Regex::new(&format!(r"({word})(?: --config {word})? hook\b")).expect("the pattern is valid")
+});
+
+pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
+    // Without `alwaysLoad`, the model sees the tools only if it thinks of searching for them.
+    let defaults = json!({"type": "stdio", "alwaysLoad": true});
+    json::edit(text, |root| json::server(root, setup, &defaults))
+}
+
+pub fn settings(text: &str, setup: &Setup) -> Result<String, Malformed> {
+    json::edit(text, |root| {
+        hooks(root, setup)?;
+        allow_tools(root, setup)
+    })
+}
+
+/// Each event, its matcher, and the handler's settings.
+fn wanted(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
+    let tools = if setup.permissions { "" } else { QUESTION_TOOL };
+    // The ask ends first, so that its card closes by itself.
+    let timeout = LONGEST_WAIT.as_secs() + 60;
+    let status = "waiting for an answer in chat";
+    // An answer in the terminal does not end the waiting hook, so these tell it.
+    let closer = json!({"timeout": 10});
+    let mut wanted = vec![
+        ("PermissionRequest", tools, json!({"timeout": timeout})),
+        (
+            "Elicitation",
+            "",
+            json!({"timeout": timeout, "statusMessage": status}),
+        ),
+        ("PostToolUse", tools, closer.clone()),
+        ("PostToolUseFailure", tools, closer.clone()),
+        ("Stop", "", closer.clone()),
+        ("SubagentStop", "", closer),
+    ];
+    wanted.retain(|_| !setup.uninstall);
+    wanted
+}
+
+fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
+    let words = [setup.program.as_str()].into_iter();
+    let invocation = shlex::try_join(words.chain(setup.arguments("hook")));
+    let invocation = invocation.map_err(|error| Malformed(error.to_string()))?;
+    let mut missing = wanted(setup);
+    let mut new_command = invocation.clone();
+    let hooks = match setup.uninstall {
+        true => root.object_value("hooks"),
+        false => Some(json::object(root, "hooks")?),
+    };
+    let Some(hooks) = hooks else {
+        return Ok(());
+    };
+    let mut removed = Vec::new();
+    for event in json::keys(&hooks) {
+        for (group, handler) in handlers(&hooks, &event) {
+            let Some(command) = renewed(&value(&handler, "command"), setup, &invocation) else {
+                continue;
+            };
+            let matcher = value(&group, "matcher");
+            let place = (event.as_str(), matcher.as_str().unwrap_or_default());
+            if let Some(index) = missing.iter().position(|(e, m, _)| (*e, *m) == place) {
+                missing.remove(index);
+                json::set(&handler, "command", &command.into());
+                continue;
+            }
+            if event == "PermissionRequest" {
+                new_command = command;
+            }
+            handler.remove();
+            if items(&group, "hooks").is_empty() {
+                group.remove();
+            }
+            removed.push(event.clone());
+        }
+    }
+    for (event, matcher, mut handler) in missing {
+        handler["type"] = "command".into();
+        handler["command"] = new_command.as_str().into();
+        let mut group = json!({"hooks": [handler]});
+        if !matcher.is_empty() {
+            group["matcher"] = matcher.into();
+        }
+        json::list(&hooks, event)?.append(input(&group));
+    }
+    for event in removed {
+        prune(&hooks, &event);
+        prune(root, "hooks");
+    }
+    Ok(())
+}
+
+/// Each handler of an event, after its group.
+fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
+    let objects = |parent: &CstObject, key: &str| -> Vec<CstObject> {
+        (items(parent, key).iter().filter_map(|n| n.as_object())).collect()
+    };
+    let of_group = |group: CstObject| {
+        (objects(&group, "hooks").into_iter()).map(move |handler| (group.clone(), handler))
+    };
+    (objects(hooks, event).into_iter().flat_map(of_group)).collect()
+}
+
+/// If the command runs our hook, the same with today's invocation. The user's own words stay.
+fn renewed(command: &Value, setup: &Setup, invocation: &str) -> Option<String> {
+    let command = command.as_str()?;
+    let found = INVOCATION.captures(command)?;
+    let program = shlex::split(&found[1])?.pop()?;
+    let is_ours = program == setup.program || program.rsplit('/').next() == Some(NAME);
+    let whole = found.get_match();
+    let (before, after) = (&command[..whole.start()], &command[whole.end()..]);
+    is_ours.then(|| format!("{before}{invocation}{after}"))
+}
+
+/// Otherwise each question would first need an approval in the terminal.
+fn allow_tools(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
+    let rule = json!(format!("mcp__{NAME}"));
+    let existing = root.object_value("permissions").and_then(|permissions| {
+        let mut rules = items(&permissions, "allow").into_iter();
+        let ours = rules.find(|node| node.to_serde_value().as_ref() == Some(&rule))?;
+        Some((permissions, ours))
+    });
+    match (existing, setup.uninstall) {
+        (Some((permissions, ours)), true) => {
+            ours.remove();
+            prune(&permissions, "allow");
+            prune(root, "permissions");
+        }
+        (None, false) => {
+            json::list(&json::object(root, "permissions")?, "allow")?.append(input(&rule));
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Codex's `config.toml`.
+
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+
+use super::{Malformed, NAME, Setup};
+
+const SERVERS: &str = "mcp_servers";
+
+pub fn edit(text: &str, setup: &Setup) -> Result<String, Malformed> {
+    let mut document = text.parse::<DocumentMut>().map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|byte| *byte == b'\n').count() + 1;
+        Malformed(format!("line {line}: {}", error.message()))
+    })?;
+    let before = document.to_string();
+    match setup.uninstall {
+        true => remove(&mut document),
+        false => add(&mut document, setup)?,
+    }
+    Ok(match document.to_string() {
+        after if after == before => text.to_owned(),
+        // The editor writes bare line feeds.
+        after if text.contains("\r\n") => after.replace("\r\n", "\n").replace('\n', "\r\n"),
+        after => after,
+    })
+}
+
+fn add(document: &mut DocumentMut, setup: &Setup) -> Result<(), Malformed> {
+    // The editor would move the file's last comments below a new table.
+    let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
+    let servers = table(document.as_table_mut(), SERVERS)?;
+    let is_new = !servers.contains_key(NAME);
+    let entry = table(servers, NAME)?;
+    if entry.contains_key("url") {
+        return Err(Malformed::remote_server());
+    }
+    let earlier = strings(entry, "args");
+    let arguments = setup.server_arguments(earlier.iter().map(String::as_str));
+    if entry.get("command").and_then(Item::as_str) != Some(&setup.program) {
+        set(entry, "command", setup.program.as_str().into());
+    }
+    if arguments != earlier {
+        set(entry, "args", Array::from_iter(arguments).into());
+    }
+    // Codex gives a server only the variables that are listed.
+    let mut variables = strings(entry, "env_vars");
+    let is_missing = |name: &&&str| !variables.iter().any(|listed| listed == **name);
+    let missing: Vec<&&str> = setup.variables.iter().filter(is_missing).collect();
+    if !missing.is_empty() {
+        variables.extend(missing.into_iter().map(|name| name.to_string()));
+        set(entry, "env_vars", Array::from_iter(variables).into());
+    }
+    // Otherwise each question needs an approval, and `codex exec` refuses it.
+    if !entry.contains_key("default_tools_approval_mode") {
+        set(entry, "default_tools_approval_mode", "approve".into());
+    }
+    if let Some(entry) = document[SERVERS][NAME].as_table_mut()
+        && is_new
+        && last_comments.contains('#')
+    {
+        let comments = last_comments.trim_end();
+        entry.decor_mut().set_prefix(format!("{comments}\n\n"));
+        entry.set_position(Some(isize::MAX));
+        document.set_trailing("");
+    }
+    Ok(())
+}
+
+fn remove(document: &mut DocumentMut) {
+    let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
+    let Some(Item::Table(entry)) = servers.and_then(|servers| servers.remove(NAME)) else {
+        return;
+    };
+    // Comments above the table count as its own, but they are the user's.
+    let above = entry.decor().prefix().and_then(|prefix| prefix.as_str());
+    if let Some(comments) = above.filter(|text| text.contains('#')) {
+        let last = document.trailing().as_str().unwrap_or_default();
+        let trailing = format!("{}\n{last}", comments.trim_end());
+        document.set_trailing(trailing);
+    }
+}
+
+/// The table under `key`, which is made if need be.
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, Malformed> {
+    if !parent.contains_key(key) {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        parent.insert(key, Item::Table(new));
+    }
+    let table = parent.get_mut(key).and_then(Item::as_table_like_mut);
+    table.ok_or_else(|| Malformed::wrong_type(key, "a table"))
+}
+
+fn strings(entry: &dyn TableLike, key: &str) -> Vec<String> {
+    let items = entry
+        .get(key)
+        .and_then(Item::as_array)
+        .into_iter()
+        .flatten();
+    items.filter_map(Value::as_str).map(String::from).collect()
+}
+
+/// Keeps the comments around an earlier value.
+fn set(entry: &mut dyn TableLike, key: &str, mut new: Value) {
+    match entry.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        None => drop(entry.insert(key, Item::Value(new))),
+    }
+}

@@ -1,0 +1,41 @@
+//! Coding agents' own prompts and settings, in askbridge's terms.
+//!
+//! Nothing here does I/O: messages, outcomes and the text of files are arguments.
+
+pub mod form;
+pub mod hook;
+pub mod install;
+mod object;
+pub mod proxy;
+
+/// Why a prompt is not sent to chat, and is left to the client that raised it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unfit(String);
+
+impl Unfit {
+    fn because(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+
+    /// Finds what the bridge would refuse before anyone is asked.
+    fn check(request: &serde_json::Value) -> Result<askbridge_core::Request, Self> {
+        askbridge_api::read_request(request).map_err(|mistakes| {
+            let each = |m: &askbridge_api::Mistake| format!("{} {}", m.pointer, m.detail);
+            let mistakes: Vec<String> = mistakes.iter().map(each).collect();
+            Self(format!("no card can hold it: {}", mistakes.join("; ")))
+        })
+    }
+}
+
+/// Markdown that shows every character of this text, with no styling.
+fn literal(text: &str) -> String {
+    let mut markdown = String::new();
+    for c in text.chars() {
+        if r"\`*_~[]<>&#".contains(c) {
+            markdown.push('\\');
+        }
+        markdown.push(c);
+    }
+    markdown
+}

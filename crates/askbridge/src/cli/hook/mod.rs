@@ -1,0 +1,105 @@
+//! `askbridge hook`. Printing nothing leaves the prompt to Claude Code's terminal.
+
+mod marker;
+
+use std::path::Path;
+
+use anyhow::Context;
+use askbridge_agents::hook::{self, Event, Kind, LONGEST_WAIT, ToolPrompt};
+use askbridge_core::text::excerpt;
+use clap::Args;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio_util::sync::CancellationToken;
+
+use super::carrier::Carrier;
+use super::terminal::{self, Interrupts, say};
+use crate::files;
+use marker::Marker;
+
+#[derive(Args)]
+pub struct Hook {
+    /// The binding to ask through [default: the agent's first]
+    #[arg(long, value_name = "NAME")]
+    binding: Option<String>,
+}
+
+impl Hook {
+    pub async fn run(self, config: Option<&Path>) -> anyhow::Result<()> {
+        let input = files::read_text(Path::new("-")).context("cannot read the hook's input")?;
+        let event = Event::read(input.as_bytes())?;
+        let folder = event.folder.as_deref().map(Path::new);
+        let carrier = |who: &str, is_shown: bool| {
+            anyhow::Ok(Carrier {
+                config: config.map(Path::to_owned),
+                binding: self.binding,
+                source: askbridge_mcp::source(Some(who), folder, &event.session),
+                // Apart from the conversation's own, whose answers `get_answers` hands to the model.
+                context: Some(format!("hook:{}", excerpt(&event.session, 100))),
+                deadline: Some(LONGEST_WAIT),
+                is_shown,
+                over: until_claude_leaves()?,
+            })
+        };
+        let carried = match event.kind {
+            Kind::Tool(prompt) => carry(&carrier("claude-code", prompt.is_shown)?, &prompt).await,
+            Kind::Elicitation { server, form } => {
+                let carrier = carrier(&format!("MCP server {server}"), false)?;
+                let filling = async {
+                    let result = carrier.fill(form?).await?;
+                    result.map_or(Ok(()), |r| {
+                        terminal::print_json(&hook::elicitation_output(&r))
+                    })
+                };
+                filling.await
+            }
+            Kind::Over(start) => {
+                marker::remove_all(&start);
+                Ok(())
+            }
+            Kind::Ignored => Ok(()),
+        };
+        if let Err(error) = carried {
+            say(format!("askbridge: left to the terminal: {error:#}"));
+        }
+        Ok(())
+    }
+}
+
+async fn carry(carrier: &Carrier, prompt: &ToolPrompt) -> anyhow::Result<()> {
+    let request = prompt.request(&carrier.source)?;
+    let _marker = Marker::watch(&prompt.name, carrier.over.clone());
+    let Some(settled) = carrier.ask(request.clone()).await? else {
+        return Ok(());
+    };
+    let output = prompt.output(&request, &settled.ask);
+    terminal::print_json(&output.context("that outcome decides nothing")?)?;
+    settled.collect().await;
+    Ok(())
+}
+
+/// Claude Code signals a hook that it gives up on. If it is killed, only our output closes.
+fn until_claude_leaves() -> anyhow::Result<CancellationToken> {
+    let mut interrupts = Interrupts::new()?;
+    let over = CancellationToken::new();
+    let ender = over.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            () = interrupts.next() => {}
+            Ok(()) = output_closes() => {}
+        }
+        ender.cancel();
+    });
+    Ok(over)
+}
+
+async fn output_closes() -> std::io::Result<()> {
+    let output = AsyncFd::with_interest(std::io::stdout(), Interest::WRITABLE)?;
+    loop {
+        let mut guard = output.writable().await?;
+        if guard.ready().is_write_closed() {
+            return Ok(());
+        }
+        guard.clear_ready();
+    }
+}

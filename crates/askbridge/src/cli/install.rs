@@ -1,0 +1,170 @@
+//! `askbridge install`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use askbridge_agents::install::{Client, Setup, Target};
+use clap::{Args, ValueEnum};
+
+use super::Exit;
+use super::terminal::{print, say};
+use crate::local::Local;
+
+/// What decides which bridge a client finds.
+const VARIABLES: [&str; 4] = [
+    "ASKBRIDGE_URL",
+    "ASKBRIDGE_TOKEN",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+];
+
+#[derive(Args)]
+pub struct Install {
+    client: Name,
+    /// Show what would be set, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take askbridge out of the client's settings
+    #[arg(long)]
+    uninstall: bool,
+    /// Send Claude Code's permission requests to chat too
+    #[arg(long, conflicts_with = "uninstall")]
+    permissions: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    Claude,
+    Codex,
+    Gemini,
+    Cursor,
+}
+
+impl Install {
+    pub fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
+        let client = match self.client {
+            Name::Claude => Client::Claude,
+            Name::Codex => Client::Codex,
+            Name::Gemini => Client::Gemini,
+            Name::Cursor => Client::Cursor,
+        };
+        if self.permissions && client != Client::Claude {
+            say("error: --permissions works only with claude; leave it out");
+            return Ok(Exit::Usage);
+        }
+        let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;
+        let setup = self.setup(config)?;
+        let home = etcetera::home_dir().context("cannot find your home folder; set HOME")?;
+        let targets = client.targets(&home, variable);
+        // Every file is read before any is written, so that a bad one leaves nothing half done.
+        let changes = targets.iter().map(|target| {
+            let path = target.path.display();
+            (changed(target, &setup))
+                .with_context(|| format!("nothing was changed; mend {path} and run this again"))
+        });
+        let changes: Vec<Option<String>> = changes.collect::<anyhow::Result<_>>()?;
+        for (target, change) in targets.iter().zip(changes) {
+            let path = target.path.display();
+            print(&match change {
+                None => format!("{path} needs no change."),
+                Some(_) if self.dry_run && self.uninstall => {
+                    format!("Would take askbridge out of {path}.")
+                }
+                Some(_) if self.dry_run => format!(
+                    "Would merge this into {path}:\n{}",
+                    target.edit("", &setup)?
+                ),
+                Some(text) => {
+                    replace(&target.path, &text).with_context(|| format!("cannot write {path}"))?;
+                    format!("Updated {path}.")
+                }
+            })?;
+        }
+        if let Some(local) = local {
+            self.explain(client, &local)?;
+        }
+        Ok(Exit::Success)
+    }
+
+    fn setup(&self, config: Option<&Path>) -> anyhow::Result<Setup> {
+        let text = |path: PathBuf| {
+            let text = path.to_str().map(str::to_owned);
+            text.with_context(|| format!("{} is not UTF-8; rename it", path.display()))
+        };
+        let config = config.filter(|path| !path.as_os_str().is_empty());
+        Ok(Setup {
+            program: text(std::env::current_exe()?)?,
+            config: (config.map(|path| text(std::path::absolute(path)?))).transpose()?,
+            variables: (VARIABLES.into_iter().filter(|n| variable(n).is_some())).collect(),
+            permissions: self.permissions,
+            uninstall: self.uninstall,
+        })
+    }
+
+    fn explain(&self, client: Client, local: &Local) -> anyhow::Result<()> {
+        let (reach, stay) = client.reach(self.permissions);
+        let title = client.title();
+        let list = |items: Vec<&str>| format!("\n  - {}", items.join("\n  - "));
+        print(&format!("\nThese will reach chat:{}", list(reach)))?;
+        print(&format!("These will stay in {title}:{}\n", list(stay)))?;
+        if !self.dry_run {
+            print(&format!("Restart {title} to use it."))?;
+        }
+        match (variable("ASKBRIDGE_TOKEN"), &local.config) {
+            (Some(_), _) => say(format!(
+                "No token was saved. Start {title} with the same ASKBRIDGE_ variables set."
+            )),
+            (None, None) => say(
+                "warning: there is no configuration yet, so questions go to no chat; \
+                 `askbridge answer` answers them, but grants no permission",
+            ),
+            (None, Some(file)) if local.server.local_agent.is_none() => say(format!(
+                "warning: {title} has no token; name an agent as `local_agent` under [server] in {}",
+                file.display()
+            )),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty());
+    value.map(PathBuf::from)
+}
+
+/// The file's new text, if it needs one.
+fn changed(target: &Target, setup: &Setup) -> anyhow::Result<Option<String>> {
+    let old = match fs::read_to_string(&target.path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        read => read?,
+    };
+    let new = Some(target.edit(&old, setup)?).filter(|new| *new != old);
+    let is_locked = fs::metadata(&target.path).is_ok_and(|file| file.permissions().readonly());
+    ensure!(new.is_none() || !is_locked, "it is read-only");
+    Ok(new)
+}
+
+/// All or nothing. A link stays a link, and the file keeps its mode and owner.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let path = match path.is_symlink() {
+        true => path.canonicalize()?,
+        false => std::path::absolute(path)?,
+    };
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    if let Ok(old) = fs::metadata(&path) {
+        // Only root can give a file away, and only root needs to.
+        drop(fchown(file.as_file(), Some(old.uid()), Some(old.gid())));
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! Claude Code, in print mode and in a terminal.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use askbridge_testkit::eventually;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use super::Programs;
+use super::rig::{ASK_USER, BOOK, Rig, questions};
+
+const QUESTION_TOOL: &str = "AskUserQuestion";
+const KEY: &str = "dummy";
+
+pub async fn run(programs: &Programs) -> Result<()> {
+    println!("Claude Code: ask_user");
+    let rig = prepare(programs, ASK_USER, questions(), &[]).await?;
+    let claude = in_print_mode(programs, &rig, &[])?;
+    rig.press("2. SQLite").await;
+    rig.finish(claude, r#""selected":["SQLite"]"#, 1).await?;
+
+    own_question(programs).await?;
+    permissions(programs).await?;
+    forms(programs).await
+}
+
+async fn own_question(programs: &Programs) -> Result<()> {
+    println!("Claude Code: its own question, answered in chat");
+    let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    let claude = in_terminal(programs, &rig)?;
+    dialog(&rig).await;
+    rig.press("2. SQLite").await;
+    rig.finish(claude, r#""Which one?"="SQLite""#, 1).await?;
+
+    println!("Claude Code: its own question, answered in the terminal");
+    let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    let mut claude = in_terminal(programs, &rig)?;
+    rig.card("2. SQLite").await;
+    choose_first(&rig, &mut claude).await?;
+    ensure!(rig.card("Cancelled").await.controls.is_empty());
+    rig.finish(claude, r#""Which one?"="Postgres""#, 1).await?;
+
+    println!("Claude Code: its own question, with a bridge that cannot start");
+    let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    rig.bridge.configure("local_agent = \"nobody\"\n");
+    let mut claude = in_terminal(programs, &rig)?;
+    choose_first(&rig, &mut claude).await?;
+    rig.finish(claude, r#""Which one?"="Postgres""#, 0).await
+}
+
+async fn permissions(programs: &Programs) -> Result<()> {
+    for (label, told) in [("1. Allow", "made it"), ("2. Deny", "Ana denied this")] {
+        println!("Claude Code: a permission request, {label}");
+        let input = json!({"command": "touch made && echo made it"});
+        let rig = prepare(programs, "Bash", input, &["--permissions"]).await?;
+        let claude = in_print_mode(programs, &rig, &[])?;
+        rig.card("touch made && echo made it").await;
+        rig.press(label).await;
+        eventually("the model gets a result", || rig.model.result()).await;
+        ensure!(rig.path("project/made").exists() == (label == "1. Allow"));
+        rig.finish(claude, told, 1).await?;
+    }
+    Ok(())
+}
+
+async fn forms(programs: &Programs) -> Result<()> {
+    for is_wrapped in [false, true] {
+        let way = if is_wrapped { "wrapper" } else { "hook" };
+        println!("Claude Code: a server's form, through the {way}");
+        let rig = prepare(programs, BOOK, json!({}), &[]).await?;
+        let (node, server) = (&programs.node, &programs.form_server);
+        let mut travel = json!({"command": node, "args": [server], "alwaysLoad": true});
+        if is_wrapped {
+            travel["command"] = json!(programs.askbridge);
+            travel["args"] = json!([
+                "--config",
+                rig.bridge.config_file(),
+                "mcp",
+                "--",
+                node,
+                server
+            ]);
+            // Or the hook would make up for a wrapper that let the form through.
+            rig.askbridge(&["install", "claude", "--uninstall"]).await?;
+        }
+        let servers = json!({"mcpServers": {"travel": travel}}).to_string();
+        let flags = ["--mcp-config", &servers, "--allowedTools", BOOK];
+        let claude = in_print_mode(programs, &rig, &flags)?;
+        rig.card("From MCP server travel").await;
+        rig.press("2. Aisle").await;
+        rig.finish(claude, "Booked Aisle by round trip", 1).await?;
+    }
+    Ok(())
+}
+
+async fn prepare(
+    programs: &Programs,
+    tool: &'static str,
+    input: Value,
+    flags: &[&str],
+) -> Result<Rig> {
+    let rig = Rig::new(programs, tool, input).await;
+    let project = rig.path("project").display().to_string();
+    let first_run_done = json!({
+        "hasCompletedOnboarding": true,
+        "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+        "projects": {project: {"hasTrustDialogAccepted": true}},
+    });
+    rig.write(".claude.json", &first_run_done.to_string())?;
+    (rig.askbridge(&[&["install", "claude"], flags].concat())).await?;
+    Ok(rig)
+}
+
+fn in_print_mode(programs: &Programs, rig: &Rig, flags: &[&str]) -> Result<Child> {
+    let mut claude = rig.command(&programs.claude)?;
+    claude.args(["-p", "go", "--permission-mode", "default"]);
+    start(rig, claude.args(flags))
+}
+
+fn in_terminal(programs: &Programs, rig: &Rig) -> Result<Child> {
+    let line = r#"stty cols 100 rows 40; exec "$PROGRAM" --permission-mode default go"#;
+    let mut script = rig.command("script")?;
+    script.args(["--quiet", "--flush", "--command", line, "/dev/null"]);
+    script.env("PROGRAM", &programs.claude).env("TERM", "xterm");
+    start(rig, script.stdin(Stdio::piped()))
+}
+
+fn start(rig: &Rig, command: &mut Command) -> Result<Child> {
+    command.envs([
+        ("ANTHROPIC_BASE_URL", rig.model.url.as_str()),
+        ("ANTHROPIC_API_KEY", KEY),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("DISABLE_AUTOUPDATER", "1"),
+    ]);
+    command.spawn().context("starting Claude Code")
+}
+
+async fn dialog(rig: &Rig) {
+    let is_shown = || rig.printed().contains("Postgres").then_some(());
+    eventually("the terminal shows the question", is_shown).await;
+}
+
+/// Again and again, since a dialog ignores keys at first.
+async fn choose_first(rig: &Rig, claude: &mut Child) -> Result<()> {
+    dialog(rig).await;
+    let keyboard = claude.stdin.as_mut().context("no keyboard")?;
+    for _ in 0..200 {
+        if rig.model.result().is_some() {
+            break;
+        }
+        keyboard.write_all(b"\r").await?;
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! Claude Code's questions, and how a hook's wait ends.
+
+use askbridge_testkit::{AGENT_TOKEN, Bridge};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::BINARY;
+use crate::rig::{Rig, bash, decision, event, feed, finished, silence};
+
+fn question(name: &str) -> Value {
+    let options = json!([{"label": "Postgres", "description": "p"}, {"label": "SQLite"}]);
+    let question = json!({"question": "Which DB?", "header": "DB", "options": options});
+    event(name, "AskUserQuestion", json!({"questions": [question]}))
+}
+
+#[tokio::test]
+async fn a_press_answers_the_question_even_after_a_crash() {
+    let mut rig = Rig::start().await;
+    let asked = question("PermissionRequest");
+    let hook = rig.hook(&asked).await;
+    let ask = rig.open_ask().await;
+    assert_eq!(ask["timeout_seconds"], 86_400);
+    rig.chat.card(&ask, "From claude-code, shop").await;
+    rig.bridge.crash().await;
+    rig.press(&ask, "2. SQLite").await;
+    let input = json!({
+        "questions": asked["tool_input"]["questions"],
+        "answers": {"Which DB?": "SQLite"}, "annotations": {},
+    });
+    let allow = json!({"behavior": "allow", "updatedInput": input});
+    assert_eq!(
+        decision(hook).await,
+        json!({"hookEventName": "PermissionRequest", "decision": allow})
+    );
+    assert!(rig.settled(&ask).await["collected_at"].is_string());
+}
+
+#[tokio::test]
+async fn answers_are_keyed_by_claude_codes_own_texts() {
+    let rig = Rig::start().await;
+    let masked = " Use postgres://app:dummy-pass@db/x? ";
+    let questions = json!([
+        {"question": masked, "options": ["Yes", "No"]},
+        {"question": "Extras?", "multiSelect": true, "options": ["A", "B", "C"]},
+    ]);
+    let input = json!({"questions": questions});
+    let hook = rig
+        .hook(&event("PreToolUse", "AskUserQuestion", input))
+        .await;
+    let extras = json!({"selected": ["A", "C"], "text": "D", "notes": "later"});
+    rig.answer(json!([{"text": "The replica"}, extras])).await;
+    let output = decision(hook).await;
+    assert_eq!(output["hookEventName"], "PreToolUse");
+    assert_eq!(output["permissionDecision"], "allow");
+    let input = &output["updatedInput"];
+    assert_eq!(
+        input["answers"],
+        json!({masked: "The replica", "Extras?": "A, C, D"})
+    );
+    assert_eq!(input["annotations"], json!({"Extras?": {"notes": "later"}}));
+}
+
+#[tokio::test]
+async fn a_dismissal_is_passed_on_and_a_cancel_leaves_the_terminal() {
+    let rig = Rig::start().await;
+    let hook = rig.hook(&question("PermissionRequest")).await;
+    let reason = json!({"reason": "You choose"});
+    rig.act(&rig.open_ask().await, "/dismiss", reason).await;
+    let message = "Ana dismissed this without answering: \"You choose\"";
+    assert_eq!(
+        decision(hook).await["decision"],
+        json!({"behavior": "deny", "message": message})
+    );
+    let hook = rig.hook(&question("PermissionRequest")).await;
+    rig.act(&rig.open_ask().await, "/cancel", json!({})).await;
+    assert!(silence(hook).await.contains("was cancelled"));
+}
+
+#[tokio::test]
+async fn the_card_closes_however_the_terminal_wins() {
+    let rig = Rig::start().await;
+    let mut answered = question("PostToolUse");
+    answered["tool_input"]["answers"] = json!({"Which DB?": "Postgres"});
+    let stop = json!({"session_id": "s-1", "hook_event_name": "Stop"});
+    for way in ["answered", "turn over", "refused", "killed"] {
+        let mut hook = rig.hook(&question("PermissionRequest")).await;
+        let ask = rig.open_ask().await;
+        rig.chat.card(&ask, "2. SQLite").await;
+        let pid = Pid::from_raw(hook.id().unwrap() as i32).unwrap();
+        match way {
+            "answered" => drop(silence(rig.hook(&answered).await).await),
+            "turn over" => drop(silence(rig.hook(&stop).await).await),
+            "refused" => kill_process(pid, Signal::TERM).unwrap(),
+            _ => drop(hook.stdout.take()),
+        }
+        silence(hook).await;
+        assert_eq!(rig.settled(&ask).await["status"], "cancelled", "{way}");
+        assert_eq!(rig.chat.card(&ask, "Cancelled").await.controls, []);
+    }
+}
+
+#[tokio::test]
+async fn other_calls_sessions_and_subagents_leave_a_prompt_open() {
+    let rig = Rig::start().await;
+    let hook = rig.hook(&bash("PermissionRequest", "make")).await;
+    let ask = rig.open_ask().await;
+    let mut elsewhere = bash("PostToolUse", "make");
+    elsewhere["session_id"] = "s-2".into();
+    let subagent = json!({"session_id": "s-1", "agent_id": "a", "hook_event_name": "SubagentStop"});
+    let unasked = [bash("PreToolUse", "ls"), bash("Notification", "ls")];
+    for other in [bash("PostToolUse", "ls"), elsewhere, subagent]
+        .iter()
+        .chain(&unasked)
+    {
+        silence(rig.hook(other).await).await;
+    }
+    let markers = rig.bridge.home().join(".cache/askbridge/prompts");
+    assert_eq!(markers.read_dir().unwrap().count(), 1);
+    rig.press(&ask, "1. Allow").await;
+    assert_eq!(decision(hook).await["decision"]["behavior"], "allow");
+    assert_eq!(markers.read_dir().unwrap().count(), 0);
+    assert_eq!(rig.asks("").await.len(), 1);
+}
+
+#[tokio::test]
+async fn without_a_bridge_the_terminal_keeps_the_prompt() {
+    let bridge = Bridge::prepare(BINARY, "");
+    let asked = question("PermissionRequest");
+    let down = feed(bridge.client(AGENT_TOKEN, &["hook"]), &asked).await;
+    let tokenless = feed(bridge.command(&["hook"]), &asked).await;
+    assert!(silence(down).await.contains("cannot reach the bridge"));
+    assert!(silence(tokenless).await.contains("local_agent"));
+}
+
+#[tokio::test]
+async fn bad_input_is_named_and_blocks_nothing() {
+    let bridge = Bridge::prepare(BINARY, "");
+    let cases = [
+        (json!([1]), "not a JSON object"),
+        (json!({}), "`hook_event_name`"),
+        (
+            event("PermissionRequest", "Bash", json!("ls")),
+            "`tool_input`",
+        ),
+    ];
+    for (input, named) in cases {
+        let output = finished(feed(bridge.command(&["hook"]), &input).await).await;
+        // Claude Code takes 2 for a refusal.
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+        assert!(String::from_utf8_lossy(&output.stderr).contains(named));
+    }
+    let twice = json!({"questions": [{"question": "A?"}, {"question": "A?"}]});
+    for (input, named) in [(twice, "same text"), (json!({}), "/questions")] {
+        let asked = event("PermissionRequest", "AskUserQuestion", input);
+        let said = silence(feed(bridge.command(&["hook"]), &asked).await).await;
+        assert!(said.contains(named), "{said}");
+    }
+}

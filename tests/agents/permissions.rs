@@ -1,0 +1,129 @@
+//! What grants a permission, and what its card shows.
+
+use askbridge_testkit::{Bridge, Shown, Team};
+use serde_json::json;
+
+use crate::BINARY;
+use crate::rig::{Rig, bash, decision, event, feed, finished, open_ask, piped, silence};
+
+#[tokio::test]
+async fn only_a_plain_allow_grants() {
+    let rig = Rig::start().await;
+    let deny = |message: &str| json!({"behavior": "deny", "message": message});
+    let conditional = "This was not run, because Ana allowed it only with a note, \
+        which may be a condition: \"after six\"";
+    let cases = [
+        (json!("Allow"), json!({"behavior": "allow"})),
+        (json!("Deny"), deny("Ana denied this.")),
+        (
+            json!({"selected": ["Deny"], "notes": "use \"just\""}),
+            deny(r#"Ana denied this: "use \"just\"""#),
+        ),
+        (
+            json!({"selected": ["Allow"], "notes": "after six"}),
+            deny(conditional),
+        ),
+    ];
+    for (answer, expected) in cases {
+        let hook = rig.hook(&bash("PermissionRequest", "make deploy")).await;
+        rig.answer(json!([answer])).await;
+        assert_eq!(decision(hook).await["decision"], expected);
+    }
+}
+
+#[tokio::test]
+async fn the_local_admin_grants_nothing() {
+    // Only a bridge with no configuration has a local admin.
+    let scratch = Bridge::prepare(BINARY, "");
+    let command = |arguments: &[&str]| {
+        let mut command = scratch.command(arguments);
+        command
+            .env_remove("ASKBRIDGE_CONFIG")
+            .env("ASKBRIDGE_LISTEN", "127.0.0.1:0");
+        command
+    };
+    let _bridge = piped(command(&["serve"]));
+    let data = scratch.home().join(".local/share/askbridge");
+    let read = |name: &str| std::fs::read_to_string(data.join(name)).ok();
+    let presence: serde_json::Value = askbridge_testkit::eventually("the bridge listens", || {
+        serde_json::from_str(&read("bridge.json")?).ok()
+    })
+    .await;
+    let token = read("agent.token").unwrap();
+    let api = askbridge_testkit::Api::new(presence["url"].as_str().unwrap(), token.trim());
+    let hook = feed(command(&["hook"]), &bash("PermissionRequest", "make")).await;
+    let ask = open_ask(&api).await;
+    let answer = command(&["answer", ask["id"].as_str().unwrap(), "Allow"]);
+    assert!(finished(piped(answer)).await.status.success());
+    assert!(silence(hook).await.contains("left to the terminal"));
+    let ask = api.settled(&ask).await;
+    assert_eq!(ask["answers"][0]["selected"], json!(["Allow"]));
+    assert_eq!(ask["answered_by"][0]["via"], "local");
+    assert!(ask["collected_at"].is_null());
+}
+
+#[tokio::test]
+async fn the_longest_commands_are_whole_in_one_message_everywhere() {
+    let team = Team::on_all_three().await;
+    let rig = Rig::of(&team).await;
+    let commands = [
+        "echo `date` **a** <b> [x](y) @everyone\n~~~\n# done &amp; more".to_owned(),
+        "cat <<E\n```\nrm -r build\n```\nE".to_owned(),
+        "x".repeat(730),
+        "😀".repeat(365),
+        "*_".repeat(265),
+        "<>".repeat(265),
+        "&".repeat(355),
+    ];
+    for command in commands {
+        let hook = rig.hook(&bash("PermissionRequest", &command)).await;
+        let ask = rig.open_ask().await;
+        for platform in &team.platforms {
+            let card = platform.card(&ask, "2. Deny").await;
+            // Platforms break up what they would otherwise act on.
+            let seen = card.text.replace(['\u{200B}', '\u{2060}'], "");
+            assert!(seen.contains(&command), "{}: {seen}", platform.name);
+            assert!(seen.contains("In /srv/shop"));
+            let code = format!("#{} ", ask["code"].as_str().unwrap());
+            let is_of_ask = |shown: &&Shown| shown.text.starts_with(&code);
+            let messages = platform.world().messages();
+            assert_eq!(messages.iter().filter(is_of_ask).count(), 1);
+        }
+        rig.press(&ask, "2. Deny").await;
+        assert_eq!(decision(hook).await["decision"]["behavior"], "deny");
+    }
+}
+
+#[tokio::test]
+async fn every_argument_is_on_the_card() {
+    let rig = Rig::start().await;
+    let input = json!({"command": "ls", "dangerouslyDisableSandbox": true, "a_b": {"c": [""]}});
+    let _hook = rig.hook(&event("PermissionRequest", "Bash", input)).await;
+    let card = rig.chat.card(&rig.open_ask().await, "2. Deny").await;
+    let seen = card.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let all = r#"command: ls a_b: {"c":[""]} dangerouslyDisableSandbox: true Allow Claude Code"#;
+    assert!(seen.contains(all), "{seen}");
+}
+
+#[tokio::test]
+async fn what_a_card_cannot_show_whole_stays_in_the_terminal() {
+    let rig = Rig::start().await;
+    let key = format!("PRIVATE KEY-----\n{}\n-----END", "A".repeat(32));
+    let cases = [
+        ("Bash", json!({"command": "x".repeat(800)}), "too long"),
+        ("Bash", json!({"command": "*".repeat(600)}), "too long"),
+        (
+            "Bash",
+            json!({"command": "psql postgres://a:dummy@db/x"}),
+            "secret",
+        ),
+        ("mcp__s__put", json!({"files": [{"text": key}]}), "secret"),
+        ("Bash", json!({"command": "ls \u{202E}txt"}), "cannot show"),
+        ("ExitPlanMode", json!({"plan": "Do it"}), "plan"),
+    ];
+    for (tool, input, reason) in cases {
+        let said = silence(rig.hook(&event("PermissionRequest", tool, input)).await).await;
+        assert!(said.contains(reason), "{said}");
+    }
+    assert_eq!(rig.asks("").await.len(), 0);
+}
