@@ -45,6 +45,27 @@ pub trait Adapter: Send + Sync + 'static {
     async fn replies(&self, _at: &Place, _since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         Ok(Vec::new())
     }
+
+    /// Asks the platform who the bot is, which also tries its token. A gateway has no bot.
+    async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bot {
+    pub id: String,
+    /// What people write after `@` to reach it.
+    pub name: String,
+}
+
+impl Bot {
+    pub fn new(id: &str, name: Option<&str>) -> Self {
+        Self {
+            id: id.to_owned(),
+            name: name.unwrap_or("askbridge").to_owned(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::reply::{self, Reading, Unclear};
 use crate::text::fold;
 use crate::{
-    Actor, Ask, ClaimMode, Code, Delivery, DeliveryState, Directory, Role, Stamp, Timestamp, Typed,
+    Actor, Ask, ClaimMode, Code, Delivery, DeliveryState, Directory, PairingCode, Role, Stamp, Timestamp, Typed,
 };
 
 /// After another ask settles, a bare message may still have been meant for it.
@@ -196,6 +196,9 @@ fn hint<'a>(said: &Utterance<'_>, cards: &[Card<'a>], directory: &Directory) -> 
 
 /// The name of the command that a message gives, in lower case. Commands are never claimed.
 pub fn command(text: &str, quotes: bool) -> Option<String> {
+    if PairingCode::find(text).is_some() {
+        return Some("pair".to_owned());
+    }
     let text = fold(text);
     let Some(rest) = text.strip_prefix('/') else {
         let is_word = ["help", "pending", "whoami", "inbox"].contains(&text.as_str());

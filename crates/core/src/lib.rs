@@ -10,6 +10,7 @@ mod delivery;
 mod history;
 mod id;
 pub mod limits;
+mod pairing;
 mod place;
 mod policy;
 pub mod present;
@@ -31,6 +32,7 @@ pub use decide::{
 pub use delivery::{Appeared, CardMessage, Delivery, DeliveryState, Draft, Prompt, Role};
 pub use history::{Entry, EventKind, Happening};
 pub use id::{AskId, Code};
+pub use pairing::PairingCode;
 pub use place::{Destination, Place, Stamp};
 pub use policy::{
     Account, Actor, Agent, Binding, ClaimMode, Directory, Person, Policy, Responder, Unattended,

@@ -13,6 +13,9 @@ pub const MISSED_PRESSES: &str = "The bridge was away for a while, and may have 
     If a card above is still open, please answer it again.";
 pub const SEND_AGAIN: &str = "That arrived while a question was being posted, and was not taken. If it was your answer, please send it again.";
 pub const COLLECTED: &str = "The agent has collected it.";
+pub const PAIRING_CODE_TAKEN: &str = "Got the pairing code. Set-up goes on at the terminal.";
+pub const BAD_PAIRING_CODE: &str = "That pairing code is wrong, used or expired. \
+    Check it, or get a new one with: askbridge pair";
 pub const TEXT_IS_ABOVE: &str = "The whole question and its options are in the messages above.";
 pub const MORE_IS_ABOVE: &str = "More is in the messages above.";
 

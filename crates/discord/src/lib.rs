@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
-    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
@@ -207,6 +207,12 @@ impl Adapter for Discord {
             Ok(found.iter().filter_map(read).collect())
         })
         .await
+    }
+
+    async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
+        let me = in_time(async { Ok(self.rest.get(Route::UserMe).await?) }).await?;
+        let id = me["id"].as_str().ok_or_else(classify::unreadable)?;
+        Ok(Some(Bot::new(id, me["username"].as_str())))
     }
 }
 

@@ -166,7 +166,7 @@ impl Engine {
     }
 
     pub(crate) fn message_alias(&self, connection: &str, chat: &str, id: &str) -> Alias {
-        let known = self.connections.get(connection);
+        let known = self.connection(connection);
         let global = known.is_some_and(|c| c.adapter.capabilities().threads_are_chats);
         Alias::Message {
             connection: connection.to_owned(),

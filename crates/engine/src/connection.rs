@@ -14,6 +14,7 @@ use crate::{ConnectionSettings, lock};
 
 /// The longest that input waits for a call to return, well inside a platform's three seconds.
 const REVEAL_WAIT: Duration = Duration::from_secs(2);
+const CONNECTING: &str = "connecting";
 
 pub struct Connection {
     pub name: String,
@@ -24,6 +25,8 @@ pub struct Connection {
     pub restart: Notify,
     /// Asks the listener to read the chats' history again.
     pub recheck: Notify,
+    /// Cancelled when it leaves the configuration, or another takes its name.
+    pub retired: CancellationToken,
     state: Mutex<State>,
     /// By chat: a call in flight that is showing people a new question.
     reveals: Mutex<HashMap<String, CancellationToken>>,
@@ -60,8 +63,9 @@ impl Connection {
             gate: Gate::new(settings.pace.then_some(pace)),
             restart: Notify::new(),
             recheck: Notify::new(),
+            retired: CancellationToken::new(),
             state: Mutex::new(State {
-                health: Health::down("connecting"),
+                health: Health::down(CONNECTING),
                 behind_since: Some(now),
                 gaps: 0,
             }),
@@ -140,6 +144,11 @@ impl Connection {
 }
 
 impl Health {
+    /// Whether its first attempt is still under way.
+    pub fn is_connecting(&self) -> bool {
+        self.error.as_deref() == Some(CONNECTING)
+    }
+
     fn down(reason: &str) -> Self {
         Self {
             receiving: false,

@@ -87,33 +87,12 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
 
 /// A stop ends a wait at once, and lets a job that has begun finish.
 async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
-    let line = Line::of(&engine, &lane);
-    // A nap does not count the time that the machine sleeps, and a deadline does.
-    let (limit, longest_nap) = match lane {
-        Lane::Timers => (TIMERS_AT_ONCE, TICK),
-        _ => (1, LINGER),
-    };
-    let next_jobs = || async {
-        loop {
-            if let Some(line) = &line {
-                line.gate.wait().await;
-                line.connection.gate.wait().await;
-            }
-            if let Some(webhook) = engine.webhook_of(&lane) {
-                webhook.ready().await;
-            }
-            let next_at = match engine.store.claim(&lane, engine.now(), LEASE, limit).await {
-                Ok(claim) if !claim.jobs.is_empty() => return Some(claim.jobs),
-                Ok(claim) => claim.next_at,
-                Err(_) => Some(engine.now() + SURVEY_EVERY),
-            };
-            let nap = next_at.map_or(LINGER, |at| at.since(engine.now()).min(longest_nap));
-            if tokio::time::timeout(nap, wake.notified()).await.is_err() && next_at.is_none() {
-                return None;
-            }
-        }
-    };
-    while let Some(Some(jobs)) = engine.stopping.run_until_cancelled(next_jobs()).await {
+    let mut line = Line::of(&engine, &lane);
+    loop {
+        let next = next_jobs(&engine, &lane, &mut line, &wake);
+        let Some(Some(jobs)) = engine.stopping.run_until_cancelled(next).await else {
+            return;
+        };
         let runs = jobs.iter().map(|job| run(&engine, line.as_ref(), job));
         if let Err(error) = futures::future::join_all(runs)
             .await
@@ -123,6 +102,45 @@ async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
             tracing::warn!(%error, "a job could not be recorded, and will run again");
             let rest = tokio::time::sleep(SURVEY_EVERY);
             engine.stopping.run_until_cancelled(rest).await;
+        }
+    }
+}
+
+/// `None` once the lane has been idle for a while. Keeps `line` on today's connection.
+async fn next_jobs(
+    engine: &Engine,
+    lane: &Lane,
+    line: &mut Option<Line>,
+    wake: &Notify,
+) -> Option<Vec<Claimed>> {
+    // A nap does not count the time that the machine sleeps, and a deadline does.
+    let (limit, longest_nap) = match lane {
+        Lane::Timers => (TIMERS_AT_ONCE, TICK),
+        _ => (1, LINGER),
+    };
+    loop {
+        if let Some(line) = line {
+            let paced = async {
+                line.gate.wait().await;
+                line.connection.gate.wait().await;
+            };
+            line.connection.retired.run_until_cancelled(paced).await;
+        }
+        if let Some(webhook) = engine.webhook_of(lane) {
+            webhook.ready().await;
+        }
+        let claim = engine.store.claim(lane, engine.now(), LEASE, limit).await;
+        if (line.as_ref()).is_none_or(|line| line.connection.retired.is_cancelled()) {
+            *line = Line::of(engine, lane);
+        }
+        let next_at = match claim {
+            Ok(claim) if !claim.jobs.is_empty() => return Some(claim.jobs),
+            Ok(claim) => claim.next_at,
+            Err(_) => Some(engine.now() + SURVEY_EVERY),
+        };
+        let nap = next_at.map_or(LINGER, |at| at.since(engine.now()).min(longest_nap));
+        if tokio::time::timeout(nap, wake.notified()).await.is_err() && next_at.is_none() {
+            return None;
         }
     }
 }
@@ -155,7 +173,7 @@ impl Line {
         let Lane::Chat { connection, chat } = lane else {
             return None;
         };
-        let connection = Arc::clone(engine.connections.get(connection)?);
+        let connection = engine.connection(connection)?;
         let pace = (connection.adapter.capabilities().chat_pace)(&Place::chat(chat));
         Some(Self {
             gate: Gate::new(connection.paced.then_some(pace)),

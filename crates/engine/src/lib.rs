@@ -15,6 +15,8 @@ mod listen;
 mod messages;
 mod notices;
 mod pace;
+mod pairing;
+mod reconfigure;
 mod timers;
 mod tools;
 mod waiters;
@@ -49,9 +51,9 @@ const DRAIN: Duration = Duration::from_secs(5);
 
 pub struct Engine {
     store: Arc<dyn Store>,
-    directory: Arc<Directory>,
-    connections: BTreeMap<String, Arc<Connection>>,
-    webhooks: BTreeMap<String, Webhook>,
+    directory: Mutex<Arc<Directory>>,
+    connections: Mutex<BTreeMap<String, Arc<Connection>>>,
+    webhooks: Mutex<BTreeMap<String, Arc<Webhook>>>,
     clock: Clock,
     wakefulness: Wakefulness,
     waiters: Waiters,
@@ -80,14 +82,11 @@ impl Engine {
     /// Starts listening on every connection, and takes up the jobs in the store.
     pub fn start(settings: Settings) -> Arc<Self> {
         let now = (settings.clock)();
-        let connect = |c: ConnectionSettings| (c.name.clone(), Arc::new(Connection::new(c, now)));
         let engine = Arc::new(Self {
             store: settings.store,
-            directory: Arc::new(settings.directory),
-            connections: settings.connections.into_iter().map(connect).collect(),
-            webhooks: (settings.webhooks.into_iter())
-                .map(|(agent, sender)| (agent, Webhook::new(sender)))
-                .collect(),
+            directory: Mutex::new(Arc::new(settings.directory)),
+            connections: Mutex::default(),
+            webhooks: Mutex::default(),
             clock: settings.clock,
             wakefulness: Wakefulness::new(now),
             waiters: Waiters::default(),
@@ -95,12 +94,11 @@ impl Engine {
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
+        engine.set_webhooks(settings.webhooks);
         let hints = engine.store.hints();
+        (settings.connections.into_iter()).for_each(|connection| engine.connect(connection));
         engine.spawn_until_stopped(lanes::dispatch(Arc::clone(&engine), hints));
         engine.spawn_until_stopped(timers::keep_house(Arc::clone(&engine)));
-        for connection in engine.connections.values() {
-            engine.spawn_until_stopped(listen::run(Arc::clone(&engine), Arc::clone(connection)));
-        }
         engine
     }
 
@@ -118,12 +116,12 @@ impl Engine {
     }
 
     pub fn directory(&self) -> Arc<Directory> {
-        Arc::clone(&self.directory)
+        Arc::clone(&lock(&self.directory))
     }
 
     pub fn health(&self) -> BTreeMap<String, Health> {
         let health = |(name, c): (&String, &Arc<Connection>)| (name.clone(), c.health());
-        self.connections.iter().map(health).collect()
+        lock(&self.connections).iter().map(health).collect()
     }
 
     pub async fn probe_store(&self) -> Result<(), StoreError> {
@@ -132,12 +130,16 @@ impl Engine {
 
     /// The way in for a connection whose input arrives over the bridge's own HTTP server.
     pub fn inlet(self: &Arc<Self>, connection: &str) -> Option<Arc<dyn Inlet>> {
-        let connection = Arc::clone(self.connections.get(connection)?);
+        let connection = self.connection(connection)?;
         Some(Arc::new(inlet::Door::new(Arc::clone(self), connection)))
     }
 
     pub fn now(&self) -> Timestamp {
         (self.clock)()
+    }
+
+    fn connection(&self, name: &str) -> Option<Arc<Connection>> {
+        lock(&self.connections).get(name).cloned()
     }
 
     fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {

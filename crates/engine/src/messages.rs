@@ -79,6 +79,9 @@ impl Door {
             Claim::Hint { open, settled } => {
                 Some(words::which_ask(&open, &settled, capabilities.manners()))
             }
+            Claim::Ignore if command.as_deref() == Some("pair") => {
+                Some(self.pair(message, &place, &mut batch).await?.to_owned())
+            }
             Claim::Ignore if command.as_deref() == Some("whoami") => {
                 let account = self.account(&message.from);
                 Some(words::whoami(&account, &place.chat, said.thread))

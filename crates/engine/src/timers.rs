@@ -59,7 +59,7 @@ impl Engine {
         };
         let cards = ask.deliveries.iter().filter(may_have_card);
         let mut cards =
-            cards.filter_map(|d| Some((d, self.connections.get(&d.destination.connection)?)));
+            cards.filter_map(|d| Some((d, self.connection(&d.destination.connection)?)));
         // A connection that keeps reconnecting cannot put expiry off for ever.
         now < deadline.max(woke_at) + CATCH_UP
             && cards.any(

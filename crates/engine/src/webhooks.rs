@@ -1,5 +1,7 @@
 //! Sending each agent's events to its webhook, from jobs that are committed with the events.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -7,10 +9,11 @@ use askbridge_api::AskView;
 use askbridge_store::{Claimed, Event, Job, JobChange, Lane, StoreError, Task};
 use askbridge_webhook::{Failure, Message, Sender};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use crate::lanes::Next;
 use crate::pace::Gate;
-use crate::{Engine, backoff};
+use crate::{Engine, backoff, lock};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(600);
@@ -23,32 +26,34 @@ const OVERLOADED_REST: Duration = Duration::from_secs(2);
 pub struct Webhook {
     sender: Sender,
     gate: Gate,
-    /// The receiver answered 410. Its jobs wait in the store for the next start.
+    /// The receiver answered 410. Its jobs wait in the store for the next start or reload.
     is_gone: AtomicBool,
+    retired: CancellationToken,
 }
 
 impl Webhook {
-    pub fn new(sender: Sender) -> Self {
+    fn new(sender: Sender) -> Self {
         Self {
             sender,
             gate: Gate::new(None),
             is_gone: AtomicBool::new(false),
+            retired: CancellationToken::new(),
         }
     }
 
     /// Waits until the receiver may be called.
     pub async fn ready(&self) {
         if self.is_gone.load(Ordering::Relaxed) {
-            std::future::pending::<()>().await;
+            self.retired.cancelled().await;
         }
-        self.gate.wait().await;
+        self.retired.run_until_cancelled(self.gate.wait()).await;
     }
 
     /// Holds back every event for as long as the failure calls for, and says how long that is.
     fn hold_back(&self, agent: &str, failure: Failure) -> Duration {
         let rest = match failure {
             Failure::Refused { status, .. } if status == 410 => {
-                tracing::warn!(agent, "a webhook is gone, and is off until the next start");
+                tracing::warn!(agent, "a webhook is gone, and is off until a reload");
                 self.is_gone.store(true, Ordering::Relaxed);
                 Duration::ZERO
             }
@@ -67,9 +72,17 @@ impl Webhook {
 }
 
 impl Engine {
+    /// By agent. Replaces them all.
+    pub fn set_webhooks(&self, senders: BTreeMap<String, Sender>) {
+        let start = |(agent, sender)| (agent, Arc::new(Webhook::new(sender)));
+        let webhooks = senders.into_iter().map(start).collect();
+        let old = std::mem::replace(&mut *lock(&self.webhooks), webhooks);
+        old.values().for_each(|webhook| webhook.retired.cancel());
+    }
+
     /// `None` if the agent has no webhook.
     pub(crate) fn webhook_job(&self, agent: &str, event: &Event) -> Option<JobChange> {
-        self.webhooks.contains_key(agent).then(|| {
+        lock(&self.webhooks).contains_key(agent).then(|| {
             JobChange::Put(Job {
                 lane: Lane::Webhook {
                     agent: agent.to_owned(),
@@ -84,9 +97,9 @@ impl Engine {
     }
 
     /// From today's configuration, so a job follows a changed URL and ends with a removed one.
-    pub(crate) fn webhook_of(&self, lane: &Lane) -> Option<&Webhook> {
+    pub(crate) fn webhook_of(&self, lane: &Lane) -> Option<Arc<Webhook>> {
         match lane {
-            Lane::Webhook { agent } => self.webhooks.get(agent),
+            Lane::Webhook { agent } => lock(&self.webhooks).get(agent).cloned(),
             _ => None,
         }
     }

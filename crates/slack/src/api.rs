@@ -163,10 +163,14 @@ impl Api {
     /// The bot's own user id. Slack is asked only if it is unknown and `needed`.
     pub async fn bot_user(&self, needed: bool) -> Result<Option<&str>, Failure> {
         if needed && self.bot_user.get().is_none() {
-            let response = optional(self.write("auth.test", &json!({})).await)?;
+            let response = optional(self.own_identity().await)?;
             self.learn_bot_user(response["user_id"].as_str());
         }
         Ok(self.bot_user.get().map(String::as_str))
+    }
+
+    pub async fn own_identity(&self) -> Result<Value, Failure> {
+        self.write("auth.test", &json!({})).await
     }
 
     pub fn learn_bot_user(&self, id: Option<&str>) {

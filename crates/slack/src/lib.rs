@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::{
-    Adapter, Backlog, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Bot, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
@@ -106,5 +106,11 @@ impl Adapter for Slack {
     async fn replies(&self, at: &Place, since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         let replies = api::in_time(history::replies(&self.api, at, since));
         replies.await.map_err(classify::without_effect)
+    }
+
+    async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
+        let me = api::in_time(self.api.own_identity()).await?;
+        let id = me["user_id"].as_str().ok_or_else(|| classify::unreadable().error)?;
+        Ok(Some(Bot::new(id, me["user"].as_str())))
     }
 }

@@ -78,6 +78,15 @@ pub struct Claimed {
 }
 
 impl Task {
+    /// The ask that it is removed with.
+    pub fn ask(&self) -> Option<&AskId> {
+        match self {
+            Self::Sync { ask, .. } | Self::Deadline { ask } => Some(ask),
+            Self::Webhook { event, .. } => Some(&event.ask),
+            Self::Notice(_) => None,
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),

@@ -14,7 +14,7 @@ use tokio::sync::broadcast;
 
 pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
 pub use record::{
-    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Record, Stored, Version,
+    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Paired, PairingRecord, Record, Stored, Version,
 };
 pub use sled::{OpenError, SledStore};
 
@@ -89,6 +89,9 @@ pub struct Batch {
     pub history: Vec<(AskId, Entry)>,
     pub events: Vec<Event>,
     pub jobs: Vec<JobChange>,
+    /// Asks to remove with their history, aliases and jobs, each with the version that it must
+    /// have. Their events stay in the log. Nothing else in the batch may concern them.
+    pub removed: Vec<(AskId, Version)>,
     /// Refuses the batch if it would leave this agent with more open asks than this.
     pub most_open: Option<(String, u64)>,
 }
@@ -135,6 +138,7 @@ impl Batch {
             && self.history.is_empty()
             && self.events.is_empty()
             && self.jobs.is_empty()
+            && self.removed.is_empty()
     }
 
     /// What a store announces once the batch is durable.
@@ -147,6 +151,7 @@ impl Batch {
             JobChange::Put(job) => Some(Hint::Lane(job.lane.clone())),
             JobChange::Remove(_) => None,
         });
-        asks.chain(lanes).collect()
+        let removed = self.removed.iter().map(|(id, _)| Hint::Ask(id.clone()));
+        asks.chain(removed).chain(lanes).collect()
     }
 }

@@ -3,7 +3,9 @@
 //! Records are stored as their JSON. `tests/format-1.json` pins that JSON: a change that cannot
 //! read it needs a new [`FORMAT`] and a migration.
 
-use askbridge_core::{Ask, AskId, Code, EventKind, Timestamp};
+use std::time::Duration;
+
+use askbridge_core::{Account, Ask, AskId, Code, EventKind, Place, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// The version of everything that a store writes.
@@ -20,6 +22,7 @@ pub enum Record {
     },
     Connection(ConnectionRecord),
     Input(InputRecord),
+    Pairing(PairingRecord),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +31,7 @@ pub enum Key {
     Guard { agent: String, context: String },
     Connection(String),
     Input { connection: String, id: String },
+    Pairing(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +50,25 @@ pub struct InputRecord {
     pub id: String,
     pub told: Option<String>,
     pub keep_until: Timestamp,
+}
+
+/// A pairing code, known only by its hash.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PairingRecord {
+    pub hash: String,
+    pub expires_at: Timestamp,
+    /// Set when the code is spent.
+    pub paired: Option<Paired>,
+}
+
+/// Who sent a pairing code, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Paired {
+    pub account: Account,
+    /// As the user chose it.
+    pub name: Option<String>,
+    pub place: Place,
+    pub direct: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,6 +124,7 @@ impl Record {
                 connection: input.connection.clone(),
                 id: input.id.clone(),
             },
+            Self::Pairing(pairing) => Key::Pairing(pairing.hash.clone()),
         }
     }
 
@@ -108,6 +132,8 @@ impl Record {
     pub fn keep_until(&self) -> Option<Timestamp> {
         match self {
             Self::Input(input) => Some(input.keep_until),
+            // Long enough for a code spent at the last moment to be read.
+            Self::Pairing(pairing) => Some(pairing.expires_at + Duration::from_secs(600)),
             _ => None,
         }
     }

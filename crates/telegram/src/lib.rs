@@ -12,15 +12,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
-    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
+    Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
 use secrecy::SecretString;
+use teloxide::payloads::GetMe;
 use url::Url;
 
 use crate::classify::Failure;
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::parse::Identity;
 
 /// What every button's payload starts with.
@@ -123,6 +124,12 @@ impl Adapter for Telegram {
             )),
             Err(Failure::Other(error)) => Err(error),
         }
+    }
+
+    async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
+        let me = self.client.call(&Request::new(&GetMe::new())).await?;
+        let id = me["id"].as_u64().ok_or_else(classify::unreadable)?;
+        Ok(Some(Bot::new(&id.to_string(), me["username"].as_str())))
     }
 }
 

@@ -139,10 +139,13 @@ impl Leases {
 
 pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), StoreError> {
     match job {
-        JobChange::Remove(task) => take(change, &keys::job(&task.name())).map(drop),
+        JobChange::Remove(task) => remove(change, &keys::job(&task.name())),
         JobChange::Put(job) => {
             let key = keys::job(&job.task.name());
             let old = take(change, &key)?;
+            if let Some(ask) = job.task.ask() {
+                change.put_bytes(keys::belonging(ask, &key), Vec::new());
+            }
             let number = change.next_number()?;
             let row = JobRow {
                 job: job.clone(),
@@ -153,6 +156,10 @@ pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), Store
             insert(change, key, &row)
         }
     }
+}
+
+pub fn remove(change: &mut Transaction<'_>, key: &str) -> Result<(), StoreError> {
+    take(change, key).map(drop)
 }
 
 /// Reads one job of each lane, and skips the rest of that lane.

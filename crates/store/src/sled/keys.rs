@@ -11,6 +11,7 @@
 //! | `o/AGENT` | the number of its open asks |
 //! | `h/ASK/NUMBER`, `e/NUMBER` | history entries, events |
 //! | `j/JOB`, `d/LANE/TIME/NUMBER` | a job; its name, in the order it is due |
+//! | `b/ASK/KEY` | none: the aliases and jobs that an ask has had, to remove with it |
 //!
 //! Names from outside appear as digests, so keys are short and hold no separator.
 
@@ -24,6 +25,7 @@ pub const SEQUENCE: &str = "sequence";
 pub const RECORDS: &str = "r/";
 pub const EXPIRIES: &str = "x/";
 pub const EVENTS: &str = "e/";
+pub const JOBS: &str = "j/";
 pub const DUE: &str = "d/";
 /// Sorts after every character that keys use.
 pub const LAST: &str = "~";
@@ -55,6 +57,7 @@ pub fn record(key: &Key) -> String {
         Key::Guard { agent, context } => format!("{RECORDS}g{}", digest(&[agent, context])),
         Key::Connection(name) => format!("{RECORDS}c{}", digest(&[name])),
         Key::Input { connection, id } => format!("{RECORDS}i{}", digest(&[connection, id])),
+        Key::Pairing(hash) => format!("{RECORDS}p{}", digest(&[hash])),
     }
 }
 
@@ -137,8 +140,12 @@ pub fn history(ask: &AskId) -> String {
     format!("h/{ask}/")
 }
 
+pub fn belonging(ask: &AskId, key: &str) -> String {
+    format!("b/{ask}/{key}")
+}
+
 pub fn job(name: &str) -> String {
-    format!("j/{}", digest(&[name]))
+    format!("{JOBS}{}", digest(&[name]))
 }
 
 pub fn lane(lane: &Lane) -> String {

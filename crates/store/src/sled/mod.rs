@@ -7,6 +7,7 @@ mod disk;
 mod jobs;
 mod keys;
 mod read;
+mod remove;
 mod table;
 mod write;
 mod writer;

@@ -1,8 +1,8 @@
 //! Checking and applying a batch.
 
-use askbridge_core::{AskId, Timestamp};
+use askbridge_core::AskId;
 
-use super::jobs;
+use super::{jobs, remove};
 use super::keys::{self, CHUNK_BYTES, Head};
 use super::table::{Table, Transaction, encode};
 use crate::{Batch, Hint, Record, StoreError, Version};
@@ -56,12 +56,18 @@ impl Prepared {
 pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> {
     let batch = &prepared.rest;
     let mut change = table.begin();
+    for (id, version) in &batch.removed {
+        remove::ask(&mut change, id, *version)?;
+    }
     for (alias, id) in &batch.aliases {
         let key = keys::alias(alias);
         match change.get::<AskId>(&key)? {
             Some(holder) if holder == *id => {}
             Some(_) if alias.is_unique() => return Err(StoreError::AliasTaken(alias.clone())),
-            _ => change.put(key, id)?,
+            _ => {
+                change.put_bytes(keys::belonging(id, &key), Vec::new());
+                change.put(key, id)?;
+            }
         }
     }
     for record in &prepared.records {
@@ -126,23 +132,10 @@ fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), Stor
     change.put(record.name.clone(), &head)
 }
 
-fn count(change: &mut Transaction<'_>, counter: Option<String>, by: i64) -> Result<(), StoreError> {
+pub fn count(change: &mut Transaction<'_>, counter: Option<String>, by: i64) -> Result<(), StoreError> {
     let Some(counter) = counter else {
         return Ok(());
     };
     let count = change.get::<u64>(&counter)?.unwrap_or(0);
     change.put(counter, &count.saturating_add_signed(by))
-}
-
-pub fn purge(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
-    let lapsed = table.scan(keys::EXPIRIES, "", Some(&keys::time(now)));
-    let lapsed: Vec<_> = lapsed.take(limit).collect::<Result<_, _>>()?;
-    let mut change = table.begin();
-    for (key, _) in &lapsed {
-        let name = key.split_once('/').map_or("", |(_, name)| name);
-        let head = change.get::<Head>(name)?.unwrap_or_default();
-        let chunks = (0..head.chunks).map(|number| keys::chunk(name, number));
-        (chunks.chain(head.indexed).chain([name.to_owned()])).for_each(|key| change.remove(key));
-    }
-    change.apply().map(|()| lapsed.len())
 }

@@ -84,7 +84,7 @@ fn write_group(
         let result = match change {
             Change::Commit(prepared) => write::commit(table, prepared).map(|()| 0),
             Change::Release(job, at) => shared.leases.release(table, job, *at).map(|()| 0),
-            Change::Purge { now, limit } => write::purge(table, *now, *limit),
+            Change::Purge { now, limit } => super::remove::lapsed(table, *now, *limit),
         };
         match result {
             Err(error @ (StoreError::Full | StoreError::Unavailable(_))) => return Err(error),
