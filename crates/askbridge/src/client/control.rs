@@ -1,0 +1,37 @@
+//! Calls to the local bridge's control routes.
+
+use std::time::Duration;
+
+use reqwest::Method;
+
+use super::{Client, Failure, send};
+use crate::serve::control::{
+    ConnectionView, NewPairing, Pairing, PairingRequest, Purged, Reloaded,
+};
+
+const PURGE_WITHIN: Duration = Duration::from_secs(3600);
+
+impl Client {
+    pub async fn reload(&self) -> Result<Reloaded, Failure> {
+        send(self.route(Method::POST, &["v1", "control", "reload"])?).await
+    }
+
+    pub async fn connections(&self) -> Result<Vec<ConnectionView>, Failure> {
+        send(self.route(Method::GET, &["v1", "control", "connections"])?).await
+    }
+
+    pub async fn begin_pairing(&self, lifetime: Duration) -> Result<NewPairing, Failure> {
+        let seconds = lifetime.as_secs();
+        let request = self.route(Method::POST, &["v1", "control", "pairings"])?;
+        send(request.json(&PairingRequest { seconds })).await
+    }
+
+    pub async fn pairing(&self, id: &str) -> Result<Pairing, Failure> {
+        send(self.route(Method::GET, &["v1", "control", "pairings", id])?).await
+    }
+
+    pub async fn purge(&self, agent: &str) -> Result<Purged, Failure> {
+        let request = self.route(Method::POST, &["v1", "control", "agents", agent, "purge"])?;
+        send(request.timeout(PURGE_WITHIN)).await
+    }
+}

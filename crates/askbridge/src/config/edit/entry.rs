@@ -1,0 +1,195 @@
+//! The keys of one table, however it was written: under a header, inline or with dotted keys.
+
+use anyhow::Context;
+use askbridge_core::Place;
+use toml_edit::{Array, InlineTable, Item, Key, TableLike, Value};
+
+use super::{is_same_name, prefix, raw, spelled};
+
+pub struct Entry<'a>(&'a mut dyn TableLike);
+
+/// A string that is read back as it is. Otherwise a name from a chat could read the environment.
+pub fn literal(text: &str) -> Value {
+    text.replace("${", "$${").into()
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn of(item: &'a mut Item) -> anyhow::Result<Self> {
+        let table = item.as_table_like_mut();
+        table.map(Self).context("it is not a table")
+    }
+
+    /// As it is written: variables are not filled in.
+    pub fn text(&self, key: &str) -> Option<String> {
+        text(self.get(key)?.as_value()?)
+    }
+
+    pub fn is(&self, key: &str) -> bool {
+        self.get(key).and_then(Item::as_bool) == Some(true)
+    }
+
+    pub fn list(&self, key: &str) -> Vec<String> {
+        let values = self.get(key).and_then(Item::as_array);
+        values.into_iter().flatten().filter_map(text).collect()
+    }
+
+    pub fn lists(&self, key: &str, wanted: &str) -> bool {
+        (self.list(key).iter()).any(|present| is_same(present, wanted))
+    }
+
+    pub fn has_token(&self) -> bool {
+        (forms_of("token").iter()).any(|key| self.get(key).is_some())
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.replace(&[key.to_owned()], key, value.into());
+    }
+
+    /// Sets `secret` + `form`, such as `token` + `_file`, in place of any other form of it.
+    pub fn set_secret(&mut self, secret: &str, form: &str, value: &str) {
+        self.replace(&forms_of(secret), &format!("{secret}{form}"), literal(value));
+    }
+
+    pub fn unset(&mut self, key: &str) {
+        self.0.remove(&spelled(self.0, key));
+    }
+
+    /// Adds to a list, unless it is there already.
+    pub fn include(&mut self, key: &str, wanted: &str) {
+        if !self.lists(key, wanted) {
+            self.push(key, literal(wanted));
+        }
+    }
+
+    pub fn exclude(&mut self, key: &str, unwanted: &str) {
+        let Some(list) = self.get_mut(key).and_then(Item::as_array_mut) else {
+            return;
+        };
+        for index in (0..list.len()).rev() {
+            if (list.get(index).and_then(text)).is_some_and(|item| is_same(&item, unwanted)) {
+                remove_keeping_comments(list, index);
+            }
+        }
+    }
+
+    /// Each with its connection.
+    pub fn destinations(&self) -> Vec<(String, Place)> {
+        let Some(Ok(Value::Array(all))) = self.get("to").cloned().map(Item::into_value) else {
+            return Vec::new();
+        };
+        let read = |to: &Value| {
+            let to = to.as_inline_table()?;
+            let field = |key: &str| text(to.get(&spelled(to, key))?);
+            let (chat, thread) = (field("chat")?, field("thread"));
+            Some((field("connection")?, Place { chat, thread }))
+        };
+        all.iter().filter_map(read).collect()
+    }
+
+    pub fn include_destination(&mut self, connection: &str, place: &Place) {
+        if (self.destinations().iter()).any(|(on, at)| is_same_name(on, connection) && at == place) {
+            return;
+        }
+        let mut to = InlineTable::new();
+        to.insert("connection", literal(connection));
+        to.insert("chat", literal(&place.chat));
+        if let Some(thread) = &place.thread {
+            to.insert("thread", literal(thread));
+        }
+        match self.get_mut("to").and_then(Item::as_array_of_tables_mut) {
+            Some(tables) => tables.push(to.into_table()),
+            None => self.push("to", to.into()),
+        }
+    }
+
+    fn get(&self, key: &str) -> Option<&Item> {
+        self.0.get(&spelled(self.0, key))
+    }
+
+    fn get_mut(&mut self, key: &str) -> Option<&mut Item> {
+        self.0.get_mut(&spelled(self.0, key))
+    }
+
+    fn push(&mut self, key: &str, value: Value) {
+        match self.get_mut(key).and_then(Item::as_array_mut) {
+            Some(list) => push_in_style(list, value),
+            None => self.set(key, Array::from_iter([value])),
+        }
+    }
+
+    /// The comments of the old key pass to the new one.
+    fn replace(&mut self, old_keys: &[String], key: &str, mut value: Value) {
+        let mut new_key = Key::new(key);
+        for old in old_keys {
+            let old = &spelled(self.0, old);
+            if let Some((old_key, Item::Value(old_value))) = self.0.get_key_value(old) {
+                *new_key.leaf_decor_mut() = old_key.leaf_decor().clone();
+                *value.decor_mut() = old_value.decor().clone();
+            }
+            if old != key {
+                self.0.remove(old);
+            }
+        }
+        *self.0.entry_format(&new_key).or_insert(Item::Value(0.into())) = Item::Value(value);
+    }
+}
+
+/// Two names, or two accounts. Letter case matters in a user id, and in nothing else.
+fn is_same(one: &str, other: &str) -> bool {
+    match (one.split_once(':'), other.split_once(':')) {
+        (Some(one), Some(other)) => {
+            is_same_name(one.0.trim(), other.0.trim()) && one.1.trim() == other.1.trim()
+        }
+        _ => is_same_name(one, other),
+    }
+}
+
+fn forms_of(secret: &str) -> [String; 3] {
+    ["", "_file", "_sha256"].map(|form| format!("{secret}{form}"))
+}
+
+fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.value().trim().to_owned()),
+        Value::Integer(number) => Some(number.value().to_string()),
+        _ => None,
+    }
+}
+
+/// A list with an item on each line gets one more line.
+fn push_in_style(list: &mut Array, value: Value) {
+    let trailing = raw(Some(list.trailing())).to_owned();
+    let Some(last) = list.iter_mut().last() else {
+        return list.push(value);
+    };
+    let above = prefix(last.decor());
+    let Some((_, indent)) = above.rsplit_once('\n') else {
+        return list.push(value);
+    };
+    let comment = format!("{}{trailing}", raw(last.decor().suffix()));
+    last.decor_mut().set_suffix("");
+    list.push_formatted(value.decorated(format!("{}\n{indent}", comment.trim_end()), ""));
+    list.set_trailing_comma(true);
+    list.set_trailing("\n");
+}
+
+/// What stands before an item holds the comment on the line above it.
+fn remove_keeping_comments(list: &mut Array, index: usize) {
+    let above = prefix(list.remove(index).decor());
+    let with_above = |own: &str| match (above.rsplit_once('\n'), own.split_once('\n')) {
+        (Some((comments, _)), Some((_, below))) => format!("{comments}\n{below}"),
+        (Some((comments, _)), None) => format!("{comments}\n{own}"),
+        (None, _) => own.to_owned(),
+    };
+    match list.get_mut(index) {
+        Some(next) => {
+            let own = prefix(next.decor());
+            let new = match own.contains('\n') {
+                true => with_above(&own),
+                false => above.clone(),
+            };
+            next.decor_mut().set_prefix(new);
+        }
+        None => list.set_trailing(with_above(raw(Some(list.trailing())))),
+    }
+}

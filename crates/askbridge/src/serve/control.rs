@@ -1,0 +1,173 @@
+//! The routes that the set-up commands use.
+//!
+//! They take the control token from the data folder. No other route knows that token, so it can
+//! never ask, read or answer.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_engine::Error;
+use askbridge_server::{Failure, TokenHash};
+use askbridge_store::Paired;
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use futures::future::join_all;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout};
+
+use super::reload::{Reloader, Running};
+use crate::config::Kind;
+
+pub const LONGEST_PAIRING: Duration = Duration::from_secs(24 * 3600);
+/// With [`ASKING_WHO`], under a client's time limit.
+const CONNECTING: Duration = Duration::from_secs(20);
+/// A first failure often passes, as when the bridge before this one was still polling.
+const RECOVERING: Duration = Duration::from_secs(3);
+const ASKING_WHO: Duration = Duration::from_secs(8);
+
+#[derive(Serialize, Deserialize)]
+pub struct Reloaded {
+    pub file: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ConnectionView {
+    pub name: String,
+    pub platform: Kind,
+    /// Why it cannot receive.
+    pub error: Option<String>,
+    /// The bot's id and name.
+    pub bot: Option<(String, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PairingRequest {
+    pub seconds: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NewPairing {
+    pub id: String,
+    pub code: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Pairing {
+    Pending,
+    Expired,
+    Paired(Paired),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Purged {
+    pub asks: usize,
+}
+
+type Bridge = State<Arc<Reloader>>;
+
+pub fn router(reloader: Arc<Reloader>, token: TokenHash) -> Router {
+    Router::new()
+        .route("/v1/control/reload", post(reload))
+        .route("/v1/control/connections", get(connections))
+        .route("/v1/control/pairings", post(begin_pairing))
+        .route("/v1/control/pairings/{id}", get(pairing))
+        .route("/v1/control/agents/{name}/purge", post(purge))
+        .route_layer(from_fn_with_state(token, require_token))
+        .with_state(reloader)
+}
+
+async fn require_token(
+    State(token): State<TokenHash>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let header = request.headers().get(AUTHORIZATION);
+    let given = header.and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
+    if given.map(TokenHash::of) != Some(token) {
+        let detail = "this route takes the token in the data folder's control.token";
+        return Err(Failure::unauthorized(detail));
+    }
+    Ok(next.run(request).await)
+}
+
+async fn reload(State(bridge): Bridge) -> Result<Json<Reloaded>, Failure> {
+    bridge.reload().await.map(Json).map_err(|error| {
+        let status = StatusCode::UNPROCESSABLE_ENTITY;
+        Failure::new(status, "invalid_configuration", format!("{error:#}"))
+    })
+}
+
+/// Gives each connection time to come up, since a code sent before that could be lost.
+async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
+    let engine = &bridge.server.engine;
+    let began = Instant::now();
+    let view = |(name, running): (String, Running)| async move {
+        let error = loop {
+            match engine.health().remove(&name) {
+                Some(health) if !health.receiving => {
+                    let patience = match health.is_connecting() {
+                        true => CONNECTING,
+                        false => RECOVERING,
+                    };
+                    if began.elapsed() > patience {
+                        break health.error;
+                    }
+                }
+                _ => break None,
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        };
+        let bot = match timeout(ASKING_WHO, running.adapter.bot()).await {
+            Ok(Ok(Some(bot))) => Some((bot.id, bot.name)),
+            _ => None,
+        };
+        ConnectionView {
+            name,
+            platform: running.kind,
+            error,
+            bot,
+        }
+    };
+    Json(join_all(bridge.connections().await.into_iter().map(view)).await)
+}
+
+async fn begin_pairing(
+    State(bridge): Bridge,
+    Json(request): Json<PairingRequest>,
+) -> Result<Json<NewPairing>, Failure> {
+    let lifetime = Duration::from_secs(request.seconds).min(LONGEST_PAIRING);
+    let begun = bridge.server.engine.begin_pairing(lifetime).await;
+    let (code, id) = begun.map_err(Error::from)?;
+    let code = code.to_string();
+    Ok(Json(NewPairing { id, code }))
+}
+
+async fn pairing(State(bridge): Bridge, Path(id): Path<String>) -> Result<Json<Pairing>, Failure> {
+    let engine = &bridge.server.engine;
+    let now = engine.now();
+    let record = engine.pairing(&id).await.map_err(Error::from)?;
+    Ok(Json(match record.map(|r| (r.paired, r.expires_at)) {
+        Some((Some(paired), _)) => Pairing::Paired(paired),
+        Some((None, expires_at)) if now < expires_at => Pairing::Pending,
+        _ => Pairing::Expired,
+    }))
+}
+
+async fn purge(State(bridge): Bridge, Path(name): Path<String>) -> Result<Json<Purged>, Failure> {
+    let engine = &bridge.server.engine;
+    if engine.directory().agents.contains_key(&name) {
+        let detail = "this agent is still in the configuration; remove it first";
+        return Err(Failure::new(StatusCode::CONFLICT, "agent_exists", detail));
+    }
+    engine.cancel_orphans().await.map_err(Error::from)?;
+    let asks = engine.purge_agent(&name).await.map_err(Error::from)?;
+    Ok(Json(Purged { asks }))
+}

@@ -1,0 +1,172 @@
+//! Following the configuration file while the bridge runs.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use askbridge_channel::Adapter;
+use askbridge_server::{Server, TokenHash};
+use tokio::signal::unix::Signal;
+use tokio::sync::Mutex;
+
+use super::control::Reloaded;
+use super::{add_local_tokens, connect};
+use crate::config::{self, Config, Kind, ServerSettings};
+use crate::files;
+
+/// The text is compared, since no notification covers every editor, link and mounted volume.
+const LOOK_EVERY: Duration = Duration::from_millis(400);
+/// More than one, for an ask that was being stored just as its agent was removed.
+const SWEEPS: u8 = 3;
+
+pub struct Reloader {
+    pub server: Arc<Server>,
+    file: PathBuf,
+    started_with: ServerSettings,
+    state: Mutex<State>,
+    sweeps_owed: AtomicU8,
+}
+
+struct State {
+    /// The text that was last tried, good or bad. `None` if the file could not be read.
+    tried: Option<String>,
+    connections: BTreeMap<String, Running>,
+}
+
+#[derive(Clone)]
+pub struct Running {
+    pub kind: Kind,
+    pub adapter: Arc<dyn Adapter>,
+    pub fingerprint: TokenHash,
+}
+
+impl Reloader {
+    /// `source` is the text that the bridge started from.
+    pub fn new(
+        server: Arc<Server>,
+        (file, source): (PathBuf, String),
+        started_with: ServerSettings,
+        connections: BTreeMap<String, Running>,
+    ) -> Self {
+        Self {
+            server,
+            file,
+            started_with,
+            state: Mutex::new(State {
+                tried: Some(source),
+                connections,
+            }),
+            sweeps_owed: AtomicU8::new(1),
+        }
+    }
+
+    pub async fn watch(self: Arc<Self>, mut hangups: Signal) {
+        let mut previous = None;
+        loop {
+            self.sweep().await;
+            let is_told = (tokio::time::timeout(LOOK_EVERY, hangups.recv()).await).is_ok();
+            let mut state = self.state.lock().await;
+            let source = read(&self.file);
+            let seen = source.as_ref().ok().cloned();
+            // Half a file can be valid, and would cancel the asks of the agents in the other half.
+            if is_told || (seen == previous && seen != state.tried) {
+                drop(self.try_source(&mut state, source));
+            }
+            previous = seen;
+        }
+    }
+
+    /// Returns once the file is in effect. After an error, nothing has changed.
+    pub async fn reload(&self) -> anyhow::Result<Reloaded> {
+        let reloaded = self.try_source(&mut *self.state.lock().await, read(&self.file))?;
+        self.sweep().await;
+        Ok(reloaded)
+    }
+
+    pub async fn connections(&self) -> BTreeMap<String, Running> {
+        self.state.lock().await.connections.clone()
+    }
+
+    fn try_source(
+        &self,
+        state: &mut State,
+        source: anyhow::Result<String>,
+    ) -> anyhow::Result<Reloaded> {
+        state.tried = source.as_ref().ok().cloned();
+        let config = source.and_then(|source| config::parse(&self.file, &source));
+        let result = config.and_then(|config| self.swap(state, config));
+        match &result {
+            Ok(reloaded) => {
+                (reloaded.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
+                tracing::info!("reloaded the configuration");
+            }
+            Err(error) => tracing::error!("not reloaded; the old configuration stays: {error:#}"),
+        }
+        result
+    }
+
+    fn swap(&self, state: &mut State, mut config: Config) -> anyhow::Result<Reloaded> {
+        let mut warnings = std::mem::take(&mut config.warnings);
+        warnings.extend(
+            (self.started_with.needs_restart_for(&config.server)).map(|key| {
+                format!("server.{key} has changed, and keeps its old value until a restart")
+            }),
+        );
+        config.server.data_dir = self.started_with.data_dir.clone();
+        add_local_tokens(&mut config, false).context("cannot write to the data folder")?;
+        let (settings, mut wanted) = connect(config.connections)?;
+
+        // Nothing below can fail. Connections come before the bindings that use them, and go after.
+        let engine = &self.server.engine;
+        for connection in settings {
+            let name = connection.name.clone();
+            match state.connections.remove(&name) {
+                Some(old) if old.fingerprint == wanted[&name].fingerprint => {
+                    wanted.insert(name, old);
+                }
+                _ => {
+                    tracing::info!(connection = name, "starting with new settings");
+                    engine.connect(connection);
+                }
+            }
+        }
+        let agents = &config.directory.agents;
+        if (engine.directory().agents.keys()).any(|name| !agents.contains_key(name)) {
+            self.sweeps_owed.store(SWEEPS, Relaxed);
+        }
+        engine.set_directory(config.directory);
+        self.server.set_tokens(config.tokens);
+        for name in std::mem::replace(&mut state.connections, wanted).keys() {
+            tracing::info!(connection = name, "removed");
+            engine.disconnect(name);
+        }
+        Ok(Reloaded {
+            file: self.file.clone(),
+            warnings,
+        })
+    }
+
+    async fn sweep(&self) {
+        let take_one = |owed: u8| owed.checked_sub(1);
+        if (self.sweeps_owed.try_update(Relaxed, Relaxed, take_one)).is_err() {
+            return;
+        }
+        match self.server.engine.cancel_orphans().await {
+            Ok(0) => {}
+            Ok(asks) => tracing::info!(asks, "cancelled the open asks of removed agents"),
+            Err(_) => self.sweeps_owed.store(SWEEPS, Relaxed),
+        }
+    }
+}
+
+fn read(file: &Path) -> anyhow::Result<String> {
+    let name = file.display();
+    // Reading a pipe would block.
+    ensure!(file.is_file(), "{name} is missing, or is no ordinary file");
+    let source = files::read_text(file).with_context(|| format!("cannot read {name}"))?;
+    ensure!(!source.trim().is_empty(), "{name} is empty");
+    Ok(source)
+}
