@@ -20,6 +20,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
         store: Arc::new(SledStore::open(folder.path()).unwrap()),
         directory: directory(),
         connections: Vec::new(),
+        webhooks: Default::default(),
         clock: Arc::new(move || *clock.lock().unwrap()),
     });
     let pass = |seconds| {

@@ -40,10 +40,12 @@ impl Host for InProcess {
         let hands = Arc::default();
         let engine = start(here, &store, &hands);
         let agent = Bearer::Caller(Caller::Agent("deployer".to_owned()));
-        let server = Server {
-            engine: Arc::clone(&engine),
-            tokens: [(TokenHash::of(AGENT_TOKEN), agent)].into(),
+        let site = askbridge_server::Site {
+            public: None,
+            port: 0,
         };
+        let tokens = [(TokenHash::of(AGENT_TOKEN), agent)].into();
+        let server = Server::new(Arc::clone(&engine), tokens, site);
         let (url, _server) = serve(|_| askbridge_server::router(server)).await;
         eventually("it receives", || {
             engine.health()[here.name].receiving.then_some(())
@@ -106,6 +108,7 @@ fn start(here: &Platform, store: &Arc<SledStore>, hands: &Arc<Mutex<Hands>>) -> 
             adapter: adapter(here),
             pace: false,
         }],
+        webhooks: Default::default(),
         clock: Arc::new(move || {
             let hands = hands.lock().unwrap();
             hands.stopped_at.unwrap_or_else(|| now() + hands.ahead)
@@ -178,6 +181,7 @@ fn directory(here: &Platform) -> Directory {
     let agent = Agent {
         bindings: bindings.map(|(name, ..)| name.to_owned()).into(),
         max_open: 100,
+        unattended: None,
     };
     Directory {
         people: [&here.ana, &here.bo].map(person).into(),

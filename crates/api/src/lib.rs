@@ -10,6 +10,7 @@ mod problem;
 mod question;
 mod relay;
 mod request;
+mod sign_in;
 mod tool_results;
 mod view;
 
@@ -20,6 +21,7 @@ pub use history::{EntryView, HistoryView};
 pub use problem::{Mistake, Problem};
 pub use relay::{RelayReply, read_relay_reply};
 pub use request::{parse_json, read_request};
+pub use sign_in::SignInLink;
 pub use tool_results::ToolResult;
 pub use view::{
     AnswerView, AskList, AskView, DeliveryView, OptionView, QuestionView, ResponderView,

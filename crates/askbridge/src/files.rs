@@ -1,6 +1,7 @@
-//! Reading text files as editors really save them.
+//! Reading text files as editors really save them, and replacing them safely.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
 /// Far above any legal request or configuration, so that a wrong path is refused quickly.
@@ -18,6 +19,22 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         return Err(io::Error::other("it is over 8 MiB"));
     }
     decode(&bytes).ok_or_else(|| io::Error::other("its encoding is not known; save it as UTF-8"))
+}
+
+/// Writes the file whole or not at all. A new one is private; an old one keeps its mode and links.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.with_file_name("");
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+        // Only root can give a file away, and only root needs to.
+        drop(fchown(file.as_file(), Some(old.uid()), Some(old.gid())));
+    }
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    std::fs::File::open(folder)?.sync_all()
 }
 
 /// What pasting may have done to a line that cannot be parsed, to end a message with.

@@ -12,9 +12,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{self, ServerSettings};
+use crate::files;
 
 pub const AGENT_TOKEN: &str = "agent.token";
 pub const ADMIN_TOKEN: &str = "admin.token";
+pub const CONTROL_TOKEN: &str = "control.token";
 const PRESENCE: &str = "bridge.json";
 const LOG: &str = "bridge.log";
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;
@@ -149,17 +151,12 @@ pub fn own_token(data_dir: &Path, name: &str) -> io::Result<String> {
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
         _ => {}
     }
-    let token = format!("abk_{}", hex::encode(rand::random::<[u8; 24]>()));
-    let mut options = OpenOptions::new();
-    let mut file = options
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(path)?;
-    file.write_all(format!("{token}\n").as_bytes())?;
-    file.sync_all()?;
-    Ok(token)
+    let token = new_token();
+    files::replace(&path, &format!("{token}\n")).map(|()| token)
+}
+
+pub fn new_token() -> String {
+    format!("abk_{}", hex::encode(rand::random::<[u8; 24]>()))
 }
 
 async fn wait_for(mut done: impl FnMut() -> bool) -> bool {

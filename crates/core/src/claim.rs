@@ -5,7 +5,8 @@ use std::time::Duration;
 use crate::reply::{self, Reading, Unclear};
 use crate::text::fold;
 use crate::{
-    Actor, Ask, ClaimMode, Code, Delivery, DeliveryState, Directory, PairingCode, Role, Stamp, Timestamp, Typed,
+    Actor, Ask, ClaimMode, Code, Delivery, DeliveryState, Directory, PairingCode, Role, Stamp,
+    Timestamp, Typed,
 };
 
 /// After another ask settles, a bare message may still have been meant for it.

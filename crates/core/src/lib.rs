@@ -9,6 +9,7 @@ mod decide;
 mod delivery;
 mod history;
 mod id;
+mod language;
 pub mod limits;
 mod pairing;
 mod place;
@@ -32,6 +33,7 @@ pub use decide::{
 pub use delivery::{Appeared, CardMessage, Delivery, DeliveryState, Draft, Prompt, Role};
 pub use history::{Entry, EventKind, Happening};
 pub use id::{AskId, Code};
+pub use language::{Catalogue, Language};
 pub use pairing::PairingCode;
 pub use place::{Destination, Place, Stamp};
 pub use policy::{

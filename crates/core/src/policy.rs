@@ -115,9 +115,12 @@ impl Directory {
         self.under_both_policies(ask, |policy| policy.permits(actor))
     }
 
-    pub fn lets_read(&self, ask: &Ask, person: &str) -> bool {
+    pub fn is_admin(&self, person: &str) -> bool {
         self.people.get(person).is_some_and(|found| found.admin)
-            || self.under_both_policies(ask, |policy| policy.lists(person))
+    }
+
+    pub fn lets_read(&self, ask: &Ask, person: &str) -> bool {
+        self.is_admin(person) || self.under_both_policies(ask, |policy| policy.lists(person))
     }
 
     fn under_both_policies(&self, ask: &Ask, holds: impl Fn(&Policy) -> bool) -> bool {
@@ -162,6 +165,17 @@ impl Actor {
                 format!("{name} ({})", text::excerpt(&text::one_line(&account), 64))
             }
             _ => name,
+        }
+    }
+}
+
+/// As the configuration writes it.
+impl fmt::Display for Responder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Anyone => f.write_str("anyone"),
+            Self::Person(id) => f.write_str(id),
+            Self::Account(account) => account.fmt(f),
         }
     }
 }

@@ -19,7 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
-    Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
+    Posted,
 };
 use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;

@@ -28,6 +28,8 @@ pub enum Error {
     AgentsOnly,
     #[error("only a person's token can do this; an agent can never answer")]
     PeopleOnly,
+    #[error("only an admin can do this")]
+    AdminsOnly,
     #[error("this agent may ask only through: {}", .0.join(", "))]
     BindingNotGranted(Vec<String>),
     #[error("this agent has {0} open asks, which is its `max_open`; wait for one or cancel it")]
@@ -108,7 +110,7 @@ impl Engine {
                 return Ok(Page::default());
             }
             Caller::Agent(own) => query.agent = Some(own.clone()),
-            Caller::Person { id, .. } if directory.people.get(id).is_some_and(|p| p.admin) => {}
+            Caller::Person { id, .. } if directory.is_admin(id) => {}
             Caller::Person { id, .. } => {
                 let theirs = (directory.bindings.iter()).filter(|(_, b)| b.policy.lists(id));
                 let wanted = |name: &String| query.bindings.iter().all(|only| only.contains(name));
@@ -180,6 +182,16 @@ impl Engine {
 
     pub async fn collect(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
         self.as_its_agent(caller, name, &Command::Collect).await
+    }
+
+    /// Takes up a delivery that has failed for good, while its ask is open.
+    pub async fn retry(&self, caller: &Caller, name: &str, delivery: usize) -> Result<Ask, Error> {
+        if !matches!(caller, Caller::Person { id, .. } if self.directory().is_admin(id)) {
+            return Err(Error::AdminsOnly);
+        }
+        let id = self.named(name).await?.id;
+        self.command(caller, &id, &Command::Retry { delivery })
+            .await
     }
 
     async fn as_its_agent(

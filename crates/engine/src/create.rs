@@ -177,7 +177,9 @@ impl Engine {
     }
 
     fn delivery_to(&self, to: &Destination) -> Delivery {
-        let capabilities = self.connection(&to.connection).map(|c| c.adapter.capabilities());
+        let capabilities = self
+            .connection(&to.connection)
+            .map(|c| c.adapter.capabilities());
         let place = match &to.thread {
             Some(thread) if capabilities.is_some_and(|c| c.threads_are_chats) => {
                 Place::chat(thread)

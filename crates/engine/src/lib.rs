@@ -17,6 +17,7 @@ mod notices;
 mod pace;
 mod pairing;
 mod reconfigure;
+mod sign_ins;
 mod timers;
 mod tools;
 mod waiters;
@@ -39,6 +40,7 @@ pub use clock::{Clock, system_clock};
 pub use connection::Health;
 pub use create::{Created, Idempotency};
 pub use feed::{Feed, Happened};
+pub use sign_ins::{LINK_LIFE, SIGN_IN_LIFE};
 pub use tools::Tool;
 
 use clock::Wakefulness;

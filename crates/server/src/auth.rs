@@ -1,16 +1,25 @@
-//! Who a token belongs to.
+//! Who a request comes from, for as long as it lasts.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use askbridge_engine::Caller;
-use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
-use axum::http::header::AUTHORIZATION;
+use askbridge_core::Via;
+use askbridge_engine::{Caller, Error};
+use askbridge_store::{Proof, SignIn};
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::request::Parts;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use sha2::{Digest, Sha256};
 
-use crate::{Failure, Server};
+use crate::{Failure, Server, inbox};
+
+/// A sign-in can run out, or be ended on another node, with no word to this one.
+const LOOK_AGAIN: Duration = Duration::from_secs(30);
 
 /// Tokens are kept and compared only as hashes, so the time a look-up takes tells nothing.
 pub type Tokens = HashMap<TokenHash, Bearer>;
@@ -25,8 +34,130 @@ pub enum Bearer {
     Gateway(String),
 }
 
+/// What a request shows.
+#[derive(Clone)]
+pub enum Credential {
+    Token(TokenHash),
+    /// The secret of a sign-in to the inbox.
+    SignIn(String),
+}
+
 /// An agent or a person.
 pub struct Authorised(pub Caller);
+
+/// What [`authenticate`] found.
+#[derive(Clone)]
+struct Identity(Result<Bearer, Failure>);
+
+/// Identifies the caller, and ends the request, or its stream, as soon as they are revoked.
+pub async fn authenticate(
+    State(server): State<Arc<Server>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let Some(credential) = Credential::of(&parts, &server) else {
+        return next.run(Request::from_parts(parts, body)).await;
+    };
+    let identity = server.identify(&credential).await;
+    parts.extensions.insert(Identity(identity.clone()));
+    parts.extensions.insert(credential.clone());
+    let serving = next.run(Request::from_parts(parts, body));
+    let Ok(bearer) = identity else {
+        return serving.await;
+    };
+    let mut revoked = Box::pin(server.revoked(credential, bearer));
+    let response = tokio::select! {
+        biased;
+        response = serving => response,
+        () = &mut revoked => return Failure::unauthorized("access was revoked").into_response(),
+    };
+    let kind = response.headers().get(CONTENT_TYPE);
+    if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+        return response;
+    }
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(revoked)))
+}
+
+impl Server {
+    /// Replaces every token, and has open requests and streams show theirs again.
+    /// Call it after the engine has its new directory, which sign-ins depend on.
+    pub fn set_tokens(&self, tokens: Tokens) {
+        self.tokens.send_replace(tokens);
+    }
+
+    pub fn bearer(&self, token: &TokenHash) -> Option<Bearer> {
+        self.tokens.borrow().get(token).cloned()
+    }
+
+    /// Returns once `credential` no longer stands for `bearer`.
+    pub(crate) async fn revoked(self: Arc<Self>, credential: Credential, bearer: Bearer) {
+        let mut changes = self.tokens.subscribe();
+        loop {
+            // A store that is down revokes nobody.
+            match self.identify(&credential).await {
+                Ok(now) if now != bearer => return,
+                Err(failure) if failure.is_unauthorized() => return,
+                _ => {}
+            }
+            match credential {
+                Credential::Token(_) => drop(changes.changed().await),
+                Credential::SignIn(_) => {
+                    drop(tokio::time::timeout(LOOK_AGAIN, changes.changed()).await);
+                }
+            }
+        }
+    }
+
+    /// Has open requests and streams show their credentials again.
+    pub(crate) fn recheck(&self) {
+        self.tokens.send_modify(|_| {});
+    }
+
+    /// Who a sign-in stands for, while the token or account that gave it is still that person's.
+    pub(crate) fn signed_in(&self, sign_in: &SignIn) -> Option<Caller> {
+        let via = match &sign_in.proof {
+            Proof::Token(hash) => match self.bearer(&TokenHash::from_hex(hash)?)? {
+                Bearer::Caller(Caller::Person { id, via }) if id == sign_in.person => via,
+                _ => return None,
+            },
+            Proof::Account(account) => {
+                let directory = self.engine.directory();
+                let person = directory.people.get(&sign_in.person)?;
+                person.accounts.contains(account).then_some(Via::Inbox)?
+            }
+        };
+        Some(Caller::Person {
+            id: sign_in.person.clone(),
+            // A link is worth no more than the token that made it.
+            via: if via == Via::Local { via } else { Via::Inbox },
+        })
+    }
+
+    async fn identify(&self, credential: &Credential) -> Result<Bearer, Failure> {
+        match credential {
+            Credential::Token(hash) => (self.bearer(hash)).ok_or_else(|| {
+                Failure::unauthorized("this token is not in the bridge's configuration")
+            }),
+            Credential::SignIn(secret) => {
+                let sign_in = self.engine.sign_in(secret).await.map_err(Error::from)?;
+                (sign_in.and_then(|sign_in| self.signed_in(&sign_in)))
+                    .map(Bearer::Caller)
+                    .ok_or_else(|| Failure::unauthorized("this sign-in has ended; get a new link"))
+            }
+        }
+    }
+}
+
+impl Credential {
+    fn of(parts: &Parts, server: &Server) -> Option<Self> {
+        let Some(header) = parts.headers.get(AUTHORIZATION) else {
+            return inbox::secret(parts, &server.site).map(Self::SignIn);
+        };
+        let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
+        (scheme.eq_ignore_ascii_case("bearer")).then(|| Self::Token(TokenHash::of(token.trim())))
+    }
+}
 
 impl TokenHash {
     pub fn of(token: &str) -> Self {
@@ -36,30 +167,38 @@ impl TokenHash {
     pub fn from_hex(text: &str) -> Option<Self> {
         hex::decode(text).ok()?.try_into().ok().map(Self)
     }
-}
 
-impl FromRequestParts<Arc<Server>> for Bearer {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
-        let refuse = |detail: &str| Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-        let header = parts
-            .headers
-            .get(AUTHORIZATION)
-            .and_then(|h| h.to_str().ok());
-        let (_, token) = (header.and_then(|header| header.split_once(' ')))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| refuse("send the header `Authorization: Bearer TOKEN`"))?;
-        (server.tokens.get(&TokenHash::of(token.trim())).cloned())
-            .ok_or_else(|| refuse("this token is not in the bridge's configuration"))
+    pub fn to_hex(self) -> String {
+        hex::encode(self.0)
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Authorised {
+fn anonymous() -> Failure {
+    Failure::unauthorized("send the header `Authorization: Bearer TOKEN`")
+}
+
+impl<S: Sync> FromRequestParts<S> for Credential {
     type Rejection = Failure;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
-        match Bearer::from_request_parts(parts, server).await? {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        parts.extensions.get().cloned().ok_or_else(anonymous)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Bearer {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let identity = parts.extensions.get::<Identity>().ok_or_else(anonymous)?;
+        identity.0.clone()
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Authorised {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
+        match Bearer::from_request_parts(parts, state).await? {
             Bearer::Caller(caller) => Ok(Self(caller)),
             Bearer::Gateway(_) => Err(Failure::forbidden("a relay's token only hands in replies")),
         }

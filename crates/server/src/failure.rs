@@ -9,6 +9,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 
+#[derive(Clone)]
 pub struct Failure {
     status: StatusCode,
     problem: Box<Problem>,
@@ -25,6 +26,19 @@ impl Failure {
             ask: None,
         });
         Self { status, problem }
+    }
+
+    pub fn no_such_route() -> Self {
+        let detail = "there is no such route; asks are under /v1/asks";
+        Self::new(StatusCode::NOT_FOUND, "no_such_route", detail)
+    }
+
+    pub fn unauthorized(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+    }
+
+    pub fn is_unauthorized(&self) -> bool {
+        self.status == StatusCode::UNAUTHORIZED
     }
 
     pub fn forbidden(detail: impl Into<String>) -> Self {
@@ -84,7 +98,9 @@ impl From<Error> for Failure {
         let with = |status: StatusCode, code: &str| Self::new(status, code, error.to_string());
         match &error {
             Error::NotFound => with(StatusCode::NOT_FOUND, "not_found"),
-            Error::AgentsOnly | Error::PeopleOnly => Self::forbidden(error.to_string()),
+            Error::AgentsOnly | Error::PeopleOnly | Error::AdminsOnly => {
+                Self::forbidden(error.to_string())
+            }
             Error::BindingNotGranted(_) => {
                 with(StatusCode::FORBIDDEN, "binding_not_granted").at("/binding")
             }

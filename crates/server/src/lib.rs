@@ -1,4 +1,4 @@
-//! The HTTP API.
+//! The HTTP API and the web inbox.
 
 mod asks;
 mod auth;
@@ -7,6 +7,7 @@ mod extract;
 mod failure;
 mod formats;
 mod health;
+mod inbox;
 mod mcp;
 mod openapi;
 mod relay;
@@ -20,36 +21,49 @@ use askbridge_engine::Engine;
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::map_response;
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::post;
-use url::Url;
+use tokio::sync::watch;
 
 pub use auth::{Bearer, TokenHash, Tokens};
-use failure::Failure;
+pub use failure::Failure;
+pub use site::Site;
 
 pub struct Server {
     pub engine: Arc<Engine>,
-    pub tokens: Tokens,
-    /// Where people and agents reach the bridge from other machines.
-    pub public_url: Option<Url>,
-    pub mcp: askbridge_mcp::Endpoint,
+    tokens: watch::Sender<Tokens>,
+    site: Site,
+    attempts: inbox::Attempts,
+    mcp: askbridge_mcp::Endpoint,
 }
 
-pub fn router(server: Server) -> Router {
+impl Server {
+    pub fn new(engine: Arc<Engine>, tokens: Tokens, site: Site) -> Arc<Self> {
+        Arc::new(Self {
+            engine,
+            tokens: watch::Sender::new(tokens),
+            site,
+            attempts: inbox::Attempts::default(),
+            mcp: askbridge_mcp::Endpoint::default(),
+        })
+    }
+}
+
+/// To be served with each peer's `SocketAddr` as its connect info.
+pub fn router(server: Arc<Server>) -> Router {
     routes::all()
         .into_router()
         .route("/mcp", post(mcp::serve))
-        .fallback(async || {
-            let detail = "there is no such route; asks are under /v1/asks";
-            Failure::new(StatusCode::NOT_FOUND, "no_such_route", detail)
-        })
+        .merge(inbox::routes(&server))
+        .fallback(async || Failure::no_such_route())
         .method_not_allowed_fallback(async || {
             let detail = "this route does not take that method; see the Allow header";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
+        .layer(from_fn_with_state(Arc::clone(&server), auth::authenticate))
         .layer(map_response(keep_private))
-        .with_state(Arc::new(server))
+        .with_state(server)
 }
 
 async fn keep_private(mut response: Response) -> Response {

@@ -16,20 +16,19 @@ use serde_json::{Value, json};
 
 use crate::auth::Authorised;
 use crate::extract::{Body, Parameters};
-use crate::site::OwnSite;
 use crate::{Failure, Server};
 
 const PAGE: usize = 500;
 
 pub async fn serve(
     State(server): State<Arc<Server>>,
-    _: OwnSite,
-    Authorised(caller): Authorised,
+    caller: Result<Authorised, Failure>,
     parameters: Parameters,
     head: Parts,
     body: Result<Body, Failure>,
 ) -> Result<Response, Failure> {
-    let Caller::Agent(agent) = caller else {
+    server.site.admit(&head.headers)?;
+    let Authorised(Caller::Agent(agent)) = caller? else {
         return Err(Error::AgentsOnly.into());
     };
     let preferences = preferences(parameters)?;

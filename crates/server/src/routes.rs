@@ -4,13 +4,13 @@
 //! `UPDATE_OPENAPI=1 cargo test --test events openapi`.
 
 use askbridge_api::bodies::{Dismissal, NewAnswers, NewAsk, RelayMessage};
-use askbridge_api::{AskList, AskView, Format, HistoryView, ToolResult};
+use askbridge_api::{AskList, AskView, Format, HistoryView, SignInLink, ToolResult};
 use askbridge_core::Status;
 use serde_json::{Map, Value, json};
 
 use crate::extract::LONGEST_WAIT;
 use crate::openapi::{self, Operation, Routes};
-use crate::{asks, events, health, relay, rpc};
+use crate::{asks, events, health, inbox, relay, rpc};
 
 const AGENT: &str = "an agent's";
 const PERSON: &str = "a person's";
@@ -119,6 +119,11 @@ fn answering(routes: &mut Routes) {
         .optional_body::<Dismissal>()
         .json::<AskView>(200, "The dismissed ask")
         .problem(409, SETTLED);
+    routes
+        .post("/v1/logins", inbox::issue_link)
+        .named("createLogin", "Get a one-time link to the inbox")
+        .token(PERSON)
+        .json::<SignInLink>(201, "A link for the token's owner");
     routes
         .post("/v1/relay/{connection}/messages", relay::receive)
         .named("relayMessage", "Hand in a reply from a relay's gateway")

@@ -110,7 +110,9 @@ impl Adapter for Slack {
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
         let me = api::in_time(self.api.own_identity()).await?;
-        let id = me["user_id"].as_str().ok_or_else(|| classify::unreadable().error)?;
+        let id = me["user_id"]
+            .as_str()
+            .ok_or_else(|| classify::unreadable().error)?;
         Ok(Some(Bot::new(id, me["user"].as_str())))
     }
 }

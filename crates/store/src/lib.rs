@@ -14,7 +14,8 @@ use tokio::sync::broadcast;
 
 pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
 pub use record::{
-    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Paired, PairingRecord, Record, Stored, Version,
+    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Paired, PairingRecord, Proof,
+    Record, SignIn, Stored, Version,
 };
 pub use sled::{OpenError, SledStore};
 

@@ -23,6 +23,7 @@ pub enum Record {
     Connection(ConnectionRecord),
     Input(InputRecord),
     Pairing(PairingRecord),
+    SignIn(SignIn),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +33,7 @@ pub enum Key {
     Connection(String),
     Input { connection: String, id: String },
     Pairing(String),
+    SignIn(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +71,25 @@ pub struct Paired {
     pub name: Option<String>,
     pub place: Place,
     pub direct: bool,
+}
+
+/// A one-time link to the inbox, or a browser that has spent one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignIn {
+    /// Of its secret.
+    pub digest: String,
+    pub person: String,
+    pub proof: Proof,
+    pub keep_until: Timestamp,
+}
+
+/// What showed who the person is. A sign-in ends when this is no longer theirs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// The token's SHA-256, in hex.
+    Token(String),
+    Account(Account),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -125,6 +146,7 @@ impl Record {
                 id: input.id.clone(),
             },
             Self::Pairing(pairing) => Key::Pairing(pairing.hash.clone()),
+            Self::SignIn(sign_in) => Key::SignIn(sign_in.digest.clone()),
         }
     }
 
@@ -134,6 +156,7 @@ impl Record {
             Self::Input(input) => Some(input.keep_until),
             // Long enough for a code spent at the last moment to be read.
             Self::Pairing(pairing) => Some(pairing.expires_at + Duration::from_secs(600)),
+            Self::SignIn(sign_in) => Some(sign_in.keep_until),
             _ => None,
         }
     }

@@ -14,7 +14,7 @@ use super::outcome::Output;
 use super::panel::Left;
 use super::request::RequestFlags;
 use super::terminal::{self, Interrupts, say};
-use super::{Exit, answer, wait};
+use super::{Exit, answer, login, wait};
 use crate::client::{Acting, Client, Failure};
 
 /// After a signal, how long a request in flight is given, so that its ask can be cancelled.
@@ -62,6 +62,9 @@ impl Ask {
             },
         };
         (ask.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+        if ask.status == Status::Pending {
+            login::offer(&client).await;
+        }
         if self.no_wait {
             wait::introduce(&ask);
             match self.output.json {

@@ -6,10 +6,12 @@ mod browse;
 mod carrier;
 mod hook;
 mod install;
+mod login;
 mod mcp;
 mod outcome;
 mod panel;
 mod request;
+mod setup;
 mod terminal;
 mod wait;
 mod wrap;
@@ -62,6 +64,10 @@ enum Command {
     Hook(hook::Hook),
     /// Set a coding agent up to ask through the bridge
     Install(install::Install),
+    /// Print a one-time link that signs you in to the inbox
+    Login(login::Login),
+    #[command(flatten)]
+    Setup(setup::Setup),
     /// Run the bridge
     Serve {
         #[arg(long, hide = true)]
@@ -110,6 +116,8 @@ impl Arguments {
             Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Hook(hook) => hook.run(config).await?,
             Command::Install(install) => return install.run(config),
+            Command::Login(login) => login.run(&client(Acting::Person).await?).await?,
+            Command::Setup(setup) => setup.run(config).await?,
             Command::Serve { detached } => serve::run(config, detached).await?,
             Command::Stop => match Local::find(config)?.stop().await? {
                 true => say("Stopped. Open asks are kept for the next start."),

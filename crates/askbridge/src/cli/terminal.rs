@@ -19,13 +19,16 @@ pub struct Interrupts(Vec<Signal>);
 
 impl Interrupts {
     pub fn new() -> io::Result<Self> {
-        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-        kinds.extend((!is_under_nohup()).then_some(SignalKind::hangup()));
-        kinds
-            .into_iter()
-            .map(signal)
-            .collect::<io::Result<_>>()
-            .map(Self)
+        let mut interrupts = Self::without_hangup()?;
+        if !is_under_nohup() {
+            interrupts.0.push(signal(SignalKind::hangup())?);
+        }
+        Ok(interrupts)
+    }
+
+    pub fn without_hangup() -> io::Result<Self> {
+        let (interrupt, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
+        Ok(Self(vec![signal(interrupt)?, signal(terminate)?]))
     }
 
     pub async fn next(&mut self) {

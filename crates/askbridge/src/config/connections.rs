@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use askbridge_server::{Bearer, TokenHash};
 use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::reader::Reader;
 use super::table::Table;
@@ -12,6 +14,8 @@ use super::webhook;
 pub struct Connection {
     pub platform: Platform,
     pub pace: bool,
+    /// Of all its settings, so that a reload restarts only what has changed.
+    pub fingerprint: TokenHash,
 }
 
 pub enum Platform {
@@ -21,8 +25,9 @@ pub enum Platform {
     Relay(Box<askbridge_relay::Settings>),
 }
 
-#[derive(Clone, Copy)]
-enum Kind {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
     Telegram,
     Discord,
     Slack,
@@ -40,12 +45,8 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Connections {
 }
 
 fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Option<Connection> {
-    let kinds = [
-        ("telegram", Kind::Telegram),
-        ("discord", Kind::Discord),
-        ("slack", Kind::Slack),
-        ("relay", Kind::Relay),
-    ];
+    let kinds = [Kind::Telegram, Kind::Discord, Kind::Slack, Kind::Relay].map(|k| (k.name(), k));
+    let earlier_secrets = reader.secrets.len();
     let kind = table.require(reader, "platform", "\"telegram\"");
     let pace = table.flag(reader, "pace", true);
     let platform = match kind.and_then(|item| item.choice(reader, &kinds)) {
@@ -69,27 +70,22 @@ fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Opti
         }
     };
     table.finish(reader);
-    platform.map(|platform| Connection { platform, pace })
+    let platform = platform?;
+    let secrets = reader.secrets[earlier_secrets..].iter();
+    let secrets: Vec<&str> = secrets.map(ExposeSecret::expose_secret).collect();
+    let settings = (platform.kind().name(), platform.url(), pace, secrets);
+    Some(Connection {
+        fingerprint: TokenHash::of(&format!("{settings:?}")),
+        platform,
+        pace,
+    })
 }
 
 fn bot(reader: &mut Reader<'_>, kind: Kind, table: &mut Table<'_>) -> Option<Platform> {
     let api_url = table.get("api_url").and_then(|item| item.url(reader));
     let token = credential(reader, table, "token");
-    Some(match kind {
-        Kind::Slack => Platform::Slack(askbridge_slack::Settings {
-            app_token: credential(reader, table, "app_token")?,
-            token: token?,
-            api_url,
-        }),
-        Kind::Discord => Platform::Discord(askbridge_discord::Settings {
-            token: token?,
-            api_url,
-        }),
-        _ => Platform::Telegram(askbridge_telegram::Settings {
-            token: token?,
-            api_url,
-        }),
-    })
+    let app_token = (kind == Kind::Slack).then(|| credential(reader, table, "app_token"));
+    Platform::bot(kind, token?, app_token.flatten(), api_url)
 }
 
 /// Two connections on one login would each get only some of the presses.
@@ -108,6 +104,56 @@ fn relay(reader: &mut Reader<'_>, name: String, table: &mut Table<'_>) -> Option
     }
     let endpoint = webhook::endpoint(reader, table, "\"https://gateway.example/cards\"")?;
     Some(Platform::Relay(Box::new(endpoint)))
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Telegram => "telegram",
+            Self::Discord => "discord",
+            Self::Slack => "slack",
+            Self::Relay => "relay",
+        }
+    }
+}
+
+impl Platform {
+    /// `None` for a relay, which has no bot, and for Slack without its `app_token`.
+    pub fn bot(
+        kind: Kind,
+        token: SecretString,
+        app_token: Option<SecretString>,
+        api_url: Option<Url>,
+    ) -> Option<Self> {
+        Some(match kind {
+            Kind::Telegram => Self::Telegram(askbridge_telegram::Settings { token, api_url }),
+            Kind::Discord => Self::Discord(askbridge_discord::Settings { token, api_url }),
+            Kind::Slack => Self::Slack(askbridge_slack::Settings {
+                token,
+                app_token: app_token?,
+                api_url,
+            }),
+            Kind::Relay => return None,
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Telegram(_) => Kind::Telegram,
+            Self::Discord(_) => Kind::Discord,
+            Self::Slack(_) => Kind::Slack,
+            Self::Relay(_) => Kind::Relay,
+        }
+    }
+
+    fn url(&self) -> Option<&Url> {
+        match self {
+            Self::Telegram(settings) => settings.api_url.as_ref(),
+            Self::Discord(settings) => settings.api_url.as_ref(),
+            Self::Slack(settings) => settings.api_url.as_ref(),
+            Self::Relay(endpoint) => Some(&endpoint.url),
+        }
+    }
 }
 
 /// Each check gives the mend for an id that cannot be right, such as a name in an id's place.

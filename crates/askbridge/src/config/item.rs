@@ -44,6 +44,9 @@ impl<'a> Item<'a> {
                 );
             };
             let Ok(value) = std::env::var(name) else {
+                if reader.lacks_secrets {
+                    return None;
+                }
                 // Anything but a conventional name may be the token itself, pasted in the braces.
                 let is_conventional = !name.bytes().any(|byte| byte.is_ascii_lowercase());
                 let name = if is_conventional {

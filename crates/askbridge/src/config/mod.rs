@@ -2,6 +2,7 @@
 
 mod access;
 mod connections;
+pub mod edit;
 mod item;
 mod reader;
 mod secret;
@@ -18,7 +19,7 @@ use askbridge_server::Tokens;
 use etcetera::BaseStrategy;
 
 pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT, parse_timeout};
-pub use connections::{Connection, Platform};
+pub use connections::{Connection, Kind, Platform};
 use reader::Reader;
 pub use server::ServerSettings;
 use table::Table;
@@ -56,43 +57,62 @@ fn folders() -> anyhow::Result<impl BaseStrategy> {
     etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")
 }
 
-/// Reads the whole file, and reports every mistake in it with its line.
+pub fn source(path: &Path) -> anyhow::Result<String> {
+    files::read_text(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
 pub fn load(path: &Path) -> anyhow::Result<Config> {
-    read(path, |reader, mut root| {
-        let mut server = server::read(reader, &mut root);
-        let connections = connections::read(reader, &mut root);
-        let local_agent = server.as_mut().and_then(|s| s.local_agent.as_mut());
-        let (directory, webhooks) = access::read(reader, &mut root, &connections, local_agent);
-        root.finish(reader);
-        Some(Config {
-            server: server?,
-            connections: (connections.into_iter())
-                .filter_map(|(name, connection)| Some((name, connection?)))
-                .collect(),
-            directory,
-            webhooks,
-            tokens: std::mem::take(&mut reader.tokens),
-            warnings: reader.warnings(),
-        })
+    parse(path, &source(path)?)
+}
+
+/// Reads the whole text, and reports every mistake in it with its line.
+pub fn parse(path: &Path, source: &str) -> anyhow::Result<Config> {
+    read(Reader::new(path, source), whole)
+}
+
+/// As [`parse`], for a command that runs without the bridge's variables and secret files.
+fn check_without_secrets(path: &Path, source: &str) -> anyhow::Result<()> {
+    let mut reader = Reader::new(path, source);
+    reader.lacks_secrets = true;
+    read(reader, |reader, root| {
+        whole(reader, root);
+        Some(())
     })
 }
 
 /// Reads `[server]` alone: a client needs no more, and lacks the bridge's secrets.
 pub fn load_server(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
-    match path {
-        Some(path) => read(path, |reader, mut root| server::read(reader, &mut root)),
-        None => ServerSettings::defaults(),
-    }
+    let Some(path) = path else {
+        return ServerSettings::defaults();
+    };
+    read(Reader::new(path, &source(path)?), |reader, mut root| {
+        server::read(reader, &mut root)
+    })
+}
+
+fn whole(reader: &mut Reader<'_>, mut root: Table<'_>) -> Option<Config> {
+    let mut server = server::read(reader, &mut root);
+    let connections = connections::read(reader, &mut root);
+    let local_agent = server.as_mut().and_then(|s| s.local_agent.as_mut());
+    let (directory, webhooks) = access::read(reader, &mut root, &connections, local_agent);
+    root.finish(reader);
+    Some(Config {
+        server: server?,
+        connections: (connections.into_iter())
+            .filter_map(|(name, connection)| Some((name, connection?)))
+            .collect(),
+        directory,
+        webhooks,
+        tokens: std::mem::take(&mut reader.tokens),
+        warnings: reader.warnings(),
+    })
 }
 
 fn read<T>(
-    path: &Path,
+    mut reader: Reader<'_>,
     read: impl FnOnce(&mut Reader<'_>, Table<'_>) -> Option<T>,
 ) -> anyhow::Result<T> {
-    let source =
-        files::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut reader = Reader::new(path, &source);
-    let value = match toml::de::DeTable::parse(&source) {
+    let value = match toml::de::DeTable::parse(reader.source) {
         Ok(root) => read(&mut reader, Table::root(root.get_ref())),
         Err(error) => reader.malformed(&error),
     };

@@ -16,7 +16,9 @@ const SHORTEST_HIDDEN: usize = 8;
 
 pub struct Reader<'a> {
     path: &'a Path,
-    source: &'a str,
+    pub source: &'a str,
+    /// A variable or a secret file that cannot be read is then no mistake.
+    pub lacks_secrets: bool,
     mistakes: Vec<(usize, String)>,
     warnings: Vec<(usize, String)>,
     /// Where each token was first given.
@@ -31,6 +33,7 @@ impl<'a> Reader<'a> {
         Self {
             path,
             source,
+            lacks_secrets: false,
             mistakes: Vec::new(),
             warnings: Vec::new(),
             seen_tokens: HashMap::new(),

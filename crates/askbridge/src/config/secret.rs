@@ -68,11 +68,11 @@ impl Item<'_> {
     fn file_contents(&self, reader: &mut Reader<'_>) -> Option<String> {
         let path = self.text(reader)?;
         // The path stays out of the message: it may be a token, pasted under the wrong key.
-        let read = files::read_text(&reader.resolve(&path));
-        read.map_or_else(
-            |error| self.refuse(reader, format!("cannot be read: {error}")),
-            Some,
-        )
+        match files::read_text(&reader.resolve(&path)) {
+            Ok(text) => Some(text),
+            Err(_) if reader.lacks_secrets => None,
+            Err(error) => self.refuse(reader, format!("cannot be read: {error}")),
+        }
     }
 
     fn hash(&self, reader: &mut Reader<'_>) -> Option<TokenHash> {

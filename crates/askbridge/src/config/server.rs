@@ -31,6 +31,16 @@ impl ServerSettings {
             local_agent: None,
         })
     }
+
+    /// The keys that differ, and that a running bridge cannot change.
+    pub fn needs_restart_for(&self, new: &Self) -> impl Iterator<Item = &'static str> {
+        let keys = [
+            ("listen", self.listen != new.listen),
+            ("data_dir", self.data_dir != new.data_dir),
+            ("public_url", self.public_url != new.public_url),
+        ];
+        (keys.into_iter()).filter_map(|(key, differs)| differs.then_some(key))
+    }
 }
 
 pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {

@@ -13,9 +13,8 @@ use tokio::signal::unix::Signal;
 use tokio::sync::Mutex;
 
 use super::control::Reloaded;
-use super::{add_local_tokens, connect};
+use super::{add_local_tokens, connect, senders};
 use crate::config::{self, Config, Kind, ServerSettings};
-use crate::files;
 
 /// The text is compared, since no notification covers every editor, link and mounted volume.
 const LOOK_EVERY: Duration = Duration::from_millis(400);
@@ -118,6 +117,7 @@ impl Reloader {
         config.server.data_dir = self.started_with.data_dir.clone();
         add_local_tokens(&mut config, false).context("cannot write to the data folder")?;
         let (settings, mut wanted) = connect(config.connections)?;
+        let webhooks = senders(config.webhooks)?;
 
         // Nothing below can fail. Connections come before the bindings that use them, and go after.
         let engine = &self.server.engine;
@@ -137,6 +137,7 @@ impl Reloader {
         if (engine.directory().agents.keys()).any(|name| !agents.contains_key(name)) {
             self.sweeps_owed.store(SWEEPS, Relaxed);
         }
+        engine.set_webhooks(webhooks);
         engine.set_directory(config.directory);
         self.server.set_tokens(config.tokens);
         for name in std::mem::replace(&mut state.connections, wanted).keys() {
@@ -166,7 +167,7 @@ fn read(file: &Path) -> anyhow::Result<String> {
     let name = file.display();
     // Reading a pipe would block.
     ensure!(file.is_file(), "{name} is missing, or is no ordinary file");
-    let source = files::read_text(file).with_context(|| format!("cannot read {name}"))?;
+    let source = config::source(file)?;
     ensure!(!source.trim().is_empty(), "{name} is empty");
     Ok(source)
 }

@@ -33,6 +33,10 @@ pub enum Command {
         by: AskId,
     },
     Collect,
+    /// An admin has mended what made this delivery fail.
+    Retry {
+        delivery: usize,
+    },
     /// The timer fired.
     Deadline,
     Report {

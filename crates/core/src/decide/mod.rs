@@ -127,6 +127,10 @@ impl Change<'_> {
                     (0..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
                 }
             }
+            Command::Retry { delivery } => {
+                self.require_open()?;
+                self.retry(*delivery);
+            }
             Command::Deadline => self.expire_if_due(),
         }
         Ok(Verdict::Done)

@@ -79,6 +79,19 @@ impl Change<'_> {
         }
     }
 
+    pub(super) fn retry(&mut self, index: usize) {
+        let delivery = self.ask.deliveries.get_mut(index);
+        let Some(delivery) = delivery.filter(|d| d.state == DeliveryState::Failed) else {
+            return;
+        };
+        delivery.state = match delivery.appeared {
+            Some(_) => DeliveryState::Sent,
+            None => DeliveryState::Queued,
+        };
+        delivery.error = None;
+        self.sync(index);
+    }
+
     /// Adds a message to a card. A press may have adopted it before its post returned.
     pub(super) fn record(&mut self, index: usize, message: CardMessage, began_at: Timestamp) {
         let delivery = &mut self.ask.deliveries[index];

@@ -20,6 +20,7 @@ use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at, timeout};
 
+use crate::auth::Credential;
 use crate::{Bearer, Failure, Server, TokenHash};
 use frames::{Call, Refused};
 use methods::{Methods, Reply};
@@ -33,7 +34,7 @@ const MOST_WAITS: usize = 1000;
 
 pub async fn upgrade(
     State(server): State<Arc<Server>>,
-    bearer: Result<Bearer, Failure>,
+    from_header: Result<Credential, Failure>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Failure> {
     let upgrade = upgrade.map_err(|_| {
@@ -43,9 +44,15 @@ pub async fn upgrade(
     let upgrade = (upgrade.max_message_size(limits::BODY_BYTES)).max_frame_size(limits::BODY_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
         let mut socket = Socket(socket);
-        let greeted = timeout(CONNECT_WITHIN, greet(&server, &mut socket, bearer.ok())).await;
+        let greeted = timeout(
+            CONNECT_WITHIN,
+            greet(&server, &mut socket, from_header.ok()),
+        )
+        .await;
         let (code, reason) = match greeted.ok().flatten() {
-            Some((caller, feed)) => {
+            Some((credential, caller, feed)) => {
+                let revoked =
+                    Arc::clone(&server).revoked(credential, Bearer::Caller(caller.clone()));
                 let engine = &server.engine;
                 let mut session = Session {
                     methods: Methods { engine, caller },
@@ -54,8 +61,11 @@ pub async fn upgrade(
                     announced: HashMap::new(),
                     sequence: 0,
                 };
-                session.run().await;
-                (close_code::RESTART, "connect again")
+                tokio::select! {
+                    biased;
+                    () = revoked => (close_code::POLICY, "access was revoked"),
+                    _ = session.run() => (close_code::RESTART, "connect again"),
+                }
             }
             None => (close_code::POLICY, "not connected"),
         };
@@ -69,17 +79,17 @@ pub async fn upgrade(
 async fn greet(
     server: &Server,
     socket: &mut Socket,
-    from_header: Option<Bearer>,
-) -> Option<(Caller, Feed)> {
+    from_header: Option<Credential>,
+) -> Option<(Credential, Caller, Feed)> {
     let nonce = hex::encode(rand::random::<[u8; 16]>());
     let payload = json!({"nonce": nonce, "ts": server.engine.now().millis(), "capabilities": []});
     (socket.send(json!({"type": "event", "event": "connect.challenge", "payload": payload})))
         .await?;
     let (id, call) = socket.receive().await?;
     let admitted = async {
-        let caller = admit(server, &call?, from_header)?;
+        let (credential, caller) = admit(server, &call?, from_header)?;
         let feed = server.engine.follow(caller.clone(), None).await?;
-        Ok::<_, Refused>((caller, feed))
+        Ok::<_, Refused>((credential, caller, feed))
     };
     let admitted = admitted.await;
     let hello = (admitted.as_ref().map_err(Refused::clone))
@@ -88,7 +98,11 @@ async fn greet(
     admitted.ok()
 }
 
-fn admit(server: &Server, call: &Call, from_header: Option<Bearer>) -> Result<Caller, Refused> {
+fn admit(
+    server: &Server,
+    call: &Call,
+    from_header: Option<Credential>,
+) -> Result<(Credential, Caller), Refused> {
     if call.method != "connect" {
         return Err(Refused::invalid("call `connect` first, with `auth.token`"));
     }
@@ -97,12 +111,13 @@ fn admit(server: &Server, call: &Call, from_header: Option<Bearer>) -> Result<Ca
         let message = format!("this bridge speaks protocol {PROTOCOL} only");
         return Err(Refused::invalid(message));
     }
-    let bearer = match call.params["auth"]["token"].as_str() {
-        Some(token) => server.tokens.get(&TokenHash::of(token.trim())).cloned(),
-        None => from_header,
+    let token = match (call.params["auth"]["token"].as_str(), from_header) {
+        (Some(token), _) => Some(TokenHash::of(token.trim())),
+        (None, Some(Credential::Token(token))) => Some(token),
+        (None, _) => None,
     };
-    match bearer {
-        Some(Bearer::Caller(caller)) => Ok(caller),
+    match token.and_then(|token| Some((token, server.bearer(&token)?))) {
+        Some((token, Bearer::Caller(caller))) => Ok((Credential::Token(token), caller)),
         _ => Err(Refused::invalid(
             "unauthorized: `auth.token` must be an agent's or a person's token",
         )),

@@ -58,6 +58,7 @@ pub fn record(key: &Key) -> String {
         Key::Connection(name) => format!("{RECORDS}c{}", digest(&[name])),
         Key::Input { connection, id } => format!("{RECORDS}i{}", digest(&[connection, id])),
         Key::Pairing(hash) => format!("{RECORDS}p{}", digest(&[hash])),
+        Key::SignIn(secret) => format!("{RECORDS}s{}", digest(&[secret])),
     }
 }
 

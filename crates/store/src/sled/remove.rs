@@ -37,7 +37,10 @@ pub fn lapsed(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, 
     let lapsed: Vec<_> = lapsed.take(limit).collect::<Result<_, _>>()?;
     let mut change = table.begin();
     for (key, _) in &lapsed {
-        record(&mut change, key.split_once('/').map_or("", |(_, name)| name))?;
+        record(
+            &mut change,
+            key.split_once('/').map_or("", |(_, name)| name),
+        )?;
     }
     change.apply().map(|()| lapsed.len())
 }

@@ -2,9 +2,9 @@
 
 use askbridge_core::AskId;
 
-use super::{jobs, remove};
 use super::keys::{self, CHUNK_BYTES, Head};
 use super::table::{Table, Transaction, encode};
+use super::{jobs, remove};
 use crate::{Batch, Hint, Record, StoreError, Version};
 
 /// A batch with its records encoded, so that the writer's thread does not spend time on that.
@@ -132,7 +132,11 @@ fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), Stor
     change.put(record.name.clone(), &head)
 }
 
-pub fn count(change: &mut Transaction<'_>, counter: Option<String>, by: i64) -> Result<(), StoreError> {
+pub fn count(
+    change: &mut Transaction<'_>,
+    counter: Option<String>,
+    by: i64,
+) -> Result<(), StoreError> {
     let Some(counter) = counter else {
         return Ok(());
     };

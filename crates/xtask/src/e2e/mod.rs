@@ -1,5 +1,6 @@
 //! The suites that need more than Rust. A missing part fails its suite; nothing is skipped.
 
+mod browser;
 pub mod coding_agents;
 mod conformance;
 mod envelopes;
@@ -73,6 +74,11 @@ const SUITES: &[Suite] = &[
         name: "coding-agents",
         about: "The real Claude Code and Codex, set up by `askbridge install`, get pressed answers",
         run: |workspace| coding_agents::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "browser",
+        about: "The inbox in headless Chromium, with axe-core",
+        run: |workspace| browser::run(workspace).boxed_local(),
     },
     Suite {
         name: "lint",

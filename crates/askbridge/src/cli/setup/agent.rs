@@ -121,7 +121,10 @@ async fn purge(file: &Path, name: &str) -> anyhow::Result<()> {
         remove(file, name)?;
     }
     let purged = with_bridge(file, async |control| Ok(control.purge(name).await?)).await;
-    match purged.context("its history may remain; run this command again")?.asks {
+    match purged
+        .context("its history may remain; run this command again")?
+        .asks
+    {
         0 if !is_configured => bail!("there is no agent `{name}`, and no ask of one"),
         1 => say(format!("Deleted 1 ask of {name}.")),
         asks => say(format!("Deleted {asks} asks of {name}.")),

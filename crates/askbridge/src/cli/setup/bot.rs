@@ -76,7 +76,10 @@ impl BotFlags {
                 "\nThe connection `{name}` exists, and a new token replaces its own.\n\
                  For a second bot, give a new name with --connection."
             ));
-            if let (None, Some(url)) = (&self.api_url, config.entry(Connections, &name)?.text("api_url")) {
+            if let (None, Some(url)) = (
+                &self.api_url,
+                config.entry(Connections, &name)?.text("api_url"),
+            ) {
                 self.api_url = Some(url.parse().context("give its server with --api-url")?);
             }
         } else if self.token.is_none() {
@@ -111,11 +114,16 @@ impl BotFlags {
         let mut tokens = Vec::new();
         for (key, what, given) in wanted {
             let may_keep = may_keep && tokens.is_empty();
-            let or_keep = if may_keep { ", or press Enter to keep it" } else { "" };
+            let or_keep = if may_keep {
+                ", or press Enter to keep it"
+            } else {
+                ""
+            };
             let pasted = match given {
                 Some(given) => given.clone(),
                 None if terminal::is_interactive() => {
-                    prompt::secret(&format!("Paste the {what}{or_keep} (it stays hidden): ")).await?
+                    prompt::secret(&format!("Paste the {what}{or_keep} (it stays hidden): "))
+                        .await?
                 }
                 None if may_keep => String::new(),
                 None => bail!("give the {what} with --{}", key.replace('_', "-")),
@@ -195,7 +203,10 @@ async fn choose_platform() -> anyhow::Result<Kind> {
 
 /// Without what a copy brings along: spaces, quotes, invisible marks, and a terminal's brackets.
 fn trimmed(pasted: &str) -> &str {
-    let is_stray = |c: char| c.is_whitespace() || "\"'`\u{FEFF}\u{200B}\u{200E}\u{200F}".contains(c);
+    let is_stray =
+        |c: char| c.is_whitespace() || "\"'`\u{FEFF}\u{200B}\u{200E}\u{200F}".contains(c);
     let pasted = pasted.trim().trim_start_matches("\u{1b}[200~");
-    pasted.trim_end_matches("\u{1b}[201~").trim_matches(is_stray)
+    pasted
+        .trim_end_matches("\u{1b}[201~")
+        .trim_matches(is_stray)
 }

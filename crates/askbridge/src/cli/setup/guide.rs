@@ -10,12 +10,16 @@ const DISCORD_PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 16 | 1 << 38;
 /// How to make a bot and get its token.
 pub fn making(platform: Kind) -> String {
     match platform {
-        Kind::Telegram => "Open https://t.me/BotFather, send /newbot, and copy the token.".to_owned(),
-        Kind::Discord => "1. Create an application at https://discord.com/developers/applications\n\
+        Kind::Telegram => {
+            "Open https://t.me/BotFather, send /newbot, and copy the token.".to_owned()
+        }
+        Kind::Discord => {
+            "1. Create an application at https://discord.com/developers/applications\n\
              2. On its Bot page, press Reset Token and copy the token.\n\
              3. Optional: turn on Message Content Intent there, so that people in a server\n   \
                 can type an answer without quoting the card."
-            .to_owned(),
+                .to_owned()
+        }
         Kind::Slack => format!(
             "1. At https://api.slack.com/apps, create an app from this manifest:\n\n\
              {SLACK_MANIFEST}\n\

@@ -144,7 +144,11 @@ fn local_agent(config: &mut Document) -> anyhow::Result<String> {
 }
 
 /// Returns their token, if they had none.
-fn add_person(config: &mut Document, id: &str, name: Option<&str>) -> anyhow::Result<Option<String>> {
+fn add_person(
+    config: &mut Document,
+    id: &str,
+    name: Option<&str>,
+) -> anyhow::Result<Option<String>> {
     let is_first = config.names(People).is_empty();
     let mut person = config.entry_or_add(People, id)?;
     if let Some(name) = name {

@@ -70,7 +70,10 @@ async fn take_effect(file: &Path) -> anyhow::Result<()> {
 
 /// Has the running bridge read its file, and returns a client with the control token.
 async fn reload(local: &Local) -> anyhow::Result<Client> {
-    let file = local.config.as_deref().context("there is no configuration")?;
+    let file = local
+        .config
+        .as_deref()
+        .context("there is no configuration")?;
     let (name, program) = (file.display(), terminal::program());
     if local.running().is_some_and(|bridge| !bridge.is_configured) {
         bail!("the running bridge started before there was {name}; run `{program} stop`");
@@ -132,7 +135,13 @@ fn print_table<const N: usize>(heads: [&str; N], rows: Vec<[String; N]>) -> anyh
         let padded = |(cell, width): (&String, &usize)| {
             format!("{cell}{}", " ".repeat(width + 2 - cell.width()))
         };
-        terminal::print(row.iter().zip(&widths).map(padded).collect::<String>().trim_end())
+        terminal::print(
+            row.iter()
+                .zip(&widths)
+                .map(padded)
+                .collect::<String>()
+                .trim_end(),
+        )
     })
 }
 

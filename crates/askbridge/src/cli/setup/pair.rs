@@ -92,7 +92,9 @@ impl Pair {
             (true, None) => "a direct chat",
             (false, None) => "a shared chat",
         };
-        say(one_line(&format!("The code came from {sender}, in {chat}.")));
+        say(one_line(&format!(
+            "The code came from {sender}, in {chat}."
+        )));
         if let Some(person) = &self.person {
             say(format!("That account now belongs to `{person}`."));
         }
@@ -132,10 +134,14 @@ impl Pair {
             None => "",
         };
         let code = &pairing.code;
-        say(format!("\nSend this code to the bot{place}{from}:\n\n    {code}\n"));
+        say(format!(
+            "\nSend this code to the bot{place}{from}:\n\n    {code}\n"
+        ));
         bots.iter().for_each(|bot| say(guide::sending(bot, code)));
         let lifetime = humantime::format_duration(self.expires);
-        say(format!("\nWaiting for the code. It works once, within {lifetime}."));
+        say(format!(
+            "\nWaiting for the code. It works once, within {lifetime}."
+        ));
         Ok(pairing.id)
     }
 
@@ -145,7 +151,9 @@ impl Pair {
         loop {
             match control.pairing(id).await {
                 Ok(Pairing::Paired(paired)) => return Ok(paired),
-                Ok(Pairing::Expired) => bail!("the code expired; run this command again for a new one"),
+                Ok(Pairing::Expired) => {
+                    bail!("the code expired; run this command again for a new one")
+                }
                 Ok(Pairing::Pending) => {}
                 Err(failure) if failure.is_passing() && Instant::now() < give_up => {}
                 Err(failure) => return Err(failure.into()),

@@ -63,7 +63,8 @@ impl Person {
                 ));
             }
             Self::Rotate { id } => {
-                let rotate = |config: &mut Document| Ok(issue_token(&mut config.entry(People, &id)?));
+                let rotate =
+                    |config: &mut Document| Ok(issue_token(&mut config.entry(People, &id)?));
                 show_token(&id, &Document::change(file, rotate)?)?;
             }
             Self::Remove { id } => {

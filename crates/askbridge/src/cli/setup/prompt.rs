@@ -10,7 +10,10 @@ pub async fn line(prompt: &str) -> anyhow::Result<String> {
     // On a thread of its own, so that a signal can end the wait.
     let read = tokio::task::spawn_blocking(|| {
         let mut typed = Vec::new();
-        io::stdin().lock().read_until(b'\n', &mut typed).map(|_| typed)
+        io::stdin()
+            .lock()
+            .read_until(b'\n', &mut typed)
+            .map(|_| typed)
     });
     let typed = read.await??;
     ensure!(!typed.is_empty(), "the input ended");

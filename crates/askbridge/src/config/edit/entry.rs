@@ -47,7 +47,11 @@ impl<'a> Entry<'a> {
 
     /// Sets `secret` + `form`, such as `token` + `_file`, in place of any other form of it.
     pub fn set_secret(&mut self, secret: &str, form: &str, value: &str) {
-        self.replace(&forms_of(secret), &format!("{secret}{form}"), literal(value));
+        self.replace(
+            &forms_of(secret),
+            &format!("{secret}{form}"),
+            literal(value),
+        );
     }
 
     pub fn unset(&mut self, key: &str) {
@@ -87,7 +91,8 @@ impl<'a> Entry<'a> {
     }
 
     pub fn include_destination(&mut self, connection: &str, place: &Place) {
-        if (self.destinations().iter()).any(|(on, at)| is_same_name(on, connection) && at == place) {
+        if (self.destinations().iter()).any(|(on, at)| is_same_name(on, connection) && at == place)
+        {
             return;
         }
         let mut to = InlineTable::new();
@@ -130,7 +135,10 @@ impl<'a> Entry<'a> {
                 self.0.remove(old);
             }
         }
-        *self.0.entry_format(&new_key).or_insert(Item::Value(0.into())) = Item::Value(value);
+        *self
+            .0
+            .entry_format(&new_key)
+            .or_insert(Item::Value(0.into())) = Item::Value(value);
     }
 }
 

@@ -110,7 +110,10 @@ impl Document {
 
     pub fn add(&mut self, section: Section, name: &str) -> anyhow::Result<Entry<'_>> {
         let noun = section.noun();
-        ensure!(!self.has(section, name), "the {noun} `{name}` exists already");
+        ensure!(
+            !self.has(section, name),
+            "the {noun} `{name}` exists already"
+        );
         self.entry_or_add(section, name)
     }
 

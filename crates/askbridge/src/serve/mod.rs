@@ -1,5 +1,9 @@
 //! Wiring the bridge together, running it, and draining it.
 
+pub mod control;
+mod reload;
+mod unconfigured;
+
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
@@ -8,9 +12,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use askbridge_channel::{Adapter, ChannelError};
-use askbridge_core::{Agent, Binding, ClaimMode, Directory, Person, Policy, Responder, Via};
+use askbridge_core::Via;
 use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings, system_clock};
-use askbridge_server::{Bearer, Server, TokenHash, Tokens};
+use askbridge_server::{Bearer, Server, Site, TokenHash};
 use askbridge_store::SledStore;
 use askbridge_webhook::Sender;
 use axum::serve::ListenerExt;
@@ -20,12 +24,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::Interrupts;
-use crate::config::{self, Config, Connection, Platform, ServerSettings, Webhooks};
+use crate::config::{self, Config, Connection, Platform, Webhooks};
 use crate::{local, logging};
+use reload::{Reloader, Running};
+pub use unconfigured::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
 
-const LOCAL_AGENT: &str = "agent";
-const LOCAL_ADMIN: &str = "admin";
-const LOCAL_BINDING: &str = "default";
 /// How long a stop waits for requests that are being served.
 const DRAIN: Duration = Duration::from_secs(8);
 
@@ -34,14 +37,22 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         // Leaves the terminal of the client that started it, whose Ctrl-C must not reach it.
         rustix::process::setsid().context("cannot detach")?;
     }
-    let mut interrupts = Interrupts::new()?;
     // A file-size limit then fails the write, as a full disk does, and does not kill the process.
     let _survive = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
     allow_many_waiters();
     let file = config::locate(named_config)?;
-    let mut config = match &file {
-        Some(file) => config::load(file)?,
-        None => without_a_file()?,
+    // With a file, SIGHUP means to read it again.
+    let (mut interrupts, hangups) = match file {
+        Some(_) => (
+            Interrupts::without_hangup()?,
+            Some(signal(SignalKind::hangup())?),
+        ),
+        None => (Interrupts::new()?, None),
+    };
+    let source = file.as_deref().map(config::source).transpose()?;
+    let mut config = match file.as_deref().zip(source.as_deref()) {
+        Some((file, source)) => config::parse(file, source)?,
+        None => unconfigured::config()?,
     };
     logging::start();
     (config.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
@@ -51,24 +62,35 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
     let listener = bind(config.server.listen, file.is_none()).await?;
     let url = url_of(listener.local_addr()?);
+    let (connections, running) = connect(config.connections)?;
     let engine = Engine::start(Settings {
         store,
         directory: config.directory,
-        connections: connect(config.connections)?,
+        connections,
         webhooks: senders(config.webhooks)?,
         clock: system_clock(),
     });
+    let site = Site {
+        public: config.server.public_url.clone(),
+        port: listener.local_addr()?.port(),
+    };
+    let server = Server::new(Arc::clone(&engine), config.tokens, site);
+    let mut router = askbridge_server::router(Arc::clone(&server));
+    let (stopping, is_configured) = (CancellationToken::new(), file.is_some());
+    if let Some((started_from, hangups)) = file.zip(source).zip(hangups) {
+        let token = local::own_token(&data_dir, local::CONTROL_TOKEN).with_context(cannot_write)?;
+        let reloader = Arc::new(Reloader::new(server, started_from, config.server, running));
+        router = router.merge(control::router(
+            Arc::clone(&reloader),
+            TokenHash::of(&token),
+        ));
+        tokio::spawn((stopping.clone()).run_until_cancelled_owned(reloader.watch(hangups)));
+    }
     let presence =
-        local::announce(&data_dir, url.clone(), file.is_some()).with_context(cannot_write)?;
+        local::announce(&data_dir, url.clone(), is_configured).with_context(cannot_write)?;
     tracing::info!("listening on {url}");
 
-    let stopping = CancellationToken::new();
-    let router = askbridge_server::router(Server {
-        engine: Arc::clone(&engine),
-        tokens: config.tokens,
-        public_url: config.server.public_url,
-        mcp: askbridge_mcp::Endpoint::default(),
-    });
+    let router = router.into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let http =
         axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
@@ -84,44 +106,6 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     // `stop` waits for this lock, which must outlast the store's, so it is left to the exit.
     std::mem::forget(presence);
     Ok(())
-}
-
-/// One agent, one admin, and one binding that is answered at the terminal.
-fn without_a_file() -> anyhow::Result<Config> {
-    let admin = Person {
-        name: std::env::var("USER").unwrap_or_else(|_| LOCAL_ADMIN.to_owned()),
-        accounts: Vec::new(),
-        admin: true,
-    };
-    let binding = Binding {
-        to: Vec::new(),
-        timeout: config::DEFAULT_TIMEOUT,
-        policy: Policy {
-            responders: vec![Responder::Person(LOCAL_ADMIN.to_owned())],
-            claim: ClaimMode::Careful,
-            inbox: true,
-        },
-    };
-    let agent = Agent {
-        bindings: vec![LOCAL_BINDING.to_owned()],
-        max_open: config::DEFAULT_MAX_OPEN,
-        unattended: None,
-    };
-    Ok(Config {
-        server: ServerSettings {
-            local_agent: Some(LOCAL_AGENT.to_owned()),
-            ..ServerSettings::defaults()?
-        },
-        connections: BTreeMap::new(),
-        directory: Directory {
-            people: [(LOCAL_ADMIN.to_owned(), admin)].into(),
-            bindings: [(LOCAL_BINDING.to_owned(), binding)].into(),
-            agents: [(LOCAL_AGENT.to_owned(), agent)].into(),
-        },
-        webhooks: Webhooks::new(),
-        tokens: Tokens::new(),
-        warnings: Vec::new(),
-    })
 }
 
 fn add_local_tokens(config: &mut Config, with_admin: bool) -> std::io::Result<()> {
@@ -159,13 +143,21 @@ pub fn url_of(mut address: SocketAddr) -> String {
     format!("http://{address}")
 }
 
-fn connect(connections: BTreeMap<String, Connection>) -> anyhow::Result<Vec<ConnectionSettings>> {
+fn connect(
+    connections: BTreeMap<String, Connection>,
+) -> anyhow::Result<(Vec<ConnectionSettings>, BTreeMap<String, Running>)> {
     let connect = |(name, connection): (String, Connection)| {
-        Ok(ConnectionSettings {
+        let running = Running {
+            kind: connection.platform.kind(),
+            fingerprint: connection.fingerprint,
             adapter: adapter(connection.platform).with_context(|| format!("connection {name}"))?,
+        };
+        let settings = ConnectionSettings {
+            adapter: Arc::clone(&running.adapter),
             pace: connection.pace,
-            name,
-        })
+            name: name.clone(),
+        };
+        Ok((settings, (name, running)))
     };
     connections.into_iter().map(connect).collect()
 }
@@ -175,7 +167,7 @@ fn senders(webhooks: Webhooks) -> anyhow::Result<BTreeMap<String, Sender>> {
     webhooks.into_iter().map(start).collect()
 }
 
-fn adapter(platform: Platform) -> Result<Arc<dyn Adapter>, ChannelError> {
+pub fn adapter(platform: Platform) -> Result<Arc<dyn Adapter>, ChannelError> {
     Ok(match platform {
         Platform::Telegram(settings) => Arc::new(askbridge_telegram::Telegram::new(settings)?),
         Platform::Discord(settings) => Arc::new(askbridge_discord::Discord::new(settings)?),

@@ -1,12 +1,13 @@
 //! The HTTP client that the commands share.
 
+mod control;
 mod tools;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use askbridge_api::{AskList, AskView, HistoryView, Problem};
+use askbridge_api::{AskList, AskView, HistoryView, Problem, SignInLink};
 use askbridge_core::Status;
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
@@ -79,6 +80,15 @@ impl Client {
                 (Address::Local(local), token)
             }
         };
+        Self::at(address, token)
+    }
+
+    /// With the token in this file of the bridge's data folder.
+    pub fn local(local: &Local, token_file: &str) -> anyhow::Result<Self> {
+        Self::at(Address::Local(local.clone()), local.token(token_file)?)
+    }
+
+    fn at(address: Address, token: String) -> anyhow::Result<Self> {
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             bail!("the token holds a space or a non-ASCII character; paste it again");
         }
@@ -141,6 +151,14 @@ impl Client {
             .await
     }
 
+    /// Whose token this is, and a one-time link that signs them in to the inbox.
+    pub async fn sign_in_link(&self) -> Result<(String, String), Failure> {
+        let base = self.base()?;
+        let link: SignInLink = send(self.route(Method::POST, &["v1", "logins"])?).await?;
+        let here = || format!("{}{}", base.as_str().trim_end_matches('/'), link.path);
+        Ok((link.person, link.url.unwrap_or_else(here)))
+    }
+
     async fn persist<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -169,17 +187,26 @@ impl Client {
         }
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
-        let mut url = match &self.address {
-            Address::Fixed(url) => url.clone(),
+    fn base(&self) -> Result<Url, Failure> {
+        match &self.address {
+            Address::Fixed(url) => Ok(url.clone()),
             Address::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
                 .ok_or_else(|| Failure::Unreachable {
                     reason: NOT_RUNNING.to_owned(),
                     may_have_arrived: false,
-                })?,
-        };
+                }),
+        }
+    }
+
+    /// `path` is under `/v1/asks`.
+    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
+        self.route(method, &[&["v1", "asks"], path].concat())
+    }
+
+    fn route(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
+        let mut url = self.base()?;
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(["v1", "asks"]).extend(path);
+            segments.pop_if_empty().extend(path);
         }
         Ok(self
             .http

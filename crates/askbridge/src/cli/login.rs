@@ -1,0 +1,44 @@
+//! `askbridge login`.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::ensure;
+use askbridge_engine::LINK_LIFE;
+use clap::Args;
+
+use super::terminal::{self, say};
+use crate::client::Client;
+
+#[derive(Args)]
+pub struct Login {
+    /// Who you expect the token to belong to
+    person: Option<String>,
+}
+
+impl Login {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let (owner, link) = client.sign_in_link().await?;
+        let wanted = self.person.as_deref().unwrap_or(&owner);
+        ensure!(
+            wanted.eq_ignore_ascii_case(&owner),
+            "this token belongs to {owner}; set ASKBRIDGE_TOKEN to {wanted}'s own token, \
+             or have them send `inbox` to the bot in a direct chat"
+        );
+        let minutes = LINK_LIFE.as_secs() / 60;
+        say(format!(
+            "This link signs {owner} in to the inbox. It works once, within {minutes} minutes."
+        ));
+        terminal::print(&link)
+    }
+}
+
+/// With no configuration, offers the inbox to whoever is at the terminal. Never to a pipe, where
+/// the agent that asked would read a link that can answer.
+pub async fn offer(asker: &Client) {
+    let is_watched = io::stdin().is_terminal() && io::stderr().is_terminal();
+    if let Some(admin) = asker.as_local_admin().filter(|_| is_watched)
+        && let Ok((_, link)) = admin.sign_in_link().await
+    {
+        say(format!("To answer in a browser: {link}"));
+    }
+}

@@ -1,0 +1,50 @@
+//! What a bridge with no configuration file runs with.
+
+use std::collections::BTreeMap;
+
+use askbridge_core::{Agent, Binding, ClaimMode, Directory, Person, Policy, Responder};
+use askbridge_server::Tokens;
+
+use crate::config::{self, Config, ServerSettings, Webhooks};
+
+pub const LOCAL_AGENT: &str = "agent";
+pub const LOCAL_ADMIN: &str = "admin";
+pub const LOCAL_BINDING: &str = "default";
+
+/// One agent, one admin, and one binding that is answered at the terminal.
+pub fn config() -> anyhow::Result<Config> {
+    let admin = Person {
+        name: std::env::var("USER").unwrap_or_else(|_| LOCAL_ADMIN.to_owned()),
+        accounts: Vec::new(),
+        admin: true,
+    };
+    let binding = Binding {
+        to: Vec::new(),
+        timeout: config::DEFAULT_TIMEOUT,
+        policy: Policy {
+            responders: vec![Responder::Person(LOCAL_ADMIN.to_owned())],
+            claim: ClaimMode::Careful,
+            inbox: true,
+        },
+    };
+    let agent = Agent {
+        bindings: vec![LOCAL_BINDING.to_owned()],
+        max_open: config::DEFAULT_MAX_OPEN,
+        unattended: None,
+    };
+    Ok(Config {
+        server: ServerSettings {
+            local_agent: Some(LOCAL_AGENT.to_owned()),
+            ..ServerSettings::defaults()?
+        },
+        connections: BTreeMap::new(),
+        directory: Directory {
+            people: [(LOCAL_ADMIN.to_owned(), admin)].into(),
+            bindings: [(LOCAL_BINDING.to_owned(), binding)].into(),
+            agents: [(LOCAL_AGENT.to_owned(), agent)].into(),
+        },
+        webhooks: Webhooks::new(),
+        tokens: Tokens::new(),
+        warnings: Vec::new(),
+    })
+}

@@ -1,0 +1,57 @@
+// For admins: connections, failed deliveries, bindings, and how quickly people answer.
+
+import { get, post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { barChart } from "./plot.js";
+import { span, t } from "./words.js";
+
+const REFRESH_MS = 10_000;
+
+export function adminView() {
+  const view = h("section", { class: "admin" });
+  let shown = "";
+
+  async function load() {
+    const midnight = new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
+    const state = await get("/inbox/admin", { midnight }).catch(() => null);
+    // Drawing again would take the focus away for nothing.
+    if (!state || JSON.stringify(state) === shown) return;
+    shown = JSON.stringify(state);
+    const series = (name) => state.days.map((each) => ({ at: each.start, value: each[name] }));
+    fill(view,
+      h("h1", { class: "unseen" }, t("admin")),
+      h("div", { class: "plots" },
+        barChart(t("time-to-answer"), series("median_seconds"), span),
+        barChart(t("most-open"), series("most_open"), String)),
+      state.is_partial && h("p", { class: "faint" }, t("partial")),
+      group("connections", state.connections.map(connection)),
+      group("failures", state.failures.map(failure)),
+      group("bindings", state.bindings.map(binding)));
+  }
+
+  function failure({ ask, code, delivery, place, error, can_retry, is_retrying }) {
+    const retry = () => post(`/inbox/asks/${ask}/retry`, { delivery }).finally(load);
+    const action = can_retry ? h("button", { onclick: retry }, t("retry")) : h("span", { class: "faint" }, t(is_retrying ? "retrying" : "closed"));
+    return h("li", {}, h("span", { class: "code" }, `#${code}`), h("span", { class: "grow" }, h("strong", {}, place), h("br"), error), action);
+  }
+
+  view.addEventListener("shown", load);
+  setInterval(() => view.hidden || load(), REFRESH_MS);
+  return view;
+}
+
+function group(title, items) {
+  const body = items.length ? h("ul", { class: "rows" }, items) : h("p", { class: "faint" }, t("none"));
+  return h("section", { class: "card", "data-group": title }, h("h2", {}, t(title)), body);
+}
+
+function connection({ name, receiving, error }) {
+  const state = h("span", { class: receiving ? "state good" : "state bad" }, t(receiving ? "receiving" : "not-receiving"));
+  return h("li", {}, h("span", { class: "grow" }, h("strong", {}, name), error && [h("br"), error]), state);
+}
+
+function binding({ name, to, responders, agents }) {
+  const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.join(", ") || t("none"))];
+  return h("li", {}, h("strong", { class: "name" }, name),
+    h("dl", { class: "facts grow" }, fact("posts-to", to), fact("responders", responders), fact("agents", agents)));
+}

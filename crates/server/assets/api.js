@@ -1,0 +1,46 @@
+// Requests to the bridge, as the person who is signed in.
+
+export class Problem extends Error {
+  constructor(status, body) {
+    super(body.detail ?? `${status}`);
+    this.status = status;
+    this.code = body.code;
+  }
+}
+
+const KEY = "askbridge:key";
+
+// A sign-in arrives with half of its secret in the address. The other half is the cookie.
+if (location.hash.startsWith("#key=")) {
+  localStorage.setItem(KEY, location.hash.slice("#key=".length));
+  history.replaceState(null, "", "/");
+}
+
+const key = () => localStorage.getItem(KEY) ?? "";
+
+export const openEvents = () => new EventSource(`/v1/events?inbox_key=${key()}`);
+
+/** How far this machine's clock is behind the bridge's, in milliseconds. */
+let skew = 0;
+
+export const now = () => Date.now() + skew;
+
+export function get(path, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => value);
+  return send(`${path}?${new URLSearchParams(given)}`, { method: "GET" });
+}
+
+export function post(path, body = {}) {
+  return send(path, { method: "POST", body: JSON.stringify(body) });
+}
+
+async function send(url, options) {
+  const headers = { "Content-Type": "application/json", "X-Askbridge-Key": key() };
+  const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(20_000) });
+  const difference = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+  skew = Math.abs(difference) > 2000 ? difference : 0;
+  const body = await response.json().catch(() => ({}));
+  if (response.status === 401) window.dispatchEvent(new Event("signed-out"));
+  if (!response.ok) throw new Problem(response.status, body);
+  return body;
+}

@@ -1,0 +1,68 @@
+// An ask in a list: a card while it is open, and one line once it has settled.
+
+import { get, now } from "./api.js";
+import { fill, h, prose } from "./dom.js";
+import { askForm } from "./form.js";
+import { moment, span, t } from "./words.js";
+
+const URGENT_SECONDS = 120;
+
+export function openCard(ask, page) {
+  const notice = ask.defaults.length > 0 && t("default-notice", { labels: ask.defaults.join(", ") });
+  return h("article", { class: "card", "data-ask": ask.id, "data-status": ask.status, "aria-labelledby": `${ask.id}-title` },
+    h("header", {},
+      h("h2", { id: `${ask.id}-title` }, h("span", { class: "code" }, `#${ask.code}`), " ", ask.agent),
+      h("span", { class: "faint source", dir: "auto" }, [ask.source, ask.binding].filter(Boolean).join(" · ")),
+      showTimeLeft(h("time", { class: "deadline", datetime: ask.expires_at, title: ask.expires_at && moment(ask.expires_at) }))),
+    ask.details && prose(ask.details),
+    notice && h("p", { class: "notice" }, notice),
+    ask.can_answer ? askForm(ask, page) : [questionList(ask), h("p", { class: "notice" }, t("read-only"))]);
+}
+
+export function showTimeLeft(element) {
+  const left = element.dateTime ? (Date.parse(element.dateTime) - now()) / 1000 : Infinity;
+  element.classList.toggle("urgent", left < URGENT_SECONDS);
+  if (left === Infinity) element.textContent = t("no-deadline");
+  else element.textContent = left > 0 ? t("time-left", { time: span(left) }) : t("deadline-passed");
+  return element;
+}
+
+export function settledLine(ask) {
+  const more = h("div", { class: "more" });
+  const given = ask.questions.flatMap((question) => question.given).join(" · ");
+  const line = h("details", { class: "settled", "data-ask": ask.id, "data-status": ask.status },
+    h("summary", {},
+      h("span", { class: "code" }, `#${ask.code}`),
+      h("span", { class: "gist" }, h("bdi", {}, ask.questions[0].text), given && [" → ", h("strong", {}, h("bdi", {}, given))]),
+      h("span", { class: "outcome" }, outcome(ask))),
+    more);
+  line.addEventListener("toggle", async () => {
+    if (!line.open) return;
+    const latest = await get(`/inbox/asks/${ask.id}`).catch(() => ask);
+    fill(more, latest.details && prose(latest.details), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
+  });
+  return line;
+}
+
+export function outcome(ask) {
+  const name = ask.settled_by.join(", ");
+  if (ask.status !== "answered") return t(`outcome-${ask.status}`, { name });
+  if (ask.answered_here) return t("outcome-here");
+  return ask.answered_on ? t("outcome-on", { name, place: ask.answered_on }) : t("outcome-answered", { name });
+}
+
+function questionList(ask) {
+  const row = (question) => [
+    h("dt", { dir: "auto" }, question.text),
+    question.given.map((line) => h("dd", { dir: "auto" }, line)),
+    !question.given.length && h("dd", { class: "faint", dir: "auto" }, question.options.map((option) => option.label).join(" · ")),
+  ];
+  return h("dl", { class: "review" }, ask.questions.map(row));
+}
+
+function timeline(ask) {
+  const step = ({ at, event, who, place }) =>
+    h("li", {}, h("strong", {}, t(`event-${event}`)), " ", h("bdi", {}, [who, place].filter(Boolean).join(" · ")), " ",
+      h("time", { class: "faint", datetime: at }, moment(at)));
+  return h("ol", { class: "timeline", "aria-label": t("timeline") }, (ask.timeline ?? []).map(step));
+}

@@ -1,0 +1,79 @@
+// One question of a form: its options, previews, Other and note.
+
+import { fill, h, prose } from "./dom.js";
+import { t } from "./words.js";
+
+const LONGEST_TEXT = 3000;
+const LONGEST_NOTE = 1000;
+
+export const isAnswered = (answer) => answer.selected.length > 0 || answer.text.trim() !== "";
+
+/**
+ * Edits `answer` in place and calls `changed`. With `choose`, an option is a button that answers.
+ * @param {{name: string, question: any, answer: any, changed: () => void, choose?: (index: number) => void}} parts
+ */
+export function questionFields({ name, question, answer, changed, choose }) {
+  const hasPreviews = question.options.some((option) => option.preview);
+  const pane = hasPreviews && h("div", { class: "preview", "aria-live": "polite" });
+  const preview = (index) => {
+    const option = question.options[index];
+    const body = option.preview ? prose(option.preview) : h("p", { class: "faint" }, t("no-preview"));
+    if (pane) fill(pane, h("p", { class: "caption" }, t("preview-of", { label: option.label })), body);
+  };
+  const boxes = [];
+  const other = question.allow_other && textBox("text", LONGEST_TEXT);
+
+  function textBox(field, maxlength) {
+    const box = h("textarea", { rows: field === "text" && !question.options.length ? 3 : 1, maxlength, dir: "auto", name: field });
+    box.value = answer[field];
+    box.addEventListener("input", () => {
+      answer[field] = box.value;
+      if (field === "text" && !question.multi_select) select([]);
+      changed();
+    });
+    return box;
+  }
+
+  function select(selected) {
+    answer.selected = selected;
+    boxes.forEach((box, index) => (box.checked = selected.includes(index)));
+  }
+
+  function optionRow(option, index) {
+    const content = [
+      h("kbd", {}, option.key),
+      h("span", { class: "option-text" },
+        h("span", { class: "label" }, h("bdi", {}, option.label),
+          option.recommended && h("span", { class: "tag" }, t("recommended"))),
+        option.description && h("span", { class: "description", dir: "auto" }, option.description)),
+    ];
+    if (choose) {
+      return h("button", { type: "button", class: "option", "data-key": option.key, onclick: () => choose(index) }, content);
+    }
+    const box = h("input", { type: question.multi_select ? "checkbox" : "radio", name, "data-key": option.key });
+    box.addEventListener("focus", () => preview(index));
+    box.addEventListener("change", () => {
+      select(boxes.flatMap((each, at) => (each.checked ? [at] : [])));
+      if (other && !question.multi_select) other.value = answer.text = "";
+      preview(index);
+      changed();
+    });
+    boxes.push(box);
+    return h("label", { class: "option", onmouseenter: () => preview(index) }, content, box);
+  }
+
+  const options = h("div", { class: "options" }, question.options.map(optionRow));
+  select(answer.selected);
+  if (pane) preview(answer.selected[0] ?? question.options.findIndex((option) => option.preview));
+  return h("fieldset", {},
+    h("legend", {},
+      question.header && h("span", { class: "caption", dir: "auto" }, question.header),
+      h("span", { class: "question", dir: "auto" }, question.text)),
+    question.multi_select && h("p", { class: "faint" }, t("choose-any")),
+    h("div", { class: pane ? "with-preview" : null }, options, pane),
+    other && h("label", { class: "field" }, t(question.options.length ? "other" : "your-answer"), other),
+    question.options.length > 0 &&
+      h("details", { class: "note", open: answer.notes !== "" },
+        h("summary", {}, t("add-note")),
+        h("label", { class: "field" }, h("span", { class: "unseen" }, t("note")), textBox("notes", LONGEST_NOTE))));
+}

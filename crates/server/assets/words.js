@@ -1,0 +1,30 @@
+// The page's language: messages from the bridge, and times in the reader's own zone.
+
+let messages = {};
+let locale = "en";
+
+export function learn(catalogue) {
+  messages = catalogue.messages;
+  locale = navigator.languages.find((tag) => tag.startsWith(catalogue.language)) ?? catalogue.language;
+  document.documentElement.lang = catalogue.language;
+}
+
+/** The message with this id, with each `{$name}` filled from `values`. */
+export function t(id, values = {}) {
+  return (messages[id] ?? id).replace(/\{\$(\w+)\}/g, (_, name) => values[name] ?? "");
+}
+
+export function moment(time) {
+  return new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function day(time) {
+  return new Date(time).toLocaleDateString(locale, { month: "short", day: "numeric" });
+}
+
+/** A length of time in its largest fitting unit. */
+export function span(seconds) {
+  const units = { day: 86400, hour: 3600, minute: 60 };
+  const [unit, size] = Object.entries(units).find(([, size]) => seconds >= 2 * size) ?? ["second", 1];
+  return Math.round(seconds / size).toLocaleString(locale, { style: "unit", unit, unitDisplay: "short" });
+}

@@ -1,0 +1,48 @@
+//! The page's files, which live in the binary.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{Html, IntoResponse};
+
+use crate::Failure;
+use crate::extract::Named;
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../assets/", $name)))),*]
+    };
+}
+
+pub const FILES: &[(&str, &str)] = files![
+    "admin.js",
+    "api.js",
+    "app.js",
+    "attention.js",
+    "card.js",
+    "dom.js",
+    "drafts.js",
+    "filters.js",
+    "form.js",
+    "history.js",
+    "icon.svg",
+    "live.js",
+    "plot.js",
+    "question.js",
+    "style.css",
+    "waiting.js",
+    "words.js",
+];
+
+pub async fn page() -> Html<&'static str> {
+    Html(include_str!("../../assets/index.html"))
+}
+
+pub async fn file(Named(name): Named) -> Result<impl IntoResponse, Failure> {
+    let found = FILES.iter().find(|(known, _)| *known == name);
+    let (_, content) = found.ok_or_else(Failure::no_such_route)?;
+    let kind = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Ok(([(CONTENT_TYPE, kind)], *content))
+}

@@ -1,0 +1,102 @@
+//! Getting a one-time link, spending it, and signing out.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use askbridge_api::SignInLink;
+use askbridge_core::Language;
+use askbridge_engine::{Caller, Error, SIGN_IN_LIFE};
+use askbridge_store::Proof;
+use axum::Json;
+use axum::extract::{ConnectInfo, State};
+use axum::http::header::{RETRY_AFTER, SET_COOKIE};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde_json::json;
+
+use super::{Shared, attempts, cookie, words};
+use crate::Failure;
+use crate::auth::{Authorised, Credential};
+use crate::extract::Named;
+
+/// `POST /v1/logins`. A link is only ever for the owner of the token.
+pub async fn issue_link(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    credential: Credential,
+) -> Result<(StatusCode, Json<SignInLink>), Failure> {
+    let Caller::Person { id: person, .. } = caller else {
+        return Err(Error::PeopleOnly.into());
+    };
+    let Credential::Token(token) = credential else {
+        return Err(Failure::forbidden("a sign-in cannot renew itself"));
+    };
+    let issued = (server.engine).issue_link(person.clone(), Proof::Token(token.to_hex()));
+    let (secret, lapses_at) = issued.await.map_err(Error::from)?;
+    let path = format!("/login/{secret}");
+    let link = SignInLink {
+        person,
+        url: (server.site.public.as_ref()).and_then(|base| Some(base.join(&path).ok()?.into())),
+        path,
+        expires_at: lapses_at.to_string(),
+    };
+    Ok((StatusCode::CREATED, Json(link)))
+}
+
+/// Link previews and scanners fetch this, so it neither spends the link nor looks it up.
+pub async fn offer(headers: HeaderMap) -> Html<String> {
+    let language = words::preferred(&headers);
+    let button = words::say(language, "sign-in");
+    let form = format!(r#"<form method="post"><button class="primary">{button}</button></form>"#);
+    page(language, "sign-in-confirm", &form)
+}
+
+pub async fn spend(
+    State(server): Shared,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    Named(link): Named,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    let refusal = |message: &str| page(words::preferred(&headers), message, "");
+    if !server.attempts.begin(from.ip(), Instant::now()) {
+        let wait = [(RETRY_AFTER, attempts::WINDOW.as_secs())];
+        let status = StatusCode::TOO_MANY_REQUESTS;
+        return Ok((status, wait, refusal("sign-in-limited")).into_response());
+    }
+    let spent = (server.engine).spend_link(&link, |link| server.signed_in(link).is_some());
+    let Some(secret) = spent.await.map_err(Error::from)? else {
+        return Ok((StatusCode::FORBIDDEN, refusal("sign-in-spent")).into_response());
+    };
+    server.attempts.succeeded(from.ip());
+    let (half, key) = cookie::halves(&secret);
+    let cookie = cookie::set(&server.site, &headers, half, SIGN_IN_LIFE);
+    Ok((
+        [(SET_COOKIE, cookie)],
+        Redirect::to(&format!("/#key={key}")),
+    )
+        .into_response())
+}
+
+pub async fn sign_out(
+    State(server): Shared,
+    credential: Credential,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Failure> {
+    if let Credential::SignIn(secret) = credential {
+        server.engine.sign_out(&secret).await.map_err(Error::from)?;
+        server.recheck();
+    }
+    let cookie = cookie::set(&server.site, &headers, "", Duration::ZERO);
+    Ok(([(SET_COOKIE, cookie)], Json(json!({"signed_out": true}))))
+}
+
+/// Holds the bridge's own words and nothing from the request, so there is nothing to escape.
+fn page(language: Language, message: &str, action: &str) -> Html<String> {
+    Html(format!(
+        include_str!("../../assets/sign-in.html"),
+        language = language.tag(),
+        title = words::say(language, "sign-in"),
+        message = words::say(language, message),
+        action = action,
+    ))
+}

@@ -1,0 +1,175 @@
+//! An ask as the page shows it to one person.
+//!
+//! Text has its hidden characters made visible, as on a card, and Markdown has become styled
+//! spans. The page puts both into text nodes, so no markup from outside reaches the browser.
+
+use askbridge_api::HistoryView;
+use askbridge_channel::markdown;
+use askbridge_core::present::answer_lines;
+use askbridge_core::text::{one_line, visible};
+use askbridge_core::{
+    Actor, Answer, Ask, Choice, Directory, Entry, OnTimeout, Question, Response, Span, Status,
+    Style, Via,
+};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Shown {
+    id: String,
+    code: String,
+    status: Status,
+    agent: String,
+    binding: String,
+    source: Option<String>,
+    expires_at: Option<String>,
+    can_answer: bool,
+    details: Option<Prose>,
+    questions: Vec<ShownQuestion>,
+    /// The labels that the deadline will take.
+    defaults: Vec<String>,
+    /// The names of those who answered or dismissed it.
+    settled_by: Vec<String>,
+    /// By this person, in the inbox.
+    answered_here: bool,
+    /// The connection that the last answer came from.
+    answered_on: Option<String>,
+    reason: Option<String>,
+    timeline: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct ShownQuestion {
+    id: String,
+    header: Option<String>,
+    text: String,
+    multi_select: bool,
+    allow_other: bool,
+    options: Vec<ShownOption>,
+    /// The answer or default that it settled with.
+    given: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ShownOption {
+    key: String,
+    /// The agent's exact label, to answer with.
+    value: String,
+    label: String,
+    description: Option<String>,
+    recommended: bool,
+    preview: Option<Prose>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    at: String,
+    event: String,
+    who: Option<String>,
+    place: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Prose(Vec<StyledText>);
+
+#[derive(Serialize)]
+struct StyledText {
+    style: &'static str,
+    text: String,
+}
+
+impl Shown {
+    pub fn new(ask: &Ask, history: &[Entry], person: &str, directory: &Directory) -> Self {
+        let outcome = ask.outcome.as_ref();
+        let given = [ask.answers(), &ask.defaults()].concat();
+        let question = |(at, question)| ShownQuestion::new(question, given.get(at));
+        let responders = ask.answered_by().iter().map(|response| &response.actor);
+        let dismisser = outcome.and_then(|outcome| outcome.dismissed_by.as_ref());
+        let is_here = |response: &Response| {
+            response.actor.person.as_deref() == Some(person)
+                && matches!(response.via, Via::Inbox | Via::Local)
+        };
+        let last = ask.answered_by().last();
+        Self {
+            id: ask.id.to_string(),
+            code: ask.code.as_str().to_owned(),
+            status: ask.status(),
+            agent: ask.agent.clone(),
+            binding: ask.binding.clone(),
+            source: ask.request.source.as_deref().map(one_line),
+            expires_at: ask.expires_at.map(|at| at.to_string()),
+            can_answer: (directory.actor_for_person(person))
+                .is_some_and(|actor| directory.permits(ask, &actor)),
+            details: ask.request.details.as_deref().map(Prose::new),
+            questions: ask.questions().iter().enumerate().map(question).collect(),
+            defaults: coming_defaults(ask),
+            settled_by: responders.chain(dismisser).map(Actor::shown_name).collect(),
+            answered_here: matches!(ask.answered_by(), [only] if is_here(only)),
+            answered_on: last.and_then(|r| Some(r.actor.account.as_ref()?.connection.clone())),
+            reason: outcome.and_then(|outcome| outcome.reason.as_deref().map(visible)),
+            timeline: timeline(ask, history),
+        }
+    }
+}
+
+fn coming_defaults(ask: &Ask) -> Vec<String> {
+    let takes_defaults = ask.request.on_timeout == OnTimeout::Recommended;
+    let questions = ask.questions().iter();
+    (questions.filter(|_| takes_defaults && ask.expires_at.is_some()))
+        .flat_map(|question| answer_lines(question, &question.default_answer()))
+        .collect()
+}
+
+fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
+    let described = HistoryView::new(ask, history).entries.into_iter();
+    (described.zip(history))
+        .filter(|(described, _)| described.event != "drafted")
+        .map(|(described, entry)| Step {
+            at: described.at,
+            event: described.event,
+            who: (entry.actor.as_ref().map(Actor::shown_name)).or(described.agent),
+            place: described.connection,
+        })
+        .collect()
+}
+
+impl ShownQuestion {
+    fn new(question: &Question, given: Option<&Answer>) -> Self {
+        let option = |(key, option): (String, &Choice)| ShownOption {
+            key,
+            value: option.label.clone(),
+            label: one_line(&option.label),
+            description: option.description.as_deref().map(visible),
+            recommended: option.recommended
+                && Choice::without_recommendation(&option.label).is_none(),
+            preview: option.preview.as_deref().map(Prose::new),
+        };
+        let keyed = question.keys().into_iter().zip(&question.options);
+        Self {
+            id: question.id.clone(),
+            header: question.header.as_deref().map(one_line),
+            text: visible(&question.text),
+            multi_select: question.multi_select,
+            allow_other: question.allow_other,
+            options: keyed.map(option).collect(),
+            given: (given.map(|answer| answer_lines(question, answer))).unwrap_or_default(),
+        }
+    }
+}
+
+impl Prose {
+    fn new(source: &str) -> Self {
+        let styled = |Span { style, text }: Span| StyledText {
+            text,
+            style: match style {
+                Style::Bold => "bold",
+                Style::Italic => "italic",
+                Style::Strike => "strike",
+                Style::Code => "code",
+                Style::Pre => "pre",
+                _ => "plain",
+            },
+        };
+        let spans = markdown::render(source).spans.into_iter();
+        Self(spans.map(styled).collect())
+    }
+}
