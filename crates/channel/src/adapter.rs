@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Controls, Place, Stamp, Text, Timestamp};
+use askbridge_core::{Attachment, Controls, Place, Stamp, Text, Timestamp};
 use async_trait::async_trait;
 
-use crate::{ChannelError, Inlet, Message};
+use crate::{ChannelError, ErrorKind, Inlet, Message};
 
 /// One bot login on one platform.
 ///
@@ -23,6 +23,18 @@ pub trait Adapter: Send + Sync + 'static {
     async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError;
 
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError>;
+
+    /// Posts a file, with `message` as its caption: two short lines, and no controls. After an
+    /// uncertain result, [`Self::find`] is given that caption. This call may take a minute.
+    async fn post_file(
+        &self,
+        _to: &Place,
+        _message: &Outgoing,
+        _file: &Attachment,
+        _content: &[u8],
+    ) -> Result<Posted, ChannelError> {
+        Err(ChannelError::new(ErrorKind::Refused, "it takes no files"))
+    }
 
     /// Replaces a message's text and controls. Changing nothing is a success.
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError>;
@@ -44,6 +56,16 @@ pub trait Adapter: Send + Sync + 'static {
     /// Platforms that queue messages for `listen` return nothing.
     async fn replies(&self, _at: &Place, _since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         Ok(Vec::new())
+    }
+
+    /// Whether a user who acted in `chat` is now in `group`, which is `group:ID` or `role:ID`.
+    async fn is_member(
+        &self,
+        _chat: &str,
+        _user: &str,
+        _group: &str,
+    ) -> Result<bool, ChannelError> {
+        Err(ChannelError::new(ErrorKind::Refused, "it has no groups"))
     }
 
     /// Asks the platform who the bot is, which also tries its token. A gateway has no bot.
@@ -122,6 +144,8 @@ pub struct Outgoing {
     pub reply_to: Option<String>,
     /// Open the reply box of the user that `text` mentions. Only without `Capabilities::forms`.
     pub prompt: bool,
+    /// Post it so that nobody is notified, not even by a mention.
+    pub silent: bool,
     /// Show it to this user alone: in the chat if the platform can, else in a direct chat.
     pub private_to: Option<String>,
 }

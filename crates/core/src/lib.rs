@@ -3,6 +3,7 @@
 //! Nothing here does I/O, reads a clock or draws a random number: time and ids are arguments.
 
 mod ask;
+mod attachment;
 pub mod claim;
 mod control;
 mod decide;
@@ -25,6 +26,7 @@ mod time;
 pub mod words;
 
 pub use ask::{Ask, Attendance, OnTimeout, Outcome, Request, Response, Status, Timeout, Via};
+pub use attachment::{Attachment, Enclosure};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,

@@ -19,3 +19,6 @@ pub const BODY_BYTES: usize = 1024 * 1024;
 pub const JSON_DEPTH: usize = 32;
 /// A year, leap years included.
 pub const DEADLINE: Duration = Duration::from_secs(366 * 24 * 3600);
+pub const ATTACHMENTS: usize = 5;
+pub const ATTACHMENT_BYTES: usize = 8 * 1024 * 1024;
+pub const FILE_NAME: usize = 100;

@@ -27,7 +27,8 @@ pub enum Style {
     Pre,
     /// A time to show in the reader's zone. The span's text is the fallback.
     Time(Timestamp),
-    /// Notifies the user with this platform id. The span's text is their name.
+    /// Notifies the user with this platform id, or the `group:ID` or `role:ID`. The span's text is
+    /// their name.
     Mention(String),
 }
 

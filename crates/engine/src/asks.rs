@@ -185,7 +185,12 @@ impl Engine {
     }
 
     /// Takes up a delivery that has failed for good, while its ask is open.
-    pub async fn retry(&self, caller: &Caller, name: &str, delivery: usize) -> Result<Ask, Error> {
+    pub async fn retry_delivery(
+        &self,
+        caller: &Caller,
+        name: &str,
+        delivery: usize,
+    ) -> Result<Ask, Error> {
         if !matches!(caller, Caller::Person { id, .. } if self.directory().is_admin(id)) {
             return Err(Error::AdminsOnly);
         }

@@ -14,8 +14,8 @@ use tokio::sync::broadcast;
 
 pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
 pub use record::{
-    Alias, ConnectionRecord, Cursor, Event, FORMAT, InputRecord, Key, Paired, PairingRecord, Proof,
-    Record, SignIn, Stored, Version,
+    Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
+    PairingRecord, Proof, Record, SignIn, SigningKey, Stored, Upload, Version,
 };
 pub use sled::{OpenError, SledStore};
 
@@ -90,7 +90,7 @@ pub struct Batch {
     pub history: Vec<(AskId, Entry)>,
     pub events: Vec<Event>,
     pub jobs: Vec<JobChange>,
-    /// Asks to remove with their history, aliases and jobs, each with the version that it must
+    /// Asks to remove with their history, aliases, jobs and contents, each with the version that it must
     /// have. Their events stay in the log. Nothing else in the batch may concern them.
     pub removed: Vec<(AskId, Version)>,
     /// Refuses the batch if it would leave this agent with more open asks than this.

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use askbridge_core::{Account, Ask, AskId, Code, EventKind, Place, Timestamp};
+use askbridge_core::{Account, Ask, AskId, Attachment, Code, EventKind, Place, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// The version of everything that a store writes.
@@ -24,6 +24,15 @@ pub enum Record {
     Input(InputRecord),
     Pairing(PairingRecord),
     SignIn(SignIn),
+    Upload(Upload),
+    /// Removed with its ask.
+    Content(Content),
+    Keys(Vec<SigningKey>),
+    /// The code of a purged ask, which cards in chats may still show.
+    SpentCode {
+        code: Code,
+        keep_until: Timestamp,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +43,10 @@ pub enum Key {
     Input { connection: String, id: String },
     Pairing(String),
     SignIn(String),
+    Upload(String),
+    Content { ask: AskId, index: usize },
+    Keys,
+    SpentCode(Code),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +105,34 @@ pub enum Proof {
     Account(Account),
 }
 
+/// A file that an agent has sent ahead of the ask that will name it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Upload {
+    pub id: String,
+    pub agent: String,
+    pub attachment: Attachment,
+    /// Secrets in it were masked.
+    pub was_masked: bool,
+    pub base64: String,
+    pub keep_until: Timestamp,
+}
+
+/// What is in one of an ask's attachments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub ask: AskId,
+    pub index: usize,
+    pub base64: String,
+}
+
+/// An Ed25519 key for receipts. Only the latest keeps its secret half.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SigningKey {
+    pub public: [u8; 32],
+    pub secret: Option<[u8; 32]>,
+    pub created_at: Timestamp,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored<T> {
     pub version: Version,
@@ -147,6 +188,13 @@ impl Record {
             },
             Self::Pairing(pairing) => Key::Pairing(pairing.hash.clone()),
             Self::SignIn(sign_in) => Key::SignIn(sign_in.digest.clone()),
+            Self::Upload(upload) => Key::Upload(upload.id.clone()),
+            Self::Content(content) => Key::Content {
+                ask: content.ask.clone(),
+                index: content.index,
+            },
+            Self::Keys(_) => Key::Keys,
+            Self::SpentCode { code, .. } => Key::SpentCode(code.clone()),
         }
     }
 
@@ -157,6 +205,8 @@ impl Record {
             // Long enough for a code spent at the last moment to be read.
             Self::Pairing(pairing) => Some(pairing.expires_at + Duration::from_secs(600)),
             Self::SignIn(sign_in) => Some(sign_in.keep_until),
+            Self::Upload(upload) => Some(upload.keep_until),
+            Self::SpentCode { keep_until, .. } => Some(*keep_until),
             _ => None,
         }
     }

@@ -67,7 +67,8 @@ pub async fn retry(
 ) -> Result<Json<Value>, Failure> {
     let delivery = (body["delivery"].as_u64()).and_then(|index| usize::try_from(index).ok());
     let mistake = || vec![Mistake::new("/delivery", "must be a delivery's index")];
-    let retried = (server.engine).retry(&visitor.caller, &name, delivery.ok_or_else(mistake)?);
+    let retried =
+        (server.engine).retry_delivery(&visitor.caller, &name, delivery.ok_or_else(mistake)?);
     Ok(Json(json!({"id": retried.await?.id})))
 }
 

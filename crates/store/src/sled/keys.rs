@@ -59,6 +59,10 @@ pub fn record(key: &Key) -> String {
         Key::Input { connection, id } => format!("{RECORDS}i{}", digest(&[connection, id])),
         Key::Pairing(hash) => format!("{RECORDS}p{}", digest(&[hash])),
         Key::SignIn(secret) => format!("{RECORDS}s{}", digest(&[secret])),
+        Key::Upload(id) => format!("{RECORDS}u{}", digest(&[id])),
+        Key::Content { ask, index } => format!("{RECORDS}f{index}{ask}"),
+        Key::Keys => format!("{RECORDS}keys"),
+        Key::SpentCode(code) => format!("{RECORDS}o{}", code.as_str()),
     }
 }
 

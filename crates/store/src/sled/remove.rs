@@ -1,19 +1,23 @@
 //! Removing records, and whole asks.
 
-use askbridge_core::{AskId, Timestamp};
+use askbridge_core::{AskId, Timestamp, limits};
 
 use super::keys::{self, Head};
 use super::table::{Table, Transaction};
 use super::{jobs, write};
 use crate::{Key, StoreError, Version};
 
-/// Removes an ask with its history, its aliases and its jobs.
+/// Removes an ask with its history, its aliases, its jobs and its contents.
 pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result<(), StoreError> {
     let name = keys::record(&Key::Ask(id.clone()));
     if change.get::<Head>(&name)?.map(|head| Version(head.version)) != Some(version) {
         return Err(StoreError::Conflict);
     }
     record(change, &name)?;
+    for index in 0..limits::ATTACHMENTS {
+        let ask = id.clone();
+        record(change, &keys::record(&Key::Content { ask, index }))?;
+    }
     let history = keys::history(id);
     for row in change.before().scan(&history, "", None) {
         change.remove(format!("{history}{}", row?.0));

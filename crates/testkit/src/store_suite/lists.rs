@@ -129,13 +129,23 @@ pub async fn asks_are_found_by_the_place_of_their_card(store: &Shared) {
     }
     let mut unposted = shown(7, "tg", &chat);
     unposted.deliveries[0].messages.clear();
-    for elsewhere in [unposted, shown(8, "tg", &topic), shown(9, "work", &chat)] {
-        save(&**store, elsewhere).await;
+    let mut failed = Ask {
+        id: id(10),
+        ..unposted.clone()
+    };
+    failed.deliveries[0].state = askbridge_core::DeliveryState::Failed;
+    for other in [
+        unposted,
+        failed,
+        shown(8, "tg", &topic),
+        shown(9, "work", &chat),
+    ] {
+        save(&**store, other).await;
     }
     let found = async |place: &Place, limit: usize| {
         ids(store.list_at("tg", place, at(100), limit).await.unwrap())
     };
-    assert_eq!(found(&chat, 9).await, [4, 5, 6, 1, 3].map(id));
+    assert_eq!(found(&chat, 9).await, [4, 5, 6, 7, 1, 3].map(id));
     assert_eq!(found(&chat, 1).await, [4, 1].map(id));
     assert_eq!(found(&topic, 9).await, [id(8)]);
 }

@@ -94,6 +94,10 @@ fn until_claude_leaves() -> anyhow::Result<CancellationToken> {
 }
 
 async fn output_closes() -> std::io::Result<()> {
+    #[expect(
+        deprecated,
+        reason = "its successor is unsafe, and standard output is never closed"
+    )]
     let output = AsyncFd::with_interest(std::io::stdout(), Interest::WRITABLE)?;
     loop {
         let mut guard = output.writable().await?;
