@@ -3,6 +3,7 @@
 //! A store keeps records and enforces constraints. It decides nothing.
 
 mod job;
+mod names;
 mod record;
 mod sled;
 
@@ -78,8 +79,42 @@ pub trait Store: Send + Sync + 'static {
     /// Removes up to `limit` records whose time to be kept has passed, and says how many.
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError>;
 
+    /// Removes up to `limit` events from the start of the log, stopping at the first that
+    /// happened at `before` or later, and says how many. Every cursor stays good.
+    async fn purge_events(&self, before: Timestamp, limit: usize) -> Result<usize, StoreError>;
+
+    /// How many asks are open.
+    async fn open_count(&self) -> Result<u64, StoreError>;
+
     /// Says what is worth a look after a commit. Hints may be lost.
     fn hints(&self) -> broadcast::Receiver<Hint>;
+
+    /// The other nodes on this store. `None` if one process owns it, and so holds every lease.
+    fn peers(&self) -> Option<&dyn Peers> {
+        None
+    }
+}
+
+/// What the nodes that share a store agree on through it.
+#[async_trait]
+pub trait Peers: Send + Sync {
+    /// Takes or renews a lease for `term`, and leaves `note` on it, unless another node holds it.
+    async fn hold(&self, lease: &str, note: &str, term: Duration) -> Result<Holder, StoreError>;
+
+    /// Whether any node holds a lease.
+    async fn is_held(&self, lease: &str) -> Result<bool, StoreError>;
+
+    /// Ends a lease, if this node holds it.
+    async fn resign(&self, lease: &str) -> Result<(), StoreError>;
+
+    /// The ticket of a job that some node is running in this lane.
+    async fn running(&self, lane: &Lane) -> Result<Option<u64>, StoreError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Holder {
+    ThisNode,
+    Another { note: String },
 }
 
 #[derive(Clone, Debug, Default)]

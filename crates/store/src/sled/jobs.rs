@@ -96,7 +96,7 @@ impl Leases {
         claimed: &Claimed,
         retry_at: Option<Timestamp>,
     ) -> Result<(), StoreError> {
-        let key = keys::job(&claimed.job.task.name());
+        let key = keys::job(&claimed.job.task);
         let Some(lease) = self.end(claimed) else {
             return Ok(());
         };
@@ -119,14 +119,14 @@ impl Leases {
     /// Lets the job be claimed again at once, as interrupted.
     pub fn lapse(&self, claimed: &Claimed) {
         let mut state = self.state();
-        let lease = state.held.get_mut(&keys::job(&claimed.job.task.name()));
+        let lease = state.held.get_mut(&keys::job(&claimed.job.task));
         if let Some(lease) = lease.filter(|lease| lease.ticket == claimed.ticket) {
             lease.until = Timestamp::EPOCH;
         }
     }
 
     fn end(&self, claimed: &Claimed) -> Option<Lease> {
-        let key = keys::job(&claimed.job.task.name());
+        let key = keys::job(&claimed.job.task);
         let mut state = self.state();
         let is_ours = state.held.get(&key)?.ticket == claimed.ticket;
         is_ours.then(|| state.held.remove(&key))?
@@ -139,9 +139,9 @@ impl Leases {
 
 pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), StoreError> {
     match job {
-        JobChange::Remove(task) => remove(change, &keys::job(&task.name())),
+        JobChange::Remove(task) => remove(change, &keys::job(task)),
         JobChange::Put(job) => {
-            let key = keys::job(&job.task.name());
+            let key = keys::job(&job.task);
             let old = take(change, &key)?;
             if let Some(ask) = job.task.ask() {
                 change.put_bytes(keys::belonging(ask, &key), Vec::new());

@@ -13,16 +13,19 @@
 //! | `j/JOB`, `d/LANE/TIME/NUMBER` | a job; its name, in the order it is due |
 //! | `b/ASK/KEY` | none: the aliases and jobs that an ask has had, to remove with it |
 //!
-//! Names from outside appear as digests, so keys are short and hold no separator.
+//! No name from [`names`] holds a separator.
 
-use askbridge_core::{Ask, AskId, DeliveryState, Place, Status, Timestamp};
+use askbridge_core::{Ask, AskId, Place, Status, Timestamp};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::{Alias, Key, Lane, Record};
+pub use crate::names::{digest, number};
+use crate::{Alias, Key, Lane, Record, Task, names};
 
 pub const SEQUENCE: &str = "sequence";
 pub const RECORDS: &str = "r/";
+pub const ALIASES: &str = "a/";
+pub const OPEN_COUNTS: &str = "o/";
+pub const HISTORY: &str = "h/";
 pub const EXPIRIES: &str = "x/";
 pub const EVENTS: &str = "e/";
 pub const JOBS: &str = "j/";
@@ -52,18 +55,7 @@ pub enum Scope<'a> {
 }
 
 pub fn record(key: &Key) -> String {
-    match key {
-        Key::Ask(id) => format!("{RECORDS}{id}"),
-        Key::Guard { agent, context } => format!("{RECORDS}g{}", digest(&[agent, context])),
-        Key::Connection(name) => format!("{RECORDS}c{}", digest(&[name])),
-        Key::Input { connection, id } => format!("{RECORDS}i{}", digest(&[connection, id])),
-        Key::Pairing(hash) => format!("{RECORDS}p{}", digest(&[hash])),
-        Key::SignIn(secret) => format!("{RECORDS}s{}", digest(&[secret])),
-        Key::Upload(id) => format!("{RECORDS}u{}", digest(&[id])),
-        Key::Content { ask, index } => format!("{RECORDS}f{index}{ask}"),
-        Key::Keys => format!("{RECORDS}keys"),
-        Key::SpentCode(code) => format!("{RECORDS}o{}", code.as_str()),
-    }
+    format!("{RECORDS}{}", names::record(key))
 }
 
 pub fn chunk(record: &str, number: usize) -> String {
@@ -71,19 +63,7 @@ pub fn chunk(record: &str, number: usize) -> String {
 }
 
 pub fn alias(alias: &Alias) -> String {
-    match alias {
-        Alias::Code(code) => format!("a/c{}", code.as_str()),
-        Alias::Idempotency { agent, key } => format!("a/i{}", digest(&[agent, key])),
-        Alias::Request {
-            agent,
-            digest: request,
-        } => format!("a/r{}", digest(&[agent, request])),
-        Alias::Message {
-            connection,
-            chat,
-            id,
-        } => format!("a/m{}", digest(&[connection, chat, id])),
-    }
+    format!("{ALIASES}{}", names::alias(alias))
 }
 
 /// The index rows of a record.
@@ -109,16 +89,9 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
 }
 
 fn places(ask: &Ask) -> impl Iterator<Item = String> {
-    let shown = ask.deliveries.iter().filter(|delivery| {
-        let is_due = ask.is_open() && delivery.state == DeliveryState::Queued;
-        is_due || delivery.mains().next().is_some()
-    });
-    shown.map(|delivery| {
-        let place = place(&delivery.destination.connection, &delivery.place);
-        match &ask.outcome {
-            None => format!("{place}o/{}", ask.id),
-            Some(outcome) => format!("{place}s/{}/{}", time(outcome.at), ask.id),
-        }
+    names::places(ask).map(|place| match &ask.outcome {
+        None => format!("p/{place}/o/{}", ask.id),
+        Some(outcome) => format!("p/{place}/s/{}/{}", time(outcome.at), ask.id),
     })
 }
 
@@ -133,32 +106,27 @@ pub fn listing(scope: Scope<'_>, status: Status) -> String {
 }
 
 pub fn place(connection: &str, place: &Place) -> String {
-    let thread = place.thread.as_deref().unwrap_or_default();
-    format!("p/{}/", digest(&[connection, &place.chat, thread]))
+    format!("p/{}/", names::place(connection, place))
 }
 
 pub fn open_count(agent: &str) -> String {
-    format!("o/{}", digest(&[agent]))
+    format!("{OPEN_COUNTS}{}", digest(&[agent]))
 }
 
 pub fn history(ask: &AskId) -> String {
-    format!("h/{ask}/")
+    format!("{HISTORY}{ask}/")
 }
 
 pub fn belonging(ask: &AskId, key: &str) -> String {
     format!("b/{ask}/{key}")
 }
 
-pub fn job(name: &str) -> String {
-    format!("{JOBS}{}", digest(&[name]))
+pub fn job(task: &Task) -> String {
+    format!("{JOBS}{}", names::job(task))
 }
 
 pub fn lane(lane: &Lane) -> String {
-    match lane {
-        Lane::Timers => format!("{DUE}timers/"),
-        Lane::Chat { connection, chat } => format!("{DUE}{}/", digest(&[connection, chat])),
-        Lane::Webhook { agent } => format!("{DUE}webhook-{}/", digest(&[agent])),
-    }
+    format!("{DUE}{}/", names::lane(lane))
 }
 
 pub fn time(at: Timestamp) -> String {
@@ -170,19 +138,4 @@ pub fn parse_time(key: &str) -> Timestamp {
         .get(..12)
         .and_then(|hex| i64::from_str_radix(hex, 16).ok());
     Timestamp::from_millis(millis.unwrap_or(0))
-}
-
-pub fn number(number: u64) -> String {
-    format!("{number:016x}")
-}
-
-pub fn digest(parts: &[&str]) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.len() as u64).to_be_bytes());
-        hasher.update(part);
-    }
-    let mut hex = format!("{:x}", hasher.finalize());
-    hex.truncate(32);
-    hex
 }

@@ -173,6 +173,14 @@ impl Store for SledStore {
         self.write(Change::Purge { now, limit }).await
     }
 
+    async fn purge_events(&self, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
+        self.write(Change::PurgeEvents { before, limit }).await
+    }
+
+    async fn open_count(&self) -> Result<u64, StoreError> {
+        self.read(read::open_count).await
+    }
+
     fn hints(&self) -> broadcast::Receiver<Hint> {
         self.shared.hints.subscribe()
     }

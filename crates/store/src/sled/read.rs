@@ -99,6 +99,11 @@ pub fn history(table: &Table, ask: &AskId) -> Result<Vec<Entry>, StoreError> {
     rows.map(|row| decode(&row?.1)).collect()
 }
 
+pub fn open_count(table: &Table) -> Result<u64, StoreError> {
+    let by_agent = table.scan(keys::OPEN_COUNTS, "", None);
+    by_agent.map(|row| decode::<u64>(&row?.1)).sum()
+}
+
 pub fn latest_cursor(table: &Table) -> Result<Cursor, StoreError> {
     let last = table.scan(keys::EVENTS, "", None).next_back().transpose()?;
     Ok(Cursor(last.map_or(keys::number(0), |(number, _)| number)))

@@ -3,9 +3,9 @@
 use askbridge_core::{AskId, Timestamp, limits};
 
 use super::keys::{self, Head};
-use super::table::{Table, Transaction};
+use super::table::{Table, Transaction, decode};
 use super::{jobs, write};
-use crate::{Key, StoreError, Version};
+use crate::{Event, Key, StoreError, Version};
 
 /// Removes an ask with its history, its aliases, its jobs and its contents.
 pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result<(), StoreError> {
@@ -47,6 +47,20 @@ pub fn lapsed(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, 
         )?;
     }
     change.apply().map(|()| lapsed.len())
+}
+
+pub fn events(table: &mut Table, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
+    let mut change = table.begin();
+    let mut removed = 0;
+    for row in change.before().scan(keys::EVENTS, "", None).take(limit) {
+        let (number, event) = row?;
+        if decode::<Event>(&event)?.at >= before {
+            break;
+        }
+        change.remove(format!("{}{number}", keys::EVENTS));
+        removed += 1;
+    }
+    change.apply().map(|()| removed)
 }
 
 fn record(change: &mut Transaction<'_>, name: &str) -> Result<(), StoreError> {

@@ -29,6 +29,7 @@ pub enum Change {
     Commit(Box<Prepared>),
     Release(Box<Claimed>, Option<Timestamp>),
     Purge { now: Timestamp, limit: usize },
+    PurgeEvents { before: Timestamp, limit: usize },
 }
 
 pub fn run(shared: &Shared, mut disk: Disk, orders: &Receiver<Order>) {
@@ -85,6 +86,7 @@ fn write_group(
             Change::Commit(prepared) => write::commit(table, prepared).map(|()| 0),
             Change::Release(job, at) => shared.leases.release(table, job, *at).map(|()| 0),
             Change::Purge { now, limit } => super::remove::lapsed(table, *now, *limit),
+            Change::PurgeEvents { before, limit } => super::remove::events(table, *before, *limit),
         };
         match result {
             Err(error @ (StoreError::Full | StoreError::Unavailable(_))) => return Err(error),

@@ -1,6 +1,6 @@
 //! History and the event log.
 
-use askbridge_store::{Batch, Cursor};
+use askbridge_store::{Batch, Cursor, Event};
 
 use super::samples::*;
 
@@ -97,5 +97,29 @@ pub async fn a_foreign_cursor_is_no_error(store: &Shared) {
             found.iter().all(|(_, found)| *found == event(1)),
             "{text:?}"
         );
+    }
+}
+
+pub async fn old_events_are_purged_and_cursors_stay_good(store: &Shared) {
+    let happening = |millis: i64| Event {
+        at: at(millis),
+        ..event(1)
+    };
+    let batch = Batch {
+        events: [1, 2, 3, 9, 4].map(happening).into(),
+        ..Batch::default()
+    };
+    store.commit(batch).await.unwrap();
+    let all = store.events(None, 9).await.unwrap();
+    for purged in [2, 1, 0] {
+        assert_eq!(store.purge_events(at(9), 2).await, Ok(purged));
+    }
+    assert_eq!(store.events(None, 9).await.unwrap(), all[3..]);
+    assert_eq!(store.events(Some(&all[0].0), 9).await.unwrap(), all[3..]);
+    assert_eq!(store.purge_events(at(10), 9).await, Ok(2));
+    let latest = store.latest_cursor().await.unwrap();
+    store.commit(opening(2)).await.unwrap();
+    for cursor in [&all[4].0, &latest] {
+        assert_eq!(store.events(Some(cursor), 9).await.unwrap()[0].1, event(2));
     }
 }

@@ -1,0 +1,82 @@
+//! The names that every back end files things under. They are part of the format.
+//!
+//! Names from outside appear as digests, so these are short, and hold only ASCII letters, digits,
+//! `_` and `-`.
+
+use askbridge_core::{Ask, DeliveryState, Place};
+use sha2::{Digest, Sha256};
+
+use crate::{Alias, Key, Lane, Task};
+
+pub fn record(key: &Key) -> String {
+    match key {
+        Key::Ask(id) => id.to_string(),
+        Key::Guard { agent, context } => format!("g{}", digest(&[agent, context])),
+        Key::Connection(name) => format!("c{}", digest(&[name])),
+        Key::Input { connection, id } => format!("i{}", digest(&[connection, id])),
+        Key::Pairing(hash) => format!("p{}", digest(&[hash])),
+        Key::SignIn(secret) => format!("s{}", digest(&[secret])),
+        Key::Upload(id) => format!("u{}", digest(&[id])),
+        Key::Content { ask, index } => format!("f{index}{ask}"),
+        Key::Keys => "keys".to_owned(),
+        Key::SpentCode(code) => format!("o{}", code.as_str()),
+    }
+}
+
+pub fn alias(alias: &Alias) -> String {
+    match alias {
+        Alias::Code(code) => format!("c{}", code.as_str()),
+        Alias::Idempotency { agent, key } => format!("i{}", digest(&[agent, key])),
+        Alias::Request {
+            agent,
+            digest: request,
+        } => format!("r{}", digest(&[agent, request])),
+        Alias::Message {
+            connection,
+            chat,
+            id,
+        } => format!("m{}", digest(&[connection, chat, id])),
+    }
+}
+
+pub fn place(connection: &str, place: &Place) -> String {
+    let thread = place.thread.as_deref().unwrap_or_default();
+    digest(&[connection, &place.chat, thread])
+}
+
+/// The places where [`crate::Store::list_at`] finds an ask.
+pub fn places(ask: &Ask) -> impl Iterator<Item = String> {
+    let shown = ask.deliveries.iter().filter(|delivery| {
+        let is_due = ask.is_open() && delivery.state == DeliveryState::Queued;
+        is_due || delivery.mains().next().is_some()
+    });
+    shown.map(|delivery| place(&delivery.destination.connection, &delivery.place))
+}
+
+pub fn job(task: &Task) -> String {
+    digest(&[&task.name()])
+}
+
+pub fn lane(lane: &Lane) -> String {
+    match lane {
+        Lane::Timers => "timers".to_owned(),
+        Lane::Chat { connection, chat } => digest(&[connection, chat]),
+        Lane::Webhook { agent } => format!("webhook-{}", digest(&[agent])),
+    }
+}
+
+/// Sorts as the number does. An event's cursor is its number in this form.
+pub fn number(number: u64) -> String {
+    format!("{number:016x}")
+}
+
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let mut hex = format!("{:x}", hasher.finalize());
+    hex.truncate(32);
+    hex
+}
