@@ -3,15 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Attachment, Controls, Place, Stamp, Text, Timestamp};
+use askbridge_core::{Attachment, Controls, Place, Stamp, Style, Text, Timestamp};
 use async_trait::async_trait;
 
 use crate::{ChannelError, ErrorKind, Inlet, Message};
 
+/// How long [`Adapter::post_file`] may take.
+pub const UPLOAD_LIMIT: Duration = Duration::from_secs(60);
+
 /// One bot login on one platform.
 ///
 /// An adapter renders, parses and classifies errors. It never retries, paces or sleeps, and every
-/// call but `listen` ends within 20 seconds.
+/// call but `listen` and `post_file` ends within 20 seconds.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
     fn capabilities(&self) -> Capabilities;
@@ -26,6 +29,8 @@ pub trait Adapter: Send + Sync + 'static {
 
     /// Posts a file, with `message` as its caption: two short lines, and no controls. After an
     /// uncertain result, [`Self::find`] is given that caption. This call may take a minute.
+    ///
+    /// It is `Refused` where the bot may post cards but not this file.
     async fn post_file(
         &self,
         _to: &Place,
@@ -148,6 +153,31 @@ pub struct Outgoing {
     pub silent: bool,
     /// Show it to this user alone: in the chat if the platform can, else in a direct chat.
     pub private_to: Option<String>,
+}
+
+impl Outgoing {
+    /// For a platform where any mention notifies: a silent message has names in their place.
+    /// A prompt keeps its mention, which says whose reply box to open.
+    pub fn hushed(&self) -> Self {
+        let mut hushed = self.clone();
+        for span in &mut hushed.text.spans {
+            if self.silent && !self.prompt && matches!(span.style, Style::Mention(_)) {
+                span.style = Style::Plain;
+            }
+        }
+        hushed
+    }
+}
+
+/// The name to upload `file` under. Platforms know an image by the end of its name.
+pub fn upload_name(file: &Attachment) -> String {
+    let name = &file.name;
+    let ending = name.rsplit_once('.').map(|(_, end)| end.to_lowercase());
+    match (file.media_type.strip_prefix("image/"), ending.as_deref()) {
+        (None, _) | (Some("jpeg"), Some("jpg")) => name.clone(),
+        (kind, ending) if kind == ending => name.clone(),
+        (Some(kind), _) => format!("{name}.{kind}"),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -126,12 +126,12 @@ fn last_fitting(ends: &[usize], fits: impl Fn(usize) -> bool) -> Option<usize> {
     window[..count].iter().rev().copied().find(|end| fits(*end))
 }
 
-/// The byte offsets at which a cut may fall. Times and mentions are never cut.
+/// The byte offsets at which a cut may fall. Times, mentions and links are never cut.
 fn grapheme_ends(text: &Text) -> Vec<usize> {
     let mut ends = Vec::new();
     let mut offset = 0;
     for span in &text.spans {
-        if is_atom(span) {
+        if span.style.is_atom() {
             ends.push(offset + span.text.len());
         } else {
             let graphemes = span.text.grapheme_indices(true);
@@ -166,10 +166,10 @@ impl<'a> Slicer<'a> {
         &self.spans[passed..]
     }
 
-    /// `at`, or the start of the time or mention that it would cut.
+    /// `at`, or the start of the time, mention or link that it would cut.
     fn before_atom(&self, at: usize) -> usize {
         match self.from(at).first() {
-            Some((start, span)) if is_atom(span) => *start,
+            Some((start, span)) if span.style.is_atom() => *start,
             _ => at,
         }
     }
@@ -179,15 +179,11 @@ impl<'a> Slicer<'a> {
         let mut sliced = Text::default();
         for (offset, span) in self.from(start).iter().take_while(|(at, _)| *at < end) {
             let kept = &span.text[start.saturating_sub(*offset)..span.text.len().min(end - offset)];
-            match is_atom(span) && kept.len() < span.text.len() {
+            match span.style.is_atom() && kept.len() < span.text.len() {
                 true => sliced.push(Style::Plain, kept),
                 false => sliced.push(span.style.clone(), kept),
             }
         }
         sliced
     }
-}
-
-fn is_atom(span: &Span) -> bool {
-    matches!(span.style, Style::Time(_) | Style::Mention(_))
 }

@@ -9,6 +9,8 @@ pub mod markdown;
 pub mod payload;
 pub mod plan;
 
-pub use adapter::{Adapter, Backlog, Bot, Capabilities, Outgoing, Pace, Posted};
+pub use adapter::{
+    Adapter, Backlog, Bot, Capabilities, Outgoing, Pace, Posted, UPLOAD_LIMIT, upload_name,
+};
 pub use error::{ChannelError, ErrorKind, Scope};
 pub use input::{Inlet, Message, NotRecorded, Press, Quote, Reaction, Sender, Submission};

@@ -15,7 +15,7 @@ pub struct Span {
     pub style: Style,
 }
 
-/// Styles do not nest, and there are no links: a link's address is always written out.
+/// Styles do not nest, and no link has a label: a link's address is always written out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Style {
     Plain,
@@ -30,6 +30,25 @@ pub enum Style {
     /// Notifies the user with this platform id, or the `group:ID` or `role:ID`. The span's text is
     /// their name.
     Mention(String),
+    /// An address of the bridge's own, which is the span's text: clickable, with no preview.
+    Link,
+}
+
+impl Style {
+    /// Whether a span in this style means something only as a whole.
+    pub fn is_atom(&self) -> bool {
+        matches!(self, Self::Time(_) | Self::Mention(_) | Self::Link)
+    }
+}
+
+impl Span {
+    /// The address of a link, unless it holds something that would end a platform's tag.
+    pub fn link(&self) -> Option<&str> {
+        let text = self.text.as_str();
+        let is_address = (text.starts_with("https://") || text.starts_with("http://"))
+            && !text.contains(|c: char| !c.is_ascii_graphic() || "<>|".contains(c));
+        (self.style == Style::Link && is_address).then_some(text)
+    }
 }
 
 impl Text {
@@ -44,10 +63,9 @@ impl Text {
 
     pub fn push(&mut self, style: Style, text: impl AsRef<str>) {
         let text = text.as_ref();
-        let mergeable = !matches!(style, Style::Time(_) | Style::Mention(_));
         match self.spans.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if mergeable && last.style == style => last.text.push_str(text),
+            Some(last) if !style.is_atom() && last.style == style => last.text.push_str(text),
             _ => self.spans.push(Span {
                 text: text.to_owned(),
                 style,

@@ -21,8 +21,10 @@ pub struct Failure {
 
 pub mod code {
     pub const UNKNOWN_CHANNEL: u64 = 10003;
+    pub const UNKNOWN_MEMBER: u64 = 10007;
     pub const UNKNOWN_MESSAGE: u64 = 10008;
     pub const ALREADY_ACKNOWLEDGED: u64 = 40060;
+    pub const MISSING_PERMISSIONS: u64 = 50013;
     pub const THREAD_ARCHIVED: u64 = 50083;
 }
 
@@ -54,7 +56,7 @@ fn known_code(code: u64) -> Option<(ErrorKind, &'static str)> {
         code::UNKNOWN_CHANNEL => (ChatGone, "Unknown Channel: check the chat and thread ids"),
         10013 | 50033 => (ChatGone, "Unknown User: check the user id"),
         50001 => (ChatGone, "Missing Access: add the bot to the server and let it view the channel"),
-        50013 => (ChatGone, "Missing Permissions: let the bot send messages in this channel and its threads"),
+        code::MISSING_PERMISSIONS => (ChatGone, "Missing Permissions: let the bot send messages in this channel and its threads"),
         50007 | 50278 => (ChatGone, "Cannot send messages to this user: they must share a server with the bot and allow direct messages from it"),
         50008 | 50024 | 40058 => (ChatGone, "not a text channel: name a text channel, or a post of a forum as the thread"),
         160005 => (ChatGone, "Thread is locked: a moderator must unlock it"),
@@ -62,6 +64,7 @@ fn known_code(code: u64) -> Option<(ErrorKind, &'static str)> {
         50005 => (MessageGone, "the message was written by another bot"),
         10015 | 10062 | 50027 => (MessageGone, "Unknown interaction: Discord waits 3 s for a response"),
         160002 => (Refused, "the bot cannot quote a message: give it Read Message History"),
+        40005 => (Refused, "the file is larger than Discord takes"),
         50035 => (Refused, "Invalid Form Body: Discord refused the text or the controls"),
         200000 | 200001 => (Refused, "the server's AutoMod blocked the message: exempt the bot's role"),
         240000 => (Refused, "Discord's filter for harmful links blocked the message"),
@@ -123,6 +126,17 @@ pub fn of_post(failure: Failure) -> ChannelError {
             "an earlier copy was deleted, and Discord takes a new one only after a few minutes",
         ),
         _ => failure.error,
+    }
+}
+
+/// A bot that may not attach files can still post the card.
+pub fn of_upload(failure: Failure) -> ChannelError {
+    match failure.code {
+        Some(code::MISSING_PERMISSIONS) => ChannelError::new(
+            Refused,
+            "Missing Permissions: give the bot Attach Files in this channel",
+        ),
+        _ => of_post(failure),
     }
 }
 

@@ -8,7 +8,7 @@ use askbridge_channel::{ChannelError, ErrorKind};
 use askbridge_core::Place;
 use serde_json::{Value, json};
 use serenity::http::Route;
-use serenity::model::id::{ChannelId, UserId};
+use serenity::model::id::{ChannelId, GuildId, UserId};
 
 use crate::classify::{self, Failure};
 use crate::rest::Rest;
@@ -19,6 +19,7 @@ pub struct Directory {
     bot: OnceLock<UserId>,
     direct_chats: Mutex<HashMap<UserId, ChannelId>>,
     is_direct: Mutex<HashMap<ChannelId, bool>>,
+    servers: Mutex<HashMap<ChannelId, Option<GuildId>>>,
 }
 
 impl Directory {
@@ -57,6 +58,21 @@ impl Directory {
         let direct = parse::is_direct_type(&raw["type"]);
         lock(&self.is_direct).extend(direct.map(|direct| (channel_id, direct)));
         Ok(direct.unwrap_or(false))
+    }
+
+    /// `None` for a direct chat.
+    pub async fn server(
+        &self,
+        rest: &Rest,
+        channel_id: ChannelId,
+    ) -> Result<Option<GuildId>, Failure> {
+        if let Some(server) = lock(&self.servers).get(&channel_id) {
+            return Ok(*server);
+        }
+        let raw = rest.get(Route::Channel { channel_id }).await?;
+        let server = parse::id_in(&raw["guild_id"]);
+        lock(&self.servers).insert(channel_id, server);
+        Ok(server)
     }
 
     pub fn bot(&self) -> Option<UserId> {

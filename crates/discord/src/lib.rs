@@ -13,6 +13,7 @@ mod markup;
 mod parse;
 mod render;
 mod rest;
+mod roles;
 mod socket;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,13 +21,13 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
-    Posted,
+    Posted, UPLOAD_LIMIT, upload_name,
 };
-use askbridge_core::{Place, Timestamp};
+use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
 use secrecy::SecretString;
 use serde_json::Value;
-use serenity::builder::EditThread;
+use serenity::builder::{CreateAttachment, EditThread};
 use serenity::http::Route;
 use serenity::model::id::ChannelId;
 use url::Url;
@@ -84,6 +85,11 @@ impl Discord {
         }
     }
 
+    fn posted(&self, raw: &Value, channel: ChannelId) -> Result<Posted, ChannelError> {
+        self.directory.learn_bot(&raw["author"]);
+        parse::posted(raw, channel).ok_or_else(classify::unreadable)
+    }
+
     /// Whether the bot wrote `raw`.
     async fn wrote(&self, raw: &Value) -> Result<bool, ChannelError> {
         let bot = self.directory.look_up_bot(&self.rest).await?;
@@ -131,8 +137,25 @@ impl Adapter for Discord {
                 .post(route, &body)
                 .await
                 .map_err(classify::of_post)?;
-            self.directory.learn_bot(&raw["author"]);
-            parse::posted(&raw, channel_id).ok_or_else(classify::unreadable)
+            self.posted(&raw, channel_id)
+        })
+        .await
+    }
+
+    async fn post_file(
+        &self,
+        to: &Place,
+        message: &Outgoing,
+        file: &Attachment,
+        content: &[u8],
+    ) -> Result<Posted, ChannelError> {
+        within(UPLOAD_LIMIT, async {
+            let channel_id = self.channel_for(to, message).await?;
+            let body = render::post(channel_id, message);
+            let file = CreateAttachment::bytes(content, upload_name(file));
+            let route = Route::ChannelMessages { channel_id };
+            let raw = self.rest.upload(route, &body, file).await;
+            self.posted(&raw.map_err(classify::of_upload)?, channel_id)
         })
         .await
     }
@@ -210,6 +233,10 @@ impl Adapter for Discord {
         .await
     }
 
+    async fn is_member(&self, chat: &str, user: &str, group: &str) -> Result<bool, ChannelError> {
+        in_time(self.has_role(chat, user, group)).await
+    }
+
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
         let me = in_time(async { Ok(self.rest.get(Route::UserMe).await?) }).await?;
         let id = me["id"].as_str().ok_or_else(classify::unreadable)?;
@@ -220,7 +247,14 @@ impl Adapter for Discord {
 async fn in_time<T>(
     call: impl Future<Output = Result<T, ChannelError>>,
 ) -> Result<T, ChannelError> {
-    let result = tokio::time::timeout(CALL_LIMIT, call).await;
+    within(CALL_LIMIT, call).await
+}
+
+async fn within<T>(
+    limit: Duration,
+    call: impl Future<Output = Result<T, ChannelError>>,
+) -> Result<T, ChannelError> {
+    let result = tokio::time::timeout(limit, call).await;
     result.unwrap_or_else(|_| Err(classify::timed_out()))
 }
 

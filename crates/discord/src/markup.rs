@@ -5,7 +5,7 @@
 use askbridge_channel::fit::utf16_len;
 use askbridge_core::{Span, Style, Text, Timestamp};
 use serenity::constants::MESSAGE_CODE_LIMIT as LIMIT;
-use serenity::model::id::UserId;
+use serenity::model::id::{RoleId, UserId};
 
 use crate::parse;
 
@@ -47,7 +47,7 @@ fn longest_form(span: &Span) -> usize {
     for c in span.text.chars() {
         length += usize::from(line.is_markup(c) || c == ':');
     }
-    match tag(&span.style) {
+    match tag(span) {
         Some(tag) => length.max(tag.len()),
         None => length + markers(&span.style).map_or(0, |(open, close)| open.len() + close.len()),
     }
@@ -56,8 +56,8 @@ fn longest_form(span: &Span) -> usize {
 fn write(text: &Text, plain: bool) -> String {
     let mut out = String::new();
     let mut closed_at = None;
-    for Span { text, style } in &text.spans {
-        if let Some(tag) = tag(style).filter(|_| !plain || matches!(style, Style::Mention(_))) {
+    for span @ Span { text, style } in &text.spans {
+        if let Some(tag) = tag(span).filter(|_| !plain || matches!(style, Style::Mention(_))) {
             out.push_str(&tag);
             continue;
         }
@@ -85,10 +85,25 @@ fn write(text: &Text, plain: bool) -> String {
     out
 }
 
-fn tag(style: &Style) -> Option<String> {
-    match style {
+fn tag(span: &Span) -> Option<String> {
+    match &span.style {
+        Style::Link => span.link().map(|address| format!("<{address}>")),
         Style::Time(at) => Some(format!("<t:{}:f>", at.seconds())),
-        Style::Mention(user) => parse::id::<UserId>(user).map(|user| format!("<@{user}>")),
+        _ => (mentioned_user(span).map(|user| format!("<@{user}>")))
+            .or_else(|| mentioned_role(span).map(|role| format!("<@&{role}>"))),
+    }
+}
+
+pub fn mentioned_user(span: &Span) -> Option<UserId> {
+    match &span.style {
+        Style::Mention(who) => parse::id(who),
+        _ => None,
+    }
+}
+
+pub fn mentioned_role(span: &Span) -> Option<RoleId> {
+    match &span.style {
+        Style::Mention(who) => parse::role(who),
         _ => None,
     }
 }
@@ -100,7 +115,7 @@ fn markers(style: &Style) -> Option<(&'static str, &'static str)> {
         Style::Strike => ("~~", "~~"),
         Style::Code => ("`", "`"),
         Style::Pre => ("```\n", "\n```"),
-        Style::Plain | Style::Time(_) | Style::Mention(_) => return None,
+        Style::Plain | Style::Time(_) | Style::Mention(_) | Style::Link => return None,
     })
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serenity::model::application::InteractionType;
 use serenity::model::channel::{ChannelType, MessageReferenceKind, MessageType};
-use serenity::model::id::{ChannelId, InteractionId, MessageId, UserId};
+use serenity::model::id::{ChannelId, InteractionId, MessageId, RoleId, UserId};
 
 use crate::{PAYLOAD_PREFIX, markup};
 
@@ -197,6 +197,11 @@ pub fn is_direct_type(channel_type: &Value) -> Option<bool> {
 
 fn message_id(message: &Value) -> Option<String> {
     Some(id_in::<MessageId>(&message["id"])?.to_string())
+}
+
+/// Reads `role:ID`.
+pub fn role(group: &str) -> Option<RoleId> {
+    id(group.strip_prefix("role:")?)
 }
 
 /// serenity's ids panic on zero, so every id from outside comes through here.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use askbridge_channel::fit::{button_label, shorten, shorten_text, utf16_len};
 use askbridge_channel::{Outgoing, Reaction, payload};
-use askbridge_core::{Button, Controls, Form, Payload, Style, Text};
+use askbridge_core::{Button, Controls, Form, Payload, Text};
 use serenity::builder::{
     CreateActionRow, CreateAllowedMentions, CreateButton, CreateInputText,
     CreateInteractionResponse, CreateInteractionResponseMessage, CreateMessage, CreateModal,
@@ -12,7 +12,7 @@ use serenity::builder::{
 };
 use serenity::model::application::{ButtonStyle, InputTextStyle, InteractionResponseFlags};
 use serenity::model::channel::{MessageFlags, MessageReference, MessageReferenceKind, Nonce};
-use serenity::model::id::{ChannelId, UserId};
+use serenity::model::id::ChannelId;
 
 use crate::{PAYLOAD_PREFIX, markup, parse};
 
@@ -20,7 +20,7 @@ const ROWS: usize = 5;
 const BUTTONS_IN_ROW: usize = 5;
 const BUTTON_LABEL: usize = 80;
 const OPTION_LABEL: usize = 100;
-const MENTIONED_USERS: usize = 100;
+const MENTIONS: usize = 100;
 const NONCE: usize = 25;
 const MODAL_TITLE: usize = 45;
 const INPUT_LABEL: usize = 45;
@@ -28,10 +28,12 @@ const INPUT_PLACEHOLDER: usize = 100;
 const INPUT_VALUE: usize = 4000;
 
 pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
+    let mut flags = MessageFlags::SUPPRESS_EMBEDS;
+    flags.set(MessageFlags::SUPPRESS_NOTIFICATIONS, message.silent);
     let mut body = CreateMessage::new()
         .content(markup::content(&message.text, message.plain))
-        .allowed_mentions(mentions(&message.text))
-        .flags(MessageFlags::SUPPRESS_EMBEDS);
+        .allowed_mentions(mentions(message))
+        .flags(flags);
     if let Some(controls) = &message.controls {
         body = body.components(rows(controls));
     }
@@ -50,7 +52,7 @@ pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
 pub fn edit(message: &Outgoing) -> EditMessage {
     EditMessage::new()
         .content(markup::content(&message.text, message.plain))
-        .allowed_mentions(mentions(&message.text))
+        .allowed_mentions(mentions(message))
         .flags(MessageFlags::SUPPRESS_EMBEDS)
         .components(message.controls.as_ref().map(rows).unwrap_or_default())
 }
@@ -64,7 +66,7 @@ pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
                 InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
             let message = CreateInteractionResponseMessage::new()
                 .content(markup::content(&text, false))
-                .allowed_mentions(mentions(&text))
+                .allowed_mentions(mentions(&Outgoing::default()))
                 .flags(flags);
             CreateInteractionResponse::Message(message)
         }
@@ -72,15 +74,14 @@ pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
     }
 }
 
-fn mentions(text: &Text) -> CreateAllowedMentions {
-    let users: BTreeSet<UserId> = (text.spans.iter())
-        .filter_map(|span| match &span.style {
-            Style::Mention(user) => parse::id(user),
-            _ => None,
-        })
-        .collect();
+/// A mention that is not listed here is shown as a name, and notifies nobody.
+fn mentions(message: &Outgoing) -> CreateAllowedMentions {
+    let spans = || message.text.spans.iter().filter(|_| !message.silent);
+    let users: BTreeSet<_> = spans().filter_map(markup::mentioned_user).collect();
+    let roles: BTreeSet<_> = spans().filter_map(markup::mentioned_role).collect();
     CreateAllowedMentions::new()
-        .users(users.into_iter().take(MENTIONED_USERS))
+        .users(users.into_iter().take(MENTIONS))
+        .roles(roles.into_iter().take(MENTIONS))
         .replied_user(false)
 }
 

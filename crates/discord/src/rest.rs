@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind};
+use askbridge_channel::{ChannelError, ErrorKind, UPLOAD_LIMIT};
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use serenity::builder::{CreateAttachment, CreateMessage};
 use serenity::constants::GATEWAY_VERSION;
-use serenity::http::{LightMethod, Request, Route};
+use serenity::http::{LightMethod, Multipart, MultipartUpload, Request, Route};
 use url::Url;
 
 use crate::Settings;
@@ -68,8 +69,29 @@ impl Rest {
             .await
     }
 
+    pub async fn upload(
+        &self,
+        route: Route<'_>,
+        message: &CreateMessage,
+        file: CreateAttachment,
+    ) -> Result<Value, Failure> {
+        let mut body = json!(message);
+        body["attachments"] = json!([{"id": "0", "filename": file.filename}]);
+        let form = Multipart {
+            upload: MultipartUpload::Attachments(vec![file]),
+            fields: Vec::new(),
+            payload_json: Some(body.to_string()),
+        };
+        let request = Request::new(route, LightMethod::Post).multipart(Some(form));
+        self.run_within(request, UPLOAD_LIMIT).await
+    }
+
     /// The response's JSON, or null if it has none.
     pub async fn run(&self, request: Request<'_>) -> Result<Value, Failure> {
+        self.run_within(request, REQUEST_LIMIT).await
+    }
+
+    async fn run_within(&self, request: Request<'_>, limit: Duration) -> Result<Value, Failure> {
         let unbuildable = || misconfigured("the request could not be built; check api_url");
         let mut credential = HeaderValue::from_str(&format!("Bot {}", self.token.expose_secret()))
             .map_err(|_| unbuildable())?;
@@ -77,7 +99,7 @@ impl Rest {
         let mut request = request
             .build(&self.client, "", self.origin.as_ref().map(Url::as_str))
             .ok()
-            .and_then(|request| request.timeout(REQUEST_LIMIT).build().ok())
+            .and_then(|request| request.timeout(limit).build().ok())
             .ok_or_else(unbuildable)?;
         // serenity swaps the host by replacing text, which would fail silently if its routes changed.
         if (self.origin.as_ref()).is_some_and(|origin| origin.origin() != request.url().origin()) {

@@ -41,7 +41,14 @@ pub struct Api {
 pub async fn in_time<T>(
     calls: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, ChannelError> {
-    match tokio::time::timeout(CALL_LIMIT, calls).await {
+    within(CALL_LIMIT, calls).await
+}
+
+pub async fn within<T>(
+    limit: Duration,
+    calls: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, ChannelError> {
+    match tokio::time::timeout(limit, calls).await {
         Ok(result) => result.map_err(|failure| failure.error),
         Err(_) => Err(ChannelError::new(
             ErrorKind::Uncertain,
@@ -132,6 +139,27 @@ impl Api {
         self.write("views.open", &body).await.map(drop)
     }
 
+    /// The users in `group:ID`. A group that is disabled has none.
+    pub async fn members(&self, group: &str) -> Result<Vec<Value>, Failure> {
+        let id = group.strip_prefix("group:").ok_or_else(|| {
+            ChannelError::new(ErrorKind::Refused, "a Slack user group is written group:ID")
+        })?;
+        let query = [("usergroup", Some(id))];
+        let response = self.read("usergroups.users.list", &query).await;
+        let response = response.map_err(|failure| failure.needing("usergroups:read"))?;
+        response["users"]
+            .as_array()
+            .cloned()
+            .ok_or_else(classify::unreadable)
+    }
+
+    pub async fn send_bytes(&self, url: Url, content: &[u8]) -> Result<(), Failure> {
+        let session = self.client.open_session(&self.token).http_session_api;
+        let kind = "application/octet-stream".to_owned();
+        let sent = session.http_post_uri_binary::<Value>(url, kind, content, None);
+        (sent.await.map(drop)).map_err(|error| classify::sdk_error("the upload", &error))
+    }
+
     /// A socket address that works once. It holds a ticket, so it is a secret.
     pub async fn socket_url(&self) -> Result<Url, Failure> {
         let session = self.client.open_session(&self.app_token);
@@ -189,7 +217,7 @@ impl Api {
         classify::response(method, session.http_get(method, &query, None).await)
     }
 
-    async fn write(&self, method: &str, body: &Value) -> Result<Value, Failure> {
+    pub async fn write(&self, method: &str, body: &Value) -> Result<Value, Failure> {
         let session = self.client.open_session(&self.token).http_session_api;
         classify::response(method, session.http_post(method, body, None).await)
     }

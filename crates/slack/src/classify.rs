@@ -29,6 +29,16 @@ impl Failure {
         self.is(UNKNOWN_METHOD)
     }
 
+    /// For a call that cards can do without, so that a missing scope condemns only that call.
+    pub fn needing(mut self, scope: &str) -> Self {
+        if self.is("missing_scope") {
+            let reason =
+                format!("missing_scope: add the scope {scope} to the app, and reinstall it");
+            self.error = ChannelError::new(Refused, reason);
+        }
+        self
+    }
+
     pub fn may_pass(&self) -> bool {
         matches!(self.error.kind, RateLimited { .. } | NotSent | Uncertain)
     }
@@ -57,7 +67,7 @@ const CODES: &[(ErrorKind, &str, &[&str])] = &[
     (ChatGone, "the bot is not in the channel: add it with /invite",
         &["not_in_channel"]),
     (ChatGone, "the bot cannot see the chat: check its id, and /invite the bot if it is private",
-        &["channel_not_found"]),
+        &["channel_not_found", "invalid_channel"]),
     (ChatGone, "the channel is archived: unarchive it or choose another",
         &["is_archived", "is_inactive"]),
     (ChatGone, "the user cannot be reached there: check the user id",
@@ -79,13 +89,20 @@ const CODES: &[(ErrorKind, &str, &[&str])] = &[
           "invalid_metadata_format", "invalid_metadata_schema",
           "slack_connect_canvas_sharing_blocked", "slack_connect_file_link_sharing_blocked",
           "slack_connect_lists_sharing_blocked"]),
+    (Refused, "the workspace does not take this file: ask a workspace admin",
+        &["file_type_not_allowed", "file_upload_size_restricted", "file_uploads_disabled",
+          "file_uploads_except_images_disabled", "storage_limit_reached"]),
+    (Refused, "there is no such user group: check its id, which starts with S",
+        &["no_such_subteam"]),
+    (Refused, "user groups need a paid plan",
+        &["plan_upgrade_required"]),
     (Refused, "the press is too old to open a form",
         &["expired_trigger_id", "exchanged_trigger_id", "invalid_trigger_id"]),
     (NotSent, "the workspace has reached its message limit",
         &["message_limit_exceeded"]),
     (NotSent, "Slack cannot do this right now",
         &["service_unavailable", "request_timeout", "org_login_required", "team_added_to_org",
-          "external_channel_migrating", "update_failed"]),
+          "external_channel_migrating", "update_failed", "file_not_found", "file_update_failed"]),
     (Uncertain, "Slack failed part of the way through",
         &["fatal_error", "internal_error"]),
 ];

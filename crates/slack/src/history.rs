@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use askbridge_channel::{Message, Posted};
+use askbridge_channel::{Message, Outgoing, Posted};
 use askbridge_core::{Place, Timestamp};
 use serde_json::Value;
 
@@ -17,12 +17,26 @@ const PAGE_SIZE: &str = "500";
 pub async fn find(
     api: &Api,
     at: &Place,
-    key: &str,
+    message: &Outgoing,
     since: Timestamp,
 ) -> Result<Option<Posted>, Failure> {
-    if key.is_empty() {
+    if message.key.is_empty() {
         return Ok(None);
     }
+    let is_it = |entry: &Value, bot_user: Option<&str>| {
+        let is_own = bot_user.is_some() && entry["user"].as_str() == bot_user;
+        render::has_key(entry, &message.key) || (is_own && render::has_caption(entry, message))
+    };
+    search(api, at, since, is_it).await
+}
+
+/// The first recent message that `is_it` accepts, given the bot's user id if that may matter.
+pub async fn search(
+    api: &Api,
+    at: &Place,
+    since: Timestamp,
+    is_it: impl Fn(&Value, Option<&str>) -> bool,
+) -> Result<Option<Posted>, Failure> {
     let chat = api.chat_id(&at.chat).await?;
     let entries = match read(api, &chat, at.thread.as_deref(), since - CLOCK_SKEW).await {
         // The bot can post in places that it cannot read. A second card beats none.
@@ -31,7 +45,8 @@ pub async fn find(
         }
         result => result?,
     };
-    let found = entries.iter().find(|entry| render::has_key(entry, key));
+    let bot_user = api.bot_user(entries.iter().any(parse::has_file)).await?;
+    let found = entries.iter().find(|entry| is_it(entry, bot_user));
     Ok(found.and_then(|entry| Some(api::posted(entry["ts"].as_str()?, &chat, at))))
 }
 
@@ -39,7 +54,7 @@ pub async fn replies(api: &Api, at: &Place, since: Timestamp) -> Result<Vec<Mess
     let chat = api.chat_id(&at.chat).await?;
     let entries = read(api, &chat, at.thread.as_deref(), since).await?;
     let received_at = SystemTime::now().into();
-    let needed = entries.iter().any(parse::starts_with_mention);
+    let needed = entries.iter().any(parse::needs_bot_user);
     let bot_user = api.bot_user(needed).await?;
     let message = |entry| parse::message(&chat, entry, bot_user, received_at);
     Ok(entries.iter().filter_map(message).collect())

@@ -2,6 +2,7 @@
 
 mod api;
 mod classify;
+mod files;
 mod history;
 mod listen;
 mod parse;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
 };
-use askbridge_core::{Place, Timestamp};
+use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
 use secrecy::SecretString;
 use url::Url;
@@ -86,11 +87,21 @@ impl Adapter for Slack {
     }
 
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
-        api::in_time(self.api.post(to, message)).await
+        api::in_time(self.api.post(to, &message.hushed())).await
+    }
+
+    async fn post_file(
+        &self,
+        to: &Place,
+        message: &Outgoing,
+        file: &Attachment,
+        content: &[u8],
+    ) -> Result<Posted, ChannelError> {
+        files::post(&self.api, to, &message.hushed(), file, content).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
-        api::in_time(self.api.edit(at, id, message)).await
+        api::in_time(self.api.edit(at, id, &message.hushed())).await
     }
 
     async fn find(
@@ -99,13 +110,19 @@ impl Adapter for Slack {
         message: &Outgoing,
         since: Timestamp,
     ) -> Result<Option<Posted>, ChannelError> {
-        let found = api::in_time(history::find(&self.api, at, &message.key, since));
+        let found = api::in_time(history::find(&self.api, at, message, since));
         found.await.map_err(classify::without_effect)
     }
 
     async fn replies(&self, at: &Place, since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         let replies = api::in_time(history::replies(&self.api, at, since));
         replies.await.map_err(classify::without_effect)
+    }
+
+    async fn is_member(&self, _: &str, user: &str, group: &str) -> Result<bool, ChannelError> {
+        let members = api::in_time(self.api.members(group)).await;
+        let members = members.map_err(classify::without_effect)?;
+        Ok(members.iter().any(|member| member == user))
     }
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {

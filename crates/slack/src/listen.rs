@@ -161,7 +161,7 @@ async fn hand_over(
             event,
             received_at,
         } => {
-            let needed = parse::starts_with_mention(&event);
+            let needed = parse::needs_bot_user(&event);
             let bot_user = api::in_time(api.bot_user(needed)).await;
             let bot_user = bot_user.map_err(classify::without_effect)?;
             if let Some(message) = parse::message(&chat, &event, bot_user, received_at) {

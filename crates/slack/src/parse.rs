@@ -135,7 +135,6 @@ pub fn message(
     }
     let profile = &event["user_profile"];
     let name = ["display_name", "real_name", "name"].into_iter();
-    let has_file = event["subtype"] == "file_share" || event["files"][0].is_object();
     Some(Message {
         from: Sender {
             id: user,
@@ -149,7 +148,7 @@ pub fn message(
             Some(kind) => kind == "im",
             None => chat.starts_with('D'),
         },
-        text: if has_file {
+        text: if has_file(event) {
             String::new()
         } else {
             typed::as_typed(event, bot_user)
@@ -171,9 +170,14 @@ fn is_from_person(event: &Value) -> bool {
         && !attachments.any(|attachment| attachment["is_share"] == true)
 }
 
-pub fn starts_with_mention(event: &Value) -> bool {
+pub fn has_file(event: &Value) -> bool {
+    event["subtype"] == "file_share" || event["files"][0].is_object()
+}
+
+/// It may start by mentioning the bot, or be the bot's own file, which need not have a `bot_id`.
+pub fn needs_bot_user(event: &Value) -> bool {
     let text = event["text"].as_str().unwrap_or_default();
-    is_from_person(event) && text.trim_start().starts_with("<@")
+    is_from_person(event) && (has_file(event) || text.trim_start().starts_with("<@"))
 }
 
 /// The thread that a message is a reply in.

@@ -10,7 +10,7 @@ use askbridge_channel::{ChannelError, ErrorKind, Outgoing, fit, payload};
 use askbridge_core::{Button, Form, Place, Span, Style, Text};
 use serde_json::{Value, json};
 
-use crate::PAYLOAD_PREFIX;
+use crate::{PAYLOAD_PREFIX, parse};
 
 const SECTION_LIMIT: usize = 3000;
 /// The limit of `text` in `chat.update`. In bytes, which is safe whatever Slack counts.
@@ -46,6 +46,31 @@ pub fn edit(chat: &str, id: &str, message: &Outgoing) -> Value {
     body["ts"] = id.into();
     body["blocks"] = blocks(message);
     body
+}
+
+/// Shares an uploaded file. A comment is always `mrkdwn`, so the plain form leaves out the file's
+/// name, which the file shows anyway.
+pub fn share(to: &Place, message: &Outgoing, file: &str, title: &str) -> Value {
+    let mut body = json!({"channel_id": to.chat, "files": [{"id": file, "title": title}]});
+    if message.plain {
+        body["initial_comment"] = first_line(message).into();
+    } else {
+        body["blocks"] = blocks(message).to_string().into();
+    }
+    if let Some(thread) = &to.thread {
+        body["thread_ts"] = thread.as_str().into();
+    }
+    body
+}
+
+/// Whether a message from history is a file with this caption. A file takes no metadata.
+pub fn has_caption(entry: &Value, message: &Outgoing) -> bool {
+    let text = entry["text"].as_str().unwrap_or_default();
+    parse::has_file(entry) && text.lines().next() == Some(&first_line(message))
+}
+
+fn first_line(message: &Outgoing) -> String {
+    escape(message.text.unstyled().lines().next().unwrap_or_default())
 }
 
 /// A submission names no chat, so the modal carries the place of the card.
@@ -137,7 +162,9 @@ fn fits_fallback(text: &Text) -> bool {
 /// The `text` of a message, which notifications and screen readers use.
 fn top_level(text: &Text) -> String {
     let pieces = text.spans.iter().map(|span| match mentioned(span) {
-        Some(user) => format!("<@{user}>"),
+        Some(Mentioned::User(user)) => format!("<@{user}>"),
+        Some(Mentioned::Group(group)) => format!("<!subteam^{group}>"),
+        None if span.link().is_some() => format!("<{}>", escape(&span.text)),
         None => escape(&span.text),
     });
     pieces.collect()
@@ -190,8 +217,11 @@ fn rich_text(text: &Text) -> Vec<Value> {
 }
 
 fn inline(span: &Span) -> Value {
-    if let Some(user) = mentioned(span) {
-        return json!({"type": "user", "user_id": user});
+    match (mentioned(span), span.link()) {
+        (Some(Mentioned::User(id)), _) => return json!({"type": "user", "user_id": id}),
+        (Some(Mentioned::Group(id)), _) => return json!({"type": "usergroup", "usergroup_id": id}),
+        (None, Some(address)) => return json!({"type": "link", "url": address}),
+        (None, None) => {}
     }
     let styled = |style: &str| json!({"type": "text", "text": span.text, "style": {style: true}});
     match span.style {
@@ -205,17 +235,28 @@ fn inline(span: &Span) -> Value {
             "format": "{date_short} {time}",
             "fallback": span.text,
         }),
-        Style::Plain | Style::Pre | Style::Mention(_) => json!({"type": "text", "text": span.text}),
+        Style::Plain | Style::Pre | Style::Mention(_) | Style::Link => {
+            json!({"type": "text", "text": span.text})
+        }
     }
 }
 
+enum Mentioned<'a> {
+    User(&'a str),
+    Group(&'a str),
+}
+
 /// An id of any other form would be markup, or get the message refused.
-fn mentioned(span: &Span) -> Option<&str> {
-    let Style::Mention(id) = &span.style else {
+fn mentioned(span: &Span) -> Option<Mentioned<'_>> {
+    let Style::Mention(who) = &span.style else {
         return None;
     };
+    let (id, mentioned) = match who.strip_prefix("group:") {
+        Some(id) => (id, Mentioned::Group(id)),
+        None => (who.as_str(), Mentioned::User(who)),
+    };
     let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    is_id.then_some(id)
+    is_id.then_some(mentioned)
 }
 
 fn button(button: &Button) -> Value {

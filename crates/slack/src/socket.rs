@@ -153,10 +153,12 @@ async fn connect(api: &Api) -> Result<Stream, ChannelError> {
     }
 }
 
-/// With `api_url`, a socket stays on that host or under it, as Slack's own are under `slack.com`.
-fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
+/// With `api_url`, a socket or an upload stays on that host or under it, as Slack's own are under
+/// `slack.com`.
+pub fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
+    let is_encrypted = matches!(socket.scheme(), "wss" | "https");
     let Some(api_url) = api_url else {
-        return socket.scheme() == "wss";
+        return is_encrypted;
     };
     let is_loopback = |url: &Url| match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -166,7 +168,7 @@ fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
     let is_under = (socket.domain().zip(api_url.domain()))
         .is_some_and(|(socket, api)| socket.ends_with(&format!(".{api}")));
     let same_host = socket.host() == api_url.host() || is_loopback(socket) && is_loopback(api_url);
-    (socket.scheme() == "wss" || api_url.scheme() == "http") && (same_host || is_under)
+    (is_encrypted || api_url.scheme() == "http") && (same_host || is_under)
 }
 
 pub fn lost(reason: &str) -> ChannelError {

@@ -27,6 +27,7 @@ const CHECK_TOKEN: &str = "check the token that @BotFather gave, and api_url if 
 const ADD_BOT: &str = "add the bot to the chat";
 const START_BOT: &str = "that person must open the bot's chat and press Start";
 const ALLOW_BOT: &str = "allow the bot to send messages in the chat";
+const ALLOW_FILES: &str = "allow the bot to send files in the chat";
 const REMOVE_WEBHOOK: &str = "remove the bot's webhook with deleteWebhook, or use another bot";
 const CHECK_TOPIC: &str = "check that thread is the id of an open forum topic";
 const BAD_CONTROLS: &str = "Telegram refused the buttons";
@@ -55,6 +56,9 @@ const KNOWN: &[(&str, ErrorKind, &str)] = &[
     ("message thread not found", ChatGone, CHECK_TOPIC),
     ("TOPIC_CLOSED", ChatGone, CHECK_TOPIC),
     ("TOPIC_DELETED", ChatGone, CHECK_TOPIC),
+    ("not enough rights to send documents", Refused, ALLOW_FILES),
+    ("CHAT_SEND_DOCS_FORBIDDEN", Refused, ALLOW_FILES),
+    ("CHAT_SEND_MEDIA_FORBIDDEN", Refused, ALLOW_FILES),
     ("not enough rights", ChatGone, ALLOW_BOT),
     ("have no rights to send a message", ChatGone, ALLOW_BOT),
     ("need administrator rights", ChatGone, ALLOW_BOT),
@@ -106,6 +110,11 @@ fn by_code(code: u64, from_telegram: bool) -> ChannelError {
             NotSent,
             "Conflict, terminated by other getUpdates request",
             "a second poller is using this bot token, so stop it or use another bot",
+        ),
+        413 => (
+            Refused,
+            "Request Entity Too Large",
+            "check any proxy on the way to Telegram",
         ),
         400 if from_telegram => (Refused, "Bad Request", "Telegram refused the request"),
         403 if from_telegram => (ChatGone, "Forbidden", ALLOW_BOT),

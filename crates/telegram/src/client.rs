@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use reqwest::header::RETRY_AFTER;
+use reqwest::multipart::{Form, Part};
 use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,13 @@ pub struct Client {
 pub struct Request {
     method: &'static str,
     pub body: Value,
+    pub document: Option<Document>,
+}
+
+pub struct Document {
+    pub name: String,
+    pub media_type: String,
+    pub content: Vec<u8>,
 }
 
 impl Request {
@@ -38,7 +46,22 @@ impl Request {
         Self {
             method: P::NAME,
             body: json!(payload),
+            document: None,
         }
+    }
+
+    /// In a form, every value but a string is written as JSON.
+    fn form(&self, document: &Document) -> reqwest::Result<Form> {
+        let fields = self.body.as_object().into_iter().flatten();
+        let mut form = Form::new();
+        for (key, value) in fields.filter(|(key, _)| *key != "document") {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            form = form.text(key.clone(), text);
+        }
+        let part = Part::bytes(document.content.clone()).file_name(document.name.clone());
+        Ok(form.part("document", part.mime_str(&document.media_type)?))
     }
 
     /// What a rate limit on this request applies to.
@@ -75,7 +98,15 @@ impl Client {
 
     pub async fn call_within(&self, request: &Request, limit: Duration) -> Result<Value, Failure> {
         let post = self.http.post(self.url(request.method));
-        let response = post.json(&request.body).timeout(limit).send().await;
+        let post = match &request.document {
+            Some(document) => post.multipart(
+                request
+                    .form(document)
+                    .map_err(|error| classify::transport(&error))?,
+            ),
+            None => post.json(&request.body),
+        };
+        let response = post.timeout(limit).send().await;
         let response = response.map_err(|error| classify::transport(&error))?;
         let status = response.status().as_u16();
         let retry_after = (response.headers().get(RETRY_AFTER))

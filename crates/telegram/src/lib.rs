@@ -13,8 +13,9 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
+    UPLOAD_LIMIT,
 };
-use askbridge_core::{Place, Timestamp};
+use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
 use secrecy::SecretString;
 use teloxide::payloads::GetMe;
@@ -60,8 +61,42 @@ impl Telegram {
         self.identity.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn send(&self, to: &Place, message: &Outgoing) -> Result<Posted, Failure> {
-        let sent = self.client.call(&render::post(to, message)?).await?;
+    /// Sends what `render` makes, and follows a group that has moved. `limit` covers both attempts.
+    async fn send(
+        &self,
+        to: &Place,
+        message: &Outgoing,
+        limit: Duration,
+        render: impl Fn(&Place, &Outgoing) -> Result<Request, ChannelError>,
+    ) -> Result<Posted, ChannelError> {
+        let (to, message) = render::address(to, message);
+        let sending = async {
+            match self.send_once(&to, &render(&to, &message)?, limit).await {
+                Err(Failure::Migrated(chat)) => {
+                    tracing::warn!(
+                        "Telegram group {} is now supergroup {chat}: put that id in the configuration",
+                        to.chat
+                    );
+                    let moved = Place::chat(chat.to_string());
+                    let request = render(&moved, &render::without_quote(&message))?;
+                    self.send_once(&moved, &request, limit).await
+                }
+                sent => sent,
+            }
+        };
+        match tokio::time::timeout(limit, sending).await {
+            Ok(sent) => sent.map_err(ChannelError::from),
+            Err(_) => Err(classify::timed_out()),
+        }
+    }
+
+    async fn send_once(
+        &self,
+        to: &Place,
+        request: &Request,
+        limit: Duration,
+    ) -> Result<Posted, Failure> {
+        let sent = self.client.call_within(request, limit).await?;
         parse::posted(&sent, to, now()).ok_or_else(|| classify::unreadable().into())
     }
 }
@@ -93,25 +128,19 @@ impl Adapter for Telegram {
     }
 
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
-        let (to, message) = render::address(to, message);
-        let sending = async {
-            match self.send(&to, &message).await {
-                Err(Failure::Migrated(chat)) => {
-                    tracing::warn!(
-                        "Telegram group {} is now supergroup {chat}: put that id in the configuration",
-                        to.chat
-                    );
-                    let moved = Place::chat(chat.to_string());
-                    self.send(&moved, &render::without_quote(&message)).await
-                }
-                sent => sent,
-            }
-        };
-        // One limit covers both attempts.
-        match tokio::time::timeout(self.client.timeout, sending).await {
-            Ok(sent) => sent.map_err(ChannelError::from),
-            Err(_) => Err(classify::timed_out()),
-        }
+        self.send(to, message, self.client.timeout, render::post)
+            .await
+    }
+
+    async fn post_file(
+        &self,
+        to: &Place,
+        message: &Outgoing,
+        file: &Attachment,
+        content: &[u8],
+    ) -> Result<Posted, ChannelError> {
+        let render = |to: &Place, message: &Outgoing| render::document(to, message, file, content);
+        self.send(to, message, UPLOAD_LIMIT, render).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {

@@ -74,11 +74,12 @@ fn with_code(text: &Text, triggers: &[Range<usize>]) -> Text {
     })
 }
 
-/// `text` with a joiner after the sigil of each trigger.
+/// `text` with a joiner after the sigil of each trigger. One would spoil a link.
 fn with_joiners(text: &Text, triggers: &[Range<usize>]) -> Text {
     rewrite(text, triggers, |style, part, has_sigil| {
         let (sigil, name) = part.split_at(1);
-        has_sigil.then(|| (style.clone(), format!("{sigil}{JOINER}{name}")))
+        (has_sigil && *style != Style::Link)
+            .then(|| (style.clone(), format!("{sigil}{JOINER}{name}")))
     })
 }
 
@@ -150,6 +151,7 @@ fn entity(style: &Style, offset: usize, length: usize) -> Option<Value> {
         Style::Strike => MessageEntityKind::Strikethrough,
         Style::Code => MessageEntityKind::Code,
         Style::Pre => MessageEntityKind::Pre { language: None },
+        Style::Link => MessageEntityKind::Url,
         Style::Mention(user) => MessageEntityKind::TextMention {
             user: user_with_id(user.parse().ok()?),
         },

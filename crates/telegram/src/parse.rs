@@ -116,7 +116,8 @@ fn quote(message: &Value, topic: Option<&str>, bot: &Identity) -> Option<Quote> 
     }
     let is_own = id(&quoted["from"]["id"]).is_some_and(|author| Some(author) == bot.id)
         && !has_any(quoted, FORWARDED);
-    let text = quoted["text"].as_str().filter(|_| is_own);
+    let text = quoted["text"].as_str().or(quoted["caption"].as_str());
+    let text = text.filter(|_| is_own);
     Some(Quote {
         id: quoted_id,
         own: text.map(|text| text.replace(JOINER, "")).zip(stamp(quoted)),

@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 
 use askbridge_channel::fit::{self, utf16_len};
-use askbridge_channel::{ChannelError, ErrorKind, Outgoing, payload};
-use askbridge_core::{Button, Controls, Place};
+use askbridge_channel::{ChannelError, ErrorKind, Outgoing, payload, upload_name};
+use askbridge_core::{Attachment, Button, Controls, Place};
 use serde_json::{Value, json};
-use teloxide::payloads::{AnswerCallbackQuery, EditMessageText, SendMessage};
+use teloxide::payloads::{AnswerCallbackQuery, EditMessageText, SendDocument, SendMessage};
 use teloxide::types::{
-    CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, LinkPreviewOptions, MessageId,
-    Recipient, ReplyParameters, ThreadId,
+    CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, InputFile, LinkPreviewOptions,
+    MessageId, Recipient, ReplyParameters, ThreadId,
 };
 
-use crate::client::Request;
+use crate::client::{Document, Request};
 use crate::markup::mark;
 use crate::{PAYLOAD_PREFIX, is_direct};
 
@@ -32,12 +32,12 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 };
 
 pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
-    let marked = mark(&message.text, message.plain);
+    let marked = mark(&message.hushed().text, message.plain);
     let mut send = SendMessage::new(recipient(to)?, marked.text);
     send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
     send.link_preview_options = Some(NO_PREVIEW);
-    send.reply_parameters = (message.reply_to.as_deref().and_then(message_id))
-        .map(|id| ReplyParameters::new(id).allow_sending_without_reply());
+    send.reply_parameters = quote(message);
+    send.disable_notification = message.silent.then_some(true);
     if message.prompt {
         let force_reply = ForceReply {
             selective: !is_direct(to),
@@ -52,10 +52,38 @@ pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
     Ok(request)
 }
 
+/// Images too go as documents, which get a thumbnail and keep their bytes. A photo is recompressed.
+pub fn document(
+    to: &Place,
+    message: &Outgoing,
+    file: &Attachment,
+    content: &[u8],
+) -> Result<Request, ChannelError> {
+    let marked = mark(&message.hushed().text, message.plain);
+    let mut send = SendDocument::new(recipient(to)?, InputFile::memory(Vec::new()));
+    send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
+    send.caption = Some(marked.text);
+    send.reply_parameters = quote(message);
+    send.disable_notification = message.silent.then_some(true);
+    // Left to itself, Telegram makes a video of a GIF, and of a WebP a sticker with no caption.
+    let is_left_alone = matches!(file.media_type.as_str(), "image/png" | "image/jpeg");
+    send.disable_content_type_detection = Some(!is_left_alone);
+    let mut request = Request::new(&send);
+    if !marked.entities.is_empty() {
+        request.body["caption_entities"] = marked.entities.into();
+    }
+    request.document = Some(Document {
+        name: upload_name(file),
+        media_type: file.media_type.clone(),
+        content: content.to_vec(),
+    });
+    Ok(request)
+}
+
 pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, ChannelError> {
     let gone = || ChannelError::new(ErrorKind::MessageGone, "that is no Telegram message id");
     let id = message_id(id).ok_or_else(gone)?;
-    let marked = mark(&message.text, message.plain);
+    let marked = mark(&message.hushed().text, message.plain);
     let mut edit = EditMessageText::new(recipient(at)?, id, marked.text);
     edit.link_preview_options = Some(NO_PREVIEW);
     let mut request = with_entities(Request::new(&edit), marked.entities);
@@ -92,6 +120,11 @@ pub fn without_quote(message: &Outgoing) -> Outgoing {
         reply_to: None,
         ..message.clone()
     }
+}
+
+fn quote(message: &Outgoing) -> Option<ReplyParameters> {
+    let id = message_id(message.reply_to.as_deref()?)?;
+    Some(ReplyParameters::new(id).allow_sending_without_reply())
 }
 
 fn with_entities(mut request: Request, entities: Vec<Value>) -> Request {

@@ -5,7 +5,9 @@
 //! every error on the way is checked for secrets.
 
 pub mod faults;
+pub mod files;
 mod inlet;
+pub mod mentions;
 pub mod messages;
 pub mod posts;
 pub mod presses;
@@ -27,6 +29,23 @@ macro_rules! adapter_suite {
             whatever_fits_is_accepted,
             a_private_post_is_seen_by_one_user,
             a_post_can_quote_even_a_deleted_message,
+        );
+        $crate::adapter_suite!(@cases $setup, files:
+            a_file_arrives_whole_in_every_kind_of_chat,
+            a_file_of_the_largest_size_is_accepted,
+            an_awkward_file_name_stays_text,
+            an_image_is_named_as_one,
+            a_file_can_quote_and_be_silent,
+            a_reply_names_the_file_and_the_file_is_no_input,
+            a_file_that_broke_off_is_uncertain_and_found_in_history,
+            failed_files_are_classified_and_not_retried,
+        );
+        $crate::adapter_suite!(@cases $setup, mentions:
+            a_card_notifies_exactly_those_that_it_mentions,
+            a_silent_post_notifies_nobody,
+            a_link_is_written_out_and_clickable,
+            membership_is_looked_up_each_time,
+            a_failed_look_up_is_an_error,
         );
         $crate::adapter_suite!(@cases $setup, presses:
             every_control_of_a_full_single_choice_card_works,

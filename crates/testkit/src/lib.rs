@@ -14,10 +14,13 @@ pub mod store_suite;
 pub mod strategies;
 mod team;
 pub mod telegram;
+mod upload;
 mod world;
 
 pub use api::{Api, Reply};
 pub use bridge::Bridge;
 pub use stand_in::{Chat, Say, SayKind, StandIn, User, drop_connection, serve};
 pub use team::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, CY_TOKEN, OTHER_AGENT_TOKEN, Platform, Team};
-pub use world::{Call, Control, Fault, OpenForm, Request, Rule, Shown, World, eventually};
+pub use world::{
+    Call, Control, Fault, OpenForm, Request, Rule, Shown, ShownFile, World, eventually,
+};

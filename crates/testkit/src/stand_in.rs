@@ -6,12 +6,16 @@ use askbridge_core::{Place, Timestamp};
 use async_trait::async_trait;
 use axum::Router;
 use axum::body::{Body, Bytes};
+use axum::extract::DefaultBodyLimit;
 use axum::response::Response;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Control, OpenForm, Shown, World};
+
+/// Above each platform's own limit, which its stand-in enforces.
+const LARGEST_BODY: usize = 64 << 20;
 
 /// A platform on a loopback port. It refuses what the platform refuses, and stops when dropped.
 #[async_trait]
@@ -34,6 +38,14 @@ pub trait StandIn: Send + Sync + 'static {
 
     /// A thread or forum topic in a shared chat.
     fn thread(&self, chat: &Chat, number: u32) -> Chat;
+
+    fn has_groups(&self) -> bool {
+        true
+    }
+
+    /// Sets who is in a user group or has a role, and returns its `group:ID` or `role:ID`.
+    /// Panics on a platform that has neither.
+    fn group(&self, number: u32, members: &[&User]) -> String;
 
     /// Presses `control` as `message` shows it, which may be out of date. Returns whether the bot
     /// acknowledged within three seconds. What the bot says back appears in the [`World`].
@@ -69,7 +81,7 @@ pub struct User {
 }
 
 /// A chat, by the `chat` and `thread` that a destination would give.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Chat {
     pub id: String,
     pub thread: Option<String>,
@@ -150,7 +162,7 @@ impl Say {
 pub async fn serve(build: impl FnOnce(&str) -> Router) -> (String, AbortOnDropHandle<()>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
     let url = format!("http://{}", listener.local_addr().expect("a bound port"));
-    let router = build(&url);
+    let router = build(&url).layer(DefaultBodyLimit::max(LARGEST_BODY));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let task = tokio::spawn(async move {
         axum::serve(listener, router).await.expect("serving");

@@ -1,6 +1,7 @@
 //! The part of a stand-in that is the same on every platform: what people see, what the bot
 //! asked for, and the faults that a test has arranged.
 
+use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,7 +25,7 @@ struct State {
 }
 
 /// Something the bot showed: a message, or a toast or ephemeral message for one user.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shown {
     /// Unique in the whole stand-in.
     pub id: String,
@@ -35,8 +36,13 @@ pub struct Shown {
     pub controls: Vec<Control>,
     /// The one user who sees it. Set for a direct message too.
     pub private_to: Option<String>,
-    /// User ids, or words such as `everyone`, that the platform would notify.
+    /// User ids, `group:ID`, `role:ID` or words such as `everyone`, that its mentions notify.
     pub notified: Vec<String>,
+    /// It was posted with the platform's flag for no sound. Slack has none.
+    pub silent: bool,
+    /// The addresses in it that can be clicked.
+    pub links: Vec<String>,
+    pub file: Option<ShownFile>,
     /// Whether the platform would unfurl a link in it.
     pub previews: bool,
     /// Whether it opens the reader's reply box.
@@ -45,6 +51,19 @@ pub struct Shown {
     pub edits: u32,
     /// The platform's own JSON for it.
     pub raw: Value,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct ShownFile {
+    pub name: String,
+    pub content: Vec<u8>,
+}
+
+/// Without the content, which can be megabytes.
+impl fmt::Debug for ShownFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} ({} bytes)", self.name, self.content.len())
+    }
 }
 
 /// A button, or one option of a select.
@@ -79,6 +98,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
+    /// The request that makes a message appear, with or without a file.
     Post,
     Edit,
     /// Starting a long poll or a socket.
@@ -86,6 +106,8 @@ pub enum Call {
     History,
     /// Answering a press: a toast, an ephemeral message or a form.
     React,
+    /// Asking who is in a group, or has a role.
+    Lookup,
     Other,
 }
 
@@ -104,6 +126,8 @@ pub enum Fault {
     /// Refuses a message that has markup, and takes one in the platform's simplest form.
     RefuseMarkup,
     RefuseControls,
+    /// The bot may post text, but no file.
+    RefuseFiles,
     /// Another bot process has taken the connection over.
     Conflict,
 }

@@ -36,11 +36,12 @@ pub async fn failed_posts_and_edits_are_classified_and_not_retried(rig: &Rig<'_>
     }
 }
 
-fn is_class_of(fault: Fault, kind: ErrorKind) -> bool {
+pub(super) fn is_class_of(fault: Fault, kind: ErrorKind) -> bool {
     match (fault, kind) {
         (Fault::RateLimit(asked), ErrorKind::RateLimited { wait, .. }) => wait == asked,
         // An adapter cannot know that nothing was done behind a 503.
         (Fault::Down, ErrorKind::NotSent | ErrorKind::Uncertain)
+        | (Fault::RefuseFiles, ErrorKind::Refused)
         | (Fault::Blocked, ErrorKind::ChatGone)
         | (Fault::Unauthorised, ErrorKind::Unauthorised) => true,
         _ => false,

@@ -16,6 +16,7 @@ pub struct Seen {
     /// Styles, links or times. Escapes and mentions are part of the simplest form.
     pub has_markup: bool,
     pub has_bare_link: bool,
+    pub links: Vec<String>,
 }
 
 struct Reader<'a> {
@@ -54,8 +55,12 @@ pub fn notified(content: &str, allowed: &Value) -> Vec<String> {
         };
         let id = tag.trim_start_matches(['&', '!']);
         let is_allowed = parses(kind) || list(&allowed[kind]).iter().any(|listed| listed == id);
-        if id.parse::<u64>().is_ok() && is_allowed && !notified.iter().any(|known| known == id) {
-            notified.push(id.to_owned());
+        let who = match kind {
+            "roles" => format!("role:{id}"),
+            _ => id.to_owned(),
+        };
+        if id.parse::<u64>().is_ok() && is_allowed && !notified.contains(&who) {
+            notified.push(who);
         }
     }
     notified
@@ -153,10 +158,9 @@ impl Reader<'_> {
                 let seconds = time.split(':').next()?.parse().ok()?;
                 return self.put(&Timestamp::from_seconds(seconds).readable(), rest);
             }
-            return self.put(
-                Some(tag).filter(|tag| is_link(tag) && !tag.contains(' '))?,
-                rest,
-            );
+            let address = Some(tag).filter(|tag| is_link(tag) && !tag.contains(' '))?;
+            self.seen.links.push(address.to_owned());
+            return self.put(address, rest);
         }
         if let Some((label, rest)) = source.strip_prefix('[').and_then(|s| s.split_once("](")) {
             let (address, rest) = rest.split_once(')')?;
@@ -169,6 +173,7 @@ impl Reader<'_> {
             .find(|c: char| c.is_whitespace() || c == '<')
             .unwrap_or(source.len());
         self.seen.has_bare_link = true;
+        self.seen.links.push(source[..end].to_owned());
         self.put(&source[..end], &source[end..])
     }
 

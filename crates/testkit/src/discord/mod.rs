@@ -5,6 +5,8 @@ mod markdown;
 mod people;
 mod rest;
 mod rules;
+mod server;
+mod shown;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -43,6 +45,7 @@ const RESPONSE_LIMIT: Duration = Duration::from_secs(3);
 const FIRST_USER: u64 = 110_000_000_000_000_000;
 const FIRST_CHANNEL: u64 = 120_000_000_000_000_000;
 const FIRST_THREAD: u64 = 130_000_000_000_000_000;
+const FIRST_ROLE: u64 = 140_000_000_000_000_000;
 
 impl DiscordStandIn {
     pub async fn start() -> Self {
@@ -162,6 +165,13 @@ impl StandIn for DiscordStandIn {
         let parent = number(&chat.id);
         let id = FIRST_THREAD + ((parent - FIRST_CHANNEL) << 32) + u64::from(thread);
         self.platform.state().open(id, Kind::Thread { parent })
+    }
+
+    fn group(&self, role: u32, members: &[&User]) -> String {
+        let id = FIRST_ROLE + u64::from(role);
+        let members = members.iter().map(|user| number(&user.id)).collect();
+        self.platform.state().server.roles.insert(id, members);
+        format!("role:{id}")
     }
 
     async fn press(&self, user: &User, message: &Shown, control: &Control) -> bool {

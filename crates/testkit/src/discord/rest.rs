@@ -11,14 +11,19 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::state::{BOT, Kind, State, id_of, list, merged, time_json};
+use super::rules::{EPHEMERAL, SUPPRESS_NOTIFICATIONS};
+use super::shown::{has_flag, shown, text_of};
+use super::state::{BOT, GUILD, Kind, State, id_of, list, merged, time_json};
 use super::{INTERACTION_TOKEN, Platform, RESPONSE_LIMIT, TOKEN, markdown, rules};
-use crate::{Call, Control, Fault, OpenForm, Shown, drop_connection};
+use crate::upload::{self, Upload};
+use crate::{Call, Fault, OpenForm, Shown, drop_connection};
 
 #[derive(Clone, Copy)]
 enum Route {
     Gateway,
     Me,
+    Servers,
+    Member(u64),
     OpenDirect,
     Channel(u64),
     EditChannel(u64),
@@ -39,8 +44,7 @@ const UNAUTHORISED: Refusal = Refusal::Error(401, 0, "401: Unauthorized");
 const UNKNOWN_CHANNEL: Refusal = Refusal::Error(404, 10003, "Unknown Channel");
 const UNKNOWN_MESSAGE: Refusal = Refusal::Error(404, 10008, "Unknown Message");
 const INVALID: Refusal = Refusal::Error(400, 50035, "Invalid Form Body");
-const SUPPRESS_EMBEDS: u64 = 1 << 2;
-const EPHEMERAL: u64 = 1 << 6;
+const LARGEST_FILE: usize = 10 << 20;
 
 pub async fn handle(
     extract::State(platform): extract::State<Arc<Platform>>,
@@ -62,8 +66,13 @@ pub async fn handle(
         return Refusal::Error(404, 0, "404: Not Found").into_response();
     };
     let method = format!("{verb} {path}");
-    let body = match verb {
-        Method::GET => json!(query),
+    let upload = upload::read(&headers, &body).await;
+    let upload = upload.filter(|_| matches!(route, Route::Post(_)));
+    let body = match upload.as_ref().map(|form| form.fields.as_slice()) {
+        Some([(key, json)]) if key == "payload_json" => {
+            serde_json::from_str(json).unwrap_or_default()
+        }
+        _ if verb == Method::GET => json!(query),
         _ => serde_json::from_slice(&body).unwrap_or_default(),
     };
     let chat = platform.chat_of(route);
@@ -78,7 +87,9 @@ pub async fn handle(
         platform.world.violation(format!("{method}: a wrong token"));
         return UNAUTHORISED.into_response();
     }
-    let is_json = verb == Method::GET || header("content-type") == Some("application/json");
+    let is_json = verb == Method::GET
+        || upload.is_some()
+        || header("content-type") == Some("application/json");
     if !is_json || !header("user-agent").is_some_and(|agent| agent.starts_with("DiscordBot (")) {
         platform
             .world
@@ -94,7 +105,7 @@ pub async fn handle(
             Some(Fault::Delay(delay)) => tokio::time::sleep(delay).await,
             _ => {}
         }
-        let outcome = platform.answer(route, &body, fault);
+        let outcome = platform.answer(route, &body, upload, fault);
         if let Err(Refusal::Violation(rule)) = &outcome {
             platform.world.violation(format!("{method}: {rule}"));
         }
@@ -116,6 +127,10 @@ fn route(verb: &Method, path: &str) -> Option<(Route, String)> {
     let route = match (verb.as_str(), parts.as_slice()) {
         ("GET", ["gateway", "bot"]) => Route::Gateway,
         ("GET", ["users", "@me"]) => Route::Me,
+        ("GET", ["users", "@me", "guilds"]) => Route::Servers,
+        ("GET", ["guilds", server, "members", user]) if id(server)? == GUILD => {
+            Route::Member(id(user)?)
+        }
         ("POST", ["users", "@me", "channels"]) => Route::OpenDirect,
         ("GET", ["channels", channel]) => Route::Channel(id(channel)?),
         ("PATCH", ["channels", channel]) => Route::EditChannel(id(channel)?),
@@ -144,6 +159,7 @@ impl Route {
             Self::Edit(..) => Call::Edit,
             Self::History(_) => Call::History,
             Self::Respond(_) => Call::React,
+            Self::Servers | Self::Member(_) => Call::Lookup,
             _ => Call::Other,
         }
     }
@@ -152,7 +168,7 @@ impl Route {
         match self {
             Self::Channel(id) | Self::EditChannel(id) | Self::History(id) => Some(id),
             Self::Post(id) | Self::Edit(id, _) => Some(id),
-            Self::Gateway | Self::Me | Self::OpenDirect | Self::Respond(_) => None,
+            _ => None,
         }
     }
 }
@@ -177,7 +193,13 @@ impl Platform {
         )
     }
 
-    fn answer(&self, route: Route, body: &Value, fault: Option<Fault>) -> Result<Value, Refusal> {
+    fn answer(
+        &self,
+        route: Route,
+        body: &Value,
+        upload: Option<Upload>,
+        fault: Option<Fault>,
+    ) -> Result<Value, Refusal> {
         let state = &mut *self.state();
         if fault == Some(Fault::Unauthorised) {
             return Err(UNAUTHORISED);
@@ -185,6 +207,8 @@ impl Platform {
         if let Some(channel) = route.channel() {
             let chat = state.chat(channel).ok_or(UNKNOWN_CHANNEL)?;
             meet_fault(fault, chat.direct, body)?;
+        } else if route.call() == Call::Lookup {
+            meet_fault(fault, false, body)?;
         }
         match route {
             Route::Gateway => Ok(json!({
@@ -195,6 +219,12 @@ impl Platform {
                 },
             })),
             Route::Me => Ok(state.user_json(BOT)),
+            Route::Servers => Ok(state.servers_json()),
+            Route::Member(user) => {
+                state
+                    .member_json(user)
+                    .ok_or(Refusal::Error(404, 10007, "Unknown Member"))
+            }
             Route::OpenDirect => {
                 let user = id_of(&body["recipient_id"]).ok_or("no recipient_id")?;
                 if !state.names.contains_key(&user) {
@@ -216,7 +246,7 @@ impl Platform {
                 Ok(state.channel_json(id))
             }
             Route::History(channel) => self.history(state, channel, body),
-            Route::Post(channel) => self.post(state, channel, body),
+            Route::Post(channel) => self.post(state, channel, body, upload),
             Route::Edit(channel, id) => self.edit(state, channel, id, body),
             Route::Respond(id) => self.respond(state, id, body),
         }
@@ -250,8 +280,21 @@ impl Platform {
         Ok(page.into_iter().map(seen).collect())
     }
 
-    fn post(&self, state: &mut State, channel: u64, body: &Value) -> Result<Value, Refusal> {
-        rules::new_message(body)?;
+    fn post(
+        &self,
+        state: &mut State,
+        channel: u64,
+        body: &Value,
+        upload: Option<Upload>,
+    ) -> Result<Value, Refusal> {
+        rules::new_message(body, upload.as_ref())?;
+        let file = upload.map(|upload| upload.file);
+        if file
+            .as_ref()
+            .is_some_and(|file| file.content.len() > LARGEST_FILE)
+        {
+            return Err(Refusal::Error(413, 40005, "Request entity too large"));
+        }
         let nonce = body["nonce"].as_str();
         let earlier = nonce.and_then(|nonce| state.nonces.get(nonce));
         if let Some((channel, id)) = earlier.filter(|_| body["enforce_nonce"] == true) {
@@ -276,6 +319,14 @@ impl Platform {
             }
         }
         let id = id_of(&message["id"]).expect("an id");
+        if let Some(file) = file {
+            let url = format!("{}/attachments/{id}", self.url);
+            message["attachments"] = json!([{
+                "id": state.new_id(None).to_string(), "filename": file.name,
+                "size": file.content.len(), "url": url, "proxy_url": url,
+            }]);
+            state.files.insert(id.to_string(), file);
+        }
         state
             .nonces
             .extend(nonce.map(|nonce| (nonce.to_owned(), (channel, id))));
@@ -374,6 +425,9 @@ fn meet_fault(fault: Option<Fault>, direct: bool, body: &Value) -> Result<(), Re
             "Cannot send messages to this user",
         )),
         Some(Fault::Blocked) => Err(Refusal::Error(403, 50001, "Missing Access")),
+        Some(Fault::RefuseFiles) if !list(&body["attachments"]).is_empty() => {
+            Err(Refusal::Error(403, 50013, "Missing Permissions"))
+        }
         Some(Fault::RefuseMarkup) if has_markup() => Err(INVALID),
         Some(Fault::RefuseControls) if !list(&body["components"]).is_empty() => Err(INVALID),
         _ => Ok(()),
@@ -385,8 +439,9 @@ fn with_fields(mut message: Value, body: &Value) -> Value {
     if let Some(content) = body["content"].as_str() {
         message["content"] = json!(content.trim());
     }
-    if body["flags"].is_u64() {
-        message["flags"] = body["flags"].clone();
+    if let Some(flags) = body["flags"].as_u64() {
+        let lasting = message["flags"].as_u64().unwrap_or(0) & SUPPRESS_NOTIFICATIONS;
+        message["flags"] = json!(flags | lasting);
     }
     if body["components"].is_array() {
         message["components"] = numbered(&body["components"], &mut 0);
@@ -405,61 +460,6 @@ fn numbered(components: &Value, last_id: &mut u32) -> Value {
         component
     };
     list(components).iter().map(number).collect()
-}
-
-fn shown(state: &State, channel: u64, message: &Value, body: &Value) -> Shown {
-    let content = text_of(&message["content"]);
-    let seen = markdown::show(&content, &state.names);
-    let allowed = &body["allowed_mentions"];
-    let mut notified = markdown::notified(&content, allowed);
-    if allowed.is_null() || allowed["replied_user"] == true {
-        let author = id_of(&message["referenced_message"]["author"]["id"]);
-        notified.extend(author.filter(|id| *id != BOT).map(|id| id.to_string()));
-    }
-    let rows = list(&message["components"]).iter();
-    Shown {
-        id: text_of(&message["id"]),
-        chat: state.chat(channel).expect("a known channel"),
-        text: seen.text,
-        controls: rows
-            .flat_map(|row| list(&row["components"]))
-            .flat_map(controls)
-            .collect(),
-        private_to: match state.channels[&channel].kind {
-            Kind::Direct { user } => Some(user.to_string()),
-            _ => None,
-        },
-        notified,
-        previews: seen.has_bare_link && !has_flag(message, SUPPRESS_EMBEDS),
-        prompt: false,
-        reply_to: message["message_reference"]["message_id"]
-            .as_str()
-            .map(str::to_owned),
-        edits: 0,
-        raw: message.clone(),
-    }
-}
-
-fn controls(component: &Value) -> Vec<Control> {
-    let control = |labelled: &Value| Control {
-        label: text_of(&labelled["label"]),
-        payload: text_of(&component["custom_id"]),
-        value: labelled["value"].as_str().map(str::to_owned),
-    };
-    match component["options"].as_array() {
-        Some(options) => options.iter().map(control).collect(),
-        None => vec![control(component)],
-    }
-}
-
-fn has_flag(message: &Value, flag: u64) -> bool {
-    message["flags"]
-        .as_u64()
-        .is_some_and(|flags| flags & flag != 0)
-}
-
-fn text_of(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }
 
 pub fn rate_limited(wait: Duration) -> Response {

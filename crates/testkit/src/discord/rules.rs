@@ -9,16 +9,29 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 
 use super::state::{id_of, list};
+use crate::upload::Upload;
 
 type Verdict = Result<(), String>;
 
 const SHARED: [&str; 4] = ["content", "components", "flags", "allowed_mentions"];
-const SUPPRESS_EMBEDS: u64 = 1 << 2;
-const EPHEMERAL: u64 = 1 << 6;
-const SUPPRESS_NOTIFICATIONS: u64 = 1 << 12;
+pub const SUPPRESS_EMBEDS: u64 = 1 << 2;
+pub const EPHEMERAL: u64 = 1 << 6;
+pub const SUPPRESS_NOTIFICATIONS: u64 = 1 << 12;
 
-pub fn new_message(body: &Value) -> Verdict {
-    let own = ["nonce", "enforce_nonce", "message_reference"];
+pub fn new_message(body: &Value, upload: Option<&Upload>) -> Verdict {
+    let own = ["nonce", "enforce_nonce", "message_reference", "attachments"];
+    match (list(&body["attachments"]), upload) {
+        ([], None) => {}
+        ([listed], Some(upload)) => {
+            let part = id_of(&listed["id"]).map(|id| format!("files[{id}]"));
+            require(
+                part.as_ref() == Some(&upload.part),
+                "an attachment with no file",
+            )?;
+            text(listed, "filename", 1..=1024)?;
+        }
+        _ => return Err("attachments that do not match the files".to_owned()),
+    }
     only_keys(body, &[&SHARED[..], &own].concat())?;
     text(body, "content", 1..=2000)?;
     optional_text(body, "nonce", 1..=25)?;

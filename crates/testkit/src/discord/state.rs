@@ -8,15 +8,19 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::gateway::Gateway;
-use crate::{Chat, User};
+use super::server::Server;
+use crate::{Chat, ShownFile, User};
 
 #[derive(Default)]
 pub struct State {
     pub gateway: Gateway,
+    pub server: Server,
     pub names: HashMap<u64, String>,
     pub channels: HashMap<u64, Channel>,
     /// The channel and id of the message that each nonce made.
     pub nonces: HashMap<String, (u64, u64)>,
+    /// By the id of their messages.
+    pub files: HashMap<String, ShownFile>,
     pub interactions: HashMap<u64, Interaction>,
     pub last_input: Option<(&'static str, Value)>,
     ids_made: u64,

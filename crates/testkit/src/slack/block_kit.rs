@@ -18,6 +18,7 @@ pub struct Seen {
     pub controls: Vec<Control>,
     pub notified: Vec<String>,
     pub has_link: bool,
+    pub links: Vec<String>,
     pub has_markup: bool,
     /// What a modal's text box starts with.
     pub initial: Option<String>,
@@ -41,6 +42,7 @@ impl<'a> Reader<'a> {
         let finds_names = body["link_names"] == true || body["parse"] == "full";
         let shown = self.mrkdwn(text, body["mrkdwn"] != false, finds_names);
         self.seen.text = if has_blocks {
+            self.seen.links.clear();
             self.blocks(&body["blocks"], 50)?
         } else {
             self.seen.has_markup = body["mrkdwn"] != false;
@@ -127,9 +129,11 @@ impl<'a> Reader<'a> {
         Ok(match element["type"].as_str() {
             Some("text") => field("text")?.to_owned(),
             Some("user") => self.notify(field("user_id")?),
+            Some("usergroup") => self.notify(&format!("group:{}", field("usergroup_id")?)),
             Some("broadcast") => self.notify(field("range")?),
             Some("link") => {
                 self.seen.has_link = true;
+                self.seen.links.push(field("url")?.to_owned());
                 field("text").or(field("url"))?.to_owned()
             }
             Some("date") => {
@@ -191,7 +195,13 @@ impl<'a> Reader<'a> {
             };
             let (target, label) = inside.split_once('|').unwrap_or((inside, inside));
             shown += &match target.strip_prefix(['@', '!']) {
-                Some(who) if !who.starts_with("date^") => self.notify(who),
+                Some(who) if !who.starts_with("date^") => {
+                    self.notify(&who.replace("subteam^", "group:"))
+                }
+                None if target.starts_with("http") => {
+                    self.seen.links.push(decode(target));
+                    label.to_owned()
+                }
                 _ => label.to_owned(),
             };
             shown += after;

@@ -2,6 +2,7 @@
 
 mod block_kit;
 mod composer;
+mod files;
 mod sockets;
 mod web_api;
 mod workspace;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::Router;
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -61,6 +62,7 @@ impl SlackStandIn {
             }));
             Router::new()
                 .route("/api/{method}", any(web_api::handle))
+                .route("/upload/v1/{ticket}", post(files::receive))
                 .route("/link/{ticket}", get(sockets::upgrade))
                 .fallback(web_api::unknown_path)
                 .with_state(platform.clone())
@@ -94,6 +96,11 @@ impl SlackStandIn {
     /// The user can still see the channel and press in it, but gets no ephemeral message there.
     pub fn leave(&self, user: &User, chat: &Chat) {
         self.platform.workspace().leave(&user.id, &chat.id);
+    }
+
+    /// From now on a file's message appears only this long after the file was shared.
+    pub fn delay_files(&self, delay: Duration) {
+        self.platform.workspace().file_delay = delay;
     }
 
     async fn interact(&self, user: &User, chat: &Chat, mut payload: Value) -> bool {
@@ -167,6 +174,13 @@ impl StandIn for SlackStandIn {
 
     fn thread(&self, chat: &Chat, number: u32) -> Chat {
         self.platform.workspace().add_thread(chat, number)
+    }
+
+    fn group(&self, number: u32, members: &[&User]) -> String {
+        let id = format!("S{number:08}");
+        let members = members.iter().map(|user| user.id.clone()).collect();
+        self.platform.workspace().groups.insert(id.clone(), members);
+        format!("group:{id}")
     }
 
     async fn press(&self, user: &User, message: &Shown, control: &Control) -> bool {

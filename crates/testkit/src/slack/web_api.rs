@@ -18,16 +18,16 @@ use crate::{Call, Chat, Fault, OpenForm, Shown, drop_connection};
 /// Slack may give fewer messages than `limit` asks for.
 const LARGEST_PAGE: usize = 200;
 
-enum Refusal {
+pub enum Refusal {
     /// A correct bot can meet this.
     Because(&'static str),
     /// The code that Slack gives, and what the bot did wrong.
     Violation(&'static str, String),
 }
 
-type Outcome<T = Value> = Result<T, Refusal>;
+pub type Outcome<T = Value> = Result<T, Refusal>;
 
-fn violation<T>(code: &'static str, what: &str) -> Outcome<T> {
+pub fn violation<T>(code: &'static str, what: &str) -> Outcome<T> {
     Err(Refusal::Violation(code, what.to_owned()))
 }
 
@@ -68,13 +68,13 @@ pub async fn handle(
     responding.await.expect("the stand-in does not panic")
 }
 
-struct Request {
-    platform: Arc<Platform>,
+pub struct Request {
+    pub platform: Arc<Platform>,
     method: String,
     token: String,
-    is_json: bool,
-    body: Value,
-    fault: Option<Fault>,
+    pub is_json: bool,
+    pub body: Value,
+    pub fault: Option<Fault>,
 }
 
 impl Request {
@@ -90,6 +90,12 @@ impl Request {
             Some(Fault::Down) => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
             Some(Fault::Unauthorised) => Err(Refusal::Because("invalid_auth")),
             Some(Fault::Blocked) if chat.is_some() => Err(Refusal::Because("not_in_channel")),
+            Some(Fault::Blocked) if self.call() == Call::Lookup => {
+                Err(Refusal::Because("no_permission"))
+            }
+            Some(Fault::RefuseFiles) if self.method.starts_with("files.") => {
+                Err(Refusal::Because("file_type_not_allowed"))
+            }
             Some(Fault::Delay(wait)) => {
                 tokio::time::sleep(wait).await;
                 self.perform()
@@ -115,7 +121,8 @@ impl Request {
 
     fn call(&self) -> Call {
         match self.method.as_str() {
-            "chat.postMessage" => Call::Post,
+            "chat.postMessage" | "files.completeUploadExternal" => Call::Post,
+            "usergroups.users.list" => Call::Lookup,
             "chat.update" => Call::Edit,
             "apps.connections.open" => Call::Listen,
             "conversations.history" | "conversations.replies" => Call::History,
@@ -129,7 +136,7 @@ impl Request {
         if let Some(trigger) = self.text("trigger_id") {
             return Some(workspace.triggers.get(trigger)?.chat.id.clone());
         }
-        let channel = self.text("channel")?;
+        let channel = self.text("channel").or(self.text("channel_id"))?;
         let direct = workspace.direct_chat_of(channel);
         Some(direct.map_or_else(|| channel.to_owned(), |chat| chat.id))
     }
@@ -162,6 +169,13 @@ impl Request {
             "chat.postMessage" => self.post(),
             "chat.postEphemeral" => self.post_ephemeral(),
             "chat.update" => self.update(),
+            "files.getUploadURLExternal" => self.begin_upload(),
+            "files.completeUploadExternal" => self.share(),
+            "usergroups.users.list" => {
+                let workspace = self.platform.workspace();
+                let users = workspace.groups.get(self.required("usergroup")?);
+                Ok(json!({"users": users.ok_or(Refusal::Because("no_such_subteam"))?}))
+            }
             "views.open" => self.open_view(),
             "conversations.history" => self.history(None),
             "conversations.replies" => self.history(Some(self.required("ts")?)),
@@ -361,7 +375,7 @@ impl Request {
     /// Tests delete the bot's messages through the world.
     fn exists(&self, message: &Value) -> bool {
         let ts = message["ts"].as_str().unwrap_or_default();
-        message["bot_id"] != BOT_ID || self.platform.world.message(ts).is_some()
+        message["user"] != BOT_USER || self.platform.world.message(ts).is_some()
     }
 
     fn chat(&self, workspace: &Workspace) -> Outcome<Chat> {
@@ -369,7 +383,7 @@ impl Request {
         chat.ok_or(Refusal::Because("channel_not_found"))
     }
 
-    fn thread(&self, workspace: &Workspace, chat: &Chat) -> Outcome<Option<String>> {
+    pub fn thread(&self, workspace: &Workspace, chat: &Chat) -> Outcome<Option<String>> {
         match self.text("thread_ts") {
             Some(ts) if workspace.message(&chat.id, ts).is_none() => {
                 Err(Refusal::Because("cannot_reply_to_message"))
@@ -378,11 +392,11 @@ impl Request {
         }
     }
 
-    fn text(&self, key: &str) -> Option<&str> {
+    pub fn text(&self, key: &str) -> Option<&str> {
         self.body[key].as_str()
     }
 
-    fn required(&self, key: &str) -> Outcome<&str> {
+    pub fn required(&self, key: &str) -> Outcome<&str> {
         let missing = || violation("invalid_arguments", &format!("{key} is missing"));
         self.text(key).map_or_else(missing, Ok)
     }
@@ -392,7 +406,7 @@ impl Request {
     }
 }
 
-fn shown(chat: &Chat, private_to: Option<String>, message: &Value, seen: Seen) -> Shown {
+pub fn shown(chat: &Chat, private_to: Option<String>, message: &Value, seen: Seen) -> Shown {
     Shown {
         id: message["ts"].as_str().expect("a ts").to_owned(),
         chat: chat.clone(),
@@ -401,9 +415,8 @@ fn shown(chat: &Chat, private_to: Option<String>, message: &Value, seen: Seen) -
         private_to,
         notified: seen.notified,
         previews: seen.has_link,
-        prompt: false,
-        reply_to: None,
-        edits: 0,
+        links: seen.links,
         raw: message.clone(),
+        ..Shown::default()
     }
 }

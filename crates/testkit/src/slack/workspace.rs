@@ -1,18 +1,23 @@
 //! Users, chats and their history.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use askbridge_core::Timestamp;
 use serde_json::{Value, json};
 
 use super::TICKET;
+use super::files::Pending;
 use crate::{Chat, User};
 
 #[derive(Default)]
 pub struct Workspace {
     pub names: HashMap<String, String>,
     chats: HashMap<String, Conversation>,
+    pub groups: HashMap<String, Vec<String>>,
+    /// Files that are not shared yet, by their ids.
+    pub uploads: HashMap<String, Pending>,
+    pub file_delay: Duration,
     pub triggers: HashMap<String, Trigger>,
     /// The messages that were posted with link previews on.
     pub unfurling: HashSet<String>,

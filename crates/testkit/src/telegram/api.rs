@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::chats::{Chats, is_the_bots, now};
-use super::content::{Content, list, require};
+use super::content::{list, require};
+use super::messages::{answer_callback_query, edit_message_text, send};
 use super::queue::{Interruption, Wake};
 use super::{Platform, Refusal, bot_user, token};
-use crate::{Call, Chat, Fault, Shown, drop_connection};
+use crate::upload::{self, Upload};
+use crate::{Call, Fault, ShownFile, drop_connection};
 
 const ANOTHER_POLLER: &str =
     "terminated by other getUpdates request; make sure that only one bot instance is running";
@@ -41,7 +42,13 @@ const METHODS: &[Method] = &[
         name: "sendMessage",
         call: Call::Post,
         parameters: "chat_id message_thread_id text entities link_preview_options \
-                     reply_parameters reply_markup",
+                     reply_parameters reply_markup disable_notification",
+    },
+    Method {
+        name: "sendDocument",
+        call: Call::Post,
+        parameters: "chat_id message_thread_id document caption caption_entities \
+                     reply_parameters disable_notification disable_content_type_detection",
     },
     Method {
         name: "editMessageText",
@@ -59,7 +66,12 @@ pub fn router(platform: Arc<Platform>) -> Router {
     Router::new().fallback(handle).with_state(platform)
 }
 
-async fn handle(State(platform): State<Arc<Platform>>, uri: Uri, body: Bytes) -> Response {
+async fn handle(
+    State(platform): State<Arc<Platform>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     if platform.state().is_stopped {
         return drop_connection();
     }
@@ -68,7 +80,8 @@ async fn handle(State(platform): State<Arc<Platform>>, uri: Uri, body: Bytes) ->
     if given != token() {
         return refuse(&platform, name, Refusal::new(401, "Unauthorized"));
     }
-    let (method, body) = match read(name, &body) {
+    let upload = upload::read(&headers, &body).await;
+    let (method, body) = match read(name, &body, upload.as_ref()) {
         Ok(request) => request,
         Err(refusal) => return refuse(&platform, name, refusal),
     };
@@ -86,7 +99,7 @@ async fn handle(State(platform): State<Arc<Platform>>, uri: Uri, body: Bytes) ->
         if let Some(Fault::Delay(delay)) = fault {
             tokio::time::sleep(delay).await;
         }
-        match act(&platform, method.call, &body).await {
+        match act(&platform, method, &body, upload.map(|upload| upload.file)).await {
             Ok(Some(result)) => Json(json!({"ok": true, "result": result})).into_response(),
             Ok(None) => drop_connection(),
             Err(refusal) => refuse(&platform, method.name, refusal),
@@ -103,14 +116,24 @@ async fn handle(State(platform): State<Arc<Platform>>, uri: Uri, body: Bytes) ->
     }
 }
 
-fn read(name: &str, body: &[u8]) -> Result<(&'static Method, Value), Refusal> {
+fn read(
+    name: &str,
+    body: &[u8],
+    upload: Option<&Upload>,
+) -> Result<(&'static Method, Value), Refusal> {
     let method = METHODS.iter().find(|m| m.name.eq_ignore_ascii_case(name));
     let method = method.ok_or_else(|| Refusal {
         is_violation: true,
         ..Refusal::new(404, "Not Found")
     })?;
     let body = if body.is_empty() { b"{}" } else { body };
-    let Ok(Value::Object(body)) = serde_json::from_slice(body) else {
+    let takes_a_file = method.name == "sendDocument";
+    require(
+        upload.is_some() == takes_a_file,
+        "there is no document in the request",
+    )?;
+    let body = upload.map_or_else(|| serde_json::from_slice(body), |form| Ok(as_json(form)));
+    let Ok(Value::Object(body)) = body else {
         return Err(Refusal::violation("the body is no JSON object"));
     };
     for (key, value) in &body {
@@ -121,6 +144,16 @@ fn read(name: &str, body: &[u8]) -> Result<(&'static Method, Value), Refusal> {
         )?;
     }
     Ok((method, Value::Object(body)))
+}
+
+/// A form as the JSON request that would mean the same.
+fn as_json(form: &Upload) -> Value {
+    let mut body = json!({&form.part: format!("attach://{}", form.part)});
+    for (key, text) in &form.fields {
+        let parsed = serde_json::from_str(text).ok().filter(|_| key != "caption");
+        body[key] = parsed.unwrap_or_else(|| json!(text));
+    }
+    body
 }
 
 /// `None` if the fault cannot strike this request.
@@ -137,11 +170,14 @@ fn refusal_for(fault: Fault, call: Call, body: &Value) -> Option<Refusal> {
         Fault::Blocked => Refusal::new(403, "bot was kicked from the supergroup chat"),
         Fault::Unauthorised => Refusal::new(401, "Unauthorized"),
         // Telegram's descriptions can repeat a piece of the text, which must not reach a log.
-        Fault::RefuseMarkup if has_any(&body["entities"]) => {
+        Fault::RefuseMarkup if has_any(&body["entities"]) || has_any(&body["caption_entities"]) => {
             Refusal::new(400, &format!("can't parse entities: {}", body["text"]))
         }
         Fault::RefuseControls if has_any(&body["reply_markup"]["inline_keyboard"]) => {
             Refusal::new(400, "BUTTON_DATA_INVALID")
+        }
+        Fault::RefuseFiles if body["document"].is_string() => {
+            Refusal::new(400, "not enough rights to send documents to the chat")
         }
         Fault::Conflict if call == Call::Listen => Refusal::new(409, ANOTHER_POLLER),
         _ => return None,
@@ -166,13 +202,18 @@ fn refuse(platform: &Platform, method: &str, refusal: Refusal) -> Response {
 }
 
 /// The method's result, or `None` if the connection is to be dropped.
-async fn act(platform: &Platform, call: Call, body: &Value) -> Result<Option<Value>, Refusal> {
-    match call {
+async fn act(
+    platform: &Platform,
+    method: &Method,
+    body: &Value,
+    file: Option<ShownFile>,
+) -> Result<Option<Value>, Refusal> {
+    match method.call {
         Call::Listen => get_updates(platform, body).await,
-        Call::Post => send_message(platform, body).map(Some),
+        Call::Post => send(platform, body, file).map(Some),
         Call::Edit => edit_message_text(platform, body).map(Some),
         Call::React => answer_callback_query(platform, body).map(Some),
-        Call::History | Call::Other => Ok(Some(get_me(platform))),
+        Call::History | Call::Lookup | Call::Other => Ok(Some(get_me(platform))),
     }
 }
 
@@ -232,140 +273,13 @@ async fn get_updates(platform: &Platform, body: &Value) -> Result<Option<Value>,
     }
 }
 
-fn send_message(platform: &Platform, body: &Value) -> Result<Value, Refusal> {
-    let content = Content::read(body)?;
-    let markup = &body["reply_markup"];
-    let forces_reply = markup["force_reply"] == true;
-    let has_keyboard = markup.get("inline_keyboard").is_some();
-    let is_one_kind = markup.is_null() || forces_reply != has_keyboard;
-    require(is_one_kind, "can't parse reply keyboard markup JSON object")?;
-
-    let chats = &mut platform.state().chats;
-    let chat = chats.writable(known_chat(body)?, body["message_thread_id"].as_i64())?;
-    let reply = &body["reply_parameters"];
-    let quoted = (reply["message_id"].as_i64())
-        .and_then(|id| chats.message(&platform.world, &chat.id, id))
-        .cloned();
-    if !reply.is_null() && quoted.is_none() && reply["allow_sending_without_reply"] != true {
-        return Err(Refusal::new(400, "message to be replied not found"));
-    }
-
-    let message = with_content(chats.compose(bot_user(), &chat, None), &content, markup);
-    chats.store(&message);
-    let has_target = chat.direct || markup["selective"] != true || !content.notified.is_empty();
-    let private_to = chat.direct.then(|| chat.id.clone());
-    let blank = blank(message["message_id"].to_string(), chat, private_to);
-    platform.world.show(Shown {
-        prompt: forces_reply && has_target,
-        reply_to: quoted.as_ref().map(|q| q["message_id"].to_string()),
-        ..showing(blank, content, &message)
-    });
-    Ok(Chats::with_reply(message, quoted))
-}
-
-fn edit_message_text(platform: &Platform, body: &Value) -> Result<Value, Refusal> {
-    let content = Content::read(body)?;
-    let markup = &body["reply_markup"];
-    let is_inline = markup.is_null() || markup.get("inline_keyboard").is_some();
-    require(is_inline, "inline keyboard expected")?;
-    let id = body["message_id"].as_i64();
-    let id = id.ok_or_else(|| Refusal::violation("message identifier is not specified"))?;
-
-    let chats = &mut platform.state().chats;
-    let chat = chats.writable(known_chat(body)?, None)?;
-    let old = chats.message(&platform.world, &chat.id, id);
-    let old = old.ok_or_else(|| Refusal::new(400, "message to edit not found"))?;
-    let shown = platform.world.message(&id.to_string());
-    let shown = shown.filter(|shown| is_the_bots(old) && !shown.prompt);
-    let shown = shown.ok_or_else(|| Refusal::new(400, "message can't be edited"))?;
-
-    let mut message = with_content(old.clone(), &content, markup);
-    if message == *old {
-        let description = "message is not modified: specified new message content and reply markup \
-                           are exactly the same as a current content and reply markup of the message";
-        return Err(Refusal::new(400, description));
-    }
-    message["edit_date"] = now().seconds().into();
-    chats.store(&message);
-    platform.world.show(showing(shown, content, &message));
-    Ok(Chats::with_reply(message, None))
-}
-
-fn answer_callback_query(platform: &Platform, body: &Value) -> Result<Value, Refusal> {
-    let invalid = "query is too old and response timeout expired or query ID is invalid";
-    let id = body["callback_query_id"].as_str().unwrap_or_default();
-    let text = body["text"].as_str().unwrap_or_default();
-    require(!id.is_empty(), invalid)?;
-    require(text.chars().count() <= 200, "MESSAGE_TOO_LONG")?;
-
-    // A bot that restarts gets unconfirmed presses again, so a second answer is no violation.
-    let mut state = platform.state();
-    let query = state.queries.get_mut(id).filter(|query| !query.is_answered);
-    let query = query.ok_or_else(|| Refusal::new(400, invalid))?;
-    query.is_answered = true;
-    if !text.is_empty() {
-        let id = format!("toast-{:016x}", rand::random::<u64>());
-        platform.world.show(Shown {
-            text: text.to_owned(),
-            raw: body.clone(),
-            ..blank(id, query.chat.clone(), Some(query.user.clone()))
-        });
-    }
-    if let Some(waiter) = query.waiter.take() {
-        // The presser may have stopped waiting.
-        let _ = waiter.send(());
-    }
-    Ok(true.into())
-}
-
 fn chat_id(body: &Value) -> Option<i64> {
     let id = &body["chat_id"];
     id.as_i64().or_else(|| id.as_str()?.parse().ok())
 }
 
 /// No chat here has a public name.
-fn known_chat(body: &Value) -> Result<i64, Refusal> {
+pub fn known_chat(body: &Value) -> Result<i64, Refusal> {
     require(body.get("chat_id").is_some(), "chat_id is empty")?;
     chat_id(body).ok_or_else(|| Refusal::new(400, "chat not found"))
-}
-
-fn with_content(mut message: Value, content: &Content, markup: &Value) -> Value {
-    let fields = message.as_object_mut().expect("a composed message");
-    fields.insert("text".to_owned(), content.text.as_str().into());
-    fields.remove("entities");
-    fields.remove("reply_markup");
-    if !content.entities.is_empty() {
-        message["entities"] = content.entities.clone().into();
-    }
-    if !content.controls.is_empty() {
-        message["reply_markup"] = markup.clone();
-    }
-    message
-}
-
-fn showing(shown: Shown, content: Content, message: &Value) -> Shown {
-    Shown {
-        text: content.seen,
-        controls: content.controls,
-        notified: content.notified,
-        previews: content.previews,
-        raw: message.clone(),
-        ..shown
-    }
-}
-
-fn blank(id: String, chat: Chat, private_to: Option<String>) -> Shown {
-    Shown {
-        id,
-        chat,
-        text: String::new(),
-        controls: Vec::new(),
-        private_to,
-        notified: Vec::new(),
-        previews: false,
-        prompt: false,
-        reply_to: None,
-        edits: 0,
-        raw: Value::Null,
-    }
 }

@@ -6,7 +6,7 @@ use askbridge_core::Timestamp;
 use serde_json::{Value, json};
 
 use super::Refusal;
-use crate::Control;
+use crate::{Control, ShownFile};
 
 /// Telegram accepts more entities, but ignores them.
 const EFFECTIVE_ENTITIES: usize = 100;
@@ -21,6 +21,7 @@ pub struct Content {
     pub entities: Vec<Value>,
     pub seen: String,
     pub notified: Vec<String>,
+    pub links: Vec<String>,
     pub previews: bool,
     pub controls: Vec<Control>,
 }
@@ -32,6 +33,26 @@ struct Entity {
 }
 
 impl Content {
+    /// A caption gets no preview.
+    pub fn of_document(request: &Value, file: &ShownFile) -> Result<Self, Refusal> {
+        if file.content.is_empty() {
+            return Err(Refusal::new(400, "file must be non-empty"));
+        }
+        require(file.content.len() <= 50_000_000, "file is too big")?;
+        let is_converted = [".gif", ".webp"].iter().any(|end| file.name.ends_with(end))
+            && request["disable_content_type_detection"] != true;
+        require(!is_converted, "it would become a video or a sticker")?;
+        let content = Self::read(&json!({
+            "text": request["caption"], "entities": request["caption_entities"],
+            "link_preview_options": {"is_disabled": true},
+        }))?;
+        require(
+            content.text.chars().count() <= 1024,
+            "message caption is too long",
+        )?;
+        Ok(content)
+    }
+
     pub fn read(request: &Value) -> Result<Self, Refusal> {
         let sent = request["text"].as_str().unwrap_or_default();
         require(sent.len() <= 32_768, "text is too long")?;
@@ -60,6 +81,7 @@ impl Content {
         Ok(Self {
             seen: seen(&chars, kept, &entities),
             notified: (entities.iter().filter_map(|e| notified(e, &chars))).collect(),
+            links: links(&chars, &entities),
             previews: request["link_preview_options"]["is_disabled"] != true && has_link(&text),
             controls: controls(&request["reply_markup"]["inline_keyboard"])?,
             entities: entities.into_iter().map(|entity| entity.json).collect(),
@@ -96,7 +118,7 @@ fn utf16_offsets(chars: &[char]) -> Vec<u64> {
 
 fn entity(json: &Value, offsets: &[u64]) -> Result<Entity, Refusal> {
     let is_complete = match json["type"].as_str().unwrap_or_default() {
-        "code" | "pre" => true,
+        "code" | "pre" | "url" => true,
         "text_mention" => json["user"]["id"].as_i64().is_some_and(|id| id > 0),
         "date_time" => {
             let format = json["date_time_format"].as_str().unwrap_or_default();
@@ -180,6 +202,25 @@ fn notified(entity: &Entity, chars: &[char]) -> Option<String> {
         "mention" => Some(chars[entity.range.clone()][1..].iter().collect()),
         _ => None,
     }
+}
+
+/// Telegram finds addresses by itself, whatever `url` entities say, but none that touch code.
+fn links(chars: &[char], entities: &[Entity]) -> Vec<String> {
+    let mut links = Vec::new();
+    let mut start = 0;
+    for word in chars.split(|c| c.is_whitespace()) {
+        let end = start + word.len();
+        let is_code = entities.iter().any(|entity| {
+            let overlaps = entity.range.start < end && start < entity.range.end;
+            overlaps && matches!(entity.json["type"].as_str(), Some("code" | "pre"))
+        });
+        let word: String = word.iter().collect();
+        if !is_code && (word.starts_with("https://") || word.starts_with("http://")) {
+            links.push(word);
+        }
+        start = end + 1;
+    }
+    links
 }
 
 /// Telegram takes a bare domain for a link too.

@@ -3,6 +3,7 @@
 mod api;
 mod chats;
 mod content;
+mod messages;
 mod people;
 mod queue;
 
@@ -132,6 +133,14 @@ impl StandIn for TelegramStandIn {
 
     fn thread(&self, chat: &Chat, number: u32) -> Chat {
         self.state().chats.topic(chat, number)
+    }
+
+    fn has_groups(&self) -> bool {
+        false
+    }
+
+    fn group(&self, _: u32, _: &[&User]) -> String {
+        panic!("Telegram has no user groups");
     }
 
     async fn press(&self, user: &User, message: &Shown, control: &Control) -> bool {

@@ -4,8 +4,8 @@ use crate::config::Kind;
 use crate::serve::control::ConnectionView;
 
 const SLACK_MANIFEST: &str = include_str!("../../../../../config/slack-manifest.json");
-/// View Channel, Send Messages, Read Message History and Send Messages in Threads.
-const DISCORD_PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 16 | 1 << 38;
+/// View Channel, Send Messages, Attach Files, Read Message History and Send Messages in Threads.
+const DISCORD_PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38;
 
 /// How to make a bot and get its token.
 pub fn making(platform: Kind) -> String {

@@ -53,14 +53,7 @@ fn card(text: &str) -> Shown {
             direct: false,
         },
         text: text.to_owned(),
-        controls: Vec::new(),
-        private_to: None,
-        notified: Vec::new(),
-        previews: false,
-        prompt: false,
-        reply_to: None,
-        edits: 0,
-        raw: Value::Null,
+        ..Shown::default()
     }
 }
 
