@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use crate::rig::{Rig, decision, silence};
 
-fn form(schema: Value) -> Value {
+pub fn form(schema: Value) -> Value {
     json!({
         "session_id": "s-1", "hook_event_name": "Elicitation", "mcp_server_name": "travel",
         "message": "Book *the* trip", "mode": "form", "requested_schema": schema,
     })
 }
 
-fn required(field: &Value) -> Value {
+pub fn required(field: &Value) -> Value {
     form(json!({"type": "object", "properties": {"f": field}, "required": ["f"]}))
 }
 

@@ -11,6 +11,8 @@ use crate::bridge::Trouble;
 use crate::tools::Tool;
 
 const NO_CONSENT: &str = "This is not an answer or an approval.";
+const NO_PERMISSION: &str =
+    " It grants no permission, since any program on this machine could have given it.";
 
 /// `patience` is how long the model should be told to wait, if waiting is its next step.
 pub fn one(ask: &AskView, patience: Option<Duration>) -> Value {
@@ -90,14 +92,15 @@ fn message(ask: &AskView, patience: Option<Duration>) -> String {
         Status::Answered => {
             let has_note = ask.answers.iter().any(|answer| answer.notes.is_some());
             format!(
-                "Answered by {}: {}. Go on with this answer{}.",
-                names(&ask.answered_by),
+                "Answered by {}: {}. Go on with this answer{}.{}",
+                ResponderView::cite(&ask.answered_by),
                 choices(&ask.answers),
                 if has_note {
                     ", and keep to the note, which may be a condition"
                 } else {
                     ""
-                }
+                },
+                if ask.can_grant() { "" } else { NO_PERMISSION }
             )
         }
         Status::Defaulted => format!(
@@ -111,7 +114,7 @@ fn message(ask: &AskView, patience: Option<Duration>) -> String {
         ),
         Status::Dismissed => format!(
             "{} declined to answer {asked}{}. {NO_CONSENT} Do not ask the same again.",
-            names(ask.dismissed_by.as_slice()),
+            ResponderView::cite(ask.dismissed_by.as_slice()),
             (ask.reason.as_deref())
                 .map_or_else(String::new, |why| format!(", saying {}", quoted(why)))
         ),
@@ -176,15 +179,6 @@ fn choices(answers: &[AnswerView]) -> String {
         format!("{question} -> {}{note}", given.join(", "))
     };
     answers.iter().map(choice).collect::<Vec<_>>().join("; ")
-}
-
-/// A name that its bearer chose could be anyone's, or a sentence, so it is quoted with the account.
-fn names(people: &[ResponderView]) -> String {
-    let name = |who: &ResponderView| match (&who.person, &who.account) {
-        (None, Some(account)) => format!("{} (account {})", quoted(&who.name), quoted(account)),
-        _ => who.name.clone(),
-    };
-    people.iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// As a JSON string, so that no text can pass for the bridge's own words.

@@ -95,6 +95,10 @@ impl Field {
         })
     }
 
+    pub fn is_yes_or_no(&self) -> bool {
+        matches!(&self.kind, Kind::One(choices) if choices.iter().all(|c| c.1.is_boolean()))
+    }
+
     pub fn question(&self) -> Value {
         let (choices, rule) = match &self.kind {
             Kind::Typed(typed) => (&Vec::new(), Some(self.how_to_type(typed))),

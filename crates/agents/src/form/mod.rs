@@ -107,6 +107,9 @@ impl Form {
         let decline = Step::Done(json!({"action": "decline"}));
         match (ask.status, ask.answers.as_slice()) {
             (Status::Dismissed, _) => return decline,
+            (Status::Answered, _) if self.asks_consent() && !ask.can_grant() => {
+                return Step::Unanswered;
+            }
             // A note may be a condition, and the server would never see it.
             (Status::Answered, [answer]) if self.open.is_empty() => {
                 if answer.selected != [ACCEPT] || answer.notes.is_some() {
@@ -135,6 +138,11 @@ impl Form {
         } else {
             Step::More
         }
+    }
+
+    /// Servers ask for permission with a form that has no field, or a yes-or-no one.
+    fn asks_consent(&self) -> bool {
+        self.open.is_empty() || self.open.iter().any(|open| open.field.is_yes_or_no())
     }
 }
 

@@ -118,7 +118,7 @@ impl ToolPrompt {
             (Status::Answered, _) => permission::decide(request, ask)?,
             (Status::Dismissed, _) => Decision::Deny(format!(
                 "{} dismissed this without answering{}",
-                names(ask.dismissed_by.as_slice()),
+                ResponderView::cite(ask.dismissed_by.as_slice()),
                 saying(ask.reason.as_deref())
             )),
             _ => return None,
@@ -158,11 +158,6 @@ fn output(event: &str, fields: &impl serde::Serialize) -> Value {
 
 fn digest(value: &Value) -> String {
     hex::encode(&Sha256::digest(value.to_string())[..12])
-}
-
-fn names(people: &[ResponderView]) -> String {
-    let names: Vec<&str> = people.iter().map(|person| person.name.as_str()).collect();
-    names.join(", ")
 }
 
 /// Ends a sentence, with a person's words quoted so that they cannot pass for ours.

@@ -1,11 +1,11 @@
 //! Requests to use a tool. People approve only what they can see whole, on one card.
 
-use askbridge_api::AskView;
+use askbridge_api::{AskView, ResponderView};
+use askbridge_core::secrets;
 use askbridge_core::text::{is_blank, one_line, visible};
-use askbridge_core::{Via, secrets};
 use serde_json::{Value, json};
 
-use super::{Decision, names, saying};
+use super::{Decision, saying};
 use crate::{Unfit, literal};
 
 const ALLOW: &str = "Allow";
@@ -49,7 +49,7 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     let [answer] = ask.answers.as_slice() else {
         return None;
     };
-    let who = names(&ask.answered_by);
+    let who = ResponderView::cite(&ask.answered_by);
     let words = answer.notes.as_deref().or(answer.text.as_deref());
     if answer.selected != [ALLOW] {
         return Some(Decision::Deny(format!(
@@ -64,12 +64,9 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
             saying(words)
         )));
     }
-    // Any program of this OS user can answer as the local admin, Claude Code included.
-    let is_by_people = !ask.answered_by.is_empty()
-        && (ask.answered_by.iter()).all(|by| by.via.is_some_and(|via| via != Via::Local));
     // A bridge of another version may mask more than this one expected.
     let was_shown_whole = ask.details.as_deref() == request["details"].as_str();
-    (is_by_people && was_shown_whole).then_some(Decision::Allow(None))
+    (ask.can_grant() && was_shown_whole).then_some(Decision::Allow(None))
 }
 
 fn check_showable(value: &Value) -> Result<(), Unfit> {

@@ -87,6 +87,11 @@ impl Carrier {
         while let Some(settled) = self.ask(form.request()).await? {
             let step = form.take(&settled.ask);
             if step == Step::Unanswered {
+                if settled.ask.status == Status::Answered {
+                    say(
+                        "askbridge: that answer cannot fill in the form, which is left to the client",
+                    );
+                }
                 break;
             }
             settled.collect().await;
