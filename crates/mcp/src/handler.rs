@@ -44,6 +44,8 @@ pub struct Handler<B> {
 impl<B: Bridge> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks();
+        // Both are empty, but the conformance suite lists them, and takes a refusal for a fault.
+        let capabilities = capabilities.enable_prompts().enable_resources();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("askbridge", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
