@@ -9,6 +9,7 @@ mod soak;
 mod step;
 mod workspace;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -26,9 +27,17 @@ enum Task {
         /// All of them, if none is named
         #[arg(value_name = "SUITE", value_parser = e2e::names())]
         suites: Vec<String>,
+        /// How many run at once. With 1, output is shown as it comes
+        #[arg(long, short, default_value = "4")]
+        jobs: NonZeroUsize,
     },
+    /// Install the suites' Python and Node packages ahead of time
+    Fetch,
     /// Kill the bridge again and again under load, then check that nothing was lost
     Soak(soak::Options),
+    /// One suite's own process
+    #[command(hide = true)]
+    Suite { name: String },
     /// The half of that suite which runs inside its namespace
     #[command(hide = true)]
     CodingAgents(e2e::coding_agents::Programs),
@@ -50,7 +59,9 @@ async fn run(task: Task) -> Result<()> {
     let workspace = Workspace::find;
     match task {
         Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
-        Task::E2e { suites } => e2e::run(&workspace()?, &suites).await,
+        Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
+        Task::Fetch => e2e::fetch(&workspace()?),
+        Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
         Task::Soak(options) => soak::run(&workspace()?, &options).await,
     }

@@ -25,12 +25,16 @@ impl Node {
     /// `package` is a flat folder, given from the workspace's root. Its dependencies are reused
     /// while its lock file is unchanged.
     pub fn new(workspace: &Workspace, package: &str) -> Result<Self> {
-        let folder = workspace.folder(&format!("node/{}", package.replace('/', "-")))?;
+        let name = package.replace('/', "-");
+        let _lock = workspace.lock(&name)?;
+        let folder = workspace.folder(&format!("node/{name}"))?;
         let files = fs::read_dir(workspace.root.join(package));
         for file in files.with_context(|| format!("reading {package}"))? {
             let file = file?;
-            if file.file_type()?.is_file() {
-                fs::copy(file.path(), folder.join(file.file_name()))?;
+            let copy = folder.join(file.file_name());
+            // Another suite may be reading the copy.
+            if file.file_type()?.is_file() && fs::read(&copy).ok() != Some(fs::read(file.path())?) {
+                fs::copy(file.path(), copy)?;
             }
         }
         let own = [Some(folder.join("node_modules/.bin")), runtime(workspace)?];
@@ -64,23 +68,10 @@ impl Node {
 
 /// The folder of a fetched `node`, if the one on the path is missing or too old.
 fn runtime(workspace: &Workspace) -> Result<Option<PathBuf>> {
-    if is_recent("node".into()) {
+    let major = ["-p", "process.versions.node.split('.')[0]"];
+    let printed = step::read("run node", Command::new("node").args(major));
+    if printed.is_ok_and(|major| major.trim().parse().is_ok_and(|m: u32| m >= LEAST_VERSION)) {
         return Ok(None);
     }
-    let prefix = workspace.folder("node")?.join("runtime");
-    if !is_recent(prefix.join("bin/node")) {
-        let mut create = Command::new("micromamba");
-        create.args(["create", "-q", "-y", "-c", "conda-forge", "-p"]);
-        create.arg(&prefix).arg(format!("nodejs={LEAST_VERSION}"));
-        step::run("fetch Node", &mut create).with_context(|| {
-            format!("install Node {LEAST_VERSION} or later, or micromamba to have it fetched")
-        })?;
-    }
-    Ok(Some(prefix.join("bin")))
-}
-
-fn is_recent(node: PathBuf) -> bool {
-    let major = ["-p", "process.versions.node.split('.')[0]"];
-    let printed = step::read("run node", Command::new(node).args(major));
-    printed.is_ok_and(|major| major.trim().parse().is_ok_and(|m: u32| m >= LEAST_VERSION))
+    (workspace.conda("nodejs", &LEAST_VERSION.to_string())).map(Some)
 }

@@ -1,5 +1,6 @@
 //! Where things are, and cargo run from inside cargo.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -8,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::step;
+
+/// Gives each suite's process the debug binary, which is built once for them all.
+pub const BUILT: &str = "XTASK_BUILT_BINARY";
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -50,6 +54,9 @@ impl Workspace {
 
     /// Builds `askbridge`, and returns its path.
     pub fn binary(&self, profile: Profile) -> Result<PathBuf> {
+        if let Some(built) = env::var_os(BUILT).filter(|_| profile == Profile::Debug) {
+            return Ok(built.into());
+        }
         let mut build = match profile {
             Profile::Debug => self.cargo("build"),
             // Alone, as users build it, without the features that only tests need.
@@ -91,6 +98,34 @@ impl Workspace {
         let folder = self.target.join("xtask").join(name);
         fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
         Ok(folder)
+    }
+
+    /// Waits for any other process that holds this name, and holds it until the file is dropped.
+    pub fn lock(&self, name: &str) -> Result<File> {
+        let file = File::create(self.folder("locks")?.join(name))?;
+        file.lock().with_context(|| format!("locking {name}"))?;
+        Ok(file)
+    }
+
+    /// The folder of a conda-forge package's programs, which is fetched on first use.
+    pub fn conda(&self, package: &str, version: &str) -> Result<PathBuf> {
+        let name = format!("{package}-{version}");
+        let _lock = self.lock(&name)?;
+        let prefix = self.folder("conda")?.join(name);
+        let stamp = prefix.join("made-at.txt");
+        // An environment holds its own path, and breaks when it is moved.
+        let place = prefix.display().to_string();
+        if !fs::read_to_string(&stamp).is_ok_and(|old| old == place) {
+            drop(fs::remove_dir_all(&prefix));
+            let mut create = Command::new("micromamba");
+            create.args(["create", "-q", "-y", "-c", "conda-forge", "-p"]);
+            create.arg(&prefix).arg(format!("{package}={version}"));
+            step::run(&format!("fetch {package}"), &mut create).with_context(|| {
+                format!("install {package} {version}, or micromamba to have it fetched")
+            })?;
+            fs::write(stamp, place)?;
+        }
+        Ok(prefix.join("bin"))
     }
 
     /// Third-party data that is kept outside the repository.

@@ -14,7 +14,7 @@ use crate::python::Venv;
 use crate::workspace::{Profile, Workspace};
 
 pub const PACKAGE: &str = "tests/node";
-const REQUIREMENTS: &str = "tests/mcp/python/requirements.txt";
+pub const REQUIREMENTS: &str = "tests/mcp/python/requirements.txt";
 const TRANSPORTS: [&str; 2] = ["http", "stdio"];
 /// Half as long again as the TypeScript SDK's default time-out.
 const LATE: Duration = Duration::from_secs(90);

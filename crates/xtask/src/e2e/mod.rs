@@ -10,18 +10,19 @@ mod mcp;
 mod openapi;
 mod python_client;
 mod rpc_replay;
+mod runner;
 mod tour;
 mod webhooks;
 
-use std::panic::AssertUnwindSafe;
-use std::time::Instant;
-
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
+use crate::node::Node;
+use crate::python::Venv;
 use crate::workspace::Workspace;
+pub use runner::run;
 
 struct Suite {
     name: &'static str,
@@ -29,7 +30,28 @@ struct Suite {
     run: for<'a> fn(&'a Workspace) -> LocalBoxFuture<'a, Result<()>>,
 }
 
+/// They start in this order, so the longest come first.
 const SUITES: &[Suite] = &[
+    Suite {
+        name: "mcp",
+        about: "The official MCP SDKs get pressed answers, prompt and late, on both transports",
+        run: |workspace| mcp::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "python",
+        about: "The Python client, and its LangGraph, OpenHands and evidence helpers",
+        run: |workspace| python_client::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "coding-agents",
+        about: "The real Claude Code and Codex, set up by `askbridge install`, get pressed answers",
+        run: |workspace| coding_agents::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "openapi",
+        about: "schemathesis against /openapi.json",
+        run: |workspace| openapi::run(workspace).boxed_local(),
+    },
     Suite {
         name: "judges",
         about: "Every kind of card, checked by specs and libraries that others wrote",
@@ -41,19 +63,9 @@ const SUITES: &[Suite] = &[
         run: |workspace| envelopes::run(workspace).boxed_local(),
     },
     Suite {
-        name: "mcp",
-        about: "The official MCP SDKs get pressed answers, prompt and late, on both transports",
-        run: |workspace| mcp::run(workspace).boxed_local(),
-    },
-    Suite {
         name: "conformance",
         about: "MCP's conformance scenarios that need no fixture tools",
         run: |workspace| conformance::run(workspace).boxed_local(),
-    },
-    Suite {
-        name: "python",
-        about: "The Python client, and its LangGraph, OpenHands and evidence helpers",
-        run: |workspace| python_client::run(workspace).boxed_local(),
     },
     Suite {
         name: "webhooks",
@@ -61,19 +73,9 @@ const SUITES: &[Suite] = &[
         run: |workspace| webhooks::run(workspace).boxed_local(),
     },
     Suite {
-        name: "openapi",
-        about: "schemathesis against /openapi.json",
-        run: |workspace| openapi::run(workspace).boxed_local(),
-    },
-    Suite {
         name: "rpc-replay",
         about: "A recorded exchange with OpenClaw, replayed against /v1/rpc",
         run: |workspace| rpc_replay::run(workspace).boxed_local(),
-    },
-    Suite {
-        name: "coding-agents",
-        about: "The real Claude Code and Codex, set up by `askbridge install`, get pressed answers",
-        run: |workspace| coding_agents::run(workspace).boxed_local(),
     },
     Suite {
         name: "browser",
@@ -87,29 +89,25 @@ const SUITES: &[Suite] = &[
     },
 ];
 
-/// Runs the named suites, or all, and goes on after a failure.
-pub async fn run(workspace: &Workspace, names: &[String]) -> Result<()> {
-    let is_wanted = |suite: &&Suite| names.is_empty() || names.iter().any(|n| n == suite.name);
-    let (mut passed, mut failed) = (0, Vec::new());
-    for suite in SUITES.iter().filter(is_wanted) {
-        println!("--- {}: {}", suite.name, suite.about);
-        let started = Instant::now();
-        // The test kit fails by panicking.
-        let result = AssertUnwindSafe((suite.run)(workspace)).catch_unwind();
-        match (result.await).unwrap_or_else(|_| Err(anyhow!("see the panic above"))) {
-            Ok(()) => {
-                println!("ok {} ({} s)\n", suite.name, started.elapsed().as_secs());
-                passed += 1;
-            }
-            Err(error) => {
-                println!("FAILED {}: {error:#}\n", suite.name);
-                failed.push(suite.name);
-            }
-        }
+/// Runs one suite in this process.
+pub async fn run_here(workspace: &Workspace, name: &str) -> Result<()> {
+    let suite = SUITES.iter().find(|suite| suite.name == name);
+    (suite.context("there is no such suite")?.run)(workspace).await
+}
+
+/// Installs now what the suites would install when they first run.
+pub fn fetch(workspace: &Workspace) -> Result<()> {
+    for package in [mcp::PACKAGE, coding_agents::PACKAGE] {
+        Node::new(workspace, package)?;
     }
-    println!("{passed} passed, {} failed", failed.len());
-    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
-    Ok(())
+    for requirements in [
+        judges::REQUIREMENTS,
+        mcp::REQUIREMENTS,
+        openapi::REQUIREMENTS,
+    ] {
+        Venv::new(workspace, requirements)?;
+    }
+    python_client::environment(workspace).map(drop)
 }
 
 pub fn names() -> PossibleValuesParser {

@@ -11,7 +11,7 @@ use crate::python::Venv;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
-const REQUIREMENTS: &str = "tests/events/requirements.txt";
+pub const REQUIREMENTS: &str = "tests/events/requirements.txt";
 const RELAY_TOKEN: &str = "relay-token-41c7d09e";
 /// Not that bad input is refused: the bridge repairs much of it, on purpose.
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
@@ -62,6 +62,10 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
         fuzz.args(["--checks", CHECKS, "--seed=1", "--max-examples=20"]);
         fuzz.args(["--max-redirects=0", "--suppress-health-check=all"]);
         fuzz.arg("--request-timeout=60");
+        if pass.token == RELAY_TOKEN {
+            // No link leads to or from its route, which the stateful phase takes for an error.
+            fuzz.arg("--phases=coverage,fuzzing");
+        }
         // The stand-ins share this runtime, and must go on answering.
         let printed =
             tokio::task::spawn_blocking(move || step::read("pass schemathesis", &mut fuzz));

@@ -43,6 +43,18 @@ async fn own_question(programs: &Programs) -> Result<()> {
     ensure!(rig.card("Cancelled").await.controls.is_empty());
     rig.finish(claude, r#""Which one?"="Postgres""#, 1).await?;
 
+    println!("Claude Code: its own question, refused in the terminal");
+    let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    let mut claude = in_terminal(programs, &rig)?;
+    rig.card("2. SQLite").await;
+    dialog(&rig).await;
+    let closed = tokio::select! {
+        card = rig.card("Cancelled") => card,
+        typed = keep_typing(&mut claude, b"\x1b") => return typed,
+    };
+    ensure!(closed.controls.is_empty());
+    rig.end(claude).await?;
+
     println!("Claude Code: its own question, with a bridge that cannot start");
     let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
     rig.bridge.configure("local_agent = \"nobody\"\n");
@@ -143,16 +155,19 @@ async fn dialog(rig: &Rig) {
     eventually("the terminal shows the question", is_shown).await;
 }
 
-/// Again and again, since a dialog ignores keys at first.
 async fn choose_first(rig: &Rig, claude: &mut Child) -> Result<()> {
     dialog(rig).await;
+    tokio::select! {
+        _ = eventually("the model gets a result", || rig.model.result()) => Ok(()),
+        typed = keep_typing(claude, b"\r") => typed,
+    }
+}
+
+/// Again and again, since a dialog ignores keys at first. Returns only if it fails.
+async fn keep_typing(claude: &mut Child, key: &[u8]) -> Result<()> {
     let keyboard = claude.stdin.as_mut().context("no keyboard")?;
-    for _ in 0..200 {
-        if rig.model.result().is_some() {
-            break;
-        }
-        keyboard.write_all(b"\r").await?;
+    loop {
+        keyboard.write_all(key).await?;
         tokio::time::sleep(Duration::from_millis(300)).await;
     }
-    Ok(())
 }

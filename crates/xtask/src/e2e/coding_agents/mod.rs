@@ -19,6 +19,7 @@ use crate::node::Node;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
+pub const PACKAGE: &str = "tests/coding-agents";
 const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// What the half of the suite that runs inside the namespace needs.
@@ -32,12 +33,11 @@ pub struct Programs {
 }
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
-    let agents = Node::new(workspace, "tests/coding-agents")?;
+    let agents = Node::new(workspace, PACKAGE)?;
     let modules = agents.folder.join("node_modules");
-    let sdk = Node::new(workspace, "tests/node")?;
     let node = step::read(
         "find Node",
-        sdk.command("node").args(["-p", "process.execPath"]),
+        agents.command("node").args(["-p", "process.execPath"]),
     )?;
     let arch = env::consts::ARCH;
     let npm_arch = if arch == "aarch64" { "arm64" } else { "x64" };
@@ -54,7 +54,7 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
             "@openai/codex-linux-{npm_arch}/vendor/{arch}-unknown-linux-musl/bin/codex"
         )),
         node.trim().into(),
-        sdk.folder.join("form-server.js"),
+        agents.folder.join("form-server.js"),
     ]);
     step::run("drive the agents in a namespace", &mut isolated)
 }

@@ -86,12 +86,16 @@ impl Rig {
     }
 
     /// Checks what the model was told and how many cards there were, and ends the run.
-    pub async fn finish(self, mut agent: Child, told: &str, cards: usize) -> Result<()> {
+    pub async fn finish(self, agent: Child, told: &str, cards: usize) -> Result<()> {
         let result = eventually("the model gets a result", || self.model.result()).await;
         ensure!(result.contains(told), "the model was told {result}");
         let shown = self.chat.world().messages();
         let shown = shown.iter().filter(|shown| shown.text.starts_with('#'));
         ensure!(shown.count() == cards, "there must be {cards} cards");
+        self.end(agent).await
+    }
+
+    pub async fn end(self, mut agent: Child) -> Result<()> {
         agent.kill().await?;
         self.askbridge(&["stop"]).await
     }
