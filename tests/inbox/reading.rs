@@ -76,7 +76,7 @@ async fn the_page_speaks_the_browsers_first_known_language() {
 #[tokio::test]
 async fn an_admin_sees_a_failed_delivery_and_retries_it() {
     let (telegram, slack) = (Platform::telegram().await, Platform::slack().await);
-    let platforms = vec![telegram, slack.clone()];
+    let platforms = vec![telegram.clone(), slack.clone()];
     let bridge = Bridge::start(BINARY, &Team { platforms }.config()).await;
     (slack.world()).arrange(Rule::new(Fault::Blocked).in_chat(&slack.shared));
     let ask = bridge.api(AGENT_TOKEN).ask(question("Where?")).await;

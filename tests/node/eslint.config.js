@@ -4,5 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["crates/server/assets/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -101,7 +101,7 @@ test("an ask can be dismissed with a reason", async () => {
   await button(page, "Dismiss this ask").click();
   const { status, reason } = await settled(made);
   assert.deepEqual([status, reason], ["dismissed", "Not my call"]);
-  await page.getByText("Dismissed by Ana").waitFor();
+  await row(page, made).getByText("Dismissed by Ana").waitFor();
 });
 
 test("an answer from Slack closes the open form and shows in the timeline and history", async () => {
@@ -117,7 +117,7 @@ test("an answer from Slack closes the open form and shows in the timeline and hi
   assert.deepEqual([...steps], ["Asked", "Posted", "Answered", "Collected"]);
   await page.getByRole("link", { name: "History" }).click();
   await page.getByRole("searchbox").fill(made.code);
-  await page.waitForFunction("document.querySelectorAll('section:not([hidden]) .settled').length === 1");
+  await page.locator(`.settled[data-ask=${made.id}]:only-child:visible`).waitFor();
   assert.match(await row(page, made).innerText(), /Production/);
 });
 

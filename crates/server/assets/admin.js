@@ -17,6 +17,7 @@ export function adminView() {
     // Drawing again would take the focus away for nothing.
     if (!state || JSON.stringify(state) === shown) return;
     shown = JSON.stringify(state);
+    /** @param {"median_seconds" | "most_open"} name */
     const series = (name) => state.days.map((each) => ({ at: each.start, value: each[name] }));
     fill(view,
       h("h1", { class: "unseen" }, t("admin")),
@@ -29,8 +30,9 @@ export function adminView() {
       group("bindings", state.bindings.map(binding)));
   }
 
+  /** @param {Overview["failures"][0]} failure */
   function failure({ ask, code, delivery, place, error, can_retry, is_retrying }) {
-    const retry = () => post(`/inbox/asks/${ask}/retry`, { delivery }).finally(load);
+    const retry = () => post(`/inbox/asks/${ask}/retry`, { delivery }).then(load, load);
     const action = can_retry ? h("button", { onclick: retry }, t("retry")) : h("span", { class: "faint" }, t(is_retrying ? "retrying" : "closed"));
     return h("li", {}, h("span", { class: "code" }, `#${code}`), h("span", { class: "grow" }, h("strong", {}, place), h("br"), error), action);
   }
@@ -40,17 +42,24 @@ export function adminView() {
   return view;
 }
 
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} items
+ */
 function group(title, items) {
   const body = items.length ? h("ul", { class: "rows" }, items) : h("p", { class: "faint" }, t("none"));
   return h("section", { class: "card", "data-group": title }, h("h2", {}, t(title)), body);
 }
 
+/** @param {Overview["connections"][0]} connection */
 function connection({ name, receiving, error }) {
   const state = h("span", { class: receiving ? "state good" : "state bad" }, t(receiving ? "receiving" : "not-receiving"));
   return h("li", {}, h("span", { class: "grow" }, h("strong", {}, name), error && [h("br"), error]), state);
 }
 
+/** @param {Overview["bindings"][0]} binding */
 function binding({ name, to, responders, agents }) {
+  /** @type {(title: string, values: string[]) => Child} */
   const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.join(", ") || t("none"))];
   return h("li", {}, h("strong", { class: "name" }, name),
     h("dl", { class: "facts grow" }, fact("posts-to", to), fact("responders", responders), fact("agents", agents)));

@@ -1,10 +1,13 @@
 // Requests to the bridge, as the person who is signed in.
 
 export class Problem extends Error {
+  /**
+   * @param {number} status
+   * @param {{detail?: string}} body
+   */
   constructor(status, body) {
     super(body.detail ?? `${status}`);
     this.status = status;
-    this.code = body.code;
   }
 }
 
@@ -25,15 +28,26 @@ let skew = 0;
 
 export const now = () => Date.now() + skew;
 
+/**
+ * @template {keyof Replies} Path
+ * @param {Path} path
+ * @param {Record<string, string | null>} parameters
+ * @returns {Promise<Replies[Path]>}
+ */
 export function get(path, parameters = {}) {
-  const given = Object.entries(parameters).filter(([, value]) => value);
+  const given = Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : []));
   return send(`${path}?${new URLSearchParams(given)}`, { method: "GET" });
 }
 
+/** @param {string} path */
 export function post(path, body = {}) {
   return send(path, { method: "POST", body: JSON.stringify(body) });
 }
 
+/**
+ * @param {string} url
+ * @param {RequestInit} options
+ */
 async function send(url, options) {
   const headers = { "Content-Type": "application/json", "X-Askbridge-Key": key() };
   const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(20_000) });

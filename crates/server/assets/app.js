@@ -6,7 +6,7 @@ import { drawAttention, notificationSwitch } from "./attention.js";
 import { fill, h } from "./dom.js";
 import { keepDrafts } from "./drafts.js";
 import { historyView } from "./history.js";
-import { follow, live } from "./live.js";
+import { follow, on } from "./live.js";
 import { waitingView } from "./waiting.js";
 import { learn, t } from "./words.js";
 
@@ -26,7 +26,9 @@ function welcome() {
   fill(document.body, h("main", { class: "gate card" }, brand(), h("h1", {}, t("sign-in")), h("p", {}, t("sign-in-help")), steps));
 }
 
+/** @param {Me} me */
 function inbox(me) {
+  /** @type {Record<string, HTMLElement>} */
   const views = { waiting: waitingView(me), history: historyView(me), ...(me.admin && { admin: adminView() }) };
   const counter = h("span", { class: "count" });
   const links = Object.keys(views).map((name) => h("a", { href: `#${name}` }, t(name), name === "waiting" && counter));
@@ -51,8 +53,8 @@ function inbox(me) {
     views[wanted].dispatchEvent(new Event("shown"));
   }
 
-  live.addEventListener("connection", (/** @type {CustomEvent} */ event) => {
-    const text = event.detail ? "" : t("offline");
+  on("connection", (isUp) => {
+    const text = isUp ? "" : t("offline");
     if (banner.textContent !== text) banner.textContent = text;
   });
   window.addEventListener("signed-out", () => location.reload());

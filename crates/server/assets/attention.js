@@ -1,15 +1,16 @@
 // Getting attention from another tab: the count in the title and icon, and notifications.
 
 import { announce, h } from "./dom.js";
-import { live, openAsks } from "./live.js";
+import { on, openAsks } from "./live.js";
 import { t } from "./words.js";
 
 const WANTED = "askbridge:notify";
 
+/** @param {HTMLElement} counter */
 export function drawAttention(counter) {
-  live.addEventListener("change", (/** @type {CustomEvent} */ { detail: { ask, isNew } }) => {
+  on("change", ({ ask, isNew }) => {
     showCount(counter, openAsks().length);
-    if (!isNew) return;
+    if (!ask || !isNew) return;
     const title = t("new-ask", { agent: ask.agent, code: ask.code });
     announce(title);
     if (isNotifying() && !document.hasFocus()) {
@@ -36,13 +37,17 @@ function isNotifying() {
   return window.Notification?.permission === "granted" && localStorage.getItem(WANTED) === "true";
 }
 
+/**
+ * @param {HTMLElement} counter
+ * @param {number} count
+ */
 function showCount(counter, count) {
-  counter.textContent = count || "";
+  counter.textContent = `${count || ""}`;
   document.title = count ? `(${count}) askbridge` : "askbridge";
   const badge =
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#c62f3e"/>` +
     `<text x="16" y="24" text-anchor="middle" font-family="sans-serif" font-weight="bold" font-size="22" fill="#fff">` +
     `${count > 9 ? "9+" : count}</text></svg>`;
   const icon = count ? `data:image/svg+xml,${encodeURIComponent(badge)}` : "/assets/icon.svg";
-  document.querySelector("link[rel=icon]").setAttribute("href", icon);
+  document.querySelector("link[rel=icon]")?.setAttribute("href", icon);
 }

@@ -7,6 +7,10 @@ import { moment, span, t } from "./words.js";
 
 const URGENT_SECONDS = 120;
 
+/**
+ * @param {Ask} ask
+ * @param {Page} page
+ */
 export function openCard(ask, page) {
   const notice = ask.defaults.length > 0 && t("default-notice", { labels: ask.defaults.join(", ") });
   return h("article", { class: "card", "data-ask": ask.id, "data-status": ask.status, "aria-labelledby": `${ask.id}-title` },
@@ -19,6 +23,7 @@ export function openCard(ask, page) {
     ask.can_answer ? askForm(ask, page) : [questionList(ask), h("p", { class: "notice" }, t("read-only"))]);
 }
 
+/** @param {HTMLTimeElement} element */
 export function showTimeLeft(element) {
   const left = element.dateTime ? (Date.parse(element.dateTime) - now()) / 1000 : Infinity;
   element.classList.toggle("urgent", left < URGENT_SECONDS);
@@ -27,6 +32,7 @@ export function showTimeLeft(element) {
   return element;
 }
 
+/** @param {Ask} ask */
 export function settledLine(ask) {
   const more = h("div", { class: "more" });
   const given = ask.questions.flatMap((question) => question.given).join(" · ");
@@ -44,6 +50,7 @@ export function settledLine(ask) {
   return line;
 }
 
+/** @param {Ask} ask */
 export function outcome(ask) {
   const name = ask.settled_by.join(", ");
   if (ask.status !== "answered") return t(`outcome-${ask.status}`, { name });
@@ -51,7 +58,9 @@ export function outcome(ask) {
   return ask.answered_on ? t("outcome-on", { name, place: ask.answered_on }) : t("outcome-answered", { name });
 }
 
+/** @param {Ask} ask */
 function questionList(ask) {
+  /** @param {Question} question */
   const row = (question) => [
     h("dt", { dir: "auto" }, question.text),
     question.given.map((line) => h("dd", { dir: "auto" }, line)),
@@ -60,9 +69,11 @@ function questionList(ask) {
   return h("dl", { class: "review" }, ask.questions.map(row));
 }
 
+/** @param {Ask} ask */
 function timeline(ask) {
+  /** @param {Step} step */
   const step = ({ at, event, who, place }) =>
     h("li", {}, h("strong", {}, t(`event-${event}`)), " ", h("bdi", {}, [who, place].filter(Boolean).join(" · ")), " ",
       h("time", { class: "faint", datetime: at }, moment(at)));
-  return h("ol", { class: "timeline", "aria-label": t("timeline") }, (ask.timeline ?? []).map(step));
+  return h("ol", { class: "timeline", "aria-label": t("timeline") }, ask.timeline.map(step));
 }

@@ -2,39 +2,70 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const ADDRESS = /(https?:\/\/[^\s<>()⟨]*[^\s<>()⟨.,;:!?'"])/;
+/** @type {Record<string, keyof HTMLElementTagNameMap>} */
 const TAGS = { bold: "strong", italic: "em", strike: "s", code: "code" };
 
 /**
- * @param {string} tag
- * @param {Record<string, any>} [attributes] `on…` adds a listener; false and null are left out.
- * @param {...any} children
- * @returns {any}
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
  */
 export function h(tag, attributes = {}, ...children) {
   return build(document.createElement(tag), attributes, children);
 }
 
-/** As `h`, inside a drawing. */
+/**
+ * As `h`, inside a drawing.
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
 export function svg(tag, attributes = {}, ...children) {
   return build(document.createElementNS(SVG, tag), attributes, children);
 }
 
-/** Replaces an element's children, leaving out the absent ones. */
+/**
+ * Replaces an element's children, leaving out the absent ones.
+ * @template {Element} E
+ * @param {E} element
+ * @param {...Child} children
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(3).filter((child) => child || child === 0));
+  element.replaceChildren(...nodesOf(children));
   return element;
 }
 
+/**
+ * @param {Child} child
+ * @returns {(Node | string)[]}
+ */
+function nodesOf(child) {
+  if (Array.isArray(child)) return child.flatMap(nodesOf);
+  if (typeof child === "number") return [`${child}`];
+  return child ? [child] : [];
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {Child} children
+ */
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    if (typeof value === "function") element.addEventListener(name.slice(2), /** @type {EventListener} */ (value));
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : `${value}`);
   }
   return fill(element, children);
 }
 
-/** Markdown that the bridge has turned into styled spans. A link's text is always its address. */
+/**
+ * Markdown that the bridge has turned into styled spans. A link's text is always its address.
+ * @param {Prose} spans
+ */
 export function prose(spans) {
+  /** @param {string} text */
   const linked = (text) =>
     text.split(ADDRESS).map((part, index) =>
       index % 2 ? h("a", { href: part, target: "_blank", rel: "noopener noreferrer" }, part) : part,
@@ -50,7 +81,10 @@ export function prose(spans) {
 
 const speaker = h("div", { class: "unseen", role: "status" });
 
-/** Has a screen reader say something without moving the focus. */
+/**
+ * Has a screen reader say something without moving the focus.
+ * @param {string} text
+ */
 export function announce(text) {
   if (!speaker.isConnected) document.body.append(speaker);
   speaker.textContent = text;

@@ -7,7 +7,10 @@ import { refresh } from "./live.js";
 import { isAnswered, questionFields } from "./question.js";
 import { t } from "./words.js";
 
-/** @param {{person: string, isSteady: () => boolean}} page */
+/**
+ * @param {Ask} ask
+ * @param {Page} page
+ */
 export function askForm(ask, page) {
   const { questions } = ask;
   const draft = loadDraft(page.person, ask);
@@ -23,12 +26,17 @@ export function askForm(ask, page) {
   const isLast = () => !hasTabs || isReview();
   let isSending = false;
 
+  /**
+   * @param {Question | null} question
+   * @param {number} index
+   */
   function tab(question, index) {
     const label = question ? (question.header ?? t("question-number", { number: index + 1 })) : t("review");
     const attributes = { type: "button", role: "tab", id: `${ask.id}-tab-${index}`, "aria-controls": panel.id };
     return h("button", { ...attributes, onclick: () => show(index) }, h("bdi", {}, label));
   }
 
+  /** @param {KeyboardEvent} event */
   function moveBetweenTabs(event) {
     const target = { ArrowRight: draft.tab + 1, ArrowLeft: draft.tab - 1, Home: 0, End: -1 }[event.key];
     if (target === undefined) return;
@@ -37,14 +45,18 @@ export function askForm(ask, page) {
     tabs[draft.tab].focus();
   }
 
+  /** @param {number} index */
   function show(index, takeFocus = false) {
     draft.tab = index;
     const [question, answer] = [questions[index], draft.answers[index]];
-    const choose = isSimple ? (option) => submit([{ ...answer, selected: [option], text: "" }]) : undefined;
+    /** @param {number} option */
+    const answerWith = (option) => submit([{ ...answer, selected: [option], text: "" }]);
+    const choose = isSimple ? answerWith : undefined;
     fill(panel, question ? questionFields({ name: `${ask.id}-${index}`, question, answer, changed, choose }) : review());
     if (hasTabs) panel.setAttribute("aria-labelledby", tabs[index].id);
     changed();
-    if (takeFocus) (panel.querySelector("input:checked") ?? panel.querySelector("input, textarea") ?? tabs[index]).focus();
+    const boxes = [...panel.querySelectorAll("input")];
+    if (takeFocus) (boxes.find((box) => box.checked) ?? boxes[0] ?? panel.querySelector("textarea") ?? tabs[index]).focus();
   }
 
   function changed() {
@@ -61,6 +73,7 @@ export function askForm(ask, page) {
   }
 
   function review() {
+    /** @type {(question: Question, index: number) => Child} */
     const row = (question, index) => {
       const answer = draft.answers[index];
       const given = [...answer.selected.map((at) => question.options[at].label), answer.text.trim()].filter(Boolean);
@@ -73,16 +86,21 @@ export function askForm(ask, page) {
     return h("dl", { class: "review" }, questions.map(row));
   }
 
+  /** @param {Answer[]} answers */
   function submit(answers) {
-    const wire = ({ selected, text, notes }, index) => ({
+    const wire = answers.map(({ selected, text, notes }, index) => ({
       id: questions[index].id,
       selected: selected.map((at) => questions[index].options[at].value),
       text,
       notes,
-    });
-    send("answer", { answers: answers.map(wire) });
+    }));
+    send("answer", { answers: wire });
   }
 
+  /**
+   * @param {"answer" | "dismiss"} verb
+   * @param {object} body
+   */
   async function send(verb, body) {
     // A click that lands just after the list has moved was aimed at something else.
     if (isSending || !page.isSteady()) return;

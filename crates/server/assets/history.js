@@ -9,22 +9,25 @@ import { t } from "./words.js";
 const STATUSES = ["answered", "defaulted", "expired", "dismissed", "cancelled", "superseded", "undeliverable"];
 const TYPING_MS = 200;
 
+/** @param {Me} me */
 export function historyView(me) {
   const list = h("div", { class: "list" });
   const empty = h("div", { class: "empty", hidden: true });
   const more = h("button", { hidden: true, onclick: () => load(cursor) }, t("older"));
+  /** @type {Filter} */
   let filter = {};
   let cursor = "";
   let latest = 0;
-  let timer;
+  let timer = 0;
 
+  /** @param {string} from */
   async function load(from) {
     const mine = ++latest;
     const page = await get("/inbox/asks", { ...filter, cursor: from }).catch(() => null);
     if (mine !== latest) return;
     if (!from) list.replaceChildren();
     list.append(...(page?.asks ?? []).map(settledLine));
-    cursor = page ? page.next_cursor : from;
+    cursor = page ? (page.next_cursor ?? "") : from;
     more.hidden = !cursor;
     empty.hidden = Boolean(page) && (list.children.length > 0 || Boolean(cursor));
     empty.textContent = t(page ? "no-match" : "offline");

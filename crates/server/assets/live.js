@@ -1,20 +1,31 @@
 // The asks that wait on this person, kept true through events, lost connections and sleep.
 
-import { get, now, openEvents } from "./api.js";
+import { get, now, openEvents, Problem } from "./api.js";
 import { keepDrafts } from "./drafts.js";
 
 const RESYNC_MS = 30_000;
 const RECONNECT_MS = 2000;
 
-/** Fires `change` (detail: {ask, isNew}), `synced` and `connection` (detail: whether it is up). */
-export const live = new EventTarget();
+const live = new EventTarget();
 
-/** Open asks, and those that settled while the page was open. */
+/**
+ * Open asks, and those that settled while the page was open.
+ * @type {Map<string, Ask>}
+ */
 export const asks = new Map();
 
 let hasSynced = false;
 
 export const openAsks = () => [...asks.values()].filter((ask) => ask.status === "pending");
+
+/**
+ * @template {keyof LiveEvents} Kind
+ * @param {Kind} kind
+ * @param {(detail: LiveEvents[Kind]) => void} listener
+ */
+export function on(kind, listener) {
+  live.addEventListener(kind, (event) => listener(/** @type {CustomEvent} */ (event).detail));
+}
 
 export function follow() {
   connect();
@@ -25,13 +36,14 @@ export function follow() {
   document.addEventListener("visibilitychange", () => document.hidden || resync());
 }
 
+/** @param {string} id */
 export async function refresh(id) {
   try {
     accept(await get(`/inbox/asks/${id}`));
   } catch (error) {
-    if (error.status !== 404) throw error;
+    if (!(error instanceof Problem) || error.status !== 404) throw error;
     asks.delete(id);
-    tell("change", { ask: { id, status: "gone" } });
+    tell("change", { id });
   }
 }
 
@@ -57,13 +69,13 @@ async function resync() {
         missing.delete(ask.id);
         accept(ask);
       }
-      cursor = page.next_cursor;
+      cursor = page.next_cursor ?? "";
     } while (cursor);
     // Only the bridge knows how these ended: the page never guesses.
     await Promise.all([...missing].map(refresh));
     keepDrafts((id) => asks.get(id)?.status === "pending");
     hasSynced = true;
-    tell("synced");
+    tell("synced", null);
     tell("connection", true);
   } catch {
     lost();
@@ -71,22 +83,29 @@ async function resync() {
 }
 
 function checkDeadlines() {
+  /** @param {Ask} ask */
   const isOverdue = (ask) => ask.expires_at && Date.parse(ask.expires_at) < now();
   for (const ask of openAsks().filter(isOverdue)) refresh(ask.id).catch(lost);
 }
 
+/** @param {Ask} ask */
 function accept(ask) {
   const known = asks.get(ask.id);
   // Replies can overtake each other, and an outcome is never undone.
   if (known && known.status !== "pending" && ask.status === "pending") return;
   asks.set(ask.id, ask);
-  tell("change", { ask, isNew: !known && hasSynced && ask.status === "pending" });
+  tell("change", { id: ask.id, ask, isNew: !known && hasSynced && ask.status === "pending" });
 }
 
 function lost() {
   tell("connection", false);
 }
 
-function tell(kind, detail = null) {
+/**
+ * @template {keyof LiveEvents} Kind
+ * @param {Kind} kind
+ * @param {LiveEvents[Kind]} detail
+ */
+function tell(kind, detail) {
   live.dispatchEvent(new CustomEvent(kind, { detail }));
 }

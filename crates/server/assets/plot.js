@@ -5,11 +5,18 @@ import { day } from "./words.js";
 
 const [WIDTH, HEIGHT, TOP, BOTTOM] = [400, 150, 20, 22];
 
-/** @param {{at: string, value: number | null}[]} points */
+/** @typedef {{at: string, value: number | null}} Point */
+
+/**
+ * @param {string} title
+ * @param {Point[]} points
+ * @param {(value: number) => string} format
+ */
 export function barChart(title, points, format) {
   const highest = Math.max(1, ...points.map((point) => point.value ?? 0));
   const step = WIDTH / points.length;
   const floor = HEIGHT - BOTTOM;
+  /** @type {(point: Point, index: number) => Child} */
   const bar = ({ at, value }, index) => {
     const height = value ? Math.max(2, (value / highest) * (floor - TOP)) : 0;
     const x = (index + 0.5) * step;
@@ -19,7 +26,7 @@ export function barChart(title, points, format) {
       svg("text", { x, y: HEIGHT - 5 }, day(at)),
     ];
   };
-  const described = points.filter(({ value }) => value !== null).map(({ at, value }) => `${day(at)}: ${format(value)}`);
+  const described = points.flatMap(({ at, value }) => (value === null ? [] : `${day(at)}: ${format(value)}`));
   return h("figure", { class: "card plot" },
     h("figcaption", {}, title),
     svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": [title, ...described].join("; ") },

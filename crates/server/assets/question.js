@@ -6,23 +6,30 @@ import { t } from "./words.js";
 const LONGEST_TEXT = 3000;
 const LONGEST_NOTE = 1000;
 
+/** @param {Answer} answer */
 export const isAnswered = (answer) => answer.selected.length > 0 || answer.text.trim() !== "";
 
 /**
  * Edits `answer` in place and calls `changed`. With `choose`, an option is a button that answers.
- * @param {{name: string, question: any, answer: any, changed: () => void, choose?: (index: number) => void}} parts
+ * @param {{name: string, question: Question, answer: Answer, changed: () => void, choose?: (index: number) => void}} parts
  */
 export function questionFields({ name, question, answer, changed, choose }) {
   const hasPreviews = question.options.some((option) => option.preview);
   const pane = hasPreviews && h("div", { class: "preview", "aria-live": "polite" });
+  /** @param {number} index */
   const preview = (index) => {
     const option = question.options[index];
     const body = option.preview ? prose(option.preview) : h("p", { class: "faint" }, t("no-preview"));
     if (pane) fill(pane, h("p", { class: "caption" }, t("preview-of", { label: option.label })), body);
   };
+  /** @type {HTMLInputElement[]} */
   const boxes = [];
   const other = question.allow_other && textBox("text", LONGEST_TEXT);
 
+  /**
+   * @param {"text" | "notes"} field
+   * @param {number} maxlength
+   */
   function textBox(field, maxlength) {
     const box = h("textarea", { rows: field === "text" && !question.options.length ? 3 : 1, maxlength, dir: "auto", name: field });
     box.value = answer[field];
@@ -34,11 +41,16 @@ export function questionFields({ name, question, answer, changed, choose }) {
     return box;
   }
 
+  /** @param {number[]} selected */
   function select(selected) {
     answer.selected = selected;
     boxes.forEach((box, index) => (box.checked = selected.includes(index)));
   }
 
+  /**
+   * @param {Choice} option
+   * @param {number} index
+   */
   function optionRow(option, index) {
     const content = [
       h("kbd", {}, option.key),

@@ -1,28 +1,39 @@
 // The page's language: messages from the bridge, and times in the reader's own zone.
 
+/** @type {Catalogue["messages"]} */
 let messages = {};
 let locale = "en";
 
+/** @param {Catalogue} catalogue */
 export function learn(catalogue) {
   messages = catalogue.messages;
   locale = navigator.languages.find((tag) => tag.startsWith(catalogue.language)) ?? catalogue.language;
   document.documentElement.lang = catalogue.language;
 }
 
-/** The message with this id, with each `{$name}` filled from `values`. */
+/**
+ * The message with this id, with each `{$name}` filled from `values`.
+ * @param {string} id
+ * @param {Record<string, string | number>} values
+ */
 export function t(id, values = {}) {
-  return (messages[id] ?? id).replace(/\{\$(\w+)\}/g, (_, name) => values[name] ?? "");
+  return (messages[id] ?? id).replace(/\{\$(\w+)\}/g, (_, name) => `${values[name] ?? ""}`);
 }
 
+/** @param {string} time */
 export function moment(time) {
   return new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** @param {string} time */
 export function day(time) {
   return new Date(time).toLocaleDateString(locale, { month: "short", day: "numeric" });
 }
 
-/** A length of time in its largest fitting unit. */
+/**
+ * A length of time in its largest fitting unit.
+ * @param {number} seconds
+ */
 export function span(seconds) {
   const units = { day: 86400, hour: 3600, minute: 60 };
   const [unit, size] = Object.entries(units).find(([, size]) => seconds >= 2 * size) ?? ["second", 1];

@@ -12,18 +12,21 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::Value;
 
+use super::mcp::PACKAGE;
+use crate::node::Node;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let chromium = find_chromium()?;
+    let package = Node::new(workspace, PACKAGE)?;
     let slack = Platform::slack().await;
     let platforms = vec![Platform::telegram().await, slack.clone()];
     let team = Team { platforms };
     let bridge = Bridge::start(workspace.binary(Profile::Debug)?, &team.config()).await;
     let (stage_url, _stage) = serve(|_| stage(slack)).await;
-    let mut node = workspace.command("tests/node/run.sh");
-    node.args(["node", "--test", "--test-reporter=spec", "inbox.test.js"]);
+    let mut node = package.command("node");
+    node.args(["--test", "--test-reporter=spec", "inbox.test.js"]);
     node.env("CHROMIUM", chromium);
     node.env("SCREENSHOTS", workspace.folder("screenshots")?);
     node.envs([

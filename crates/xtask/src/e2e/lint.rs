@@ -1,4 +1,4 @@
-//! The Python source, by `ruff.toml` and `mypy.ini`, and the JavaScript, by eslint.
+//! The Python source, by `ruff.toml` and `mypy.ini`, and the JavaScript, by eslint and tsc.
 
 use anyhow::Result;
 
@@ -26,5 +26,8 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
         .arg("--config")
         .arg(node.folder.join("eslint.config.js"));
     step::run("pass eslint", eslint.current_dir(&workspace.root))?;
+    let mut tsc = node.command("tsc");
+    tsc.args(["--project", "crates/server/assets"]);
+    step::run("pass tsc", tsc.current_dir(&workspace.root))?;
     python_client::check_types(workspace)
 }

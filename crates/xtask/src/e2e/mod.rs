@@ -84,7 +84,7 @@ const SUITES: &[Suite] = &[
     },
     Suite {
         name: "lint",
-        about: "ruff and mypy on the Python source, and eslint on the JavaScript",
+        about: "ruff and mypy on the Python source, and eslint and tsc on the JavaScript",
         run: |workspace| lint::run(workspace).boxed_local(),
     },
 ];

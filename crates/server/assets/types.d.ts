@@ -1,0 +1,116 @@
+// What the bridge sends the page, as `src/inbox` writes it, and what the page keeps.
+
+interface Ask {
+  id: string;
+  code: string;
+  status: string;
+  agent: string;
+  binding: string;
+  source: string | null;
+  expires_at: string | null;
+  can_answer: boolean;
+  details: Prose | null;
+  questions: Question[];
+  defaults: string[];
+  settled_by: string[];
+  answered_here: boolean;
+  answered_on: string | null;
+  reason: string | null;
+  timeline: Step[];
+}
+
+interface Question {
+  id: string;
+  header: string | null;
+  text: string;
+  multi_select: boolean;
+  allow_other: boolean;
+  options: Choice[];
+  given: string[];
+}
+
+interface Choice {
+  key: string;
+  value: string;
+  label: string;
+  description: string | null;
+  recommended: boolean;
+  preview: Prose | null;
+}
+
+interface Step {
+  at: string;
+  event: string;
+  who: string | null;
+  place: string | null;
+}
+
+type Prose = { style: string; text: string }[];
+
+interface AskList {
+  asks: Ask[];
+  next_cursor: string | null;
+}
+
+interface Me {
+  person: string;
+  name: string;
+  admin: boolean;
+  agents: string[];
+  bindings: string[];
+}
+
+interface Catalogue {
+  language: string;
+  messages: Record<string, string>;
+}
+
+interface Overview {
+  days: { start: string; median_seconds: number | null; most_open: number }[];
+  is_partial: boolean;
+  connections: { name: string; receiving: boolean; error: string | null }[];
+  bindings: { name: string; to: string[]; responders: string[]; agents: string[] }[];
+  failures: { ask: string; code: string; delivery: number; place: string; error: string; can_retry: boolean; is_retrying: boolean }[];
+}
+
+/** What each of the page's GET routes gives, apart from one ask. */
+interface Replies {
+  "/inbox/start": Catalogue & { me: Me | null };
+  "/inbox/asks": AskList;
+  "/inbox/admin": Overview;
+  [path: `/inbox/asks/${string}`]: Ask;
+}
+
+interface Draft {
+  tab: number;
+  answers: Answer[];
+}
+
+interface Answer {
+  /** Indexes of options. */
+  selected: number[];
+  text: string;
+  notes: string;
+}
+
+/** What a card needs to know of the list that it is in. */
+interface Page {
+  person: string;
+  isSteady(): boolean;
+}
+
+/** By the name of its field. */
+type Filter = Record<string, string>;
+
+interface LiveEvents {
+  /** With no ask, the person may no longer see it. */
+  change: { id: string; ask?: Ask; isNew?: boolean };
+  synced: null;
+  /** Whether it is up. */
+  connection: boolean;
+}
+
+/** `on…` adds a listener; false and null are left out. */
+type Attributes = Record<string, string | number | boolean | null | ((event: never) => unknown)>;
+
+type Child = Node | string | number | false | null | undefined | Child[];
