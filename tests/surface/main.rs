@@ -11,6 +11,7 @@ mod races;
 mod routes;
 mod saved;
 mod support;
+mod terminal;
 mod waiting;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::bot::BotFlags;
 use super::pair::{self, Pair};
-use super::{issue_token, reload, show_token};
+use super::{issue_token, prompt, reload, show_token};
 use crate::cli::{Interrupts, outcome, say, terminal, wait};
 use crate::client::Client;
 use crate::config::edit::Section::{Agents, Bindings, People};
@@ -104,13 +104,32 @@ impl Init {
         local.ensure_running().await?;
         let pair = Pair {
             binding: Some(binding.clone()),
-            person: Some(person),
+            person: Some(person.clone()),
             connection: Some(bot.connection),
             expires: self.expires,
         };
         pair.pair(file, &reload(&local).await?).await?;
+        if ask_for_name(file, &person).await? {
+            reload(&local).await?;
+        }
         Ok((local, binding))
     }
+}
+
+/// Slack's messages do not name their sender. Returns whether a name was saved.
+async fn ask_for_name(file: &Path, person: &str) -> anyhow::Result<bool> {
+    let known = Document::read(file)?.entry(People, person)?.text("name");
+    if known.is_some() || !terminal::is_interactive() {
+        return Ok(false);
+    }
+    let name = prompt::line(&format!("\nYour name, for cards to show [{person}]: ")).await?;
+    if name.is_empty() {
+        return Ok(false);
+    }
+    Document::change(file, |config| {
+        config.entry(People, person)?.set("name", literal(&name));
+        Ok(true)
+    })
 }
 
 fn the_admin(config: &mut Document) -> anyhow::Result<String> {

@@ -122,23 +122,24 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// The comments of the old key pass to the new one.
+    /// The new key takes the place and the comments of the old one.
     fn replace(&mut self, old_keys: &[String], key: &str, mut value: Value) {
+        let is_old = |name: &str| old_keys.iter().any(|old| is_same_name(old, name));
+        let names = self.0.iter().map(|(name, _)| name.to_owned());
+        // A table can only be added to at its end, so the old key and all below it come out.
+        let lifted: Vec<String> = names.skip_while(|name| !is_old(name)).collect();
+        let mut entries: Vec<(Key, Item)> = (lifted.iter())
+            .filter_map(|name| Some((self.0.key(name)?.clone(), self.0.remove(name)?)))
+            .collect();
         let mut new_key = Key::new(key);
-        for old in old_keys {
-            let old = &spelled(self.0, old);
-            if let Some((old_key, Item::Value(old_value))) = self.0.get_key_value(old) {
-                *new_key.leaf_decor_mut() = old_key.leaf_decor().clone();
-                *value.decor_mut() = old_value.decor().clone();
-            }
-            if old != key {
-                self.0.remove(old);
-            }
+        if let Some((old_key, Item::Value(old_value))) = entries.first() {
+            *new_key.leaf_decor_mut() = old_key.leaf_decor().clone();
+            *value.decor_mut() = old_value.decor().clone();
         }
-        *self
-            .0
-            .entry_format(&new_key)
-            .or_insert(Item::Value(0.into())) = Item::Value(value);
+        entries.retain(|(key, _)| !is_old(key.get()));
+        for (key, item) in [(new_key, Item::Value(value))].into_iter().chain(entries) {
+            self.0.entry_format(&key).or_insert(item);
+        }
     }
 }
 

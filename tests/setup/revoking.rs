@@ -1,0 +1,131 @@
+use std::time::Duration;
+
+use askbridge_testkit::{
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Platform, Reply, Say, Team,
+};
+use futures::{SinkExt, StreamExt};
+use reqwest::{Client, Method, RequestBuilder, redirect};
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+use tokio_tungstenite::connect_async;
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::support::{bridge, choose, request};
+use crate::{BINARY, command, logs};
+
+/// Well under the longest wait, so only a revocation can end one in time.
+const SOON: Duration = Duration::from_secs(60);
+
+async fn events(request: RequestBuilder) -> JoinHandle<()> {
+    let stream = request.send().await.unwrap().error_for_status().unwrap();
+    tokio::spawn(async { drop(stream.text().await.unwrap()) })
+}
+
+async fn rpc(bridge: &Bridge, token: &str) -> JoinHandle<()> {
+    let url = bridge.url().replace("http", "ws") + "/v1/rpc";
+    let (mut socket, _) = connect_async(url).await.unwrap();
+    let params = json!({"auth": {"token": token}});
+    let hello = json!({"type": "req", "id": "1", "method": "connect", "params": params});
+    socket.send(Message::text(hello.to_string())).await.unwrap();
+    let is_welcome = |frame: Message| frame.to_text().unwrap().contains("hello-ok");
+    while !is_welcome(socket.next().await.unwrap().unwrap()) {}
+    tokio::spawn(async move { while let Some(Ok(_)) = socket.next().await {} })
+}
+
+/// A wait, an event stream and an RPC socket, each of which runs until the bridge ends it.
+async fn listen(bridge: &Bridge, token: &str, ask: &Value) -> Vec<JoinHandle<()>> {
+    let api = bridge.api(token);
+    let wait = Reply::to(api.request(Method::GET, &Api::path(ask, "?wait=300")));
+    vec![
+        tokio::spawn(async { assert!([401, 404].contains(&wait.await.unwrap().status)) }),
+        events(api.request(Method::GET, "/v1/events")).await,
+        rpc(bridge, token).await,
+    ]
+}
+
+/// Makes the requests of a browser that has signed in.
+async fn sign_in(bridge: &Bridge, token: &str) -> impl Fn(&str) -> RequestBuilder {
+    let link = bridge.api(token).post("/v1/logins", &Value::Null).await;
+    let http = Client::builder().no_proxy();
+    let http = http.redirect(redirect::Policy::none()).build().unwrap();
+    let spend = http.post(bridge.url() + link.body["path"].as_str().unwrap());
+    let headers = Reply::to(spend).await.unwrap().headers;
+    move |path| {
+        let header = |name: &str| headers[name].to_str().unwrap();
+        (http.get(bridge.url() + path))
+            .header("cookie", header("set-cookie").split(';').next().unwrap())
+            .header("x-askbridge-key", header("location").replace("/#key=", ""))
+    }
+}
+
+async fn assert_end(listeners: Vec<JoinHandle<()>>) {
+    for listener in listeners {
+        let ended = tokio::time::timeout(SOON, listener).await;
+        ended.expect("it ends").unwrap();
+    }
+}
+
+#[tokio::test]
+async fn revoking_a_person_or_their_token_ends_all_that_they_have_open() {
+    for line in ["person rotate bo", "person remove bo"] {
+        let config = Team { platforms: vec![] }.config();
+        let bridge = Bridge::start(BINARY, &config).await;
+        let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+        let browser = sign_in(&bridge, BO_TOKEN).await;
+        let mut revoked = listen(&bridge, BO_TOKEN, &ask).await;
+        revoked.push(events(browser("/v1/events")).await);
+        let kept = listen(&bridge, ANA_TOKEN, &ask).await;
+        assert!(!revoked.iter().any(JoinHandle::is_finished));
+
+        command(&bridge, line).await.output();
+        assert_end(revoked).await;
+        assert_eq!(browser("/inbox/asks").send().await.unwrap().status(), 401);
+        let bo = bridge.api(BO_TOKEN);
+        assert_eq!(choose(&bo, &ask, "Staging").await.status, 401);
+        assert!(!kept.iter().any(JoinHandle::is_finished), "{line}");
+        kept.iter().for_each(JoinHandle::abort);
+    }
+}
+
+#[tokio::test]
+async fn rotating_an_agents_token_ends_its_waits_and_keeps_its_asks() {
+    let bridge = bridge().await;
+    let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+    let revoked = listen(&bridge, AGENT_TOKEN, &ask).await;
+    let rotated = command(&bridge, "agent rotate deployer").await;
+    assert_end(revoked).await;
+    let agent = bridge.api(rotated.output());
+    assert_eq!(agent.reload(&ask).await["status"], "pending");
+}
+
+#[tokio::test]
+async fn a_person_taken_off_a_binding_stops_seeing_its_asks() {
+    let config = Team { platforms: vec![] }.config();
+    let bridge = Bridge::start(BINARY, &config).await;
+    let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+    let mut listeners = listen(&bridge, BO_TOKEN, &ask).await;
+    bridge.configure(&config.replace(r#"["ana", "bo"]"#, r#"["ana"]"#));
+    logs(&bridge, "reloaded the configuration", 1).await;
+    listeners.truncate(1);
+    assert_end(listeners).await;
+    let bo = bridge.api(BO_TOKEN);
+    assert_eq!(choose(&bo, &ask, "Staging").await.status, 404);
+}
+
+#[tokio::test]
+async fn a_removed_person_can_neither_press_nor_type_on_an_open_ask() {
+    let telegram = Platform::telegram().await;
+    let bridge = Bridge::start(BINARY, &Team::on(&telegram).config()).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let ask = agent.ask(request()).await;
+    let card = telegram.card(&ask, "Staging").await;
+    command(&bridge, "person remove bo").await.output();
+    telegram.press(&telegram.bo, &card, "1. Staging").await;
+    (telegram.stand_in).say(Say::new(&telegram.bo, &telegram.shared, "1").quoting(&card));
+    telegram.press(&telegram.ana, &card, "2. Production").await;
+    let answer = &agent.settled(&ask).await["answers"][0];
+    assert_eq!(answer["selected"], json!(["Production"]));
+    let history = agent.get(&Api::path(&ask, "/history")).await.body;
+    let entries = history["entries"].as_array().unwrap().iter();
+    assert_ne!(entries.filter(|e| e["event"] == "refused").count(), 0);
+}
