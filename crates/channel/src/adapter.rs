@@ -6,6 +6,7 @@ use std::time::Duration;
 use askbridge_core::{Attachment, Controls, Place, Stamp, Style, Text, Timestamp};
 use async_trait::async_trait;
 
+use crate::examine::{Expected, Finding};
 use crate::{ChannelError, ErrorKind, Inlet, Message};
 
 /// How long [`Adapter::post_file`] may take.
@@ -14,7 +15,7 @@ pub const UPLOAD_LIMIT: Duration = Duration::from_secs(60);
 /// One bot login on one platform.
 ///
 /// An adapter renders, parses and classifies errors. It never retries, paces or sleeps, and every
-/// call but `listen` and `post_file` ends within 20 seconds.
+/// call but `listen`, `post_file` and `examine` ends within 20 seconds.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
     fn capabilities(&self) -> Capabilities;
@@ -76,6 +77,11 @@ pub trait Adapter: Send + Sync + 'static {
     /// Asks the platform who the bot is, which also tries its token. A gateway has no bot.
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {
         Ok(None)
+    }
+
+    /// Checks the credentials, chats and permissions. It posts nothing and takes no input.
+    async fn examine(&self, _expected: &Expected) -> Vec<Finding> {
+        Vec::new()
     }
 }
 

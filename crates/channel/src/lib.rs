@@ -2,6 +2,7 @@
 
 mod adapter;
 mod error;
+pub mod examine;
 pub mod fit;
 mod input;
 pub mod layout;

@@ -7,10 +7,12 @@
 mod budget;
 mod classify;
 mod directory;
+mod examine;
 mod history;
 mod listen;
 mod markup;
 mod parse;
+mod permissions;
 mod render;
 mod rest;
 mod roles;
@@ -19,6 +21,7 @@ mod socket;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
     Posted, UPLOAD_LIMIT, upload_name,
@@ -235,6 +238,10 @@ impl Adapter for Discord {
 
     async fn is_member(&self, chat: &str, user: &str, group: &str) -> Result<bool, ChannelError> {
         in_time(self.has_role(chat, user, group)).await
+    }
+
+    async fn examine(&self, expected: &Expected) -> Vec<Finding> {
+        examine::examine(self, expected).await
     }
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {

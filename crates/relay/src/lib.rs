@@ -5,6 +5,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use askbridge_channel::examine::{Expected, Finding, Subject};
 use askbridge_channel::{
     Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted, Scope,
 };
@@ -82,6 +83,21 @@ impl Adapter for Relay {
             ErrorKind::MessageGone,
             "a relayed message cannot be edited",
         ))
+    }
+
+    /// A gateway need not take `HEAD`, so most statuses say only that it is there.
+    async fn examine(&self, _: &Expected) -> Vec<Finding> {
+        let subject = Subject::Gateway;
+        vec![match self.sender.probe().await {
+            Ok(status) if status.is_redirection() => {
+                subject.broken("`url` redirects, and cards do not follow: name the final address")
+            }
+            Ok(status) if (502..=504).contains(&status.as_u16()) => subject.broken(format!(
+                "`url` answered {status}: check that the gateway runs"
+            )),
+            Ok(_) => subject.ok("`url` connects"),
+            Err(failure) => subject.failed(classify(failure)),
+        }]
     }
 }
 

@@ -9,15 +9,18 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{ChannelError, ErrorKind, Outgoing, Posted};
 use askbridge_core::{Form, Place, Stamp};
-use hyper_rustls::{ConfigBuilderExt, HttpsConnectorBuilder};
+use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
 use rustls::ClientConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use slack_morphism::prelude::{
-    SlackApiAppsConnectionOpenRequest, SlackApiToken, SlackClient, SlackClientHyperConnector,
-    SlackHyperClient,
+    SlackApiAppsConnectionOpenRequest, SlackApiToken, SlackClient, SlackClientHttpApiUri,
+    SlackClientHyperConnector, SlackHyperClient,
 };
+use tokio_tungstenite::tungstenite::http::Request;
 use url::Url;
 
 use crate::classify::{self, Failure};
@@ -28,6 +31,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(18);
 
 pub struct Api {
     client: SlackHyperClient,
+    https: HttpsConnector<HttpConnector>,
     token: SlackApiToken,
     app_token: SlackApiToken,
     pub api_url: Option<Url>,
@@ -69,7 +73,7 @@ impl Api {
             .https_or_http()
             .enable_http1()
             .wrap_connector(tcp);
-        let mut connector = SlackClientHyperConnector::with_connector(https);
+        let mut connector = SlackClientHyperConnector::with_connector(https.clone());
         if let Some(url) = &settings.api_url {
             let is_base = url.query().is_none() && url.fragment().is_none();
             if !is_base || !matches!(url.scheme(), "http" | "https") {
@@ -81,6 +85,7 @@ impl Api {
         }
         Ok(Self {
             client: SlackClient::new(connector),
+            https,
             token: token("token", &settings.token)?,
             app_token: token("app_token", &settings.app_token)?,
             api_url: settings.api_url,
@@ -179,13 +184,17 @@ impl Api {
         if let Some(known) = self.direct_chats().get(chat) {
             return Ok(known.clone());
         }
-        let body = json!({"users": chat});
-        let response = optional(self.write("conversations.open", &body).await)?;
+        let response = optional(self.open_direct_chat(chat).await)?;
         let Some(id) = response["channel"]["id"].as_str() else {
             return Ok(chat.to_owned());
         };
         self.direct_chats().insert(chat.to_owned(), id.to_owned());
         Ok(id.to_owned())
+    }
+
+    pub async fn open_direct_chat(&self, user: &str) -> Result<Value, Failure> {
+        self.write("conversations.open", &json!({"users": user}))
+            .await
     }
 
     /// The bot's own user id. Slack is asked only if it is unknown and `needed`.
@@ -199,6 +208,33 @@ impl Api {
 
     pub async fn own_identity(&self) -> Result<Value, Failure> {
         self.write("auth.test", &json!({})).await
+    }
+
+    /// The token's scopes. Slack gives them only in a header, which the SDK does not pass on.
+    pub async fn scopes(&self) -> Option<Vec<String>> {
+        let base = self
+            .api_url
+            .as_ref()
+            .map_or(SlackClientHttpApiUri::SLACK_API_URI_STR, Url::as_str);
+        let request = Request::post(format!("{}/auth.test", base.trim_end_matches('/')))
+            .header(
+                "authorization",
+                format!("Bearer {}", self.token.token_value.0),
+            )
+            .header("content-type", "application/json; charset=utf-8");
+        let client = Client::builder(TokioExecutor::new()).build(self.https.clone());
+        let response = client.request(request.body("{}".to_owned()).ok()?);
+        let response = tokio::time::timeout(CALL_LIMIT, response)
+            .await
+            .ok()?
+            .ok()?;
+        let scopes = response.headers().get("x-oauth-scopes")?.to_str().ok()?;
+        Some(
+            scopes
+                .split(',')
+                .map(|scope| scope.trim().to_owned())
+                .collect(),
+        )
     }
 
     pub fn learn_bot_user(&self, id: Option<&str>) {
@@ -246,7 +282,7 @@ fn optional(result: Result<Value, Failure>) -> Result<Value, Failure> {
     }
 }
 
-fn is_user(id: &str) -> bool {
+pub fn is_user(id: &str) -> bool {
     id.starts_with(['U', 'W'])
 }
 

@@ -60,6 +60,13 @@ pub async fn replies(api: &Api, at: &Place, since: Timestamp) -> Result<Vec<Mess
     Ok(entries.iter().filter_map(message).collect())
 }
 
+pub fn method(thread: Option<&str>) -> &'static str {
+    match thread {
+        Some(_) => "conversations.replies",
+        None => "conversations.history",
+    }
+}
+
 /// Every message of exactly this place from `since` on, oldest first.
 async fn read(
     api: &Api,
@@ -67,10 +74,6 @@ async fn read(
     thread: Option<&str>,
     since: Timestamp,
 ) -> Result<Vec<Value>, Failure> {
-    let method = match thread {
-        Some(_) => "conversations.replies",
-        None => "conversations.history",
-    };
     let oldest = format!("{}.{:03}000", since.seconds(), since.millis() % 1000);
     let mut entries = Vec::new();
     let mut cursor: Option<String> = None;
@@ -84,7 +87,7 @@ async fn read(
             ("limit", Some(PAGE_SIZE)),
             ("cursor", cursor.as_deref()),
         ];
-        let mut page = match api.read(method, &query).await {
+        let mut page = match api.read(method(thread), &query).await {
             Err(failure) if failure.is("thread_not_found") || failure.is_unknown_method() => break,
             result => result?,
         };

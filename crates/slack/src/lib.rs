@@ -2,6 +2,7 @@
 
 mod api;
 mod classify;
+mod examine;
 mod files;
 mod history;
 mod listen;
@@ -13,6 +14,7 @@ mod typed;
 use std::sync::Arc;
 use std::time::Duration;
 
+use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
 };
@@ -123,6 +125,10 @@ impl Adapter for Slack {
         let members = api::in_time(self.api.members(group)).await;
         let members = members.map_err(classify::without_effect)?;
         Ok(members.iter().any(|member| member == user))
+    }
+
+    async fn examine(&self, expected: &Expected) -> Vec<Finding> {
+        examine::examine(&self.api, expected).await
     }
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {

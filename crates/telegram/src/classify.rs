@@ -11,6 +11,8 @@ use askbridge_channel::ErrorKind::{
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use serde_json::Value;
 
+use crate::SECOND_POLLER;
+
 pub enum Failure {
     /// An edit would change nothing.
     NotModified,
@@ -24,11 +26,11 @@ const DEFAULT_WAIT: u64 = 5;
 const LONGEST_WAIT: u64 = 24 * 60 * 60;
 
 const CHECK_TOKEN: &str = "check the token that @BotFather gave, and api_url if it is set";
-const ADD_BOT: &str = "add the bot to the chat";
+pub const ADD_BOT: &str = "add the bot to the chat";
 const START_BOT: &str = "that person must open the bot's chat and press Start";
-const ALLOW_BOT: &str = "allow the bot to send messages in the chat";
-const ALLOW_FILES: &str = "allow the bot to send files in the chat";
-const REMOVE_WEBHOOK: &str = "remove the bot's webhook with deleteWebhook, or use another bot";
+pub const ALLOW_BOT: &str = "allow the bot to send messages in the chat";
+pub const ALLOW_FILES: &str = "allow the bot to send files in the chat";
+pub const REMOVE_WEBHOOK: &str = "remove the bot's webhook with deleteWebhook, or use another bot";
 const CHECK_TOPIC: &str = "check that thread is the id of an open forum topic";
 const BAD_CONTROLS: &str = "Telegram refused the buttons";
 const BAD_MARKUP: &str = "Telegram refused the formatting";
@@ -106,11 +108,11 @@ fn by_code(code: u64, from_telegram: bool) -> ChannelError {
         ),
         401 => (Unauthorised, "Unauthorized", CHECK_TOKEN),
         404 => (Unauthorised, "Not Found", CHECK_TOKEN),
-        409 => (
-            NotSent,
-            "Conflict, terminated by other getUpdates request",
-            "a second poller is using this bot token, so stop it or use another bot",
-        ),
+        409 => {
+            let advice = format!("{SECOND_POLLER}, so stop it or use another bot");
+            let what = "Conflict, terminated by other getUpdates request";
+            return error(NotSent, code, what, &advice);
+        }
         413 => (
             Refused,
             "Request Entity Too Large",

@@ -2,6 +2,7 @@
 
 mod classify;
 mod client;
+mod examine;
 mod listen;
 mod markup;
 mod parse;
@@ -11,6 +12,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
     UPLOAD_LIMIT,
@@ -24,6 +26,9 @@ use url::Url;
 use crate::classify::Failure;
 use crate::client::{Client, Request};
 use crate::parse::Identity;
+
+/// Part of the reason that `listen` gives when another program polls for the same bot.
+pub const SECOND_POLLER: &str = "a second poller is using this bot token";
 
 /// What every button's payload starts with.
 const PAYLOAD_PREFIX: &str = "tgq1:";
@@ -153,6 +158,10 @@ impl Adapter for Telegram {
             )),
             Err(Failure::Other(error)) => Err(error),
         }
+    }
+
+    async fn examine(&self, expected: &Expected) -> Vec<Finding> {
+        examine::examine(&self.client, expected).await
     }
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {

@@ -21,7 +21,7 @@ const LABEL_LENGTH: usize = 40;
 const MOST_IN_A_ROW: usize = 3;
 const ALERT_LENGTH: usize = 200;
 /// A forum's General topic, which Telegram addresses by naming no topic.
-const GENERAL_TOPIC: &str = "1";
+pub const GENERAL_TOPIC: &str = "1";
 
 const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     is_disabled: true,
@@ -159,7 +159,7 @@ fn button(button: &Button) -> Value {
     rendered
 }
 
-fn recipient(place: &Place) -> Result<Recipient, ChannelError> {
+pub fn recipient(place: &Place) -> Result<Recipient, ChannelError> {
     match place.chat.parse() {
         Ok(id) => Ok(Recipient::Id(ChatId(id))),
         Err(_) if place.chat.starts_with('@') => Ok(Recipient::ChannelUsername(place.chat.clone())),

@@ -46,6 +46,7 @@ macro_rules! adapter_suite {
             a_link_is_written_out_and_clickable,
             membership_is_looked_up_each_time,
             a_failed_look_up_is_an_error,
+            examining_tells_a_group_that_exists_from_one_that_does_not,
         );
         $crate::adapter_suite!(@cases $setup, presses:
             every_control_of_a_full_single_choice_card_works,

@@ -87,9 +87,21 @@ impl Sender {
                 status: response.status(),
                 retry_after: retry_after(&response),
             }),
-            Err(error) if error.is_connect() => Err(Failure::NoConnection),
-            Err(_) => Err(Failure::NoResponse),
+            Err(error) => Err(unanswered(error)),
         }
+    }
+
+    /// The status of a `HEAD` request, which delivers nothing.
+    pub async fn probe(&self) -> Result<StatusCode, Failure> {
+        let response = self.client.head(self.endpoint.url.clone()).send().await;
+        Ok(response.map_err(unanswered)?.status())
+    }
+}
+
+fn unanswered(error: reqwest::Error) -> Failure {
+    match error.is_connect() {
+        true => Failure::NoConnection,
+        false => Failure::NoResponse,
     }
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod ask;
 mod browse;
 mod carrier;
+mod doctor;
 mod hook;
 mod install;
 mod login;
@@ -16,7 +17,7 @@ mod terminal;
 mod wait;
 mod wrap;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
@@ -77,6 +78,8 @@ enum Command {
     Stop,
     /// Check the configuration, without using the network
     Check,
+    /// Check each token, chat and permission, and say how to mend what is wrong. Posts nothing
+    Doctor,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
@@ -123,21 +126,25 @@ impl Arguments {
                 true => say("Stopped. Open asks are kept for the next start."),
                 false => say("The bridge is not running."),
             },
-            Command::Check => check(config::locate(config)?)?,
+            Command::Doctor => return doctor::run(&file_to_check(config)?).await,
+            Command::Check => check(&file_to_check(config)?)?,
         }
         Ok(Exit::Success)
     }
 }
 
-fn check(file: Option<PathBuf>) -> anyhow::Result<()> {
+fn file_to_check(named: Option<&Path>) -> anyhow::Result<PathBuf> {
     let usual = config::default_file().unwrap_or_default();
-    let file = file.with_context(|| {
+    config::locate(named)?.with_context(|| {
         format!(
             "there is no {} to check; name a file with --config",
             usual.display()
         )
-    })?;
-    let config = config::load(&file)?;
+    })
+}
+
+fn check(file: &Path) -> anyhow::Result<()> {
+    let config = config::load(file)?;
     (config.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
     let directory = &config.directory;
     terminal::print(&format!(

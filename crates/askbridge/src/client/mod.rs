@@ -321,7 +321,7 @@ fn fixed(url: &str) -> anyhow::Result<Address> {
         .context("ASKBRIDGE_URL must be a URL, such as http://127.0.0.1:7466")
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
         Some(Host::Ipv6(ip)) => ip.is_loopback(),

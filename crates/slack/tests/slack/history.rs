@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use askbridge_channel::{ErrorKind, Outgoing};
-use askbridge_core::{Place, Timestamp};
+use askbridge_core::{Attachment, Place, Text, Timestamp};
 use askbridge_testkit::slack::SlackStandIn;
 use askbridge_testkit::{Call, Fault, Rule, Say, SayKind, StandIn};
 
@@ -101,4 +101,34 @@ async fn a_post_without_blocks_is_found_though_the_clock_is_ahead() {
     );
     rig.world().delete(&shown.id);
     assert_eq!(rig.adapter.find(&place, &card, since).await, Ok(None));
+}
+
+#[tokio::test]
+async fn a_files_message_is_waited_for_and_is_not_needed() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let file = Attachment {
+        name: "a.txt".to_owned(),
+        media_type: "text/plain".to_owned(),
+        size: 1,
+        sha256: String::new(),
+    };
+    let to = Place::chat(&rig.ana.id);
+    let caption = rig.outgoing(Text::plain("#K7F · file 1 of 1\na.txt"));
+    let post = || rig.adapter.post_file(&to, &caption, &file, b"a");
+
+    stand_in.delay_files(Duration::from_millis(200));
+    let posted = post().await.unwrap();
+    assert_eq!(rig.world().message(&posted.id).unwrap().chat, rig.direct);
+
+    stand_in.delay_files(Duration::ZERO);
+    rig.world()
+        .arrange(Rule::new(Fault::Down).on(Call::History));
+    assert_eq!(post().await.unwrap().place, rig.direct.place());
+    assert_eq!(rig.world().messages().len(), 2);
+
+    stand_in.remove_scope("files:write");
+    let error = rig.failure(post().await);
+    assert_eq!(error.kind, ErrorKind::Refused);
+    assert!(error.reason.contains("files:write"), "{error:?}");
 }

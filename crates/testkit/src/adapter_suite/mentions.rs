@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askbridge_channel::Outgoing;
+use askbridge_channel::examine::{Expected, Level, Subject};
 use askbridge_core::{Style, Text};
 
 use super::Rig;
@@ -128,4 +129,27 @@ pub async fn a_failed_look_up_is_an_error(rig: &Rig<'_>) {
     rig.failure(look_up("team:1").await);
     let unknown = format!("{group}9");
     assert_ne!(look_up(&unknown).await, Ok(true));
+}
+
+pub async fn examining_tells_a_group_that_exists_from_one_that_does_not(rig: &Rig<'_>) {
+    if !rig.stand_in.has_groups() {
+        return;
+    }
+    let group = rig.stand_in.group(1, &[&rig.ana]);
+    let unknown = format!("{group}9");
+    let expected = Expected {
+        groups: [group.clone(), unknown.clone()].into(),
+        mentioned: [group.clone()].into(),
+        ..Expected::default()
+    };
+    let findings = rig.adapter.examine(&expected).await.into_iter();
+    let of_groups: Vec<_> = findings
+        .filter(|found| matches!(found.subject, Subject::Group(_)))
+        .map(|found| (found.subject, found.level))
+        .collect();
+    let wanted = [(group, Level::Ok), (unknown, Level::Broken)];
+    assert_eq!(
+        of_groups,
+        wanted.map(|(id, level)| (Subject::Group(id), level))
+    );
 }

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::server::permission;
 use self::state::{BOT, Kind, State, number};
 use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
 
@@ -100,6 +101,27 @@ impl DiscordStandIn {
         state.channel(id).archived = true;
     }
 
+    pub fn lock(&self, thread: &Chat) {
+        let mut state = self.platform.state();
+        let id = state.channel_of(thread);
+        state.channel(id).locked = true;
+    }
+
+    /// Denies everyone these [`permission`]s in a channel and its threads.
+    pub fn deny(&self, chat: &Chat, permissions: u64) {
+        (self.platform.state().server.denied).insert(number(&chat.id), permissions);
+    }
+
+    /// Turns "Allow anyone to @mention this role" off for every role.
+    pub fn quieten_roles(&self) {
+        self.platform.state().server.roles_are_quiet = true;
+    }
+
+    /// Sets Interactions Endpoint URL, so that no press comes by the gateway.
+    pub fn set_interactions_endpoint(&self) {
+        self.platform.state().server.has_interactions_endpoint = true;
+    }
+
     /// Sends an event exactly as given. It enters neither history nor the recording.
     pub fn send_event(&self, name: &str, data: Value) {
         self.platform.state().gateway.dispatch(name, &data);
@@ -109,7 +131,7 @@ impl DiscordStandIn {
         let (responded, response) = oneshot::channel();
         {
             let mut state = self.platform.state();
-            if !state.gateway.is_listening() {
+            if !state.gateway.is_listening() || state.server.has_interactions_endpoint {
                 return false;
             }
             let event = people::interaction(&mut state, user, chat, event, responded);

@@ -5,6 +5,7 @@ use std::time::{Instant, SystemTime};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::permission;
 use super::state::{
     BOT, GUILD, Interaction, Kind, State, id_of, list, member_json, merged, number, time_json,
 };
@@ -145,7 +146,7 @@ pub fn interaction(
     let common = json!({
         "id": id.to_string(), "token": format!("{INTERACTION_TOKEN}-{id}"), "version": 1,
         "application_id": BOT.to_string(), "locale": "en-GB", "entitlements": [],
-        "app_permissions": "274877975552", "authorizing_integration_owners": {},
+        "app_permissions": permission::INVITED.to_string(), "authorizing_integration_owners": {},
         "attachment_size_limit": 10_485_760,
         "channel_id": channel.to_string(), "channel": state.channel_json(channel),
     });

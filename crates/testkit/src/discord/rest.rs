@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::rules::{EPHEMERAL, SUPPRESS_NOTIFICATIONS};
 use super::shown::{has_flag, shown, text_of};
 use super::state::{BOT, GUILD, Kind, State, id_of, list, merged, time_json};
-use super::{INTERACTION_TOKEN, Platform, RESPONSE_LIMIT, TOKEN, markdown, rules};
+use super::{INTERACTION_TOKEN, Platform, RESPONSE_LIMIT, TOKEN, markdown, permission, rules};
 use crate::upload::{self, Upload};
 use crate::{Call, Fault, OpenForm, Shown, drop_connection};
 
@@ -22,7 +22,9 @@ use crate::{Call, Fault, OpenForm, Shown, drop_connection};
 enum Route {
     Gateway,
     Me,
+    Application,
     Servers,
+    Roles,
     Member(u64),
     OpenDirect,
     Channel(u64),
@@ -43,6 +45,8 @@ enum Refusal {
 const UNAUTHORISED: Refusal = Refusal::Error(401, 0, "401: Unauthorized");
 const UNKNOWN_CHANNEL: Refusal = Refusal::Error(404, 10003, "Unknown Channel");
 const UNKNOWN_MESSAGE: Refusal = Refusal::Error(404, 10008, "Unknown Message");
+const MISSING_ACCESS: Refusal = Refusal::Error(403, 50001, "Missing Access");
+const MISSING_PERMISSIONS: Refusal = Refusal::Error(403, 50013, "Missing Permissions");
 const INVALID: Refusal = Refusal::Error(400, 50035, "Invalid Form Body");
 const LARGEST_FILE: usize = 10 << 20;
 
@@ -127,6 +131,8 @@ fn route(verb: &Method, path: &str) -> Option<(Route, String)> {
     let route = match (verb.as_str(), parts.as_slice()) {
         ("GET", ["gateway", "bot"]) => Route::Gateway,
         ("GET", ["users", "@me"]) => Route::Me,
+        ("GET", ["oauth2", "applications", "@me"]) => Route::Application,
+        ("GET", ["guilds", server, "roles"]) if id(server)? == GUILD => Route::Roles,
         ("GET", ["users", "@me", "guilds"]) => Route::Servers,
         ("GET", ["guilds", server, "members", user]) if id(server)? == GUILD => {
             Route::Member(id(user)?)
@@ -159,7 +165,7 @@ impl Route {
             Self::Edit(..) => Call::Edit,
             Self::History(_) => Call::History,
             Self::Respond(_) => Call::React,
-            Self::Servers | Self::Member(_) => Call::Lookup,
+            Self::Servers | Self::Roles | Self::Member(_) => Call::Lookup,
             _ => Call::Other,
         }
     }
@@ -207,6 +213,9 @@ impl Platform {
         if let Some(channel) = route.channel() {
             let chat = state.chat(channel).ok_or(UNKNOWN_CHANNEL)?;
             meet_fault(fault, chat.direct, body)?;
+            if !state.may(channel, permission::VIEW_CHANNEL) {
+                return Err(MISSING_ACCESS);
+            }
         } else if route.call() == Call::Lookup {
             meet_fault(fault, false, body)?;
         }
@@ -219,6 +228,8 @@ impl Platform {
                 },
             })),
             Route::Me => Ok(state.user_json(BOT)),
+            Route::Application => Ok(state.application_json()),
+            Route::Roles => Ok(state.roles_json()),
             Route::Servers => Ok(state.servers_json()),
             Route::Member(user) => {
                 state
@@ -264,6 +275,9 @@ impl Platform {
         if !(1..=100).contains(&limit) {
             return Err("a limit outside 1 to 100".into());
         }
+        if !state.may(channel, permission::READ_MESSAGE_HISTORY) {
+            return Ok(json!([]));
+        }
         let kept = &state.channels[&channel].messages;
         let range: Box<dyn Iterator<Item = (&u64, &Value)>> =
             match (number("after")?, number("before")?) {
@@ -294,6 +308,12 @@ impl Platform {
             .is_some_and(|file| file.content.len() > LARGEST_FILE)
         {
             return Err(Refusal::Error(413, 40005, "Request entity too large"));
+        }
+        if !state.may_post(channel, file.is_some()) {
+            return Err(MISSING_PERMISSIONS);
+        }
+        if state.channel(channel).locked {
+            return Err(Refusal::Error(403, 160005, "Thread is locked"));
         }
         let nonce = body["nonce"].as_str();
         let earlier = nonce.and_then(|nonce| state.nonces.get(nonce));
@@ -424,9 +444,9 @@ fn meet_fault(fault: Option<Fault>, direct: bool, body: &Value) -> Result<(), Re
             50007,
             "Cannot send messages to this user",
         )),
-        Some(Fault::Blocked) => Err(Refusal::Error(403, 50001, "Missing Access")),
+        Some(Fault::Blocked) => Err(MISSING_ACCESS),
         Some(Fault::RefuseFiles) if !list(&body["attachments"]).is_empty() => {
-            Err(Refusal::Error(403, 50013, "Missing Permissions"))
+            Err(MISSING_PERMISSIONS)
         }
         Some(Fault::RefuseMarkup) if has_markup() => Err(INVALID),
         Some(Fault::RefuseControls) if !list(&body["components"]).is_empty() => Err(INVALID),

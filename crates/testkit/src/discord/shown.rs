@@ -12,6 +12,7 @@ pub fn shown(state: &State, channel: u64, message: &Value, body: &Value) -> Show
     let seen = markdown::show(&content, &state.names);
     let allowed = &body["allowed_mentions"];
     let mut notified = markdown::notified(&content, allowed);
+    notified.retain(|who| !(state.server.roles_are_quiet && who.starts_with("role:")));
     if allowed.is_null() || allowed["replied_user"] == true {
         let author = id_of(&message["referenced_message"]["author"]["id"]);
         notified.extend(author.filter(|id| *id != BOT).map(|id| id.to_string()));

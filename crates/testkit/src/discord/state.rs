@@ -29,6 +29,7 @@ pub struct State {
 pub struct Channel {
     pub kind: Kind,
     pub archived: bool,
+    pub locked: bool,
     pub messages: BTreeMap<u64, Value>,
 }
 
@@ -72,6 +73,7 @@ impl State {
         self.channels.entry(id).or_insert_with(|| Channel {
             kind,
             archived: false,
+            locked: false,
             messages: BTreeMap::new(),
         });
         self.chat(id).expect("it was just opened")
@@ -126,11 +128,13 @@ impl State {
         let common = json!({"id": id.to_string(), "flags": 0});
         let particular = match channel.kind {
             Kind::Direct { user } => json!({"type": 1, "recipients": [self.user_json(user)]}),
-            Kind::Text => json!({"type": 0, "guild_id": GUILD.to_string(), "name": "ops"}),
+            Kind::Text => {
+                json!({"type": 0, "guild_id": GUILD.to_string(), "name": "ops", "permission_overwrites": self.overwrites_json(id)})
+            }
             Kind::Thread { parent } => json!({
                 "type": 11, "guild_id": GUILD.to_string(), "name": "thread",
                 "parent_id": parent.to_string(),
-                "thread_metadata": {"archived": channel.archived, "locked": false},
+                "thread_metadata": {"archived": channel.archived, "locked": channel.locked},
             }),
         };
         merged(common, particular)

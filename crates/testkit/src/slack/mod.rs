@@ -3,6 +3,7 @@
 mod block_kit;
 mod composer;
 mod files;
+mod scopes;
 mod sockets;
 mod web_api;
 mod workspace;
@@ -96,6 +97,11 @@ impl SlackStandIn {
     /// The user can still see the channel and press in it, but gets no ephemeral message there.
     pub fn leave(&self, user: &User, chat: &Chat) {
         self.platform.workspace().leave(&user.id, &chat.id);
+    }
+
+    /// The token starts with the manifest's scopes.
+    pub fn remove_scope(&self, scope: &str) {
+        (self.platform.workspace().scopes.0).retain(|has| has != scope);
     }
 
     /// From now on a file's message appears only this long after the file was shared.

@@ -115,7 +115,10 @@ impl Request {
         };
         match self.fault {
             Some(Fault::DropAfter) => drop_connection(),
-            _ => Json(body).into_response(),
+            _ => {
+                let scopes = self.platform.workspace().scopes.0.join(",");
+                ([("x-oauth-scopes", scopes)], Json(body)).into_response()
+            }
         }
     }
 
@@ -153,6 +156,10 @@ impl Request {
         if !self.body.is_object() {
             return violation("invalid_json", "the body is not a JSON object");
         }
+        let chat = self.text("channel").unwrap_or_default();
+        if !self.platform.workspace().scopes.allow(&self.method, chat) {
+            return Err(Refusal::Because("missing_scope"));
+        }
         match self.method.as_str() {
             "apps.connections.open" => {
                 let turned_away = self.fault == Some(Fault::Conflict);
@@ -160,7 +167,9 @@ impl Request {
                 let base = self.platform.url.replacen("http", "ws", 1);
                 Ok(json!({"url": format!("{base}/link/{ticket}?app_id={APP_ID}")}))
             }
-            "auth.test" => Ok(json!({"user_id": BOT_USER, "bot_id": BOT_ID, "team_id": TEAM_ID})),
+            "auth.test" => Ok(
+                json!({"user": "askbridge", "user_id": BOT_USER, "bot_id": BOT_ID, "team_id": TEAM_ID}),
+            ),
             "conversations.open" => {
                 let chat = (self.platform.workspace()).direct_chat_of(self.required("users")?);
                 let chat = chat.ok_or(Refusal::Because("user_not_found"))?;

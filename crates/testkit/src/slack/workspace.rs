@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 
 use super::TICKET;
 use super::files::Pending;
+use super::scopes::Scopes;
 use crate::{Chat, User};
 
 #[derive(Default)]
 pub struct Workspace {
     pub names: HashMap<String, String>,
     chats: HashMap<String, Conversation>,
+    pub scopes: Scopes,
     pub groups: HashMap<String, Vec<String>>,
     /// Files that are not shared yet, by their ids.
     pub uploads: HashMap<String, Pending>,

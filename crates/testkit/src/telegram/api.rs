@@ -11,9 +11,10 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::content::{list, require};
+use super::describe::describe;
 use super::messages::{answer_callback_query, edit_message_text, send};
 use super::queue::{Interruption, Wake};
-use super::{Platform, Refusal, bot_user, token};
+use super::{Platform, Refusal, token};
 use crate::upload::{self, Upload};
 use crate::{Call, Fault, ShownFile, drop_connection};
 
@@ -32,6 +33,26 @@ const METHODS: &[Method] = &[
         name: "getMe",
         call: Call::Other,
         parameters: "",
+    },
+    Method {
+        name: "getWebhookInfo",
+        call: Call::Other,
+        parameters: "",
+    },
+    Method {
+        name: "getChat",
+        call: Call::Other,
+        parameters: "chat_id",
+    },
+    Method {
+        name: "getChatMember",
+        call: Call::Other,
+        parameters: "chat_id user_id",
+    },
+    Method {
+        name: "getChatMemberCount",
+        call: Call::Other,
+        parameters: "chat_id",
     },
     Method {
         name: "getUpdates",
@@ -213,17 +234,10 @@ async fn act(
         Call::Post => send(platform, body, file).map(Some),
         Call::Edit => edit_message_text(platform, body).map(Some),
         Call::React => answer_callback_query(platform, body).map(Some),
-        Call::History | Call::Lookup | Call::Other => Ok(Some(get_me(platform))),
+        Call::History | Call::Lookup | Call::Other => {
+            describe(platform, method.name, body).map(Some)
+        }
     }
-}
-
-fn get_me(platform: &Platform) -> Value {
-    let mut me = bot_user();
-    me["can_join_groups"] = true.into();
-    me["can_read_all_group_messages"] = (!platform.state().privacy_mode).into();
-    me["supports_inline_queries"] = false.into();
-    me["has_main_web_app"] = false.into();
-    me
 }
 
 async fn get_updates(platform: &Platform, body: &Value) -> Result<Option<Value>, Refusal> {

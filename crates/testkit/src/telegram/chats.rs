@@ -22,11 +22,14 @@ pub struct Chats {
 }
 
 #[derive(Default)]
-struct Room {
+pub struct Room {
     /// Set for a direct chat.
     first_name: Option<String>,
     topics: HashSet<i64>,
     moved_to: Option<i64>,
+    pub forbidden: Vec<&'static str>,
+    /// `None` for an ordinary member.
+    pub bot_status: Option<&'static str>,
 }
 
 impl Chats {
@@ -66,8 +69,57 @@ impl Chats {
         place(new, None)
     }
 
+    pub fn room(&mut self, chat: &Chat) -> &mut Room {
+        self.rooms.entry(number(&chat.id)).or_default()
+    }
+
     /// Checks that the bot may write there.
     pub fn writable(&self, id: i64, topic: Option<i64>) -> Result<Chat, Refusal> {
+        self.reachable(id)?;
+        self.check_right(id, "can_send_messages", "text messages")?;
+        if topic.is_some_and(|topic| !self.rooms[&id].topics.contains(&topic)) {
+            return Err(Refusal::new(400, "message thread not found"));
+        }
+        Ok(place(id, topic))
+    }
+
+    pub fn check_right(&self, id: i64, right: &str, what: &str) -> Result<(), Refusal> {
+        match self.status_of_bot(id)? {
+            "left" => Err(Refusal::new(
+                403,
+                "bot is not a member of the supergroup chat",
+            )),
+            "member" if self.rooms[&id].forbidden.contains(&right) => Err(Refusal::new(
+                400,
+                &format!("not enough rights to send {what} to the chat"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn status_of_bot(&self, id: i64) -> Result<&'static str, Refusal> {
+        Ok(self.known(id)?.bot_status.unwrap_or("member"))
+    }
+
+    /// As `getChat` gives it, which it does even for a group that has moved.
+    pub fn in_full(&self, id: i64) -> Result<Value, Refusal> {
+        let (room, mut chat) = (self.known(id)?, self.describe(id));
+        if room.moved_to.is_some() {
+            chat["type"] = "group".into();
+        }
+        for right in ["can_send_messages", "can_send_documents"] {
+            if room.first_name.is_none() {
+                chat["permissions"][right] = (!room.forbidden.contains(&right)).into();
+            }
+        }
+        Ok(chat)
+    }
+
+    fn known(&self, id: i64) -> Result<&Room, Refusal> {
+        (self.rooms.get(&id)).ok_or_else(|| Refusal::new(400, "chat not found"))
+    }
+
+    pub fn reachable(&self, id: i64) -> Result<(), Refusal> {
         let Some(room) = self.rooms.get(&id) else {
             return Err(if self.users.contains(&id) {
                 Refusal::new(403, "bot can't initiate conversation with a user")
@@ -79,10 +131,7 @@ impl Chats {
             let refusal = Refusal::new(400, "group chat was upgraded to a supergroup chat");
             return Err(refusal.with(json!({"migrate_to_chat_id": new})));
         }
-        if topic.is_some_and(|topic| !room.topics.contains(&topic)) {
-            return Err(Refusal::new(400, "message thread not found"));
-        }
-        Ok(place(id, topic))
+        Ok(())
     }
 
     /// A message with its id, sender, place and time, and no content yet. It must be stored.

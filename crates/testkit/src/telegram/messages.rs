@@ -22,6 +22,9 @@ pub fn send(platform: &Platform, body: &Value, file: Option<ShownFile>) -> Resul
 
     let chats = &mut platform.state().chats;
     let chat = chats.writable(known_chat(body)?, body["message_thread_id"].as_i64())?;
+    if file.is_some() {
+        chats.check_right(known_chat(body)?, "can_send_documents", "documents")?;
+    }
     let reply = &body["reply_parameters"];
     let quoted = (reply["message_id"].as_i64())
         .and_then(|id| chats.message(&platform.world, &chat.id, id))

@@ -3,6 +3,7 @@
 mod api;
 mod chats;
 mod content;
+mod describe;
 mod messages;
 mod people;
 mod queue;
@@ -74,6 +75,16 @@ impl TelegramStandIn {
     /// Gives the bot a webhook, which rules out polling.
     pub fn set_webhook(&self) {
         self.state().has_webhook = true;
+    }
+
+    /// Takes a right such as `can_send_messages` from the group's ordinary members.
+    pub fn forbid(&self, chat: &Chat, right: &'static str) {
+        self.state().chats.room(chat).forbidden.push(right);
+    }
+
+    /// `status` is `administrator`, `member` or `left`.
+    pub fn set_bot_status(&self, chat: &Chat, status: &'static str) {
+        self.state().chats.room(chat).bot_status = Some(status);
     }
 
     /// Moves a group to a new id, as an upgrade to a supergroup does.

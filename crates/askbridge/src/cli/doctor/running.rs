@@ -1,0 +1,101 @@
+//! What a running bridge says of its connections, on `/readyz`, which takes no token.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use askbridge_channel::examine::{Finding, Subject};
+use askbridge_telegram::SECOND_POLLER;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::config::{Kind, ServerSettings};
+use crate::local::Local;
+use crate::{client, serve};
+
+/// Two pollers take turns, so the bridge is receiving for part of the time.
+const WATCH_FOR: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Running {
+    url: String,
+    http: reqwest::Client,
+    /// `None` if it holds the data folder and does not answer.
+    connections: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Readiness {
+    connections: BTreeMap<String, Health>,
+}
+
+#[derive(Deserialize)]
+struct Health {
+    receiving: bool,
+    error: Option<String>,
+}
+
+impl Running {
+    /// The bridge on the data folder, else the one at `ASKBRIDGE_URL`, else the one at `listen`,
+    /// whose folder may be another user's.
+    pub async fn find(server: &ServerSettings) -> Option<Self> {
+        let local = Local {
+            config: None,
+            server: server.clone(),
+        };
+        if let Some(presence) = local.running() {
+            return Self::at(presence.url).await;
+        }
+        let named = std::env::var("ASKBRIDGE_URL")
+            .ok()
+            .filter(|url| !url.trim().is_empty());
+        let found = Self::at(named.unwrap_or_else(|| serve::url_of(server.listen))).await;
+        found.filter(|bridge| bridge.connections.is_some())
+    }
+
+    async fn at(url: String) -> Option<Self> {
+        let url = format!("{}/readyz", url.trim().trim_end_matches('/'));
+        let mut http = reqwest::Client::builder().timeout(PATIENCE);
+        if client::is_loopback(&url.parse().ok()?) {
+            http = http.no_proxy();
+        }
+        let mut bridge = Self {
+            url,
+            http: http.build().ok()?,
+            connections: None,
+        };
+        bridge.connections = bridge.health().await.map(|all| all.into_keys().collect());
+        Some(bridge)
+    }
+
+    pub fn uses(&self, connection: &str) -> bool {
+        (self.connections.as_ref()).is_none_or(|all| all.iter().any(|name| name == connection))
+    }
+
+    pub async fn watch(&self, connection: &str, kind: Kind) -> Finding {
+        let until = Instant::now() + WATCH_FOR;
+        loop {
+            let Some(health) = self
+                .health()
+                .await
+                .and_then(|mut all| all.remove(connection))
+            else {
+                return Subject::Input.broken("the running bridge does not answer: restart it");
+            };
+            let (error, is_over) = (health.error.unwrap_or_default(), Instant::now() > until);
+            if health.receiving && (is_over || kind != Kind::Telegram) {
+                return Subject::Input.ok("the running bridge is receiving");
+            }
+            if is_over || error.contains(SECOND_POLLER) {
+                return Subject::Input
+                    .broken(format!("the running bridge cannot receive: {error}"));
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    async fn health(&self) -> Option<BTreeMap<String, Health>> {
+        let response = self.http.get(&self.url).send().await.ok()?;
+        Some(response.json::<Readiness>().await.ok()?.connections)
+    }
+}

@@ -1,0 +1,179 @@
+//! What `doctor` checks on Discord. It opens no socket, so it spends no session.
+
+use askbridge_channel::examine::{Expected, Finding, Subject};
+use askbridge_core::Place;
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::http::Route;
+use serenity::model::Permissions;
+use serenity::model::application::ApplicationFlags;
+use serenity::model::channel::ChannelType;
+use serenity::model::id::{GuildId, UserId};
+
+use crate::classify::{self, Failure};
+use crate::permissions::Member;
+use crate::rest::Rest;
+use crate::{Discord, budget, parse, roles};
+
+type Checked = Result<Vec<Finding>, Failure>;
+
+pub async fn examine(discord: &Discord, expected: &Expected) -> Vec<Finding> {
+    let rest = &discord.rest;
+    let me = match rest.get(Route::UserMe).await {
+        Ok(me) => me,
+        Err(failure) => return vec![Subject::Token.failed(failure)],
+    };
+    let Some(bot) = parse::id_in(&me["id"]) else {
+        return vec![Subject::Token.failed(classify::unreadable())];
+    };
+    let name = me["username"].as_str().unwrap_or_default();
+    let mut findings = vec![Subject::Token.ok(format!("the bot is @{name}"))];
+    findings.extend(Subject::Input.verdict(input(rest).await, "Message Content Intent is on"));
+    for place in &expected.places {
+        let subject = Subject::Place(place.clone());
+        let well = match place.chat.starts_with("user:") {
+            true => "the user exists, and must allow direct messages from the bot",
+            false => "the bot can post",
+        };
+        findings.extend(subject.verdict(chat(discord, bot, place, &subject).await, well));
+    }
+    for group in &expected.groups {
+        let subject = Subject::Group(group.clone());
+        let checked = role(
+            rest,
+            bot,
+            group,
+            expected.mentioned.contains(group),
+            &subject,
+        )
+        .await;
+        findings.extend(subject.verdict(checked, "its members can be looked up"));
+    }
+    findings
+}
+
+async fn input(rest: &Rest) -> Checked {
+    let mut faults = Vec::new();
+    let application = rest.get(Route::Oauth2ApplicationCurrent).await?;
+    let endpoint = application["interactions_endpoint_url"].as_str();
+    if endpoint.is_some_and(|url| !url.is_empty()) {
+        faults.push(Subject::Input.broken(
+            "presses go to another program: empty Interactions Endpoint URL under General \
+             Information in the Developer Portal",
+        ));
+    }
+    let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT
+        | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
+    if application["flags"].as_u64().unwrap_or(0) & content.bits() == 0 {
+        faults.push(Subject::Input.warning(
+            "Message Content Intent is off, so in a server a typed answer must quote the card. To \
+             accept a bare one, turn it on under Bot in the Developer Portal, and restart the bridge",
+        ));
+    }
+    let offer = rest.get(Route::GatewayBot).await?;
+    if let Err(error) = budget::check_session_starts(&offer["session_start_limit"]) {
+        faults.push(Subject::Input.broken(error.reason));
+    }
+    Ok(faults)
+}
+
+async fn chat(discord: &Discord, bot: UserId, place: &Place, subject: &Subject) -> Checked {
+    let rest = &discord.rest;
+    let channel_id = discord.directory.channel(rest, place).await?;
+    let mut channel = rest.get(Route::Channel { channel_id }).await?;
+    let Some(server) = parse::id_in(&channel["guild_id"]) else {
+        return Ok(Vec::new());
+    };
+    let kind = ChannelType::deserialize(&channel["type"]).ok();
+    if !matches!(kind, Some(kind) if holds_messages(kind)) {
+        let text = "not a text channel: name a text channel, or a post of a forum as the thread";
+        return Ok(vec![subject.broken(text)]);
+    }
+    if channel["thread_metadata"]["locked"] == true {
+        return Ok(vec![
+            subject.broken("the thread is locked: a moderator must unlock it"),
+        ]);
+    }
+    let is_thread = channel["thread_metadata"].is_object();
+    if let Some(channel_id) = parse::id_in(&channel["parent_id"]).filter(|_| is_thread) {
+        channel = rest.get(Route::Channel { channel_id }).await?;
+    }
+    let member = Member {
+        server,
+        user: bot,
+        roles: roles::roles_of(rest, server, bot).await?,
+    };
+    let granted = member.permissions(&all_roles(rest, server).await?, &channel);
+    Ok(lacking(granted, is_thread, subject))
+}
+
+fn holds_messages(kind: ChannelType) -> bool {
+    use ChannelType::{News, NewsThread, PrivateThread, PublicThread, Stage, Text, Voice};
+    matches!(
+        kind,
+        Text | News | Voice | Stage | NewsThread | PublicThread | PrivateThread
+    )
+}
+
+fn lacking(granted: Permissions, is_thread: bool, subject: &Subject) -> Vec<Finding> {
+    let no_cards = "no card can be posted";
+    let in_threads = match is_thread {
+        true => no_cards,
+        false => "the bot cannot write in a card's thread",
+    };
+    // Each is whether the bot has it, its name, whether it is vital, and what its lack costs.
+    #[rustfmt::skip]
+    let permissions = [
+        (granted.view_channel(), "View Channel", true, no_cards),
+        (is_thread || granted.send_messages(), "Send Messages", true, no_cards),
+        (granted.send_messages_in_threads(), "Send Messages in Threads", is_thread, in_threads),
+        (granted.read_message_history(), "Read Message History", true, "replies written while the bridge is down are lost"),
+        (granted.attach_files(), "Attach Files", false, "attachments will be left out"),
+    ];
+    let missing = permissions.into_iter().filter(|(has_it, ..)| !has_it);
+    let finding = |(_, name, is_vital, cost)| {
+        let text = format!("{cost}: give the bot {name} in the channel's permissions");
+        if is_vital {
+            subject.broken(text)
+        } else {
+            subject.warning(text)
+        }
+    };
+    missing.map(finding).collect()
+}
+
+async fn role(
+    rest: &Rest,
+    bot: UserId,
+    group: &str,
+    is_mentioned: bool,
+    subject: &Subject,
+) -> Checked {
+    let wanted = parse::role(group);
+    for server in roles::servers(rest).await? {
+        let all = all_roles(rest, server).await?;
+        let Some(role) = all.iter().find(|role| parse::id_in(&role["id"]) == wanted) else {
+            continue;
+        };
+        let member = Member {
+            server,
+            user: bot,
+            roles: roles::roles_of(rest, server, bot).await?,
+        };
+        let can_notify = role["mentionable"] == true
+            || member.permissions(&all, &Value::Null).mention_everyone();
+        let text = "mentions notify nobody: turn on Allow anyone to @mention this role";
+        return Ok(Vec::from_iter(
+            (is_mentioned && !can_notify).then(|| subject.warning(text)),
+        ));
+    }
+    let text = "none of the bot's servers has this role: copy its id under Server Settings, Roles";
+    Ok(vec![subject.broken(text)])
+}
+
+async fn all_roles(rest: &Rest, guild_id: GuildId) -> Result<Vec<Value>, Failure> {
+    match rest.get(Route::GuildRoles { guild_id }).await? {
+        Value::Array(roles) => Ok(roles),
+        _ => Err(classify::unreadable().into()),
+    }
+}
