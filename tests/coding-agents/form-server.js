@@ -1,12 +1,13 @@
 // A server on the official SDK whose one tool needs a form. The SDK delivers the form by request
-// or by round trip, as the client's protocol version demands, and checks the answer.
+// or by round trip, as the client's protocol version demands, and checks the answer. With `legacy`,
+// it speaks only the 2025 versions.
 import { acceptedContent, inputRequired, McpServer } from "@modelcontextprotocol/server";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
 const form = z.object({ seat: z.enum(["Window", "Aisle"]) });
 
-serveStdio(({ era }) => {
+function create({ era }) {
   const server = new McpServer({ name: "travel", version: "1.0.0" });
   server.registerTool("book", { inputSchema: z.object({}) }, (_arguments, context) => {
     const answer = acceptedContent(context.mcpReq.inputResponses, "trip", form);
@@ -18,4 +19,10 @@ serveStdio(({ era }) => {
     return { content: [{ type: "text", text: `Booked ${answer.seat} by ${way}` }] };
   });
   return server;
-});
+}
+
+if (process.argv[2] === "legacy") {
+  await create({ era: "legacy" }).connect(new StdioServerTransport());
+} else {
+  serveStdio(create);
+}

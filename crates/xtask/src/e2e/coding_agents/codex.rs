@@ -14,19 +14,25 @@ pub async fn run(programs: &Programs) -> Result<()> {
     rig.press("2. SQLite").await;
     rig.finish(codex, r#""selected":["SQLite"]"#, 1).await?;
 
-    println!("Codex: a wrapped server's form, by request");
+    form(programs, "legacy", "request").await?;
+    form(programs, "any", "round trip").await
+}
+
+async fn form(programs: &Programs, era: &str, way: &str) -> Result<()> {
+    println!("Codex: a wrapped server's form, by {way}");
     let rig = Rig::new(programs, BOOK, json!({})).await;
     let (askbridge, config) = (&programs.askbridge, rig.bridge.config_file());
     let (node, server) = (&programs.node, &programs.form_server);
     let wrapped = format!(
         "[mcp_servers.travel]\ncommand = {askbridge:?}\n\
-         args = ['--config', {config:?}, 'mcp', '--', {node:?}, {server:?}]\n\
+         args = ['--config', {config:?}, 'mcp', '--', {node:?}, {server:?}, {era:?}]\n\
          required = true\ndefault_tools_approval_mode = 'approve'\n"
     );
     let codex = start(programs, &rig, &wrapped).await?;
     rig.card("From MCP server travel").await;
     rig.press("2. Aisle").await;
-    rig.finish(codex, "Booked Aisle by request", 1).await
+    rig.finish(codex, &format!("Booked Aisle by {way}"), 1)
+        .await
 }
 
 async fn start(programs: &Programs, rig: &Rig, more_config: &str) -> Result<Child> {
