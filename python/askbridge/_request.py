@@ -28,6 +28,14 @@ class Question(TypedDict, total=False):
     allow_other: bool
 
 
+class Attachment(TypedDict, total=False):
+    """A small file, as `text` or `base64`. A plain string is the id of an upload."""
+
+    name: Required[str]
+    text: str
+    base64: str
+
+
 class Settings(TypedDict, total=False):
     """The fields of a request beside its questions."""
 
@@ -39,6 +47,9 @@ class Settings(TypedDict, total=False):
     timeout_seconds: int
     on_timeout: Literal["no_answer", "recommended"]
     metadata: Mapping[str, Any]
+    quorum: int
+    to: Sequence[str]
+    attachments: Sequence[str | Attachment]
 
 
 Asked = str | Question | Sequence[Question]

@@ -67,6 +67,7 @@ async fn the_bridge_reads_every_described_field() {
     let request = json!({
         "questions": [question], "details": "D", "binding": "desk", "context": "C", "source": "S",
         "supersede": true, "timeout_seconds": 600, "on_timeout": "recommended", "metadata": {},
+        "quorum": 1, "to": ["ana"], "attachments": [{"name": "a.txt", "text": "T"}],
     });
     let answer = json!({"id": "which", "selected": ["A"], "text": "T", "notes": "N"});
     let schemas = &document["components"]["schemas"];

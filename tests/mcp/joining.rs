@@ -20,6 +20,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
         store: Arc::new(SledStore::open(folder.path()).unwrap()),
         directory: directory(),
         connections: Vec::new(),
+        address: String::new(),
         webhooks: Default::default(),
         clock: Arc::new(move || *clock.lock().unwrap()),
     });
@@ -69,7 +70,7 @@ fn directory() -> Directory {
         policy: Policy {
             responders: Vec::new(),
             claim: ClaimMode::Careful,
-            inbox: true,
+            ..Policy::default()
         },
     };
     let agent = Agent {

@@ -108,6 +108,7 @@ fn start(here: &Platform, store: &Arc<SledStore>, hands: &Arc<Mutex<Hands>>) -> 
             adapter: adapter(here),
             pace: false,
         }],
+        address: String::new(),
         webhooks: Default::default(),
         clock: Arc::new(move || {
             let hands = hands.lock().unwrap();
@@ -168,7 +169,7 @@ fn directory(here: &Platform) -> Directory {
             policy: Policy {
                 responders: responders.into(),
                 claim: ClaimMode::Careful,
-                inbox: true,
+                ..Policy::default()
             },
         };
         (name.to_owned(), binding)

@@ -43,15 +43,21 @@ macro_rules! on_all_at_once {
 }
 
 mod at_length;
+mod attachments;
 mod cards;
+mod chasing;
 mod claims;
+mod commands;
 mod drafts;
 mod in_process;
 mod main_job;
 mod people;
 mod privacy;
+mod proof;
+mod quorum;
 mod relay;
 mod rendering;
+mod routing;
 mod scene;
 mod time;
 mod transport;

@@ -18,7 +18,7 @@ async fn an_answer_on_any_platform_closes_all_three_cards() {
             let options = ["Staging", "Production"];
             let request =
                 json!({"question": "Deploy where?", "options": options, "binding": binding});
-            let ask = agent.ask(request).await;
+            let ask = crate::scene::sent(&agent, &agent.ask(request).await).await;
             for platform in &team.platforms {
                 platform.card(&ask, "2. Production").await;
             }

@@ -153,6 +153,29 @@ impl Scene {
     }
 }
 
+impl Scene {
+    /// Restarts the bridge with a binding `extra`, whose table this is. It posts in the shared chat
+    /// and has Ana and Bo as responders, unless the table says otherwise.
+    pub async fn bind(&mut self, table: &str) {
+        let mut config = with_extra(&Team::on(&self.here), table);
+        if !table.lines().any(|line| line.starts_with("to =")) {
+            config += &format!("to = [{}]\n", self.destination(&self.shared, true));
+        }
+        self.bridge.configure(&config);
+        self.bridge.crash().await;
+    }
+}
+
+/// The team's configuration, ending in the table of one more binding, `extra`.
+pub fn with_extra(team: &Team, table: &str) -> String {
+    let config = team.config().replace("\"desk\"]", "\"desk\", \"extra\"]");
+    let responders = match table.lines().any(|line| line.starts_with("responders =")) {
+        true => "",
+        false => "responders = [\"ana\", \"bo\"]\n",
+    };
+    format!("{config}\n[bindings.extra]\n{responders}{table}\n")
+}
+
 impl<H> Scene<H> {
     /// Makes an ask, and waits until its card is posted and recorded.
     pub async fn ask(&self, request: Value) -> (Value, Shown) {

@@ -35,6 +35,28 @@ pub struct NewAsk {
     pub on_timeout: Option<OnTimeout>,
     /// Returned as it is. At most 16 KiB.
     pub metadata: Option<Map<String, Value>>,
+    /// How many people must agree, if more than the binding needs.
+    #[schemars(range(min = 1))]
+    pub quorum: Option<u32>,
+    /// Some of the binding's responders. Only they may answer, until it escalates.
+    #[schemars(length(max = limits::ADDRESSEES))]
+    pub to: Option<Vec<String>>,
+    #[schemars(length(max = limits::ATTACHMENTS))]
+    pub attachments: Option<Vec<NewAttachment>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum NewAttachment {
+    /// The id of an upload.
+    Uploaded(String),
+    /// With `text` or `base64`.
+    Inline {
+        #[schemars(length(min = 1, max = limits::FILE_NAME))]
+        name: String,
+        text: Option<String>,
+        base64: Option<String>,
+    },
 }
 
 #[derive(JsonSchema)]

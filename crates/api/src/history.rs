@@ -15,11 +15,13 @@ pub struct HistoryView {
 pub struct EntryView {
     #[schemars(extend("format" = "date-time"))]
     pub at: String,
-    /// `requested`, `delivered`, `delivery_failed`, `drafted`, `refused`, `collected`, or the
-    /// status that the ask settled with.
+    /// `requested`, `delivered`, `delivery_failed`, `drafted`, `voted`, `vote_revoked`, `reminded`,
+    /// `escalated`, `refused`, `collected`, or the status that the ask settled with.
     pub event: String,
     /// Why an attempt was refused or a delivery failed.
     pub reason: Option<String>,
+    /// The label that was voted for.
+    pub option: Option<String>,
     /// Set when the agent did it.
     pub agent: Option<String>,
     pub person: Option<String>,
@@ -46,9 +48,19 @@ impl EntryView {
             Happening::Delivered => ("delivered", None),
             Happening::DeliveryFailed { error } => ("delivery_failed", Some(error.clone())),
             Happening::Drafted => ("drafted", None),
+            Happening::Voted { .. } => ("voted", None),
+            Happening::VoteRevoked => ("vote_revoked", None),
+            Happening::Reminded => ("reminded", None),
+            Happening::Escalated { .. } => ("escalated", None),
             Happening::Refused { reason } => ("refused", Some(reason.clone())),
             Happening::Settled(status) => (status.name(), None),
             Happening::Collected => ("collected", None),
+        };
+        let option = match entry.what {
+            Happening::Voted { option } => {
+                ask.questions().first().and_then(|q| q.options.get(option))
+            }
+            _ => None,
         };
         let actor = entry.actor.as_ref();
         let by_agent = matches!(
@@ -60,6 +72,7 @@ impl EntryView {
             at: entry.at.to_string(),
             event: event.to_owned(),
             reason,
+            option: option.map(|option| option.label.clone()),
             agent: by_agent.then(|| ask.agent.clone()),
             person: actor.and_then(|actor| actor.person.clone()),
             account: actor.and_then(|actor| Some(actor.account.as_ref()?.to_string())),

@@ -2,12 +2,16 @@
 
 mod answer;
 mod answer_shapes;
+mod audit;
 pub mod bodies;
+mod enclosures;
+mod evidence;
 mod fields;
 mod format;
 mod history;
 mod problem;
 mod question;
+pub mod receipt;
 mod relay;
 mod request;
 mod sign_in;
@@ -16,6 +20,9 @@ mod view;
 
 pub use answer::{read_answers, read_reason};
 pub use answer_shapes::{is_dismissal, read_any_answers};
+pub use audit::AuditFormat;
+pub use enclosures::check_file_name;
+pub use evidence::Evidence;
 pub use format::{Format, Formatted};
 pub use history::{EntryView, HistoryView};
 pub use problem::{Mistake, Problem};
@@ -24,5 +31,6 @@ pub use request::{parse_json, read_request};
 pub use sign_in::SignInLink;
 pub use tool_results::ToolResult;
 pub use view::{
-    AnswerView, AskList, AskView, DeliveryView, OptionView, QuestionView, ResponderView,
+    AnswerView, AskList, AskView, AttachmentView, DeliveryView, OptionView, QuestionView,
+    ResponderView, UploadView, VoteView,
 };

@@ -6,7 +6,7 @@ use askbridge_core::{OnTimeout, Request, Timeout, limits};
 use serde_json::{Map, Value};
 
 use crate::fields::{At, Fields, Notes, depth, is_spelling_of};
-use crate::{Mistake, question};
+use crate::{Mistake, enclosures, question};
 
 /// Parses a body, which may start with a byte-order mark.
 pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
@@ -47,9 +47,11 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
         ),
         on_timeout: (fields.read(&["on_timeout"], notes, on_timeout)).unwrap_or_default(),
         metadata: (fields.read(&["metadata"], notes, metadata)).unwrap_or_default(),
+        quorum: fields.read(&["quorum"], notes, quorum),
+        to: responders(&mut fields, notes),
+        enclosures: enclosures::read_all(&mut fields, notes),
         ..Request::default()
     };
-    refuse_quorum(&mut fields, notes);
     request.questions = question::read_all(&mut fields, notes);
     fields.warn_of_unread(notes);
     check_whole(&request, notes);
@@ -57,12 +59,21 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
     std::mem::take(notes).into_result(request)
 }
 
-/// Ignoring it would let one person's answer pass for the agreement of several.
-fn refuse_quorum(fields: &mut Fields<'_>, notes: &mut Notes) {
-    fields.read(&["quorum"], notes, |at, notes| match at.number(notes)? {
-        1.0 => Some(()),
-        _ => at.refuse(notes, "must be 1: the first answer settles an ask"),
-    });
+fn quorum(at: &At<'_>, notes: &mut Notes) -> Option<usize> {
+    match at.number(notes)? {
+        count if count >= 1.0 && count.fract() == 0.0 => Some(count as usize),
+        _ => at.refuse(notes, "must be a whole number of people, 1 or more"),
+    }
+}
+
+fn responders(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<String> {
+    const NAMES: [&str; 2] = ["to", "responders"];
+    fields.drop_empty(&NAMES, notes);
+    let list = fields.take(&NAMES, notes);
+    let items = list.and_then(|at| at.list(limits::ADDRESSEES, notes));
+    (items.iter().flatten())
+        .filter_map(|at| at.text(limits::NAME, notes))
+        .collect()
 }
 
 fn check_whole(request: &Request, notes: &mut Notes) {

@@ -1,8 +1,8 @@
 //! The ask as callers see it.
 
 use askbridge_core::{
-    Actor, Answer, Ask, Attendance, Choice, Delivery, DeliveryState, OnTimeout, Question, Status,
-    Timestamp, Via,
+    Actor, Answer, Ask, Attachment, Attendance, Choice, Delivery, DeliveryState, OnTimeout,
+    Question, Response, Status, Timestamp, Via,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,19 @@ pub struct AskView {
     pub source: Option<String>,
     pub details: Option<String>,
     pub questions: Vec<QuestionView>,
+    #[serde(default)]
+    pub attachments: Vec<AttachmentView>,
+    /// The only responders whom it was directed to. Empty for all.
+    #[serde(default)]
+    pub to: Vec<String>,
+    /// How many people must give the same selection.
+    #[serde(default)]
+    pub quorum: usize,
+    /// Those that have not settled it. They are no answer.
+    #[serde(default)]
+    pub votes: Vec<VoteView>,
+    /// A compact JWS, for an ask that permitted people answered.
+    pub receipt: Option<String>,
     /// Empty unless the status is `answered`.
     pub answers: Vec<AnswerView>,
     pub answered_by: Vec<ResponderView>,
@@ -91,6 +104,39 @@ pub struct ResponderView {
     pub account: Option<String>,
     pub name: String,
     pub via: Option<Via>,
+    /// Under a quorum, this person's own note.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Vote")]
+pub struct VoteView {
+    #[serde(flatten)]
+    pub by: ResponderView,
+    /// The label.
+    pub option: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Attachment")]
+pub struct AttachmentView {
+    pub name: String,
+    pub media_type: String,
+    /// In bytes.
+    pub size: usize,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Upload")]
+pub struct UploadView {
+    /// For a request's `attachments`.
+    pub id: String,
+    #[serde(flatten)]
+    pub attachment: AttachmentView,
+    #[schemars(extend("format" = "date-time"))]
+    pub expires_at: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -110,6 +156,18 @@ impl From<&Ask> for AskView {
             let pairs = ask.questions().iter().zip(answers);
             pairs.map(|(q, a)| AnswerView::new(q, a)).collect()
         };
+        let responder = |response: &Response| ResponderView {
+            notes: (response.note().filter(|_| ask.policy.quorum > 1)).map(String::from),
+            ..ResponderView::new(&response.actor, Some(response.via))
+        };
+        let vote = |response: &Response| {
+            let option = ask.questions().first()?.options.get(response.option()?)?;
+            Some(VoteView {
+                by: responder(response),
+                option: option.label.clone(),
+            })
+        };
+        let votes = (ask.responses.iter()).filter(|_| ask.status() != Status::Answered);
         let time = |at: Option<Timestamp>| at.map(|at| at.to_string());
         let timeout = ask.expires_at.map(|at| at.since(ask.created_at));
         Self {
@@ -122,10 +180,18 @@ impl From<&Ask> for AskView {
             source: ask.request.source.clone(),
             details: ask.request.details.clone(),
             questions: ask.questions().iter().map(QuestionView::from).collect(),
-            answers: answers(ask.answers()),
-            answered_by: (ask.answered_by().iter())
-                .map(|response| ResponderView::new(&response.actor, Some(response.via)))
+            attachments: ask
+                .request
+                .attachments
+                .iter()
+                .map(AttachmentView::from)
                 .collect(),
+            to: ask.request.to.clone(),
+            quorum: ask.policy.quorum,
+            votes: votes.filter_map(vote).collect(),
+            receipt: outcome.and_then(|outcome| outcome.receipt.clone()),
+            answers: answers(&ask.answers()),
+            answered_by: ask.answered_by().iter().map(responder).collect(),
             defaults: answers(&ask.defaults()),
             dismissed_by: (outcome.and_then(|outcome| outcome.dismissed_by.as_ref()))
                 .map(|actor| ResponderView::new(actor, None)),
@@ -210,6 +276,18 @@ impl ResponderView {
             account: actor.account.as_ref().map(ToString::to_string),
             name: actor.name.clone(),
             via,
+            notes: None,
+        }
+    }
+}
+
+impl From<&Attachment> for AttachmentView {
+    fn from(attachment: &Attachment) -> Self {
+        Self {
+            name: attachment.name.clone(),
+            media_type: attachment.media_type.clone(),
+            size: attachment.size,
+            sha256: attachment.sha256.clone(),
         }
     }
 }

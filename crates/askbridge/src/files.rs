@@ -9,6 +9,11 @@ const LARGEST: u64 = 8 * 1024 * 1024;
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark. `-` is standard input.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    decode(&read_bytes(path)?)
+        .ok_or_else(|| io::Error::other("its encoding is not known; save it as UTF-8"))
+}
+
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(std::fs::File::open(path)?),
@@ -18,7 +23,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     if bytes.len() as u64 > LARGEST {
         return Err(io::Error::other("it is over 8 MiB"));
     }
-    decode(&bytes).ok_or_else(|| io::Error::other("its encoding is not known; save it as UTF-8"))
+    Ok(bytes)
 }
 
 /// Writes the file whole or not at all. A new one is private; an old one keeps its mode and links.

@@ -2,7 +2,7 @@
 
 use askbridge_core::present::{DOT, Presentation, QuestionView, Summary};
 use askbridge_core::text::excerpt;
-use askbridge_core::{Code, Style, Text, words};
+use askbridge_core::{Code, Style, Text, say};
 
 use crate::fit::{shorten_text, split, utf16_len};
 use crate::markdown;
@@ -19,7 +19,7 @@ const GAP: &str = "\n\n";
 pub struct Layout<'a> {
     view: &'a Presentation,
     fits: Fits,
-    /// The heading and the source.
+    /// The heading, the source and the remarks.
     top: Text,
     /// What the main message holds of the current question.
     body: Text,
@@ -34,7 +34,7 @@ impl<'a> Layout<'a> {
         let mut layout = Self {
             view,
             fits,
-            top: Text::join([&view.heading, &source], "\n"),
+            top: Text::join([&view.heading, &source, &view.remarks], "\n"),
             body: Text::default(),
             overflow: Vec::new(),
         };
@@ -76,12 +76,20 @@ impl<'a> Layout<'a> {
 
     /// Each starts with a line of its own that holds the code.
     pub fn parts(&self, code: &Code) -> Vec<Text> {
-        let question = match (&self.view.controls, self.view.questions.len()) {
-            (None, 2..) => format!("question {}, ", self.view.current + 1),
-            _ => String::new(),
-        };
+        let (view, language) = (self.view, self.view.language);
         let headed = |number: usize, count: usize, part: &Text| {
-            let mut text = Text::plain(format!("{code}{DOT}{question}part {number} of {count}\n"));
+            let question = view.current + 1;
+            let which = match (&view.controls, view.questions.len()) {
+                (None, 2..) => say!(
+                    language,
+                    "question-part-of",
+                    question = question,
+                    number = number,
+                    count = count
+                ),
+                _ => say!(language, "part-of", number = number, count = count),
+            };
+            let mut text = Text::plain(format!("{code}{DOT}{which}\n"));
             text.append(part);
             text
         };
@@ -95,7 +103,8 @@ impl<'a> Layout<'a> {
 
     /// Moves as little of a question into the overflow as it must, and returns what stays.
     fn place_question(&mut self, question: &QuestionView, whole: Text) -> Text {
-        let more = Text::default().with(Style::Italic, words::MORE_IS_ABOVE);
+        let language = self.view.language;
+        let more = Text::default().with(Style::Italic, say!(language, "more-is-above"));
         if self.holds(&[&whole, &more]) {
             let has_overflow = self.overflow.first().is_some_and(|text| !text.is_empty());
             return Text::join(
@@ -109,7 +118,7 @@ impl<'a> Layout<'a> {
             return Text::join([&asked, &more], GAP);
         }
         self.overflow.push(whole);
-        let above = Text::default().with(Style::Italic, words::TEXT_IS_ABOVE);
+        let above = Text::default().with(Style::Italic, say!(language, "text-is-above"));
         let start = shorten_text(&question.title, |start| {
             utf16_len(&start.unstyled()) <= 300 && self.holds(&[start, &above])
         });
@@ -155,9 +164,11 @@ pub fn summary(summary: &Summary, fits: Fits) -> Text {
         .unwrap_or_else(|| shorten_text(&with_limit(30), fits))
 }
 
-/// The code in the first line of a card's main message. Parts, prompts and hints give none.
+/// The code in the first line of a card's main message. Parts, files, prompts and hints give none.
 pub fn code_of_main(text: &str) -> Option<Code> {
     let (code, rest) = text.lines().next()?.split_once(DOT)?;
-    let is_part = rest.starts_with("part ") || rest.starts_with("question ") && rest.contains(", ");
+    // In every language a part ends in its count, and an agent's name holds no space.
+    let is_part =
+        rest.contains(' ') && !rest.contains(DOT) && rest.ends_with(|c: char| c.is_ascii_digit());
     Code::parse(code).filter(|_| code.starts_with('#') && !is_part)
 }

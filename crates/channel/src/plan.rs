@@ -5,7 +5,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use askbridge_core::present::{self, Manners, Presentation};
-use askbridge_core::{Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text};
+use askbridge_core::{
+    Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text, Threading,
+};
 
 use crate::layout::{self, Layout};
 use crate::{Capabilities, Outgoing};
@@ -67,7 +69,10 @@ impl Planner {
 
     fn next_post(&mut self, card: &Card<'_>) -> Option<Post> {
         if card.shows_its_question() {
-            return card.prompt();
+            return card.prompt().or_else(|| card.nudge());
+        }
+        if let Some(file) = card.file() {
+            return Some(file);
         }
         let (ask, delivery) = (card.ask, card.delivery);
         let question = delivery.question();
@@ -147,6 +152,34 @@ impl<'a> Card<'a> {
             ..self.message(present::prompt(self.ask, prompt))
         };
         Some(self.post(message, Role::Prompt(prompt.clone())))
+    }
+
+    /// In the card's thread: as a reply where there are quotes.
+    fn nudge(&self) -> Option<Post> {
+        let nudge = self.delivery.wanted_nudges.first()?;
+        let message = self.message(present::nudge(self.ask, nudge));
+        let mut post = self.post(message, Role::Nudge(nudge.occasion));
+        let main = self.live_mains().next_back()?;
+        post.place = main.place.clone();
+        match self.capabilities.quotes {
+            true => post.message.reply_to = Some(main.id.clone()),
+            false => drop(post.place.thread.get_or_insert_with(|| main.id.clone())),
+        }
+        Some(post)
+    }
+
+    /// The next attachment that has been neither posted nor refused.
+    fn file(&self) -> Option<Post> {
+        let delivery = self.delivery;
+        let file = (0..self.ask.request.attachments.len()).find(|file| {
+            !delivery.refused_files.contains(file)
+                && delivery
+                    .messages
+                    .iter()
+                    .all(|m| m.role != Role::File(*file))
+        })?;
+        let message = self.message(present::caption(self.ask, file));
+        Some(self.post(message, Role::File(file)))
     }
 
     fn open_edit(&self) -> Option<Edit> {
@@ -231,13 +264,25 @@ impl<'a> Card<'a> {
         let kind = match role {
             Role::Main { .. } => 'm',
             Role::Part => 'p',
+            Role::File(_) => 'f',
             Role::Prompt(_) => 'q',
+            Role::Nudge(_) => 'n',
             Role::Closing => 'z',
         };
         let key = format!("{ask}{:x}{kind}{:x}", self.index, delivery.messages.len());
+        let reply_to = match &delivery.threading {
+            Threading::Under(first) if self.capabilities.quotes && delivery.messages.is_empty() => {
+                Some(first.clone())
+            }
+            _ => None,
+        };
         Post {
             place,
-            message: Outgoing { key, ..message },
+            message: Outgoing {
+                key,
+                reply_to,
+                ..message
+            },
             role,
         }
     }

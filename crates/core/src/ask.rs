@@ -1,12 +1,16 @@
 //! An ask, from request to outcome.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Actor, Answer, AskId, Code, Delivery, Policy, Question, Timestamp};
+use crate::{
+    Actor, Answer, AskId, Attachment, Code, Delivery, Enclosure, Policy, Question, Responder,
+    Timestamp,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ask {
@@ -21,10 +25,24 @@ pub struct Ask {
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     pub deliveries: Vec<Delivery>,
+    /// The votes so far, one for each person. Once it is answered, only those that agreed.
     pub responses: Vec<Response>,
     /// Set once, and never changed.
     pub outcome: Option<Outcome>,
     pub collected_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chase: Chase,
+}
+
+/// How far an ask has been reminded and escalated.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chase {
+    pub reminders: usize,
+    pub reminded_at: Option<Timestamp>,
+    pub steps_taken: usize,
+    pub escalated_at: Option<Timestamp>,
+    /// The deliveries of each step that is still to come.
+    pub reserve: VecDeque<Vec<Delivery>>,
 }
 
 /// What an agent asked, normalised and within the limits.
@@ -43,8 +61,19 @@ pub struct Request {
     pub on_timeout: OnTimeout,
     pub metadata: serde_json::Map<String, Value>,
     pub warnings: Vec<String>,
-    #[serde(default, skip_serializing_if = "Attendance::is_waiting")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub attendance: Attendance,
+    /// `None` leaves it to the binding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quorum: Option<usize>,
+    /// The only ones of the binding's responders who may answer, as it spells them. Empty for all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to: Vec<String>,
+    /// Become `attachments` when the ask is accepted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub enclosures: Vec<Enclosure>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attachments: Vec<Attachment>,
 }
 
 /// What the agent does until the outcome.
@@ -106,6 +135,9 @@ pub struct Outcome {
     /// What the person gave for dismissing it.
     pub reason: Option<String>,
     pub superseded_by: Option<AskId>,
+    /// A compact JWS, for an answer that can serve as evidence.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub receipt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -146,9 +178,42 @@ impl Ask {
         }
     }
 
-    /// Empty unless the ask is `answered`.
-    pub fn answers(&self) -> &[Answer] {
-        (self.answered_by().first()).map_or(&[], |response| &response.answers)
+    /// Empty unless the ask is `answered`. Any one person's note may be a condition, so the
+    /// answer of a quorum holds them all.
+    pub fn answers(&self) -> Vec<Answer> {
+        let responses = self.answered_by();
+        let mut answers = (responses.first()).map_or(Vec::new(), |first| first.answers.clone());
+        if let ([answer], [_, _, ..]) = (&mut answers[..], responses) {
+            let signed = |r: &Response| Some(format!("{}: {}", r.actor.shown_name(), r.note()?));
+            let notes: Vec<String> = responses.iter().filter_map(signed).collect();
+            answer.notes = (!notes.is_empty()).then(|| notes.join("\n"));
+        }
+        answers
+    }
+
+    /// Whether it was answered, and not by the admin whom any local program could play.
+    pub fn is_evidence(&self) -> bool {
+        let responses = self.answered_by();
+        !responses.is_empty() && responses.iter().all(|response| response.via != Via::Local)
+    }
+
+    /// Those whom its frozen policy permits by now.
+    pub fn responders(&self) -> impl Iterator<Item = &Responder> {
+        let to = &self.request.to;
+        let is_meant =
+            |responder: &&Responder| to.is_empty() || to.contains(&responder.to_string());
+        let escalated = self.policy.escalated_to(self.chase.steps_taken);
+        (self.policy.responders.iter().filter(is_meant)).chain(escalated)
+    }
+
+    pub fn votes_for(&self, option: usize) -> impl Iterator<Item = &Response> {
+        (self.responses.iter()).filter(move |response| response.option() == Some(option))
+    }
+
+    pub fn has_voted(&self, actor: &Actor) -> bool {
+        self.responses
+            .iter()
+            .any(|response| response.actor.is(actor))
     }
 
     /// Empty unless the ask is `defaulted`.
@@ -162,10 +227,21 @@ impl Ask {
     }
 }
 
-impl Attendance {
-    fn is_waiting(&self) -> bool {
-        *self == Self::Waiting
+impl Response {
+    /// What it votes for, under a quorum.
+    pub fn option(&self) -> Option<usize> {
+        self.answers.first()?.selected.first().copied()
     }
+
+    /// The note on a vote.
+    pub fn note(&self) -> Option<&str> {
+        self.answers.first()?.notes.as_deref()
+    }
+}
+
+/// Keeps what most asks never use out of their records.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Outcome {
@@ -176,6 +252,7 @@ impl Outcome {
             dismissed_by: None,
             reason: None,
             superseded_by: None,
+            receipt: None,
         }
     }
 }

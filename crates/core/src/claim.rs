@@ -111,6 +111,25 @@ pub fn under_a_notice<'a>(
     }
 }
 
+/// For an unclaimed message on a platform with no history. A crash or a broken connection may have
+/// left a copy of a card that the bridge cannot see, and its reader must not think that they
+/// have answered it.
+pub fn may_answer_a_copy(
+    said: &Utterance<'_>,
+    around: &Surroundings<'_>,
+    directory: &Directory,
+    started_at: Timestamp,
+) -> bool {
+    around.open_for(said).iter().any(|card| {
+        let delivery = card.delivery();
+        (delivery.unsure || card.ask.created_at < started_at)
+            && !delivery.predates(&said.stamp)
+            && card.ask.policy.claim != ClaimMode::Off
+            && directory.permits(card.ask, said.actor)
+            && (card.is_direct(said) || (delivery.numbered && card.read(said.text).is_key()))
+    })
+}
+
 fn standing_alone<'a>(
     said: &Utterance<'_>,
     around: &Surroundings<'a>,

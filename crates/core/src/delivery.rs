@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::ask::is_default;
 use crate::{Actor, Answer, Destination, Field, Place, Stamp, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +28,50 @@ pub struct Delivery {
     pub draft: Option<Draft>,
     /// Prompts that were asked for and not yet posted.
     pub wanted_prompts: Vec<Prompt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wanted_nudges: Vec<Nudge>,
+    /// Whom the card notifies when it is first posted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mentions: Vec<Mention>,
+    /// The attachments that the platform would not take.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refused_files: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub threading: Threading,
+}
+
+/// Where a card stands among those of its context.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Threading {
+    #[default]
+    Alone,
+    /// It is to follow an earlier card, if there is one by the time it is posted.
+    Wanted,
+    /// In the thread of this message, or quoting it.
+    Under(String),
+}
+
+/// A message under a card that calls people to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Nudge {
+    pub occasion: Occasion,
+    pub mentions: Vec<Mention>,
+}
+
+/// Each is numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    Reminder(usize),
+    Escalation(usize),
+}
+
+/// A user or a group on a card's platform.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mention {
+    pub id: String,
+    pub name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +114,10 @@ pub enum Role {
     },
     /// What did not fit into the main message.
     Part,
+    /// The attachment with this index.
+    File(usize),
     Prompt(Prompt),
+    Nudge(Occasion),
     /// The outcome, where the main message cannot show it.
     Closing,
 }
@@ -109,7 +157,15 @@ impl Delivery {
             messages: Vec::new(),
             draft: None,
             wanted_prompts: Vec::new(),
+            wanted_nudges: Vec::new(),
+            mentions: Vec::new(),
+            refused_files: Vec::new(),
+            threading: Threading::Alone,
         }
+    }
+
+    pub fn wants_a_thread(&self) -> bool {
+        self.threading == Threading::Wanted && self.messages.is_empty()
     }
 
     /// The index of the question on show.

@@ -19,9 +19,23 @@ pub struct Entry {
 pub enum Happening {
     Requested,
     Delivered,
-    DeliveryFailed { error: String },
+    DeliveryFailed {
+        error: String,
+    },
     Drafted,
-    Refused { reason: String },
+    Voted {
+        option: usize,
+    },
+    /// Its actor may no longer answer.
+    VoteRevoked,
+    Reminded,
+    /// The deliveries from this index on came with it, or later.
+    Escalated {
+        first_delivery: usize,
+    },
+    Refused {
+        reason: String,
+    },
     Settled(Status),
     Collected,
 }

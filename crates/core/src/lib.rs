@@ -8,6 +8,7 @@ pub mod claim;
 mod control;
 mod decide;
 mod delivery;
+mod directory;
 mod history;
 mod id;
 mod language;
@@ -17,30 +18,37 @@ mod place;
 mod policy;
 pub mod present;
 mod question;
+mod quiet;
 pub mod reply;
 mod rewind;
 mod rich;
+mod routing;
 pub mod secrets;
 pub mod text;
 mod time;
 pub mod words;
 
-pub use ask::{Ask, Attendance, OnTimeout, Outcome, Request, Response, Status, Timeout, Via};
+pub use ask::{
+    Ask, Attendance, Chase, OnTimeout, Outcome, Request, Response, Status, Timeout, Via,
+};
 pub use attachment::{Attachment, Enclosure};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,
     open_defaulted,
 };
-pub use delivery::{Appeared, CardMessage, Delivery, DeliveryState, Draft, Prompt, Role};
+pub use delivery::{
+    Appeared, CardMessage, Delivery, DeliveryState, Draft, Mention, Nudge, Occasion, Prompt, Role,
+    Threading,
+};
+pub use directory::{Account, Actor, Agent, Binding, Directory, Person, Unattended};
 pub use history::{Entry, EventKind, Happening};
 pub use id::{AskId, Code};
 pub use language::{Catalogue, Language};
 pub use pairing::PairingCode;
 pub use place::{Destination, Place, Stamp};
-pub use policy::{
-    Account, Actor, Agent, Binding, ClaimMode, Directory, Person, Policy, Responder, Unattended,
-};
+pub use policy::{ClaimMode, Escalation, Group, Policy, Responder};
 pub use question::{Answer, Choice, Flaw, Question};
+pub use quiet::QuietHours;
 pub use rich::{Span, Style, Text};
 pub use time::Timestamp;

@@ -22,3 +22,9 @@ pub const DEADLINE: Duration = Duration::from_secs(366 * 24 * 3600);
 pub const ATTACHMENTS: usize = 5;
 pub const ATTACHMENT_BYTES: usize = 8 * 1024 * 1024;
 pub const FILE_NAME: usize = 100;
+/// In one message.
+pub const MENTIONS: usize = 10;
+/// For one ask, since each is kept with it.
+pub const REMINDERS: usize = 100;
+/// The names in a request's `to`.
+pub const ADDRESSEES: usize = 50;

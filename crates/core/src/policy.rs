@@ -1,56 +1,39 @@
-//! Who may ask and who may answer.
+//! The rules of a binding, which each ask keeps a frozen copy of.
 
-use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ask, Destination, Timeout, text};
+use crate::{Account, Actor, Destination, Language, QuietHours, Timestamp};
 
-/// Today's people, bindings and agents.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Directory {
-    pub people: BTreeMap<String, Person>,
-    pub bindings: BTreeMap<String, Binding>,
-    pub agents: BTreeMap<String, Agent>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Person {
-    pub name: String,
-    pub accounts: Vec<Account>,
-    pub admin: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Binding {
-    pub to: Vec<Destination>,
-    pub timeout: Timeout,
-    pub policy: Policy,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Agent {
-    /// The first is its default.
-    pub bindings: Vec<String>,
-    pub max_open: u64,
-    pub unattended: Option<Unattended>,
-}
-
-/// What an agent that must never block gets in place of a wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unattended {
-    Pending,
-    Recommended,
-}
-
-/// The part of a binding that is frozen into each ask.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Policy {
     pub responders: Vec<Responder>,
     pub claim: ClaimMode,
     /// False: only chat accounts may answer.
     pub inbox: bool,
+    /// How many different people must give the same selection.
+    pub quorum: usize,
+    pub language: Language,
+    /// Notified by the first card.
+    pub mention: Vec<Responder>,
+    pub remind_every: Option<Duration>,
+    /// In the order of their delays.
+    pub escalate: Vec<Escalation>,
+    pub quiet_hours: Option<QuietHours>,
+    /// An agent's asks of one context go under the first one's card.
+    pub thread_by_context: bool,
+}
+
+/// More destinations and responders, for an ask that has stayed open.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Escalation {
+    /// Since the ask was made.
+    pub after: Duration,
+    pub to: Vec<Destination>,
+    pub responders: Vec<Responder>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +43,15 @@ pub enum Responder {
     Anyone,
     Person(String),
     Account(Account),
+    Group(Group),
+}
+
+/// A Slack user group or a Discord role.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Group {
+    pub connection: String,
+    /// With its kind: `group:S012` or `role:123`.
+    pub id: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,100 +63,56 @@ pub enum ClaimMode {
     Off,
 }
 
-/// A user id on one connection.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Account {
-    pub connection: String,
-    pub user: String,
-}
-
-/// Someone who did something: a person by their token, an account in a chat, or both.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Actor {
-    pub person: Option<String>,
-    pub account: Option<Account>,
-    pub name: String,
-}
-
-impl Directory {
-    /// The actor behind an account. A configured name wins over one that the user chose.
-    pub fn actor_for_account(&self, account: Account, own_name: Option<&str>) -> Actor {
-        let owner = (self.people.iter()).find(|(_, person)| person.accounts.contains(&account));
-        let own_name = own_name.filter(|name| !text::is_blank(name));
-        Actor {
-            person: owner.map(|(id, _)| id.clone()),
-            name: match (owner, own_name) {
-                (Some((_, person)), _) => person.name.clone(),
-                (None, Some(name)) => text::excerpt(name, 64),
-                (None, None) => account.to_string(),
-            },
-            account: Some(account),
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            responders: Vec::new(),
+            claim: ClaimMode::Careful,
+            inbox: true,
+            quorum: 1,
+            language: Language::English,
+            mention: Vec::new(),
+            remind_every: None,
+            escalate: Vec::new(),
+            quiet_hours: None,
+            thread_by_context: false,
         }
-    }
-
-    pub fn actor_for_person(&self, id: &str) -> Option<Actor> {
-        self.people.get(id).map(|person| Actor {
-            person: Some(id.to_owned()),
-            account: None,
-            name: person.name.clone(),
-        })
-    }
-
-    /// A responder must be permitted both by the ask's frozen policy and by today's.
-    pub fn permits(&self, ask: &Ask, actor: &Actor) -> bool {
-        self.under_both_policies(ask, |policy| policy.permits(actor))
-    }
-
-    pub fn is_admin(&self, person: &str) -> bool {
-        self.people.get(person).is_some_and(|found| found.admin)
-    }
-
-    pub fn lets_read(&self, ask: &Ask, person: &str) -> bool {
-        self.is_admin(person) || self.under_both_policies(ask, |policy| policy.lists(person))
-    }
-
-    fn under_both_policies(&self, ask: &Ask, holds: impl Fn(&Policy) -> bool) -> bool {
-        let today = self.bindings.get(&ask.binding);
-        holds(&ask.policy) && today.is_some_and(|binding| holds(&binding.policy))
     }
 }
 
 impl Policy {
-    pub fn lists(&self, person: &str) -> bool {
-        (self.responders.iter()).any(|r| matches!(r, Responder::Person(id) if id == person))
+    /// Those that the first `steps` of escalation add.
+    pub fn escalated_to(&self, steps: usize) -> impl Iterator<Item = &Responder> {
+        (self.escalate.iter().take(steps)).flat_map(|step| &step.responders)
     }
 
-    fn permits(&self, actor: &Actor) -> bool {
-        let listed = actor.person.as_deref().is_some_and(|id| self.lists(id));
-        match &actor.account {
-            None => listed && self.inbox,
-            Some(account) => {
-                listed
-                    || self.responders.iter().any(|responder| match responder {
-                        Responder::Anyone => true,
-                        Responder::Account(permitted) => permitted == account,
-                        Responder::Person(_) => false,
-                    })
-            }
-        }
+    /// Those of every step too.
+    pub fn all_responders(&self) -> impl Iterator<Item = &Responder> {
+        self.responders.iter().chain(self.escalated_to(usize::MAX))
+    }
+
+    /// Whether it names this person, at any step.
+    pub fn lists(&self, person: &str) -> bool {
+        self.all_responders().any(|r| r.is_person(person))
+    }
+
+    /// When the quiet hours end, if `at` is within them.
+    pub fn quiet_until(&self, at: Timestamp) -> Option<Timestamp> {
+        self.quiet_hours.as_ref()?.until(at)
     }
 }
 
-impl Actor {
-    /// One person with two accounts is the same actor.
-    pub fn is(&self, other: &Actor) -> bool {
-        (self.person.is_some() && self.person == other.person)
-            || (self.account.is_some() && self.account == other.account)
+impl Responder {
+    pub fn is_person(&self, person: &str) -> bool {
+        matches!(self, Self::Person(id) if id == person)
     }
 
-    /// A name that its bearer chose could be anyone's, so it is shown with the account.
-    pub fn shown_name(&self) -> String {
-        let name = text::excerpt(&text::one_line(&self.name), 64);
-        match (&self.person, self.account.as_ref().map(Account::to_string)) {
-            (None, Some(account)) if account != self.name => {
-                format!("{name} ({})", text::excerpt(&text::one_line(&account), 64))
-            }
-            _ => name,
+    pub fn covers(&self, actor: &Actor) -> bool {
+        match self {
+            Self::Anyone => actor.account.is_some(),
+            Self::Person(id) => actor.person.as_ref() == Some(id),
+            Self::Account(account) => actor.account.as_ref() == Some(account),
+            Self::Group(group) => actor.groups.contains(group),
         }
     }
 }
@@ -176,12 +124,7 @@ impl fmt::Display for Responder {
             Self::Anyone => f.write_str("anyone"),
             Self::Person(id) => f.write_str(id),
             Self::Account(account) => account.fmt(f),
+            Self::Group(Group { connection, id }) => write!(f, "{connection}:{id}"),
         }
-    }
-}
-
-impl fmt::Display for Account {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.connection, self.user)
     }
 }

@@ -15,6 +15,13 @@ impl Ask {
         if !past.iter().any(|entry| entry.what == Happening::Collected) {
             self.collected_at = None;
         }
+        let later_step = history[past.len()..]
+            .iter()
+            .find_map(|entry| match entry.what {
+                Happening::Escalated { first_delivery } => Some(first_delivery),
+                _ => None,
+            });
+        self.deliveries.truncate(later_step.unwrap_or(usize::MAX));
         // The deadline fails the deliveries that never went out, with no entry for each.
         if self.status() == Status::Undeliverable {
             return self;

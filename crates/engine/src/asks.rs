@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use askbridge_api::Mistake;
 use askbridge_core::{
     Actor, Answer, Ask, AskId, Code, Command, Entry, Question, Refusal, Status, Verdict, Via,
 };
@@ -41,6 +42,8 @@ pub enum Error {
     TooManyDeferred,
     #[error("this idempotency key was used with another request; give a new key")]
     KeyReused,
+    #[error("the request does not fit its binding")]
+    Invalid(Vec<Mistake>),
     #[error("refused: {}", .1.name())]
     Refused(Box<Ask>, Refusal),
     #[error(transparent)]
@@ -191,12 +194,15 @@ impl Engine {
         name: &str,
         delivery: usize,
     ) -> Result<Ask, Error> {
-        if !matches!(caller, Caller::Person { id, .. } if self.directory().is_admin(id)) {
-            return Err(Error::AdminsOnly);
-        }
+        self.require_admin(caller)?;
         let id = self.named(name).await?.id;
         self.command(caller, &id, &Command::Retry { delivery })
             .await
+    }
+
+    pub fn require_admin(&self, caller: &Caller) -> Result<(), Error> {
+        let is_admin = matches!(caller, Caller::Person { id, .. } if self.directory().is_admin(id));
+        is_admin.then_some(()).ok_or(Error::AdminsOnly)
     }
 
     async fn as_its_agent(

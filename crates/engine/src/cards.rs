@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use askbridge_channel::plan::{self, Edit, Post, Step};
 use askbridge_channel::{ChannelError, ErrorKind, Posted};
-use askbridge_core::{Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Timestamp};
-use askbridge_store::{Batch, Claimed, JobChange, StoreError, Task};
+use askbridge_core::{
+    Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Threading, Timestamp,
+};
+use askbridge_store::{Batch, Claimed, JobChange, Query, StoreError, Task};
 
 use crate::commit::{sync_job, until_committed};
 use crate::lanes::{Line, Next};
@@ -14,7 +16,10 @@ use crate::{Engine, lock};
 /// Allows for the platform's clock being behind ours, when searching its history.
 const SKEW: Duration = Duration::from_secs(60);
 /// A card that cannot be closed for this long is left as it is. A press still repairs it.
-const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// How many of a context's first asks are searched for a card to follow.
+const EARLIEST: usize = 20;
 
 /// One run of a delivery's job.
 struct Run<'a> {
@@ -57,6 +62,7 @@ impl Engine {
             Some(Step::Post(_)) if run.ask.is_open() && run.ask.is_overdue(self.now()) => {
                 Ok(Next::Done)
             }
+            Some(Step::Post(_)) if run.ask.deliveries[index].wants_a_thread() => run.follow().await,
             Some(Step::Post(post)) => run.post(post).await,
             Some(Step::Edit(edit)) => run.edit(edit).await,
         }
@@ -83,14 +89,54 @@ impl Engine {
 }
 
 impl Run<'_> {
-    async fn post(&self, post: Post) -> Result<Next, StoreError> {
-        let connection = &self.line.connection;
+    /// Looks for the context's first card here. A lane posts in order, so that one is recorded.
+    async fn follow(&self) -> Result<Next, StoreError> {
+        let query = Query {
+            agent: Some(self.ask.agent.clone()),
+            context: self.ask.request.context.clone(),
+            oldest_first: true,
+            limit: EARLIEST,
+            ..Query::default()
+        };
+        let here = &self.ask.deliveries[self.index].destination;
+        let earlier = self.engine.store.list(&query).await?;
+        let first = (earlier.iter().flat_map(|stored| &stored.value.deliveries))
+            .filter(|delivery| {
+                delivery.destination == *here && delivery.threading == Threading::Alone
+            })
+            .find_map(|delivery| delivery.mains().next().filter(|main| !main.gone));
+        self.report(self.follows(first.map(|main| main.id.clone())))
+            .await
+    }
+
+    fn follows(&self, message: Option<String>) -> Report {
+        let in_thread = !self.line.connection.adapter.capabilities().quotes;
+        Report::Follows { message, in_thread }
+    }
+
+    async fn post(&self, mut post: Post) -> Result<Next, StoreError> {
+        let (connection, adapter) = (&self.line.connection, &self.line.connection.adapter);
+        let file = match post.role {
+            Role::File(index) => match self.engine.content(&self.ask.id, index).await? {
+                Some(content) => Some((&self.ask.request.attachments[index], content)),
+                None => return self.report(Report::AsideFailed(post.role)).await,
+            },
+            _ => None,
+        };
+        post.message.silent = self.ask.policy.quiet_until(self.engine.now()).is_some();
         let mut began_at = Timestamp::EPOCH;
         let mut _reveal = None;
         let call = async {
             began_at = self.engine.now();
             _reveal = (post.role != Role::Closing).then(|| connection.reveal(&post.place.chat));
-            connection.adapter.post(&post.place, &post.message).await
+            match &file {
+                Some((file, content)) => {
+                    adapter
+                        .post_file(&post.place, &post.message, file, content)
+                        .await
+                }
+                None => adapter.post(&post.place, &post.message).await,
+            }
         };
         let error = match self.line.call(call).await {
             Ok(posted) => return self.report(self.posted(&post, posted, began_at)).await,
@@ -99,12 +145,22 @@ impl Run<'_> {
         let delivery = &self.ask.deliveries[self.index];
         let reason = error.reason.clone();
         let can_simplify = !delivery.plain || !delivery.numbered && post.message.controls.is_some();
+        let is_following =
+            matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
         match (error.kind, post.role) {
             _ if error.is_passing() => self.retry(&error).await,
+            // The card that it follows may have been deleted.
+            _ if is_following => self.report(self.follows(None)).await,
+            (_, role @ Role::File(_)) => {
+                tracing::warn!(ask = %self.ask.id, connection = connection.name, %error, "an attachment was not posted");
+                self.report(Report::AsideFailed(role)).await
+            }
             (ErrorKind::Refused, _) if can_simplify => {
                 self.report(Report::Refused { error: reason }).await
             }
-            (_, Role::Prompt(prompt)) => self.report(Report::PromptFailed(prompt)).await,
+            (_, role @ (Role::Prompt(_) | Role::Nudge(_))) => {
+                self.report(Report::AsideFailed(role)).await
+            }
             (_, Role::Closing) => self.give_up(&error).await,
             (_, Role::Main { .. } | Role::Part) => {
                 tracing::warn!(ask = %self.ask.id, connection = connection.name, %error, "a delivery failed");
@@ -225,7 +281,7 @@ impl Run<'_> {
             let Some(stored) = engine.load_ask(&self.ask.id).await? else {
                 return Ok(Next::Done);
             };
-            let mut decided = engine.decide(stored, &command, Batch::default());
+            let mut decided = engine.decide(stored, &command, Batch::default()).await?;
             // A fruitless search is part of a retry, and must not reset its back-off.
             if keeps_attempts {
                 engine.commit(decided.batch).await?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use askbridge_channel::{Backlog, ErrorKind};
-use askbridge_core::{Ask, Delivery, Place, Role, Status, Timestamp, words};
+use askbridge_core::{Ask, Delivery, Place, Role, Status, Timestamp, say};
 use askbridge_store::{Batch, ConnectionRecord, Query, StoreError};
 
 use crate::backoff;
@@ -47,8 +47,10 @@ impl Door {
                 }
             })
             .await?;
-            let (name, text) = (&self.connection.name, words::MISSED_PRESSES);
-            let tell = |place: &Place| self.engine.notice(name, place, None, text.to_owned());
+            let tell = |place: &Place| {
+                let text = say!(self.language_at(&place.chat, None), "missed-presses");
+                self.engine.notice(&self.connection.name, place, None, text)
+            };
             batch.jobs.extend(places.iter().map(tell));
         }
         let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
@@ -61,7 +63,9 @@ impl Door {
         self.each_open_card(|ask, delivery| {
             let deadline = ask.expires_at.unwrap_or(Timestamp::MAX);
             let shown = delivery.messages.iter();
-            for message in shown.filter(|m| matches!(m.role, Role::Main { .. } | Role::Part)) {
+            for message in
+                shown.filter(|m| matches!(m.role, Role::Main { .. } | Role::Part | Role::File(_)))
+            {
                 let thread = message.place.thread.is_none().then(|| Place {
                     chat: message.place.chat.clone(),
                     thread: Some(message.id.clone()),

@@ -60,7 +60,7 @@ impl Engine {
             let Some(stored) = self.load_ask(id).await? else {
                 return Ok(None);
             };
-            let decided = self.decide(stored, command, Batch::default());
+            let decided = self.decide(stored, command, Batch::default()).await?;
             self.commit(decided.batch).await?;
             Ok(Some((decided.ask, decided.verdict)))
         })
@@ -68,15 +68,24 @@ impl Engine {
     }
 
     /// Adds the effects of `command` to `batch`.
-    pub(crate) fn decide(&self, stored: Stored<Ask>, command: &Command, batch: Batch) -> Decided {
+    pub(crate) async fn decide(
+        &self,
+        stored: Stored<Ask>,
+        command: &Command,
+        batch: Batch,
+    ) -> Result<Decided, StoreError> {
         let now = self.now();
         let context = Context {
             now,
             directory: &self.directory(),
             hold_expiry: self.holds_expiry(&stored.value, now),
         };
-        let decision = decide(&stored.value, command, context);
-        self.stage(stored.value.clone(), Some(&stored), decision, batch)
+        let mut decision = decide(&stored.value, command, context);
+        let is_newly_answered = |next: &&mut Ask| stored.value.is_open() && next.is_evidence();
+        if let Some(answered) = decision.next.as_mut().filter(is_newly_answered) {
+            self.sign(answered).await?;
+        }
+        Ok(self.stage(stored.value.clone(), Some(&stored), decision, batch))
     }
 
     /// `before` is `None` for a new ask.
@@ -122,18 +131,21 @@ impl Engine {
         } else {
             now
         };
-        let deadline = || Task::Deadline { ask: id.clone() };
-        batch
-            .jobs
-            .extend(decision.work.into_iter().map(|work| match work {
-                Work::Sync(delivery) => JobChange::Put(sync_job(&ask, delivery, due)),
-                Work::ClearDeadline => JobChange::Remove(deadline()),
-                Work::SetDeadline(due) => JobChange::Put(Job {
-                    lane: Lane::Timers,
-                    due,
-                    task: deadline(),
-                }),
-            }));
+        let (deadline, alarm) = (
+            Task::Deadline { ask: id.clone() },
+            Task::Alarm { ask: id.clone() },
+        );
+        let set = |task: &Task, due: Timestamp| {
+            let (lane, task) = (Lane::Timers, task.clone());
+            JobChange::Put(Job { lane, due, task })
+        };
+        (batch.jobs).extend(decision.work.into_iter().map(|work| match work {
+            Work::Sync(delivery) => JobChange::Put(sync_job(&ask, delivery, due)),
+            Work::SetDeadline(due) => set(&deadline, due),
+            Work::SetAlarm(due) => set(&alarm, due),
+            Work::ClearDeadline => JobChange::Remove(deadline.clone()),
+            Work::ClearAlarm => JobChange::Remove(alarm.clone()),
+        }));
         Decided {
             verdict: decision.verdict,
             ask,

@@ -1,10 +1,10 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, AskId, Attendance, Binding, Code, Command, Context, Delivery, Destination, Place, Request,
-    Status, Timeout, open, open_defaulted,
+    Ask, AskId, Attendance, Binding, Chase, Code, Command, Context, Request, Status, Timeout, open,
+    open_defaulted,
 };
-use askbridge_store::{Alias, Batch, Query, Record, StoreError};
+use askbridge_store::{Alias, Batch, Key, Query, Record, StoreError};
 
 use crate::commit::until_committed;
 use crate::{Engine, Error, lock};
@@ -62,10 +62,13 @@ impl Engine {
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
         let code = self.free_code().await?;
-        let (ask, most_open) = match self.draft_ask(agent, request, code, fingerprint) {
+        let (mut ask, most_open) = match self.draft_ask(agent, request, code, fingerprint) {
             Ok(drafted) => drafted,
             Err(refused) => return Ok(Err(refused)),
         };
+        if let Err(error) = self.attach(&mut ask, &mut batch).await {
+            return Ok(Err(error));
+        }
         let aliases = [Some(Alias::Code(ask.code.clone())), alias];
         (batch.aliases).extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
         batch.most_open = Some((ask.agent.clone(), most_open));
@@ -116,7 +119,7 @@ impl Engine {
         };
         let command = Command::Supersede { by: by.id.clone() };
         for earlier in self.store.list(&query).await? {
-            batch = self.decide(earlier, &command, batch).batch;
+            batch = self.decide(earlier, &command, batch).await?.batch;
         }
         Ok(batch)
     }
@@ -155,7 +158,7 @@ impl Engine {
             .and_then(|name| directory.bindings.get_key_value(name))
             .ok_or_else(|| Error::BindingNotGranted(rights.bindings.clone()))?;
         let now = self.now();
-        let ask = Ask {
+        let mut ask = Ask {
             id: self.next_id(),
             code,
             agent: agent.to_owned(),
@@ -168,29 +171,14 @@ impl Engine {
                 Timeout::After(wait) => Some(now + wait),
                 Timeout::Never => None,
             },
-            deliveries: binding.to.iter().map(|to| self.delivery_to(to)).collect(),
+            deliveries: Vec::new(),
             responses: Vec::new(),
             outcome: None,
             collected_at: None,
+            chase: Chase::default(),
         };
+        (self.set_terms(&mut ask, binding, &directory)).map_err(Error::Invalid)?;
         Ok((ask, rights.max_open))
-    }
-
-    fn delivery_to(&self, to: &Destination) -> Delivery {
-        let capabilities = self
-            .connection(&to.connection)
-            .map(|c| c.adapter.capabilities());
-        let place = match &to.thread {
-            Some(thread) if capabilities.is_some_and(|c| c.threads_are_chats) => {
-                Place::chat(thread)
-            }
-            thread => Place {
-                chat: to.chat.clone(),
-                thread: thread.clone(),
-            },
-        };
-        let buttons = to.buttons && capabilities.is_some_and(|c| c.buttons);
-        Delivery::new(to.clone(), place, !buttons)
     }
 
     /// A code is never reused while its ask is kept, so codes grow as the short ones run out.
@@ -199,7 +187,13 @@ impl Engine {
         let mut tries = 0;
         loop {
             let code = Code::draw(rand::random(), 3 + tries / TRIES_AT_EACH_LENGTH);
-            if self.store.find(&Alias::Code(code.clone())).await?.is_none() {
+            if self.store.find(&Alias::Code(code.clone())).await?.is_none()
+                && self
+                    .store
+                    .load(&Key::SpentCode(code.clone()))
+                    .await?
+                    .is_none()
+            {
                 return Ok(code);
             }
             tries += 1;

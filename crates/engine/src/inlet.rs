@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use askbridge_channel::{Inlet, Message, NotRecorded, Press, Reaction, Sender, Submission};
 use askbridge_core::{
-    Account, Act, Action, Actor, AskId, Command, OnCard, Verdict, present, words,
+    Account, Act, Action, Actor, AskId, Command, OnCard, Verdict, present, say, words,
 };
 use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Version};
 use async_trait::async_trait;
@@ -41,6 +41,7 @@ impl Inlet for Door {
                 picked: press.picked,
                 forms: self.connection.adapter.capabilities().forms,
             },
+            groups_unknown: false,
         };
         self.recorded(until_committed(|| self.act(&press.id, &payload.ask, &on_card)).await)
     }
@@ -48,7 +49,7 @@ impl Inlet for Door {
     async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
         let payload = submission.payload;
         let Action::Open(field) = payload.action else {
-            return Ok(Reaction::Tell(words::UNKNOWN_ASK.to_owned()));
+            return Ok(self.unknown_ask(&submission.chat));
         };
         let on_card = OnCard {
             actor: self.actor(&submission.from),
@@ -60,6 +61,7 @@ impl Inlet for Door {
                 field,
                 text: submission.text,
             },
+            groups_unknown: false,
         };
         self.recorded(until_committed(|| self.act(&submission.id, &payload.ask, &on_card)).await)
     }
@@ -114,10 +116,14 @@ impl Door {
             .message
             .take_if(|_| holder.is_some_and(|holder| holder != *id));
         let Some(stored) = engine.load_ask(id).await? else {
-            return Ok(Reaction::Tell(words::UNKNOWN_ASK.to_owned()));
+            return Ok(self.unknown_ask(&on_card.chat));
         };
+        on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
+        on_card.groups_unknown = self.confirm_groups(&mut on_card.actor, &on_card.chat).await;
         let (actor, delivery) = (on_card.actor.clone(), on_card.delivery);
-        let mut decided = engine.decide(stored, &Command::OnCard(on_card), Batch::default());
+        let mut decided = engine
+            .decide(stored, &Command::OnCard(on_card), Batch::default())
+            .await?;
         if let Verdict::OpenForm(field) = decided.verdict {
             engine.commit(decided.batch).await?;
             return Ok(Reaction::Open(present::form(&decided.ask, delivery, field)));
@@ -129,6 +135,10 @@ impl Door {
             .push((self.input_record(input, told.clone()), None));
         engine.commit(decided.batch).await?;
         Ok(told.map_or(Reaction::Quiet, Reaction::Tell))
+    }
+
+    fn unknown_ask(&self, chat: &str) -> Reaction {
+        Reaction::Tell(say!(self.language_at(chat, None), "unknown-ask"))
     }
 
     pub async fn earlier(&self, input: &str) -> Result<Option<InputRecord>, StoreError> {

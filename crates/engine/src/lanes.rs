@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use askbridge_channel::plan::Planner;
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
-use askbridge_core::{Place, Timestamp};
+use askbridge_core::{Command, Place, Timestamp};
 use askbridge_store::{Claimed, Hint, Lane, StoreError, Task};
 use tokio::sync::Notify;
 use tokio::sync::broadcast::Receiver;
@@ -148,11 +148,12 @@ async fn next_jobs(
 async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<(), StoreError> {
     let next = match (&claimed.job.task, line) {
         (Task::Deadline { ask }, _) => engine.reach_deadline(ask).await,
+        (Task::Alarm { ask }, _) => (engine.apply(ask, &Command::Alarm).await).map(|_| Next::Done),
         (Task::Sync { ask, delivery }, Some(line)) => {
             engine.sync_card(line, claimed, ask, *delivery).await
         }
         (Task::Sync { ask, delivery }, None) => engine.abandon_card(ask, *delivery).await,
-        (Task::Notice(notice), Some(line)) => Ok(engine.send_notice(line, claimed, notice).await),
+        (Task::Notice(notice), Some(line)) => engine.send_notice(line, claimed, notice).await,
         (Task::Notice(_), None) => Ok(Next::Done),
         (Task::Webhook { id, event }, _) => engine.send_webhook(claimed, id, event).await,
     };

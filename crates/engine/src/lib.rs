@@ -1,14 +1,17 @@
 //! Load, decide, commit: the deliveries, timers and waiters around the pure core.
 
 mod asks;
+mod attachments;
 mod cards;
 mod catch_up;
 mod client_ids;
 mod clock;
+mod commands;
 mod commit;
 mod connection;
 mod create;
 mod feed;
+mod groups;
 mod inlet;
 mod lanes;
 mod listen;
@@ -16,8 +19,11 @@ mod messages;
 mod notices;
 mod pace;
 mod pairing;
+mod purge;
+mod receipts;
 mod reconfigure;
 mod sign_ins;
+mod terms;
 mod timers;
 mod tools;
 mod waiters;
@@ -31,10 +37,12 @@ use askbridge_channel::{Adapter, Inlet};
 use askbridge_core::{Directory, Timestamp};
 use askbridge_store::{Store, StoreError};
 use askbridge_webhook::Sender;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use asks::{Caller, Error, Filter, Page};
+pub use attachments::Uploaded;
 pub use client_ids::client_id;
 pub use clock::{Clock, system_clock};
 pub use connection::Health;
@@ -56,6 +64,10 @@ pub struct Engine {
     directory: Mutex<Arc<Directory>>,
     connections: Mutex<BTreeMap<String, Arc<Connection>>>,
     webhooks: Mutex<BTreeMap<String, Arc<Webhook>>>,
+    address: String,
+    retention: Mutex<Option<Duration>>,
+    /// Brings the next round of purging forward.
+    chores: Notify,
     clock: Clock,
     wakefulness: Wakefulness,
     waiters: Waiters,
@@ -70,6 +82,8 @@ pub struct Settings {
     pub connections: Vec<ConnectionSettings>,
     /// By agent.
     pub webhooks: BTreeMap<String, Sender>,
+    /// Where people reach the inbox, such as `https://ask.example.com`.
+    pub address: String,
     pub clock: Clock,
 }
 
@@ -89,6 +103,9 @@ impl Engine {
             directory: Mutex::new(Arc::new(settings.directory)),
             connections: Mutex::default(),
             webhooks: Mutex::default(),
+            address: settings.address,
+            retention: Mutex::default(),
+            chores: Notify::new(),
             clock: settings.clock,
             wakefulness: Wakefulness::new(now),
             waiters: Waiters::default(),

@@ -3,7 +3,8 @@
 use askbridge_channel::{Backlog, Message, layout};
 use askbridge_core::claim::{self, Card, Claim, QUIET_AFTER_SETTLING, Surroundings, Utterance};
 use askbridge_core::{
-    Act, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Typed, Verdict, words,
+    Act, Actor, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Threading, Verdict, say,
+    words,
 };
 use askbridge_store::{Alias, Batch, StoreError, Stored};
 
@@ -44,65 +45,93 @@ impl Door {
             return Ok(());
         }
         let (place, cards) = self.look_around(message).await?;
-        let actor = self.actor(&message.from);
-        let said = Utterance {
-            actor: &actor,
-            text: &message.text,
-            direct: message.direct,
-            quote: message.quote.as_ref().map(|quote| quote.id.as_str()),
-            thread: place.thread.as_deref(),
-            stamp: message.stamp,
-            received_at: message.received_at,
-        };
-        let command = claim::command(said.text, said.quote.is_some());
+        let mut actor = self.actor(&message.from);
+        // The platform is asked about groups only if being in them would make a difference.
+        actor.groups = self.groups_to_check(&actor, cards.all().map(|stored| &stored.value));
+        let groups_unknown = !actor.groups.is_empty()
+            && !matches!(self.claim(message, &actor, &place, &cards), Claim::Ignore)
+            && self.confirm_groups(&mut actor, &place.chat).await;
+        let command = claim::command(&message.text, message.quote.is_some());
         let mut batch = Batch::default();
-        let mut in_private = false;
-        let (around, directory) = (cards.borrow(), self.engine.directory());
-        let quotes_the_bot = (message.quote.as_ref()).is_some_and(|quote| quote.own.is_some());
-        let claim = match claim::claim(&said, &around, &directory) {
-            Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
-                claim::under_a_notice(&said, &around, &directory)
-            }
-            claim => claim,
+        let mut to = Addressee {
+            user: &message.from.id,
+            message: &message.id,
+            in_private: false,
+            link_for: None,
         };
-        let told = match claim {
-            Claim::Take(card, typed) => {
+        let may_answer_a_copy = || {
+            let (said, directory) = (utterance(message, &actor, &place), self.engine.directory());
+            let started_at = self.engine.woke_at(self.engine.now());
+            capabilities.backlog == Backlog::Queue
+                && claim::may_answer_a_copy(&said, &cards.borrow(), &directory, started_at)
+        };
+        let told = match (self.claim(message, &actor, &place, &cards), command) {
+            (Claim::Take(card, typed), _) => {
                 let Some(stored) = cards.stored(card.ask) else {
                     return Ok(());
                 };
-                let command = reply(message, &said, &place, card, typed);
-                let decided = self.engine.decide(stored, &command, batch);
-                in_private = decided.verdict == Verdict::Refused(Refusal::NotPermitted);
+                let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
+                let command = Command::OnCard(OnCard {
+                    actor: actor.clone(),
+                    chat: place.chat.clone(),
+                    delivery: card.delivery,
+                    message: quote
+                        .and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
+                    act: Act::Reply(typed),
+                    groups_unknown,
+                });
+                let decided = self.engine.decide(stored, &command, batch).await?;
+                to.in_private = !message.direct
+                    && matches!(
+                        decided.verdict,
+                        Verdict::Refused(Refusal::NotPermitted | Refusal::Unnamed)
+                    );
                 batch = decided.batch;
                 words::verdict(&decided.ask, card.delivery, &actor, &decided.verdict)
             }
-            Claim::Hint { open, settled } => {
+            (Claim::Hint { open, settled }, _) => {
                 Some(words::which_ask(&open, &settled, capabilities.manners()))
             }
-            Claim::Ignore if command.as_deref() == Some("pair") => {
-                Some(self.pair(message, &place, &mut batch).await?.to_owned())
+            (Claim::Ignore, Some(command)) => {
+                let Some(reply) = self.obey(&command, message, &place, &mut batch).await? else {
+                    return Ok(());
+                };
+                to.link_for = reply.link_for;
+                Some(reply.text)
             }
-            Claim::Ignore if command.as_deref() == Some("whoami") => {
-                let account = self.account(&message.from);
-                Some(words::whoami(&account, &place.chat, said.thread))
-            }
-            Claim::Ignore if !is_settled && message.direct && command.is_none() => {
-                Some(words::SEND_AGAIN.to_owned())
+            (Claim::Ignore, None) if (!is_settled && message.direct) || may_answer_a_copy() => {
+                Some(say!(
+                    self.language_at(&place.chat, Some(&actor)),
+                    "send-again"
+                ))
             }
             // A gateway may stamp a repeat anew. A platform's message is judged alike each time,
             // unless its card has been found since.
-            Claim::Ignore if is_pushed => None,
-            Claim::Ignore => return Ok(()),
-        };
-        let to = Addressee {
-            user: &message.from.id,
-            message: &message.id,
-            in_private: in_private && !message.direct,
+            (Claim::Ignore, None) if is_pushed => None,
+            (Claim::Ignore, None) => return Ok(()),
         };
         let name = &self.connection.name;
         (batch.jobs).extend(told.map(|text| self.engine.notice(name, &place, Some(to), text)));
         batch.records.push((self.input_record(input, None), None));
         self.engine.commit(batch).await
+    }
+
+    fn claim<'a>(
+        &self,
+        message: &Message,
+        actor: &Actor,
+        place: &Place,
+        cards: &'a Cards,
+    ) -> Claim<'a> {
+        let said = utterance(message, actor, place);
+        let (around, directory) = (cards.borrow(), self.engine.directory());
+        let quotes_the_bot = (message.quote.as_ref()).is_some_and(|quote| quote.own.is_some());
+        match claim::claim(&said, &around, &directory) {
+            Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
+                claim::under_a_notice(&said, &around, &directory)
+            }
+            claim => claim,
+        }
     }
 
     /// A place as the cards know it, where a thread has an id of its own, and the card that its
@@ -145,6 +174,16 @@ impl Door {
             .list_at(&self.connection.name, &place, since, NEARBY);
         let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == place);
         cards.nearby = listed.await?.into_iter().filter_map(here).collect();
+        // A thread that holds later cards of its context is no longer its first card's alone.
+        let shares_thread = |(stored, index): &Found| {
+            matches!(
+                stored.value.deliveries[*index].threading,
+                Threading::Under(_)
+            )
+        };
+        if cards.nearby.iter().any(shares_thread) {
+            cards.nearby.extend(cards.threaded.take());
+        }
         Ok((place, cards))
     }
 
@@ -172,21 +211,16 @@ impl Door {
     }
 }
 
-fn reply(
-    message: &Message,
-    said: &Utterance<'_>,
-    place: &Place,
-    card: Card<'_>,
-    typed: Typed,
-) -> Command {
-    let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
-    Command::OnCard(OnCard {
-        actor: said.actor.clone(),
-        chat: place.chat.clone(),
-        delivery: card.delivery,
-        message: quote.and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
-        act: Act::Reply(typed),
-    })
+fn utterance<'a>(message: &'a Message, actor: &'a Actor, place: &'a Place) -> Utterance<'a> {
+    Utterance {
+        actor,
+        text: &message.text,
+        direct: message.direct,
+        quote: message.quote.as_ref().map(|quote| quote.id.as_str()),
+        thread: place.thread.as_deref(),
+        stamp: message.stamp,
+        received_at: message.received_at,
+    }
 }
 
 impl Cards {
@@ -207,10 +241,13 @@ impl Cards {
 
     /// The very version that the claim was made on.
     fn stored(&self, ask: &Ask) -> Option<Stored<Ask>> {
-        let named = [&self.quoted, &self.coded, &self.threaded]
-            .into_iter()
-            .flatten();
-        let mut all = named.chain(&self.nearby).map(|(stored, _)| stored);
-        all.find(|stored| std::ptr::eq(&stored.value, ask)).cloned()
+        self.all()
+            .find(|stored| std::ptr::eq(&stored.value, ask))
+            .cloned()
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Stored<Ask>> {
+        let named = [&self.quoted, &self.coded, &self.threaded];
+        (named.into_iter().flatten().chain(&self.nearby)).map(|(stored, _)| stored)
     }
 }

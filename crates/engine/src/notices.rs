@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use askbridge_channel::{ErrorKind, Outgoing, fit};
-use askbridge_core::{Place, Text};
-use askbridge_store::{Claimed, Job, JobChange, Lane, Notice, Task};
+use askbridge_core::{Account, Place, Style, Text};
+use askbridge_store::{Claimed, Job, JobChange, Lane, Notice, Proof, StoreError, Task};
 use sha2::{Digest, Sha256};
 
 use crate::Engine;
@@ -15,11 +15,11 @@ use crate::lanes::{Line, Next};
 const STALE_AFTER: Duration = Duration::from_secs(3600);
 
 /// Whom a notice answers.
-#[derive(Clone, Copy)]
 pub struct Addressee<'a> {
     pub user: &'a str,
     pub message: &'a str,
     pub in_private: bool,
+    pub link_for: Option<Account>,
 }
 
 impl Engine {
@@ -31,6 +31,7 @@ impl Engine {
         text: String,
     ) -> JobChange {
         let now = self.now();
+        let to = to.as_ref();
         let (thread, user) = (&place.thread, to.map(|to| to.user));
         // The same words to the same person are sent once, however fast they come.
         let name = digest(&format!(
@@ -50,6 +51,7 @@ impl Engine {
                 reply_to: to.map(|to| to.message.to_owned()),
                 private_to: to.filter(|to| to.in_private).map(|to| to.user.to_owned()),
                 created_at: now,
+                link_for: to.and_then(|to| to.link_for.clone()),
             }),
         })
     }
@@ -59,14 +61,29 @@ impl Engine {
         line: &Line,
         claimed: &Claimed,
         notice: &Notice,
-    ) -> Next {
+    ) -> Result<Next, StoreError> {
         if self.now().since(notice.created_at) > STALE_AFTER {
-            return Next::Done;
+            return Ok(Next::Done);
+        }
+        let mut text = Text::plain(&notice.text);
+        if let Some(account) = &notice.link_for {
+            let Some(person) = self
+                .directory()
+                .actor_for_account(account.clone(), None)
+                .person
+            else {
+                return Ok(Next::Done);
+            };
+            let (secret, _) = self
+                .issue_link(person, Proof::Account(account.clone()))
+                .await?;
+            text.push(Style::Plain, "\n");
+            text.push(Style::Plain, format!("{}/login/{secret}", self.address));
         }
         let adapter = &line.connection.adapter;
         let mut message = Outgoing {
             key: digest(&format!("{notice:?}")),
-            text: fit::shorten_text(&Text::plain(&notice.text), adapter.capabilities().fits),
+            text: fit::shorten_text(&text, adapter.capabilities().fits),
             reply_to: notice
                 .reply_to
                 .clone()
@@ -76,7 +93,7 @@ impl Engine {
         };
         loop {
             match line.call(adapter.post(&notice.place, &message)).await {
-                Err(error) if error.is_passing() => return self.retry(claimed, &error),
+                Err(error) if error.is_passing() => return Ok(self.retry(claimed, &error)),
                 Err(error) if error.kind == ErrorKind::Refused && !message.plain => {
                     message.plain = true;
                 }
@@ -85,7 +102,7 @@ impl Engine {
                     message.private_to = None;
                     message.reply_to = notice.reply_to.clone();
                 }
-                _ => return Next::Done,
+                _ => return Ok(Next::Done),
             }
         }
     }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use askbridge_channel::Message;
-use askbridge_core::{PairingCode, Place, words};
+use askbridge_core::{PairingCode, Place};
 use askbridge_store::{Batch, Key, Paired, PairingRecord, Record, StoreError, Version};
 use sha2::{Digest, Sha256};
 
@@ -49,13 +49,13 @@ impl Engine {
 }
 
 impl Door {
-    /// Spends the message's code in `batch`, if it is good, and returns what to tell the sender.
+    /// Spends the message's code in `batch`, if it is good, and says whether it was.
     pub async fn pair(
         &self,
         message: &Message,
         place: &Place,
         batch: &mut Batch,
-    ) -> Result<&'static str, StoreError> {
+    ) -> Result<bool, StoreError> {
         let found = match PairingCode::find(&message.text) {
             Some(code) => self.engine.load_pairing(&hash_of(&code)).await?,
             None => None,
@@ -64,7 +64,7 @@ impl Door {
         let Some((mut record, version)) =
             found.filter(|(record, _)| record.paired.is_none() && now < record.expires_at)
         else {
-            return Ok(words::BAD_PAIRING_CODE);
+            return Ok(false);
         };
         record.paired = Some(Paired {
             account: self.account(&message.from),
@@ -73,7 +73,7 @@ impl Door {
             direct: message.direct,
         });
         (batch.records).push((Record::Pairing(record), Some(version)));
-        Ok(words::PAIRING_CODE_TAKEN)
+        Ok(true)
     }
 }
 

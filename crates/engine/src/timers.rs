@@ -7,9 +7,9 @@ use askbridge_channel::Backlog;
 use askbridge_core::{Ask, AskId, Command, Delivery, DeliveryState, Timestamp};
 use askbridge_store::StoreError;
 
-use crate::Engine;
 use crate::clock::TICK;
 use crate::lanes::Next;
+use crate::{Engine, lock};
 
 /// The longest that expiry waits for a connection to catch up.
 const CATCH_UP: Duration = Duration::from_secs(30);
@@ -29,14 +29,28 @@ pub async fn keep_house(engine: Arc<Engine>) {
     };
     let purge = async {
         loop {
-            tokio::time::sleep(PURGE_EVERY).await;
-            while engine.store.purge(engine.now(), PURGE_BATCH).await == Ok(PURGE_BATCH) {}
+            let every = lock(&engine.retention).map_or(PURGE_EVERY, |kept| kept.min(PURGE_EVERY));
+            drop(tokio::time::timeout(every, engine.chores.notified()).await);
+            if let Err(error) = engine.purge().await {
+                tracing::warn!(%error, "cannot purge; it will be tried again");
+            }
         }
     };
     tokio::join!(watch, purge);
 }
 
 impl Engine {
+    async fn purge(&self) -> Result<(), StoreError> {
+        while self.store.purge(self.now(), PURGE_BATCH).await? == PURGE_BATCH {}
+        let Some(retention) = *lock(&self.retention) else {
+            return Ok(());
+        };
+        if let asks @ 1.. = self.purge_settled(self.now() - retention).await? {
+            tracing::info!(asks, "deleted asks that were past their retention");
+        }
+        Ok(())
+    }
+
     pub(crate) async fn reach_deadline(&self, id: &AskId) -> Result<Next, StoreError> {
         Ok(match self.apply(id, &Command::Deadline).await? {
             Some((ask, _)) if ask.is_open() => Next::At(self.now() + RECHECK),

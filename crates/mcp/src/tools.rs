@@ -118,10 +118,26 @@ fn ask_user() -> Value {
         "multi_select": field("boolean", "True if several options may be chosen."),
         "allow_other": field("boolean", "False to refuse answers in the person's own words."),
     });
+    let file = json!({
+        "name": field("string", "A file name with no folder, such as change.diff."),
+        "text": field("string", "The file's content."),
+    });
     let properties = json!({
         "questions": list(object(question, &["question"]), "One to five questions, answered together."),
         "details": details(),
         "binding": binding(),
+        "attachments": list(
+            object(file, &["name", "text"]),
+            "Up to 5 text files for them to read, such as a diff or a log.",
+        ),
+        "to": list(
+            json!({"type": "string"}),
+            "The only people who may answer. Leave it out unless you were given their ids.",
+        ),
+        "quorum": field(
+            "integer",
+            "How many people must choose the same option. Leave it out unless you were told to.",
+        ),
         "timeout_seconds": field(
             "integer",
             "How long people have to answer; 0 for no deadline. Leave it out for the team's usual time.",

@@ -136,9 +136,13 @@ pub async fn answer(
     Authorised(caller): Authorised,
     Named(name): Named,
     Body(body): Body,
-) -> Reply {
+) -> Result<(StatusCode, Json<AskView>), Failure> {
+    let reply = |ask: Ask| match ask.is_open() {
+        true => (StatusCode::ACCEPTED, shown(&ask)),
+        false => (StatusCode::OK, shown(&ask)),
+    };
     if askbridge_api::is_dismissal(&body) {
-        return Ok(shown(&server.engine.dismiss(&caller, &name, None).await?));
+        return Ok(reply(server.engine.dismiss(&caller, &name, None).await?));
     }
     let mut mistakes = None;
     let answered = server.engine.answer(&caller, &name, |questions| {
@@ -147,7 +151,7 @@ pub async fn answer(
     });
     match (answered.await, mistakes) {
         (Err(Error::Refused(_, Refusal::Invalid { .. })), Some(mistakes)) => Err(mistakes.into()),
-        (answered, _) => Ok(shown(&answered?)),
+        (answered, _) => Ok(reply(answered?)),
     }
 }
 

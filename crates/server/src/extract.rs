@@ -4,17 +4,19 @@ use std::time::Duration;
 
 use askbridge_api::{Mistake, parse_json};
 use askbridge_core::limits;
-use axum::body::to_bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
+use futures::StreamExt;
 use serde_json::Value;
 
 use crate::Failure;
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A client that is still sending misses an early response, so this much excess is read and dropped.
+const DRAINED: usize = 7 * 1024 * 1024;
 
 /// JSON, whatever the content type says, so that a plain `curl -d` works. No body is null.
 pub struct Body(pub Value);
@@ -32,33 +34,49 @@ impl<S: Sync> FromRequest<S> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let too_large = || {
-            let detail = "the body is over 1 MiB; shorten it";
-            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
-        };
-        let header = request.headers().get(CONTENT_LENGTH);
-        let declared = header.and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-        // A client that is still sending misses an early response, so a small excess is read.
-        if declared.is_some_and(|length| length > 8 * limits::BODY_BYTES) {
-            return Err(too_large());
+        match bytes(request, limits::BODY_BYTES).await? {
+            bytes if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
+            bytes => Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?)),
         }
-        let read = to_bytes(request.into_body(), 8 * limits::BODY_BYTES);
-        let bytes = tokio::time::timeout(BODY_TIMEOUT, read)
-            .await
-            .map_err(|_| {
-                Failure::new(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "slow_body",
-                    "the body never arrived",
-                )
-            })?;
-        match bytes {
-            Ok(bytes) if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
-            Ok(bytes) if bytes.len() <= limits::BODY_BYTES => {
-                Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?))
+    }
+}
+
+/// A body of at most `limit` bytes, which is a whole number of MiB.
+pub async fn bytes(request: Request, limit: usize) -> Result<Vec<u8>, Failure> {
+    let too_large = || {
+        let detail = format!("the body is over {} MiB; shorten it", limit >> 20);
+        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    };
+    let slow = || {
+        Failure::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "slow_body",
+            "the body never arrived",
+        )
+    };
+    let header = request.headers().get(CONTENT_LENGTH);
+    let declared = header.and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    if declared.is_some_and(|length| length > limit + DRAINED) {
+        return Err(too_large());
+    }
+    let mut chunks = request.into_body().into_data_stream();
+    let (mut bytes, mut length) = (Vec::new(), 0);
+    let read = async {
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| slow())?;
+            length += chunk.len();
+            match length.max(declared.unwrap_or(0)).saturating_sub(limit) {
+                0 => bytes.extend_from_slice(&chunk),
+                1..=DRAINED => bytes = Vec::new(),
+                _ => break,
             }
-            _ => Err(too_large()),
         }
+        Ok::<_, Failure>(())
+    };
+    let read = tokio::time::timeout(BODY_TIMEOUT, read).await;
+    match length.max(declared.unwrap_or(0)) > limit {
+        true => Err(too_large()),
+        false => read.map_err(|_| slow())?.map(|()| bytes),
     }
 }
 

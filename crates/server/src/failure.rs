@@ -109,6 +109,7 @@ impl From<Error> for Failure {
             }
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),
+            Error::Invalid(mistakes) => mistakes.clone().into(),
             Error::Refused(ask, refusal) => Self::refused(ask, refusal),
             Error::Store(cause) => {
                 tracing::error!(error = %cause, "a request failed");

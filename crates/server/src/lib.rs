@@ -1,6 +1,7 @@
 //! The HTTP API and the web inbox.
 
 mod asks;
+mod attachments;
 mod auth;
 mod events;
 mod extract;
@@ -10,6 +11,7 @@ mod health;
 mod inbox;
 mod mcp;
 mod openapi;
+mod proof;
 mod relay;
 mod routes;
 mod rpc;

@@ -145,6 +145,17 @@ impl Operation<'_> {
     pub fn optional_body<T: JsonSchema>(self) -> Self {
         let schema = self.schemas.requests.subschema_for::<T>();
         self.described["requestBody"] = json!({"content": {JSON: {"schema": schema}}});
+        self.reads_a_body()
+    }
+
+    pub fn file_body(self) -> Self {
+        let content =
+            json!({"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}});
+        self.described["requestBody"] = json!({"required": true, "content": content});
+        self.reads_a_body()
+    }
+
+    fn reads_a_body(self) -> Self {
         self.problem(408, "The body never arrived")
             .problem(413, "The body is too large")
             .invalid()

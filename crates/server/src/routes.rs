@@ -4,13 +4,16 @@
 //! `UPDATE_OPENAPI=1 cargo test --test events openapi`.
 
 use askbridge_api::bodies::{Dismissal, NewAnswers, NewAsk, RelayMessage};
-use askbridge_api::{AskList, AskView, Format, HistoryView, SignInLink, ToolResult};
+use askbridge_api::receipt::Jwks;
+use askbridge_api::{
+    AskList, AskView, Evidence, Format, HistoryView, SignInLink, ToolResult, UploadView,
+};
 use askbridge_core::Status;
 use serde_json::{Map, Value, json};
 
 use crate::extract::LONGEST_WAIT;
 use crate::openapi::{self, Operation, Routes};
-use crate::{asks, events, health, inbox, relay, rpc};
+use crate::{asks, attachments, events, health, inbox, proof, relay, rpc};
 
 const AGENT: &str = "an agent's";
 const PERSON: &str = "a person's";
@@ -22,6 +25,8 @@ pub fn all() -> Routes {
     asking(&mut routes);
     reading(&mut routes);
     answering(&mut routes);
+    files(&mut routes);
+    proofs(&mut routes);
     streams(&mut routes);
     status(&mut routes);
     routes
@@ -110,6 +115,7 @@ fn answering(routes: &mut Routes) {
         .of_an_ask()
         .body::<NewAnswers>()
         .json::<AskView>(200, "The settled ask")
+        .json::<AskView>(202, "The vote is in, and the ask is still open")
         .problem(409, SETTLED);
     routes
         .post("/v1/asks/{id}/dismiss", asks::dismiss)
@@ -131,6 +137,67 @@ fn answering(routes: &mut Routes) {
         .path("connection", "The name of a `relay` connection")
         .body::<RelayMessage>()
         .json::<relay::Received>(200, "The reply's effect is on disk");
+}
+
+fn files(routes: &mut Routes) {
+    routes
+        .post("/v1/attachments", attachments::upload)
+        .named(
+            "uploadAttachment",
+            "Send a file of up to 8 MiB, for an ask to name",
+        )
+        .token(AGENT)
+        .query("name", text(), "The file's name, which is required")
+        .file_body()
+        .json::<UploadView>(201, "The upload, which lasts an hour");
+    routes
+        .get("/v1/asks/{id}/attachments/{index}", attachments::download)
+        .named("getAttachment", "Download an ask's attachment")
+        .token(EITHER)
+        .of_an_ask()
+        .path("index", "Its place in `attachments`, from 0")
+        .raw(200, "*/*", "Its content");
+}
+
+fn proofs(routes: &mut Routes) {
+    let time = json!({"type": "string", "format": "date-time"});
+    routes
+        .get("/v1/asks/{id}/evidence", proof::evidence)
+        .named(
+            "getEvidence",
+            "Read an answer as records of the user's word",
+        )
+        .token(EITHER)
+        .of_an_ask()
+        .json::<Evidence>(200, "Empty, and `cancelled`, unless people answered");
+    routes
+        .get("/v1/audit", proof::audit)
+        .named(
+            "getAudit",
+            "Export the history of the asks that the caller may read",
+        )
+        .token(EITHER)
+        .query(
+            "format",
+            one_of(&["jsonl", "csv"]),
+            "The default is `jsonl`",
+        )
+        .query("since", time, "Only asks made from then on")
+        .query("context", text(), "Only asks of this context")
+        .query("agent", text(), "Only this agent's asks")
+        .query("binding", text(), "Only asks through this binding")
+        .raw(200, "application/x-ndjson", "Oldest first")
+        .raw(200, "text/csv", "Oldest first");
+    routes
+        .get("/.well-known/jwks.json", proof::keys)
+        .named("getKeys", "The public keys of receipts")
+        .json::<Jwks>(200, "Every key that has been in use")
+        .problem(503, "The store is unavailable; try again");
+    routes
+        .post("/v1/keys/rotate", proof::rotate_keys)
+        .named("rotateKeys", "Sign receipts with a new key")
+        .token("an admin's")
+        .json::<Jwks>(200, "The public keys, the new one first");
 }
 
 fn streams(routes: &mut Routes) {

@@ -1,6 +1,6 @@
 //! Work that must be done even if the process dies first.
 
-use askbridge_core::{AskId, Place, Timestamp};
+use askbridge_core::{Account, AskId, Place, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
@@ -32,6 +32,10 @@ pub enum Task {
     Deadline {
         ask: AskId,
     },
+    /// A reminder or an escalation.
+    Alarm {
+        ask: AskId,
+    },
     Notice(Notice),
     /// Send this event to its agent's webhook, with this `webhook-id`.
     Webhook {
@@ -50,6 +54,10 @@ pub struct Notice {
     pub reply_to: Option<String>,
     pub private_to: Option<String>,
     pub created_at: Timestamp,
+    /// A sign-in link for this account's owner goes after the text. It is made when the notice is
+    /// sent, so that its secret is never stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link_for: Option<Account>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +89,7 @@ impl Task {
     /// The ask that it is removed with.
     pub fn ask(&self) -> Option<&AskId> {
         match self {
-            Self::Sync { ask, .. } | Self::Deadline { ask } => Some(ask),
+            Self::Sync { ask, .. } | Self::Deadline { ask } | Self::Alarm { ask } => Some(ask),
             Self::Webhook { event, .. } => Some(&event.ask),
             Self::Notice(_) => None,
         }
@@ -91,6 +99,7 @@ impl Task {
         match self {
             Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),
             Self::Deadline { ask } => format!("deadline/{ask}"),
+            Self::Alarm { ask } => format!("alarm/{ask}"),
             Self::Notice(notice) => format!("notice/{}", notice.name),
             Self::Webhook { id, .. } => format!("webhook/{id}"),
         }

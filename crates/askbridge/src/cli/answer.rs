@@ -3,7 +3,7 @@
 use anyhow::bail;
 use askbridge_api::{AnswerView, AskView};
 use askbridge_core::reply::{self, Reading, Word};
-use askbridge_core::{Question, Status, words};
+use askbridge_core::{Language, Question, Status, words};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -176,12 +176,14 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<Typed, 
     let mut answer = askbridge_core::Answer::default();
     match reply::read(question, reply, has_steps) {
         Reading::Word(word) => return Ok(Typed::Word(word)),
-        Reading::Unclear(unclear) => return Err(words::unclear(question, unclear)),
+        Reading::Unclear(unclear) => {
+            return Err(words::unclear(Language::English, question, unclear));
+        }
         Reading::Text { text, .. } => answer.text = Some(text),
         Reading::Choice {
             selected, notes, ..
         } => (answer.selected, answer.notes) = (selected, notes),
     }
-    (question.check(&answer)).map_err(|flaw| words::flaw(question, flaw))?;
+    (question.check(&answer)).map_err(|flaw| words::flaw(Language::English, question, flaw))?;
     Ok(Typed::Answer(answer))
 }

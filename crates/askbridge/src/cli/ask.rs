@@ -39,7 +39,7 @@ pub struct Ask {
 
 impl Ask {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
-        let body = self.request.body()?;
+        let mut body = self.request.body()?;
         if let Some(flag) = self.stray_flag(&body) {
             say(format!(
                 "error: {flag} names no option; give one of the labels exactly"
@@ -47,6 +47,7 @@ impl Ask {
             return Ok(Exit::Usage);
         }
         let client = Client::new(config, Acting::Asker).await?;
+        self.request.attach(&client, &mut body).await?;
         let key = (self.idempotency_key.clone())
             .unwrap_or_else(|| hex::encode(rand::random::<[u8; 16]>()));
         let mut interrupts = Interrupts::new()?;

@@ -2,7 +2,7 @@
 
 use askbridge_api::{AnswerView, AskList, AskView, EntryView};
 use askbridge_core::text::{excerpt, one_line, visible};
-use askbridge_core::{Question, Status, present};
+use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 use serde_json::Value;
 
@@ -73,7 +73,7 @@ impl One {
         );
         lines.extend(ask.details.iter().map(|details| format!("\n{details}")));
         for question in &ask.questions {
-            let view = present::question_view(&Question::from(question));
+            let view = present::question_view(Language::English, &Question::from(question));
             lines.push(format!("\n{}", view.title.unstyled()));
             lines.extend(
                 view.options

@@ -2,6 +2,7 @@
 
 mod answer;
 mod ask;
+mod audit;
 mod browse;
 mod carrier;
 mod doctor;
@@ -14,6 +15,7 @@ mod panel;
 mod request;
 mod setup;
 mod terminal;
+mod verify;
 mod wait;
 mod wrap;
 
@@ -59,6 +61,13 @@ enum Command {
     List(browse::List),
     /// Withdraw an ask
     Cancel(browse::One),
+    /// Check a receipt, without using the network
+    Verify(Box<verify::Verify>),
+    /// Show or rotate the keys that sign receipts
+    #[command(subcommand)]
+    Keys(audit::Keys),
+    /// Export the history of every ask that your token may read
+    Audit(audit::Audit),
     /// Serve MCP on standard input and output, for an agent
     Mcp(mcp::Mcp),
     /// Carry one of Claude Code's prompts to chat; `install claude` has it run this
@@ -116,6 +125,12 @@ impl Arguments {
             Command::Show(one) => one.show(&client(Acting::Agent).await?).await?,
             Command::List(list) => list.run(&client(Acting::Agent).await?).await?,
             Command::Cancel(one) => one.cancel(&client(Acting::Agent).await?).await?,
+            Command::Verify(verify) => return verify.run(),
+            Command::Keys(keys @ audit::Keys::Show) => {
+                keys.run(&client(Acting::Agent).await?).await?
+            }
+            Command::Keys(keys) => keys.run(&client(Acting::Person).await?).await?,
+            Command::Audit(audit) => audit.run(&client(Acting::Agent).await?).await?,
             Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Hook(hook) => hook.run(config).await?,
             Command::Install(install) => return install.run(config),

@@ -99,6 +99,20 @@ pub fn headline(ask: &AskView) -> String {
         names.join(", ")
     };
     let what = match ask.status {
+        Status::Pending if ask.quorum > 1 => {
+            let votes = ask
+                .votes
+                .iter()
+                .map(|vote| format!("{} for {}", vote.by.name, vote.option));
+            let (votes, left) = (
+                one_line(&votes.collect::<Vec<_>>().join(", ")),
+                wait::time_left(ask),
+            );
+            format!(
+                "is open until {} people agree: {left}. Votes: [{votes}]",
+                ask.quorum
+            )
+        }
         Status::Pending => format!("is open: {}", wait::time_left(ask)),
         Status::Answered => format!("was answered by {}", names(&ask.answered_by)),
         Status::Defaulted => "got no answer in time, so its default was taken".to_owned(),

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
-use askbridge_core::Timeout;
+use anyhow::{Context, anyhow, bail, ensure};
+use askbridge_core::{Timeout, limits};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
+use crate::client::Client;
 use crate::{config, files};
 
 #[derive(Args)]
@@ -68,6 +69,15 @@ pub struct RequestFlags {
     /// A JSON object that comes back with the ask
     #[arg(long, value_name = "JSON")]
     metadata: Option<String>,
+    /// How many people must choose the same option [default: the binding's]
+    #[arg(long, value_name = "N")]
+    quorum: Option<u32>,
+    /// Let only this responder of the binding answer; repeat it for each
+    #[arg(long, value_name = "RESPONDER")]
+    to: Vec<String>,
+    /// Attach a file of up to 8 MiB; repeat it for up to five
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
 }
 
 impl RequestFlags {
@@ -93,6 +103,8 @@ impl RequestFlags {
             ("source", json!(self.source)),
             ("supersede", json!(self.supersede.then_some(true))),
             ("timeout_seconds", json!(self.timeout)),
+            ("quorum", json!(self.quorum)),
+            ("to", json!((!self.to.is_empty()).then_some(&self.to))),
             ("on_timeout", json!(self.on_timeout)),
             (
                 "metadata",
@@ -106,6 +118,29 @@ impl RequestFlags {
             body.insert(key.to_owned(), value);
         }
         Ok(Value::Object(body))
+    }
+
+    /// Uploads the files of `--attach`, and names them in `body` after any that it has.
+    pub async fn attach(&self, client: &Client, body: &mut Value) -> anyhow::Result<()> {
+        let most = limits::ATTACHMENTS;
+        ensure!(
+            self.attach.len() <= most,
+            "give --attach {most} times at most"
+        );
+        for path in &self.attach {
+            let cannot = || format!("cannot attach {}", path.display());
+            let content = files::read_bytes(path).with_context(cannot)?;
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let upload = client.upload(&name, &content).await.with_context(cannot)?;
+            let list = (body.as_object_mut()).and_then(|body| {
+                body.entry("attachments")
+                    .or_insert(json!([]))
+                    .as_array_mut()
+            });
+            list.context("the file must hold an object, whose `attachments` is a list")?
+                .push(upload.id.into());
+        }
+        Ok(())
     }
 
     /// A flag that names an option which no `-o` gave.

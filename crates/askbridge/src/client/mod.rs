@@ -1,6 +1,7 @@
 //! The HTTP client that the commands share.
 
 mod control;
+mod proof;
 mod tools;
 
 use std::path::Path;
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use askbridge_api::{AskList, AskView, HistoryView, Problem, SignInLink};
 use askbridge_core::Status;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Host, Url};
@@ -165,10 +166,18 @@ impl Client {
         path: &[&str],
         build: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, Failure> {
+        self.retrying(|| Ok(build(self.request(method.clone(), path)?)))
+            .await
+    }
+
+    async fn retrying<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> Result<RequestBuilder, Failure>,
+    ) -> Result<T, Failure> {
         let began = Instant::now();
         let mut patience = RETRY_UNSENT;
         loop {
-            let attempt = async { send(build(self.request(method.clone(), path)?)).await };
+            let attempt = async { send(request()?).await };
             match attempt.await {
                 Err(failure) if failure.is_passing() && began.elapsed() < patience => {
                     if matches!(
@@ -248,43 +257,50 @@ async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
 }
 
 async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Failure> {
-    let unreachable = |error: reqwest::Error| {
-        let origin = error
-            .url()
-            .map(|url| format!(" at {}", url.origin().ascii_serialization()));
-        let may_have_arrived = !error.is_connect();
-        if error.is_builder() {
-            return Failure::Other(format!("cannot make the request: {}", error.without_url()));
-        }
-        let cause = anyhow::Error::from(error.without_url())
-            .root_cause()
-            .to_string();
-        Failure::Unreachable {
-            reason: format!(
-                "cannot reach the bridge{}: {cause}",
-                origin.unwrap_or_default()
-            ),
-            may_have_arrived,
-        }
-    };
+    read(accepted(builder).await?).await
+}
+
+/// The response, unless it is an error.
+async fn accepted(builder: RequestBuilder) -> Result<Response, Failure> {
     let response = builder.send().await.map_err(unreachable)?;
+    match response.status().is_success() {
+        true => Ok(response),
+        false => Err(Failure::Problem(read(response).await?)),
+    }
+}
+
+async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
     let status = response.status();
     let body = response.bytes().await.map_err(unreachable)?;
-    let parsed = match status.is_success() {
-        true => serde_json::from_slice(&body).map(Ok),
-        false => serde_json::from_slice(&body).map(|problem| Err(Failure::Problem(problem))),
-    };
-    parsed.unwrap_or_else(|_| {
+    serde_json::from_slice(&body).map_err(|_| {
         let reason = format!("the reply ({status}) is not the bridge's; check ASKBRIDGE_URL");
         // A proxy in front of a restarting bridge answers like this.
-        Err(match status.is_server_error() {
+        match status.is_server_error() {
             true => Failure::Unreachable {
                 reason,
                 may_have_arrived: true,
             },
             false => Failure::Other(reason),
-        })
+        }
     })
+}
+
+fn unreachable(error: reqwest::Error) -> Failure {
+    let origin = (error.url()).map(|url| format!(" at {}", url.origin().ascii_serialization()));
+    let may_have_arrived = !error.is_connect();
+    if error.is_builder() {
+        return Failure::Other(format!("cannot make the request: {}", error.without_url()));
+    }
+    let cause = anyhow::Error::from(error.without_url())
+        .root_cause()
+        .to_string();
+    Failure::Unreachable {
+        reason: format!(
+            "cannot reach the bridge{}: {cause}",
+            origin.unwrap_or_default()
+        ),
+        may_have_arrived,
+    }
 }
 
 impl Failure {

@@ -1,11 +1,10 @@
-//! The `[people]`, `[bindings]` and `[agents]` tables.
+//! The `[people]` and `[agents]` tables, and the names that bindings refer to.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use askbridge_core::{
-    Account, Agent, Binding, ClaimMode, Destination, Directory, Person, Policy, Responder, Timeout,
-    Unattended, Via, limits,
+    Account, Agent, Directory, Group, Person, Responder, Timeout, Unattended, Via, limits,
 };
 use askbridge_engine::Caller;
 use askbridge_server::Bearer;
@@ -23,7 +22,6 @@ const UNATTENDED: [(&str, Unattended); 2] = [
     ("pending", Unattended::Pending),
     ("recommended", Unattended::Recommended),
 ];
-const MOST_DESTINATIONS: usize = 50;
 const ANYONE: &str = "anyone";
 
 /// `local_agent` is respelled as its table is.
@@ -62,9 +60,9 @@ pub fn read(
 }
 
 /// What has been read so far, which later tables refer to.
-struct Scope<'a> {
-    connections: &'a Connections,
-    directory: Directory,
+pub struct Scope<'a> {
+    pub connections: &'a Connections,
+    pub directory: Directory,
 }
 
 impl Scope<'_> {
@@ -99,119 +97,12 @@ impl Scope<'_> {
         person
     }
 
-    fn binding(&self, reader: &mut Reader<'_>, mut table: Table<'_>) -> Binding {
-        let claims = [
-            ("careful", ClaimMode::Careful),
-            ("all", ClaimMode::All),
-            ("off", ClaimMode::Off),
-        ];
-        let responders = (table.require(reader, "responders", "[\"a person or an account\"]"))
-            .map(|item| item.filled_list(reader, "list who may answer, or write [\"anyone\"]"));
-        let binding = Binding {
-            to: (table.get("to").map(|item| self.destinations(reader, &item))).unwrap_or_default(),
-            timeout: (table.get("timeout").and_then(|item| timeout(reader, &item)))
-                .unwrap_or(DEFAULT_TIMEOUT),
-            policy: Policy {
-                responders: (responders.into_iter().flatten())
-                    .filter_map(|item| self.responder(reader, &item))
-                    .collect(),
-                claim: (table
-                    .get("claim")
-                    .and_then(|item| item.choice(reader, &claims)))
-                .unwrap_or_default(),
-                inbox: table.flag(reader, "inbox", true),
-            },
-        };
-        if let Some(item) = table
-            .get("quorum")
-            .filter(|item| item.count(reader) > Some(1))
-        {
-            item.refuse::<()>(
-                reader,
-                "above 1 is not supported by this release; remove it",
-            );
-        }
-        if let Some(item) = table.get("language") {
-            item.choice(reader, &[("en", ())]);
-        }
-        table.unsupported(reader, &["mention", "remind_every", "escalate"]);
-        if !self.is_answerable(&binding) {
-            let why = "no responder has an account where it posts, or may answer outside chat";
-            reader.warn(table.at, format!("nobody can answer {}: {why}", table.name));
-        }
-        table.finish(reader);
-        binding
-    }
-
-    fn is_answerable(&self, binding: &Binding) -> bool {
-        let reaches = |account: &Account| {
-            binding
-                .to
-                .iter()
-                .any(|to| to.connection == account.connection)
-        };
-        binding
-            .policy
-            .responders
-            .iter()
-            .any(|responder| match responder {
-                Responder::Anyone => !binding.to.is_empty(),
-                Responder::Account(account) => reaches(account),
-                Responder::Person(id) => {
-                    binding.policy.inbox || self.directory.people[id].accounts.iter().any(reaches)
-                }
-            })
-    }
-
-    fn destinations(&self, reader: &mut Reader<'_>, list: &Item<'_>) -> Vec<Destination> {
-        let mut all: Vec<Destination> = Vec::new();
-        for item in list.list(reader) {
-            let Some(to) = item
-                .table(reader)
-                .and_then(|table| self.destination(reader, table))
-            else {
-                continue;
-            };
-            let is_same = |other: &Destination| {
-                (&other.connection, &other.chat, &other.thread)
-                    == (&to.connection, &to.chat, &to.thread)
-            };
-            if all.iter().any(is_same) {
-                item.refuse::<()>(reader, "repeats an earlier destination; remove it");
-            }
-            all.push(to);
-        }
-        if all.len() > MOST_DESTINATIONS {
-            list.refuse::<()>(reader, format!("is too long; keep to {MOST_DESTINATIONS}"));
-        }
-        all
-    }
-
-    fn destination(&self, reader: &mut Reader<'_>, mut table: Table<'_>) -> Option<Destination> {
-        let connection = table.require(reader, "connection", "\"a connection's name\"");
-        let chat = table.require(reader, "chat", "\"the chat's id\"");
-        let thread = table.get("thread");
-        let buttons = table.flag(reader, "buttons", true);
-        table.finish(reader);
-        let (item, chat) = (connection?, chat?);
-        let given = item.id(reader)?;
-        let (connection, platform) = self.connection(reader, &item, &given)?;
-        let mut checked =
-            |item: &Item<'_>, check: fn(&Platform, &str) -> Result<(), &'static str>| {
-                let id = item.id(reader)?;
-                check(platform, &id).map_or_else(|mend| item.refuse(reader, mend), |()| Some(id))
-            };
-        Some(Destination {
-            connection,
-            thread: thread.and_then(|thread| checked(&thread, Platform::check_thread)),
-            chat: checked(&chat, Platform::check_chat)?,
-            buttons,
-        })
-    }
-
-    fn responder(&self, reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Responder> {
+    pub(super) fn responder(&self, reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Responder> {
         match item.id(reader)? {
             name if is_same_name(&name, ANYONE) => Some(Responder::Anyone),
+            name if name.contains(":group:") || name.contains(":role:") => {
+                self.group(reader, item, &name).map(Responder::Group)
+            }
             name if name.contains(':') => self.account(reader, item, &name).map(Responder::Account),
             name => {
                 let known = self.directory.people.keys().map(String::as_str);
@@ -224,6 +115,16 @@ impl Scope<'_> {
         }
     }
 
+    fn group(&self, reader: &mut Reader<'_>, item: &Item<'_>, text: &str) -> Option<Group> {
+        let (connection, id) = text.split_once(':')?;
+        let (connection, platform) = self.connection(reader, item, connection.trim())?;
+        let id = id.replace(' ', "");
+        match platform.check_group(&id) {
+            Ok(()) => Some(Group { connection, id }),
+            Err(mend) => item.refuse(reader, mend),
+        }
+    }
+
     fn account(&self, reader: &mut Reader<'_>, item: &Item<'_>, text: &str) -> Option<Account> {
         let parts = text.split_once(':').map(|(a, b)| (a.trim(), b.trim()));
         let Some((connection, user)) = parts.filter(|(_, user)| !user.is_empty()) else {
@@ -232,12 +133,6 @@ impl Scope<'_> {
                 "must be \"connection:user id\", such as \"tg:1001\"",
             );
         };
-        if user.starts_with("group:") || user.starts_with("role:") {
-            return item.refuse(
-                reader,
-                "is a group, which this release cannot look up; list people",
-            );
-        }
         let (connection, platform) = self.connection(reader, item, connection)?;
         if let Err(mend) = platform.check_user(user) {
             return item.refuse(reader, mend);
@@ -248,7 +143,7 @@ impl Scope<'_> {
         })
     }
 
-    fn connection(
+    pub(super) fn connection(
         &self,
         reader: &mut Reader<'_>,
         item: &Item<'_>,
@@ -288,7 +183,7 @@ impl Scope<'_> {
 }
 
 /// What `name` refers to, with the name as its table spells it.
-fn look_up<'a, T>(
+pub fn look_up<'a, T>(
     reader: &mut Reader<'_>,
     item: &Item<'_>,
     name: &str,
@@ -300,11 +195,6 @@ fn look_up<'a, T>(
         let advice = did_you_mean(name, defined.keys().map(String::as_str));
         item.refuse(reader, format!("names no {kind}: `{name}`; {advice}"))
     })
-}
-
-fn timeout(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Timeout> {
-    let parsed = parse_timeout(&item.id(reader)?);
-    parsed.map_or_else(|mend| item.refuse(reader, mend), Some)
 }
 
 /// A duration with its unit, or `never`.

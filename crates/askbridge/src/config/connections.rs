@@ -169,6 +169,30 @@ impl Platform {
             .ok_or("needs a user id, never a name; send `whoami` to the bot for it")
     }
 
+    pub fn check_group(&self, id: &str) -> Result<(), &'static str> {
+        let is_slack_id = |id: &str| {
+            id.starts_with('S')
+                && id
+                    .bytes()
+                    .all(|b| b.is_ascii_uppercase() || b.is_ascii_digit())
+        };
+        match (self, id.split_once(':')) {
+            (Self::Slack(_), Some(("group", id))) if is_slack_id(id) => Ok(()),
+            (Self::Slack(_), _) => Err("needs a user group's id, as in \"work:group:S012\""),
+            (Self::Discord(_), Some(("role", id))) if is_number(id) => Ok(()),
+            (Self::Discord(_), _) => Err("needs a role's id, as in \"dc:role:123\""),
+            _ => Err("is a group, and only Slack and Discord have them; list people"),
+        }
+    }
+
+    /// How a destination names the direct chat with a user.
+    pub fn direct_chat(&self, user: &str) -> String {
+        match self {
+            Self::Discord(_) => format!("user:{user}"),
+            _ => user.to_owned(),
+        }
+    }
+
     pub fn check_chat(&self, id: &str) -> Result<(), &'static str> {
         let is_id = match self {
             Self::Telegram(_) => is_number(id.trim_start_matches('-')) || id.starts_with('@'),

@@ -1,7 +1,9 @@
 //! The configuration file: finding it, and reading it into checked values.
 
 mod access;
+mod binding;
 mod connections;
+mod destination;
 pub mod edit;
 mod item;
 mod reader;

@@ -58,6 +58,10 @@ impl<'a> Reader<'a> {
         self.warnings.push((at, what.to_string()));
     }
 
+    pub fn count_mistakes(&self) -> usize {
+        self.mistakes.len()
+    }
+
     pub fn mistakes(&self) -> Vec<String> {
         self.with_lines(&self.mistakes)
     }

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use url::Url;
@@ -18,6 +19,8 @@ pub struct ServerSettings {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
     pub public_url: Option<Url>,
+    /// How long settled asks are kept, if not for ever.
+    pub retention: Option<Duration>,
     /// Who a client on this machine is when it has no token.
     pub local_agent: Option<String>,
 }
@@ -28,6 +31,7 @@ impl ServerSettings {
             listen: default_address()?,
             data_dir: super::default_data_dir()?,
             public_url: None,
+            retention: None,
             local_agent: None,
         })
     }
@@ -55,15 +59,31 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
             .or_else(|| table.missing(reader, "data_dir", "\"data\"")),
     };
     let public_url = (table.get("public_url")).and_then(|item| public_url(reader, &item));
+    let retention = (table.get("retention")).and_then(|item| retention(reader, &item));
     let local_agent = table.get("local_agent").and_then(|item| item.id(reader));
-    table.unsupported(reader, &["database_url", "database_url_file", "retention"]);
+    table.unsupported(reader, &["database_url", "database_url_file"]);
     table.finish(reader);
     Some(ServerSettings {
         listen: listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
         data_dir: data_dir?,
         public_url,
+        retention,
         local_agent,
     })
+}
+
+fn retention(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Duration> {
+    let text = item.id(reader)?;
+    // `6M` could be minutes or months, and the wrong one would delete what was to be kept.
+    let parsed = humantime::parse_duration(&text.to_lowercase()).ok();
+    match parsed.filter(|kept| kept.as_secs() > 0 && !text.ends_with('M')) {
+        None if text.eq_ignore_ascii_case("keep") => None,
+        None => item.refuse(
+            reader,
+            "must be a duration such as \"90d\" or \"6months\", or \"keep\"",
+        ),
+        kept => kept,
+    }
 }
 
 fn address(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<SocketAddr> {

@@ -167,7 +167,7 @@ async fn purge(State(bridge): Bridge, Path(name): Path<String>) -> Result<Json<P
         let detail = "this agent is still in the configuration; remove it first";
         return Err(Failure::new(StatusCode::CONFLICT, "agent_exists", detail));
     }
-    engine.cancel_orphans().await.map_err(Error::from)?;
+    engine.review_open_asks().await.map_err(Error::from)?;
     let asks = engine.purge_agent(&name).await.map_err(Error::from)?;
     Ok(Json(Purged { asks }))
 }

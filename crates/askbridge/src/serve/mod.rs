@@ -63,13 +63,16 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let listener = bind(config.server.listen, file.is_none()).await?;
     let url = url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
+    let public = config.server.public_url.as_ref();
     let engine = Engine::start(Settings {
         store,
         directory: config.directory,
         connections,
         webhooks: senders(config.webhooks)?,
+        address: public.map_or(url.clone(), |url| url.origin().ascii_serialization()),
         clock: system_clock(),
     });
+    engine.set_retention(config.server.retention);
     let site = Site {
         public: config.server.public_url.clone(),
         port: listener.local_addr()?.port(),

@@ -133,10 +133,10 @@ impl Reloader {
                 }
             }
         }
-        let agents = &config.directory.agents;
-        if (engine.directory().agents.keys()).any(|name| !agents.contains_key(name)) {
+        if *engine.directory() != config.directory {
             self.sweeps_owed.store(SWEEPS, Relaxed);
         }
+        engine.set_retention(config.server.retention);
         engine.set_webhooks(webhooks);
         engine.set_directory(config.directory);
         self.server.set_tokens(config.tokens);
@@ -155,7 +155,7 @@ impl Reloader {
         if (self.sweeps_owed.try_update(Relaxed, Relaxed, take_one)).is_err() {
             return;
         }
-        match self.server.engine.cancel_orphans().await {
+        match self.server.engine.review_open_asks().await {
             Ok(0) => {}
             Ok(asks) => tracing::info!(asks, "cancelled the open asks of removed agents"),
             Err(_) => self.sweeps_owed.store(SWEEPS, Relaxed),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use askbridge_core::{Agent, Binding, ClaimMode, Directory, Person, Policy, Responder};
+use askbridge_core::{Agent, Binding, Directory, Person, Policy, Responder};
 use askbridge_server::Tokens;
 
 use crate::config::{self, Config, ServerSettings, Webhooks};
@@ -23,8 +23,7 @@ pub fn config() -> anyhow::Result<Config> {
         timeout: config::DEFAULT_TIMEOUT,
         policy: Policy {
             responders: vec![Responder::Person(LOCAL_ADMIN.to_owned())],
-            claim: ClaimMode::Careful,
-            inbox: true,
+            ..Policy::default()
         },
     };
     let agent = Agent {

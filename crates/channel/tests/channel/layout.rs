@@ -3,7 +3,7 @@
 use askbridge_channel::fit::utf16_len;
 use askbridge_channel::layout::{Layout, code_of_main, summary};
 use askbridge_core::present::{Presentation, Summary, question_view};
-use askbridge_core::{Action, AskId, Choice, Code, Controls, Payload, Question, Text, words};
+use askbridge_core::{Action, AskId, Choice, Code, Controls, Payload, Question, Text};
 
 use crate::escaped_len;
 
@@ -49,7 +49,12 @@ fn view(questions: &[Question]) -> Presentation {
         heading: Text::plain("#K7F · deployer asks"),
         source: Text::default(),
         details: None,
-        questions: questions.iter().map(question_view).collect(),
+        questions: questions
+            .iter()
+            .map(|q| question_view(Default::default(), q))
+            .collect(),
+        remarks: Default::default(),
+        language: Default::default(),
         current: 0,
         progress: Text::default(),
         footer: Text::plain("No deadline."),
@@ -103,10 +108,10 @@ fn details_move_out_first_then_previews_then_the_question() {
         (
             detailed,
             "1. Yes\n\nPreview of 1. Yes\nsoon",
-            words::MORE_IS_ABOVE,
+            "More is in the messages above.",
         ),
-        (previewed, "Go?\n1. Yes", words::MORE_IS_ABOVE),
-        (wordy, "xxx…", words::TEXT_IS_ABOVE),
+        (previewed, "Go?\n1. Yes", "More is in the messages above."),
+        (wordy, "xxx…", "its options are in the messages above."),
     ] {
         let (main, above) = shown(&view, small);
         assert!(main.contains(&format!("{stays}\n\n{pointer}")), "{main}");

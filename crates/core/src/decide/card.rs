@@ -28,7 +28,11 @@ impl Change<'_> {
             Act::Reply(typed) => typed.stamp.at,
             _ => self.context.now,
         };
-        let verdict = self.admit(&on_card.actor, at).and_then(|()| {
+        let admitted = match self.admit(&on_card.actor, at) {
+            Err(Refusal::NotPermitted) if on_card.groups_unknown => Err(Refusal::GroupsUnknown),
+            admitted => admitted,
+        };
+        let verdict = admitted.and_then(|()| {
             let mut hand = Hand {
                 change: self,
                 index,
@@ -313,10 +317,14 @@ impl Hand<'_, '_> {
         draft.thread = thread;
         if draft.question < draft.answers.len() {
             self.store(Some(draft));
-        } else {
-            (self.change).respond(self.actor, self.via, draft.answers, self.at)?;
+            return Ok(Verdict::Done);
         }
-        Ok(Verdict::Done)
+        let verdict = (self.change).respond(self.actor, self.via, draft.answers, self.at)?;
+        // After a vote the card stays open, and is free for the next person's note.
+        if matches!(verdict, Verdict::Voted(_)) && self.require_draft().is_ok() {
+            self.store(None);
+        }
+        Ok(verdict)
     }
 
     fn store(&mut self, draft: Option<Draft>) {
@@ -341,7 +349,7 @@ impl Hand<'_, '_> {
         match &self.delivery().draft {
             None => Ok(self.blank_draft()),
             Some(draft) if draft.owner.is(self.actor) => Ok(draft.clone()),
-            Some(draft) => Err(Refusal::OthersDraft(draft.owner.clone())),
+            Some(draft) => Err(Refusal::OthersDraft(Box::new(draft.owner.clone()))),
         }
     }
 

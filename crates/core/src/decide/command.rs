@@ -2,8 +2,8 @@
 
 use crate::reply::Unclear;
 use crate::{
-    Action, Actor, Answer, Ask, AskId, CardMessage, Directory, Entry, EventKind, Field, Flaw,
-    Prompt, Stamp, Timestamp, Via,
+    Action, Actor, Answer, Ask, AskId, CardMessage, Directory, Entry, EventKind, Field, Flaw, Role,
+    Stamp, Timestamp, Via,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,10 @@ pub enum Command {
     },
     /// The timer fired.
     Deadline,
+    /// A reminder or an escalation may be due.
+    Alarm,
+    /// The configuration has changed, so some votes may no longer count.
+    Recount,
     Report {
         delivery: usize,
         report: Report,
@@ -54,6 +58,8 @@ pub struct OnCard {
     /// The message that was pressed or quoted. It is adopted if it was never recorded.
     pub message: Option<(String, Stamp)>,
     pub act: Act,
+    /// The platform did not say whether they are in some group that may answer.
+    pub groups_unknown: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -121,7 +127,13 @@ pub enum Report {
     Failed {
         error: String,
     },
-    PromptFailed(Prompt),
+    /// A prompt, a nudge or a file cannot be posted. The card goes on without it.
+    AsideFailed(Role),
+    /// Before its first post: the message that the card is to follow, if any.
+    Follows {
+        message: Option<String>,
+        in_thread: bool,
+    },
 }
 
 /// The result of a command. Everything in it is committed together, or not at all.
@@ -141,12 +153,17 @@ pub enum Verdict {
     /// Typed text went into the draft, and the person has more to do.
     Saved(Field),
     OpenForm(Field),
+    /// Their vote for this option is in, and the ask is still open.
+    Voted(usize),
     Refused(Refusal),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     NotPermitted,
+    GroupsUnknown,
+    /// Under a quorum, an account that is no person's could be anyone's second vote.
+    Unnamed,
     /// The payload names no card in the chat that it came from.
     WrongCard,
     Settled,
@@ -154,7 +171,7 @@ pub enum Refusal {
     Late,
     /// Only a settled ask can be collected.
     StillOpen,
-    OthersDraft(Actor),
+    OthersDraft(Box<Actor>),
     /// The card showed something other than the draft.
     Stale,
     /// Sent before the question on show appeared.
@@ -175,6 +192,8 @@ pub enum Work {
     Sync(usize),
     SetDeadline(Timestamp),
     ClearDeadline,
+    SetAlarm(Timestamp),
+    ClearAlarm,
 }
 
 impl Refusal {
@@ -182,6 +201,8 @@ impl Refusal {
     pub fn name(&self) -> &'static str {
         match self {
             Self::NotPermitted => "not_permitted",
+            Self::GroupsUnknown => "group_lookup_failed",
+            Self::Unnamed => "not_a_named_person",
             Self::WrongCard => "wrong_card",
             Self::Settled => "already_settled",
             Self::Late => "deadline_passed",

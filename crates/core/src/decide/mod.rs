@@ -1,15 +1,17 @@
 //! The state machine. Every entrance comes through [`decide`], so none can skip the responder
 //! check or the deadline.
 
+mod alarm;
 mod card;
 mod command;
 mod report;
+mod votes;
 
 pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
 
 use crate::{
-    Actor, Answer, Ask, DeliveryState, Entry, EventKind, Flaw, Happening, OnTimeout, Outcome,
-    Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, Chase, DeliveryState, Entry, EventKind, Flaw, Happening, OnTimeout,
+    Outcome, Response, Status, Timestamp, Via,
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
@@ -38,11 +40,15 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
 /// The decision that brings a new ask into being.
 pub fn open(ask: Ask) -> Decision {
     let cards = (0..ask.deliveries.len()).map(Work::Sync);
+    let timers = [
+        ask.expires_at.map(Work::SetDeadline),
+        ask.next_alarm().map(Work::SetAlarm),
+    ];
     Decision {
         verdict: Verdict::Done,
         history: vec![Origin::default().entry(ask.created_at, Happening::Requested)],
         events: vec![EventKind::Requested],
-        work: cards.chain(ask.expires_at.map(Work::SetDeadline)).collect(),
+        work: cards.chain(timers.into_iter().flatten()).collect(),
         next: Some(ask),
     }
 }
@@ -51,6 +57,8 @@ pub fn open(ask: Ask) -> Decision {
 pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
     ask.deliveries.clear();
     ask.expires_at = None;
+    ask.chase = Chase::default();
+    (ask.policy.remind_every, ask.policy.escalate) = (None, Vec::new());
     let opened = open(ask.clone());
     let mut change = Change {
         ask,
@@ -100,7 +108,7 @@ impl Change<'_> {
                 answers,
             } => {
                 self.admit(actor, now)?;
-                self.respond(actor, *via, answers.clone(), now)?;
+                return self.respond(actor, *via, answers.clone(), now);
             }
             Command::Dismiss { actor, reason, .. } => {
                 self.admit(actor, now)?;
@@ -124,7 +132,7 @@ impl Change<'_> {
                 self.ask.collected_at = Some(now);
                 self.note(Happening::Collected);
                 if self.ask.status() == Status::Answered {
-                    (0..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
+                    self.sync_all();
                 }
             }
             Command::Retry { delivery } => {
@@ -132,6 +140,8 @@ impl Change<'_> {
                 self.retry(*delivery);
             }
             Command::Deadline => self.expire_if_due(),
+            Command::Alarm => self.ring(),
+            Command::Recount => self.recount(),
         }
         Ok(Verdict::Done)
     }
@@ -146,7 +156,11 @@ impl Change<'_> {
             self.require_open()?;
             return Err(Refusal::Late);
         }
-        self.require_open()
+        self.require_open()?;
+        match self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
+            true => Err(Refusal::Unnamed),
+            false => Ok(()),
+        }
     }
 
     fn require_open(&self) -> Result<(), Refusal> {
@@ -159,7 +173,7 @@ impl Change<'_> {
         via: Via,
         answers: Vec<Answer>,
         at: Timestamp,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Verdict, Refusal> {
         let questions = self.ask.questions();
         for question in 0..questions.len().max(answers.len()) {
             let checked = match (questions.get(question), answers.get(question)) {
@@ -168,14 +182,12 @@ impl Change<'_> {
             };
             checked.map_err(|flaw| Refusal::Invalid { question, flaw })?;
         }
-        self.ask.responses.push(Response {
+        self.count(Response {
             actor: actor.clone(),
             via,
             answers,
             at,
-        });
-        self.settle(Outcome::new(Status::Answered, self.context.now));
-        Ok(())
+        })
     }
 
     fn dismiss(&mut self, actor: &Actor, reason: Option<String>) {
@@ -220,9 +232,14 @@ impl Change<'_> {
         if self.ask.expires_at.is_some() {
             self.work.push(Work::ClearDeadline);
         }
-        for delivery in 0..self.ask.deliveries.len() {
-            self.sync(delivery);
+        if self.ask.policy.remind_every.is_some() || !self.ask.policy.escalate.is_empty() {
+            self.work.push(Work::ClearAlarm);
         }
+        self.sync_all();
+    }
+
+    fn sync_all(&mut self) {
+        (0..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
     }
 
     fn sync(&mut self, delivery: usize) {

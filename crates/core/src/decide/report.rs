@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::{Change, Report};
 use crate::{
-    Appeared, CardMessage, DeliveryState, EventKind, Happening, Outcome, Role, Stamp, Status,
-    Timestamp,
+    Appeared, CardMessage, DeliveryState, EventKind, Happening, Role, Stamp, Threading, Timestamp,
 };
 
 /// How long before its response arrives an edit is taken to have been visible.
@@ -71,11 +70,28 @@ impl Change<'_> {
                 delivery.error = Some(error.clone());
                 let error = error.clone();
                 self.note(Happening::DeliveryFailed { error });
-                if (self.ask.deliveries.iter()).all(|d| d.state == DeliveryState::Failed) {
-                    self.settle(Outcome::new(Status::Undeliverable, now));
+                self.escalate_or_give_up();
+            }
+            Report::AsideFailed(Role::File(file)) if !delivery.refused_files.contains(file) => {
+                delivery.refused_files.push(*file);
+            }
+            Report::AsideFailed(role) => self.stop_wanting(index, role),
+            Report::Follows { message, in_thread } if delivery.messages.is_empty() => {
+                delivery.threading = message.clone().map_or(Threading::Alone, Threading::Under);
+                if *in_thread && delivery.destination.thread.is_none() {
+                    delivery.place.thread = message.clone();
                 }
             }
-            Report::PromptFailed(prompt) => delivery.wanted_prompts.retain(|p| p != prompt),
+            Report::Follows { .. } => {}
+        }
+    }
+
+    fn stop_wanting(&mut self, index: usize, role: &Role) {
+        let delivery = &mut self.ask.deliveries[index];
+        match role {
+            Role::Prompt(prompt) => delivery.wanted_prompts.retain(|p| p != prompt),
+            Role::Nudge(occasion) => delivery.wanted_nudges.retain(|n| n.occasion != *occasion),
+            _ => {}
         }
     }
 
@@ -112,8 +128,7 @@ impl Change<'_> {
                     self.events.push(EventKind::Delivered);
                 }
             }
-            Role::Prompt(prompt) => delivery.wanted_prompts.retain(|p| *p != prompt),
-            Role::Part | Role::Closing => {}
+            aside => self.stop_wanting(index, &aside),
         }
     }
 

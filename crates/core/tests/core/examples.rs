@@ -156,6 +156,7 @@ fn a_responder_needs_both_the_frozen_policy_and_todays() {
         responders: vec![responder],
         claim: ClaimMode::Careful,
         inbox,
+        ..Policy::default()
     };
     let person = |name: &str| Responder::Person(name.into());
     let ana = policy(person("ana"), true);

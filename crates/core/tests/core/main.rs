@@ -2,9 +2,12 @@
 
 mod claims;
 mod examples;
+mod quorum;
 mod replies;
 mod scene;
 mod sequences;
+mod timers;
+mod words;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -49,6 +49,7 @@ pub fn by_token(name: &str) -> Actor {
         person: Some(name.into()),
         account: None,
         name: name.into(),
+        groups: Vec::new(),
     }
 }
 
@@ -60,6 +61,7 @@ pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
         delivery,
         message: None,
         act,
+        groups_unknown: false,
     })
 }
 
@@ -91,7 +93,7 @@ impl Scene {
                 .map(|name| Responder::Person(name.into()))
                 .into(),
             claim: ClaimMode::Careful,
-            inbox: true,
+            ..Policy::default()
         };
         let delivery = |chat: &str, buttons: bool| {
             let to = Destination {
@@ -126,6 +128,7 @@ impl Scene {
             responses: Vec::new(),
             outcome: None,
             collected_at: None,
+            chase: Chase::default(),
         };
         Self {
             ask,

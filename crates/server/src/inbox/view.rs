@@ -8,8 +8,8 @@ use askbridge_channel::markdown;
 use askbridge_core::present::answer_lines;
 use askbridge_core::text::{one_line, visible};
 use askbridge_core::{
-    Actor, Answer, Ask, Choice, Directory, Entry, OnTimeout, Question, Response, Span, Status,
-    Style, Via,
+    Actor, Answer, Ask, Choice, Directory, Entry, Language, OnTimeout, Question, Response, Span,
+    Status, Style, Via,
 };
 use serde::Serialize;
 
@@ -80,8 +80,9 @@ struct StyledText {
 impl Shown {
     pub fn new(ask: &Ask, history: &[Entry], person: &str, directory: &Directory) -> Self {
         let outcome = ask.outcome.as_ref();
-        let given = [ask.answers(), &ask.defaults()].concat();
-        let question = |(at, question)| ShownQuestion::new(question, given.get(at));
+        let given = [ask.answers(), ask.defaults()].concat();
+        let question =
+            |(at, question)| ShownQuestion::new(ask.policy.language, question, given.get(at));
         let responders = ask.answered_by().iter().map(|response| &response.actor);
         let dismisser = outcome.and_then(|outcome| outcome.dismissed_by.as_ref());
         let is_here = |response: &Response| {
@@ -115,7 +116,9 @@ fn coming_defaults(ask: &Ask) -> Vec<String> {
     let takes_defaults = ask.request.on_timeout == OnTimeout::Recommended;
     let questions = ask.questions().iter();
     (questions.filter(|_| takes_defaults && ask.expires_at.is_some()))
-        .flat_map(|question| answer_lines(question, &question.default_answer()))
+        .flat_map(|question| {
+            answer_lines(ask.policy.language, question, &question.default_answer())
+        })
         .collect()
 }
 
@@ -133,7 +136,7 @@ fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
 }
 
 impl ShownQuestion {
-    fn new(question: &Question, given: Option<&Answer>) -> Self {
+    fn new(language: Language, question: &Question, given: Option<&Answer>) -> Self {
         let option = |(key, option): (String, &Choice)| ShownOption {
             key,
             value: option.label.clone(),
@@ -151,7 +154,8 @@ impl ShownQuestion {
             multi_select: question.multi_select,
             allow_other: question.allow_other,
             options: keyed.map(option).collect(),
-            given: (given.map(|answer| answer_lines(question, answer))).unwrap_or_default(),
+            given: (given.map(|answer| answer_lines(language, question, answer)))
+                .unwrap_or_default(),
         }
     }
 }

@@ -9,7 +9,7 @@ use askbridge_api::AskView;
 use askbridge_channel::markdown;
 use askbridge_core::reply::Word;
 use askbridge_core::text::one_line;
-use askbridge_core::{Answer, Question, Style, Text, present};
+use askbridge_core::{Answer, Language, Question, Style, Text, present};
 use crossterm::event::EventStream;
 use futures::StreamExt;
 
@@ -59,7 +59,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
             Typed::Word(Word::Back) => drop(answers.pop()),
             Typed::Word(Word::StartOver) => answers.clear(),
             Typed::Answer(answer) => {
-                let given = present::answer_lines(question, &answer).join(" · ");
+                let given = present::answer_lines(Language::English, question, &answer).join(" · ");
                 screen.keep(&Text::plain(format!("→ {given}")))?;
                 answers.push(answer);
             }
@@ -83,7 +83,7 @@ fn introduction(ask: &AskView) -> Text {
 
 /// The question, and its options too if the one-line list below cannot show all of them.
 fn in_full(question: &Question, width: usize) -> Text {
-    let view = present::question_view(question);
+    let view = present::question_view(Language::English, question);
     let is_brief = question.options.iter().all(|option| {
         option.description.is_none() && screen::columns(&one_line(&option.label)) + 12 < width
     });

@@ -1,7 +1,7 @@
 //! One question of the panel: what keys do to it, and how it looks.
 
 use askbridge_core::text::one_line;
-use askbridge_core::{Answer, Question, words};
+use askbridge_core::{Answer, Language, Question, words};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::Left;
@@ -86,7 +86,7 @@ impl<'a> Prompt<'a> {
                 .selected
                 .extend(self.cursor.filter(|_| !self.question.multi_select));
             let checked = self.question.check(&answer);
-            checked.map_err(|flaw| words::flaw(self.question, flaw))?;
+            checked.map_err(|flaw| words::flaw(Language::English, self.question, flaw))?;
             return Ok(Typed::Answer(answer));
         }
         let mut typed = answer::read(self.question, &self.input, self.has_steps)?;

@@ -1,0 +1,146 @@
+//! The history of many asks, for an auditor.
+
+use askbridge_core::text::visible;
+use askbridge_core::{Ask, Entry};
+use csv::{QuoteStyle, Terminator, WriterBuilder};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{AnswerView, AskView, EntryView, HistoryView};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AuditFormat {
+    /// A line for each ask, with its `history`.
+    JsonLines,
+    /// A row for each entry of each history.
+    Csv,
+}
+
+const COLUMNS: [&str; 20] = [
+    "at",
+    "ask",
+    "code",
+    "agent",
+    "binding",
+    "context",
+    "status",
+    "event",
+    "reason",
+    "option",
+    "person",
+    "account",
+    "name",
+    "via",
+    "connection",
+    "chat",
+    "question",
+    "selected",
+    "text",
+    "notes",
+];
+
+#[derive(Serialize)]
+struct Line {
+    #[serde(flatten)]
+    ask: AskView,
+    history: Vec<EntryView>,
+}
+
+impl AuditFormat {
+    pub fn parse(name: &str) -> Option<Self> {
+        match name {
+            "jsonl" => Some(Self::JsonLines),
+            "csv" => Some(Self::Csv),
+            _ => None,
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::JsonLines => "application/x-ndjson",
+            Self::Csv => "text/csv; charset=utf-8",
+        }
+    }
+
+    pub fn opening(self) -> Vec<u8> {
+        match self {
+            Self::JsonLines => Vec::new(),
+            // Without the mark, Excel takes UTF-8 for the machine's code page.
+            Self::Csv => ["\u{FEFF}".as_bytes(), &row(COLUMNS)].concat(),
+        }
+    }
+
+    pub fn write(self, ask: &Ask, entries: &[Entry]) -> Vec<u8> {
+        let history = HistoryView::new(ask, entries).entries;
+        let ask = AskView::from(ask);
+        match self {
+            Self::JsonLines => format!("{}\n", json!(Line { ask, history })).into_bytes(),
+            Self::Csv => history
+                .iter()
+                .flat_map(|entry| entry_row(&ask, entry))
+                .collect(),
+        }
+    }
+}
+
+/// The answers stand in the row of the entry that settled the ask, a line for each question.
+fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
+    let settles = entry.event == ask.status.name();
+    let answers = || ask.answers.iter().chain(&ask.defaults).filter(|_| settles);
+    let lines =
+        |part: fn(&AnswerView) -> String| answers().map(part).collect::<Vec<_>>().join("\n");
+    let questions: Vec<&str> = ask.questions.iter().map(|q| q.question.as_str()).collect();
+    let reason = entry
+        .reason
+        .as_ref()
+        .or(ask.reason.as_ref().filter(|_| settles));
+    let given = |text: Option<&String>| text.cloned().unwrap_or_default();
+    row([
+        &entry.at,
+        &ask.id,
+        &ask.code,
+        &ask.agent,
+        &ask.binding,
+        &given(ask.context.as_ref()),
+        ask.status.name(),
+        &entry.event,
+        &given(reason),
+        &given(entry.option.as_ref()),
+        &given(entry.person.as_ref()),
+        &given(entry.account.as_ref()),
+        &given(entry.name.as_ref()),
+        json!(entry.via).as_str().unwrap_or_default(),
+        &given(entry.connection.as_ref()),
+        &given(entry.chat.as_ref()),
+        &questions.join("\n"),
+        &lines(|answer| answer.selected.join(", ")),
+        &lines(|answer| answer.text.clone().unwrap_or_default()),
+        &lines(|answer| answer.notes.clone().unwrap_or_default()),
+    ])
+}
+
+fn row(cells: [&str; COLUMNS.len()]) -> Vec<u8> {
+    let mut builder = WriterBuilder::new();
+    let builder = builder
+        .quote_style(QuoteStyle::Always)
+        .terminator(Terminator::CRLF);
+    let mut writer = builder.buffer_capacity(1024).from_writer(Vec::new());
+    // Writing to memory cannot fail.
+    drop(writer.write_record(cells.map(defused)));
+    writer.into_inner().unwrap_or_default()
+}
+
+/// Puts `'` before whatever could start a formula. A spreadsheet that expects `;` or tabs between
+/// cells splits ours there, so a cell may start after those too.
+fn defused(text: &str) -> String {
+    let mut safe = String::new();
+    let mut may_start = true;
+    for c in visible(text).chars() {
+        if may_start && "=+-@＝＋－＠".contains(c) {
+            safe.push('\'');
+        }
+        may_start = ";\t\n".contains(c) || (may_start && (c.is_whitespace() || c == '"'));
+        safe.push(c);
+    }
+    safe
+}

@@ -1,0 +1,93 @@
+//! What people said, in the shape that guards take for a user's word.
+
+use askbridge_core::Ask;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::AnswerView;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Evidence {
+    answers: Vec<EvidenceAnswer>,
+    /// True unless permitted people answered.
+    cancelled: bool,
+    /// One for each answered question.
+    records: Vec<EvidenceRecord>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct EvidenceAnswer {
+    question: String,
+    selected: Vec<String>,
+    /// Typed text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct EvidenceRecord {
+    /// The ask's id and the question's.
+    key: String,
+    source: &'static str,
+    /// `selected`, or `typed` if any of the answer is.
+    strength: &'static str,
+    text: String,
+}
+
+impl From<&Ask> for Evidence {
+    fn from(ask: &Ask) -> Self {
+        let given = ask.questions().iter().zip(ask.answers());
+        let given = given.filter(|_| ask.is_evidence());
+        let (records, answers) = given
+            .map(|(question, answer)| {
+                let view = AnswerView::new(question, &answer);
+                let record = record(ask, &view);
+                let answer = EvidenceAnswer {
+                    question: view.question,
+                    selected: view.selected,
+                    answer: view.text,
+                    notes: view.notes,
+                };
+                (record, answer)
+            })
+            .unzip();
+        Self {
+            answers,
+            cancelled: !ask.is_evidence(),
+            records,
+        }
+    }
+}
+
+fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
+    let typed = (answer.text.as_ref()).filter(|text| !answer.selected.contains(text));
+    let said: Vec<String> = (answer.selected.iter().chain(typed))
+        .map(|s| quote(s))
+        .collect();
+    let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quote(note)));
+    let (question, said, note) = (
+        quote(&answer.question),
+        said.join(", "),
+        note.unwrap_or_default(),
+    );
+    EvidenceRecord {
+        key: format!("{}:{}", ask.id, answer.id),
+        source: "user",
+        strength: typed.map_or("selected", |_| "typed"),
+        text: format!("USER (dialog answer): {question} -> {said}{note}"),
+    }
+}
+
+/// On one line, so that nothing quoted can pass for a second record.
+fn quote(text: &str) -> String {
+    let json = Value::from(text).to_string();
+    // JSON allows these raw, but they break a line.
+    ['\u{85}', '\u{2028}', '\u{2029}']
+        .into_iter()
+        .fold(json, |json, c| {
+            json.replace(c, &format!("\\u{:04x}", u32::from(c)))
+        })
+}

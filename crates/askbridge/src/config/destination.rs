@@ -1,0 +1,106 @@
+//! The items of a `to` list.
+
+use askbridge_core::{Account, Destination};
+
+use super::Platform;
+use super::access::{Scope, look_up};
+use super::item::Item;
+use super::reader::Reader;
+use super::table::Table;
+
+impl Scope<'_> {
+    /// Also adds them to `every`, which holds the binding's earlier ones.
+    pub(super) fn destinations(
+        &self,
+        reader: &mut Reader<'_>,
+        list: Option<Item<'_>>,
+        every: &mut Vec<Destination>,
+    ) -> Vec<Destination> {
+        let earlier = every.len();
+        for item in list.map(|list| list.list(reader)).unwrap_or_default() {
+            let Some(mut table) = item.table(reader) else {
+                continue;
+            };
+            let buttons = table.flag(reader, "buttons", true);
+            let found = match table.get("person") {
+                Some(person) => self.direct_chats(reader, &person, &mut table, buttons),
+                None => self.chat(reader, &mut table, buttons).map(|to| vec![to]),
+            };
+            table.finish(reader);
+            for to in found.unwrap_or_default() {
+                let is_same = |other: &Destination| {
+                    (&other.connection, &other.chat, &other.thread)
+                        == (&to.connection, &to.chat, &to.thread)
+                };
+                if every.iter().any(is_same) {
+                    item.refuse::<()>(reader, "repeats an earlier destination; remove it");
+                }
+                every.push(to);
+            }
+        }
+        every[earlier..].to_vec()
+    }
+
+    fn chat(
+        &self,
+        reader: &mut Reader<'_>,
+        table: &mut Table<'_>,
+        buttons: bool,
+    ) -> Option<Destination> {
+        let connection = table.require(reader, "connection", "\"a connection's name\"");
+        let chat = table.require(reader, "chat", "\"the chat's id\"");
+        let thread = table.get("thread");
+        let (item, chat) = (connection?, chat?);
+        let given = item.id(reader)?;
+        let (connection, platform) = self.connection(reader, &item, &given)?;
+        let mut checked =
+            |item: &Item<'_>, check: fn(&Platform, &str) -> Result<(), &'static str>| {
+                let id = item.id(reader)?;
+                check(platform, &id).map_or_else(|mend| item.refuse(reader, mend), |()| Some(id))
+            };
+        Some(Destination {
+            connection,
+            thread: thread.and_then(|thread| checked(&thread, Platform::check_thread)),
+            chat: checked(&chat, Platform::check_chat)?,
+            buttons,
+        })
+    }
+
+    /// One for each of the person's accounts, or for those on the `connection` given.
+    fn direct_chats(
+        &self,
+        reader: &mut Reader<'_>,
+        item: &Item<'_>,
+        table: &mut Table<'_>,
+        buttons: bool,
+    ) -> Option<Vec<Destination>> {
+        let only = match table.get("connection") {
+            Some(item) => {
+                let given = item.id(reader)?;
+                Some(self.connection(reader, &item, &given)?.0)
+            }
+            None => None,
+        };
+        let name = item.id(reader)?;
+        let (_, person) = look_up(reader, item, &name, "person", &self.directory.people)?;
+        let direct_chat = |account: &Account| {
+            let connection = self.connections.get(&account.connection)?.as_ref()?;
+            Some(Destination {
+                connection: account.connection.clone(),
+                chat: connection.platform.direct_chat(&account.user),
+                thread: None,
+                buttons,
+            })
+        };
+        let accounts =
+            (person.accounts.iter()).filter(|a| only.iter().all(|only| *only == a.connection));
+        match accounts.filter_map(direct_chat).collect::<Vec<_>>() {
+            none if none.is_empty() && self.connections.values().all(Option::is_some) => item
+                .refuse(
+                    reader,
+                    "has no account to write to; add one with `askbridge pair`",
+                ),
+            chats => Some(chats),
+        }
+    }
+}

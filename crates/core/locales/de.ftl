@@ -1,0 +1,133 @@
+## Cards
+
+heading = { $agent } fragt
+question-of = Frage { $number } von { $count }
+part-of = Teil { $number } von { $count }
+question-part-of = Frage { $question }, Teil { $number } von { $count }
+file-of = Datei { $number } von { $count }
+files-missing = Anhänge, die hier nicht gezeigt werden können: { $count }. Sie liegen im Posteingang.
+source = Von { $source }
+addressed = Für { $names }
+recommended = (empfohlen)
+preview-of = Vorschau von { $option }
+text-is-above = Die ganze Frage und ihre Optionen stehen in den Nachrichten oben.
+more-is-above = Mehr steht in den Nachrichten oben.
+answering = { $name } antwortet gerade.
+so-far = Bisher: { $given }
+earlier-answer = Frage { $number }: { $given }
+note = Notiz: { $note }
+quorum = { $quorum } Personen müssen dieselbe Option wählen. Ablehnen ist ein Veto.
+tally = Stimmen für { $option }: { $count } von { $quorum } ({ $names })
+no-deadline = Keine Frist.
+deadline = Antworte bis { $time }.
+deadline-or-default = Antworte bis { $time }, sonst gilt Option { $keys }.
+reminder = Erinnerung { $number }: { $code } wartet auf eine Antwort.
+escalation = Eskalation { $number }: Jetzt dürfen weitere Personen { $code } beantworten.
+
+## Controls and forms
+
+other = Andere…
+add-note = Notiz…
+done = Fertig
+back = Zurück
+start-over = Neu beginnen
+dismiss = Ablehnen
+your-answer = Deine Antwort
+your-note = Deine Notiz
+form-title = { $label } zu { $code }
+prompt-answer = { $name }, antworte auf diese Nachricht mit deiner Antwort zu { $code }.
+prompt-note = { $name }, antworte auf diese Nachricht mit deiner Notiz zu { $code }.
+
+## How to answer. The words that people type (answer:, note:, back, dismiss, start over) stay English.
+
+how-multi = Wähle alles Passende und drücke Fertig.
+how-other = Drücke Andere…, um deine Antwort zu tippen.
+how-unread = Antworten hier werden nicht gelesen. Zum Antworten: askbridge answer { $code }
+how-quote-text = Zitiere diese Nachricht und schreibe deine Antwort.
+how-quote-key = Zitiere diese Nachricht und sende { $what }, etwa { $example }.
+how-bare-text = Sende den Code und deine Antwort: „{ $code } deine Antwort“.
+how-bare-key = Sende { $what }, etwa { $example }. Bei mehreren offenen Fragen: „{ $code } { $example }“.
+how-own-words = In eigenen Worten: „{ $lead }answer: …“.
+how-back = Zurück: „{ $lead }back“.
+how-decline = Ablehnen: „{ $lead }dismiss“.
+a-number = eine Zahl
+a-letter = einen Buchstaben
+numbers = eine oder mehrere Zahlen
+letters = einen oder mehrere Buchstaben
+some-text = deine Antwort
+
+## Outcomes
+
+moved-on = Weiter in der nächsten Nachricht.
+answered = Beantwortet von { $names }.
+defaulted = Keine Antwort in der Frist, daher gilt die Vorgabe.
+expired = Ohne Antwort abgelaufen.
+defaulted-short-of-quorum = Keine Einigung in der Frist, daher gilt die Vorgabe.
+expired-short-of-quorum = Mit zu wenigen Stimmen abgelaufen.
+dismissed = Abgelehnt von { $name }.
+cancelled = Vom Agenten zurückgezogen.
+superseded = Durch eine neuere Frage ersetzt.
+undeliverable = Als unzustellbar geschlossen.
+collected = Der Agent hat die Antwort abgeholt.
+late = Abgelaufen: Die Frist von { $code } ist vorbei.
+late-expired = Abgelaufen: { $code } wurde nicht rechtzeitig beantwortet.
+late-defaulted = Abgelaufen: { $code } wurde nicht rechtzeitig beantwortet, es gilt die Vorgabe.
+late-answered = { $code } wurde schon von { $names } beantwortet: { $given }
+late-closed = { $code } ist geschlossen. { $outcome }
+
+## What a person is told about a press or a reply
+
+note-saved = Notiz gespeichert. Wähle eine Option, um sie zu senden.
+saved = Gespeichert. Drücke Fertig, um deine Antwort zu senden.
+voted = Deine Stimme zu { $code } zählt: { $count } von { $quorum } für { $option }. Du kannst sie bis zum Schluss ändern.
+not-permitted = Du darfst { $code } nicht beantworten, daher ändert sich nichts. Ein Admin kann dein Konto eintragen: { $account }
+unnamed = Über { $code } stimmen nur eingetragene Personen ab, daher ändert sich nichts. Ein Admin kann dein Konto zuordnen: { $account }
+groups-unknown = Deine Gruppen ließen sich nicht prüfen, daher ändert sich an { $code } nichts. Bitte versuche es erneut.
+wrong-card = Diese Schaltfläche gehört zu einer anderen Karte. Nichts wurde geändert.
+still-open = { $code } ist noch offen.
+others-draft = { $name } beantwortet gerade { $code }. Um selbst zu antworten, drücke Neu beginnen oder sende „start over“.
+stale = { $code } hat sich inzwischen geändert. Sieh noch einmal hin und versuche es erneut.
+early = Das wurde gesendet, bevor die aktuelle Frage von { $code } erschien, und zählt nicht. Bitte lies die Frage und antworte erneut.
+note-or-answer = Das kann eine Notiz oder eine Antwort sein. Antworte für eine Notiz auf die Aufforderung, oder beginne mit „answer:“.
+not-taken = Nicht für { $code } übernommen. { $why }
+only-text = Nur Text kann gelesen werden.
+no-such-key = Keine Option hat dieses Kürzel.
+as-text = Um es als Text zu senden, beginne mit „answer:“.
+ambiguous = Das kann zwei Optionen meinen. Sende das Kürzel mit seiner Bezeichnung, wie auf der Karte.
+note-alone = Eine Notiz folgt auf die Wahl, etwa „1 note: …“.
+no-draft = Es gibt keinen Entwurf zu löschen.
+choose-one-or-more = Wähle mindestens eine Option.
+empty = Das ist leer.
+no-such-option = Diese Option gibt es nicht.
+only-one = Es kann nur eine Option gewählt werden.
+no-free-text = Diese Frage erlaubt keinen freien Text.
+text-too-long = Höchstens { $limit } Zeichen.
+note-too-long = Die Notiz darf höchstens { $limit } Zeichen haben.
+send-text = Tippe deine Antwort.
+send-only = Sende { $key }.
+send-several = Sende eine oder mehrere von { $first } bis { $last }.
+send-one = Sende eine von { $first } bis { $last }.
+no-answer-taken = Das wurde nicht als Antwort übernommen.
+which-by-quote = Antworte auf die Karte oder beginne mit ihrem Code, etwa „{ $code } { $example }“. Hier offen:
+which-by-thread = Antworte im Thread der Karte oder beginne mit ihrem Code, etwa „{ $code } { $example }“. Hier offen:
+and-more = …und weitere.
+unknown-ask = Die Bridge kennt diese Frage nicht mehr. Nichts wurde gespeichert.
+missed-presses = Die Bridge war eine Weile weg und hat vielleicht Klicks verpasst. Ist eine Karte oben noch offen, beantworte sie bitte erneut.
+send-again = Das kam an, während eine Frage gesendet wurde, und zählt nicht. War es deine Antwort, sende sie bitte erneut.
+
+## Commands
+
+pairing-taken = Kopplungscode erhalten. Die Einrichtung geht im Terminal weiter.
+pairing-refused = Dieser Code ist falsch, verbraucht oder abgelaufen. Prüfe ihn oder hole einen neuen mit: askbridge pair
+whoami = Dein Konto ist { $account }. Dies ist Chat { $chat }.
+whoami-in-thread = Dein Konto ist { $account }. Dies ist Chat { $chat }, Thread { $thread }.
+help-answering = Drücke eine Schaltfläche, antworte auf die Karte oder beginne mit ihrem Code: „K7F 2“. Sende ein Kürzel oder eine Bezeichnung, oder mehrere: „1,3“.
+help-words = Eigene Worte: „answer: …“. Mit Notiz: „2 note: …“. Außerdem „back“ (zurück), „start over“ (neu beginnen) und „dismiss“ (ablehnen).
+help-commands = „pending“ zeigt, was auf dich wartet, „whoami“ nennt deine Konto-ID, und „inbox“ meldet dich im Direktchat beim Web-Posteingang an.
+pending = Das wartet auf dich:
+pending-none = Nichts wartet auf dich.
+pending-here = Das wartet in diesem Chat auf dich:
+pending-none-here = In diesem Chat wartet nichts auf dich. Frage im Direktchat nach dem Rest.
+inbox-link = Dieser Link meldet dich beim Posteingang an. Er gilt einmal, { $minutes } Minuten lang:
+inbox-only-direct = Ein Anmeldelink ist nur für dich. Sende „inbox“ daher im Direktchat an den Bot.
+inbox-unknown = Der Posteingang ist für eingetragene Personen. Ein Admin kann dein Konto zuordnen: { $account }

@@ -1,0 +1,133 @@
+## Cards
+
+heading = { $agent } pergunta
+question-of = pergunta { $number } de { $count }
+part-of = parte { $number } de { $count }
+question-part-of = pergunta { $question }, parte { $number } de { $count }
+file-of = arquivo { $number } de { $count }
+files-missing = Anexos que não podem ser mostrados aqui: { $count }. Estão na caixa de entrada.
+source = De { $source }
+addressed = Para { $names }
+recommended = (recomendada)
+preview-of = Prévia de { $option }
+text-is-above = A pergunta completa e as opções estão nas mensagens acima.
+more-is-above = Há mais nas mensagens acima.
+answering = { $name } está respondendo.
+so-far = Até agora: { $given }
+earlier-answer = Pergunta { $number }: { $given }
+note = Nota: { $note }
+quorum = { $quorum } pessoas devem escolher a mesma opção. Dispensar é um veto.
+tally = Votos em { $option }: { $count } de { $quorum } ({ $names })
+no-deadline = Sem prazo.
+deadline = Responda até { $time }.
+deadline-or-default = Responda até { $time }, ou a opção { $keys } será usada.
+reminder = Lembrete { $number }: { $code } aguarda uma resposta.
+escalation = Escalada { $number }: agora mais pessoas podem responder { $code }.
+
+## Controls and forms
+
+other = Outra…
+add-note = Nota…
+done = Pronto
+back = Voltar
+start-over = Recomeçar
+dismiss = Dispensar
+your-answer = Sua resposta
+your-note = Sua nota
+form-title = { $label } a { $code }
+prompt-answer = { $name }, responda a esta mensagem com sua resposta a { $code }.
+prompt-note = { $name }, responda a esta mensagem com sua nota para { $code }.
+
+## How to answer. The words that people type (answer:, note:, back, dismiss, start over) stay English.
+
+how-multi = Escolha as que se aplicam e toque em Pronto.
+how-other = Toque em Outra… para digitar sua resposta.
+how-unread = Respostas aqui não são lidas. Para responder, execute: askbridge answer { $code }
+how-quote-text = Cite esta mensagem e escreva sua resposta.
+how-quote-key = Cite esta mensagem e responda com { $what }, como { $example }.
+how-bare-text = Responda com o código e sua resposta: “{ $code } sua resposta”.
+how-bare-key = Responda com { $what }, como { $example }. Se houver várias abertas: “{ $code } { $example }”.
+how-own-words = Com suas palavras: “{ $lead }answer: …”.
+how-back = Para voltar: “{ $lead }back”.
+how-decline = Para dispensar: “{ $lead }dismiss”.
+a-number = um número
+a-letter = uma letra
+numbers = um ou mais números
+letters = uma ou mais letras
+some-text = sua resposta
+
+## Outcomes
+
+moved-on = Continua na próxima mensagem.
+answered = Respondida por { $names }.
+defaulted = Sem resposta a tempo, a opção padrão foi usada.
+expired = Expirou sem resposta.
+defaulted-short-of-quorum = Sem acordo a tempo, a opção padrão foi usada.
+expired-short-of-quorum = Expirou sem votos suficientes.
+dismissed = Dispensada por { $name }.
+cancelled = Cancelada pelo agente.
+superseded = Substituída por uma pergunta mais recente.
+undeliverable = Encerrada por não poder ser entregue.
+collected = O agente já a recebeu.
+late = Expirada: o prazo de { $code } terminou.
+late-expired = Expirada: { $code } não foi respondida a tempo.
+late-defaulted = Expirada: { $code } não foi respondida a tempo e usou a opção padrão.
+late-answered = { $code } já foi respondida por { $names }: { $given }
+late-closed = { $code } está encerrada. { $outcome }
+
+## What a person is told about a press or a reply
+
+note-saved = Nota salva. Escolha uma opção para enviá-la.
+saved = Salvo. Toque em Pronto para enviar sua resposta.
+voted = Seu voto em { $code } foi registrado: { $count } de { $quorum } em { $option }. Você pode mudá-lo até o encerramento.
+not-permitted = Você não pode responder { $code }, então nada mudou. Um administrador pode adicionar sua conta: { $account }
+unnamed = Só pessoas cadastradas votam em { $code }, então nada mudou. Um administrador pode associar sua conta a uma pessoa: { $account }
+groups-unknown = Não foi possível verificar seus grupos, então nada mudou em { $code }. Tente de novo.
+wrong-card = Esse botão é de outro cartão. Nada mudou.
+still-open = { $code } ainda está aberta.
+others-draft = { $name } está respondendo { $code }. Para responder você, toque em Recomeçar ou envie “start over”.
+stale = { $code } mudou desde então. Veja de novo e tente outra vez.
+early = Isso foi enviado antes de a pergunta atual de { $code } aparecer, então não foi aceito. Leia a pergunta e responda de novo.
+note-or-answer = Isso pode ser uma nota ou uma resposta. Responda ao aviso para dar uma nota, ou comece com “answer:”.
+not-taken = Não foi aceito para { $code }. { $why }
+only-text = Só é possível ler texto.
+no-such-key = Nenhuma opção tem essa chave.
+as-text = Para enviar como texto, comece com “answer:”.
+ambiguous = Isso pode indicar duas opções. Envie a chave com o rótulo, como no cartão.
+note-alone = A nota vem depois da opção, como em “1 note: …”.
+no-draft = Não há rascunho para apagar.
+choose-one-or-more = Escolha pelo menos uma opção.
+empty = Isso está vazio.
+no-such-option = Essa opção não existe.
+only-one = Só é possível escolher uma opção.
+no-free-text = Esta pergunta não aceita texto livre.
+text-too-long = Use no máximo { $limit } caracteres.
+note-too-long = A nota pode ter no máximo { $limit } caracteres.
+send-text = Digite sua resposta.
+send-only = Envie { $key }.
+send-several = Envie uma ou mais de { $first } a { $last }.
+send-one = Envie uma de { $first } a { $last }.
+no-answer-taken = Isso não foi aceito como resposta.
+which-by-quote = Responda ao cartão ou comece com o código dele, como em “{ $code } { $example }”. Abertas aqui:
+which-by-thread = Responda na conversa do cartão ou comece com o código dele, como em “{ $code } { $example }”. Abertas aqui:
+and-more = …e mais.
+unknown-ask = A ponte não conhece mais esta pergunta. Nada foi registrado.
+missed-presses = A ponte ficou fora por um tempo e pode ter perdido toques. Se um cartão acima ainda estiver aberto, responda de novo.
+send-again = Isso chegou enquanto uma pergunta era publicada e não foi aceito. Se era sua resposta, envie de novo.
+
+## Commands
+
+pairing-taken = Código de pareamento recebido. A configuração continua no terminal.
+pairing-refused = Esse código está errado, já foi usado ou expirou. Confira ou obtenha outro com: askbridge pair
+whoami = Sua conta é { $account }. Este é o chat { $chat }.
+whoami-in-thread = Sua conta é { $account }. Este é o chat { $chat }, conversa { $thread }.
+help-answering = Para responder a um cartão, toque em um botão, responda a ele ou comece com o código: “K7F 2”. Envie uma chave ou um rótulo, ou vários: “1,3”.
+help-words = Com suas palavras: “answer: …”. Com nota: “2 note: …”. Também “back” (voltar), “start over” (recomeçar) e “dismiss” (dispensar).
+help-commands = “pending” lista o que aguarda você, “whoami” mostra o id da sua conta e “inbox”, em um chat direto, abre a caixa de entrada na web.
+pending = Aguardando você:
+pending-none = Nada aguarda você.
+pending-here = Aguardando você neste chat:
+pending-none-here = Nada neste chat aguarda você. Pergunte em um chat direto para ver o resto.
+inbox-link = Este link abre sua sessão na caixa de entrada. Vale uma vez, por { $minutes } minutos:
+inbox-only-direct = O link é só para você, então envie “inbox” ao bot em um chat direto.
+inbox-unknown = A caixa de entrada é para pessoas cadastradas. Um administrador pode associar sua conta a uma pessoa: { $account }

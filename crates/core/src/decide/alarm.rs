@@ -1,0 +1,149 @@
+//! Reminders and escalation: what happens to an ask that stays open.
+
+use super::{Change, Origin, Work};
+use crate::{
+    Account, Ask, DeliveryState, Happening, Nudge, Occasion, Outcome, Responder, Status, Timestamp,
+    limits,
+};
+
+impl Ask {
+    /// When it is next reminded or escalated.
+    pub fn next_alarm(&self) -> Option<Timestamp> {
+        let times = [self.next_reminder(), self.next_escalation()];
+        let first = times.into_iter().flatten().min()?;
+        (self.is_open() && !self.is_overdue(first)).then_some(first)
+    }
+
+    /// Counted from the last one, so that an outage is followed by one reminder, not by all missed.
+    fn next_reminder(&self) -> Option<Timestamp> {
+        let chase = &self.chase;
+        let has_cards = !self.deliveries.is_empty() || !chase.reserve.is_empty();
+        let every = (self.policy.remind_every)
+            .filter(|_| has_cards && chase.reminders < limits::REMINDERS)?;
+        let due = chase.reminded_at.unwrap_or(self.created_at) + every;
+        Some(self.policy.quiet_until(due).unwrap_or(due))
+    }
+
+    /// Steps keep their distance, so that after an outage each has its turn before the next.
+    fn next_escalation(&self) -> Option<Timestamp> {
+        let (taken, steps) = (self.chase.steps_taken, &self.policy.escalate);
+        let after = steps.get(taken)?.after;
+        let last = self.chase.escalated_at.zip(steps[..taken].last());
+        let spaced = last.map(|(at, last)| at + after.saturating_sub(last.after));
+        spaced.max(Some(self.created_at + after))
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn ring(&mut self) {
+        let now = self.context.now;
+        if !self.ask.is_open() || self.ask.is_overdue(now) {
+            return;
+        }
+        self.recount();
+        let is_due = |at: Option<Timestamp>| at.is_some_and(|at| at <= now);
+        let quiet_until = self.ask.policy.quiet_until(now);
+        if is_due(self.ask.next_reminder()) && quiet_until.is_none() {
+            self.remind();
+        }
+        if is_due(self.ask.next_escalation()) {
+            self.escalate();
+        }
+        // A reminder that fell due during an outage may find itself in quiet hours.
+        let next = match (self.ask.next_alarm(), quiet_until) {
+            (Some(at), Some(end)) if at <= now => {
+                self.ask.next_escalation().into_iter().chain([end]).min()
+            }
+            (next, _) => next,
+        };
+        self.work.extend(next.map(Work::SetAlarm));
+    }
+
+    /// With every delivery failed, nobody is waited for: the next step is taken at once.
+    pub(super) fn escalate_or_give_up(&mut self) {
+        let now = self.context.now;
+        let has_failed = |ask: &Ask| {
+            ask.deliveries
+                .iter()
+                .all(|d| d.state == DeliveryState::Failed)
+        };
+        let mut has_escalated = false;
+        while self.ask.is_open() && has_failed(&self.ask) {
+            if self.ask.chase.steps_taken < self.ask.policy.escalate.len()
+                && !self.ask.is_overdue(now)
+            {
+                self.escalate();
+                has_escalated = true;
+            } else {
+                self.settle(Outcome::new(Status::Undeliverable, now));
+            }
+        }
+        let next = self.ask.next_alarm().filter(|_| has_escalated);
+        self.work.extend(next.map(Work::SetAlarm));
+    }
+
+    fn remind(&mut self) {
+        let chase = &mut self.ask.chase;
+        chase.reminders += 1;
+        chase.reminded_at = Some(self.context.now);
+        let occasion = Occasion::Reminder(chase.reminders);
+        let responders: Vec<Responder> = self.ask.responders().cloned().collect();
+        if self.nudge(occasion, &responders) {
+            self.note(Happening::Reminded);
+        }
+    }
+
+    fn escalate(&mut self) {
+        let (now, first_delivery) = (self.context.now, self.ask.deliveries.len());
+        let chase = &mut self.ask.chase;
+        let Some(step) = self.ask.policy.escalate.get(chase.steps_taken).cloned() else {
+            return;
+        };
+        chase.steps_taken += 1;
+        chase.escalated_at = Some(now);
+        let occasion = Occasion::Escalation(chase.steps_taken);
+        let added = chase.reserve.pop_front().unwrap_or_default();
+        if added.is_empty() {
+            self.nudge(occasion, &step.responders);
+        }
+        self.ask.deliveries.extend(added);
+        (first_delivery..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
+        (self.history).push(Origin::default().entry(now, Happening::Escalated { first_delivery }));
+    }
+
+    /// Calls, under each posted card, on those of `responders` who still owe an answer.
+    /// Returns whether there is any such card.
+    fn nudge(&mut self, occasion: Occasion, responders: &[Responder]) -> bool {
+        let (ask, directory) = (&self.ask, self.context.directory);
+        let is_awaited = |responder: &&Responder| {
+            let actor = directory.actor_like(responder);
+            actor.is_some_and(|actor| directory.permits(ask, &actor) && !ask.has_voted(&actor))
+        };
+        let awaited: Vec<&Responder> = responders.iter().filter(is_awaited).collect();
+        let has_voted =
+            |account: &Account| ask.has_voted(&directory.actor_for_account(account.clone(), None));
+        let cards = ask.deliveries.iter().enumerate();
+        let nudges: Vec<(usize, Nudge)> = cards
+            .filter(|(_, delivery)| delivery.state == DeliveryState::Sent)
+            .filter(|(_, delivery)| {
+                !directory
+                    .reader_of(&delivery.destination)
+                    .is_some_and(has_voted)
+            })
+            .map(|(index, delivery)| {
+                let mentions = directory.mentions(awaited.iter().copied(), &delivery.destination);
+                (index, Nudge { occasion, mentions })
+            })
+            .collect();
+        let has_cards = !nudges.is_empty();
+        for (index, nudge) in nudges {
+            let wanted = &mut self.ask.deliveries[index].wanted_nudges;
+            // While a platform is down, reminders do not pile up behind it.
+            if wanted.is_empty() || matches!(occasion, Occasion::Escalation(_)) {
+                wanted.push(nudge);
+            }
+            self.sync(index);
+        }
+        has_cards
+    }
+}

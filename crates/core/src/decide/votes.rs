@@ -1,0 +1,67 @@
+//! Counting responses toward a quorum.
+
+use std::time::Duration;
+
+use super::{Change, Origin, Refusal, Verdict};
+use crate::{Happening, Outcome, Response, Status, Via};
+
+/// A platform may stamp a message in whole seconds.
+const STAMP_SLACK: Duration = Duration::from_secs(1);
+
+impl Change<'_> {
+    /// Takes a valid response from a permitted person, in place of any earlier one of theirs.
+    pub(super) fn count(&mut self, mut response: Response) -> Result<Verdict, Refusal> {
+        if self.ask.policy.quorum < 2 {
+            self.ask.responses = vec![response];
+            self.settle(Outcome::new(Status::Answered, self.context.now));
+            return Ok(Verdict::Done);
+        }
+        self.recount();
+        let option = response.option().ok_or(Refusal::WrongCard)?;
+        let responses = &mut self.ask.responses;
+        if let Some(at) = responses.iter().position(|r| r.actor.is(&response.actor)) {
+            let earlier = &mut responses[at];
+            // A reply that was read late must not undo what its writer has decided since.
+            if response.via == Via::Text && response.at + STAMP_SLACK < earlier.at {
+                return Err(Refusal::Stale);
+            }
+            if earlier.option() == Some(option) {
+                // Their note may be a condition, so pressing again does not drop it.
+                let notes = &mut response.answers[0].notes;
+                *notes = notes.take().or(earlier.answers[0].notes.clone());
+                if earlier.answers == response.answers {
+                    return Ok(Verdict::Voted(option));
+                }
+            }
+            responses.remove(at);
+        }
+        responses.push(response);
+        self.note(Happening::Voted { option });
+        if self.ask.votes_for(option).count() < self.ask.policy.quorum {
+            self.sync_all();
+            return Ok(Verdict::Voted(option));
+        }
+        self.ask.responses.retain(|r| r.option() == Some(option));
+        self.settle(Outcome::new(Status::Answered, self.context.now));
+        Ok(Verdict::Done)
+    }
+
+    /// Drops the votes of those who could not give them today.
+    pub(super) fn recount(&mut self) {
+        if !self.ask.is_open() {
+            return;
+        }
+        let directory = self.context.directory;
+        let (kept, lost): (Vec<Response>, _) = (self.ask.responses.iter().cloned())
+            .partition(|r| directory.knows(&r.actor) && directory.permits(&self.ask, &r.actor));
+        self.ask.responses = kept;
+        for response in lost {
+            let origin = Origin {
+                actor: Some(response.actor),
+                ..Origin::default()
+            };
+            (self.history).push(origin.entry(self.context.now, Happening::VoteRevoked));
+            self.sync_all();
+        }
+    }
+}

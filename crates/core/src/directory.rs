@@ -1,0 +1,160 @@
+//! Who may ask and who may answer.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Ask, Destination, Group, Policy, Responder, Timeout, text};
+
+/// Today's people, bindings and agents.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Directory {
+    pub people: BTreeMap<String, Person>,
+    pub bindings: BTreeMap<String, Binding>,
+    pub agents: BTreeMap<String, Agent>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Person {
+    pub name: String,
+    pub accounts: Vec<Account>,
+    pub admin: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    pub to: Vec<Destination>,
+    pub timeout: Timeout,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Agent {
+    /// The first is its default.
+    pub bindings: Vec<String>,
+    pub max_open: u64,
+    pub unattended: Option<Unattended>,
+}
+
+/// What an agent that must never block gets in place of a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unattended {
+    Pending,
+    Recommended,
+}
+
+/// A user id on one connection.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Account {
+    pub connection: String,
+    pub user: String,
+}
+
+/// Someone who did something: a person by their token, an account in a chat, or both.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Actor {
+    pub person: Option<String>,
+    pub account: Option<Account>,
+    pub name: String,
+    /// Those that the platform said the account was in, when they acted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+}
+
+impl Directory {
+    /// The actor behind an account. A configured name wins over one that the user chose.
+    pub fn actor_for_account(&self, account: Account, own_name: Option<&str>) -> Actor {
+        let owner = (self.people.iter()).find(|(_, person)| person.accounts.contains(&account));
+        let own_name = own_name.filter(|name| !text::is_blank(name));
+        Actor {
+            person: owner.map(|(id, _)| id.clone()),
+            name: match (owner, own_name) {
+                (Some((_, person)), _) => person.name.clone(),
+                (None, Some(name)) => text::excerpt(name, 64),
+                (None, None) => account.to_string(),
+            },
+            account: Some(account),
+            groups: Vec::new(),
+        }
+    }
+
+    pub fn actor_for_person(&self, id: &str) -> Option<Actor> {
+        self.people.get(id).map(|person| Actor {
+            person: Some(id.to_owned()),
+            account: None,
+            name: person.name.clone(),
+            groups: Vec::new(),
+        })
+    }
+
+    /// Someone whom `responder` covers, to see whether that is still enough to answer.
+    pub(crate) fn actor_like(&self, responder: &Responder) -> Option<Actor> {
+        let in_chat = |account: &Account| self.actor_for_account(account.clone(), None);
+        match responder {
+            Responder::Anyone => None,
+            Responder::Person(id) => self.people.get(id)?.accounts.first().map(in_chat),
+            Responder::Account(account) => Some(in_chat(account)),
+            Responder::Group(group) => Some(Actor {
+                groups: vec![group.clone()],
+                ..in_chat(&Account {
+                    connection: group.connection.clone(),
+                    user: group.id.clone(),
+                })
+            }),
+        }
+    }
+
+    /// Whether the actor is a named person, who still has the account that they acted with.
+    pub fn knows(&self, actor: &Actor) -> bool {
+        let person = actor.person.as_ref().and_then(|id| self.people.get(id));
+        person.is_some_and(|person| actor.account.iter().all(|a| person.accounts.contains(a)))
+    }
+
+    /// A responder must be permitted both by the ask's frozen policy and by today's.
+    pub fn permits(&self, ask: &Ask, actor: &Actor) -> bool {
+        self.bindings.get(&ask.binding).is_some_and(|today| {
+            (actor.account.is_some() || (ask.policy.inbox && today.policy.inbox))
+                && ask.responders().any(|responder| responder.covers(actor))
+                && today.policy.all_responders().any(|r| r.covers(actor))
+        })
+    }
+
+    pub fn is_admin(&self, person: &str) -> bool {
+        self.people.get(person).is_some_and(|found| found.admin)
+    }
+
+    /// An ask that is directed to others can be read. One that has yet to escalate to them cannot.
+    pub fn lets_read(&self, ask: &Ask, person: &str) -> bool {
+        let today = self.bindings.get(&ask.binding);
+        let mut listed = ask.policy.responders.iter().chain(ask.responders());
+        self.is_admin(person)
+            || (listed.any(|responder| responder.is_person(person))
+                && today.is_some_and(|binding| binding.policy.lists(person)))
+    }
+}
+
+impl Actor {
+    /// One person with two accounts is the same actor.
+    pub fn is(&self, other: &Actor) -> bool {
+        (self.person.is_some() && self.person == other.person)
+            || (self.account.is_some() && self.account == other.account)
+    }
+
+    /// A name that its bearer chose could be anyone's, so it is shown with the account.
+    pub fn shown_name(&self) -> String {
+        let name = text::excerpt(&text::one_line(&self.name), 64);
+        match (&self.person, self.account.as_ref().map(Account::to_string)) {
+            (None, Some(account)) if account != self.name => {
+                format!("{name} ({})", text::excerpt(&text::one_line(&account), 64))
+            }
+            _ => name,
+        }
+    }
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.connection, self.user)
+    }
+}

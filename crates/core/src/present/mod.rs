@@ -1,0 +1,267 @@
+//! The neutral view of an ask: text and controls, with no platform in them.
+
+mod asides;
+mod controls;
+
+pub use asides::{caption, nudge, prompt};
+pub use controls::form;
+
+use asides::addressed;
+use controls::controls;
+
+use crate::text::{excerpt, one_line, visible};
+use crate::words::{SLOT, around};
+use crate::{
+    Answer, Ask, Choice, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, words,
+};
+
+/// An open ask, as one card shows it.
+#[derive(Clone, Debug)]
+pub struct Presentation {
+    /// One line that starts with the code.
+    pub heading: Text,
+    pub source: Text,
+    /// Whom it is for, what settles it, and what it lacks. These never change on a message.
+    pub remarks: Text,
+    pub language: Language,
+    /// Markdown.
+    pub details: Option<String>,
+    /// All of them, since what will not fit on the card is posted before it.
+    pub questions: Vec<QuestionView>,
+    pub current: usize,
+    /// The votes, and what the draft holds.
+    pub progress: Text,
+    /// How to answer, and by when. Never longer than 400 characters.
+    pub footer: Text,
+    pub controls: Option<Controls>,
+}
+
+#[derive(Clone, Debug)]
+pub struct QuestionView {
+    pub title: Text,
+    /// Every option in full, with its key.
+    pub options: Text,
+    /// A caption and its Markdown.
+    pub previews: Vec<(Text, String)>,
+}
+
+/// A settled ask, or a question that a card has left behind.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub heading: Text,
+    pub outcome: Text,
+    /// Each question, and the lines that answer it.
+    pub items: Vec<(String, Vec<String>)>,
+}
+
+/// How people can reply in a card's chat.
+#[derive(Clone, Copy, Debug)]
+pub struct Manners {
+    pub quotes: bool,
+    pub sees_bare_messages: bool,
+}
+
+/// Starts the first line of every card message, after the code.
+pub const DOT: &str = " · ";
+
+pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
+    let delivery = &ask.deliveries[index];
+    let current = delivery.question();
+    let (language, count) = (ask.policy.language, ask.questions().len());
+    let mut heading = vec![
+        ask.code.to_string(),
+        say!(language, "heading", agent = ask.agent),
+    ];
+    if count > 1 {
+        heading.push(say!(
+            language,
+            "question-of",
+            number = current + 1,
+            count = count
+        ));
+    }
+    let source = (ask.request.source.as_deref())
+        .map(|source| Text::plain(say!(language, "source", source = one_line(source))));
+    let how = Text::plain(words::how_to_answer(ask, delivery, manners));
+    Presentation {
+        heading: Text::plain(heading.join(DOT)),
+        source: source.unwrap_or_default(),
+        remarks: remarks(ask, delivery),
+        language,
+        details: ask.request.details.clone(),
+        questions: ask
+            .questions()
+            .iter()
+            .map(|q| question_view(language, q))
+            .collect(),
+        current,
+        progress: Text::join([&tally(ask), &progress(ask, delivery)], "\n"),
+        footer: Text::join([&how, &deadline(ask, current)], "\n"),
+        controls: (!delivery.numbered).then(|| controls(ask, index)),
+    }
+}
+
+/// What a card shrinks to. `only` keeps it to one question.
+pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
+    let language = ask.policy.language;
+    let answers = [ask.answers(), ask.defaults()].concat();
+    let item = |(index, question): (usize, &Question)| {
+        let answer = answers.get(index);
+        let lines = answer.map(|answer| answer_lines(language, question, answer));
+        (visible(&question.text), lines.unwrap_or_default())
+    };
+    let questions = ask.questions().iter().enumerate();
+    let mut outcome = Text::default().with(Style::Bold, words::outcome(ask));
+    if ask.collected_at.is_some() && !ask.answers().is_empty() {
+        outcome.push(Style::Plain, format!(" {}", say!(language, "collected")));
+    }
+    Summary {
+        heading: Text::plain(format!("{}{DOT}{}", ask.code, ask.agent)),
+        outcome,
+        items: questions
+            .filter(|(index, _)| only.is_none_or(|only| only == *index))
+            .map(item)
+            .collect(),
+    }
+}
+
+/// An answer as lines of text: the labels, the free text, and the note.
+pub fn answer_lines(language: Language, question: &Question, answer: &Answer) -> Vec<String> {
+    let labels = question.labels(answer).join(", ");
+    let labels = (!labels.is_empty()).then(|| one_line(&labels));
+    let text = (answer.text.as_deref()).map(|text| format!("“{}”", one_line(text)));
+    let note = (answer.notes.as_deref()).map(|note| say!(language, "note", note = one_line(note)));
+    [labels, text, note].into_iter().flatten().collect()
+}
+
+fn remarks(ask: &Ask, delivery: &Delivery) -> Text {
+    let (language, quorum) = (ask.policy.language, ask.policy.quorum);
+    let is_first = !delivery.numbered || delivery.question() == 0;
+    let mut lines = vec![addressed(
+        language,
+        if is_first { &delivery.mentions } else { &[] },
+    )];
+    if quorum > 1 {
+        lines.push(Text::plain(say!(language, "quorum", quorum = quorum)));
+    }
+    if let count @ 1.. = delivery.refused_files.len() {
+        lines.push(Text::plain(say!(language, "files-missing", count = count)));
+    }
+    Text::join(&lines, "\n")
+}
+
+fn tally(ask: &Ask) -> Text {
+    let (language, quorum, question) =
+        (ask.policy.language, ask.policy.quorum, &ask.questions()[0]);
+    let line = |(option, key): (usize, String)| {
+        let names: Vec<String> = ask
+            .votes_for(option)
+            .map(|r| r.actor.shown_name())
+            .collect();
+        let count = Some(names.len()).filter(|count| *count > 0)?;
+        let label = excerpt(&one_line(&question.options[option].label), 40);
+        let (option, names) = (format!("{key}. {label}"), names.join(", "));
+        Some(say!(
+            language,
+            "tally",
+            option = option,
+            count = count,
+            quorum = quorum,
+            names = names
+        ))
+    };
+    let mut lines: Vec<String> = question
+        .keys()
+        .into_iter()
+        .enumerate()
+        .filter_map(line)
+        .collect();
+    // Those who vote next should know of any condition.
+    lines.extend(ask.responses.iter().filter_map(|response| {
+        let note = say!(language, "note", note = one_line(response.note()?));
+        Some(format!("{}{DOT}{note}", response.actor.shown_name()))
+    }));
+    Text::plain(lines.join("\n"))
+}
+
+pub fn question_view(language: Language, question: &Question) -> QuestionView {
+    let mut title = Text::default();
+    if let Some(header) = question.header.as_ref().filter(|h| **h != question.text) {
+        title.push(Style::Plain, format!("{}\n", one_line(header)));
+    }
+    title.push(Style::Bold, visible(&question.text));
+    let mut options = Vec::new();
+    let mut previews = Vec::new();
+    for (key, option) in question.keys().iter().zip(&question.options) {
+        let name = format!("{key}. {}", one_line(&option.label));
+        let mut line = Text::plain(&name);
+        if option.recommended && Choice::without_recommendation(&option.label).is_none() {
+            line.push(Style::Plain, format!(" {}", say!(language, "recommended")));
+        }
+        // Marked on every line, so that a description cannot pass for an option.
+        for described in option.description.iter().flat_map(|d| d.lines()) {
+            line.push(Style::Plain, format!("\n↳ {}", visible(described)));
+        }
+        options.push(line);
+        if let Some(preview) = &option.preview {
+            let caption =
+                Text::default().with(Style::Bold, say!(language, "preview-of", option = name));
+            previews.push((caption, preview.clone()));
+        }
+    }
+    QuestionView {
+        title,
+        options: Text::join(&options, "\n"),
+        previews,
+    }
+}
+
+fn progress(ask: &Ask, delivery: &Delivery) -> Text {
+    let Some(draft) = &delivery.draft else {
+        return Text::default();
+    };
+    let language = ask.policy.language;
+    let mut lines = vec![say!(language, "answering", name = draft.owner.shown_name())];
+    // The question on show comes first, since a long draft is shortened from its end.
+    let order = [draft.question].into_iter().chain(0..draft.question);
+    for index in order {
+        let given =
+            answer_lines(language, &ask.questions()[index], &draft.answers[index]).join(DOT);
+        match index == draft.question {
+            _ if given.is_empty() => {}
+            true => lines.push(say!(language, "so-far", given = given)),
+            false => lines.push(say!(
+                language,
+                "earlier-answer",
+                number = index + 1,
+                given = given
+            )),
+        }
+    }
+    Text::plain(lines.join("\n"))
+}
+
+fn deadline(ask: &Ask, current: usize) -> Text {
+    let language = ask.policy.language;
+    let Some(at) = ask.expires_at else {
+        return Text::plain(say!(language, "no-deadline"));
+    };
+    let sentence = match ask.request.on_timeout {
+        OnTimeout::NoAnswer => say!(language, "deadline", time = SLOT),
+        OnTimeout::Recommended => {
+            let question = &ask.questions()[current];
+            let (keys, selected) = (question.keys(), question.default_answer().selected);
+            let taken: Vec<&str> = selected.iter().map(|i| keys[*i].as_str()).collect();
+            say!(
+                language,
+                "deadline-or-default",
+                time = SLOT,
+                keys = taken.join(",")
+            )
+        }
+    };
+    around(
+        &sentence,
+        &Text::default().with(Style::Time(at), at.readable()),
+    )
+}

@@ -1,0 +1,184 @@
+//! How to answer, and why a press or a reply was not taken.
+
+use super::closed;
+use crate::present::Manners;
+use crate::reply::Unclear;
+use crate::text::{excerpt, one_line};
+use crate::{
+    Account, Actor, Ask, ClaimMode, Delivery, Field, Flaw, Language, Question, Refusal, Verdict,
+    limits, say,
+};
+
+/// What to tell a person about what they just did on a card, if anything.
+pub fn verdict(ask: &Ask, delivery: usize, actor: &Actor, verdict: &Verdict) -> Option<String> {
+    let on_show = ask.deliveries.get(delivery).map_or(0, Delivery::question);
+    let (language, question) = (ask.policy.language, &ask.questions()[on_show]);
+    Some(match verdict {
+        Verdict::Done | Verdict::OpenForm(_) => return None,
+        Verdict::Saved(Field::Note) if !question.multi_select => say!(language, "note-saved"),
+        Verdict::Saved(_) => say!(language, "saved"),
+        Verdict::Voted(option) => {
+            let label = excerpt(&one_line(&question.options.get(*option)?.label), 40);
+            let (count, quorum) = (ask.votes_for(*option).count(), ask.policy.quorum);
+            say!(
+                language,
+                "voted",
+                code = ask.code,
+                count = count,
+                quorum = quorum,
+                option = label
+            )
+        }
+        Verdict::Refused(refused) => refusal(ask, question, actor, refused),
+    })
+}
+
+fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> String {
+    let (language, code) = (ask.policy.language, &ask.code);
+    let account = actor.account.as_ref().map(Account::to_string);
+    let account = one_line(&account.unwrap_or_default());
+    let not_taken = |why: String| say!(language, "not-taken", code = code, why = why);
+    match refusal {
+        Refusal::NotPermitted => say!(language, "not-permitted", code = code, account = account),
+        Refusal::Unnamed => say!(language, "unnamed", code = code, account = account),
+        Refusal::GroupsUnknown => say!(language, "groups-unknown", code = code),
+        Refusal::WrongCard => say!(language, "wrong-card"),
+        Refusal::Settled | Refusal::Late => closed(ask),
+        Refusal::StillOpen => say!(language, "still-open", code = code),
+        Refusal::OthersDraft(owner) => {
+            say!(
+                language,
+                "others-draft",
+                name = owner.shown_name(),
+                code = code
+            )
+        }
+        Refusal::Stale => say!(language, "stale", code = code),
+        Refusal::Early => say!(language, "early", code = code),
+        Refusal::NoteOrAnswer => say!(language, "note-or-answer"),
+        Refusal::Unclear(why) => not_taken(unclear(language, question, *why)),
+        Refusal::Invalid { flaw: why, .. } => not_taken(flaw(language, question, *why)),
+    }
+}
+
+/// Why a reply could not be read, and what to send instead.
+pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> String {
+    let choose = what_to_send(language, question);
+    let or_as_text = |why: String| match question.allow_other {
+        true => format!("{why} {choose} {}", say!(language, "as-text")),
+        false => format!("{why} {choose}"),
+    };
+    match unclear {
+        Unclear::Blank => format!("{} {choose}", say!(language, "only-text")),
+        Unclear::NoSuchKey => or_as_text(say!(language, "no-such-key")),
+        Unclear::Ambiguous => say!(language, "ambiguous"),
+        Unclear::Several { .. } => flaw(language, question, Flaw::OnlyOne),
+        Unclear::NoteAlone => say!(language, "note-alone"),
+        Unclear::NoDraft => or_as_text(say!(language, "no-draft")),
+    }
+}
+
+/// Which rule an answer broke, and how to mend it.
+pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
+    let and_choose = |why: String| format!("{why} {}", what_to_send(language, question));
+    match flaw {
+        Flaw::Empty if question.multi_select => say!(language, "choose-one-or-more"),
+        Flaw::Empty => and_choose(say!(language, "empty")),
+        Flaw::NoSuchOption => and_choose(say!(language, "no-such-option")),
+        Flaw::OnlyOne => and_choose(say!(language, "only-one")),
+        Flaw::NoFreeText => and_choose(say!(language, "no-free-text")),
+        Flaw::TextTooLong => say!(language, "text-too-long", limit = limits::FREE_TEXT),
+        Flaw::NotesTooLong => say!(language, "note-too-long", limit = limits::NOTES),
+    }
+}
+
+fn what_to_send(language: Language, question: &Question) -> String {
+    match &question.keys()[..] {
+        [] => say!(language, "send-text"),
+        [only] => say!(language, "send-only", key = only),
+        [first, .., last] if question.multi_select => {
+            say!(language, "send-several", first = first, last = last)
+        }
+        [first, .., last] => say!(language, "send-one", first = first, last = last),
+    }
+}
+
+/// The hint for a message that could not be tied to one ask.
+pub fn which_ask(open: &[&Ask], settled: &[&Ask], manners: Manners) -> String {
+    let any = open.iter().chain(settled).next();
+    let language = any.map(|ask| ask.policy.language).unwrap_or_default();
+    let mut lines = vec![say!(language, "no-answer-taken")];
+    lines.extend(settled.iter().take(3).map(|ask| closed(ask)));
+    if let Some(first) = open.first() {
+        let key = first.questions()[0].keys().into_iter().next();
+        let example = key.unwrap_or_else(|| say!(language, "some-text"));
+        let code = first.code.as_str();
+        lines.push(match manners.quotes {
+            true => say!(language, "which-by-quote", code = code, example = example),
+            false => say!(language, "which-by-thread", code = code, example = example),
+        });
+    }
+    lines.extend(super::listing(open, language));
+    lines.join("\n")
+}
+
+/// The card's line on how to answer in its chat.
+pub fn how_to_answer(ask: &Ask, delivery: &Delivery, manners: Manners) -> String {
+    let question = &ask.questions()[delivery.question()];
+    let (language, code) = (ask.policy.language, ask.code.as_str());
+    if !delivery.numbered {
+        return match (question.multi_select, question.options.is_empty()) {
+            (true, _) => say!(language, "how-multi"),
+            (_, true) => say!(language, "how-other"),
+            _ => String::new(),
+        };
+    }
+    if ask.policy.claim == ClaimMode::Off {
+        return say!(language, "how-unread", code = code);
+    }
+    let mut sentences = vec![
+        match (manners.sees_bare_messages, keys_to_send(language, question)) {
+            (false, None) => say!(language, "how-quote-text"),
+            (false, Some((what, example))) => {
+                say!(language, "how-quote-key", what = what, example = example)
+            }
+            (true, None) => say!(language, "how-bare-text", code = code),
+            (true, Some((what, example))) => {
+                say!(
+                    language,
+                    "how-bare-key",
+                    what = what,
+                    example = example,
+                    code = code
+                )
+            }
+        },
+    ];
+    let lead = match manners.sees_bare_messages {
+        true => format!("{code} "),
+        false => String::new(),
+    };
+    if question.allow_other && !question.options.is_empty() {
+        sentences.push(say!(language, "how-own-words", lead = lead));
+    }
+    if delivery.question() > 0 {
+        sentences.push(say!(language, "how-back", lead = lead));
+    }
+    sentences.push(say!(language, "how-decline", lead = lead));
+    sentences.join(" ")
+}
+
+/// What kind of key a question takes, and an example.
+fn keys_to_send(language: Language, question: &Question) -> Option<(String, String)> {
+    let keys = question.keys();
+    let first = keys.first()?;
+    let pair =
+        (keys.get(1).filter(|_| question.multi_select)).map(|second| format!("{first},{second}"));
+    let what = match (question.has_letter_keys(), pair.is_some()) {
+        (false, false) => say!(language, "a-number"),
+        (false, true) => say!(language, "numbers"),
+        (true, false) => say!(language, "a-letter"),
+        (true, true) => say!(language, "letters"),
+    };
+    Some((what, pair.unwrap_or_else(|| first.clone())))
+}

@@ -1,0 +1,119 @@
+//! The commands that people send to the bot.
+
+use askbridge_channel::Message;
+use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, Status, say, words};
+use askbridge_store::{Batch, Query, StoreError};
+
+use crate::LINK_LIFE;
+use crate::inlet::Door;
+
+/// One more than is listed, to know that there are more.
+const ENOUGH: usize = 11;
+const PAGE: usize = 200;
+/// Anyone can send `pending`, so its cost is bounded.
+const MOST_PAGES: usize = 10;
+
+pub struct Reply {
+    pub text: String,
+    /// The account to make a sign-in link for, when the reply is sent.
+    pub link_for: Option<Account>,
+}
+
+impl Door {
+    /// `None` for a command that is some other bot's.
+    pub async fn obey(
+        &self,
+        command: &str,
+        message: &Message,
+        place: &Place,
+        batch: &mut Batch,
+    ) -> Result<Option<Reply>, StoreError> {
+        let (actor, account) = (self.actor(&message.from), self.account(&message.from));
+        let language = self.language_at(&place.chat, Some(&actor));
+        let mut link_for = None;
+        let text = match command {
+            "pair" => match self.pair(message, place, batch).await? {
+                true => say!(language, "pairing-taken"),
+                false => say!(language, "pairing-refused"),
+            },
+            "whoami" => words::whoami(language, &account, place),
+            "help" => words::help(language),
+            "start" if message.direct => words::help(language),
+            "pending" => {
+                let asks = self.waiting_on(actor, place, message.direct).await?;
+                words::pending(language, &asks.iter().collect::<Vec<_>>(), message.direct)
+            }
+            "inbox" if !message.direct => say!(language, "inbox-only-direct"),
+            "inbox" if actor.person.is_none() => say!(language, "inbox-unknown", account = account),
+            "inbox" => {
+                link_for = Some(account);
+                say!(language, "inbox-link", minutes = LINK_LIFE.as_secs() / 60)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Reply { text, link_for }))
+    }
+
+    /// For words that concern no one ask: that of a binding which posts in the chat, else of one
+    /// that lists the person.
+    pub fn language_at(&self, chat: &str, actor: Option<&Actor>) -> Language {
+        let directory = self.engine.directory();
+        let mut bindings = directory.bindings.values();
+        let posts_here = bindings.clone().find(|binding| {
+            (binding
+                .to
+                .iter()
+                .filter(|to| to.connection == self.connection.name))
+            .any(|to| to.chat == chat || to.thread.as_deref() == Some(chat))
+        });
+        let person = actor.and_then(|actor| actor.person.as_deref());
+        let found =
+            posts_here.or_else(|| bindings.find(|b| person.is_some_and(|id| b.policy.lists(id))));
+        found
+            .map(|binding| binding.policy.language)
+            .unwrap_or_default()
+    }
+
+    /// Oldest first. Questions are shown only where their card is, or to someone whom the ask
+    /// names, alone: `anyone` covers every stranger who finds the bot.
+    async fn waiting_on(
+        &self,
+        mut actor: Actor,
+        place: &Place,
+        direct: bool,
+    ) -> Result<Vec<Ask>, StoreError> {
+        let directory = self.engine.directory();
+        let mut query = Query {
+            status: Some(Status::Pending),
+            oldest_first: true,
+            limit: PAGE,
+            ..Query::default()
+        };
+        let is_visible = |ask: &Ask| {
+            let is_here = ask.deliveries.iter().any(|delivery| {
+                delivery.destination.connection == self.connection.name
+                    && delivery.place.chat == place.chat
+            });
+            let mut named = ask.responders().filter(|r| **r != Responder::Anyone);
+            (is_here || (direct && named.any(|responder| responder.covers(&actor))))
+                && !ask.has_voted(&actor)
+        };
+        let mut asks = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let page = self.engine.store.list(&query).await?;
+            query.after = page.get(PAGE - 1).map(|last| last.value.id.clone());
+            asks.extend(
+                page.into_iter()
+                    .map(|stored| stored.value)
+                    .filter(is_visible),
+            );
+            if query.after.is_none() || asks.len() >= ENOUGH {
+                break;
+            }
+        }
+        actor.groups = self.groups_to_check(&actor, &asks);
+        self.confirm_groups(&mut actor, &place.chat).await;
+        asks.retain(|ask| directory.permits(ask, &actor));
+        Ok(asks)
+    }
+}

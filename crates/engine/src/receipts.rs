@@ -1,0 +1,80 @@
+//! The keys that sign receipts. They are read from the store for each use, so a rotation holds on
+//! every node at once.
+
+use askbridge_api::receipt::{self, Jwk, Jwks};
+use askbridge_core::Ask;
+use askbridge_store::{Batch, Key, Record, SigningKey, StoreError, Version};
+
+use crate::Engine;
+use crate::commit::until_committed;
+
+impl Engine {
+    pub async fn public_keys(&self) -> Result<Jwks, StoreError> {
+        Ok(published(&self.keys().await?))
+    }
+
+    /// Forgets the secret half of the current key. Its public half stays published.
+    pub async fn rotate_keys(&self) -> Result<Jwks, StoreError> {
+        let rotated = until_committed(|| async {
+            let (keys, version) = self.load_keys().await?;
+            self.add_key(keys, version).await
+        });
+        Ok(published(&rotated.await?))
+    }
+
+    /// Gives an ask that has just been answered its receipt, to be committed with the answer.
+    pub(crate) async fn sign(&self, ask: &mut Ask) -> Result<(), StoreError> {
+        let secret = self.keys().await?.last().and_then(|key| key.secret);
+        let receipt = secret.and_then(|secret| receipt::sign(ask, &secret));
+        if let Some(outcome) = &mut ask.outcome {
+            outcome.receipt = receipt;
+        }
+        Ok(())
+    }
+
+    /// The first is made when it is first needed.
+    async fn keys(&self) -> Result<Vec<SigningKey>, StoreError> {
+        until_committed(|| async {
+            match self.load_keys().await? {
+                (keys, version) if keys.is_empty() => self.add_key(keys, version).await,
+                (keys, _) => Ok(keys),
+            }
+        })
+        .await
+    }
+
+    async fn load_keys(&self) -> Result<(Vec<SigningKey>, Option<Version>), StoreError> {
+        let stored = self.store.load(&Key::Keys).await?;
+        let version = stored.as_ref().map(|stored| stored.version);
+        Ok(match stored.map(|stored| stored.value) {
+            Some(Record::Keys(keys)) => (keys, version),
+            _ => (Vec::new(), version),
+        })
+    }
+
+    async fn add_key(
+        &self,
+        mut keys: Vec<SigningKey>,
+        version: Option<Version>,
+    ) -> Result<Vec<SigningKey>, StoreError> {
+        keys.iter_mut().for_each(|key| key.secret = None);
+        let secret = rand::random();
+        keys.push(SigningKey {
+            public: receipt::public_half(&secret),
+            secret: Some(secret),
+            created_at: self.now(),
+        });
+        let batch = Batch {
+            records: vec![(Record::Keys(keys.clone()), version)],
+            ..Batch::default()
+        };
+        self.commit(batch).await.map(|()| keys)
+    }
+}
+
+fn published(keys: &[SigningKey]) -> Jwks {
+    let keys = keys.iter().rev().map(|key| Jwk::new(&key.public));
+    Jwks {
+        keys: keys.collect(),
+    }
+}

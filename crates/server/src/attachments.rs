@@ -1,0 +1,71 @@
+//! Uploading a file for an ask to name, and downloading an ask's attachment.
+
+use std::sync::Arc;
+
+use askbridge_api::{Mistake, UploadView, check_file_name};
+use askbridge_core::limits;
+use askbridge_engine::{Caller, Error};
+use axum::Json;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use url::form_urlencoded::byte_serialize;
+
+use crate::auth::Authorised;
+use crate::extract::{self, Parameters};
+use crate::{Failure, Server};
+
+pub async fn upload(
+    State(server): State<Arc<Server>>,
+    Authorised(caller): Authorised,
+    parameters: Parameters,
+    request: Request,
+) -> Result<(StatusCode, Json<UploadView>), Failure> {
+    let Caller::Agent(agent) = caller else {
+        return Err(Error::AgentsOnly.into());
+    };
+    let content = extract::bytes(request, limits::ATTACHMENT_BYTES).await?;
+    let name = parameters.text("name").unwrap_or_default();
+    check_file_name(&name).map_err(|mend| vec![Mistake::new("/name", mend)])?;
+    if content.is_empty() {
+        return Err(vec![Mistake::new("", "the body is empty; send the file itself")].into());
+    }
+    let uploaded = server.engine.upload(&agent, name, content).await?;
+    let view = UploadView {
+        id: uploaded.id,
+        attachment: (&uploaded.attachment).into(),
+        expires_at: uploaded.keep_until.to_string(),
+    };
+    Ok((StatusCode::CREATED, Json(view)))
+}
+
+/// Always as a download, in a sandbox: the content is an agent's, and this is the inbox's origin.
+pub async fn download(
+    State(server): State<Arc<Server>>,
+    Authorised(caller): Authorised,
+    path: Result<Path<(String, usize)>, PathRejection>,
+) -> Result<impl IntoResponse, Failure> {
+    let Path((name, index)) = path.map_err(|_| Error::NotFound)?;
+    let (attachment, content) = server.engine.attachment(&caller, &name, index).await?;
+    let name: String = byte_serialize(attachment.name.as_bytes()).collect();
+    let name = name.replace('+', "%20").replace('*', "%2A");
+    let headers = [
+        (
+            CONTENT_TYPE,
+            attachment
+                .media_type
+                .replace("plain", "plain; charset=utf-8"),
+        ),
+        (
+            CONTENT_DISPOSITION,
+            format!("attachment; filename*=UTF-8''{name}"),
+        ),
+        (
+            CONTENT_SECURITY_POLICY,
+            "default-src 'none'; sandbox".to_owned(),
+        ),
+    ];
+    Ok((headers, content))
+}
