@@ -78,7 +78,7 @@ impl Engine {
                 .issue_link(person, Proof::Account(account.clone()))
                 .await?;
             text.push(Style::Plain, "\n");
-            text.push(Style::Plain, format!("{}/login/{secret}", self.address));
+            text.push(Style::Link, format!("{}/login/{secret}", self.address));
         }
         let adapter = &line.connection.adapter;
         let mut message = Outgoing {

@@ -45,7 +45,9 @@ impl Engine {
         let Some(retention) = *lock(&self.retention) else {
             return Ok(());
         };
-        if let asks @ 1.. = self.purge_settled(self.now() - retention).await? {
+        let cutoff = self.now() - retention;
+        while self.store.purge_events(cutoff, PURGE_BATCH).await? == PURGE_BATCH {}
+        if let asks @ 1.. = self.purge_settled(cutoff).await? {
             tracing::info!(asks, "deleted asks that were past their retention");
         }
         Ok(())

@@ -9,6 +9,7 @@ mod lint;
 mod mcp;
 mod openapi;
 mod python_client;
+mod receipts;
 mod rpc_replay;
 mod runner;
 mod tour;
@@ -71,6 +72,11 @@ const SUITES: &[Suite] = &[
         name: "webhooks",
         about: "Our webhooks and their retries, verified by the standardwebhooks package",
         run: |workspace| webhooks::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "receipts",
+        about: "PyJWT verifies receipts across a rotation, and refuses altered ones",
+        run: |workspace| receipts::run(workspace).boxed_local(),
     },
     Suite {
         name: "rpc-replay",
