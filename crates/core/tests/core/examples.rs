@@ -97,7 +97,7 @@ fn while_expiry_is_held_only_a_reply_sent_in_time_counts() {
 fn a_draft_is_its_owners_until_another_starts_over() {
     let mut scene = Scene::new(vec![question(&["a", "b"], true)]);
     scene.act("ana", press(0, Action::Set(0)));
-    let refused = Verdict::Refused(Refusal::OthersDraft(in_chat("ana")));
+    let refused = Verdict::Refused(Refusal::OthersDraft(Box::new(in_chat("ana"))));
     assert_eq!(scene.act("bo", press(0, Action::Set(1))), refused);
     for action in [Action::StartOver, Action::Set(1), Action::Set(1)] {
         assert_eq!(scene.act("bo", press(0, action)), Verdict::Done);
