@@ -230,10 +230,19 @@ async fn the_example_deploys_only_the_approved_commit() {
     let bridge = Bridge::start(BINARY, &config.replace("extra", "release")).await;
     let script = |name: &str, arguments: &[&str]| {
         let mut command = tokio::process::Command::new("/bin/sh");
-        command.arg(format!("{}/../../docs/examples/{name}", env!("CARGO_MANIFEST_DIR"))).args(arguments);
+        command
+            .arg(format!(
+                "{}/../../docs/examples/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .args(arguments);
         let folder = std::path::Path::new(BINARY).parent().unwrap();
-        command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
-        command.env("ASKBRIDGE_URL", bridge.url()).env("ASKBRIDGE_TOKEN", AGENT_TOKEN);
+        command
+            .env_clear()
+            .env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
+        command
+            .env("ASKBRIDGE_URL", bridge.url())
+            .env("ASKBRIDGE_TOKEN", AGENT_TOKEN);
         command.current_dir(bridge.home()).output()
     };
     let approve = async {
@@ -245,15 +254,36 @@ async fn the_example_deploys_only_the_approved_commit() {
             tokio::time::sleep(Duration::from_millis(20)).await;
         };
         for token in [ANA_TOKEN, BO_TOKEN] {
-            assert_eq!(run(&bridge, token, &["answer", crate::scene::code(&asks[0]), "Deploy"]).await.0, 0);
+            assert_eq!(
+                run(
+                    &bridge,
+                    token,
+                    &["answer", crate::scene::code(&asks[0]), "Deploy"]
+                )
+                .await
+                .0,
+                0
+            );
         }
     };
     let (approval, ()) = tokio::join!(script("request-approval.sh", &["c0ffee"]), approve);
-    std::fs::write(bridge.home().join("approval.json"), approval.unwrap().stdout).unwrap();
+    std::fs::write(
+        bridge.home().join("approval.json"),
+        approval.unwrap().stdout,
+    )
+    .unwrap();
     let keys = bridge.api("").get("/.well-known/jwks.json").await.body;
     std::fs::write(bridge.home().join("keys.json"), keys.to_string()).unwrap();
     for (commit, printed) in [("c0ffee", "deployed\n"), ("decade", "")] {
-        let output = script("deploy.sh", &[commit, "approval.json", "keys.json", "echo", "deployed"]).await.unwrap();
-        assert_eq!((output.status.success(), &output.stdout[..]), (!printed.is_empty(), printed.as_bytes()));
+        let output = script(
+            "deploy.sh",
+            &[commit, "approval.json", "keys.json", "echo", "deployed"],
+        )
+        .await
+        .unwrap();
+        assert_eq!(
+            (output.status.success(), &output.stdout[..]),
+            (!printed.is_empty(), printed.as_bytes())
+        );
     }
 }

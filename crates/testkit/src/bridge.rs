@@ -1,7 +1,7 @@
 //! The real binary, in a scratch home with an empty environment.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -18,6 +18,7 @@ pub struct Bridge {
     child: Option<Child>,
     home: TempDir,
     port: u16,
+    _reservation: UdpSocket,
 }
 
 impl Bridge {
@@ -33,11 +34,13 @@ impl Bridge {
 
     /// Writes the configuration and starts nothing.
     pub fn prepare(binary: impl AsRef<Path>, config: &str) -> Self {
+        let (port, _reservation) = free_port();
         let bridge = Self {
             binary: binary.as_ref().to_owned(),
             child: None,
             home: TempDir::new().expect("a scratch folder"),
-            port: free_port(),
+            port,
+            _reservation,
         };
         bridge.configure(config);
         bridge
@@ -184,11 +187,14 @@ impl Drop for Bridge {
 }
 
 /// Below the range that the kernel hands out, so that nothing takes it during a restart.
-fn free_port() -> u16 {
+/// Holding the UDP port of the same number keeps other tests from choosing it meanwhile.
+fn free_port() -> (u16, UdpSocket) {
     loop {
         let port = rand::random_range(10_000..32_000);
-        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
-            return port;
+        if let Ok(reservation) = UdpSocket::bind(("127.0.0.1", port))
+            && TcpListener::bind(("127.0.0.1", port)).is_ok()
+        {
+            return (port, reservation);
         }
     }
 }

@@ -111,7 +111,11 @@ fn details_move_out_first_then_previews_then_the_question() {
             "More is in the messages above.",
         ),
         (previewed, "Go?\n1. Yes", "More is in the messages above."),
-        (wordy, "xxx…", "its options are in the messages above."),
+        (
+            wordy,
+            "xxx…",
+            "The whole question and its options are in the messages above.",
+        ),
     ] {
         let (main, above) = shown(&view, small);
         assert!(main.contains(&format!("{stays}\n\n{pointer}")), "{main}");
