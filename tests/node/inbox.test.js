@@ -58,6 +58,22 @@ test("a number key chooses, and only Enter sends", async () => {
   assert.deepEqual(given(await settled(made)), [[["Production"], null, null]]);
 });
 
+test("keys meant for an ask that has just settled do not answer the next", async () => {
+  const [first, second] = [await ask(deploy), await ask(deploy)];
+  const page = await signIn();
+  await row(page, second).waitFor();
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await call(AGENT_TOKEN, `/v1/asks/${first.id}/cancel`, {});
+  await row(page, first).getByText("Cancelled").waitFor();
+  await page.keyboard.press("2");
+  await page.keyboard.press("Enter");
+  await page.clock.runFor(1000);
+  await page.keyboard.press("1");
+  await page.keyboard.press("Enter");
+  assert.deepEqual(given(await settled(second)), [[["Staging"], null, null]]);
+});
+
 test("a four-question form survives a reload and live updates", async () => {
   const made = await ask(plan);
   const page = await signIn();

@@ -21,12 +21,12 @@ export function adminView() {
     const series = (name) => state.days.map((each) => ({ at: each.start, value: each[name] }));
     fill(view,
       h("h1", { class: "unseen" }, t("admin")),
+      group("connections", state.connections.map(connection)),
+      group("failures", state.failures.map(failure)),
       h("div", { class: "plots" },
         barChart(t("time-to-answer"), series("median_seconds"), span),
         barChart(t("most-open"), series("most_open"), String)),
       state.is_partial && h("p", { class: "faint" }, t("partial")),
-      group("connections", state.connections.map(connection)),
-      group("failures", state.failures.map(failure)),
       group("bindings", state.bindings.map(binding)));
   }
 
@@ -60,7 +60,7 @@ function connection({ name, receiving, error }) {
 /** @param {Overview["bindings"][0]} binding */
 function binding({ name, to, responders, agents }) {
   /** @type {(title: string, values: string[]) => Child} */
-  const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.join(", ") || t("none"))];
+  const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.length ? values.map((value) => h("span", { class: "chip" }, value)) : t("none"))];
   return h("li", {}, h("strong", { class: "name" }, name),
     h("dl", { class: "facts grow" }, fact("posts-to", to), fact("responders", responders), fact("agents", agents)));
 }

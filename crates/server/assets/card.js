@@ -3,7 +3,7 @@
 import { get, now } from "./api.js";
 import { fill, h, prose } from "./dom.js";
 import { askForm } from "./form.js";
-import { moment, span, t } from "./words.js";
+import { briefly, moment, span, t } from "./words.js";
 
 const URGENT_SECONDS = 120;
 
@@ -39,13 +39,15 @@ export function settledLine(ask) {
   const line = h("details", { class: "settled", "data-ask": ask.id, "data-status": ask.status },
     h("summary", {},
       h("span", { class: "code" }, `#${ask.code}`),
-      h("span", { class: "gist" }, h("bdi", {}, ask.questions[0].text), given && [" → ", h("strong", {}, h("bdi", {}, given))]),
-      h("span", { class: "outcome" }, outcome(ask))),
+      h("span", { class: "gist" }, h("bdi", {}, ask.questions[0].text), " ", given && h("strong", {}, "→ ", h("bdi", {}, given))),
+      h("span", { class: "outcome" }, outcome(ask)),
+      ask.resolved_at && h("time", { class: "faint when", datetime: ask.resolved_at, title: moment(ask.resolved_at) }, briefly(ask.resolved_at))),
     more);
   line.addEventListener("toggle", async () => {
     if (!line.open) return;
     const latest = await get(`/inbox/asks/${ask.id}`).catch(() => ask);
-    fill(more, latest.details && prose(latest.details), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
+    fill(more, h("p", { class: "faint" }, h("bdi", {}, [`#${ask.code}`, ask.agent, ask.source, ask.binding].filter(Boolean).join(" · "))),
+      latest.details && prose(latest.details), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
   });
   return line;
 }

@@ -21,6 +21,7 @@ export function askForm(ask, page) {
   const panel = h("div", { id: `${ask.id}-panel`, role: hasTabs ? "tabpanel" : null });
   const forward = h("button", { class: "primary" });
   const back = h("button", { type: "button", onclick: () => show(draft.tab - 1, true) }, t("back"));
+  const addNote = h("button", { type: "button", class: "quiet", onclick: openNote }, t("add-note"));
   const tabs = [...questions, null].map(tab);
   const isReview = () => draft.tab === questions.length;
   const isLast = () => !hasTabs || isReview();
@@ -59,6 +60,13 @@ export function askForm(ask, page) {
     if (takeFocus) (boxes.find((box) => box.checked) ?? boxes[0] ?? panel.querySelector("textarea") ?? tabs[index]).focus();
   }
 
+  function openNote() {
+    const note = panel.querySelector(".note");
+    note?.removeAttribute("hidden");
+    note?.querySelector("textarea")?.focus();
+    changed();
+  }
+
   function changed() {
     saveDraft(page.person, ask, draft);
     tabs.forEach((each, index) => {
@@ -70,6 +78,7 @@ export function askForm(ask, page) {
     forward.disabled = isLast() && !draft.answers.every(isAnswered);
     forward.hidden = isSimple && first.options.length > 0 && forward.disabled;
     back.hidden = draft.tab === 0;
+    addNote.hidden = !panel.querySelector(".note[hidden]");
   }
 
   function review() {
@@ -133,7 +142,7 @@ export function askForm(ask, page) {
   const form = h("form", {},
     hasTabs && h("div", { class: "tabs", role: "tablist", "aria-label": t("questions"), onkeydown: moveBetweenTabs }, tabs),
     panel,
-    h("div", { class: "actions" }, dismiss, h("span", { class: "spacer" }), back, forward));
+    h("div", { class: "actions" }, addNote, dismiss, h("span", { class: "spacer" }), back, forward));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (isLast()) submit(draft.answers);

@@ -22,7 +22,7 @@ export function barChart(title, points, format) {
     const x = (index + 0.5) * step;
     return [
       svg("rect", { x: x - step * 0.3, y: floor - height, width: step * 0.6, height, rx: 3 }),
-      value !== null && svg("text", { x, y: floor - height - 6, class: "value" }, format(value)),
+      value !== null && svg("text", { x, y: floor - height - 6, class: value ? "value" : "value zero" }, format(value)),
       svg("text", { x, y: HEIGHT - 5 }, day(at)),
     ];
   };

@@ -5,6 +5,8 @@ import { t } from "./words.js";
 
 const LONGEST_TEXT = 3000;
 const LONGEST_NOTE = 1000;
+/** A longer header may be cut on its tab, so it is repeated above the question. */
+const FITS_A_TAB = 8;
 
 /** @param {Answer} answer */
 export const isAnswered = (answer) => answer.selected.length > 0 || answer.text.trim() !== "";
@@ -25,6 +27,11 @@ export function questionFields({ name, question, answer, changed, choose }) {
   /** @type {HTMLInputElement[]} */
   const boxes = [];
   const other = question.allow_other && textBox("text", LONGEST_TEXT);
+  if (other) {
+    other.className = "other";
+    other.ariaLabel = t(question.options.length ? "other" : "your-answer");
+    other.placeholder = `${other.ariaLabel}…`;
+  }
 
   /**
    * @param {"text" | "notes"} field
@@ -79,13 +86,11 @@ export function questionFields({ name, question, answer, changed, choose }) {
   if (pane) preview(answer.selected[0] ?? question.options.findIndex((option) => option.preview));
   return h("fieldset", {},
     h("legend", {},
-      question.header && h("span", { class: "caption", dir: "auto" }, question.header),
+      question.header && h("span", { class: question.header.length > FITS_A_TAB ? "caption" : "caption brief", dir: "auto" }, question.header),
       h("span", { class: "question", dir: "auto" }, question.text)),
     question.multi_select && h("p", { class: "faint" }, t("choose-any")),
     h("div", { class: pane ? "with-preview" : null }, options, pane),
-    other && h("label", { class: "field" }, t(question.options.length ? "other" : "your-answer"), other),
+    other,
     question.options.length > 0 &&
-      h("details", { class: "note", open: answer.notes !== "" },
-        h("summary", {}, t("add-note")),
-        h("label", { class: "field" }, h("span", { class: "unseen" }, t("note")), textBox("notes", LONGEST_NOTE))));
+      h("label", { class: "field note", hidden: answer.notes === "" }, t("note"), textBox("notes", LONGEST_NOTE)));
 }

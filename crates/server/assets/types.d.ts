@@ -8,6 +8,7 @@ interface Ask {
   binding: string;
   source: string | null;
   expires_at: string | null;
+  resolved_at: string | null;
   can_answer: boolean;
   details: Prose | null;
   questions: Question[];

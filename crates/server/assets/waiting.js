@@ -18,7 +18,8 @@ export function waitingView(me) {
   let filter = {};
   let movedAt = -Infinity;
   let byKeyboard = false;
-  const page = { person: me.person, isSteady: () => byKeyboard || performance.now() - movedAt > STEADY_MS };
+  const isStill = () => performance.now() - movedAt > STEADY_MS;
+  const page = { person: me.person, isSteady: () => byKeyboard || isStill() };
 
   /** @param {LiveEvents["change"]} change */
   function update({ id, ask }) {
@@ -42,6 +43,7 @@ export function waitingView(me) {
     for (const ask of asks.values()) rows.get(ask.id)?.element.toggleAttribute("hidden", !matches(ask, filter));
     const open = [...list.querySelectorAll("article")];
     empty.hidden = open.some((card) => !card.hidden);
+    empty.classList.toggle("clear", open.length === 0);
     empty.textContent = t(open.length ? "no-match" : "nothing-waiting");
   }
 
@@ -54,7 +56,8 @@ export function waitingView(me) {
     const target = /** @type {Element} */ (event.target);
     const isTyping = target.matches("textarea, select, input[type=text], input[type=search]");
     if (isTyping || view.hidden || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
-    const card = target.closest(".card") ?? list.querySelector(".card:not([hidden])");
+    // A key that lands just after the oldest ask has gone was meant for that one.
+    const card = target.closest(".card") ?? (isStill() ? list.querySelector(".card:not([hidden])") : null);
     const option = card?.querySelector(`[data-key="${CSS.escape(event.key.toUpperCase())}"]`);
     if (!(option instanceof HTMLElement)) return;
     event.preventDefault();

@@ -31,6 +31,15 @@ export function day(time) {
 }
 
 /**
+ * The time of day if it is today, and else the day.
+ * @param {string} time
+ */
+export function briefly(time) {
+  const isToday = new Date(time).toDateString() === new Date().toDateString();
+  return isToday ? new Date(time).toLocaleTimeString(locale, { timeStyle: "short" }) : day(time);
+}
+
+/**
  * A length of time in its largest fitting unit.
  * @param {number} seconds
  */

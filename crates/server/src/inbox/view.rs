@@ -22,6 +22,7 @@ pub struct Shown {
     binding: String,
     source: Option<String>,
     expires_at: Option<String>,
+    resolved_at: Option<String>,
     can_answer: bool,
     details: Option<Prose>,
     questions: Vec<ShownQuestion>,
@@ -98,6 +99,7 @@ impl Shown {
             binding: ask.binding.clone(),
             source: ask.request.source.as_deref().map(one_line),
             expires_at: ask.expires_at.map(|at| at.to_string()),
+            resolved_at: outcome.map(|outcome| outcome.at.to_string()),
             can_answer: (directory.actor_for_person(person))
                 .is_some_and(|actor| directory.permits(ask, &actor)),
             details: ask.request.details.as_deref().map(Prose::new),
