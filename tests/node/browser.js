@@ -37,6 +37,13 @@ export async function call(token, path, body) {
   return reply;
 }
 
+export async function upload(name, body) {
+  const options = { method: "POST", body, headers: { Authorization: `Bearer ${AGENT_TOKEN}` } };
+  const response = await fetch(`${BRIDGE}/v1/attachments?${new URLSearchParams({ name })}`, options);
+  assert.equal(response.status, 201);
+  return (await response.json()).id;
+}
+
 export const ask = (request, token = AGENT_TOKEN) => call(token, "/v1/asks", request);
 export const reread = ({ id }, wait = 0) => call(ANA_TOKEN, `/v1/asks/${id}?wait=${wait}`);
 export const settled = (made) => reread(made, 30);
@@ -54,7 +61,7 @@ export async function newPage(options = {}, base = BRIDGE) {
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => /Content Security Policy|TrustedHTML/.test(message.text()) && faults.push(message.text()));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
-  page.on("request", (request) => request.url().startsWith(base) || faults.push(`request: ${request.url()}`));
+  page.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(base) || faults.push(`request: ${request.url()}`));
   return page;
 }
 

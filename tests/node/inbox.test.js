@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { deploy, plan } from "./samples.js";
+import { deploy, plan, release } from "./samples.js";
 import {
   AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, BRIDGE, OTHER_AGENT_TOKEN, SCREENSHOTS,
-  ask, assertAccessible, assertFitsWidth, call, newPage, reread, row, settle, settled, signIn, stage, wire,
+  ask, assertAccessible, assertFitsWidth, call, newPage, reread, row, settle, settled, signIn, stage, upload, wire,
 } from "./browser.js";
 
 const button = (within, name) => within.getByRole("button", { name });
@@ -41,7 +42,7 @@ test("asks arrive live, oldest first, and one click answers", async () => {
   await page.getByRole("searchbox").fill("MERGE");
   await row(page, first).waitFor({ state: "hidden" });
   await settle(page);
-  await button(row(page, second), "No").click();
+  await button(row(page, second), "2 No").click();
   const outcome = await settled(second);
   assert.deepEqual([given(outcome), outcome.answered_by[0].via], [[[["No"], null, null]], "inbox"]);
   await row(page, second).getByText("You answered here").waitFor();
@@ -193,6 +194,70 @@ test("hostile text stays text in every field", async () => {
   await assertShows("details", "question", "label", "note", "text");
 });
 
+test("a vote shows in the tally, can be changed, and settles the ask with a second", async () => {
+  const made = await ask(release);
+  const page = await signIn();
+  const card = row(page, made);
+  const [ship, wait] = [button(card, "Ship it"), button(card, "Wait for Monday")];
+  await card.getByText("2 people must choose the same option").waitFor();
+  await ship.getByText("0 of 2").waitFor();
+  await ship.click();
+  await ship.getByText("Your vote").waitFor();
+  await button(card, "Add a note").click();
+  await page.keyboard.type("if Bo ");
+  await stage("press", { ask: made, label: "2. Wait for Monday" });
+  await wait.getByText("Bo", { exact: true }).waitFor();
+  await page.keyboard.type("says so");
+  assert.deepEqual(await card.locator(".votes").allTextContents(), ["1 of 2 Your vote Ana", "1 of 2  Bo"]);
+  assert.equal((await reread(made)).status, "pending");
+  await wait.click();
+  assert.deepEqual(given(await settled(made)), [[["Wait for Monday"], null, "Ana: if Bo says so"]]);
+  await card.getByText("Answered by Bo, Ana", { exact: true }).click();
+  const votes = card.locator(".timeline li", { hasText: "Voted" });
+  await votes.first().waitFor();
+  assert.deepEqual(await votes.locator("bdi").allTextContents(), ["Ana", "Ship it", "Bo · work", "Wait for Monday", "Ana", "Wait for Monday"]);
+});
+
+test("reminders and escalations show in the timeline", async () => {
+  const made = await ask({ ...deploy, binding: "thread" });
+  const page = await signIn(ANA_TOKEN, { locale: "es" });
+  const events = async () => (await call(ANA_TOKEN, `/v1/asks/${made.id}/history`)).entries.map(({ event }) => event);
+  for (const wanted of ["escalated", "reminded"]) {
+    for (let tries = 0; !(await events()).includes(wanted); tries++) {
+      assert.ok(tries < 100, `never ${wanted}`);
+      await settle(page);
+    }
+  }
+  await call(AGENT_TOKEN, `/v1/asks/${made.id}/cancel`, {});
+  await row(page, made).locator("summary").click();
+  for (const step of ["Recordatorio", "Escalada"]) await page.locator(".timeline").getByText(step).first().waitFor();
+});
+
+test("a picture is shown, text is previewed as text, and every file downloads whole", async () => {
+  const page = await signIn(ANA_TOKEN, { viewport: { width: 390, height: 1600 } });
+  const files = {
+    "shot.png": await page.screenshot({ clip: { x: 0, y: 0, width: 300, height: 90 } }),
+    "page.html": Buffer.from("<script>alert(1)</script>\r\nevil\u202etxt"),
+    "long.log": Buffer.from(`${"a line é\n".repeat(50_000)}the end`),
+    "core.bin": Buffer.from([0, 255, 1]),
+  };
+  const attachments = await Promise.all(Object.entries(files).map(([name, body]) => upload(name, body)));
+  const card = row(page, await ask({ ...deploy, attachments }));
+  assert.equal(await card.getByAltText("shot.png").evaluate((image) => image.naturalWidth), 300);
+  const preview = (name) => card.getByRole("group", { name }).textContent();
+  assert.equal(await preview("page.html"), "<script>alert(1)</script>\nevil⟨U+202E⟩txt");
+  assert.equal(Buffer.byteLength(await preview("long.log")), 64 * 1024);
+  await card.getByText("first 65.5 kB of 500 kB").waitFor();
+  assert.equal(await card.locator(".view").count(), 3);
+  await assertFitsWidth(page);
+  await assertAccessible(page);
+  for (const [name, body] of Object.entries(files)) {
+    const [download] = await Promise.all([page.waitForEvent("download"), button(card, `Download: ${name}`).click()]);
+    assert.equal(download.suggestedFilename(), name);
+    assert.ok(body.equals(readFileSync(await download.path())), name);
+  }
+});
+
 test("an admin retries a failed delivery", async () => {
   await stage("block");
   const made = await ask(deploy);
@@ -218,11 +283,17 @@ for (const width of [390, 1280]) {
       const done = await ask({ question: "Drop the unused orders_tmp table?", options: ["Drop it", "Keep it"] });
       await ask(deploy);
       await ask(plan, OTHER_AGENT_TOKEN);
+      const voted = await ask(release);
+      await call(ANA_TOKEN, `/v1/asks/${voted.id}/answer`, { answers: [{ selected: ["Ship it"] }] });
       const page = await signIn(ANA_TOKEN, { viewport: { width, height: 800 }, colorScheme });
       await stage("press", { ask: done, label: "2. Keep it" });
       for (const [view, sign] of [["waiting", ".settled"], ["history", ".settled"], ["admin", ".plot"]]) {
         await page.locator(`nav a[href="#${view}"]`).click();
         await page.locator(`${sign}:visible`).first().waitFor();
+        if (view === "waiting") {
+          await row(page, voted).scrollIntoViewIfNeeded();
+          await row(page, voted).locator(".view pre").nth(1).waitFor();
+        }
         if (view === "history") {
           await row(page, done).locator("summary").click();
           await row(page, done).locator(".timeline").waitFor();

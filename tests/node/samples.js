@@ -26,3 +26,14 @@ export const plan = {
     { id: "name", header: "Flag", question: "What should the feature flag be called?" },
   ],
 };
+
+export const release = {
+  source: "shop-api, branch main",
+  quorum: 2,
+  question: "Ship the new retry limit tonight?",
+  options: ["Ship it", "Wait for Monday"],
+  attachments: [
+    { name: "retry.diff", text: "@@ -12,3 +12,3 @@\n fn limit() -> u32 {\n-    3\n+    6\n }\n" },
+    { name: "tests.log", text: "running 214 tests\ntest result: ok. 214 passed\n" },
+  ],
+};

@@ -123,6 +123,24 @@ async fn a_refused_edit_says_why_and_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_removed_person_leaves_destinations_and_escalations_too() {
+    let telegram = Platform::telegram().await;
+    let late = r#"
+[bindings.late]
+responders = ["ana"]
+to = [{ person = "ana" }]
+escalate = [
+  { after = "1m", to = [{ person = "cy" }], responders = ["Cy"] },
+  { after = "2m", responders = ["cy", "bo"] },
+]
+"#;
+    let bridge = Bridge::prepare(BINARY, &(Team::on(&telegram).config() + late));
+    command(&bridge, "person remove cy").await.output();
+    let left = "escalate = [\n  { after = \"2m\", responders = [\"bo\"] },\n]\n";
+    assert!(saved(&bridge).ends_with(left), "{}", saved(&bridge));
+}
+
+#[tokio::test]
 async fn racing_edits_all_count() {
     let bridge = bridge().await;
     let lines: Vec<_> = (0..5).map(|n| format!("person add p{n}")).collect();

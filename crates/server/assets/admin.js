@@ -58,9 +58,14 @@ function connection({ name, receiving, error }) {
 }
 
 /** @param {Overview["bindings"][0]} binding */
-function binding({ name, to, responders, agents }) {
+function binding({ name, to, responders, quorum, escalates_to, agents }) {
   /** @type {(title: string, values: string[]) => Child} */
   const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.length ? values.map((value) => h("span", { class: "chip" }, value)) : t("none"))];
   return h("li", {}, h("strong", { class: "name" }, name),
-    h("dl", { class: "facts grow" }, fact("posts-to", to), fact("responders", responders), fact("agents", agents)));
+    h("dl", { class: "facts grow" },
+      fact("posts-to", to),
+      fact("responders", responders),
+      quorum > 1 && fact("quorum", [`${quorum}`]),
+      escalates_to.length > 0 && fact("escalates-to", escalates_to),
+      fact("agents", agents)));
 }

@@ -45,6 +45,16 @@ export function post(path, body = {}) {
 }
 
 /**
+ * An attachment. A link or an image could not fetch it, since they send only the cookie.
+ * @param {string} path
+ */
+export async function getFile(path) {
+  const response = await fetch(path, { headers: { "X-Askbridge-Key": key() } });
+  if (!response.ok) throw new Problem(response.status, {});
+  return response;
+}
+
+/**
  * @param {string} url
  * @param {RequestInit} options
  */

@@ -1,8 +1,10 @@
 // An ask in a list: a card while it is open, and one line once it has settled.
 
 import { get, now } from "./api.js";
+import { attachmentList } from "./attachments.js";
 import { fill, h, prose } from "./dom.js";
 import { askForm } from "./form.js";
+import { optionContent } from "./question.js";
 import { briefly, moment, span, t } from "./words.js";
 
 const URGENT_SECONDS = 120;
@@ -19,8 +21,18 @@ export function openCard(ask, page) {
       h("span", { class: "faint source", dir: "auto" }, [ask.source, ask.binding].filter(Boolean).join(" · ")),
       showTimeLeft(h("time", { class: "deadline", datetime: ask.expires_at, title: ask.expires_at && moment(ask.expires_at) }))),
     ask.details && prose(ask.details),
+    attachmentList(ask),
     notice && h("p", { class: "notice" }, notice),
-    ask.can_answer ? askForm(ask, page) : [questionList(ask), h("p", { class: "notice" }, t("read-only"))]);
+    ask.quorum > 1 && h("p", { class: "notice calm" }, t("quorum-notice", { quorum: ask.quorum })),
+    ask.can_answer ? askForm(ask, page) : [ask.questions.map(toRead), h("p", { class: "notice" }, t("read-only"))]);
+}
+
+/** @param {Question} question */
+function toRead({ text, options }) {
+  return [
+    h("p", { class: "question", dir: "auto" }, text),
+    h("div", { class: "options" }, options.map((option) => h("div", { class: "option" }, optionContent(option)))),
+  ];
 }
 
 /** @param {HTMLTimeElement} element */
@@ -47,7 +59,7 @@ export function settledLine(ask) {
     if (!line.open) return;
     const latest = await get(`/inbox/asks/${ask.id}`).catch(() => ask);
     fill(more, h("p", { class: "faint" }, h("bdi", {}, [`#${ask.code}`, ask.agent, ask.source, ask.binding].filter(Boolean).join(" · "))),
-      latest.details && prose(latest.details), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
+      latest.details && prose(latest.details), attachmentList(latest), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
   });
   return line;
 }
@@ -74,8 +86,9 @@ function questionList(ask) {
 /** @param {Ask} ask */
 function timeline(ask) {
   /** @param {Step} step */
-  const step = ({ at, event, who, place }) =>
+  const step = ({ at, event, who, place, option }) =>
     h("li", {}, h("strong", {}, t(`event-${event}`)), " ", h("bdi", {}, [who, place].filter(Boolean).join(" · ")), " ",
+      option && h("span", {}, "→ ", h("bdi", {}, option)), " ",
       h("time", { class: "faint", datetime: at }, moment(at)));
   return h("ol", { class: "timeline", "aria-label": t("timeline") }, ask.timeline.map(step));
 }

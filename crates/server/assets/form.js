@@ -1,7 +1,7 @@
 // The form of an open ask: a tab for each question, then review and submit, or dismiss.
 
 import { post, Problem } from "./api.js";
-import { fill, h } from "./dom.js";
+import { announce, fill, h } from "./dom.js";
 import { loadDraft, saveDraft } from "./drafts.js";
 import { refresh } from "./live.js";
 import { isAnswered, questionFields } from "./question.js";
@@ -116,7 +116,8 @@ export function askForm(ask, page) {
     isSending = true;
     trouble.textContent = "";
     try {
-      await post(`/v1/asks/${ask.id}/${verb}`, body);
+      const { status } = await post(`/v1/asks/${ask.id}/${verb}`, body);
+      if (status === "pending") announce(t("vote-recorded"));
     } catch (error) {
       trouble.textContent = error instanceof Problem ? t("refused", { why: error.message }) : t("unsure");
     }

@@ -4,6 +4,7 @@ import { get, now, openEvents, Problem } from "./api.js";
 import { keepDrafts } from "./drafts.js";
 
 const RESYNC_MS = 30_000;
+const LOOK_MS = 3000;
 const RECONNECT_MS = 2000;
 
 const live = new EventTarget();
@@ -31,7 +32,8 @@ export function follow() {
   connect();
   // A connection can die without an error, so the page also looks for itself.
   setInterval(resync, RESYNC_MS);
-  setInterval(checkDeadlines, 3000);
+  setInterval(checkDeadlines, LOOK_MS);
+  setInterval(checkVotes, LOOK_MS);
   window.addEventListener("online", resync);
   document.addEventListener("visibilitychange", () => document.hidden || resync());
 }
@@ -86,6 +88,11 @@ function checkDeadlines() {
   /** @param {Ask} ask */
   const isOverdue = (ask) => ask.expires_at && Date.parse(ask.expires_at) < now();
   for (const ask of openAsks().filter(isOverdue)) refresh(ask.id).catch(lost);
+}
+
+/** A vote raises no event. */
+function checkVotes() {
+  if (!document.hidden && openAsks().some((ask) => ask.quorum > 1)) resync();
 }
 
 /** @param {Ask} ask */

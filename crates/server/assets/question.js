@@ -1,6 +1,7 @@
 // One question of a form: its options, previews, Other and note.
 
 import { fill, h, prose } from "./dom.js";
+import { votesSlot } from "./votes.js";
 import { t } from "./words.js";
 
 const LONGEST_TEXT = 3000;
@@ -59,13 +60,7 @@ export function questionFields({ name, question, answer, changed, choose }) {
    * @param {number} index
    */
   function optionRow(option, index) {
-    const content = [
-      h("kbd", {}, option.key),
-      h("span", { class: "option-text" },
-        h("span", { class: "label" }, h("bdi", {}, option.label),
-          option.recommended && h("span", { class: "tag" }, t("recommended"))),
-        option.description && h("span", { class: "description", dir: "auto" }, option.description)),
-    ];
+    const content = optionContent(option);
     if (choose) {
       return h("button", { type: "button", class: "option", "data-key": option.key, onclick: () => choose(index) }, content);
     }
@@ -93,4 +88,15 @@ export function questionFields({ name, question, answer, changed, choose }) {
     other,
     question.options.length > 0 &&
       h("label", { class: "field note", hidden: answer.notes === "" }, t("note"), textBox("notes", LONGEST_NOTE)));
+}
+
+/** @param {Choice} option */
+export function optionContent(option) {
+  return [
+    h("kbd", {}, option.key),
+    h("span", { class: "option-text" },
+      h("span", { class: "label" }, h("bdi", {}, option.label), option.recommended && h("span", { class: "tag" }, t("recommended"))),
+      option.description && h("span", { class: "description", dir: "auto" }, option.description),
+      votesSlot(option)),
+  ];
 }

@@ -11,6 +11,8 @@ interface Ask {
   resolved_at: string | null;
   can_answer: boolean;
   details: Prose | null;
+  attachments: Attachment[];
+  quorum: number;
   questions: Question[];
   defaults: string[];
   settled_by: string[];
@@ -37,6 +39,13 @@ interface Choice {
   description: string | null;
   recommended: boolean;
   preview: Prose | null;
+  votes: { names: string[]; has_mine: boolean } | null;
+}
+
+interface Attachment {
+  name: string;
+  media_type: string;
+  size: number;
 }
 
 interface Step {
@@ -44,6 +53,7 @@ interface Step {
   event: string;
   who: string | null;
   place: string | null;
+  option: string | null;
 }
 
 type Prose = { style: string; text: string }[];
@@ -70,7 +80,7 @@ interface Overview {
   days: { start: string; median_seconds: number | null; most_open: number }[];
   is_partial: boolean;
   connections: { name: string; receiving: boolean; error: string | null }[];
-  bindings: { name: string; to: string[]; responders: string[]; agents: string[] }[];
+  bindings: { name: string; to: string[]; responders: string[]; quorum: number; escalates_to: string[]; agents: string[] }[];
   failures: { ask: string; code: string; delivery: number; place: string; error: string; can_retry: boolean; is_retrying: boolean }[];
 }
 

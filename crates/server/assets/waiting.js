@@ -4,6 +4,7 @@ import { openCard, outcome, settledLine, showTimeLeft } from "./card.js";
 import { announce, h } from "./dom.js";
 import { filterBar, ownerChoices } from "./filters.js";
 import { asks, on } from "./live.js";
+import { showVotes } from "./votes.js";
 import { t } from "./words.js";
 
 const STEADY_MS = 500;
@@ -25,7 +26,7 @@ export function waitingView(me) {
   function update({ id, ask }) {
     const old = rows.get(id);
     const look = `${ask?.status} ${ask?.can_answer}`;
-    if (old?.look === look) return;
+    if (ask && old?.look === look) return showVotes(old.element, ask);
     const hadFocus = old?.element.contains(document.activeElement);
     const next = [...list.children].find((child) => (child.getAttribute("data-ask") ?? "") > id) ?? null;
     if (next) movedAt = performance.now();
@@ -33,6 +34,7 @@ export function waitingView(me) {
     rows.delete(id);
     if (!ask) return;
     const element = ask.status === "pending" ? openCard(ask, page) : settledLine(ask);
+    showVotes(element, ask);
     rows.set(id, { look, element });
     list.insertBefore(element, next);
     if (hadFocus) element.querySelector("summary")?.focus({ preventScroll: true });

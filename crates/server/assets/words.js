@@ -48,3 +48,9 @@ export function span(seconds) {
   const [unit, size] = Object.entries(units).find(([, size]) => seconds >= 2 * size) ?? ["second", 1];
   return Math.round(seconds / size).toLocaleString(locale, { style: "unit", unit, unitDisplay: "short" });
 }
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const [unit, one] = Object.entries({ megabyte: 1e6, kilobyte: 1e3 }).find(([, one]) => bytes >= one) ?? ["byte", 1];
+  return (bytes / one).toLocaleString(locale, { style: "unit", unit, unitDisplay: one > 1 ? "short" : "long", maximumSignificantDigits: 3 });
+}

@@ -123,10 +123,16 @@ fn digest(ask: &Ask) -> Digest {
 
 fn describe(name: &str, binding: &Binding, agents: Vec<&String>) -> Value {
     let responders = binding.policy.responders.iter().map(ToString::to_string);
+    let escalations = binding.policy.escalate.iter().flat_map(|step| {
+        let responders = step.responders.iter().map(ToString::to_string);
+        responders.chain(step.to.iter().map(place))
+    });
     json!({
         "name": name,
         "to": binding.to.iter().map(place).collect::<Vec<_>>(),
         "responders": responders.collect::<Vec<_>>(),
+        "quorum": binding.policy.quorum,
+        "escalates_to": escalations.collect::<Vec<_>>(),
         "agents": agents,
     })
 }

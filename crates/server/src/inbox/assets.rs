@@ -16,6 +16,7 @@ pub const FILES: &[(&str, &str)] = files![
     "admin.js",
     "api.js",
     "app.js",
+    "attachments.js",
     "attention.js",
     "card.js",
     "dom.js",
@@ -28,6 +29,7 @@ pub const FILES: &[(&str, &str)] = files![
     "plot.js",
     "question.js",
     "style.css",
+    "votes.js",
     "waiting.js",
     "words.js",
 ];

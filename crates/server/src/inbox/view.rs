@@ -8,7 +8,7 @@ use askbridge_channel::markdown;
 use askbridge_core::present::answer_lines;
 use askbridge_core::text::{one_line, visible};
 use askbridge_core::{
-    Actor, Answer, Ask, Choice, Directory, Entry, Language, OnTimeout, Question, Response, Span,
+    Actor, Answer, Ask, Attachment, Choice, Directory, Entry, OnTimeout, Question, Response, Span,
     Status, Style, Via,
 };
 use serde::Serialize;
@@ -25,6 +25,8 @@ pub struct Shown {
     resolved_at: Option<String>,
     can_answer: bool,
     details: Option<Prose>,
+    attachments: Vec<File>,
+    quorum: usize,
     questions: Vec<ShownQuestion>,
     /// The labels that the deadline will take.
     defaults: Vec<String>,
@@ -32,7 +34,7 @@ pub struct Shown {
     settled_by: Vec<String>,
     /// By this person, in the inbox.
     answered_here: bool,
-    /// The connection that the last answer came from.
+    /// The connection that the answer came from, if one person gave it.
     answered_on: Option<String>,
     reason: Option<String>,
     timeline: Vec<Step>,
@@ -59,6 +61,21 @@ struct ShownOption {
     description: Option<String>,
     recommended: bool,
     preview: Option<Prose>,
+    /// Only under a quorum.
+    votes: Option<Votes>,
+}
+
+#[derive(Serialize)]
+struct Votes {
+    names: Vec<String>,
+    has_mine: bool,
+}
+
+#[derive(Serialize)]
+struct File {
+    name: String,
+    media_type: String,
+    size: usize,
 }
 
 #[derive(Serialize)]
@@ -67,6 +84,8 @@ struct Step {
     event: String,
     who: Option<String>,
     place: Option<String>,
+    /// What was voted for.
+    option: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -82,15 +101,11 @@ impl Shown {
     pub fn new(ask: &Ask, history: &[Entry], person: &str, directory: &Directory) -> Self {
         let outcome = ask.outcome.as_ref();
         let given = [ask.answers(), ask.defaults()].concat();
-        let question =
-            |(at, question)| ShownQuestion::new(ask.policy.language, question, given.get(at));
+        let question = |(at, question)| ShownQuestion::new(ask, person, question, given.get(at));
         let responders = ask.answered_by().iter().map(|response| &response.actor);
         let dismisser = outcome.and_then(|outcome| outcome.dismissed_by.as_ref());
-        let is_here = |response: &Response| {
-            response.actor.person.as_deref() == Some(person)
-                && matches!(response.via, Via::Inbox | Via::Local)
-        };
-        let last = ask.answered_by().last();
+        let is_here = |r: &Response| is_by(r, person) && matches!(r.via, Via::Inbox | Via::Local);
+        let sole = ask.answered_by().first().filter(|_| ask.policy.quorum < 2);
         Self {
             id: ask.id.to_string(),
             code: ask.code.as_str().to_owned(),
@@ -103,15 +118,21 @@ impl Shown {
             can_answer: (directory.actor_for_person(person))
                 .is_some_and(|actor| directory.permits(ask, &actor)),
             details: ask.request.details.as_deref().map(Prose::new),
+            attachments: ask.request.attachments.iter().map(File::new).collect(),
+            quorum: ask.policy.quorum,
             questions: ask.questions().iter().enumerate().map(question).collect(),
             defaults: coming_defaults(ask),
             settled_by: responders.chain(dismisser).map(Actor::shown_name).collect(),
-            answered_here: matches!(ask.answered_by(), [only] if is_here(only)),
-            answered_on: last.and_then(|r| Some(r.actor.account.as_ref()?.connection.clone())),
+            answered_here: sole.is_some_and(is_here),
+            answered_on: sole.and_then(|r| Some(r.actor.account.as_ref()?.connection.clone())),
             reason: outcome.and_then(|outcome| outcome.reason.as_deref().map(visible)),
             timeline: timeline(ask, history),
         }
     }
+}
+
+fn is_by(response: &Response, person: &str) -> bool {
+    response.actor.person.as_deref() == Some(person)
 }
 
 fn coming_defaults(ask: &Ask) -> Vec<String> {
@@ -133,13 +154,15 @@ fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
             event: described.event,
             who: (entry.actor.as_ref().map(Actor::shown_name)).or(described.agent),
             place: described.connection,
+            option: described.option.as_deref().map(one_line),
         })
         .collect()
 }
 
 impl ShownQuestion {
-    fn new(language: Language, question: &Question, given: Option<&Answer>) -> Self {
-        let option = |(key, option): (String, &Choice)| ShownOption {
+    fn new(ask: &Ask, person: &str, question: &Question, given: Option<&Answer>) -> Self {
+        let language = ask.policy.language;
+        let option = |(index, (key, option)): (usize, (String, &Choice))| ShownOption {
             key,
             value: option.label.clone(),
             label: one_line(&option.label),
@@ -147,6 +170,10 @@ impl ShownQuestion {
             recommended: option.recommended
                 && Choice::without_recommendation(&option.label).is_none(),
             preview: option.preview.as_deref().map(Prose::new),
+            votes: (ask.policy.quorum > 1).then(|| Votes {
+                names: ask.votes_for(index).map(|r| r.actor.shown_name()).collect(),
+                has_mine: ask.votes_for(index).any(|r| is_by(r, person)),
+            }),
         };
         let keyed = question.keys().into_iter().zip(&question.options);
         Self {
@@ -155,9 +182,19 @@ impl ShownQuestion {
             text: visible(&question.text),
             multi_select: question.multi_select,
             allow_other: question.allow_other,
-            options: keyed.map(option).collect(),
+            options: keyed.enumerate().map(option).collect(),
             given: (given.map(|answer| answer_lines(language, question, answer)))
                 .unwrap_or_default(),
+        }
+    }
+}
+
+impl File {
+    fn new(attachment: &Attachment) -> Self {
+        Self {
+            name: one_line(&attachment.name),
+            media_type: attachment.media_type.clone(),
+            size: attachment.size,
         }
     }
 }

@@ -17,13 +17,19 @@ use crate::node::Node;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
+const CHASED: &str = "[bindings.thread]\n";
+const CHASING: &str = r#"remind_every = "2s"
+escalate = [{ after = "3s", responders = ["cy"] }]
+"#;
+
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let chromium = find_chromium()?;
     let package = Node::new(workspace, PACKAGE)?;
     let slack = Platform::slack().await;
     let platforms = vec![Platform::telegram().await, slack.clone()];
     let team = Team { platforms };
-    let bridge = Bridge::start(workspace.binary(Profile::Debug)?, &team.config()).await;
+    let config = team.config().replace(CHASED, &format!("{CHASED}{CHASING}"));
+    let bridge = Bridge::start(workspace.binary(Profile::Debug)?, &config).await;
     let (stage_url, _stage) = serve(|_| stage(slack)).await;
     let mut node = package.command("node");
     node.args(["--test", "--test-reporter=spec", "inbox.test.js"]);

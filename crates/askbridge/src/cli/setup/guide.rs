@@ -36,10 +36,12 @@ pub fn sending(connection: &ConnectionView, code: &str) -> String {
     let (label, bot) = (&connection.name, connection.bot.as_ref());
     match (connection.platform, bot) {
         (Kind::Telegram, Some((_, name))) => format!(
-            "On Telegram:\n  \
-             For a direct chat, open  https://t.me/{name}?start={code}\n  \
-             For a new group, open    https://t.me/{name}?startgroup={code}\n  \
-             In a group or topic that has the bot, send  /pair@{name} {code}"
+            "On Telegram, for a direct chat, open\n  \
+             https://t.me/{name}?start={code}\n\
+             To add the bot to a group, open\n  \
+             https://t.me/{name}?startgroup={code}\n\
+             In a group or topic that has the bot, send\n  \
+             /pair@{name} {code}"
         ),
         (Kind::Discord, Some((id, name))) => format!(
             "On Discord, first add the bot to your server:\n  \

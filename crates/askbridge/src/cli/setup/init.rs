@@ -54,6 +54,7 @@ impl Init {
         say(format!(
             "\nAll set. The bridge is running, and agents on this machine need no token.\n\
              To ask:           {program} ask \"Deploy where?\" -o Staging -o Production\n\
+             For the inbox:    send `inbox` to the bot in a direct chat\n\
              To add a person:  {program} person add NAME --binding {binding}\n\
              To add an agent:  {program} agent add NAME --binding {binding}"
         ));

@@ -116,7 +116,7 @@ fn issue_token(entry: &mut Entry<'_>) -> String {
 /// The token alone goes to standard output, for a script to keep.
 fn show_token(owner: &str, token: &str) -> anyhow::Result<()> {
     say(format!(
-        "This is the token of {owner}, for ASKBRIDGE_TOKEN. Keep it now: it is shown only once."
+        "Keep this ASKBRIDGE_TOKEN for {owner}. It is shown only once."
     ));
     terminal::print(token)
 }

@@ -126,7 +126,7 @@ impl Pair {
         );
         let pairing = control.begin_pairing(self.expires).await?;
         let from = match &self.person {
-            Some(person) => format!(", from the account that is to be `{person}`"),
+            Some(person) => format!(",\nfrom the account that is to be `{person}`"),
             None => String::new(),
         };
         let place = match &self.binding {

@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::{issue_token, print_table, show_token, take_effect, yes_if};
 use crate::cli::{say, terminal};
 use crate::config::edit::Section::{Bindings, People};
-use crate::config::edit::{Document, literal};
+use crate::config::edit::{Document, Entry, literal};
 
 #[derive(Subcommand)]
 pub enum Person {
@@ -105,12 +105,20 @@ fn remove(config: &mut Document, id: &str) -> anyhow::Result<Vec<String>> {
     // A binding may name an account of theirs directly.
     let mut names = config.entry(People, id)?.list("accounts");
     names.push(id.to_owned());
-    for binding in config.names(Bindings) {
-        let mut entry = config.entry(Bindings, &binding)?;
+    let leave_out = |entry: &mut Entry<'_>| {
         for name in &names {
             entry.exclude("responders", name);
             entry.exclude("mention", name);
         }
+        entry.keep_tables("to", |to| !to.names("person", id));
+    };
+    for binding in config.names(Bindings) {
+        let mut entry = config.entry(Bindings, &binding)?;
+        leave_out(&mut entry);
+        entry.keep_tables("escalate", |mut step| {
+            leave_out(&mut step);
+            !step.list("responders").is_empty() || !step.tables("to").is_empty()
+        });
         ensure!(
             !entry.list("responders").is_empty(),
             "nobody else may answer {binding}; first run `askbridge binding allow {binding} PERSON`, \

@@ -76,6 +76,33 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// The tables of a list, however it was written.
+    pub fn tables(&mut self, key: &str) -> Vec<Entry<'_>> {
+        match self.get_mut(key) {
+            Some(Item::ArrayOfTables(all)) => all.iter_mut().map(|table| Entry(table)).collect(),
+            Some(Item::Value(Value::Array(all))) => (all.iter_mut())
+                .filter_map(|value| Some(Entry(value.as_inline_table_mut()?)))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Keeps the tables of a list that `edit` accepts, once it has had its way with them.
+    pub fn keep_tables(&mut self, key: &str, edit: impl FnMut(Entry<'_>) -> bool) {
+        let kept: Vec<bool> = self.tables(key).into_iter().map(edit).collect();
+        for index in (0..kept.len()).rev().filter(|index| !kept[*index]) {
+            match self.get_mut(key) {
+                Some(Item::ArrayOfTables(all)) => drop(all.remove(index)),
+                Some(Item::Value(Value::Array(all))) => remove_keeping_comments(all, index),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn names(&self, key: &str, wanted: &str) -> bool {
+        self.text(key).is_some_and(|name| is_same(&name, wanted))
+    }
+
     /// Each with its connection.
     pub fn destinations(&self) -> Vec<(String, Place)> {
         let Some(Ok(Value::Array(all))) = self.get("to").cloned().map(Item::into_value) else {
