@@ -12,7 +12,15 @@ from typing import Any
 import jwt
 from jwt.utils import base64url_encode
 
-REPEATED = ["agent", "binding", "context", "metadata", "questions", "attachments", "answers"]
+REPEATED = [
+    "agent",
+    "binding",
+    "context",
+    "metadata",
+    "questions",
+    "attachments",
+    "answers",
+]
 
 
 def main() -> None:
@@ -21,7 +29,9 @@ def main() -> None:
     used = {judge(ask, keys) for ask in recording["asks"]}
     if len(used) < 2:
         sys.exit("expected receipts from before and after a rotation")
-    print(f"{len(recording['asks'])} receipts verified under {len(used)} keys; altered ones refused")
+    print(
+        f"{len(recording['asks'])} receipts verified under {len(used)} keys; altered ones refused"
+    )
 
 
 def judge(ask: dict[str, Any], keys: jwt.PyJWKSet) -> str:
@@ -37,7 +47,9 @@ def judge(ask: dict[str, Any], keys: jwt.PyJWKSet) -> str:
     header, _, signature = receipt.split(".")
     altered = base64url_encode(json.dumps(claims).encode()).decode()
     try:
-        jwt.decode(f"{header}.{altered}.{signature}", keys[kid].key, algorithms=["EdDSA"])
+        jwt.decode(
+            f"{header}.{altered}.{signature}", keys[kid].key, algorithms=["EdDSA"]
+        )
     except jwt.InvalidSignatureError:
         return kid
     sys.exit("an altered receipt was accepted")
