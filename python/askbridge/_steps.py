@@ -146,7 +146,8 @@ def _read(response: httpx.Response) -> Ask:
         # A proxy in front of a restarting bridge answers like this.
         is_passing = response.is_server_error or response.status_code in (408, 429)
         raise (Unreachable(what) if is_passing else SetupError(what)) from None
-    raise Unreachable(problem.detail) if problem.code == "unavailable" else problem
+    is_passing = problem.code in ("unavailable", "busy", "rate_limited")
+    raise Unreachable(problem.detail) if is_passing else problem
 
 
 def _path(ask: Ask | str) -> str:

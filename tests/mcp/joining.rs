@@ -21,6 +21,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
         directory: directory(),
         connections: Vec::new(),
         address: String::new(),
+        seed: rand::random(),
         webhooks: Default::default(),
         clock: Arc::new(move || *clock.lock().unwrap()),
     });

@@ -45,7 +45,7 @@ impl Host for InProcess {
             port: 0,
         };
         let tokens = [(TokenHash::of(AGENT_TOKEN), agent)].into();
-        let server = Server::new(Arc::clone(&engine), tokens, site);
+        let server = Server::new(Arc::clone(&engine), tokens, site, Default::default());
         let (url, _server) = serve(|_| askbridge_server::router(server)).await;
         eventually("it receives", || {
             engine.health()[here.name].receiving.then_some(())
@@ -109,6 +109,7 @@ fn start(here: &Platform, store: &Arc<SledStore>, hands: &Arc<Mutex<Hands>>) -> 
             pace: false,
         }],
         address: String::new(),
+        seed: rand::random(),
         webhooks: Default::default(),
         clock: Arc::new(move || {
             let hands = hands.lock().unwrap();

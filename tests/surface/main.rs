@@ -5,6 +5,7 @@ mod configuration;
 mod data_folder;
 mod examples;
 mod health;
+mod limits;
 mod local;
 mod panel;
 mod races;

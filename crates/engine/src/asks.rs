@@ -42,6 +42,8 @@ pub enum Error {
     TooManyDeferred,
     #[error("this idempotency key was used with another request; give a new key")]
     KeyReused,
+    #[error("this node has its most `{0}`; try again, or raise that under [limits]")]
+    Busy(&'static str),
     #[error("the request does not fit its binding")]
     Invalid(Vec<Mistake>),
     #[error("refused: {}", .1.name())]
@@ -81,7 +83,26 @@ impl Engine {
         if !ask.is_open() || patience.is_zero() {
             return Ok(ask.clone());
         }
-        let (id, give_up) = (&ask.id, Instant::now() + patience);
+        self.outlast(caller, &ask.id, patience).await
+    }
+
+    /// As [`Self::wait`], without keeping the ask in memory meanwhile.
+    pub async fn get_or_wait(
+        &self,
+        caller: &Caller,
+        name: &str,
+        patience: Duration,
+    ) -> Result<Ask, Error> {
+        let id = match self.get(caller, name).await? {
+            ask if !ask.is_open() || patience.is_zero() => return Ok(ask),
+            ask => ask.id,
+        };
+        self.outlast(caller, &id, patience).await
+    }
+
+    async fn outlast(&self, caller: &Caller, id: &AskId, patience: Duration) -> Result<Ask, Error> {
+        let _seat = self.take_seat(&self.seats.waiters, "waiters")?;
+        let give_up = Instant::now() + patience;
         let mut waiter = self.waiters.watch(id);
         loop {
             let is_over = Instant::now() >= give_up || self.stopping.is_cancelled();
@@ -90,6 +111,7 @@ impl Engine {
                 _ => {}
             }
             tokio::select! {
+                biased;
                 () = waiter.changed() => {}
                 () = tokio::time::sleep_until(give_up.min(Instant::now() + LOOK_AGAIN)) => {}
                 () = self.stopping.cancelled() => {}

@@ -10,7 +10,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::commit::until_committed;
-use crate::{Caller, Engine, Error};
+use crate::{Engine, Error};
 
 /// An ask takes a copy, so an upload need only last until the ask is made.
 const UPLOAD_LIFE: Duration = Duration::from_secs(3600);
@@ -52,16 +52,9 @@ impl Engine {
         })
     }
 
-    pub async fn attachment(
-        &self,
-        caller: &Caller,
-        name: &str,
-        index: usize,
-    ) -> Result<(Attachment, Vec<u8>), Error> {
-        let ask = self.get(caller, name).await?;
-        let attachment = ask.request.attachments.get(index).ok_or(Error::NotFound)?;
-        let content = self.content(&ask.id, index).await?;
-        Ok((attachment.clone(), content.ok_or(Error::NotFound)?))
+    /// The content of an attachment of an ask that the caller was given.
+    pub async fn attachment(&self, ask: &Ask, index: usize) -> Result<Vec<u8>, Error> {
+        self.content(&ask.id, index).await?.ok_or(Error::NotFound)
     }
 
     pub(crate) async fn content(

@@ -9,7 +9,7 @@ use askbridge_store::{
     Alias, Batch, Event, Job, JobChange, Key, Lane, Record, StoreError, Stored, Task,
 };
 
-use crate::Engine;
+use crate::{Engine, Metrics};
 
 /// Each conflict means that someone else's commit went through, so this is rarely approached.
 const MOST_CONFLICTS: usize = 1000;
@@ -158,7 +158,9 @@ impl Engine {
             return Ok(());
         }
         let events = batch.events.clone();
+        let observations = Metrics::observations(&batch);
         self.store.commit(batch).await?;
+        (observations.into_iter()).for_each(|observed| self.metrics.count(observed));
         for event in events {
             tracing::debug!(ask = %event.ask, event = ?event.kind, "committed");
         }

@@ -1,10 +1,13 @@
 //! Accepting a new ask.
 
+use std::time::UNIX_EPOCH;
+
 use askbridge_core::{
-    Ask, AskId, Attendance, Binding, Chase, Code, Command, Context, Request, Status, Timeout, open,
-    open_defaulted,
+    Ask, AskId, Attendance, Binding, Chase, Code, Command, Context, Request, Status, Timeout,
+    Timestamp, open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Key, Query, Record, StoreError};
+use rand::Rng;
 
 use crate::commit::until_committed;
 use crate::{Engine, Error, lock};
@@ -61,6 +64,10 @@ impl Engine {
         alias: Option<Alias>,
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
+        let _turn = match request.enclosures.is_empty() {
+            true => None,
+            false => Some(self.attaching.lock().await),
+        };
         let code = self.free_code().await?;
         let (mut ask, most_open) = match self.draft_ask(agent, request, code, fingerprint) {
             Ok(drafted) => drafted,
@@ -186,7 +193,10 @@ impl Engine {
         const TRIES_AT_EACH_LENGTH: usize = 3;
         let mut tries = 0;
         loop {
-            let code = Code::draw(rand::random(), 3 + tries / TRIES_AT_EACH_LENGTH);
+            let code = Code::draw(
+                lock(&self.dice).0.random(),
+                3 + tries / TRIES_AT_EACH_LENGTH,
+            );
             if self.store.find(&Alias::Code(code.clone())).await?.is_none()
                 && self
                     .store
@@ -201,7 +211,12 @@ impl Engine {
     }
 
     fn next_id(&self) -> AskId {
-        let ulid = lock(&self.ids).generate();
-        AskId::from_bits(ulid.unwrap_or_else(|_| ulid::Ulid::new()).into())
+        let now = UNIX_EPOCH + self.now().since(Timestamp::EPOCH);
+        let (dice, ids) = &mut *lock(&self.dice);
+        let ulid = ids.generate_from_datetime_with_source(now, dice);
+        AskId::from_bits(
+            ulid.unwrap_or_else(|_| ulid::Ulid::from_datetime(now))
+                .into(),
+        )
     }
 }

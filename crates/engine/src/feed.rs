@@ -7,6 +7,7 @@ use askbridge_core::{Ask, EventKind, Timestamp};
 use askbridge_store::{Cursor, Event, Hint, StoreError};
 use tokio::sync::broadcast::Receiver;
 
+use crate::seats::Seat;
 use crate::{Caller, Engine, Error};
 
 /// Small, since a page holds whole asks for as long as its reader takes.
@@ -22,6 +23,7 @@ pub struct Feed {
     cursor: Cursor,
     hints: Receiver<Hint>,
     is_behind: bool,
+    _seat: Seat,
 }
 
 /// An event, with its ask as it was then.
@@ -40,6 +42,7 @@ impl Engine {
         caller: Caller,
         cursor: Option<Cursor>,
     ) -> Result<Feed, Error> {
+        let _seat = self.take_seat(&self.seats.streams, "streams")?;
         let hints = self.store.hints();
         let cursor = match cursor {
             Some(cursor) => cursor,
@@ -51,6 +54,7 @@ impl Engine {
             cursor,
             hints,
             is_behind: true,
+            _seat,
         })
     }
 

@@ -50,6 +50,7 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
     survey.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         let lanes = tokio::select! {
+            biased;
             _ = survey.tick() => {
                 workers.retain(|_, worker| !worker.task.is_finished());
                 engine.store.lanes().await.unwrap_or_default()
@@ -214,6 +215,9 @@ impl Engine {
     pub(crate) fn retry(&self, claimed: &Claimed, error: &ChannelError) -> Next {
         const FIRST: Duration = Duration::from_millis(250);
         const PATIENT_AFTER: u32 = 400;
+        if let Lane::Chat { connection, .. } = &claimed.job.lane {
+            self.metrics.call_failed(connection);
+        }
         let wait = match error.kind {
             // The line is paused, and the job keeps its place in it.
             ErrorKind::RateLimited { .. } => return Next::At(claimed.job.due),

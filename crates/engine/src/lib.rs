@@ -16,12 +16,14 @@ mod inlet;
 mod lanes;
 mod listen;
 mod messages;
+mod metrics;
 mod notices;
 mod pace;
 mod pairing;
 mod purge;
 mod receipts;
 mod reconfigure;
+mod seats;
 mod sign_ins;
 mod terms;
 mod timers;
@@ -37,6 +39,8 @@ use askbridge_channel::{Adapter, Inlet};
 use askbridge_core::{Directory, Timestamp};
 use askbridge_store::{Store, StoreError};
 use askbridge_webhook::Sender;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -48,11 +52,13 @@ pub use clock::{Clock, system_clock};
 pub use connection::Health;
 pub use create::{Created, Idempotency};
 pub use feed::{Feed, Happened};
+pub use metrics::Metrics;
 pub use sign_ins::{LINK_LIFE, SIGN_IN_LIFE};
 pub use tools::Tool;
 
 use clock::Wakefulness;
 use connection::Connection;
+use seats::Seats;
 use waiters::Waiters;
 use webhooks::Webhook;
 
@@ -71,7 +77,12 @@ pub struct Engine {
     clock: Clock,
     wakefulness: Wakefulness,
     waiters: Waiters,
-    ids: Mutex<ulid::Generator>,
+    seats: Seats,
+    metrics: Metrics,
+    /// For ids and codes, never for a secret.
+    dice: Mutex<(StdRng, ulid::Generator)>,
+    /// Lets one ask at a time hold the contents of its uploads in memory.
+    attaching: tokio::sync::Mutex<()>,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
@@ -85,6 +96,8 @@ pub struct Settings {
     /// Where people reach the inbox, such as `https://ask.example.com`.
     pub address: String,
     pub clock: Clock,
+    /// Of the asks' ids and codes. Random, except in a simulation that must replay.
+    pub seed: u64,
 }
 
 pub struct ConnectionSettings {
@@ -109,7 +122,10 @@ impl Engine {
             clock: settings.clock,
             wakefulness: Wakefulness::new(now),
             waiters: Waiters::default(),
-            ids: Mutex::default(),
+            seats: Seats::default(),
+            metrics: Metrics::default(),
+            dice: Mutex::new((StdRng::seed_from_u64(settings.seed), ulid::Generator::new())),
+            attaching: tokio::sync::Mutex::default(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });

@@ -1,6 +1,6 @@
 //! Callers that are waiting for an ask to change. They can come back, so they live in memory.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use askbridge_core::AskId;
@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use crate::lock;
 
 #[derive(Default)]
-pub struct Waiters(Mutex<HashMap<AskId, watch::Sender<()>>>);
+pub struct Waiters(Mutex<BTreeMap<AskId, watch::Sender<()>>>);
 
 pub struct Waiter<'a> {
     waiters: &'a Waiters,

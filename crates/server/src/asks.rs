@@ -98,8 +98,10 @@ pub async fn get(
     let patience = parameters.wait();
     let format = formats::wanted(&mut parameters);
     parameters.finish()?;
-    let ask = server.engine.get(&caller, &name).await?;
-    formats::respond(&server.engine.wait(&caller, &ask, patience).await?, format)
+    formats::respond(
+        &server.engine.get_or_wait(&caller, &name, patience).await?,
+        format,
+    )
 }
 
 pub async fn list(

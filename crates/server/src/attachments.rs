@@ -6,11 +6,13 @@ use askbridge_api::{Mistake, UploadView, check_file_name};
 use askbridge_core::limits;
 use askbridge_engine::{Caller, Error};
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::IntoResponse;
+use tokio::sync::OwnedSemaphorePermit;
 use url::form_urlencoded::byte_serialize;
 
 use crate::auth::Authorised;
@@ -26,7 +28,7 @@ pub async fn upload(
     let Caller::Agent(agent) = caller else {
         return Err(Error::AgentsOnly.into());
     };
-    let content = extract::bytes(request, limits::ATTACHMENT_BYTES).await?;
+    let (content, _room) = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
     let name = parameters.text("name").unwrap_or_default();
     check_file_name(&name).map_err(|mend| vec![Mistake::new("/name", mend)])?;
     if content.is_empty() {
@@ -48,7 +50,13 @@ pub async fn download(
     path: Result<Path<(String, usize)>, PathRejection>,
 ) -> Result<impl IntoResponse, Failure> {
     let Path((name, index)) = path.map_err(|_| Error::NotFound)?;
-    let (attachment, content) = server.engine.attachment(&caller, &name, index).await?;
+    let mut ask = server.engine.get(&caller, &name).await?;
+    let attachment = std::mem::take(&mut ask.request.attachments)
+        .into_iter()
+        .nth(index);
+    let attachment = attachment.ok_or(Error::NotFound)?;
+    let _room = server.room_for_download(attachment.size).await?;
+    let content = server.engine.attachment(&ask, index).await?;
     let name: String = byte_serialize(attachment.name.as_bytes()).collect();
     let name = name.replace('+', "%20").replace('*', "%2A");
     let headers = [
@@ -67,5 +75,17 @@ pub async fn download(
             "default-src 'none'; sandbox".to_owned(),
         ),
     ];
-    Ok((headers, content))
+    Ok((headers, Bytes::from_owner(Download { content, _room })))
+}
+
+/// Keeps its room until the last byte has gone out.
+struct Download {
+    content: Vec<u8>,
+    _room: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Download {
+    fn as_ref(&self) -> &[u8] {
+        &self.content
+    }
 }

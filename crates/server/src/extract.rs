@@ -1,5 +1,6 @@
 //! Bodies, paths and query strings, with mistakes reported as problems.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_api::{Mistake, parse_json};
@@ -10,11 +11,12 @@ use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
 use futures::StreamExt;
 use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
 
-use crate::Failure;
+use crate::limits::SMALL_BODY;
+use crate::{Failure, Server};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that is still sending misses an early response, so this much excess is read and dropped.
 const DRAINED: usize = 7 * 1024 * 1024;
 
@@ -30,19 +32,24 @@ pub struct Parameters {
     mistakes: Vec<Mistake>,
 }
 
-impl<S: Sync> FromRequest<S> for Body {
+impl FromRequest<Arc<Server>> for Body {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        match bytes(request, limits::BODY_BYTES).await? {
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Failure> {
+        let (bytes, _room) = bytes(server, request, limits::BODY_BYTES).await?;
+        match bytes {
             bytes if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
             bytes => Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?)),
         }
     }
 }
 
-/// A body of at most `limit` bytes, which is a whole number of MiB.
-pub async fn bytes(request: Request, limit: usize) -> Result<Vec<u8>, Failure> {
+/// A body of at most `limit` bytes, which is a whole number of MiB, and the room that it takes.
+pub async fn bytes(
+    server: &Server,
+    request: Request,
+    limit: usize,
+) -> Result<(Vec<u8>, OwnedSemaphorePermit), Failure> {
     let too_large = || {
         let detail = format!("the body is over {} MiB; shorten it", limit >> 20);
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -61,22 +68,35 @@ pub async fn bytes(request: Request, limit: usize) -> Result<Vec<u8>, Failure> {
     }
     let mut chunks = request.into_body().into_data_stream();
     let (mut bytes, mut length) = (Vec::new(), 0);
+    let mut room = server.room_for_body(0);
     let read = async {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| slow())?;
             length += chunk.len();
-            match length.max(declared.unwrap_or(0)).saturating_sub(limit) {
-                0 => bytes.extend_from_slice(&chunk),
-                1..=DRAINED => bytes = Vec::new(),
+            let excess = length.max(declared.unwrap_or(0)).saturating_sub(limit);
+            if let Ok(held) = &mut room
+                && excess == 0
+                && length > SMALL_BODY
+            {
+                match server.room_for_body(chunk.len()) {
+                    Ok(more) => held.merge(more),
+                    Err(busy) => room = Err(busy),
+                }
+            }
+            match excess {
+                0 if room.is_ok() => bytes.extend_from_slice(&chunk),
+                0..=DRAINED => bytes = Vec::new(),
                 _ => break,
             }
         }
         Ok::<_, Failure>(())
     };
-    let read = tokio::time::timeout(BODY_TIMEOUT, read).await;
+    // An upload gets longer, in step with its limit.
+    let read =
+        tokio::time::timeout(server.limits.slow_client * (1 + (limit >> 21) as u32), read).await;
     match length.max(declared.unwrap_or(0)) > limit {
         true => Err(too_large()),
-        false => read.map_err(|_| slow())?.map(|()| bytes),
+        false => read.map_err(|_| slow())?.and_then(|()| Ok((bytes, room?))),
     }
 }
 

@@ -49,6 +49,10 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail)
     }
 
+    pub fn busy(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail)
+    }
+
     pub fn problem(&self) -> &Problem {
         &self.problem
     }
@@ -109,6 +113,7 @@ impl From<Error> for Failure {
             }
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),
+            Error::Busy(_) => Self::busy(error.to_string()),
             Error::Invalid(mistakes) => mistakes.clone().into(),
             Error::Refused(ask, refusal) => Self::refused(ask, refusal),
             Error::Store(cause) => {
@@ -124,10 +129,12 @@ impl From<Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
+        let is_too_soon = self.problem.code == "rate_limited";
         let mut response = (self.status, Json(self.problem)).into_response();
         let extra = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            _ if is_too_soon => Some((RETRY_AFTER, "1")),
             _ => None,
         };
         for (name, value) in extra

@@ -1,4 +1,4 @@
-//! Whether the bridge runs, and whether every connection can receive.
+//! Whether the bridge runs, whether every connection can receive, and its metrics.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,10 +7,13 @@ use askbridge_engine::Health;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Server;
+use crate::auth::Authorised;
+use crate::{Failure, Server};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Alive {
@@ -59,4 +62,13 @@ pub async fn ready(State(server): State<Arc<Server>>) -> (StatusCode, Json<Readi
         store_error: store.map(|error| error.to_string()),
     };
     (status, Json(readiness))
+}
+
+pub async fn metrics(
+    State(server): State<Arc<Server>>,
+    Authorised(caller): Authorised,
+) -> Result<impl IntoResponse, Failure> {
+    server.engine.require_admin(&caller)?;
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(CONTENT_TYPE, kind)], server.engine.report_metrics().await))
 }

@@ -9,6 +9,8 @@ mod failure;
 mod formats;
 mod health;
 mod inbox;
+mod limits;
+mod listen;
 mod mcp;
 mod openapi;
 mod proof;
@@ -30,29 +32,36 @@ use tokio::sync::watch;
 
 pub use auth::{Bearer, TokenHash, Tokens};
 pub use failure::Failure;
+pub use limits::Limits;
+pub use listen::listen;
 pub use site::Site;
 
 pub struct Server {
     pub engine: Arc<Engine>,
     tokens: watch::Sender<Tokens>,
     site: Site,
+    limits: Limits,
+    guards: limits::Guards,
     attempts: inbox::Attempts,
     mcp: askbridge_mcp::Endpoint,
 }
 
 impl Server {
-    pub fn new(engine: Arc<Engine>, tokens: Tokens, site: Site) -> Arc<Self> {
+    pub fn new(engine: Arc<Engine>, tokens: Tokens, site: Site, limits: Limits) -> Arc<Self> {
+        engine.set_caps(limits.waiters, limits.streams);
         Arc::new(Self {
             engine,
             tokens: watch::Sender::new(tokens),
             site,
+            guards: limits::Guards::new(&limits),
+            limits,
             attempts: inbox::Attempts::default(),
             mcp: askbridge_mcp::Endpoint::default(),
         })
     }
 }
 
-/// To be served with each peer's `SocketAddr` as its connect info.
+/// For [`listen`].
 pub fn router(server: Arc<Server>) -> Router {
     routes::all()
         .into_router()
@@ -63,6 +72,7 @@ pub fn router(server: Arc<Server>) -> Router {
             let detail = "this route does not take that method; see the Allow header";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
+        .layer(from_fn_with_state(Arc::clone(&server), limits::pace))
         .layer(from_fn_with_state(Arc::clone(&server), auth::authenticate))
         .layer(map_response(keep_private))
         .with_state(server)

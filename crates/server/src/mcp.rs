@@ -89,10 +89,7 @@ impl Bridge for AsAgent {
 
     async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
         let caller = self.caller();
-        let waited = async {
-            let stored = self.engine.get(&caller, &ask.id).await?;
-            self.engine.wait(&caller, &stored, patience).await
-        };
+        let waited = self.engine.get_or_wait(&caller, &ask.id, patience);
         // The ask is on disk, so the caller must get its id even if the wait fails.
         Ok(shown(waited.await).unwrap_or_else(|_| ask.clone()))
     }

@@ -121,7 +121,11 @@ impl Operation<'_> {
         self.described["security"] = json!([{"token": []}]);
         self.problem(401, "The token is missing or unknown")
             .problem(403, "This token may not do this")
-            .problem(503, "The store is unavailable or full; try again")
+            .problem(429, "The caller sends too fast; try again")
+            .problem(
+                503,
+                "The store is unavailable or full, or the node is busy; try again",
+            )
     }
 
     pub fn path(self, name: &str, about: &str) -> Self {

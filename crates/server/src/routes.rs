@@ -47,7 +47,7 @@ fn asking(routes: &mut Routes) {
         .leads_to(201, "/id", &next)
         .json::<AskView>(200, "The earlier ask with this idempotency key")
         .problem(403, "Not an agent, or the binding is not granted to it")
-        .problem(429, "The agent has `max_open` open asks");
+        .problem(429, "The agent has `max_open` open asks, or sends too fast");
     routes
         .post("/v1/asks/{id}/cancel", asks::cancel)
         .named("cancelAsk", "Withdraw an ask")
@@ -229,6 +229,11 @@ fn status(routes: &mut Routes) {
         )
         .json::<health::Readiness>(200, "They do")
         .json::<health::Readiness>(503, "One does not");
+    routes
+        .get("/metrics", health::metrics)
+        .named("getMetrics", "This node's metrics, for Prometheus")
+        .token("an admin's")
+        .raw(200, "application/openmetrics-text", "The metrics");
     routes
         .get("/openapi.json", openapi::serve)
         .named("getOpenApi", "This description")

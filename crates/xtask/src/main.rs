@@ -1,7 +1,8 @@
-//! Chores: the demo, the end-to-end suites and the crash soak.
+//! Chores: the demo, the end-to-end suites, and the checks that take too long for CI.
 
 mod demo;
 mod e2e;
+mod fuzz;
 mod node;
 mod platform;
 mod python;
@@ -35,6 +36,14 @@ enum Task {
     Fetch,
     /// Kill the bridge again and again under load, then check that nothing was lost
     Soak(soak::Options),
+    /// Run the engine under a virtual clock and seeded faults
+    #[command(disable_help_flag = true)]
+    Sim {
+        #[arg(allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
+    /// Fuzz everything that reads text from outside. Needs a C++ compiler
+    Fuzz(fuzz::Options),
     /// One suite's own process
     #[command(hide = true)]
     Suite { name: String },
@@ -60,6 +69,12 @@ async fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
         Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
+        Task::Sim { flags } => {
+            let workspace = workspace()?;
+            let sim = workspace::executable(workspace.beside_the_release("askbridge-sim"))?;
+            step::run("pass the simulation", workspace.command(sim).args(flags))
+        }
+        Task::Fuzz(options) => fuzz::run(&workspace()?, &options),
         Task::Fetch => e2e::fetch(&workspace()?),
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,

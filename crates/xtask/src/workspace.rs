@@ -62,15 +62,23 @@ impl Workspace {
             // Alone, as users build it, without the features that only tests need.
             Profile::Release => self.cargo_with(&["build", "--release"]),
         };
-        build.args([
-            "--bin=askbridge",
-            "--message-format=json-render-diagnostics",
-        ]);
-        let messages = step::read("build askbridge", &mut build)?;
-        (messages.lines())
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-            .context("cargo named no executable")
+        build.arg("--bin=askbridge");
+        executable(build)
+    }
+
+    /// An optimised build of one of our tools, whose dependencies have the features of the release
+    /// build, and so need not be built again.
+    pub fn beside_the_release(&self, tool: &str) -> Command {
+        self.cargo_with(&[
+            "build",
+            "--release",
+            "-p",
+            "askbridge",
+            "-p",
+            tool,
+            "--bin",
+            tool,
+        ])
     }
 
     /// Always for the whole workspace: `-p` resolves other features, and rebuilds dependencies.
@@ -78,7 +86,7 @@ impl Workspace {
         self.cargo_with(&[subcommand, "--workspace"])
     }
 
-    fn cargo_with(&self, arguments: &[&str]) -> Command {
+    pub fn cargo_with(&self, arguments: &[&str]) -> Command {
         let mut command = cargo();
         command.args(arguments);
         command.env("CARGO_TARGET_DIR", &self.target);
@@ -141,6 +149,18 @@ impl Workspace {
         );
         Ok(path)
     }
+}
+
+/// Runs a `cargo build` of one program, and returns its path.
+pub fn executable(mut build: Command) -> Result<PathBuf> {
+    let messages = step::read(
+        "build",
+        build.arg("--message-format=json-render-diagnostics"),
+    )?;
+    (messages.lines())
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("cargo named no executable")
 }
 
 fn cargo() -> Command {

@@ -307,7 +307,9 @@ impl Failure {
     pub fn is_passing(&self) -> bool {
         match self {
             Self::Unreachable { .. } => true,
-            Self::Problem(problem) => problem.code == "unavailable",
+            Self::Problem(problem) => {
+                ["unavailable", "busy", "rate_limited"].contains(&problem.code.as_str())
+            }
             Self::Other(_) => false,
         }
     }

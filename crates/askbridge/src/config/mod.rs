@@ -6,6 +6,7 @@ mod connections;
 mod destination;
 pub mod edit;
 mod item;
+mod limits;
 mod reader;
 mod secret;
 mod server;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use askbridge_server::Limits;
 use url::Url;
 
 use super::item::Item;
@@ -21,6 +22,8 @@ pub struct ServerSettings {
     pub public_url: Option<Url>,
     /// How long settled asks are kept, if not for ever.
     pub retention: Option<Duration>,
+    /// From the `[limits]` table.
+    pub limits: Limits,
     /// Who a client on this machine is when it has no token.
     pub local_agent: Option<String>,
 }
@@ -32,6 +35,7 @@ impl ServerSettings {
             data_dir: super::default_data_dir()?,
             public_url: None,
             retention: None,
+            limits: Limits::default(),
             local_agent: None,
         })
     }
@@ -42,6 +46,7 @@ impl ServerSettings {
             ("listen", self.listen != new.listen),
             ("data_dir", self.data_dir != new.data_dir),
             ("public_url", self.public_url != new.public_url),
+            ("limits", self.limits != new.limits),
         ];
         (keys.into_iter()).filter_map(|(key, differs)| differs.then_some(key))
     }
@@ -68,6 +73,7 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
         data_dir: data_dir?,
         public_url,
         retention,
+        limits: super::limits::read(reader, root),
         local_agent,
     })
 }

@@ -17,7 +17,6 @@ use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings, system_cloc
 use askbridge_server::{Bearer, Server, Site, TokenHash};
 use askbridge_store::SledStore;
 use askbridge_webhook::Sender;
-use axum::serve::ListenerExt;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -71,18 +70,29 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         webhooks: senders(config.webhooks)?,
         address: public.map_or(url.clone(), |url| url.origin().ascii_serialization()),
         clock: system_clock(),
+        seed: rand::random(),
     });
     engine.set_retention(config.server.retention);
     let site = Site {
         public: config.server.public_url.clone(),
         port: listener.local_addr()?.port(),
     };
-    let server = Server::new(Arc::clone(&engine), config.tokens, site);
+    let server = Server::new(
+        Arc::clone(&engine),
+        config.tokens,
+        site,
+        config.server.limits,
+    );
     let mut router = askbridge_server::router(Arc::clone(&server));
     let (stopping, is_configured) = (CancellationToken::new(), file.is_some());
     if let Some((started_from, hangups)) = file.zip(source).zip(hangups) {
         let token = local::own_token(&data_dir, local::CONTROL_TOKEN).with_context(cannot_write)?;
-        let reloader = Arc::new(Reloader::new(server, started_from, config.server, running));
+        let reloader = Arc::new(Reloader::new(
+            Arc::clone(&server),
+            started_from,
+            config.server,
+            running,
+        ));
         router = router.merge(control::router(
             Arc::clone(&reloader),
             TokenHash::of(&token),
@@ -93,11 +103,12 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         local::announce(&data_dir, url.clone(), is_configured).with_context(cannot_write)?;
     tracing::info!("listening on {url}");
 
-    let router = router.into_make_service_with_connect_info::<SocketAddr>();
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let http =
-        axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
-    let http = tokio::spawn(http.into_future());
+    let http = tokio::spawn(askbridge_server::listen(
+        server,
+        listener,
+        router,
+        stopping.clone(),
+    ));
     interrupts.next().await;
     tracing::info!("stopping");
     stopping.cancel();

@@ -111,7 +111,10 @@ impl Reloader {
         let mut warnings = std::mem::take(&mut config.warnings);
         warnings.extend(
             (self.started_with.needs_restart_for(&config.server)).map(|key| {
-                format!("server.{key} has changed, and keeps its old value until a restart")
+                format!(
+                    "{}{key} has changed, and keeps its old value until a restart",
+                    if key == "limits" { "" } else { "server." }
+                )
             }),
         );
         config.server.data_dir = self.started_with.data_dir.clone();

@@ -1,0 +1,185 @@
+//! One process's view of the store: slow, failing, and silent once that process has crashed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_core::{Ask, AskId, Entry, EventKind, Place, Timestamp};
+use askbridge_store::{
+    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, JobChange, Key, Lane, Query, Record, Store,
+    StoreError, Stored, Task,
+};
+use async_trait::async_trait;
+use tokio::sync::broadcast;
+
+use crate::node::Life;
+use crate::{MemoryStore, Planted};
+
+pub struct FaultyStore {
+    pub disk: Arc<MemoryStore>,
+    pub life: Life,
+}
+
+impl FaultyStore {
+    /// A call may fail before it happens, or happen and then report a time-out.
+    async fn call<T>(
+        &self,
+        name: &str,
+        call: impl Future<Output = Result<T, StoreError>>,
+    ) -> Result<T, StoreError> {
+        let world = &self.life.world;
+        let fail = async |how: &str| {
+            world.note(format!("store: {name} {how}"));
+            self.life.pause(300).await;
+            Err(StoreError::Unavailable(how.to_owned()))
+        };
+        self.life.pause(3).await;
+        if world.strikes() && world.below(3) == 0 {
+            return fail("failed").await;
+        }
+        let result = call.await;
+        self.life.pause(3).await;
+        match world.strikes() && world.below(3) == 0 {
+            true => fail("happened, and then timed out").await,
+            false => result,
+        }
+    }
+
+    async fn write(&self, mut batch: Batch) -> Result<(), StoreError> {
+        let world = &self.life.world;
+        let resolves = batch.events.iter().any(|e| e.kind == EventKind::Resolved);
+        match world.planted {
+            Some(Planted::IgnoreVersions) => {
+                for (record, version) in batch.records.iter_mut().filter(|(_, v)| v.is_some()) {
+                    *version = self
+                        .disk
+                        .load(&record.key())
+                        .await?
+                        .map(|stored| stored.version);
+                }
+            }
+            Some(Planted::LeaveCardsOpen) if resolves => (batch.jobs).retain(
+                |job| !matches!(job, JobChange::Put(job) if matches!(job.task, Task::Sync { .. })),
+            ),
+            Some(Planted::ForgetInputs) => batch
+                .records
+                .retain(|(r, _)| !matches!(r, Record::Input(_))),
+            _ => {}
+        }
+        let entries = batch.history.clone();
+        self.disk.commit(batch).await?;
+        for (ask, entry) in entries {
+            let (who, card) = (entry.actor.map(|actor| actor.name), entry.delivery);
+            world.note(format!("{ask}: {:?} by {who:?} on {card:?}", entry.what));
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Store for FaultyStore {
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        if self.life.world.has(Planted::AcknowledgeEarly) && batch.most_open.is_some() {
+            let (disk, life) = (Arc::clone(&self.disk), self.life.clone());
+            tokio::spawn(async move {
+                life.pause(500).await;
+                disk.commit(batch).await
+            });
+            return Ok(());
+        }
+        self.call("a commit", self.write(batch)).await
+    }
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
+        self.call("a load", self.disk.load(key)).await
+    }
+
+    async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError> {
+        self.call("a look-up", self.disk.find(alias)).await
+    }
+
+    async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
+        self.call("a list", self.disk.list(query)).await
+    }
+
+    async fn list_at(
+        &self,
+        connection: &str,
+        place: &Place,
+        settled_since: Timestamp,
+        limit: usize,
+    ) -> Result<Vec<Stored<Ask>>, StoreError> {
+        self.call(
+            "a list",
+            self.disk.list_at(connection, place, settled_since, limit),
+        )
+        .await
+    }
+
+    async fn history(&self, ask: &AskId) -> Result<Vec<Entry>, StoreError> {
+        self.call("a history", self.disk.history(ask)).await
+    }
+
+    async fn events(
+        &self,
+        after: Option<&Cursor>,
+        limit: usize,
+    ) -> Result<Vec<(Cursor, Event)>, StoreError> {
+        self.call("a read of events", self.disk.events(after, limit))
+            .await
+    }
+
+    async fn latest_cursor(&self) -> Result<Cursor, StoreError> {
+        self.call("a read of events", self.disk.latest_cursor())
+            .await
+    }
+
+    async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {
+        self.call("a survey", self.disk.lanes()).await
+    }
+
+    async fn claim(
+        &self,
+        lane: &Lane,
+        now: Timestamp,
+        lease: Duration,
+        limit: usize,
+    ) -> Result<Claim, StoreError> {
+        let mut claim = self
+            .call("a claim", self.disk.claim(lane, now, lease, limit))
+            .await?;
+        if self.life.world.has(Planted::ForgetInterruptions) {
+            claim
+                .jobs
+                .iter_mut()
+                .for_each(|job| job.interrupted = false);
+        }
+        Ok(claim)
+    }
+
+    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+        self.call("a release", self.disk.release(job, retry_at))
+            .await
+    }
+
+    async fn abandon(&self, job: &Claimed) {
+        self.life.pause(3).await;
+        self.disk.abandon(job).await;
+    }
+
+    async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
+        self.call("a purge", self.disk.purge(now, limit)).await
+    }
+
+    async fn purge_events(&self, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
+        self.call("a purge", self.disk.purge_events(before, limit))
+            .await
+    }
+
+    async fn open_count(&self) -> Result<u64, StoreError> {
+        self.call("a count", self.disk.open_count()).await
+    }
+
+    fn hints(&self) -> broadcast::Receiver<Hint> {
+        self.disk.hints()
+    }
+}

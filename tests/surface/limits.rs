@@ -1,0 +1,183 @@
+//! The caps on callers, and `/metrics`.
+
+use std::time::Duration;
+
+use askbridge_testkit::{
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Call, Fault, Platform, Rule, Team,
+};
+use reqwest::Method;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");
+
+async fn limited(limits: &str) -> Bridge {
+    Bridge::start(
+        BINARY,
+        &format!(
+            "[limits]\n{limits}\n{}",
+            Team { platforms: vec![] }.config()
+        ),
+    )
+    .await
+}
+
+async fn send(bridge: &Bridge, text: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(bridge.url().trim_start_matches("http://"))
+        .await
+        .unwrap();
+    stream.write_all(text.as_bytes()).await.unwrap();
+    stream
+}
+
+fn get(path: &str) -> String {
+    format!("GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {AGENT_TOKEN}\r\n\r\n")
+}
+
+async fn metrics(bridge: &Bridge) -> String {
+    let response = bridge
+        .api(ANA_TOKEN)
+        .request(Method::GET, "/metrics")
+        .send()
+        .await;
+    response.unwrap().text().await.unwrap()
+}
+
+async fn until_measured(bridge: &Bridge, line: &str) {
+    for _ in 0..1200 {
+        if metrics(bridge).await.lines().any(|found| found == line) {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("no {line} in {}", metrics(bridge).await);
+}
+
+#[tokio::test]
+async fn one_callers_flood_holds_up_no_other() {
+    let bridge = limited("requests_per_second = 1").await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let replies = futures::future::join_all((0..60).map(|_| agent.get("/v1/asks"))).await;
+    let refused = replies.iter().find(|reply| reply.status == 429).unwrap();
+    assert_eq!(
+        (&refused.body["code"], &refused.headers["retry-after"]),
+        (&json!("rate_limited"), &"1".parse().unwrap())
+    );
+    assert!(replies.iter().filter(|reply| reply.status == 200).count() >= 10);
+    assert_eq!(bridge.api(ANA_TOKEN).get("/v1/asks").await.status, 200);
+    let listed = bridge
+        .client(AGENT_TOKEN, &["list"])
+        .output()
+        .await
+        .unwrap();
+    assert!(listed.status.success(), "the command waits its turn");
+}
+
+#[tokio::test]
+async fn waiters_and_streams_past_their_caps_are_refused_and_nothing_is_lost() {
+    let bridge = limited("waiters = 1\nstreams = 1").await;
+    let (agent, request) = (
+        bridge.api(AGENT_TOKEN),
+        json!({"question": "Go?", "binding": "desk"}),
+    );
+    let wait = Api::path(&agent.ask(request.clone()).await, "?wait=300");
+    let held = (
+        send(&bridge, &get(&wait)).await,
+        send(&bridge, &get("/v1/events")).await,
+    );
+    until_measured(&bridge, "askbridge_waiters 1.0").await;
+    until_measured(&bridge, "askbridge_streams 1.0").await;
+    for path in [&wait, "/v1/events"] {
+        let reply = agent.get(path).await;
+        assert_eq!((reply.status, &reply.body["code"]), (503, &json!("busy")));
+    }
+    let made = agent.post("/v1/asks?wait=300", &request).await;
+    assert_eq!(
+        (made.status, &made.body["status"]),
+        (201, &json!("pending"))
+    );
+    drop(held);
+    until_measured(&bridge, "askbridge_waiters 0.0").await;
+    until_measured(&bridge, "askbridge_refusals_total{limit=\"waiters\"} 2").await;
+}
+
+#[tokio::test]
+async fn slow_clients_are_dropped_and_make_room() {
+    let bridge = limited("connections = 2\nslow_client_seconds = 5").await;
+    let mut said = Vec::new();
+    // A connection of the start-up check may still be counted.
+    while !said.starts_with(b"HTTP/1.1 503") {
+        let mut slow = [
+            send(&bridge, "GET /healthz HTTP/1.1\r\nhos").await,
+            send(&bridge, "").await,
+        ];
+        said.clear();
+        send(&bridge, "")
+            .await
+            .read_to_end(&mut said)
+            .await
+            .unwrap();
+        for stream in &mut slow {
+            let closed =
+                tokio::time::timeout(Duration::from_secs(25), stream.read_to_end(&mut Vec::new()))
+                    .await;
+            assert!(closed.is_ok(), "a slow client was kept");
+        }
+    }
+    assert_eq!(bridge.api("").get("/healthz").await.status, 200);
+}
+
+#[tokio::test]
+async fn a_reader_that_stalls_gives_up_its_stream() {
+    let bridge = limited("slow_client_seconds = 2").await;
+    let _stalled = send(&bridge, &get("/v1/events")).await;
+    until_measured(&bridge, "askbridge_streams 1.0").await;
+    let large = json!({"question": "Go?", "binding": "desk", "details": "🙂".repeat(20_000), "timeout_seconds": 0.001});
+    for _ in 0..60 {
+        bridge.api(AGENT_TOKEN).ask(large.clone()).await;
+    }
+    until_measured(&bridge, "askbridge_streams 0.0").await;
+}
+
+#[tokio::test]
+async fn metrics_follow_the_asks_and_hold_what_the_alerts_name() {
+    let here = Platform::telegram().await;
+    let config = format!("[limits]\nstreams = 1\n{}", Team::on(&here).config());
+    let bridge = Bridge::start(BINARY, &config).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    for (token, status) in [("", 401), (AGENT_TOKEN, 403), (BO_TOKEN, 403)] {
+        assert_eq!(bridge.api(token).get("/metrics").await.status, status);
+    }
+    let request = json!({"question": "Deploy where?", "options": ["Staging"]});
+    let ask = agent.ask(request.clone()).await;
+    here.press(&here.ana, &here.card(&ask, "").await, "1. ")
+        .await;
+    here.world()
+        .arrange(Rule::new(Fault::Blocked).on(Call::Post));
+    agent.settled(&agent.ask(request).await).await;
+    agent
+        .ask(json!({"question": "Why?", "binding": "desk"}))
+        .await;
+    let _streams = (
+        send(&bridge, &get("/v1/events")).await,
+        send(&bridge, &get("/v1/events")).await,
+    );
+    for line in [
+        "askbridge_open_asks 1.0",
+        "askbridge_time_to_answer_seconds_count 1",
+        "askbridge_asks_settled_total{status=\"undeliverable\"} 1",
+        "askbridge_delivery_lag_seconds_count{connection=\"tg\"} 1",
+        "askbridge_delivery_failures_total{connection=\"tg\"} 1",
+        "askbridge_connection_receiving{connection=\"tg\"} 1",
+        "askbridge_refusals_total{limit=\"streams\"} 1",
+    ] {
+        until_measured(&bridge, line).await;
+    }
+    let text = metrics(&bridge).await;
+    let alerts = include_str!("../../config/deploy/alerts.yml");
+    let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
+    for name in words.filter(|word| word.starts_with("askbridge_")) {
+        assert!(text.contains(&format!("\n{name}")), "no {name} in {text}");
+    }
+}
