@@ -117,10 +117,7 @@ impl Local {
 
     fn open_log(&self) -> io::Result<File> {
         let folder = &self.server.data_dir;
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)?;
+        create_folder(folder)?;
         let log =
             (OpenOptions::new().create(true).append(true).mode(0o600)).open(folder.join(LOG))?;
         if log.metadata()?.len() > LARGEST_LOG {
@@ -130,17 +127,44 @@ impl Local {
     }
 }
 
+pub fn create_folder(data_dir: &Path) -> io::Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(data_dir)
+}
+
 /// Says that this process serves the data folder, for as long as the returned file is open.
-pub fn announce(data_dir: &Path, url: String, is_configured: bool) -> io::Result<File> {
-    let mut file = File::create(data_dir.join(PRESENCE))?;
-    file.lock()?;
+/// Where the store does not keep a bridge alone in its folder, the first node there speaks for it.
+pub fn announce(
+    data_dir: &Path,
+    url: String,
+    is_configured: bool,
+    is_alone: bool,
+) -> io::Result<Option<File>> {
+    let mut file = (OpenOptions::new().create(true).append(true)).open(data_dir.join(PRESENCE))?;
+    // A client holds the lock for a moment when it looks.
+    let give_up = Instant::now() + Duration::from_millis(500);
+    while let Err(error) = file.try_lock() {
+        match error {
+            TryLockError::Error(error) => return Err(error),
+            _ if is_alone || Instant::now() < give_up => std::thread::sleep(POLL),
+            _ => {
+                tracing::warn!(
+                    "another node uses this data folder, and local commands reach that one"
+                );
+                return Ok(None);
+            }
+        }
+    }
+    file.set_len(0)?;
     let pid = std::process::id();
     file.write_all(&serde_json::to_vec(&Presence {
         pid,
         url,
         is_configured,
     })?)?;
-    Ok(file)
+    Ok(Some(file))
 }
 
 /// The token in the data folder's file of this name, made on first use.

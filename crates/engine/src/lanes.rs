@@ -61,7 +61,7 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
                     continue;
                 }
                 Ok(Hint::Lane(lane)) => vec![lane],
-                Err(RecvError::Lagged(_)) => {
+                Ok(Hint::Everything) | Err(RecvError::Lagged(_)) => {
                     engine.waiters.wake_all();
                     survey.reset_immediately();
                     continue;

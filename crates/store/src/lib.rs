@@ -1,9 +1,12 @@
-//! The store trait, and its sled back end.
+//! The store trait, its sled and PostgreSQL back ends, and backups.
 //!
 //! A store keeps records and enforces constraints. It decides nothing.
 
+pub mod backup;
 mod job;
+mod json;
 mod names;
+mod postgres;
 mod record;
 mod sled;
 
@@ -11,9 +14,11 @@ use std::time::Duration;
 
 use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
+pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
     PairingRecord, Proof, Record, SignIn, SigningKey, Stored, Upload, Version,
@@ -104,9 +109,6 @@ pub trait Peers: Send + Sync {
     /// Whether any node holds a lease.
     async fn is_held(&self, lease: &str) -> Result<bool, StoreError>;
 
-    /// Ends a lease, if this node holds it.
-    async fn resign(&self, lease: &str) -> Result<(), StoreError>;
-
     /// The ticket of a job that some node is running in this lane.
     async fn running(&self, lane: &Lane) -> Result<Option<u64>, StoreError>;
 }
@@ -146,10 +148,13 @@ pub struct Query {
     pub limit: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Hint {
     Ask(AskId),
     Lane(Lane),
+    /// Hints were missed, or another node has left work behind.
+    Everything,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -169,7 +169,7 @@ pub struct Event {
     pub at: Timestamp,
 }
 
-/// A place in the event log. Only the store that gave it can read it.
+/// A place in the event log. It stays good when the store is exported and imported.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cursor(pub String);
 
@@ -217,6 +217,16 @@ impl Alias {
     /// so there the latest one wins.
     pub fn is_unique(&self) -> bool {
         !matches!(self, Self::Message { .. } | Self::Request { .. })
+    }
+}
+
+impl Cursor {
+    pub(crate) fn at(number: u64) -> Self {
+        Self(crate::names::number(number))
+    }
+
+    pub(crate) fn number(&self) -> Option<u64> {
+        u64::from_str_radix(&self.0, 16).ok()
     }
 }
 

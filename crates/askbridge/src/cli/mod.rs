@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod audit;
+mod backup;
 mod browse;
 mod carrier;
 mod doctor;
@@ -89,6 +90,10 @@ enum Command {
     Check,
     /// Check each token, chat and permission, and say how to mend what is wrong. Posts nothing
     Doctor,
+    /// Write a backup of everything to standard output, even while the bridge runs
+    Export,
+    /// Read a backup from standard input into an empty store
+    Import,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
@@ -143,6 +148,9 @@ impl Arguments {
             },
             Command::Doctor => return doctor::run(&file_to_check(config)?).await,
             Command::Check => check(&file_to_check(config)?)?,
+            Command::Export => backup::export(config).await?,
+            Command::Import => backup::import(config).await?,
+            Command::Check => check(config::locate(config)?)?,
         }
         Ok(Exit::Success)
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
+use futures::{Stream, StreamExt};
 use reqwest::Method;
 
 use super::{Client, Failure, send};
@@ -10,6 +12,7 @@ use crate::serve::control::{
 };
 
 const PURGE_WITHIN: Duration = Duration::from_secs(3600);
+const EXPORT_WITHIN: Duration = Duration::from_secs(7 * 24 * 3600);
 
 impl Client {
     pub async fn reload(&self) -> Result<Reloaded, Failure> {
@@ -28,6 +31,24 @@ impl Client {
 
     pub async fn pairing(&self, id: &str) -> Result<Pairing, Failure> {
         send(self.route(Method::GET, &["v1", "control", "pairings", id])?).await
+    }
+
+    pub async fn export(
+        &self,
+    ) -> anyhow::Result<impl Stream<Item = anyhow::Result<Vec<u8>>> + use<>> {
+        let request = self.route(Method::GET, &["v1", "control", "export"])?;
+        let response = request.timeout(EXPORT_WITHIN).send().await?;
+        if !response.status().is_success() {
+            let problem = response.json().await.context("the bridge refused")?;
+            return Err(Failure::Problem(problem).into());
+        }
+        let chunks = response.bytes_stream();
+        Ok(chunks.map(|chunk| {
+            chunk
+                .ok()
+                .map(Vec::from)
+                .context("the bridge broke off; its log says why")
+        }))
     }
 
     pub async fn purge(&self, agent: &str) -> Result<Purged, Failure> {

@@ -85,11 +85,23 @@ fn check_without_secrets(path: &Path, source: &str) -> anyhow::Result<()> {
 
 /// Reads `[server]` alone: a client needs no more, and lacks the bridge's secrets.
 pub fn load_server(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
+    server_table(path, server::read_as_client)
+}
+
+/// As [`load_server`], with the database.
+pub fn load_storage(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
+    server_table(path, server::read)
+}
+
+fn server_table(
+    path: Option<&Path>,
+    table: fn(&mut Reader<'_>, &mut Table<'_>) -> Option<ServerSettings>,
+) -> anyhow::Result<ServerSettings> {
     let Some(path) = path else {
         return ServerSettings::defaults();
     };
     read(Reader::new(path, &source(path)?), |reader, mut root| {
-        server::read(reader, &mut root)
+        table(reader, &mut root)
     })
 }
 

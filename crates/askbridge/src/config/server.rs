@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use askbridge_server::Limits;
+use askbridge_store::Database;
+use secrecy::ExposeSecret;
 use url::Url;
 
 use super::item::Item;
@@ -19,6 +21,8 @@ const AN_ADDRESS: &str = "must be an IP address and port, such as \"127.0.0.1:74
 pub struct ServerSettings {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
+    /// In place of sled. Only [`read`] sets it.
+    pub database: Option<Box<Database>>,
     pub public_url: Option<Url>,
     /// How long settled asks are kept, if not for ever.
     pub retention: Option<Duration>,
@@ -33,6 +37,7 @@ impl ServerSettings {
         Ok(Self {
             listen: default_address()?,
             data_dir: super::default_data_dir()?,
+            database: None,
             public_url: None,
             retention: None,
             limits: Limits::default(),
@@ -45,6 +50,7 @@ impl ServerSettings {
         let keys = [
             ("listen", self.listen != new.listen),
             ("data_dir", self.data_dir != new.data_dir),
+            ("database_url", self.database != new.database),
             ("public_url", self.public_url != new.public_url),
             ("limits", self.limits != new.limits),
         ];
@@ -54,6 +60,31 @@ impl ServerSettings {
 
 pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {
     let mut table = root.table(reader, "server");
+    let database = table
+        .secret(reader, "database_url")
+        .and_then(|(item, url)| {
+            let parsed = Database::parse(url?.expose_secret(), &reader.resolve(""));
+            parsed
+                .map_or_else(|why| item.refuse(reader, why), Some)
+                .map(Box::new)
+        });
+    all_but_secrets(reader, root, table).map(|server| ServerSettings { database, ..server })
+}
+
+/// A client runs without the bridge's secrets.
+pub fn read_as_client(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {
+    let mut table = root.table(reader, "server");
+    for secret in ["database_url", "database_url_file"] {
+        table.get(secret);
+    }
+    all_but_secrets(reader, root, table)
+}
+
+fn all_but_secrets(
+    reader: &mut Reader<'_>,
+    root: &mut Table<'_>,
+    mut table: Table<'_>,
+) -> Option<ServerSettings> {
     let listen = match table.get("listen") {
         Some(item) => address(reader, &item),
         None => default_address().map_or_else(|error| reader.mistake(table.at, error), Some),
@@ -66,11 +97,11 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
     let public_url = (table.get("public_url")).and_then(|item| public_url(reader, &item));
     let retention = (table.get("retention")).and_then(|item| retention(reader, &item));
     let local_agent = table.get("local_agent").and_then(|item| item.id(reader));
-    table.unsupported(reader, &["database_url", "database_url_file"]);
     table.finish(reader);
     Some(ServerSettings {
         listen: listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
         data_dir: data_dir?,
+        database: None,
         public_url,
         retention,
         limits: super::limits::read(reader, root),

@@ -93,13 +93,6 @@ impl<'a> Table<'a> {
         names.into_iter().filter_map(read).collect()
     }
 
-    /// Refuses keys that the product does not act on, since ignoring a policy would mislead.
-    pub fn unsupported(&mut self, reader: &mut Reader<'_>, keys: &[&str]) {
-        for item in keys.iter().filter_map(|key| self.get(key)) {
-            item.refuse::<()>(reader, "is not supported by this release; remove it");
-        }
-    }
-
     pub fn finish(self, reader: &mut Reader<'_>) {
         for (key, at) in self.distinct_keys(reader) {
             if !self.known.iter().any(|known| is_same_name(known, key)) {

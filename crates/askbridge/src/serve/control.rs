@@ -1,7 +1,7 @@
-//! The routes that the set-up commands use.
+//! The routes that the set-up commands and `export` use.
 //!
 //! They take the control token from the data folder. No other route knows that token, so it can
-//! never ask, read or answer.
+//! never ask or answer, and reads only what the data folder's owner could anyway.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use std::time::Duration;
 use askbridge_engine::Error;
 use askbridge_server::{Failure, TokenHash};
 use askbridge_store::Paired;
+use axum::body::Body;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
@@ -18,11 +19,13 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::future::join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
 use super::reload::{Reloader, Running};
 use crate::config::Kind;
+use crate::storage::Storage;
 
 pub const LONGEST_PAIRING: Duration = Duration::from_secs(24 * 3600);
 /// With [`ASKING_WHO`], under a client's time limit.
@@ -82,6 +85,28 @@ pub fn router(reloader: Arc<Reloader>, token: TokenHash) -> Router {
         .route("/v1/control/agents/{name}/purge", post(purge))
         .route_layer(from_fn_with_state(token, require_token))
         .with_state(reloader)
+}
+
+/// A bridge with no configuration has this one too.
+pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
+    Router::new()
+        .route("/v1/control/export", get(export))
+        .route_layer(from_fn_with_state(token, require_token))
+        .with_state(storage)
+}
+
+/// A failure after the first line can only break the response off, and is logged.
+async fn export(State(storage): State<Arc<Storage>>) -> Result<Body, Failure> {
+    let mut chunks =
+        (storage.export()).inspect_err(|error| tracing::error!(%error, "an export failed"));
+    let first = chunks.try_next().await.map_err(|error| {
+        Failure::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            error.to_string(),
+        )
+    })?;
+    Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(chunks)))
 }
 
 async fn require_token(

@@ -13,9 +13,8 @@ use std::time::Duration;
 use anyhow::Context;
 use askbridge_channel::{Adapter, ChannelError};
 use askbridge_core::Via;
-use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings, system_clock};
+use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings};
 use askbridge_server::{Bearer, Server, Site, TokenHash};
-use askbridge_store::SledStore;
 use askbridge_webhook::Sender;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -24,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cli::Interrupts;
 use crate::config::{self, Config, Connection, Platform, Webhooks};
+use crate::storage::Storage;
 use crate::{local, logging};
 use reload::{Reloader, Running};
 pub use unconfigured::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
@@ -56,20 +56,21 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     logging::start();
     (config.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
     let data_dir = config.server.data_dir.clone();
-    let store = Arc::new(SledStore::open(&data_dir)?);
+    let storage = Arc::new(Storage::open(&config.server).await?);
     let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
+    local::create_folder(&data_dir).with_context(cannot_write)?;
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
     let listener = bind(config.server.listen, file.is_none()).await?;
     let url = url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
     let public = config.server.public_url.as_ref();
     let engine = Engine::start(Settings {
-        store,
+        store: storage.store(),
         directory: config.directory,
         connections,
         webhooks: senders(config.webhooks)?,
         address: public.map_or(url.clone(), |url| url.origin().ascii_serialization()),
-        clock: system_clock(),
+        clock: storage.clock(),
         seed: rand::random(),
     });
     engine.set_retention(config.server.retention);
@@ -83,24 +84,24 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         site,
         config.server.limits,
     );
-    let mut router = askbridge_server::router(Arc::clone(&server));
+    let token = local::own_token(&data_dir, local::CONTROL_TOKEN).with_context(cannot_write)?;
+    let token = TokenHash::of(&token);
+    let export = control::export_router(Arc::clone(&storage), token);
+    let mut router = askbridge_server::router(Arc::clone(&server)).merge(export);
+    let is_alone = config.server.database.is_none();
     let (stopping, is_configured) = (CancellationToken::new(), file.is_some());
     if let Some((started_from, hangups)) = file.zip(source).zip(hangups) {
-        let token = local::own_token(&data_dir, local::CONTROL_TOKEN).with_context(cannot_write)?;
         let reloader = Arc::new(Reloader::new(
             Arc::clone(&server),
             started_from,
             config.server,
             running,
         ));
-        router = router.merge(control::router(
-            Arc::clone(&reloader),
-            TokenHash::of(&token),
-        ));
+        router = router.merge(control::router(Arc::clone(&reloader), token));
         tokio::spawn((stopping.clone()).run_until_cancelled_owned(reloader.watch(hangups)));
     }
-    let presence =
-        local::announce(&data_dir, url.clone(), is_configured).with_context(cannot_write)?;
+    let presence = local::announce(&data_dir, url.clone(), is_configured, is_alone)
+        .with_context(cannot_write)?;
     tracing::info!("listening on {url}");
 
     let http = tokio::spawn(askbridge_server::listen(
@@ -112,10 +113,11 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     interrupts.next().await;
     tracing::info!("stopping");
     stopping.cancel();
-    drop(tokio::join!(
-        engine.stop(),
-        tokio::time::timeout(DRAIN, http)
-    ));
+    let stop = async {
+        engine.stop().await;
+        storage.leave().await;
+    };
+    drop(tokio::join!(stop, tokio::time::timeout(DRAIN, http)));
     tracing::info!("stopped");
     // `stop` waits for this lock, which must outlast the store's, so it is left to the exit.
     std::mem::forget(presence);

@@ -89,6 +89,17 @@ impl Disk {
         Ok(table)
     }
 
+    /// Puts the closed database of another data folder in place of this one's.
+    pub fn adopt(&self, other: &Path) -> io::Result<()> {
+        let (ours, theirs) = (self.folder.join("sled"), other.join("sled"));
+        [&ours, &theirs]
+            .iter()
+            .for_each(|path| wait_until_unlocked(&path.join("db")));
+        fs::rename(&ours, other.join("replaced"))?;
+        fs::rename(theirs, ours)?;
+        sync_path(&self.folder)
+    }
+
     /// sled's own flush stops short of the disk on Linux, and never covers its blob files.
     pub fn sync(&mut self, table: &Table) -> io::Result<()> {
         table.flush()?;

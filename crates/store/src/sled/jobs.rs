@@ -8,12 +8,13 @@ use askbridge_core::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::keys;
-use super::table::{Table, Transaction, decode};
+use super::table::{Table, Transaction};
+use crate::json::decode;
 use crate::{Claim, Claimed, Job, JobChange, Lane, StoreError};
 
 #[derive(Serialize, Deserialize)]
-struct JobRow {
-    job: Job,
+pub struct JobRow {
+    pub job: Job,
     attempts: u32,
     /// The number of its latest put or retry.
     number: u64,

@@ -117,6 +117,10 @@ pub fn history(ask: &AskId) -> String {
     format!("{HISTORY}{ask}/")
 }
 
+pub fn event(count: u64) -> String {
+    format!("{EVENTS}{}", number(count))
+}
+
 pub fn belonging(ask: &AskId, key: &str) -> String {
     format!("b/{ask}/{key}")
 }

@@ -4,10 +4,13 @@
 //! first write until that sync is done, since sled would show readers what is not durable yet.
 
 mod disk;
+mod export;
+mod import;
 mod jobs;
 mod keys;
 mod read;
 mod remove;
+mod snapshot;
 mod table;
 mod write;
 mod writer;
@@ -66,6 +69,11 @@ impl SledStore {
             orders: Some(orders),
             writer: Some(writer),
         })
+    }
+
+    /// Whether a store was ever opened in `folder`.
+    pub fn exists(folder: &Path) -> bool {
+        folder.join("format").exists()
     }
 
     async fn read<T>(

@@ -3,7 +3,8 @@
 use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
 
 use super::keys::{self, Head, Scope};
-use super::table::{Row, Table, decode};
+use super::table::{Row, Table};
+use crate::json::decode;
 use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
 
 pub fn load(table: &Table, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {

@@ -3,8 +3,9 @@
 use askbridge_core::{AskId, Timestamp, limits};
 
 use super::keys::{self, Head};
-use super::table::{Table, Transaction, decode};
+use super::table::{Table, Transaction};
 use super::{jobs, write};
+use crate::json::decode;
 use crate::{Event, Key, StoreError, Version};
 
 /// Removes an ask with its history, its aliases, its jobs and its contents.

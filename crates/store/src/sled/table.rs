@@ -7,13 +7,16 @@ use std::ops::Bound;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::snapshot::Snapshots;
 use super::{disk, keys};
 use crate::StoreError;
+use crate::json::{decode, encode};
 
 pub struct Table {
     db: sled::Db,
     /// The last number given to a history entry, an event or a job.
     sequence: u64,
+    pub snapshots: Snapshots,
 }
 
 /// Changes to a table that land together. Reads through it see them.
@@ -26,13 +29,25 @@ pub type Row = Result<(String, sled::IVec), StoreError>;
 
 impl Table {
     pub fn new(db: sled::Db) -> Result<Self, StoreError> {
-        let mut table = Self { db, sequence: 0 };
+        let mut table = Self {
+            db,
+            sequence: 0,
+            snapshots: Snapshots::default(),
+        };
         table.sequence = table.get(keys::SEQUENCE)?.unwrap_or(0);
         Ok(table)
     }
 
     pub fn sequence(&self) -> u64 {
         self.sequence
+    }
+
+    /// Makes every later number higher than this one.
+    pub fn skip_to(&mut self, sequence: u64) -> Result<(), StoreError> {
+        self.sequence = sequence;
+        let mut change = self.begin();
+        change.next_number()?;
+        change.apply()
     }
 
     pub fn bytes(&self, key: &str) -> Result<Option<sled::IVec>, StoreError> {
@@ -88,7 +103,7 @@ impl Transaction<'_> {
     }
 
     pub fn put(&mut self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
-        self.put_bytes(key, encode(value)?);
+        self.put_bytes(key, encode(value)?.into_bytes());
         Ok(())
     }
 
@@ -113,6 +128,7 @@ impl Transaction<'_> {
         }
         let mut batch = sled::Batch::default();
         for (key, value) in self.changes {
+            self.table.snapshots.keep(&self.table.db, &key)?;
             match value {
                 Some(value) => batch.insert(key.as_bytes(), value),
                 None => batch.remove(key.as_bytes()),
@@ -120,18 +136,6 @@ impl Transaction<'_> {
         }
         Ok(self.table.db.apply_batch(batch)?)
     }
-}
-
-pub fn encode(value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
-    serde_json::to_vec(value)
-        .map_err(|_| StoreError::Unavailable("a record cannot be encoded".to_owned()))
-}
-
-/// The parser's own message is left out, since it can quote the record.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
-    serde_json::from_slice(bytes).map_err(|error| {
-        StoreError::Unavailable(format!("a record is damaged at byte {}", error.column()))
-    })
 }
 
 impl From<sled::Error> for StoreError {

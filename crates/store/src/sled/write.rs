@@ -3,8 +3,9 @@
 use askbridge_core::AskId;
 
 use super::keys::{self, CHUNK_BYTES, Head};
-use super::table::{Table, Transaction, encode};
+use super::table::{Table, Transaction};
 use super::{jobs, remove};
+use crate::json::encode;
 use crate::{Batch, Hint, Record, StoreError, Version};
 
 /// A batch with its records encoded, so that the writer's thread does not spend time on that.
@@ -32,7 +33,7 @@ impl Prepared {
             Ok(Encoded {
                 name: keys::record(&record.key()),
                 replaces,
-                json: encode(&record)?,
+                json: encode(&record)?.into_bytes(),
                 index: keys::index(&record),
                 counted: match &record {
                     Record::Ask(ask) if ask.is_open() => Some(keys::open_count(&ask.agent)),
@@ -65,10 +66,7 @@ pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> 
         match change.get::<AskId>(&key)? {
             Some(holder) if holder == *id => {}
             Some(_) if alias.is_unique() => return Err(StoreError::AliasTaken(alias.clone())),
-            _ => {
-                change.put_bytes(keys::belonging(id, &key), Vec::new());
-                change.put(key, id)?;
-            }
+            _ => put_alias(&mut change, key, id)?,
         }
     }
     for record in &prepared.records {
@@ -84,13 +82,18 @@ pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> 
         change.put(keys::history(ask) + &number, entry)?;
     }
     for event in &batch.events {
-        let number = keys::number(change.next_number()?);
-        change.put(format!("{}{number}", keys::EVENTS), event)?;
+        let key = keys::event(change.next_number()?);
+        change.put(key, event)?;
     }
     for job in &batch.jobs {
         jobs::change(&mut change, job)?;
     }
     change.apply()
+}
+
+pub fn put_alias(change: &mut Transaction<'_>, key: String, ask: &AskId) -> Result<(), StoreError> {
+    change.put_bytes(keys::belonging(ask, &key), Vec::new());
+    change.put(key, ask)
 }
 
 fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), StoreError> {

@@ -1,5 +1,6 @@
-//! The store suite on sled, the data folder, and the pinned format.
+//! The store suite on sled, the data folder, backups, and the pinned format.
 
+mod backup;
 mod folder;
 mod format;
 

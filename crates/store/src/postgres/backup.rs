@@ -1,0 +1,163 @@
+//! Exporting from one snapshot, and importing in one transaction.
+
+use askbridge_core::AskId;
+use futures::TryStreamExt;
+use serde_json::{Value, json};
+use tokio_postgres::{Client, IsolationLevel, Row, Transaction};
+
+use super::read::{body, unsigned};
+use super::{Database, DatabaseError, bigint, jobs, schema, write};
+use crate::backup::{BackupError, Item, Reader, Writer};
+use crate::json::encode;
+use crate::{Batch, JobChange, StoreError};
+
+/// How much of a file goes to the database in one statement.
+const CHUNK_BYTES: u64 = 1024 * 1024;
+
+type Read = fn(&Row) -> Result<Item, StoreError>;
+
+const TABLES: [(&str, Read); 5] = [
+    ("SELECT body FROM records ORDER BY name", |row| {
+        body(row).map(Item::Record)
+    }),
+    ("SELECT name, ask FROM aliases ORDER BY name", |row| {
+        let (name, ask) = (row.try_get("name")?, ask(row)?);
+        Ok(Item::Alias { name, ask })
+    }),
+    (
+        "SELECT ask, body FROM history ORDER BY ask, number",
+        |row| {
+            let (ask, entry) = (ask(row)?, body(row)?);
+            Ok(Item::History { ask, entry })
+        },
+    ),
+    ("SELECT number, body FROM events ORDER BY number", |row| {
+        let (number, event) = (unsigned(row, "number")?, body(row)?);
+        Ok(Item::Event { number, event })
+    }),
+    (
+        "SELECT due, body FROM jobs ORDER BY lane, due, number",
+        |row| jobs::job(row).map(Item::Job),
+    ),
+];
+
+impl Database {
+    /// Holds up no node, and needs none to be running.
+    pub async fn export(&self, out: &mut Writer) -> Result<(), BackupError> {
+        let mut client = self.connect().await?;
+        let snapshot = client.build_transaction().read_only(true);
+        let snapshot = snapshot
+            .isolation_level(IsolationLevel::RepeatableRead)
+            .start()
+            .await?;
+        if schema::format(&snapshot).await? == 0 {
+            return Err(BackupError::NoData("the database".to_owned()));
+        }
+        let last = snapshot
+            .query_one("SELECT number FROM last_event", &[])
+            .await?;
+        out.begin(unsigned(&last, "number")?).await?;
+        for (sql, item) in TABLES {
+            let mut rows = std::pin::pin!(snapshot.query_raw(sql, [0i64; 0]).await?);
+            while let Some(row) = rows.try_next().await? {
+                out.write(item(&row)?).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces whatever the database holds, if that is no ask and no node is running.
+    pub async fn import(&self, file: &mut Reader<'_>) -> Result<(), BackupError> {
+        let mut client = self.connect().await?;
+        schema::migrate(&mut client).await?;
+        let change = take_over(&mut client).await?;
+        let (mut chunk, mut sent) = (Chunk::default(), 0);
+        while let Some(item) = file.next().await? {
+            chunk.add(item)?;
+            if file.bytes() > sent + CHUNK_BYTES {
+                std::mem::take(&mut chunk).send(&change).await?;
+                sent = file.bytes();
+            }
+        }
+        chunk.send(&change).await?;
+        let last = bigint(file.last_event());
+        change
+            .execute("UPDATE last_event SET number = $1", &[&last])
+            .await?;
+        // As claimed by a node that is gone: the source may have begun any of them.
+        change.batch_execute("UPDATE jobs SET ticket = 0; ANALYZE records, places, aliases, history, events, jobs").await?;
+        Ok(change.commit().await?)
+    }
+}
+
+async fn take_over(client: &mut Client) -> Result<Transaction<'_>, BackupError> {
+    // Checked before the lock too, which would stall every running node.
+    require_unused(client).await?;
+    let change = client.transaction().await?;
+    change.batch_execute("LOCK TABLE nodes, records").await?;
+    require_unused(change.client()).await?;
+    change
+        .batch_execute("TRUNCATE records, places, aliases, history, events, jobs, leases")
+        .await?;
+    Ok(change)
+}
+
+async fn require_unused(client: &Client) -> Result<(), BackupError> {
+    let sql = "SELECT EXISTS (SELECT FROM records WHERE status IS NOT NULL),
+                      EXISTS (SELECT FROM nodes WHERE until > millis())";
+    let row = client.query_one(sql, &[]).await?;
+    match (row.try_get(0)?, row.try_get(1)?) {
+        (true, _) => Err(BackupError::NotEmpty("the database".to_owned())),
+        (_, true) => Err(BackupError::NodesRunning),
+        _ => Ok(()),
+    }
+}
+
+/// Aliases and events are apart from the batch, since they keep their names and numbers.
+#[derive(Default)]
+struct Chunk {
+    batch: Batch,
+    aliases: Vec<Value>,
+    events: Vec<Value>,
+}
+
+impl Chunk {
+    fn add(&mut self, item: Item) -> Result<(), StoreError> {
+        match item {
+            Item::Record(record) => self.batch.records.push((record, None)),
+            Item::Alias { name, ask } => self.aliases.push(write::alias(&name, &ask, false)),
+            Item::History { ask, entry } => self.batch.history.push((ask, entry)),
+            Item::Job(job) => self.batch.jobs.push(JobChange::Put(job)),
+            Item::Event { number, event } => {
+                let row = json!({"number": number, "at": event.at, "body": encode(&event)?});
+                self.events.push(row);
+            }
+        }
+        Ok(())
+    }
+
+    async fn send(self, change: &Transaction<'_>) -> Result<(), BackupError> {
+        let mut argument = write::argument(&self.batch)?;
+        argument["aliases"] = self.aliases.into();
+        let refusal = change
+            .query_one(write::COMMIT, &[&encode(&argument)?])
+            .await?;
+        if refusal.try_get::<_, Option<&str>>(0)?.is_some() {
+            return Err(StoreError::Conflict.into());
+        }
+        let sql = "INSERT INTO events SELECT * FROM jsonb_populate_recordset(NULL::events, $1::text::jsonb)";
+        change.execute(sql, &[&encode(&self.events)?]).await?;
+        Ok(())
+    }
+}
+
+fn ask(row: &Row) -> Result<AskId, StoreError> {
+    let damaged = || StoreError::Unavailable("an ask's id is damaged".to_owned());
+    AskId::parse(row.try_get("ask")?).ok_or_else(damaged)
+}
+
+impl From<tokio_postgres::Error> for BackupError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        DatabaseError::from(error).into()
+    }
+}

@@ -1,0 +1,201 @@
+//! This process among the others: its heartbeat, the hints that it hears, and the shared clock.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+use askbridge_core::Timestamp;
+use tokio::sync::{broadcast, watch};
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+use tokio_postgres::{AsyncMessage, Client, Statement};
+
+use super::database::SESSION;
+use super::pool::ANSWER_WITHIN;
+use super::{Database, DatabaseError, bigint};
+use crate::{FORMAT, Hint};
+
+const BEAT_EVERY: Duration = Duration::from_secs(1);
+/// A node that has been silent for this long loses its jobs.
+const LIFE: Duration = Duration::from_secs(5);
+const RECONNECT_AFTER: Duration = Duration::from_millis(200);
+/// Well under PostgreSQL's limit. A longer hint is dropped, and polling finds its news.
+const LONGEST_PAYLOAD: usize = 4000;
+
+const BEAT: &str = "
+    WITH alive AS (
+        INSERT INTO nodes VALUES ($1, $2, millis() + $3)
+        ON CONFLICT (id) DO UPDATE SET epoch = excluded.epoch, until = excluded.until
+    ), lapsed AS (
+        DELETE FROM nodes WHERE id IN (
+            SELECT id FROM nodes WHERE id <> $1 AND until < millis() FOR UPDATE SKIP LOCKED
+        ) RETURNING pg_notify('askbridge', $4)
+    )
+    SELECT millis(), version FROM format";
+
+pub struct Node {
+    pub id: String,
+    pub hints: broadcast::Sender<Hint>,
+    epoch: AtomicI64,
+    /// What the database's clock is ahead of this machine's, in milliseconds.
+    offset: AtomicI64,
+    is_cut_off: watch::Sender<bool>,
+}
+
+/// The connection that listens and beats, so that a beat also shows that it still hears.
+struct Link {
+    client: Client,
+    beat: Statement,
+    _reader: Reader,
+}
+
+struct Reader(JoinHandle<()>);
+
+impl Node {
+    /// Returns after the first heartbeat, with the task that sends the rest.
+    pub async fn join(database: &Database) -> Result<(Arc<Self>, JoinHandle<()>), DatabaseError> {
+        let node = Arc::new(Self {
+            id: format!("{:016x}", RandomState::new().hash_one(SystemTime::now())),
+            hints: broadcast::channel(4096).0,
+            epoch: AtomicI64::new(0),
+            offset: AtomicI64::new(0),
+            is_cut_off: watch::Sender::new(false),
+        });
+        let link = node.link(database).await?;
+        let beating = Arc::clone(&node).keep_beating(database.clone(), link);
+        Ok((node, tokio::spawn(beating)))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from_millis(system_millis() + self.offset.load(SeqCst))
+    }
+
+    /// Returns at once if the last heartbeat failed, and otherwise when one does.
+    pub async fn cut_off(&self) {
+        drop(self.is_cut_off.subscribe().wait_for(|is| *is).await);
+    }
+
+    pub fn epoch(&self) -> i64 {
+        self.epoch.load(SeqCst)
+    }
+
+    /// For when this node no longer knows which jobs it holds. It counts from the next heartbeat.
+    pub fn give_up_claims(&self) {
+        self.epoch.fetch_add(1, SeqCst);
+    }
+
+    /// A hint as the other nodes get it.
+    pub fn payload(&self, hint: &Hint) -> Option<String> {
+        let payload = format!("{} {}", self.id, serde_json::to_string(hint).ok()?);
+        Some(payload).filter(|payload| payload.len() < LONGEST_PAYLOAD)
+    }
+
+    fn hear(&self, payload: &str) {
+        let Some((sender, hint)) = payload.split_once(' ') else {
+            return;
+        };
+        // Its own commits have been announced here already.
+        let is_news = |hint: &Hint| sender != self.id || *hint == Hint::Everything;
+        if let Some(hint) = serde_json::from_str(hint).ok().filter(is_news) {
+            drop(self.hints.send(hint));
+        }
+    }
+
+    async fn keep_beating(self: Arc<Self>, database: Database, mut link: Link) {
+        loop {
+            sleep(BEAT_EVERY).await;
+            let Err(error) = self.beat(&link).await else {
+                continue;
+            };
+            drop(link);
+            self.is_cut_off.send_replace(true);
+            tracing::error!(%error, "lost the database");
+            link = loop {
+                match self.link(&database).await {
+                    Ok(link) => break link,
+                    Err(_) => sleep(RECONNECT_AFTER).await,
+                }
+            };
+            self.is_cut_off.send_replace(false);
+            tracing::info!("the database is back");
+            drop(self.hints.send(Hint::Everything));
+        }
+    }
+
+    async fn link(self: &Arc<Self>, database: &Database) -> Result<Link, DatabaseError> {
+        let (client, mut connection) = database.dial().await?;
+        let node = Arc::clone(self);
+        let reader = Reader(tokio::spawn(async move {
+            while let Some(Ok(message)) =
+                std::future::poll_fn(|cx| connection.poll_message(cx)).await
+            {
+                if let AsyncMessage::Notification(notification) = message {
+                    node.hear(notification.payload());
+                }
+            }
+        }));
+        promptly(client.batch_execute(&format!("{SESSION} LISTEN askbridge"))).await?;
+        let link = Link {
+            beat: promptly(client.prepare(BEAT)).await?,
+            client,
+            _reader: reader,
+        };
+        self.beat(&link).await.map(|()| link)
+    }
+
+    async fn beat(&self, link: &Link) -> Result<(), DatabaseError> {
+        let (epoch, life) = (self.epoch(), bigint(LIFE.as_millis()));
+        let a_node_is_gone = self.payload(&Hint::Everything);
+        let sent = system_millis();
+        let row = promptly(
+            (link.client).query_one(&link.beat, &[&self.id, &epoch, &life, &a_node_is_gone]),
+        )
+        .await?;
+        let (theirs, format): (i64, i32) = (row.try_get(0)?, row.try_get(1)?);
+        let offset = corrected(self.offset.load(SeqCst), sent, theirs, system_millis());
+        self.offset.store(offset, SeqCst);
+        match format.unsigned_abs() {
+            newer if newer > FORMAT => Err(DatabaseError::Newer(newer)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// The offset nearest to `offset` by which the database read `theirs` between `sent` and
+/// `answered`. A slow round trip therefore moves nothing, and the clock does not jitter.
+fn corrected(offset: i64, sent: i64, theirs: i64, answered: i64) -> i64 {
+    offset.max(theirs - answered).min(theirs - sent)
+}
+
+fn system_millis() -> i64 {
+    Timestamp::from(SystemTime::now()).millis()
+}
+
+async fn promptly<T>(
+    call: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T, DatabaseError> {
+    match timeout(ANSWER_WITHIN, call).await {
+        Ok(result) => Ok(result?),
+        Err(_) => Err(DatabaseError::Other("it does not answer".to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::corrected;
+
+    #[test]
+    fn the_offset_moves_only_as_far_as_a_sample_proves() {
+        assert_eq!(corrected(0, 1000, 1001, 1002), 0);
+        assert_eq!(corrected(0, 1000, 61_001, 1002), 59_999);
+        assert_eq!(corrected(0, 61_000, 1001, 61_002), -59_999);
+        assert_eq!(corrected(59_999, 1000, 61_001, 9000), 59_999);
+    }
+}

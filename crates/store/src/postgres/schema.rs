@@ -1,0 +1,57 @@
+//! The tables, in the schema `askbridge`, and bringing them up to date.
+
+use tokio_postgres::{Client, GenericClient};
+
+use super::DatabaseError;
+use crate::FORMAT;
+
+/// The one at index N makes format N + 1 of format N. A released one never changes.
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+
+/// Nodes that start together take turns here. One that is paused in its turn is thrown out.
+const TAKE_TURN: &str = "
+    SET LOCAL idle_in_transaction_session_timeout = '20s';
+    SELECT pg_advisory_xact_lock(hashtext('askbridge schema'), 0)";
+
+pub async fn migrate(client: &mut Client) -> Result<(), DatabaseError> {
+    if format(client).await? == FORMAT {
+        return Ok(());
+    }
+    let encoding = client.query_one("SHOW server_encoding", &[]).await?;
+    if !matches!(encoding.try_get(0)?, "UTF8" | "SQL_ASCII") {
+        let reason = "its encoding cannot hold every text; create it with `createdb -E UTF8`";
+        return Err(DatabaseError::Other(reason.to_owned()));
+    }
+    let change = client.transaction().await?;
+    change.batch_execute(TAKE_TURN).await?;
+    let found = format(&change).await?;
+    if found == 0 {
+        // `IF NOT EXISTS` would need the right to create schemas even where this one exists.
+        let exists = "SELECT FROM pg_namespace WHERE nspname = 'askbridge'";
+        if change.query(exists, &[]).await?.is_empty() {
+            change.batch_execute("CREATE SCHEMA askbridge").await?;
+        }
+        let table = "CREATE TABLE askbridge.format AS SELECT 0 AS version";
+        change.batch_execute(table).await?;
+    }
+    for migration in &MIGRATIONS[found as usize..] {
+        change.batch_execute(migration).await?;
+    }
+    (change.batch_execute(&format!("UPDATE format SET version = {FORMAT}"))).await?;
+    Ok(change.commit().await?)
+}
+
+/// Zero where there are no tables yet. A newer format is an error.
+pub async fn format(client: &impl GenericClient) -> Result<u32, DatabaseError> {
+    let exists = "SELECT FROM pg_tables WHERE schemaname = 'askbridge' AND tablename = 'format'";
+    if client.query(exists, &[]).await?.is_empty() {
+        return Ok(0);
+    }
+    let row = client
+        .query_one("SELECT version FROM askbridge.format", &[])
+        .await?;
+    match row.try_get::<_, i32>(0)?.unsigned_abs() {
+        newer if newer > FORMAT => Err(DatabaseError::Newer(newer)),
+        found => Ok(found),
+    }
+}

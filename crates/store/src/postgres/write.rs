@@ -1,0 +1,147 @@
+//! A batch as the argument of `commit_batch` in `1.sql`, and purging.
+
+use askbridge_core::{AskId, Timestamp};
+use serde_json::{Value, json};
+
+use super::pool::{ANSWER_WITHIN, AT_LENGTH, Pool};
+use super::{PostgresStore, bigint};
+use crate::json::encode;
+use crate::{Batch, JobChange, Record, StoreError, Version, names};
+
+pub const COMMIT: &str = "SELECT commit_batch($1::text::jsonb)";
+const LARGE: usize = 256 * 1024;
+
+pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreError> {
+    let hints = batch.hints();
+    let mut argument = argument(batch)?;
+    argument["hints"] = hints
+        .iter()
+        .filter_map(|hint| store.node.payload(hint))
+        .collect();
+    let argument = encode(&argument)?;
+    let patience = match argument.len() > LARGE || !batch.removed.is_empty() {
+        true => AT_LENGTH,
+        false => ANSWER_WITHIN,
+    };
+    let rows = store
+        .pool
+        .run_within(patience, COMMIT, &[&argument])
+        .await?;
+    let refusal = rows.first().map(|row| row.try_get(0)).transpose()?;
+    match refusal.flatten() {
+        None => {
+            (hints.into_iter()).for_each(|hint| drop(store.node.hints.send(hint)));
+            Ok(())
+        }
+        Some("too_many_open") => Err(StoreError::TooManyOpen),
+        Some(name) => {
+            let taken = batch
+                .aliases
+                .iter()
+                .find(|(alias, _)| names::alias(alias) == name);
+            Err(taken.map_or(StoreError::Conflict, |(alias, _)| {
+                StoreError::AliasTaken(alias.clone())
+            }))
+        }
+    }
+}
+
+/// What is locked by name is sorted by name, so that two commits do not wait for each other.
+pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
+    let mut removed: Vec<_> = (batch.removed.iter())
+        .map(|(id, version)| (id.as_str(), version.0))
+        .collect();
+    removed.sort_unstable();
+    let mut records = each(&batch.records, record)?;
+    let mut aliases = each(&batch.aliases, |(given, ask)| {
+        Ok(alias(&names::alias(given), ask, given.is_unique()))
+    })?;
+    for rows in [&mut records, &mut aliases] {
+        rows.sort_by(|one, other| one["name"].as_str().cmp(&other["name"].as_str()));
+    }
+    let mut argument = json!({
+        "removed": removed,
+        "aliases": aliases,
+        "most_open": batch.most_open.as_ref().map(|(agent, most)| (names::digest(&[agent]), most)),
+        "history": each(&batch.history, |(ask, entry)| Ok(json!([ask, encode(entry)?])))?,
+        "jobs": each(&batch.jobs, job)?,
+        "events": each(&batch.events, |event| Ok(json!([event.at, encode(event)?])))?,
+    });
+    // Moved in, since `json!` would copy every attachment.
+    argument["records"] = records.into();
+    Ok(argument)
+}
+
+pub fn alias(name: &str, ask: &AskId, is_unique: bool) -> Value {
+    json!({"name": name, "ask": ask, "is_unique": is_unique})
+}
+
+fn record((record, replaces): &(Record, Option<Version>)) -> Result<Value, StoreError> {
+    let digest = |name: &String| names::digest(&[name]);
+    let mut row = match record {
+        Record::Ask(ask) => json!({
+            "status": ask.status().name(),
+            "agent": digest(&ask.agent),
+            "binding": digest(&ask.binding),
+            "context": ask.request.context.as_ref().map(digest),
+            "places": names::places(ask).collect::<Vec<_>>(),
+            "settled_at": ask.outcome.as_ref().map(|outcome| outcome.at),
+        }),
+        Record::Content(content) => json!({"owner": content.ask}),
+        _ => json!({"keep_until": record.keep_until()}),
+    };
+    row["name"] = names::record(&record.key()).into();
+    row["version"] = replaces.map_or(1, |old| old.0 + 1).into();
+    row["body"] = encode(record)?.into();
+    Ok(row)
+}
+
+fn job(change: &JobChange) -> Result<Value, StoreError> {
+    Ok(match change {
+        JobChange::Remove(task) => json!({"name": names::job(task)}),
+        JobChange::Put(job) => json!({
+            "name": names::job(&job.task),
+            "lane": names::lane(&job.lane),
+            "due": job.due,
+            "ask": job.task.ask(),
+            "body": encode(job)?,
+        }),
+    })
+}
+
+fn each<T>(
+    items: &[T],
+    row: impl Fn(&T) -> Result<Value, StoreError>,
+) -> Result<Vec<Value>, StoreError> {
+    items.iter().map(row).collect()
+}
+
+pub async fn purge(pool: &Pool, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
+    let sql = "
+        DELETE FROM records WHERE name = ANY (ARRAY(
+            SELECT name FROM records WHERE keep_until < $1
+            ORDER BY keep_until LIMIT $2 FOR UPDATE SKIP LOCKED
+        )) RETURNING true";
+    Ok(pool
+        .run_within(AT_LENGTH, sql, &[&now.millis(), &bigint(limit)])
+        .await?
+        .len())
+}
+
+pub async fn purge_events(
+    pool: &Pool,
+    before: Timestamp,
+    limit: usize,
+) -> Result<usize, StoreError> {
+    let sql = "
+        DELETE FROM events WHERE number = ANY (ARRAY(
+            SELECT number FROM (
+                SELECT number, max(at) OVER (ORDER BY number) AS latest
+                FROM (SELECT number, at FROM events ORDER BY number LIMIT $2) AS first
+            ) AS running WHERE latest < $1
+        )) RETURNING true";
+    Ok(pool
+        .run_within(AT_LENGTH, sql, &[&before.millis(), &bigint(limit)])
+        .await?
+        .len())
+}

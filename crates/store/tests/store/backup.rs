@@ -1,0 +1,155 @@
+//! Exports of sled, and imports into it. The `postgres` end-to-end suite moves between back ends.
+
+use askbridge_core::Status;
+use askbridge_store::backup::{self, BackupError, Reader};
+use askbridge_store::{Alias, Batch, Content, Lane, Query, Record, SledStore, Store};
+use askbridge_testkit::store_suite::samples::*;
+use futures::{Stream, TryStreamExt};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+use tempfile::TempDir;
+
+use crate::setup;
+
+fn exporting(store: &Arc<SledStore>) -> impl Stream<Item = Result<Vec<u8>, BackupError>> + use<> {
+    let store = Arc::clone(store);
+    backup::stream(async move |mut out| store.export(&mut out).await.map(|()| out))
+}
+
+async fn export(store: &Arc<SledStore>) -> String {
+    String::from_utf8(exporting(store).try_concat().await.unwrap()).unwrap()
+}
+
+async fn import(folder: &Path, mut file: &[u8]) -> Result<(), BackupError> {
+    SledStore::import(folder, &mut Reader::open(&mut file).await?).await
+}
+
+/// Without the header and the trailer, which hold the time.
+fn items(file: &str) -> Vec<&str> {
+    let lines: Vec<&str> = file.lines().collect();
+    lines[1..lines.len() - 1].to_vec()
+}
+
+async fn filled(asks: u32) -> (TempDir, Arc<SledStore>) {
+    let (folder, store) = setup().await;
+    let commits = (1..=asks).map(|number| store.commit(opening(number)));
+    futures::future::try_join_all(commits).await.unwrap();
+    (folder, Arc::new(store))
+}
+
+fn content(number: u32, bytes: usize) -> Batch {
+    let content = Content {
+        ask: id(number),
+        index: 0,
+        base64: "A".repeat(bytes),
+    };
+    Batch {
+        records: vec![(Record::Content(content), None)],
+        ..Batch::default()
+    }
+}
+
+#[tokio::test]
+async fn an_import_gives_back_everything_and_keeps_cursors() {
+    let (_folder, old) = filled(3).await;
+    old.commit(content(1, 50_000)).await.unwrap();
+    save(&*old, settled(ask(2), Status::Expired, 5)).await;
+    let (file, events) = (export(&old).await, old.events(None, 9).await.unwrap());
+    old.commit(opening(4)).await.unwrap();
+    let from_the_lost_future = old.latest_cursor().await.unwrap();
+
+    let folder = TempDir::new().unwrap();
+    import(folder.path(), file.as_bytes()).await.unwrap();
+    let new = Arc::new(SledStore::open(folder.path()).unwrap());
+    assert_eq!(items(&export(&new).await), items(&file));
+    assert_eq!(items(&file).len(), 3 * 5 + 1);
+    assert_eq!(new.open_count().await, Ok(2));
+    assert_eq!(new.find(&Alias::Code(ask(3).code)).await, Ok(Some(id(3))));
+    assert_eq!(
+        new.events(Some(&events[0].0), 9).await.unwrap(),
+        events[1..]
+    );
+    let claim = new
+        .claim(&Lane::Timers, at(0), Duration::ZERO, 9)
+        .await
+        .unwrap();
+    assert_eq!(claim.jobs.iter().filter(|job| job.interrupted).count(), 3);
+    new.commit(opening(5)).await.unwrap();
+    let news = new.events(Some(&from_the_lost_future), 9).await.unwrap();
+    assert_eq!(news[0].1, event(5));
+}
+
+#[tokio::test]
+async fn an_export_is_of_one_moment_and_holds_up_no_commit() {
+    // Enough that the export waits for its reader, with several pages to go.
+    let (_folder, store) = filled(900).await;
+    let before = export(&store).await;
+    let mut slow = Box::pin(exporting(&store));
+    let mut file = slow.try_next().await.unwrap().unwrap();
+    for number in [1, 450, 899] {
+        save(&*store, settled(ask(number), Status::Answered, 1)).await;
+        let version = load(&*store, id(number + 1)).await.unwrap().version;
+        let batch = Batch {
+            removed: vec![(id(number + 1), version)],
+            ..opening(1000 + number)
+        };
+        store.commit(batch).await.unwrap();
+    }
+    store.purge_events(at(1), 800).await.unwrap();
+    file.extend(slow.try_concat().await.unwrap());
+    assert!(items(std::str::from_utf8(&file).unwrap()) == items(&before));
+}
+
+#[tokio::test]
+async fn a_file_that_is_not_whole_imports_nothing() {
+    let file = export(&filled(2).await.1).await;
+    let lines: Vec<&str> = file.split_inclusive('\n').collect();
+    let cases = [
+        (String::new(), "not a file that"),
+        ("{}\n".to_owned(), "not a file that"),
+        (lines[0].to_owned(), "cut short after line 1"),
+        (lines[..lines.len() - 1].concat(), "cut short after line 11"),
+        (file[..file.len() / 2].to_owned(), "cut short"),
+        (file[..file.len() - 2].to_owned(), "cut short"),
+        (file.replace(lines[3], ""), "checksum"),
+        (file.replace("deployer", "deplorer"), "checksum"),
+        (file.repeat(2), "checksum"),
+        (
+            file.replace(lines[3], "secret\n"),
+            "line 4 of the file is damaged",
+        ),
+        (file.replace("\"format\":1", "\"format\":2"), "has format 2"),
+    ];
+    let folder = TempDir::new().unwrap();
+    for (bad, reason) in cases {
+        let error = import(folder.path(), bad.as_bytes()).await.unwrap_err();
+        assert!(error.to_string().contains(reason), "{reason}: {error}");
+    }
+    let store = SledStore::open(folder.path()).unwrap();
+    let all = Query {
+        limit: 9,
+        ..Query::default()
+    };
+    assert_eq!(store.list(&all).await, Ok(vec![]));
+    assert!(!folder.path().join("importing").exists());
+}
+
+#[tokio::test]
+async fn a_store_that_is_in_use_or_holds_asks_is_left_alone() {
+    let file = export(&filled(2).await.1).await;
+    let (folder, store) = filled(1).await;
+    let refusal = async || {
+        import(folder.path(), file.as_bytes())
+            .await
+            .unwrap_err()
+            .to_string()
+    };
+    assert!(refusal().await.contains("askbridge stop"));
+    drop(store);
+    assert!(refusal().await.contains("already holds asks"));
+    assert_eq!(
+        SledStore::open(folder.path()).unwrap().open_count().await,
+        Ok(1)
+    );
+}
