@@ -26,6 +26,11 @@ pub trait Adapter: Send + Sync + 'static {
     /// reconnect, which must close the socket. A connection that goes silent must be noticed.
     async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError;
 
+    /// Whether several nodes may listen at once, each getting a share of the input.
+    fn listens_on_every_node(&self) -> bool {
+        false
+    }
+
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError>;
 
     /// Posts a file, with `message` as its caption: two short lines, and no controls. After an

@@ -28,6 +28,8 @@ struct Run<'a> {
     claimed: &'a Claimed,
     ask: Ask,
     index: usize,
+    /// The connection's, when the run began.
+    reign: Option<Timestamp>,
 }
 
 impl Engine {
@@ -47,6 +49,7 @@ impl Engine {
             claimed,
             ask: stored.value,
             index,
+            reign: line.connection.reign(),
         };
         if claimed.interrupted {
             return run.report(Report::Unsure { error: None }).await;
@@ -249,6 +252,13 @@ impl Run<'_> {
     }
 
     async fn retry(&self, error: &ChannelError) -> Result<Next, StoreError> {
+        if self.reign.is_none() || self.reign != self.line.connection.reign() {
+            // Another node may have finished the job since, so a retry alone would mend nothing.
+            return match error.kind {
+                ErrorKind::Uncertain => self.report(Report::Unsure { error: None }).await,
+                _ => Ok(Next::At(self.claimed.job.due)),
+            };
+        }
         let settled_at = self.ask.outcome.as_ref().map(|outcome| outcome.at);
         if settled_at.is_some_and(|at| self.engine.now().since(at) > GIVE_UP_CLOSING) {
             return self.give_up(error).await;
@@ -272,15 +282,28 @@ impl Run<'_> {
         self.engine.apply(&self.ask.id, &command).await.map(drop)
     }
 
+    /// Whether another node has edited the same message meanwhile. Nobody knows which came last.
+    fn has_raced(&self, report: &Report, today: &Ask) -> bool {
+        let (Report::Edited { id, .. }, Some(_)) = (report, self.engine.store.peers()) else {
+            return false;
+        };
+        let shows = |ask: &Ask| ask.deliveries[self.index].message(id).map(|m| m.shows);
+        shows(today) != shows(&self.ask)
+    }
+
     /// Records a step, and in the same commit keeps the job if the card needs another.
     async fn report(&self, report: Report) -> Result<Next, StoreError> {
         let (engine, delivery) = (self.engine, self.index);
         let keeps_attempts = matches!(report, Report::NothingFound);
-        let command = Command::Report { delivery, report };
         until_committed(|| async {
             let Some(stored) = engine.load_ask(&self.ask.id).await? else {
                 return Ok(Next::Done);
             };
+            let report = match self.has_raced(&report, &stored.value) {
+                true => Report::Unsure { error: None },
+                false => report.clone(),
+            };
+            let command = Command::Report { delivery, report };
             let mut decided = engine.decide(stored, &command, Batch::default()).await?;
             // A fruitless search is part of a retry, and must not reset its back-off.
             if keeps_attempts {

@@ -10,11 +10,12 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::pace::Gate;
+use crate::standing::Standing;
 use crate::{ConnectionSettings, lock};
 
 /// The longest that input waits for a call to return, well inside a platform's three seconds.
-const REVEAL_WAIT: Duration = Duration::from_secs(2);
-const CONNECTING: &str = "connecting";
+pub const REVEAL_WAIT: Duration = Duration::from_secs(2);
+pub const CONNECTING: &str = "connecting";
 
 pub struct Connection {
     pub name: String,
@@ -27,6 +28,8 @@ pub struct Connection {
     pub recheck: Notify,
     /// Cancelled when it leaves the configuration, or another takes its name.
     pub retired: CancellationToken,
+    /// `None` where the store has no other nodes.
+    pub standing: Option<Standing>,
     state: Mutex<State>,
     /// By chat: a call in flight that is showing people a new question.
     reveals: Mutex<HashMap<String, CancellationToken>>,
@@ -54,7 +57,7 @@ pub struct Reveal<'a> {
 }
 
 impl Connection {
-    pub fn new(settings: ConnectionSettings, now: Timestamp) -> Self {
+    pub fn new(settings: ConnectionSettings, standing: Option<Standing>, now: Timestamp) -> Self {
         let pace = settings.adapter.capabilities().connection_pace;
         Self {
             name: settings.name,
@@ -64,6 +67,7 @@ impl Connection {
             restart: Notify::new(),
             recheck: Notify::new(),
             retired: CancellationToken::new(),
+            standing,
             state: Mutex::new(State {
                 health: Health::down(CONNECTING),
                 behind_since: Some(now),
@@ -73,7 +77,33 @@ impl Connection {
         }
     }
 
+    /// When this node became the one that makes the calls. `None` if it is not that one.
+    pub fn reign(&self) -> Option<Timestamp> {
+        (self.standing.as_ref()).map_or(Some(Timestamp::EPOCH), Standing::reign)
+    }
+
+    /// Of this node's listener, or of the leader's where only that one listens.
     pub fn health(&self) -> Health {
+        let standing = (self.standing.as_ref()).filter(|_| !self.adapter.listens_on_every_node());
+        (standing.and_then(Standing::leader_health)).unwrap_or_else(|| self.own_health())
+    }
+
+    /// Since when the store has been there for this connection, and its leader with it.
+    pub fn steady_since(&self, now: Timestamp) -> Timestamp {
+        (self.standing.as_ref()).map_or(Timestamp::EPOCH, |standing| standing.steady_since(now))
+    }
+
+    /// Since when a reply sent by `deadline` may be unread, here or at the leader.
+    pub fn unread_since(&self, deadline: Timestamp, now: Timestamp) -> Option<Timestamp> {
+        let listens = self.reign().is_some() || self.adapter.listens_on_every_node();
+        let here = self.behind_since().filter(|_| listens);
+        let there = (self.standing.as_ref())
+            .and_then(|standing| standing.leader_behind_since(deadline, now));
+        here.max(there)
+            .map(|since| since.max(self.steady_since(now)))
+    }
+
+    pub fn own_health(&self) -> Health {
         lock(&self.state).health.clone()
     }
 

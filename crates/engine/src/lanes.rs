@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 
 use crate::clock::TICK;
 use crate::connection::Connection;
@@ -55,13 +56,18 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
                 workers.retain(|_, worker| !worker.task.is_finished());
                 engine.store.lanes().await.unwrap_or_default()
             }
+            () = engine.survey.notified() => {
+                survey.reset_immediately();
+                continue;
+            }
             hint = hints.recv() => match hint {
                 Ok(Hint::Ask(id)) => {
                     engine.waiters.wake(&id);
                     continue;
                 }
                 Ok(Hint::Lane(lane)) => vec![lane],
-                Ok(Hint::Everything) | Err(RecvError::Lagged(_)) => {
+                missed @ (Ok(Hint::Everything) | Err(RecvError::Lagged(_))) => {
+                    engine.upsets.send_if_modified(|()| missed.is_ok());
                     engine.waiters.wake_all();
                     survey.reset_immediately();
                     continue;
@@ -88,9 +94,9 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
 
 /// A stop ends a wait at once, and lets a job that has begun finish.
 async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
-    let mut line = Line::of(&engine, &lane);
+    let (mut line, mut vacant_since) = (Line::of(&engine, &lane), None);
     loop {
-        let next = next_jobs(&engine, &lane, &mut line, &wake);
+        let next = next_jobs(&engine, &lane, &mut line, &mut vacant_since, &wake);
         let Some(Some(jobs)) = engine.stopping.run_until_cancelled(next).await else {
             return;
         };
@@ -107,11 +113,13 @@ async fn work(engine: Arc<Engine>, lane: Lane, wake: Arc<Notify>) {
     }
 }
 
-/// `None` once the lane has been idle for a while. Keeps `line` on today's connection.
+/// `None` once the lane has been idle for a while, or is another node's.
+/// Keeps `line` on today's connection.
 async fn next_jobs(
     engine: &Engine,
     lane: &Lane,
     line: &mut Option<Line>,
+    vacant_since: &mut Option<Instant>,
     wake: &Notify,
 ) -> Option<Vec<Claimed>> {
     // A nap does not count the time that the machine sleeps, and a deadline does.
@@ -129,6 +137,9 @@ async fn next_jobs(
         }
         if let Some(webhook) = engine.webhook_of(lane) {
             webhook.ready().await;
+        }
+        if !engine.may_run(lane, vacant_since).await {
+            return None;
         }
         let claim = engine.store.claim(lane, engine.now(), LEASE, limit).await;
         if (line.as_ref()).is_none_or(|line| line.connection.retired.is_cancelled()) {
@@ -191,6 +202,12 @@ impl Line {
     ) -> Result<T, ChannelError> {
         self.gate.pass().await;
         self.connection.gate.pass().await;
+        if self.connection.reign().is_none() {
+            return Err(ChannelError::new(
+                ErrorKind::NotSent,
+                "this node lost its lease",
+            ));
+        }
         let result = call.await;
         if let Err(error) = &result {
             tracing::debug!(connection = self.connection.name, %error, "a call failed");

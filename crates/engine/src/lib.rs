@@ -6,6 +6,7 @@ mod cards;
 mod catch_up;
 mod client_ids;
 mod clock;
+mod cluster;
 mod commands;
 mod commit;
 mod connection;
@@ -25,6 +26,7 @@ mod receipts;
 mod reconfigure;
 mod seats;
 mod sign_ins;
+mod standing;
 mod terms;
 mod timers;
 mod tools;
@@ -41,7 +43,7 @@ use askbridge_store::{Store, StoreError};
 use askbridge_webhook::Sender;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -83,6 +85,10 @@ pub struct Engine {
     dice: Mutex<(StdRng, ulid::Generator)>,
     /// Lets one ask at a time hold the contents of its uploads in memory.
     attaching: tokio::sync::Mutex<()>,
+    /// Has the lanes listed now.
+    survey: Notify,
+    /// Changes when another node has left, or the store is back.
+    upsets: watch::Sender<()>,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
@@ -126,9 +132,14 @@ impl Engine {
             metrics: Metrics::default(),
             dice: Mutex::new((StdRng::seed_from_u64(settings.seed), ulid::Generator::new())),
             attaching: tokio::sync::Mutex::default(),
+            survey: Notify::new(),
+            upsets: watch::Sender::new(()),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
+        if engine.store.peers().is_some() {
+            tracing::info!("sharing the store with other nodes");
+        }
         engine.set_webhooks(settings.webhooks);
         let hints = engine.store.hints();
         (settings.connections.into_iter()).for_each(|connection| engine.connect(connection));

@@ -30,7 +30,10 @@ struct Cards {
 impl Door {
     pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
         let (place, _) = self.locate(&message.place).await?;
-        let is_settled = self.connection.revealed(&place.chat).await;
+        let is_settled = self.connection.revealed(&place.chat).await
+            && (self.engine)
+                .revealed_elsewhere(&self.connection, &place.chat, message.stamp.at)
+                .await?;
         until_committed(|| self.judge(message, is_settled)).await
     }
 

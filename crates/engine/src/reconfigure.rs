@@ -6,7 +6,8 @@ use askbridge_core::{Command, Directory, Status, Verdict};
 use askbridge_store::{Query, StoreError};
 
 use crate::connection::Connection;
-use crate::{ConnectionSettings, Engine, listen, lock};
+use crate::standing::Standing;
+use crate::{ConnectionSettings, Engine, cluster, lock};
 
 const PAGE: usize = 100;
 
@@ -19,13 +20,14 @@ impl Engine {
 
     /// Starts a connection, in place of any other of its name.
     pub fn connect(self: &Arc<Self>, settings: ConnectionSettings) {
-        let connection = Arc::new(Connection::new(settings, self.now()));
+        let standing = (self.store.peers()).map(|_| Standing::new(Arc::clone(&self.clock)));
+        let connection = Arc::new(Connection::new(settings, standing, self.now()));
         let name = connection.name.clone();
         if let Some(old) = lock(&self.connections).insert(name, Arc::clone(&connection)) {
             old.retired.cancel();
         }
         let retired = connection.retired.clone();
-        let listening = listen::run(Arc::clone(self), connection);
+        let listening = cluster::attend(Arc::clone(self), connection);
         self.spawn_until_stopped(async move {
             retired.run_until_cancelled(listening).await;
         });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::Backlog;
-use askbridge_core::{Ask, AskId, Command, Delivery, DeliveryState, Timestamp};
+use askbridge_core::{Ask, AskId, Command, DeliveryState, Timestamp};
 use askbridge_store::StoreError;
 
 use crate::clock::TICK;
@@ -69,26 +69,27 @@ impl Engine {
             return false;
         };
         let woke_at = self.woke_at(now);
-        let may_have_card = |delivery: &&Delivery| {
-            delivery.mains().next().is_some()
-                || (ask.created_at < woke_at && delivery.state == DeliveryState::Queued)
-        };
-        let cards = ask.deliveries.iter().filter(may_have_card);
+        let cards = ask.deliveries.iter();
         let mut cards =
             cards.filter_map(|d| Some((d, self.connection(&d.destination.connection)?)));
-        // A connection that keeps reconnecting cannot put expiry off for ever.
-        now < deadline.max(woke_at) + CATCH_UP
-            && cards.any(
-                |(delivery, connection)| match connection.adapter.capabilities().backlog {
-                    // The search may yet find a card, with replies under it.
-                    Backlog::History
-                        if delivery.unsure && delivery.state == DeliveryState::Queued =>
-                    {
-                        true
-                    }
-                    Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
-                    _ => (connection.behind_since()).is_some_and(|since| now < since + CATCH_UP),
-                },
-            )
+        cards.any(|(delivery, connection)| {
+            // A time without the store, or without a leader, is as good as a sleep.
+            let woke_at = woke_at.max(connection.steady_since(now));
+            // A follower cannot tell whether the leader died in the middle of a post.
+            let may_be_unrecorded = ask.created_at < woke_at || connection.reign().is_none();
+            let may_have_card = delivery.mains().next().is_some()
+                || (may_be_unrecorded && delivery.state == DeliveryState::Queued);
+            let may_be_unread = match connection.adapter.capabilities().backlog {
+                // The search may yet find a card, with replies under it.
+                Backlog::History if delivery.unsure && delivery.state == DeliveryState::Queued => {
+                    true
+                }
+                Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
+                _ => (connection.unread_since(deadline, now))
+                    .is_some_and(|since| now < since + CATCH_UP),
+            };
+            // A connection that keeps reconnecting cannot put expiry off for ever.
+            may_have_card && may_be_unread && now < deadline.max(woke_at) + CATCH_UP
+        })
     }
 }

@@ -54,6 +54,10 @@ impl Adapter for Relay {
         }
     }
 
+    fn listens_on_every_node(&self) -> bool {
+        true
+    }
+
     async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError {
         inlet.receiving();
         std::future::pending().await

@@ -84,6 +84,10 @@ impl Adapter for Slack {
         }
     }
 
+    fn listens_on_every_node(&self) -> bool {
+        true
+    }
+
     async fn listen(&self, inlet: Arc<dyn Inlet>) -> ChannelError {
         listen::listen(&self.api, inlet.as_ref(), self.silence_limit).await
     }
