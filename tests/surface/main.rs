@@ -1,5 +1,6 @@
 //! The real binary through its HTTP API, its commands and its configuration.
 
+mod backup;
 mod commands;
 mod configuration;
 mod data_folder;

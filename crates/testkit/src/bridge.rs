@@ -141,6 +141,36 @@ impl Bridge {
         command
     }
 
+    /// What `export` writes, which must succeed.
+    pub async fn export(&self) -> Vec<u8> {
+        let output = self
+            .command(&["export"])
+            .output()
+            .await
+            .expect("the binary");
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
+    }
+
+    /// What `import` says of this file.
+    pub async fn import(&self, file: &[u8]) -> Result<String, String> {
+        let path = self.home().join("export.jsonl");
+        fs::write(&path, file).expect("a writable scratch folder");
+        let mut command = self.command(&["import"]);
+        command.stdin(File::open(path).expect("the file"));
+        let output = command.output().await.expect("the binary");
+        let said = String::from_utf8_lossy(&output.stderr).into_owned();
+        if output.status.success() {
+            Ok(said)
+        } else {
+            Err(said)
+        }
+    }
+
     pub fn api(&self, token: &str) -> Api {
         Api::new(&self.url(), token)
     }
@@ -148,6 +178,10 @@ impl Bridge {
     /// The same across restarts.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
     }
 
     pub fn home(&self) -> &Path {
@@ -188,7 +222,7 @@ impl Drop for Bridge {
 
 /// Below the range that the kernel hands out, so that nothing takes it during a restart.
 /// Holding the UDP port of the same number keeps other tests from choosing it meanwhile.
-fn free_port() -> (u16, UdpSocket) {
+pub fn free_port() -> (u16, UdpSocket) {
     loop {
         let port = rand::random_range(10_000..32_000);
         if let Ok(reservation) = UdpSocket::bind(("127.0.0.1", port))

@@ -18,7 +18,7 @@ mod upload;
 mod world;
 
 pub use api::{Api, Reply};
-pub use bridge::Bridge;
+pub use bridge::{Bridge, free_port};
 pub use stand_in::{Chat, Say, SayKind, StandIn, User, drop_connection, serve};
 pub use team::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, CY_TOKEN, OTHER_AGENT_TOKEN, Platform, Team};
 pub use world::{

@@ -1,5 +1,6 @@
 //! Chores: the demo, the end-to-end suites, and the checks that take too long for CI.
 
+mod cluster;
 mod demo;
 mod e2e;
 mod fuzz;
@@ -36,6 +37,8 @@ enum Task {
     Fetch,
     /// Kill the bridge again and again under load, then check that nothing was lost
     Soak(soak::Options),
+    /// The same on three nodes, which are also paused, while PostgreSQL restarts
+    ClusterSoak(soak::cluster::Options),
     /// Run the engine under a virtual clock and seeded faults
     #[command(disable_help_flag = true)]
     Sim {
@@ -78,6 +81,7 @@ async fn run(task: Task) -> Result<()> {
         Task::Fetch => e2e::fetch(&workspace()?),
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
+        Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,
         Task::Soak(options) => soak::run(&workspace()?, &options).await,
     }
 }

@@ -150,7 +150,6 @@ impl Arguments {
             Command::Check => check(&file_to_check(config)?)?,
             Command::Export => backup::export(config).await?,
             Command::Import => backup::import(config).await?,
-            Command::Check => check(config::locate(config)?)?,
         }
         Ok(Exit::Success)
     }

@@ -8,6 +8,7 @@ mod judges;
 mod lint;
 mod mcp;
 mod openapi;
+mod postgres;
 mod python_client;
 mod receipts;
 mod rpc_replay;
@@ -37,6 +38,16 @@ const SUITES: &[Suite] = &[
         name: "mcp",
         about: "The official MCP SDKs get pressed answers, prompt and late, on both transports",
         run: |workspace| mcp::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "postgres",
+        about: "The store suite on PostgreSQL, several nodes, takeovers, outages and moving",
+        run: |workspace| postgres::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "cluster-soak",
+        about: "Three nodes under load, through one fault of each kind",
+        run: |workspace| postgres::soak(workspace).boxed_local(),
     },
     Suite {
         name: "python",

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use askbridge_testkit::{ANA_TOKEN, Api, Bridge, Platform, Reply, Say, Team};
+use askbridge_testkit::{ANA_TOKEN, Api, Platform, Reply, Say, Team};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -23,6 +23,14 @@ pub struct Audit {
     pub copies: usize,
 }
 
+/// What accounts for extra copies of cards. Each can catch one post in each of three chats.
+pub struct Excuses {
+    /// These leave a post unrecorded, which only Telegram cannot find again.
+    pub interruptions: usize,
+    /// These send a post late, after another node has looked for it and posted again.
+    pub pauses: usize,
+}
+
 struct Auditor<'a> {
     team: &'a Team,
     admin: Api,
@@ -30,11 +38,11 @@ struct Auditor<'a> {
     faults: Vec<String>,
 }
 
-pub async fn run(team: &Team, bridge: &Bridge, stories: Vec<Story>, kills: u32) -> Audit {
-    let agents = load::agents(bridge);
+pub async fn run(team: &Team, url: &str, stories: Vec<Story>, excuses: Excuses) -> Audit {
+    let agents = load::agents(url);
     let mut auditor = Auditor {
         team,
-        admin: bridge.api(ANA_TOKEN),
+        admin: Api::new(url, ANA_TOKEN),
         cases: stories.into_iter().map(Case::new).collect(),
         faults: Vec::new(),
     };
@@ -56,10 +64,17 @@ pub async fn run(team: &Team, bridge: &Bridge, stories: Vec<Story>, kills: u32) 
     }
     auditor.converge(check::recorded_cards).await;
     let copies = auditor.use_open_copies().await;
-    // A kill can strand one post in each of the three chats.
-    if copies > 3 * kills as usize {
-        let fault = format!("{kills} kills cannot explain {copies} open copies on Telegram");
+    let Excuses {
+        interruptions,
+        pauses,
+    } = excuses;
+    if copies > 3 * interruptions {
+        let fault =
+            format!("{interruptions} faults cannot explain {copies} open copies on Telegram");
         auditor.faults.push(fault);
+    }
+    if auditor.cases.iter().flat_map(check::single_cards).count() > 3 * pauses {
+        auditor.report(check::single_cards);
     }
     auditor.converge(check::used_copies).await;
 

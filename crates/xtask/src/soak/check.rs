@@ -70,19 +70,10 @@ pub fn outcome(case: &Case) -> Vec<String> {
         faults.push(format!("one key, but not one ask ({} listed)", case.listed));
     }
 
-    let outcome = |ask: &Value| {
-        let keys = [
-            "status",
-            "answers",
-            "answered_by",
-            "defaults",
-            "resolved_at",
-        ];
-        json!(keys.map(|key| &ask[key]))
-    };
-    let differs = |seen: &&Value| seen["status"] != "pending" && outcome(seen) != outcome(ask);
+    let differs =
+        |seen: &&Value| seen["status"] != "pending" && outcome_of(seen) != outcome_of(ask);
     if let Some(seen) = story.sightings.iter().find(differs) {
-        let (then, now) = (outcome(seen), outcome(ask));
+        let (then, now) = (outcome_of(seen), outcome_of(ask));
         faults.push(format!("two outcomes: {then}, and later {now}"));
     }
     let events = case.history.iter().map(|entry| &entry["event"]);
@@ -104,12 +95,23 @@ pub fn outcome(case: &Case) -> Vec<String> {
         _ => story.attempts.iter().any(|attempt| case.won(attempt)),
     };
     if !has_cause {
-        faults.push(format!("nobody gave this outcome: {}", outcome(ask)));
+        faults.push(format!("nobody gave this outcome: {}", outcome_of(ask)));
     }
     faults
 }
 
-/// Every card that the bridge knows of is closed, and only Telegram has copies.
+pub fn outcome_of(ask: &Value) -> Value {
+    let keys = [
+        "status",
+        "answers",
+        "answered_by",
+        "defaults",
+        "resolved_at",
+    ];
+    json!(keys.map(|key| &ask[key]))
+}
+
+/// Every card that the bridge knows of is closed.
 pub fn recorded_cards(case: &Case) -> Vec<String> {
     let mut faults = Vec::new();
     let deliveries = case.ask["deliveries"].as_array().into_iter().flatten();
@@ -117,9 +119,6 @@ pub fn recorded_cards(case: &Case) -> Vec<String> {
         let (name, cards) = (chat.connection, &chat.cards);
         if delivery["state"] == "sent" && cards.iter().all(is_open) {
             faults.push(format!("sent to {name}, where no card is closed"));
-        }
-        if cards.len() > 1 && !chat.allows_copies {
-            faults.push(format!("{} cards on {name}", cards.len()));
         }
         for card in cards {
             let was_pressed = case.story.attempts.iter().any(|attempt| {
@@ -133,6 +132,14 @@ pub fn recorded_cards(case: &Case) -> Vec<String> {
         }
     }
     faults
+}
+
+/// Only Telegram has copies.
+pub fn single_cards(case: &Case) -> Vec<String> {
+    let doubled = (case.chats.iter()).filter(|chat| chat.cards.len() > 1 && !chat.allows_copies);
+    doubled
+        .map(|chat| format!("{} cards on {}", chat.cards.len(), chat.connection))
+        .collect()
 }
 
 /// Once each has been used, the copies are closed too.

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, OTHER_AGENT_TOKEN, Platform, Reply, Say, Shown,
-    Team,
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, OTHER_AGENT_TOKEN, Platform, Reply, Say, Shown, Team,
 };
+use futures::FutureExt;
 use futures::future::join_all;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -18,7 +18,6 @@ use tokio::time::sleep;
 use super::cards::is_card;
 use super::plan::{Move, Plan, Way, label};
 
-const WORKERS: usize = 8;
 const MOST_ASKS: usize = 50_000;
 const PATIENCE: Duration = Duration::from_secs(90);
 const PAUSE: Duration = Duration::from_millis(25);
@@ -39,6 +38,8 @@ pub struct Story {
     pub attempts: Vec<Attempt>,
     /// Requests that were sent, and cut off by a kill.
     pub cut_off: usize,
+    /// Requests that got a 503.
+    pub unavailable: usize,
     /// Replies that no kill excuses.
     pub surprises: Vec<String>,
 }
@@ -65,18 +66,22 @@ struct Cast {
 }
 
 impl Load {
-    pub fn start(seed: u64, team: &Team, bridge: &Bridge) -> Self {
+    pub fn start(seed: u64, team: &Team, url: &str, workers: usize) -> Self {
         let cast = Arc::new(Cast {
             seed,
             platforms: team.platforms.clone(),
-            agents: agents(bridge),
-            ana: bridge.api(ANA_TOKEN),
-            bo: bridge.api(BO_TOKEN),
+            agents: agents(url),
+            ana: Api::new(url, ANA_TOKEN),
+            bo: Api::new(url, BO_TOKEN),
             next: AtomicUsize::new(0),
             stopping: AtomicBool::new(false),
         });
-        let workers = (0..WORKERS).map(|_| cast.clone().work()).collect();
+        let workers = (0..workers).map(|_| cast.clone().work()).collect();
         Self { cast, workers }
+    }
+
+    pub fn begun(&self) -> usize {
+        self.cast.next.load(Ordering::Relaxed)
     }
 
     /// Lets the asks in hand run their course, for which the bridge must be up.
@@ -91,8 +96,8 @@ impl Load {
     }
 }
 
-pub fn agents(bridge: &Bridge) -> [Api; 2] {
-    [AGENT_TOKEN, OTHER_AGENT_TOKEN].map(|token| bridge.api(token))
+pub fn agents(url: &str) -> [Api; 2] {
+    [AGENT_TOKEN, OTHER_AGENT_TOKEN].map(|token| Api::new(url, token))
 }
 
 /// The request that makes the ask, or finds it again.
@@ -125,7 +130,11 @@ impl Cast {
 
         let wait = Api::path(&ask, "?wait=1");
         let waiter = Reply::to(self.agents[plan.agent].request(Method::GET, &wait));
-        let moves = join_all(plan.moves.iter().map(|made| self.make(&plan, &ask, *made)));
+        let is_moved = AtomicBool::new(false);
+        let moves = join_all(plan.moves.iter().map(|made| {
+            let making = self.make(&plan, &ask, *made, &is_moved);
+            making.inspect(|_| is_moved.store(true, Ordering::Relaxed))
+        }));
         let (waited, made) = tokio::join!(waiter, moves);
         calls.push(waited);
 
@@ -141,25 +150,35 @@ impl Cast {
     /// Repeats the request until there is a reply, and returns the calls that reached the bridge.
     async fn create(&self, plan: &Plan) -> Vec<Call> {
         let (mut calls, began) = (Vec::new(), Instant::now());
-        while began.elapsed() < PATIENCE && !calls.last().is_some_and(Call::is_ok) {
-            match Reply::to(creation(&self.agents, plan)).await {
-                Err(error) if error.is_connect() => sleep(PAUSE).await,
-                Err(error) => {
-                    calls.push(Err(error));
-                    sleep(PAUSE).await;
-                }
-                reply => calls.push(reply),
+        while began.elapsed() < PATIENCE {
+            let call = Reply::to(creation(&self.agents, plan)).await;
+            let status = call.as_ref().ok().map(|reply| reply.status);
+            if !call.as_ref().is_err_and(reqwest::Error::is_connect) {
+                calls.push(call);
+            }
+            match status {
+                None => sleep(PAUSE).await,
+                Some(503) => sleep(PAUSE * 10).await,
+                Some(_) => break,
             }
         }
         calls
     }
 
     /// `None` if the person never saw a card to use.
-    async fn make(&self, plan: &Plan, ask: &Value, made: Move) -> Option<(Attempt, Option<Call>)> {
+    async fn make(
+        &self,
+        plan: &Plan,
+        ask: &Value,
+        made: Move,
+        is_moved: &AtomicBool,
+    ) -> Option<(Attempt, Option<Call>)> {
         let person = if made.by_ana { &self.ana } else { &self.bo };
         let (caller, route, body) = match made.way {
             Way::Press(index) | Way::Type(index) => {
-                let attempt = use_card(&self.platforms[index], plan, ask, made).await?;
+                let here = &self.platforms[index];
+                let card = find_card(here, plan, is_moved).await?;
+                let attempt = use_card(here, card, ask, made).await?;
                 return Some((attempt, None));
             }
             Way::Answer => {
@@ -183,8 +202,7 @@ impl Cast {
     }
 }
 
-async fn use_card(here: &Platform, plan: &Plan, ask: &Value, made: Move) -> Option<Attempt> {
-    let card = find_card(here, plan).await?;
+async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Option<Attempt> {
     sleep(made.delay).await;
     let user = if made.by_ana { &here.ana } else { &here.bo };
     let mut attempt = Attempt {
@@ -195,7 +213,14 @@ async fn use_card(here: &Platform, plan: &Plan, ask: &Value, made: Move) -> Opti
     };
     if matches!(made.way, Way::Press(_)) {
         let control = card.control(&format!("{}. ", made.key))?;
-        attempt.acknowledged = here.stand_in.press(user, &card, control).await;
+        // Discord's only way to say that a press was not recorded is to acknowledge it.
+        let refusal = || {
+            let is_theirs = |shown: &Shown| shown.private_to.as_ref() == Some(&user.id);
+            (here.world()).find(|shown| is_theirs(shown) && shown.text.contains("not recorded"))
+        };
+        let earlier = refusal();
+        attempt.acknowledged =
+            here.stand_in.press(user, &card, control).await && refusal() == earlier;
         attempt.message = Some(card.id);
     } else {
         let say = |text: String| Say::new(user, &card.chat, &text);
@@ -207,15 +232,18 @@ async fn use_card(here: &Platform, plan: &Plan, ask: &Value, made: Move) -> Opti
     Some(attempt)
 }
 
-/// Gives up soon, since an ask that settles before its first post is never posted.
-async fn find_card(here: &Platform, plan: &Plan) -> Option<Shown> {
+/// Gives up soon if the ask may have settled, since it is then never posted.
+async fn find_card(here: &Platform, plan: &Plan, is_moved: &AtomicBool) -> Option<Shown> {
     let question = plan.question();
-    for _ in 0..40 {
+    for looks in 0..200 {
+        if looks >= 40 && (plan.timeout_seconds > 0 || is_moved.load(Ordering::Relaxed)) {
+            break;
+        }
         let wanted = |shown: &Shown| is_card(shown) && shown.text.contains(&question);
         if let Some(card) = here.world().find(wanted) {
             return Some(card);
         }
-        sleep(PAUSE).await;
+        sleep(PAUSE * (1 + looks / 40)).await;
     }
     None
 }
@@ -230,6 +258,7 @@ impl Story {
             sightings: Vec::new(),
             attempts: Vec::new(),
             cut_off: 0,
+            unavailable: 0,
             surprises: Vec::new(),
         }
     }
@@ -244,6 +273,7 @@ impl Story {
                 }
                 // An answer after the deadline is refused while expiry waits for catching up.
                 409 if self.plan.timeout_seconds > 0 => {}
+                503 => self.unavailable += 1,
                 status => self.surprises.push(format!("{status} {}", reply.body)),
             },
         }

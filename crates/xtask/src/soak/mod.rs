@@ -3,9 +3,11 @@
 mod audit;
 mod cards;
 mod check;
+pub mod cluster;
 mod load;
 mod plan;
 mod tally;
+mod watchers;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,6 +20,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use tokio::time::{sleep, timeout};
 
+use self::audit::{Audit, Excuses};
 use self::load::Load;
 use self::tally::Tally;
 use crate::workspace::{Profile, Workspace};
@@ -38,6 +41,7 @@ pub struct Options {
     lose_data: bool,
 }
 
+const WORKERS: usize = 8;
 const FAULTS_SHOWN: usize = 20;
 
 pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
@@ -48,53 +52,89 @@ pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let seed = options.seed.unwrap_or_else(rand::random);
     println!("{} rounds with --seed {seed}", options.rounds);
     let team = Team::on_all_three().await;
-    // Asks that nobody answers pile up until the end.
-    let config = (team.config()).replace("\nbindings = ", "\nmax_open = 100000\nbindings = ");
-    let mut bridge = Bridge::prepare(binary, &config);
+    let mut bridge = Bridge::prepare(binary, &config(&team));
 
-    let load = Load::start(seed, &team, &bridge);
+    let load = Load::start(seed, &team, &bridge.url(), WORKERS);
     let early_kills = kill_rounds(&mut bridge, seed, options).await?;
     bridge.spawn().await;
     bridge.ready().await;
     let stories = load.finish().await?;
     println!("auditing {} asks", stories.len());
-    let audit = audit::run(&team, &bridge, stories, options.rounds).await;
-
-    let mut faults = audit.faults;
-    if bridge.terminate().await != Some(0) {
-        faults.push("the last stop was not clean".to_owned());
-    }
-    let log = bridge.log();
-    faults.extend(check::log(&log, &team.secrets()));
-    for platform in &team.platforms {
-        let violations = platform.world().violations().into_iter();
-        faults.extend(violations.map(|what| format!("{} refused: {what}", platform.name)));
-    }
+    let excuses = Excuses {
+        interruptions: options.rounds as usize,
+        pauses: 0,
+    };
+    let mut audit = audit::run(&team, &bridge.url(), stories, excuses).await;
 
     let mut tally = Tally::of(&audit.cases);
     tally.add("kills during start-up", early_kills);
     tally.add("kills while serving", options.rounds as usize - early_kills);
-    tally.add("log lines", log.lines().count());
-    print!("{tally}");
-    println!(
-        "{:>7}  unrecorded Telegram copies, closed by use",
-        audit.copies
-    );
-    if !faults.is_empty() {
-        let folder = workspace.folder("soak")?;
-        fs::write(folder.join("serve.log"), log)?;
-        fs::write(folder.join("faults.txt"), faults.join("\n") + "\n")?;
-        fs::write(folder.join("asks.txt"), format!("{:#?}", audit.cases))?;
-        for fault in faults.iter().take(FAULTS_SHOWN) {
-            println!("FAULT {fault}");
-        }
-        let (count, folder) = (faults.len(), folder.display());
-        bail!("{count} faults with --seed {seed}; the evidence is in {folder}");
+    if tally.count("requests refused with a 503") > 0 {
+        audit
+            .faults
+            .push("a 503, with nothing wrong in the store".to_owned());
     }
+    let secrets = team.secrets();
+    let tally = conclude(
+        workspace,
+        seed,
+        &team,
+        &secrets,
+        &mut [bridge],
+        audit,
+        tally,
+    )
+    .await?;
     let thin = tally.too_thin(options.rounds as usize).join(", ");
     ensure!(thin.is_empty(), "too few to mean anything: {thin}");
     println!("no faults");
     Ok(())
+}
+
+/// Asks that nobody answers pile up until the end.
+fn config(team: &Team) -> String {
+    (team.config()).replace("\nbindings = ", "\nmax_open = 100000\nbindings = ")
+}
+
+/// Stops the bridges, checks their logs, prints the counts, and fails if there was any fault.
+async fn conclude(
+    workspace: &Workspace,
+    seed: u64,
+    team: &Team,
+    secrets: &[String],
+    bridges: &mut [Bridge],
+    audit: Audit,
+    mut tally: Tally,
+) -> Result<Tally> {
+    let mut faults = audit.faults;
+    for bridge in bridges.iter_mut() {
+        if bridge.terminate().await != Some(0) {
+            faults.push("the last stop was not clean".to_owned());
+        }
+        let log = bridge.log();
+        faults.extend(check::log(&log, secrets));
+        tally.add("log lines", log.lines().count());
+    }
+    for platform in &team.platforms {
+        let violations = platform.world().violations().into_iter();
+        faults.extend(violations.map(|what| format!("{} refused: {what}", platform.name)));
+    }
+    tally.add("unrecorded Telegram copies, closed by use", audit.copies);
+    print!("{tally}");
+    if faults.is_empty() {
+        return Ok(tally);
+    }
+    let folder = workspace.folder("soak")?;
+    for (number, bridge) in (1..).zip(bridges) {
+        fs::write(folder.join(format!("serve-{number}.log")), bridge.log())?;
+    }
+    fs::write(folder.join("faults.txt"), faults.join("\n") + "\n")?;
+    fs::write(folder.join("asks.txt"), format!("{:#?}", audit.cases))?;
+    for fault in faults.iter().take(FAULTS_SHOWN) {
+        println!("FAULT {fault}");
+    }
+    let (count, folder) = (faults.len(), folder.display());
+    bail!("{count} faults with --seed {seed}; the evidence is in {folder}");
 }
 
 /// Returns how many of the kills came before the bridge was ready.

@@ -34,6 +34,7 @@ impl Tally {
         for case in cases {
             tally.add("asks", 1);
             tally.add("requests cut off by a kill", case.story.cut_off);
+            tally.add("requests refused with a 503", case.story.unavailable);
             tally.add("cards", case.chats.iter().map(|c| c.cards.len()).sum());
             let ending = match case.ask["status"].as_str().unwrap_or("lost") {
                 "expired" | "defaulted" | "undeliverable" => "that met their deadline",
@@ -62,10 +63,14 @@ impl Tally {
         *self.0.entry(what.to_owned()).or_default() += count;
     }
 
+    pub fn count(&self, what: &str) -> usize {
+        self.0.get(what).copied().unwrap_or(0)
+    }
+
     /// What happened too seldom for so many rounds.
     pub fn too_thin(&self, rounds: usize) -> Vec<&'static str> {
-        let count = |what: &str| self.0.get(what).copied().unwrap_or(0);
-        let thin = (LEAST.into_iter()).filter(|(what, least)| count(what) * 100 < least * rounds);
+        let thin =
+            (LEAST.into_iter()).filter(|(what, least)| self.count(what) * 100 < least * rounds);
         thin.map(|(what, _)| what).collect()
     }
 }

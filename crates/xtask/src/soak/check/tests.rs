@@ -58,7 +58,13 @@ fn card(text: &str) -> Shown {
 }
 
 fn faults(case: &Case) -> String {
-    let checks = [unfinished, outcome, recorded_cards, used_copies];
+    let checks = [
+        unfinished,
+        outcome,
+        recorded_cards,
+        single_cards,
+        used_copies,
+    ];
     checks.map(|check| check(case)).concat().join("\n")
 }
 

@@ -1,0 +1,77 @@
+//! The PostgreSQL store, and several nodes on it.
+
+mod faults;
+mod moving;
+mod nodes;
+mod store;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use askbridge_testkit::Team;
+use serde_json::{Value, json};
+
+use crate::cluster::Postgres;
+use crate::soak;
+use crate::workspace::{Profile, Workspace};
+
+struct Rig {
+    binary: PathBuf,
+    postgres: Postgres,
+}
+
+pub async fn run(workspace: &Workspace) -> Result<()> {
+    let mut rig = Rig {
+        binary: workspace.binary(Profile::Debug)?,
+        postgres: Postgres::new().await?,
+    };
+    passed("the store suite", store::suite(&rig)).await?;
+    passed("leases and claims between nodes", store::peers(&rig)).await?;
+    passed("TLS", store::tls(&rig)).await?;
+    passed("migrations", store::migrations(&rig)).await?;
+    passed("any node serves any request", nodes::any_node(&rig)).await?;
+    passed("to PostgreSQL and back", moving::there_and_back(&rig)).await?;
+    // These mostly wait.
+    tokio::try_join!(
+        passed("one pace for all nodes", nodes::pacing(&rig)),
+        passed("a node that lacks a connection", nodes::lacking(&rig)),
+        passed("a takeover", faults::takeover(&rig)),
+        passed("a late edit", faults::late_edit(&rig)),
+        passed("a hung database", faults::hung(&rig)),
+    )?;
+    passed("a rolling restart", faults::rolling_restart(&rig)).await?;
+    passed("a stopped database", faults::down(&mut rig)).await
+}
+
+pub async fn soak(workspace: &Workspace) -> Result<()> {
+    let options = soak::cluster::Options {
+        asks: 100,
+        seed: Some(1),
+        release: false,
+    };
+    soak::cluster::run(workspace, &options).await
+}
+
+async fn passed(what: &str, check: impl Future<Output = Result<()>>) -> Result<()> {
+    check.await.inspect(|()| println!("ok: {what}"))
+}
+
+fn question(text: &str) -> Value {
+    json!({"question": text, "options": ["Staging", "Production"]})
+}
+
+async fn all_cards_show(team: &Team, ask: &Value, text: &str) {
+    for platform in &team.platforms {
+        platform.card(ask, text).await;
+    }
+}
+
+/// As `eventually`, for a check that must itself wait.
+async fn until(what: &str, mut check: impl AsyncFnMut() -> bool) {
+    let give_up = Instant::now() + Duration::from_secs(90);
+    while !check().await {
+        assert!(Instant::now() < give_up, "never happened: {what}");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
