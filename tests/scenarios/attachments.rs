@@ -131,3 +131,18 @@ async fn files_are_checked_and_only_readers_get_them() {
     assert_eq!(file.text().await.unwrap(), "<script>alert(1)</script>");
     assert_eq!(bridge.api(CY_TOKEN).get(&path).await.status, 404);
 }
+
+#[tokio::test]
+async fn a_file_that_keeps_failing_does_not_hold_up_the_question() {
+    crate::scene::play(
+        askbridge_testkit::Platform::telegram().await,
+        async |s: &mut Scene| {
+            s.world()
+                .arrange(Rule::new(Fault::Down).on(Call::Post).times(7));
+            let files = json!([{"name": "a.diff", "text": "+ x"}]);
+            let (_, card) = s.ask(with(deploy("ops"), "attachments", files)).await;
+            assert!(card.text.contains("cannot be shown here: 1"));
+        },
+    )
+    .await;
+}

@@ -93,7 +93,14 @@ async fn a_step_with_no_chat_calls_under_the_card(s: &mut Scene) {
     let (ask, card) = s.ask(deploy("extra")).await;
     let call = s.shown("more people may now answer").await;
     assert_eq!(call.notified, std::slice::from_ref(&s.cy.id));
-    assert_eq!(call.reply_to.or(call.chat.thread), Some(card.id.clone()));
+    assert_eq!(
+        call.reply_to.clone().or(call.chat.thread.clone()),
+        Some(card.id.clone())
+    );
+    if s.name != "work" {
+        s.reply(&s.cy, &call, "in a meeting, will look later");
+        s.shown("Under a reminder").await;
+    }
     s.reply(&s.cy, &card, "2");
     s.assert_selected(&ask, &["Production"]).await;
 }
@@ -180,4 +187,15 @@ async fn bad_policy_is_an_error_at_check() {
             "{table}: {errors}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_direct_chat_gives_nobody_else_a_vote() {
+    let table = "to = [{ person = \"ana\" }]\ninbox = false\nquorum = 2";
+    let bridge = Bridge::prepare(
+        BINARY,
+        &with_extra(&Team::on(&Platform::telegram().await), table),
+    );
+    let output = bridge.command(&["check"]).output().await.unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("quorum cannot be reached"));
 }

@@ -8,6 +8,7 @@ use crate::BINARY;
 use crate::scene::{Scene, checks, deploy, list, sent, until, with, with_extra};
 
 on_each_platform!(
+    a_change_of_vote_that_comes_too_late_answers_no_other_ask,
     votes_change_and_each_keeps_its_note,
     a_dismissal_is_a_veto_and_only_named_people_count
 );
@@ -88,7 +89,7 @@ async fn votes_change_and_each_keeps_its_note(s: &mut Scene) {
     );
     let votes = s.history(&ask, "voted").await;
     let options: Vec<&Value> = votes.iter().map(|vote| &vote["option"]).collect();
-    assert_eq!(options, ["Staging", "Production", "Production"]);
+    assert_eq!(options, ["Staging", "Production", "Staging", "Production"]);
 }
 
 async fn a_dismissal_is_a_veto_and_only_named_people_count(s: &mut Scene) {
@@ -167,4 +168,18 @@ async fn a_request_that_a_quorum_cannot_decide_is_refused() {
     let path = Api::path(&agent.ask(deploy("extra")).await, "/answer");
     let typed = json!({"answers": [{"text": "Both"}]});
     assert_eq!(bridge.api(ANA_TOKEN).post(&path, &typed).await.status, 422);
+}
+
+async fn a_change_of_vote_that_comes_too_late_answers_no_other_ask(s: &mut Scene) {
+    let (voted, card) = s.ask(with(deploy("direct"), "quorum", 2)).await;
+    let (other, _) = s.ask(deploy("direct")).await;
+    s.tap(&s.ana, &card, "1. ").await;
+    s.told(&s.ana, "1 of 2").await;
+    s.bridge
+        .api(BO_TOKEN)
+        .post(&Api::path(&voted, "/answer"), &choice("Staging"))
+        .await;
+    s.say(&s.ana, &s.direct, "2");
+    s.shown("not taken as an answer").await;
+    s.assert_open(&other).await;
 }

@@ -90,6 +90,7 @@ stale = { $code } hat sich inzwischen geändert. Sieh noch einmal hin und versuc
 early = Das wurde gesendet, bevor die aktuelle Frage von { $code } erschien, und zählt nicht. Bitte lies die Frage und antworte erneut.
 note-or-answer = Das kann eine Notiz oder eine Antwort sein. Antworte für eine Notiz auf die Aufforderung, oder beginne mit „answer:“.
 not-taken = Nicht für { $code } übernommen. { $why }
+under-nudge = Unter einer Erinnerung zählt nur ein Kürzel, eine Bezeichnung oder Text nach „answer:“.
 only-text = Nur Text kann gelesen werden.
 no-such-key = Keine Option hat dieses Kürzel.
 as-text = Um es als Text zu senden, beginne mit „answer:“.

@@ -90,6 +90,7 @@ stale = { $code } has changed since then. Look at it again, and retry.
 early = That was sent before the current question of { $code } appeared, so it was not taken. Please read the question and reply again.
 note-or-answer = That could be a note or an answer. Reply to the prompt to give a note, or start with “answer:”.
 not-taken = Not taken for { $code }. { $why }
+under-nudge = Under a reminder, only a key, a label, or text after “answer:” counts.
 only-text = Only text can be read.
 no-such-key = No option has that key.
 as-text = To give it as text, start with “answer:”.

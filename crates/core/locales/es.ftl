@@ -90,6 +90,7 @@ stale = { $code } ha cambiado desde entonces. Mírala otra vez y vuelve a intent
 early = Eso se envió antes de que apareciera la pregunta actual de { $code }, así que no se tomó. Lee la pregunta y responde de nuevo.
 note-or-answer = Eso puede ser una nota o una respuesta. Responde al aviso para dar una nota, o empieza con “answer:”.
 not-taken = No se tomó para { $code }. { $why }
+under-nudge = Bajo un recordatorio solo cuenta una clave, una etiqueta o texto tras “answer:”.
 only-text = Solo se puede leer texto.
 no-such-key = Ninguna opción tiene esa clave.
 as-text = Para darlo como texto, empieza con “answer:”.

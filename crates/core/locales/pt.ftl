@@ -90,6 +90,7 @@ stale = { $code } mudou desde então. Veja de novo e tente outra vez.
 early = Isso foi enviado antes de a pergunta atual de { $code } aparecer, então não foi aceito. Leia a pergunta e responda de novo.
 note-or-answer = Isso pode ser uma nota ou uma resposta. Responda ao aviso para dar uma nota, ou comece com “answer:”.
 not-taken = Não foi aceito para { $code }. { $why }
+under-nudge = Sob um lembrete, só vale uma chave, um rótulo ou texto após “answer:”.
 only-text = Só é possível ler texto.
 no-such-key = Nenhuma opção tem essa chave.
 as-text = Para enviar como texto, comece com “answer:”.

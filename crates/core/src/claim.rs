@@ -285,8 +285,10 @@ impl Card<'_> {
 
     /// Whether a closed ask may have looked open to the person as they typed.
     fn may_be_meant_by(&self, said: &Utterance<'_>) -> bool {
-        let answered_it = (self.ask.answered_by().iter())
-            .any(|response| response.actor.is(said.actor) && response.at <= said.stamp.latest());
+        // An earlier voter may be changing their vote, unaware that someone else has settled it.
+        let answered_it = (self.ask.answered_by().last()).is_some_and(|response| {
+            response.actor.is(said.actor) && response.at <= said.stamp.latest()
+        });
         let closed_at = (self.ask.outcome.as_ref()).map_or(Timestamp::MAX, |outcome| outcome.at);
         !answered_it && said.stamp.at < closed_at + QUIET_AFTER_SETTLING
     }

@@ -134,6 +134,14 @@ impl Directory {
     }
 }
 
+impl Binding {
+    /// At once, or in any escalation step.
+    pub fn posts_at(&self, destination: &Destination) -> bool {
+        let later = self.policy.escalate.iter().flat_map(|step| &step.to);
+        self.to.iter().chain(later).any(|to| to.is_at(destination))
+    }
+}
+
 impl Actor {
     /// One person with two accounts is the same actor.
     pub fn is(&self, other: &Actor) -> bool {

@@ -23,6 +23,14 @@ pub struct Place {
     pub thread: Option<String>,
 }
 
+impl Destination {
+    /// Whether both are the same place, whatever form cards take there.
+    pub fn is_at(&self, other: &Self) -> bool {
+        (&self.connection, &self.chat, &self.thread)
+            == (&other.connection, &other.chat, &other.thread)
+    }
+}
+
 impl Place {
     pub fn chat(chat: impl Into<String>) -> Self {
         Self {

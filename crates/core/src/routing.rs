@@ -15,8 +15,12 @@ impl Directory {
         policy: &Policy,
     ) -> usize {
         let can_vote = |(id, person): &(&String, &Person)| {
-            let has_card =
-                |account: &&Account| to.iter().any(|to| to.connection == account.connection);
+            let has_card = |account: &&Account| {
+                to.iter().any(|to| {
+                    to.connection == account.connection
+                        && self.reader_of(to).is_none_or(|reader| reader == *account)
+                })
+            };
             let accounts: Vec<&Account> = person.accounts.iter().filter(has_card).collect();
             responders.iter().any(|responder| match responder {
                 Responder::Anyone => !accounts.is_empty(),

@@ -21,6 +21,9 @@ pub const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
 /// How many of a context's first asks are searched for a card to follow.
 const EARLIEST: usize = 20;
 
+/// Files go before the card, so one that keeps failing is left out, after some 15 s of retries.
+const FILE_ATTEMPTS: u32 = 6;
+
 /// One run of a delivery's job.
 struct Run<'a> {
     engine: &'a Engine,
@@ -148,12 +151,15 @@ impl Run<'_> {
         let delivery = &self.ask.deliveries[self.index];
         let reason = error.reason.clone();
         let can_simplify = !delivery.plain || !delivery.numbered && post.message.controls.is_some();
+        let holds_up_the_card = file.is_some()
+            && self.claimed.attempts >= FILE_ATTEMPTS
+            && !matches!(error.kind, ErrorKind::RateLimited { .. });
         let is_following =
             matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
         match (error.kind, post.role) {
-            _ if error.is_passing() => self.retry(&error).await,
+            _ if error.is_passing() && !holds_up_the_card => self.retry(&error).await,
             // The card that it follows may have been deleted.
-            _ if is_following => self.report(self.follows(None)).await,
+            _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
             (_, role @ Role::File(_)) => {
                 tracing::warn!(ask = %self.ask.id, connection = connection.name, %error, "an attachment was not posted");
                 self.report(Report::AsideFailed(role)).await

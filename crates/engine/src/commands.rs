@@ -89,31 +89,36 @@ impl Door {
             limit: PAGE,
             ..Query::default()
         };
-        let is_visible = |ask: &Ask| {
+        let is_visible = |ask: &Ask, actor: &Actor| {
             let is_here = ask.deliveries.iter().any(|delivery| {
                 delivery.destination.connection == self.connection.name
                     && delivery.place.chat == place.chat
             });
             let mut named = ask.responders().filter(|r| **r != Responder::Anyone);
-            (is_here || (direct && named.any(|responder| responder.covers(&actor))))
-                && !ask.has_voted(&actor)
+            (is_here || (direct && named.any(|responder| responder.covers(actor))))
+                && !ask.has_voted(actor)
         };
         let mut asks = Vec::new();
         for _ in 0..MOST_PAGES {
             let page = self.engine.store.list(&query).await?;
             query.after = page.get(PAGE - 1).map(|last| last.value.id.clone());
-            asks.extend(
-                page.into_iter()
-                    .map(|stored| stored.value)
-                    .filter(is_visible),
-            );
+            asks.extend(page.into_iter().map(|stored| stored.value).filter(|ask| {
+                let groups = self.groups_to_check(&actor, [ask]);
+                is_visible(
+                    ask,
+                    &Actor {
+                        groups,
+                        ..actor.clone()
+                    },
+                )
+            }));
             if query.after.is_none() || asks.len() >= ENOUGH {
                 break;
             }
         }
         actor.groups = self.groups_to_check(&actor, &asks);
         self.confirm_groups(&mut actor, &place.chat).await;
-        asks.retain(|ask| directory.permits(ask, &actor));
+        asks.retain(|ask| is_visible(ask, &actor) && directory.permits(ask, &actor));
         Ok(asks)
     }
 }

@@ -3,8 +3,7 @@
 use askbridge_channel::{Backlog, Message, layout};
 use askbridge_core::claim::{self, Card, Claim, QUIET_AFTER_SETTLING, Surroundings, Utterance};
 use askbridge_core::{
-    Act, Actor, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Threading, Verdict, say,
-    words,
+    Act, Actor, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Verdict, say, words,
 };
 use askbridge_store::{Alias, Batch, StoreError, Stored};
 
@@ -177,17 +176,24 @@ impl Door {
             .list_at(&self.connection.name, &place, since, NEARBY);
         let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == place);
         cards.nearby = listed.await?.into_iter().filter_map(here).collect();
-        // A thread that holds later cards of its context is no longer its first card's alone.
-        let shares_thread = |(stored, index): &Found| {
-            matches!(
-                stored.value.deliveries[*index].threading,
-                Threading::Under(_)
-            )
-        };
-        if cards.nearby.iter().any(shares_thread) {
+        if let Some((root, _)) = &cards.threaded
+            && self.is_shared(&root.value, &place).await?
+        {
             cards.nearby.extend(cards.threaded.take());
         }
         Ok((place, cards))
+    }
+
+    /// A thread that later cards of its context have gone into is no longer its first card's alone.
+    async fn is_shared(&self, root: &Ask, thread: &Place) -> Result<bool, StoreError> {
+        if !root.policy.thread_by_context {
+            return Ok(false);
+        }
+        let (name, store) = (&self.connection.name, &self.engine.store);
+        Ok(!store
+            .list_at(name, thread, root.created_at, 1)
+            .await?
+            .is_empty())
     }
 
     async fn by_message(&self, chat: &str, id: &str) -> Result<Option<Found>, StoreError> {

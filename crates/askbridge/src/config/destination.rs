@@ -28,11 +28,7 @@ impl Scope<'_> {
             };
             table.finish(reader);
             for to in found.unwrap_or_default() {
-                let is_same = |other: &Destination| {
-                    (&other.connection, &other.chat, &other.thread)
-                        == (&to.connection, &to.chat, &to.thread)
-                };
-                if every.iter().any(is_same) {
+                if every.iter().any(|other| other.is_at(&to)) {
                     item.refuse::<()>(reader, "repeats an earlier destination; remove it");
                 }
                 every.push(to);

@@ -102,7 +102,12 @@ impl Change<'_> {
         chase.steps_taken += 1;
         chase.escalated_at = Some(now);
         let occasion = Occasion::Escalation(chase.steps_taken);
-        let added = chase.reserve.pop_front().unwrap_or_default();
+        let mut added = chase.reserve.pop_front().unwrap_or_default();
+        // A chat that has left the binding since, such as a removed person's, must not get the ask.
+        let today = self.context.directory.bindings.get(&self.ask.binding);
+        added.retain(|delivery| {
+            today.is_some_and(|binding| binding.posts_at(&delivery.destination))
+        });
         if added.is_empty() {
             self.nudge(occasion, &step.responders);
         }
@@ -124,7 +129,12 @@ impl Change<'_> {
             |account: &Account| ask.has_voted(&directory.actor_for_account(account.clone(), None));
         let cards = ask.deliveries.iter().enumerate();
         let nudges: Vec<(usize, Nudge)> = cards
-            .filter(|(_, delivery)| delivery.state == DeliveryState::Sent)
+            .filter(|(_, delivery)| match (delivery.state, occasion) {
+                (DeliveryState::Sent, _) => true,
+                // Its card will not name them, so the call waits for it.
+                (DeliveryState::Queued, Occasion::Escalation(_)) => true,
+                _ => false,
+            })
             .filter(|(_, delivery)| {
                 !directory
                     .reader_of(&delivery.destination)

@@ -201,7 +201,15 @@ impl Hand<'_, '_> {
         if field == Field::Other && !self.question().multi_select {
             return self.finish(answer, None);
         }
-        self.keep(answer).map(|_| Verdict::Saved(field))
+        let notes = answer.notes.clone();
+        self.keep(answer)?;
+        // Another vote could settle the ask before they choose again, so it joins theirs at once.
+        let vote = (self.change.ask.responses.iter()).find(|r| r.actor.is(self.actor));
+        if let Some(vote) = vote.and_then(|vote| vote.answers.first().cloned()) {
+            let answers = vec![Answer { notes, ..vote }];
+            (self.change).respond(self.actor, self.via, answers, self.at)?;
+        }
+        Ok(Verdict::Saved(field))
     }
 
     fn reply(&mut self, typed: &Typed) -> Result<Verdict, Refusal> {
@@ -231,6 +239,10 @@ impl Hand<'_, '_> {
             Reading::Text { text, marked } => {
                 if !marked && self.awaits_note(&answer) {
                     return Err(Refusal::NoteOrAnswer);
+                }
+                // A reminder shows no question, and "later" is a likely reply to one.
+                if !marked && quoted.is_some_and(|m| matches!(m.role, Role::Nudge(_))) {
+                    return Err(Refusal::UnderNudge);
                 }
                 answer.text = Some(text);
                 // Beside ticks it may add to them or replace them, so `Done` has the last word.

@@ -178,6 +178,8 @@ pub enum Refusal {
     Early,
     /// Free text that may have been meant for an open `Note…` prompt.
     NoteOrAnswer,
+    /// Free text in reply to a reminder, which may be a remark.
+    UnderNudge,
     Unclear(Unclear),
     Invalid {
         question: usize,
@@ -210,7 +212,7 @@ impl Refusal {
             Self::OthersDraft(_) => "draft_of_another",
             Self::Stale => "stale_card",
             Self::Early => "before_question",
-            Self::NoteOrAnswer | Self::Unclear(_) => "unclear",
+            Self::NoteOrAnswer | Self::UnderNudge | Self::Unclear(_) => "unclear",
             Self::Invalid { .. } => "invalid_answer",
         }
     }

@@ -30,6 +30,7 @@ impl Change<'_> {
                 let notes = &mut response.answers[0].notes;
                 *notes = notes.take().or(earlier.answers[0].notes.clone());
                 if earlier.answers == response.answers {
+                    earlier.at = earlier.at.max(response.at);
                     return Ok(Verdict::Voted(option));
                 }
             }

@@ -56,6 +56,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
         Refusal::Stale => say!(language, "stale", code = code),
         Refusal::Early => say!(language, "early", code = code),
         Refusal::NoteOrAnswer => say!(language, "note-or-answer"),
+        Refusal::UnderNudge => not_taken(say!(language, "under-nudge")),
         Refusal::Unclear(why) => not_taken(unclear(language, question, *why)),
         Refusal::Invalid { flaw: why, .. } => not_taken(flaw(language, question, *why)),
     }

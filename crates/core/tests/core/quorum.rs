@@ -232,3 +232,33 @@ fn a_note_outlasts_a_second_press_and_reaches_the_answer() {
         Some("ana: after five")
     );
 }
+
+#[test]
+fn a_vote_that_was_confirmed_outlasts_a_reply_from_before() {
+    let mut scene = team(2);
+    scene.run(&vote("ana", 1, true));
+    scene.run(&vote("bo", 0, true));
+    scene.now = 60_000;
+    scene.run(&vote("ana", 1, true));
+    scene.run(&on_card("ana", 1, typed("1", 30_000)));
+    assert!(scene.ask.is_open());
+}
+
+#[test]
+fn a_note_written_after_voting_reaches_the_answer() {
+    let mut scene = team(2);
+    scene.run(&vote("ana", 0, true));
+    scene.act(
+        "ana",
+        Act::Submit {
+            question: 0,
+            field: Field::Note,
+            text: "after the backup".into(),
+        },
+    );
+    scene.run(&vote("bo", 0, true));
+    assert_eq!(
+        scene.ask.answers()[0].notes.as_deref(),
+        Some("ana: after the backup")
+    );
+}

@@ -99,3 +99,28 @@ fn failed_deliveries_escalate_at_once_until_no_step_remains() {
     assert_eq!(fail(1), (1, Status::Pending));
     assert_eq!(fail(2), (2, Status::Undeliverable));
 }
+
+#[test]
+fn a_chat_that_left_the_binding_gets_no_card_and_a_call_waits_for_a_late_one() {
+    let mut scene = team(1);
+    scene
+        .directory
+        .bindings
+        .get_mut("ops")
+        .unwrap()
+        .policy
+        .escalate[0]
+        .to
+        .clear();
+    scene.ask.deliveries[0].state = DeliveryState::Queued;
+    scene.now = 200_000;
+    scene.run(&Command::Alarm);
+    assert_eq!(scene.ask.deliveries.len(), 2);
+    let [call] = &scene.ask.deliveries[0].wanted_nudges[..] else {
+        panic!("no one call")
+    };
+    assert_eq!(
+        (call.occasion, call.mentions[0].id.as_str()),
+        (Occasion::Escalation(1), "di")
+    );
+}
