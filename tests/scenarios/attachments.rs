@@ -1,13 +1,18 @@
 //! Files that go with an ask.
 
+use std::time::Duration;
+
 use askbridge_api::receipt::sha256;
+use askbridge_core::Timestamp;
+use askbridge_store::{Key, Lane, Store};
 use askbridge_testkit::{
-    AGENT_TOKEN, Api, Bridge, CY_TOKEN, Call, Fault, OTHER_AGENT_TOKEN, Reply, Rule, Team,
+    AGENT_TOKEN, Api, Bridge, CY_TOKEN, Call, Fault, OTHER_AGENT_TOKEN, Platform, Reply, Rule, Team,
 };
 use reqwest::Method;
 use serde_json::json;
 
 use crate::BINARY;
+use crate::in_process::InProcess;
 use crate::scene::{Scene, deploy, with};
 
 on_each_platform!(
@@ -134,14 +139,48 @@ async fn files_are_checked_and_only_readers_get_them() {
 
 #[tokio::test]
 async fn a_file_that_keeps_failing_does_not_hold_up_the_question() {
+    crate::scene::play(Platform::telegram().await, async |s: &mut Scene| {
+        s.world()
+            .arrange(Rule::new(Fault::Down).on(Call::Post).times(7));
+        let files = json!([{"name": "a.diff", "text": "+ x"}]);
+        let (_, card) = s.ask(with(deploy("ops"), "attachments", files)).await;
+        assert!(card.text.contains("cannot be shown here: 1"));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_files_of_a_refused_ask_are_swept_away() {
     crate::scene::play(
-        askbridge_testkit::Platform::telegram().await,
-        async |s: &mut Scene| {
-            s.world()
-                .arrange(Rule::new(Fault::Down).on(Call::Post).times(7));
-            let files = json!([{"name": "a.diff", "text": "+ x"}]);
-            let (_, card) = s.ask(with(deploy("ops"), "attachments", files)).await;
-            assert!(card.text.contains("cannot be shown here: 1"));
+        Platform::telegram().await,
+        async |s: &mut Scene<InProcess>| {
+            let files = json!([{"name": "a.diff", "text": "+ x"}, "att_unknown"]);
+            let refused = s
+                .agent
+                .post("/v1/asks", &with(deploy("ops"), "attachments", files))
+                .await;
+            assert_eq!(refused.status, 422);
+            let store = &s.bridge.store;
+            let sweep = store
+                .claim(&Lane::Timers, Timestamp::MAX, Duration::ZERO, 1)
+                .await
+                .unwrap()
+                .jobs
+                .remove(0);
+            store.abandon(&sweep).await;
+            let key = Key::Content {
+                ask: sweep.job.task.ask().unwrap().clone(),
+                index: 0,
+            };
+            assert!(store.load(&key).await.unwrap().is_some());
+            s.advance(7200);
+            for _ in 0..600 {
+                if store.purge(crate::scene::now(), 9).await == Ok(1) {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            assert_eq!(store.load(&key).await, Ok(None));
         },
     )
     .await;

@@ -21,7 +21,7 @@ use crate::scene::{Host, Scene, now};
 /// It has the bindings `ops`, `ops_text` and `direct`. A jump of its clock is a sleep to it.
 pub struct InProcess {
     pub engine: Arc<Engine>,
-    store: Arc<SledStore>,
+    pub store: Arc<SledStore>,
     hands: Arc<Mutex<Hands>>,
     _server: AbortOnDropHandle<()>,
     _data: TempDir,

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use askbridge_api::Mistake;
 use askbridge_api::receipt::sha256;
-use askbridge_core::{Ask, AskId, Attachment, Enclosure, Timestamp, secrets};
-use askbridge_store::{Batch, Content, Key, Record, StoreError, Upload};
+use askbridge_core::{Ask, AskId, Attachment, Enclosure, Timestamp, limits, secrets};
+use askbridge_store::{
+    Batch, Content, Job, JobChange, Key, Lane, Record, StoreError, Task, Upload,
+};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
@@ -70,7 +72,9 @@ impl Engine {
         }))
     }
 
-    /// Turns a new ask's enclosures into attachments, whose contents go into `batch`.
+    /// Turns a new ask's enclosures into attachments, whose contents are stored now, one at a time:
+    /// five in one commit would take half a gigabyte of memory. Unless `batch` is committed, they
+    /// are swept away later.
     pub(crate) async fn attach(&self, ask: &mut Ask, batch: &mut Batch) -> Result<(), Error> {
         for (index, enclosure) in std::mem::take(&mut ask.request.enclosures)
             .into_iter()
@@ -99,9 +103,32 @@ impl Engine {
             }
             ask.request.attachments.push(upload.attachment);
             let (ask, base64) = (ask.id.clone(), upload.base64);
-            (batch.records).push((Record::Content(Content { ask, index, base64 }), None));
+            let task = Task::Sweep { ask: ask.clone() };
+            batch.jobs.push(JobChange::Remove(task.clone()));
+            let (lane, due) = (Lane::Timers, self.now() + UPLOAD_LIFE);
+            self.commit(Batch {
+                records: vec![(Record::Content(Content { ask, index, base64 }), None)],
+                jobs: vec![JobChange::Put(Job { lane, due, task })],
+                ..Batch::default()
+            })
+            .await?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn sweep(&self, ask: &AskId) -> Result<(), StoreError> {
+        if self.load_ask(ask).await?.is_some() {
+            return Ok(());
+        }
+        let mut batch = Batch::default();
+        for index in 0..limits::ATTACHMENTS {
+            let (ask, base64) = (ask.clone(), String::new());
+            let emptied = Record::Content(Content { ask, index, base64 });
+            if let Some(stored) = self.store.load(&emptied.key()).await? {
+                batch.records.push((emptied, Some(stored.version)));
+            }
+        }
+        self.commit(batch).await
     }
 }
 

@@ -161,6 +161,7 @@ async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<
     let next = match (&claimed.job.task, line) {
         (Task::Deadline { ask }, _) => engine.reach_deadline(ask).await,
         (Task::Alarm { ask }, _) => (engine.apply(ask, &Command::Alarm).await).map(|_| Next::Done),
+        (Task::Sweep { ask }, _) => engine.sweep(ask).await.map(|()| Next::Done),
         (Task::Sync { ask, delivery }, Some(line)) => {
             engine.sync_card(line, claimed, ask, *delivery).await
         }

@@ -11,6 +11,12 @@ use crate::actors::STRANGER;
 use crate::node::Node;
 use crate::world::{Given, lock};
 
+/// Whether every waiter has its outcome, and no job is left.
+pub async fn is_at_rest(node: &Node) -> bool {
+    let outcomes = node.world.ledger().asks.values().flatten().count();
+    outcomes == ASKS && node.disk.lanes().await.is_ok_and(|lanes| lanes.is_empty())
+}
+
 pub async fn all(node: &Node) {
     let (world, disk) = (&node.world, &node.disk);
     let query = Query {

@@ -43,7 +43,14 @@ pub fn run(seed: u64, planted: Option<Planted>) -> Run {
         for number in 0..ASKS {
             tokio::spawn(actors::ask(Arc::clone(&node), number));
         }
-        tokio::time::sleep(STORM + CALM).await;
+        tokio::time::sleep(STORM).await;
+        let converge = async {
+            while !check::is_at_rest(&node).await {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        };
+        // If it never comes to rest, the checks say why.
+        tokio::time::timeout(CALM, converge).await.ok();
         check::all(&node).await;
         world.finish()
     })

@@ -36,6 +36,10 @@ pub enum Task {
     Alarm {
         ask: AskId,
     },
+    /// Remove the contents that were stored for this ask, which then was not.
+    Sweep {
+        ask: AskId,
+    },
     Notice(Notice),
     /// Send this event to its agent's webhook, with this `webhook-id`.
     Webhook {
@@ -89,7 +93,10 @@ impl Task {
     /// The ask that it is removed with.
     pub fn ask(&self) -> Option<&AskId> {
         match self {
-            Self::Sync { ask, .. } | Self::Deadline { ask } | Self::Alarm { ask } => Some(ask),
+            Self::Sync { ask, .. }
+            | Self::Deadline { ask }
+            | Self::Alarm { ask }
+            | Self::Sweep { ask } => Some(ask),
             Self::Webhook { event, .. } => Some(&event.ask),
             Self::Notice(_) => None,
         }
@@ -100,6 +107,7 @@ impl Task {
             Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),
             Self::Deadline { ask } => format!("deadline/{ask}"),
             Self::Alarm { ask } => format!("alarm/{ask}"),
+            Self::Sweep { ask } => format!("sweep/{ask}"),
             Self::Notice(notice) => format!("notice/{}", notice.name),
             Self::Webhook { id, .. } => format!("webhook/{id}"),
         }

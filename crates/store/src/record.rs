@@ -117,7 +117,7 @@ pub struct Upload {
     pub keep_until: Timestamp,
 }
 
-/// What is in one of an ask's attachments.
+/// What is in one of an ask's attachments. An emptied one is purged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Content {
     pub ask: AskId,
@@ -205,6 +205,7 @@ impl Record {
             // Long enough for a code spent at the last moment to be read.
             Self::Pairing(pairing) => Some(pairing.expires_at + Duration::from_secs(600)),
             Self::SignIn(sign_in) => Some(sign_in.keep_until),
+            Self::Content(content) if content.base64.is_empty() => Some(Timestamp::EPOCH),
             Self::Upload(upload) => Some(upload.keep_until),
             Self::SpentCode { keep_until, .. } => Some(*keep_until),
             _ => None,

@@ -74,7 +74,9 @@ async fn run(task: Task) -> Result<()> {
         Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
         Task::Sim { flags } => {
             let workspace = workspace()?;
-            let sim = workspace::executable(workspace.beside_the_release("askbridge-sim"))?;
+            let mut sim = workspace.cargo("build");
+            sim.arg("--bin=askbridge-sim");
+            let sim = workspace::executable(sim)?;
             step::run("pass the simulation", workspace.command(sim).args(flags))
         }
         Task::Fuzz(options) => fuzz::run(&workspace()?, &options),

@@ -27,8 +27,15 @@ struct Encoded {
 impl Prepared {
     pub fn new(mut batch: Batch) -> Result<Self, StoreError> {
         let hints = batch.hints();
-        let adds_an_ask =
-            (batch.records.iter()).any(|r| matches!(r, (Record::Ask(_) | Record::Upload(_), None)));
+        let adds_an_ask = (batch.records.iter()).any(|r| {
+            matches!(
+                r,
+                (
+                    Record::Ask(_) | Record::Upload(_) | Record::Content(_),
+                    None
+                )
+            )
+        });
         let encode_record = |(record, replaces): (Record, Option<Version>)| {
             Ok(Encoded {
                 name: keys::record(&record.key()),
