@@ -76,3 +76,21 @@ async fn an_unknown_channel_or_user_and_a_locked_thread_are_broken() {
         ("BROKEN chat user:78", "check the user id"),
     ]);
 }
+
+#[tokio::test]
+async fn roles_and_the_chats_of_an_escalation_are_checked() {
+    let site = site().await;
+    let [quiet, mentioned] =
+        [1, 2].map(|number| site.here.stand_in.group(number, &[&site.here.cy]));
+    site.stand_in.quieten_roles();
+    let keys = format!(
+        "responders = [\"dc:{quiet}\", \"dc:{mentioned}\"]\nmention = [\"dc:{mentioned}\"]\n\
+         escalate = [{{ after = \"1m\", responders = [\"dc:role:77\"], \
+                        to = [{{ connection = \"dc\", chat = \"78\" }}] }}]"
+    );
+    site.doctor_with_binding(&keys).await.finds(&[
+        ("BROKEN chat 78", "check the chat"),
+        (&format!("warning {mentioned}"), "Allow anyone to @mention"),
+        ("BROKEN role:77", "copy its id"),
+    ]);
+}

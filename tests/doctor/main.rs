@@ -80,6 +80,13 @@ impl<S: StandIn> Site<S> {
         self.doctor_with(|config| config).await
     }
 
+    /// With one more binding that posts in the shared chat.
+    async fn doctor_with_binding(&self, keys: &str) -> Report {
+        let to = self.here.destination(&self.here.shared, true);
+        self.doctor_with(|config| format!("{config}\n[bindings.extra]\nto = [{to}]\n{keys}\n"))
+            .await
+    }
+
     async fn doctor_with(&self, change: impl FnOnce(String) -> String) -> Report {
         let bridge = Bridge::prepare(BINARY, &change(self.team().config()));
         Report::of(bridge.command(&["doctor"]), &self.team()).await

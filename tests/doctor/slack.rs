@@ -52,3 +52,17 @@ async fn chats_and_threads_that_the_bot_cannot_use_are_broken() {
         ("BROKEN chat C77", "check its id"),
     ]);
 }
+
+#[tokio::test]
+async fn groups_that_are_empty_unknown_or_out_of_scope_are_named() {
+    let site = site().await;
+    let full = site.here.stand_in.group(1, &[&site.here.cy]);
+    let empty = site.here.stand_in.group(2, &[]);
+    let keys = format!("responders = [\"work:{full}\", \"work:{empty}\", \"work:group:S77\"]");
+    site.doctor_with_binding(&keys).await.finds(&[
+        (&format!("warning {empty}"), "add people"),
+        ("BROKEN group:S77", "check its id"),
+    ]);
+    site.stand_in.remove_scope("usergroups:read");
+    (site.doctor_with_binding(&keys).await).finds(&[("BROKEN group:", "usergroups:read"); 3]);
+}

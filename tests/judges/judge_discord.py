@@ -29,6 +29,7 @@ EDIT = "PATCH /channels/{channel_id}/messages/{message_id}"
 RESPOND = "POST /interactions/{interaction_id}/{interaction_token}/callback"
 EDIT_CHANNEL = "PATCH /channels/{channel_id}"
 OPEN_DIRECT = "POST /users/@me/channels"
+MEMBER = "GET /guilds/{guild_id}/members/{user_id}"
 COMPONENT_PRESS = 3
 
 
@@ -65,7 +66,9 @@ class Spec:
             known = {parameter["name"] for parameter in operation.get("parameters", [])}
             unknown = set(request.body) - known
             return f"unknown parameters {sorted(unknown)}" if unknown else None
-        content = operation["requestBody"]["content"]["application/json"]
+        has_file = bool(request.body.get("attachments"))
+        kind = "multipart/form-data" if has_file else "application/json"
+        content = operation["requestBody"]["content"][kind]
         return self.check(content["schema"], request.body)
 
     def judge_message(self, message: Any) -> str | None:
@@ -146,6 +149,7 @@ def missed_mistakes(spec: Spec, simulator: Simulator) -> list[str]:
     refusals = {
         "a label of 81": by_spec(card(row("a", label="a" * 81))),
         "a nonce of 26": by_spec({**card(), "nonce": "a" * 26}),
+        "a file with no id": by_spec({"attachments": [{"filename": "a"}]}),
         "an unknown route": spec.judge(Request("POST /cards", {})),
         "a message with only an id": spec.judge_message({"id": "1"}),
         "2,001 characters": simulator.judge(POST, {"content": "a" * 2001}),
@@ -170,6 +174,7 @@ def replay(recording: Any, spec: Spec, simulator: Simulator) -> list[str]:
             continue
         route = spec.route(request.method)
         checked[route] += 1
+        checked["a file"] += bool(request.body.get("attachments"))
         if why := spec.judge(request) or simulator.judge(route, request.body):
             problems.append(f"request {index}, {request.method}: {why}")
 
@@ -183,7 +188,8 @@ def replay(recording: Any, spec: Spec, simulator: Simulator) -> list[str]:
 
     for what, count in checked.items():
         print(f"checked {count} of {what}")
-    problems += [f"the recording has no {r}" for r in (POST, EDIT) if not checked[r]]
+    expected = (POST, EDIT, MEMBER, "a file")
+    problems += [f"the recording lacks {r}" for r in expected if not checked[r]]
     return problems
 
 

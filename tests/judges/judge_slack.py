@@ -24,8 +24,17 @@ Json = dict[str, Any]
 
 MANIFEST = Path(__file__).resolve().parents[2] / "config" / "slack-manifest.json"
 
-# The copy of the reference lacks this method, so only our own reading judges it.
-UNLISTED: Json = {"conversations.open": {"args": {"users": {"required": True}}}}
+# The copy of the reference lacks these methods, so only our own reading judges them.
+UNLISTED: Json = {
+    "conversations.open": {"args": {"users": {"required": True}}},
+    "usergroups.users.list": {"args": {"usergroup": {"required": True}}},
+}
+EXPECTED = (
+    "chat.postMessage",
+    "chat.update",
+    "files.completeUploadExternal",
+    "usergroups.users.list",
+)
 
 
 def judge_request(methods: Json, method: str, body: Json) -> Iterator[str]:
@@ -42,8 +51,9 @@ def judge_request(methods: Json, method: str, body: Json) -> Iterator[str]:
         if is_flag and body.get(name, True) not in (True, False, "true", "false"):
             yield f"{name} is not a boolean"
     view = body.get("view")
+    blocks = (view or body).get("blocks", [])
     try:
-        for block in (view or body).get("blocks", []):
+        for block in json.loads(blocks) if isinstance(blocks, str) else blocks:
             yield from judge_block(block)
         if view is not None:
             View(**view).to_dict()
@@ -107,6 +117,10 @@ def bad_requests() -> dict[str, tuple[str, Json]]:
         part = {"type": "rich_text_section", "elements": [element]}
         return post({"type": "rich_text", "elements": [part]})
 
+    def share(block: Json) -> tuple[str, Json]:
+        body = {"files": [{"id": "F1"}], "blocks": json.dumps([block])}
+        return "files.completeUploadExternal", body
+
     section = {"type": "section", "text": plain(1)}
     view = {"type": "modal", "title": plain(25), "blocks": [section]}
     return {
@@ -114,6 +128,8 @@ def bad_requests() -> dict[str, tuple[str, Json]]:
         "an edit without ts": ("chat.update", {"channel": "C1"}),
         "an unknown argument": ("chat.postMessage", {"channel": "C1", "loud": True}),
         "a long section": post({"type": "section", "text": plain(3001)}),
+        "a long caption": share({"type": "section", "text": plain(3001)}),
+        "a group without an id": rich({"type": "usergroup"}),
         "a long label": buttons(1, 76),
         "26 buttons": buttons(26, 1),
         "a date without a format": rich({"type": "date", "timestamp": 1}),
@@ -141,7 +157,7 @@ def judge_recording(methods: Json, recording: Json) -> Iterator[str]:
     for method, count in sorted(counts.items()):
         note = " (not in the reference)" if method in UNLISTED else ""
         print(f"slack: {count} x {method}{note}")
-    for method in ("chat.postMessage", "chat.update"):
+    for method in EXPECTED:
         if not counts[method]:
             yield f"the recording holds no {method}"
     for number, request in enumerate(recording["requests"]):

@@ -33,6 +33,7 @@ BAD_REQUESTS: list[tuple[str, Json]] = [
     ("sendMessage", POST | {"entities": [{"type": "bold", "offset": 0}]}),
     ("sendMessage", POST | {"reply_markup": {"inline_keyboard": [[{"url": "a"}]]}}),
     ("editMessageText", POST | {"message_id": "first"}),
+    ("sendDocument", {"chat_id": 1, "caption": "a"}),
     ("sendHologram", POST),
 ]
 BAD_UPDATES: list[Json] = [
@@ -129,7 +130,7 @@ def main(recording_path: Path, specs: Path) -> int:
     faults = {fault for verdict in verdicts for judge in verdict for fault in judge}
 
     counts = Counter(sent["method"] for sent in requests)
-    for method in ("sendMessage", "editMessageText"):
+    for method in ("sendMessage", "editMessageText", "sendDocument", "getChatMember"):
         if not counts[method]:
             faults.add(f"the recording holds no {method}")
     checked = [f"{count} {method}" for method, count in sorted(counts.items())]

@@ -5,8 +5,8 @@ mod running;
 use std::path::Path;
 
 use askbridge_channel::examine::{Expected, Finding, Level, Subject};
-use askbridge_core::Directory;
 use askbridge_core::text::{one_line, visible};
+use askbridge_core::{Binding, Directory, Place, Responder};
 use futures::future::join_all;
 
 use self::running::Running;
@@ -79,13 +79,26 @@ async fn examine(
 }
 
 fn expected(connection: &str, directory: &Directory) -> Expected {
+    let group_here = |responder: &Responder| match responder {
+        Responder::Group(group) if group.connection == connection => Some(group.id.clone()),
+        _ => None,
+    };
     let mut expected = Expected::default();
-    for binding in directory.bindings.values() {
-        let to = binding.to.iter().filter(|to| to.connection == connection);
-        expected.places.extend(to.map(|to| askbridge_core::Place {
+    for Binding { to, policy, .. } in directory.bindings.values() {
+        let to = to
+            .iter()
+            .chain(policy.escalate.iter().flat_map(|step| &step.to));
+        let here = to.filter(|to| to.connection == connection);
+        expected.places.extend(here.map(|to| Place {
             chat: to.chat.clone(),
             thread: to.thread.clone(),
         }));
+        let reminded = (policy.responders.iter()).filter(|_| policy.remind_every.is_some());
+        let mentioned =
+            (policy.mention.iter().chain(reminded)).chain(policy.escalated_to(usize::MAX));
+        expected.mentioned.extend(mentioned.filter_map(group_here));
+        let named = policy.all_responders().chain(&policy.mention);
+        expected.groups.extend(named.filter_map(group_here));
     }
     expected
 }

@@ -2,6 +2,8 @@
 //!
 //! Each stop checks its outcome, so that the recording is known to hold what it is meant to.
 
+mod decisions;
+
 use std::path::Path;
 
 use askbridge_core::limits;
@@ -20,7 +22,8 @@ const MARKDOWN: &str = "# Plan\n\n**Bold**, _italic_, ~~gone~~, `code` and a \
     | a | b |\n|---|---|\n| 1 | 2 |\n\n```rust\nfn main() {}\n```\n";
 
 pub async fn run(binary: &Path, platform: &Platform) {
-    let mut bridge = Bridge::start(binary, &Team::on(platform).config()).await;
+    let config = Team::on(platform).config() + &decisions::config(platform);
+    let mut bridge = Bridge::start(binary, &config).await;
     let tour = Tour {
         here: platform,
         agent: bridge.api(AGENT_TOKEN),
@@ -38,8 +41,10 @@ pub async fn run(binary: &Path, platform: &Platform) {
     tour.other_endings().await;
     tour.fallbacks().await;
     tour.largest_ask().await;
+    decisions::run(platform, &bridge).await;
     tour.reply_while_down(&mut bridge).await;
     assert_eq!(bridge.terminate().await, Some(0));
+    tour.doctor(&bridge).await;
 }
 
 struct Tour<'a> {
@@ -226,6 +231,14 @@ impl Tour<'_> {
         self.say(self.reply(&card, "1").quoting(&card));
         bridge.spawn().await;
         assert_eq!(self.answers(&ask).await[0]["selected"], json!(["Option 1"]));
+    }
+
+    /// With the bridge stopped, so that it polls Telegram too. A waiting message cuts that short.
+    async fn doctor(&self, bridge: &Bridge) {
+        self.say(Say::new(&self.here.ana, &self.here.direct, "Hello"));
+        let output = bridge.command(&["doctor"]).output().await;
+        let report = String::from_utf8(output.expect("the binary").stdout).expect("text");
+        assert!(report.contains("Broken: 0. Warnings: 0."), "{report}");
     }
 }
 
