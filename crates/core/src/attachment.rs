@@ -51,8 +51,4 @@ impl Attachment {
             _ => "application/octet-stream",
         }
     }
-
-    pub fn is_image(&self) -> bool {
-        self.media_type.starts_with("image/")
-    }
 }

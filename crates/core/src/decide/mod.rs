@@ -4,6 +4,7 @@
 mod alarm;
 mod card;
 mod command;
+mod hand;
 mod report;
 mod votes;
 

@@ -1,0 +1,326 @@
+//! Presses, forms and typed replies: how a draft grows into a response.
+
+use super::{Act, Change, Refusal, Typed, Verdict};
+use crate::reply::{self, Reading, Word};
+use crate::{
+    Action, Actor, Answer, CardMessage, Delivery, Draft, Field, Flaw, Happening, Prompt, Question,
+    Role, Timestamp, Via,
+};
+
+/// A permitted person at work on one card of an open ask.
+pub(super) struct Hand<'a, 'b> {
+    pub change: &'a mut Change<'b>,
+    pub index: usize,
+    pub actor: &'a Actor,
+    pub via: Via,
+    pub at: Timestamp,
+}
+
+impl Hand<'_, '_> {
+    pub fn act(&mut self, act: &Act) -> Result<Verdict, Refusal> {
+        match act {
+            Act::Press {
+                question,
+                action,
+                picked,
+                forms,
+            } => self.press(*question, *action, picked, *forms),
+            Act::Submit {
+                question,
+                field,
+                text,
+            } => self.fill(*question, *field, text),
+            Act::Reply(typed) => self.reply(typed),
+        }
+    }
+
+    fn press(
+        &mut self,
+        question: usize,
+        action: Action,
+        picked: &[usize],
+        forms: bool,
+    ) -> Result<Verdict, Refusal> {
+        if !matches!(action, Action::Dismiss | Action::StartOver) {
+            self.require_on_show(question)?;
+        }
+        let mut answer = self.own_answer();
+        match (action, self.question().multi_select) {
+            (Action::Dismiss, _) => self.obey(Word::Dismiss),
+            (Action::StartOver, _) => self.obey(Word::StartOver),
+            (Action::Back, _) => self.obey(Word::Back),
+            (Action::Open(field), _) => self.open(field, forms),
+            (Action::Choose { option, noted }, false) => self.choose(&[option], noted),
+            (Action::Menu { noted }, false) => self.choose(picked, noted),
+            (Action::Menu { .. }, true) => {
+                answer.selected.clear();
+                (picked.iter()).for_each(|option| answer.select(*option, true));
+                self.keep(answer)
+            }
+            (Action::Set(option) | Action::Clear(option), true) => {
+                answer.select(option, matches!(action, Action::Set(_)));
+                self.keep(answer)
+            }
+            (Action::Done(marks), true) => {
+                self.require_draft()?;
+                if marks != answer.marks() {
+                    return Err(Refusal::Stale);
+                }
+                self.finish(answer, None)
+            }
+            _ => Err(Refusal::WrongCard),
+        }
+    }
+
+    fn choose(&mut self, selected: &[usize], noted: bool) -> Result<Verdict, Refusal> {
+        // The note that they saw may have been a condition, and it has been wiped since.
+        if noted && (self.delivery().unfinished()).is_none_or(|answer| answer.notes.is_none()) {
+            return Err(Refusal::Stale);
+        }
+        let answer = Answer {
+            selected: selected.to_vec(),
+            text: None,
+            notes: self.own_answer().notes,
+        };
+        self.finish(answer, None)
+    }
+
+    fn open(&mut self, field: Field, forms: bool) -> Result<Verdict, Refusal> {
+        if field == Field::Other && !self.question().allow_other {
+            return Err(self.invalid(Flaw::NoFreeText));
+        }
+        // Refused now, before they have typed anything.
+        if field == Field::Note || self.question().multi_select || !self.is_sole_question() {
+            self.require_draft()?;
+        }
+        if forms {
+            return Ok(Verdict::OpenForm(field));
+        }
+        let prompt = Prompt {
+            actor: self.actor.clone(),
+            field,
+            question: self.delivery().question(),
+        };
+        let wanted = &mut self.change.ask.deliveries[self.index].wanted_prompts;
+        wanted.retain(|earlier| !earlier.actor.is(&prompt.actor));
+        wanted.push(prompt);
+        self.change.sync(self.index);
+        Ok(Verdict::Done)
+    }
+
+    /// Text from a form or a prompt is taken as it is, never as a key.
+    fn fill(&mut self, question: usize, field: Field, text: &str) -> Result<Verdict, Refusal> {
+        self.require_on_show(question)?;
+        let mut answer = self.own_answer();
+        let text = Some(text.trim().to_owned());
+        match field {
+            Field::Note => answer.notes = text,
+            Field::Other => answer.text = text,
+        }
+        if field == Field::Other && !self.question().multi_select {
+            return self.finish(answer, None);
+        }
+        let notes = answer.notes.clone();
+        self.keep(answer)?;
+        // Another vote could settle the ask before they choose again, so it joins theirs at once.
+        let vote = (self.change.ask.responses.iter()).find(|r| r.actor.is(self.actor));
+        if let Some(vote) = vote.and_then(|vote| vote.answers.first().cloned()) {
+            let answers = vec![Answer { notes, ..vote }];
+            (self.change).respond(self.actor, self.via, answers, self.at)?;
+        }
+        Ok(Verdict::Saved(field))
+    }
+
+    fn reply(&mut self, typed: &Typed) -> Result<Verdict, Refusal> {
+        let delivery = self.delivery();
+        let quoted = typed.quotes.as_deref().and_then(|id| delivery.message(id));
+        if let Some(Role::Prompt(prompt)) = quoted.map(|message| message.role.clone())
+            && (prompt.field == Field::Note || prompt.actor.is(self.actor))
+        {
+            return self.fill(prompt.question, prompt.field, &typed.text);
+        }
+        let has_steps = !self.is_sole_question() || delivery.draft.is_some();
+        let reading = reply::read(self.question(), &typed.text, has_steps);
+        if !matches!(reading, Reading::Word(Word::Dismiss | Word::StartOver)) {
+            self.require_seen(typed, quoted)?;
+        }
+        let mut answer = self.own_answer();
+        match reading {
+            Reading::Word(word) => return self.obey(word),
+            Reading::Unclear(unclear) => return Err(Refusal::Unclear(unclear)),
+            Reading::Choice {
+                selected, notes, ..
+            } => {
+                answer.selected = selected;
+                answer.text = None;
+                answer.notes = notes.or(answer.notes);
+            }
+            Reading::Text { text, marked } => {
+                if !marked && self.awaits_note(&answer) {
+                    return Err(Refusal::NoteOrAnswer);
+                }
+                // A reminder shows no question, and "later" is a likely reply to one.
+                if !marked && quoted.is_some_and(|m| matches!(m.role, Role::Nudge(_))) {
+                    return Err(Refusal::UnderNudge);
+                }
+                answer.text = Some(text);
+                // Beside ticks it may add to them or replace them, so `Done` has the last word.
+                if !answer.selected.is_empty() && !delivery.numbered {
+                    return self.keep(answer).map(|_| Verdict::Saved(Field::Other));
+                }
+                answer.selected.clear();
+            }
+        }
+        self.finish(answer, typed.thread.clone())
+    }
+
+    /// A typed reply counts only if the person could see the question that it would answer.
+    fn require_seen(&self, typed: &Typed, quoted: Option<&CardMessage>) -> Result<(), Refusal> {
+        let delivery = self.delivery();
+        let seen = delivery.appeared.is_some_and(|appeared| {
+            appeared.turn == delivery.turn
+                && !typed.stamp.precedes(&appeared.stamp)
+                && typed.received_at >= appeared.not_before
+        });
+        if !seen {
+            return Err(Refusal::Early);
+        }
+        let is_earlier_question = |message: &CardMessage| {
+            matches!(message.role, Role::Main { question, .. }
+                if !delivery.is_current(message) && question != delivery.question())
+        };
+        let asked_in_thread = (delivery.mains())
+            .any(|main| delivery.is_current(main) && main.place.thread == typed.thread);
+        let root = typed.thread.as_deref().and_then(|id| delivery.message(id));
+        let under = quoted.or(root.filter(|_| !asked_in_thread));
+        match under.is_some_and(is_earlier_question) {
+            true => Err(Refusal::Stale),
+            false => Ok(()),
+        }
+    }
+
+    fn awaits_note(&self, answer: &Answer) -> bool {
+        let delivery = self.delivery();
+        let latest = delivery.messages.iter().rev().find_map(|m| match &m.role {
+            Role::Prompt(prompt) if prompt.actor.is(self.actor) => Some(prompt),
+            _ => None,
+        });
+        answer.notes.is_none()
+            && latest.is_some_and(|p| p.field == Field::Note && p.question == delivery.question())
+    }
+
+    fn obey(&mut self, word: Word) -> Result<Verdict, Refusal> {
+        match word {
+            Word::Dismiss => self.change.dismiss(self.actor, None),
+            Word::StartOver => self.store(None),
+            Word::Back => {
+                let mut draft = self.require_draft()?;
+                draft.question = draft.question.checked_sub(1).ok_or(Refusal::Stale)?;
+                if !self.change.ask.questions()[draft.question].multi_select {
+                    let answer = &mut draft.answers[draft.question];
+                    (answer.selected, answer.text) = (Vec::new(), None);
+                }
+                self.store(Some(draft));
+            }
+        }
+        Ok(Verdict::Done)
+    }
+
+    /// Saves an unfinished answer to the question on show.
+    fn keep(&mut self, answer: Answer) -> Result<Verdict, Refusal> {
+        let mut draft = self.require_draft()?;
+        (self.question().check_unfinished(&answer)).map_err(|flaw| self.invalid(flaw))?;
+        draft.answers[draft.question] = answer;
+        self.store(Some(draft));
+        Ok(Verdict::Done)
+    }
+
+    /// Answers the question on show, and moves on or settles.
+    fn finish(&mut self, answer: Answer, thread: Option<String>) -> Result<Verdict, Refusal> {
+        // A whole answer wins over any draft.
+        let mut draft = match self.is_sole_question() {
+            true => self.blank_draft(),
+            false => self.require_draft()?,
+        };
+        (self.question().check(&answer)).map_err(|flaw| self.invalid(flaw))?;
+        draft.answers[draft.question] = answer;
+        draft.question += 1;
+        draft.thread = thread;
+        if draft.question < draft.answers.len() {
+            self.store(Some(draft));
+            return Ok(Verdict::Done);
+        }
+        let verdict = (self.change).respond(self.actor, self.via, draft.answers, self.at)?;
+        // After a vote the card stays open, and is free for the next person's note.
+        if matches!(verdict, Verdict::Voted(_)) && self.require_draft().is_ok() {
+            self.store(None);
+        }
+        Ok(verdict)
+    }
+
+    fn store(&mut self, draft: Option<Draft>) {
+        // A draft with nothing in it must not stand in another responder's way.
+        let draft = draft.filter(|d| d.answers.iter().any(|a| *a != Answer::default()));
+        let delivery = &mut self.change.ask.deliveries[self.index];
+        if delivery.draft == draft {
+            return;
+        }
+        let shown = delivery.question();
+        delivery.draft = draft;
+        if delivery.question() != shown {
+            delivery.turn += 1;
+            delivery.wanted_prompts.clear();
+        }
+        self.change.note(Happening::Drafted);
+        self.change.sync(self.index);
+    }
+
+    /// The actor's draft, or a blank one if the card has none.
+    fn require_draft(&self) -> Result<Draft, Refusal> {
+        match &self.delivery().draft {
+            None => Ok(self.blank_draft()),
+            Some(draft) if draft.owner.is(self.actor) => Ok(draft.clone()),
+            Some(draft) => Err(Refusal::OthersDraft(Box::new(draft.owner.clone()))),
+        }
+    }
+
+    fn require_on_show(&self, question: usize) -> Result<(), Refusal> {
+        if question == self.delivery().question() {
+            return Ok(());
+        }
+        self.require_draft().and(Err(Refusal::Stale))
+    }
+
+    fn blank_draft(&self) -> Draft {
+        Draft {
+            owner: self.actor.clone(),
+            answers: vec![Answer::default(); self.change.ask.questions().len()],
+            question: 0,
+            thread: None,
+        }
+    }
+
+    /// What the actor has so far for the question on show. Another's draft gives nothing.
+    fn own_answer(&self) -> Answer {
+        (self.require_draft().ok())
+            .map(|mut draft| draft.answers.swap_remove(draft.question))
+            .unwrap_or_default()
+    }
+
+    fn invalid(&self, flaw: Flaw) -> Refusal {
+        let question = self.delivery().question();
+        Refusal::Invalid { question, flaw }
+    }
+
+    fn is_sole_question(&self) -> bool {
+        self.change.ask.questions().len() == 1
+    }
+
+    fn delivery(&self) -> &Delivery {
+        &self.change.ask.deliveries[self.index]
+    }
+
+    fn question(&self) -> &Question {
+        &self.change.ask.questions()[self.delivery().question()]
+    }
+}
