@@ -1,5 +1,6 @@
 //! The real binary through its HTTP API, its commands and its configuration.
 
+mod architecture;
 mod backup;
 mod commands;
 mod configuration;
@@ -12,6 +13,7 @@ mod panel;
 mod races;
 mod routes;
 mod saved;
+mod service;
 mod support;
 mod terminal;
 mod waiting;

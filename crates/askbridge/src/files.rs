@@ -2,7 +2,9 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
 
 /// Far above any legal request or configuration, so that a wrong path is refused quickly.
 const LARGEST: u64 = 8 * 1024 * 1024;
@@ -28,8 +30,12 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Writes the file whole or not at all. A new one is private; an old one keeps its mode and links.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = match path.is_symlink() {
+        true => path.canonicalize()?,
+        false => std::path::absolute(path)?,
+    };
     let folder = path.with_file_name("");
+    std::fs::create_dir_all(&folder)?;
     let mut file = tempfile::NamedTempFile::new_in(&folder)?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
@@ -40,6 +46,10 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(&path)?;
     std::fs::File::open(folder)?.sync_all()
+}
+
+pub fn home() -> anyhow::Result<PathBuf> {
+    etcetera::home_dir().context("cannot find your home folder; set HOME")
 }
 
 /// What pasting may have done to a line that cannot be parsed, to end a message with.

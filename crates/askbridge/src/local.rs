@@ -7,20 +7,23 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{self, ServerSettings};
 use crate::files;
+use crate::service::Manager;
 
 pub const AGENT_TOKEN: &str = "agent.token";
 pub const ADMIN_TOKEN: &str = "admin.token";
 pub const CONTROL_TOKEN: &str = "control.token";
 const PRESENCE: &str = "bridge.json";
-const LOG: &str = "bridge.log";
+pub const LOG: &str = "bridge.log";
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a client waits for a service, which is started again 2 s after a crash.
+const RESTARTING: Duration = Duration::from_secs(4);
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug)]
@@ -61,11 +64,51 @@ impl Local {
         Ok(token.trim().to_owned())
     }
 
-    /// Starts the bridge, detached, unless it is running. Several clients may race to do so.
+    /// Says that it is not running, and how to start it.
+    pub fn absence(&self) -> String {
+        let start = self.service().map(|manager| manager.commands().start);
+        let start = start.as_deref().unwrap_or("askbridge serve");
+        format!("the local bridge is not running; start it with `{start}`")
+    }
+
+    /// Starts the bridge, unless it is running, or is a service: one that a client started would
+    /// keep the service from its data folder.
     pub async fn ensure_running(&self) -> anyhow::Result<()> {
         if self.running().is_some() {
             return Ok(());
         }
+        if self.service().is_none() {
+            return self.start_detached().await;
+        }
+        let is_back = wait_up_to(RESTARTING, || self.running().is_some()).await;
+        ensure!(is_back, self.absence());
+        Ok(())
+    }
+
+    /// As [`Self::ensure_running`], for the set-up commands, which may also start the service.
+    pub async fn start(&self) -> anyhow::Result<()> {
+        match self.service().filter(|_| self.running().is_none()) {
+            Some(manager) => {
+                manager.run(&manager.commands().start)?;
+                self.await_service(manager).await
+            }
+            None => self.ensure_running().await,
+        }
+    }
+
+    pub async fn await_service(&self, manager: Manager) -> anyhow::Result<()> {
+        let has_started = wait_for(|| self.running().is_some()).await;
+        let log = manager.log(&self.server.data_dir);
+        ensure!(has_started, "the service did not start; {log}");
+        Ok(())
+    }
+
+    fn service(&self) -> Option<Manager> {
+        Manager::of(&self.server.data_dir)
+    }
+
+    /// Several clients may race to do so.
+    async fn start_detached(&self) -> anyhow::Result<()> {
         let folder = &self.server.data_dir;
         let cannot_write = || format!("cannot write to the data folder {}", folder.display());
         let mut log = self.open_log().with_context(cannot_write)?;
@@ -183,8 +226,12 @@ pub fn new_token() -> String {
     format!("abk_{}", hex::encode(rand::random::<[u8; 24]>()))
 }
 
-async fn wait_for(mut done: impl FnMut() -> bool) -> bool {
-    let give_up = Instant::now() + PATIENCE;
+async fn wait_for(done: impl FnMut() -> bool) -> bool {
+    wait_up_to(PATIENCE, done).await
+}
+
+async fn wait_up_to(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let give_up = Instant::now() + limit;
     while !done() {
         if Instant::now() > give_up {
             return false;

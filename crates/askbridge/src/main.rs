@@ -7,6 +7,7 @@ mod files;
 mod local;
 mod logging;
 mod serve;
+mod service;
 mod storage;
 
 use std::process::ExitCode;

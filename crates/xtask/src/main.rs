@@ -2,6 +2,7 @@
 
 mod cluster;
 mod demo;
+mod dist;
 mod e2e;
 mod fuzz;
 mod node;
@@ -24,6 +25,8 @@ use crate::workspace::{Profile, Workspace};
 enum Task {
     /// Show the whole job on stand-ins: three cards, one press, all three closing
     Demo,
+    /// Build the last commit in each way that it can be installed, and try each
+    Dist(dist::Options),
     /// Run the suites that need more than Rust
     E2e {
         /// All of them, if none is named
@@ -70,6 +73,7 @@ async fn run(task: Task) -> Result<()> {
     // Not found in advance, since there is no cargo inside the namespace.
     let workspace = Workspace::find;
     match task {
+        Task::Dist(options) => dist::run(&workspace()?, &options).await,
         Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
         Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
         Task::Sim { flags } => {

@@ -87,8 +87,12 @@ impl<'a> Venv<'a> {
         Ok(uv)
     }
 
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.folder.join("bin").join(name)
+    }
+
     fn interpreter(&self) -> PathBuf {
-        self.folder.join("bin/python")
+        self.program("python")
     }
 }
 

@@ -165,6 +165,12 @@ pub fn executable(mut build: Command) -> Result<PathBuf> {
 
 fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    forget_package(&mut command);
+    command
+}
+
+/// For a program that runs cargo.
+pub fn forget_package(command: &mut Command) {
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if PACKAGE_VARIABLES
@@ -174,5 +180,4 @@ fn cargo() -> Command {
             command.env_remove(&name);
         }
     }
-    command
 }

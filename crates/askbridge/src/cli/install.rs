@@ -1,7 +1,7 @@
 //! `askbridge install`.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -10,6 +10,7 @@ use clap::{Args, ValueEnum};
 
 use super::Exit;
 use super::terminal::{print, say};
+use crate::files;
 use crate::local::Local;
 
 /// What decides which bridge a client finds.
@@ -56,7 +57,7 @@ impl Install {
         }
         let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;
         let setup = self.setup(config)?;
-        let home = etcetera::home_dir().context("cannot find your home folder; set HOME")?;
+        let home = files::home()?;
         let targets = client.targets(&home, variable);
         // Every file is read before any is written, so that a bad one leaves nothing half done.
         let changes = targets.iter().map(|target| {
@@ -77,7 +78,8 @@ impl Install {
                     target.edit("", &setup)?
                 ),
                 Some(text) => {
-                    replace(&target.path, &text).with_context(|| format!("cannot write {path}"))?;
+                    files::replace(&target.path, &text)
+                        .with_context(|| format!("cannot write {path}"))?;
                     format!("Updated {path}.")
                 }
             })?;
@@ -145,26 +147,4 @@ fn changed(target: &Target, setup: &Setup) -> anyhow::Result<Option<String>> {
     let is_locked = fs::metadata(&target.path).is_ok_and(|file| file.permissions().readonly());
     ensure!(new.is_none() || !is_locked, "it is read-only");
     Ok(new)
-}
-
-/// All or nothing. A link stays a link, and the file keeps its mode and owner.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, fchown};
-
-    let path = match path.is_symlink() {
-        true => path.canonicalize()?,
-        false => std::path::absolute(path)?,
-    };
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = fs::metadata(&path) {
-        // Only root can give a file away, and only root needs to.
-        drop(fchown(file.as_file(), Some(old.uid()), Some(old.gid())));
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

@@ -10,10 +10,12 @@ mod doctor;
 mod hook;
 mod install;
 mod login;
+mod manual;
 mod mcp;
 mod outcome;
 mod panel;
 mod request;
+mod service;
 mod setup;
 mod terminal;
 mod verify;
@@ -86,6 +88,13 @@ enum Command {
     },
     /// Stop the bridge on this machine
     Stop,
+    /// Have systemd or launchd keep the bridge running
+    #[command(subcommand)]
+    Service(service::Service),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Check the configuration, without using the network
     Check,
     /// Check each token, chat and permission, and say how to mend what is wrong. Posts nothing
@@ -142,6 +151,9 @@ impl Arguments {
             Command::Login(login) => login.run(&client(Acting::Person).await?).await?,
             Command::Setup(setup) => setup.run(config).await?,
             Command::Serve { detached } => serve::run(config, detached).await?,
+            Command::Service(service) => service.run(config).await?,
+            Command::Completions { shell } => manual::completions(shell)?,
+            Command::Man => manual::man()?,
             Command::Stop => match Local::find(config)?.stop().await? {
                 true => say("Stopped. Open asks are kept for the next start."),
                 false => say("The bridge is not running."),

@@ -1,6 +1,7 @@
 //! The HTTP client that the commands share.
 
 mod control;
+mod failure;
 mod proof;
 mod tools;
 
@@ -8,13 +9,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use askbridge_api::{AskList, AskView, HistoryView, Problem, SignInLink};
-use askbridge_core::Status;
-use reqwest::{Method, RequestBuilder, Response};
+use askbridge_api::{AskList, AskView, HistoryView, SignInLink};
+use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Host, Url};
 
+pub use failure::Failure;
+use failure::{accepted, send};
 pub use tools::Tools;
 
 use crate::local::{self, Local};
@@ -48,19 +50,6 @@ pub enum Acting {
     Asker,
     Agent,
     Person,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    #[error("{reason}")]
-    Unreachable {
-        reason: String,
-        may_have_arrived: bool,
-    },
-    #[error(transparent)]
-    Problem(Box<Problem>),
-    #[error("{0}")]
-    Other(String),
 }
 
 impl Client {
@@ -201,7 +190,7 @@ impl Client {
             Address::Fixed(url) => Ok(url.clone()),
             Address::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
                 .ok_or_else(|| Failure::Unreachable {
-                    reason: NOT_RUNNING.to_owned(),
+                    reason: local.absence(),
                     may_have_arrived: false,
                 }),
         }
@@ -224,8 +213,6 @@ impl Client {
             .timeout(TIMEOUT))
     }
 }
-
-const NOT_RUNNING: &str = "the local bridge is not running; start it with `askbridge serve`";
 
 async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
     let file = match (acting, &local.config, &local.server.local_agent) {
@@ -252,78 +239,8 @@ async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
     }
     local.token(file).map_err(|error| match local.running() {
         Some(_) => error,
-        None => anyhow::anyhow!(NOT_RUNNING),
+        None => anyhow::anyhow!(local.absence()),
     })
-}
-
-async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Failure> {
-    read(accepted(builder).await?).await
-}
-
-/// The response, unless it is an error.
-async fn accepted(builder: RequestBuilder) -> Result<Response, Failure> {
-    let response = builder.send().await.map_err(unreachable)?;
-    match response.status().is_success() {
-        true => Ok(response),
-        false => Err(Failure::Problem(read(response).await?)),
-    }
-}
-
-async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
-    let status = response.status();
-    let body = response.bytes().await.map_err(unreachable)?;
-    serde_json::from_slice(&body).map_err(|_| {
-        let reason = format!("the reply ({status}) is not the bridge's; check ASKBRIDGE_URL");
-        // A proxy in front of a restarting bridge answers like this.
-        match status.is_server_error() {
-            true => Failure::Unreachable {
-                reason,
-                may_have_arrived: true,
-            },
-            false => Failure::Other(reason),
-        }
-    })
-}
-
-fn unreachable(error: reqwest::Error) -> Failure {
-    let origin = (error.url()).map(|url| format!(" at {}", url.origin().ascii_serialization()));
-    let may_have_arrived = !error.is_connect();
-    if error.is_builder() {
-        return Failure::Other(format!("cannot make the request: {}", error.without_url()));
-    }
-    let cause = anyhow::Error::from(error.without_url())
-        .root_cause()
-        .to_string();
-    Failure::Unreachable {
-        reason: format!(
-            "cannot reach the bridge{}: {cause}",
-            origin.unwrap_or_default()
-        ),
-        may_have_arrived,
-    }
-}
-
-impl Failure {
-    pub fn is_passing(&self) -> bool {
-        match self {
-            Self::Unreachable { .. } => true,
-            Self::Problem(problem) => {
-                ["unavailable", "busy", "rate_limited"].contains(&problem.code.as_str())
-            }
-            Self::Other(_) => false,
-        }
-    }
-
-    /// The ask, if the request failed only because it had already settled.
-    pub fn or_settled(self) -> Result<AskView, Self> {
-        match self {
-            Self::Problem(problem) => match &problem.ask {
-                Some(ask) if ask.status != Status::Pending => Ok(AskView::clone(ask)),
-                _ => Err(Self::Problem(problem)),
-            },
-            other => Err(other),
-        }
-    }
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -56,7 +56,7 @@ fn default_data_dir() -> anyhow::Result<PathBuf> {
     Ok(folders()?.data_dir().join("askbridge"))
 }
 
-fn folders() -> anyhow::Result<impl BaseStrategy> {
+pub fn folders() -> anyhow::Result<impl BaseStrategy> {
     etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")
 }
 

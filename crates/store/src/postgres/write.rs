@@ -87,7 +87,9 @@ fn record((record, replaces): &(Record, Option<Version>)) -> Result<Value, Store
             "places": names::places(ask).collect::<Vec<_>>(),
             "settled_at": ask.outcome.as_ref().map(|outcome| outcome.at),
         }),
-        Record::Content(content) => json!({"owner": content.ask}),
+        Record::Content(content) => {
+            json!({"owner": content.ask, "keep_until": record.keep_until()})
+        }
         _ => json!({"keep_until": record.keep_until()}),
     };
     row["name"] = names::record(&record.key()).into();

@@ -1,4 +1,4 @@
-//! The package in `python/`, installed as a user would have it, against the real binary.
+//! The client in `python/`, against the real binary. Its wheel is tried by `cargo xtask dist`.
 
 use anyhow::Result;
 
@@ -6,15 +6,20 @@ use crate::python::Venv;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
+const LINK: &str = "import pathlib, site, sys
+pathlib.Path(site.getsitepackages()[0], 'askbridge.pth').write_text(sys.argv[1])";
+
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let binary = workspace.binary(Profile::Debug)?;
     let venv = environment(workspace)?;
     // Offline, so that the pins must meet the package's own requirements.
-    let mut package = venv.install()?;
-    package.args(["--offline", "--no-build-isolation"]);
-    package.arg("--reinstall-package=askbridge");
-    package.arg("./python[langgraph,openhands]");
-    step::run("install the package", &mut package)?;
+    let mut requirements = venv.install()?;
+    requirements.args(["--offline", "--all-extras", "-r", "python/pyproject.toml"]);
+    step::run("meet the package's requirements", &mut requirements)?;
+    // Linked, since installing it would build the release binary.
+    let mut link = venv.python();
+    link.args(["-c", LINK]).arg(workspace.root.join("python"));
+    step::run("link the package", &mut link)?;
     let mut pytest = venv.module("pytest");
     pytest.args(["--quiet", "-p", "no:cacheprovider", "python/tests"]);
     step::run("pass pytest", pytest.env("ASKBRIDGE_BINARY", binary))

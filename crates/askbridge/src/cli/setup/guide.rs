@@ -3,7 +3,8 @@
 use crate::config::Kind;
 use crate::serve::control::ConnectionView;
 
-const SLACK_MANIFEST: &str = include_str!("../../../../../config/slack-manifest.json");
+/// Through a link to the one in `config`, which `cargo package` replaces with the file.
+const SLACK_MANIFEST: &str = include_str!("../../../slack-manifest.json");
 /// View Channel, Send Messages, Attach Files, Read Message History and Send Messages in Threads.
 const DISCORD_PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38;
 

@@ -102,7 +102,7 @@ impl Init {
         // A client may have started another in the meantime.
         stop_unconfigured(file).await?;
         let local = Local::find(Some(file))?;
-        local.ensure_running().await?;
+        local.start().await?;
         let pair = Pair {
             binding: Some(binding.clone()),
             person: Some(person.clone()),

@@ -98,7 +98,7 @@ async fn with_bridge<T>(
 ) -> anyhow::Result<T> {
     let local = Local::find(Some(file))?;
     let was_running = local.running().is_some();
-    local.ensure_running().await?;
+    local.start().await?;
     let result = async { work(&reload(&local).await?).await }.await;
     if !was_running {
         local.stop().await?;

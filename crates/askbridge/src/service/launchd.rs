@@ -1,0 +1,70 @@
+//! A launchd agent.
+
+use std::path::PathBuf;
+
+use super::{Commands, Definition, MARK};
+use crate::files;
+use crate::local::LOG;
+
+/// As a shell would take it, which keeps a home folder's spaces out of a command's line.
+pub const FILE: &str = "~/Library/LaunchAgents/askbridge.plist";
+
+pub fn property_list(definition: &Definition) -> String {
+    let words = [&definition.program]
+        .into_iter()
+        .chain(&definition.arguments);
+    let words: String = words.map(|w| format!("    {}\n", string(w))).collect();
+    let variables = (definition.variables.iter())
+        .map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value)));
+    let variables: String = variables.collect();
+    let folder = folder_line(&definition.data_dir);
+    let log = string(&format!("{}/{LOG}", definition.data_dir));
+    // A clean exit is `askbridge stop`, and stands.
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<!-- {MARK} -->
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>askbridge</string>
+  <key>ProgramArguments</key>
+  <array>
+{words}  </array>
+  <key>EnvironmentVariables</key>
+  <dict>
+{variables}  </dict>
+  {folder}
+  <key>StandardErrorPath</key>{log}
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+</dict>
+</plist>
+"#
+    )
+}
+
+pub fn folder_line(data_dir: &str) -> String {
+    format!("<key>WorkingDirectory</key>{}", string(data_dir))
+}
+
+pub fn file() -> anyhow::Result<PathBuf> {
+    Ok(files::home()?.join(FILE.trim_start_matches("~/")))
+}
+
+pub fn commands() -> Commands {
+    let domain = format!("gui/{}", rustix::process::getuid().as_raw());
+    let line = |verb: &str| format!("launchctl {verb} {domain}/askbridge");
+    Commands {
+        enable: vec![line("enable")],
+        unload: line("bootout"),
+        load: format!("launchctl bootstrap {domain} {FILE}"),
+        start: line("kickstart"),
+        disable: line("bootout"),
+        forget: None,
+    }
+}
+
+fn string(text: &str) -> String {
+    let escaped = text.replace('&', "&amp;").replace('<', "&lt;");
+    format!("<string>{}</string>", escaped.replace('>', "&gt;"))
+}
