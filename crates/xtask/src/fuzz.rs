@@ -19,8 +19,8 @@ pub struct Options {
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let mut build = workspace.beside_the_release("askbridge-fuzz");
-    build.arg("--features=askbridge-fuzz/libfuzzer");
+    let mut build = workspace.cargo("build");
+    build.args(["--features=askbridge-fuzz/libfuzzer", "--bin=askbridge-fuzz"]);
     build.env(
         "RUSTC_WORKSPACE_WRAPPER",
         workspace.root.join("crates/fuzz/instrument.sh"),

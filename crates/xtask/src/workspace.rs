@@ -66,21 +66,6 @@ impl Workspace {
         executable(build)
     }
 
-    /// An optimised build of one of our tools, whose dependencies have the features of the release
-    /// build, and so need not be built again.
-    pub fn beside_the_release(&self, tool: &str) -> Command {
-        self.cargo_with(&[
-            "build",
-            "--release",
-            "-p",
-            "askbridge",
-            "-p",
-            tool,
-            "--bin",
-            tool,
-        ])
-    }
-
     /// Always for the whole workspace: `-p` resolves other features, and rebuilds dependencies.
     pub fn cargo(&self, subcommand: &str) -> Command {
         self.cargo_with(&[subcommand, "--workspace"])
