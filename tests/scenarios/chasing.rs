@@ -75,6 +75,10 @@ async fn failed_deliveries_escalate_at_once(s: &mut Scene) {
     s.world()
         .arrange(Rule::new(Fault::Blocked).on(Call::Post).in_chat(&s.shared));
     let ask = s.agent.ask(deploy("extra")).await;
+    until(&s.agent, &ask, |ask| {
+        ask["deliveries"][1]["state"] == "sent"
+    })
+    .await;
     let card = s.card(&ask, "Deploy where?").await;
     assert!(card.chat.direct);
     s.tap(&s.ana, &card, "1. ").await;

@@ -20,7 +20,10 @@ pub struct Options {
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let mut build = workspace.cargo("build");
-    build.args(["--features=askbridge-fuzz/libfuzzer", "--bin=askbridge-fuzz"]);
+    build.args([
+        "--features=askbridge-fuzz/libfuzzer",
+        "--bin=askbridge-fuzz",
+    ]);
     build.env(
         "RUSTC_WORKSPACE_WRAPPER",
         workspace.root.join("crates/fuzz/instrument.sh"),
