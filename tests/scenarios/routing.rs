@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::scene::{Scene, code, deploy, play, with};
 
 on_each_platform!(
+    a_press_can_overtake_the_post_to_a_person,
     a_directed_ask_is_theirs_alone,
     asks_of_one_context_share_a_thread
 );
@@ -93,4 +94,14 @@ async fn asks_of_one_context_share_a_thread(s: &mut Scene) {
     s.say(&s.ana, &card.chat, &format!("{} 2", code(&second)));
     s.assert_selected(&second, &["Production"]).await;
     s.assert_open(&first).await;
+}
+
+async fn a_press_can_overtake_the_post_to_a_person(s: &mut Scene) {
+    s.bind("to = [{ person = \"ana\" }]").await;
+    for _ in 0..10 {
+        let ask = s.agent.ask(deploy("extra")).await;
+        s.tap(&s.ana, &s.card(&ask, "Deploy where?").await, "1. ")
+            .await;
+        s.assert_selected(&ask, &["Staging"]).await;
+    }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use askbridge_channel::{Inlet, Message, NotRecorded, Press, Reaction, Sender, Submission};
 use askbridge_core::{
-    Account, Act, Action, Actor, AskId, Command, OnCard, Verdict, present, say, words,
+    Account, Act, Action, Actor, Ask, AskId, Command, OnCard, Verdict, present, say, words,
 };
-use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Version};
+use askbridge_store::{
+    Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Stored, Version,
+};
 use async_trait::async_trait;
 use tokio::sync::Notify;
 
@@ -115,7 +117,7 @@ impl Door {
         on_card
             .message
             .take_if(|_| holder.is_some_and(|holder| holder != *id));
-        let Some(stored) = engine.load_ask(id).await? else {
+        let Some(stored) = self.load_once_placed(id, &on_card).await? else {
             return Ok(self.unknown_ask(&on_card.chat));
         };
         on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
@@ -135,6 +137,27 @@ impl Door {
             .push((self.input_record(input, told.clone()), None));
         engine.commit(decided.batch).await?;
         Ok(told.map_or(Reaction::Quiet, Reaction::Tell))
+    }
+
+    /// A direct chat that is addressed by its user's id gets its own id from the first post, and a
+    /// press can overtake that post's response.
+    async fn load_once_placed(
+        &self,
+        id: &AskId,
+        on_card: &OnCard,
+    ) -> Result<Option<Stored<Ask>>, StoreError> {
+        let (engine, connection) = (&self.engine, &self.connection);
+        let stored = engine.load_ask(id).await?;
+        let delivery = (stored.as_ref()).and_then(|ask| ask.value.deliveries.get(on_card.delivery));
+        let unplaced = delivery.filter(|d| d.messages.is_empty() && d.place.chat != on_card.chat);
+        let Some(chat) = unplaced.map(|delivery| &delivery.place.chat) else {
+            return Ok(stored);
+        };
+        connection.revealed(chat).await;
+        engine
+            .revealed_elsewhere(connection, chat, engine.now())
+            .await?;
+        engine.load_ask(id).await
     }
 
     fn unknown_ask(&self, chat: &str) -> Reaction {

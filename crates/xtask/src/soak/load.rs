@@ -225,7 +225,7 @@ async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Opti
     } else {
         let say = |text: String| Say::new(user, &card.chat, &text);
         // Slack has no quotes, and a card that is in a thread has no thread of its own.
-        let can_quote = here.name != "work" || card.chat.thread.is_none();
+        let can_quote = crate::platform::kind(here) != "slack" || card.chat.thread.is_none();
         here.stand_in.say(match made.key % 2 {
             0 if can_quote => say(label(made.key)).quoting(&card),
             _ => say(format!("{} {}", ask["code"].as_str()?, made.key)),
