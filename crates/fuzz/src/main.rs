@@ -11,6 +11,6 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     (TARGETS.iter().find(|target| target.name == name)).expect("FUZZ_TARGET names a target")
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+libfuzzer_sys::fuzz_target!(|input| {
     (TARGET.run)(input);
 });
