@@ -66,6 +66,7 @@ impl Engine {
             None => Ok(Next::Done),
             // Posted now, it would expire at once and pass for a question that people ignored.
             Some(Step::Post(_)) if run.ask.is_open() && run.ask.is_overdue(self.now()) => {
+                lock(&self.never_posted).insert((id.clone(), index));
                 Ok(Next::Done)
             }
             Some(Step::Post(_)) if run.ask.deliveries[index].wants_a_thread() => run.follow().await,

@@ -33,12 +33,12 @@ mod tools;
 mod waiters;
 mod webhooks;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use askbridge_channel::{Adapter, Inlet};
-use askbridge_core::{Directory, Timestamp};
+use askbridge_core::{AskId, Directory, Timestamp};
 use askbridge_store::{Store, StoreError};
 use askbridge_webhook::Sender;
 use rand::SeedableRng;
@@ -74,6 +74,8 @@ pub struct Engine {
     webhooks: Mutex<BTreeMap<String, Arc<Webhook>>>,
     address: String,
     retention: Mutex<Option<Duration>>,
+    /// The deliveries of overdue asks whose job has run and found no post cut short.
+    never_posted: Mutex<BTreeSet<(AskId, usize)>>,
     /// Brings the next round of purging forward.
     chores: Notify,
     clock: Clock,
@@ -124,6 +126,7 @@ impl Engine {
             webhooks: Mutex::default(),
             address: settings.address,
             retention: Mutex::default(),
+            never_posted: Mutex::default(),
             chores: Notify::new(),
             clock: settings.clock,
             wakefulness: Wakefulness::new(now),

@@ -41,6 +41,8 @@ pub async fn keep_house(engine: Arc<Engine>) {
 
 impl Engine {
     async fn purge(&self) -> Result<(), StoreError> {
+        // Forgetting one that is still wanted only makes its expiry wait out `CATCH_UP`.
+        lock(&self.never_posted).clear();
         while self.store.purge(self.now(), PURGE_BATCH).await? == PURGE_BATCH {}
         let Some(retention) = *lock(&self.retention) else {
             return Ok(());
@@ -69,21 +71,27 @@ impl Engine {
             return false;
         };
         let woke_at = self.woke_at(now);
-        let cards = ask.deliveries.iter();
-        let mut cards =
-            cards.filter_map(|d| Some((d, self.connection(&d.destination.connection)?)));
-        cards.any(|(delivery, connection)| {
+        let mut cards = ask.deliveries.iter().enumerate();
+        cards.any(|(index, delivery)| {
+            let Some(connection) = self.connection(&delivery.destination.connection) else {
+                return false;
+            };
             // A time without the store, or without a leader, is as good as a sleep.
             let woke_at = woke_at.max(connection.steady_since(now));
             // A follower cannot tell whether the leader died in the middle of a post.
             let may_be_unrecorded = ask.created_at < woke_at || connection.reign().is_none();
             let may_have_card = delivery.mains().next().is_some()
                 || (may_be_unrecorded && delivery.state == DeliveryState::Queued);
+            // Only its job knows whether a crash cut a post short, and that may not have run yet.
+            let may_be_cut_short = || {
+                ask.created_at < woke_at
+                    && !lock(&self.never_posted).contains(&(ask.id.clone(), index))
+            };
+            let may_be_found =
+                delivery.state == DeliveryState::Queued && (delivery.unsure || may_be_cut_short());
             let may_be_unread = match connection.adapter.capabilities().backlog {
                 // The search may yet find a card, with replies under it.
-                Backlog::History if delivery.unsure && delivery.state == DeliveryState::Queued => {
-                    true
-                }
+                Backlog::History if may_be_found => true,
                 Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
                 _ => (connection.unread_since(deadline, now))
                     .is_some_and(|since| now < since + CATCH_UP),

@@ -13,6 +13,12 @@ fn every_promise_holds_for_300_seeds() {
     }
 }
 
+/// The card's post went unrecorded, and the deadline's job was claimed before the card's.
+#[test]
+fn a_reply_under_an_unrecorded_card_beats_a_deadline_that_passed_in_downtime() {
+    assert_eq!(run(5007, None).broken, [""; 0]);
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     for seed in 0..12 {
