@@ -5,7 +5,6 @@ use askbridge_api::{AnswerView, AskView};
 use askbridge_core::reply::{self, Reading, Word};
 use askbridge_core::{Language, Question, Status, words};
 use clap::Args;
-use serde_json::{Value, json};
 
 use super::outcome::headline;
 use super::panel::{self, Left};
@@ -137,13 +136,11 @@ pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<Ended> {
 
 async fn submit(client: &Client, ask: &AskView, decision: &Decision) -> Result<AskView, Failure> {
     let Decision::Answers(answers) = decision else {
-        return client.act(&ask.id, "dismiss", &Value::Null).await;
+        return client.dismiss(&ask.id).await;
     };
     let pairs = ask.questions.iter().zip(answers);
     let answers: Vec<AnswerView> = pairs.map(|(q, a)| AnswerView::new(&q.into(), a)).collect();
-    client
-        .act(&ask.id, "answer", &json!({"answers": answers}))
-        .await
+    client.answer(&ask.id, &answers).await
 }
 
 fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<Decision> {

@@ -15,7 +15,7 @@ use super::panel::Left;
 use super::request::RequestFlags;
 use super::terminal::{self, Interrupts, say};
 use super::{Exit, answer, login, wait};
-use crate::client::{Acting, Client, Failure};
+use crate::client::{Acting, Client};
 
 /// After a signal, how long a request in flight is given, so that its ask can be cancelled.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
@@ -48,10 +48,9 @@ impl Ask {
         }
         let client = Client::new(config, Acting::Asker).await?;
         self.request.attach(&client, &mut body).await?;
-        let key = (self.idempotency_key.clone())
-            .unwrap_or_else(|| hex::encode(rand::random::<[u8; 16]>()));
+        let key = self.idempotency_key.as_deref();
         let mut interrupts = Interrupts::new()?;
-        let mut creating = std::pin::pin!(client.create(&body, &key));
+        let mut creating = std::pin::pin!(client.create(&body, key));
         let ask = tokio::select! {
             created = &mut creating => created?,
             () = interrupts.next() => return match tokio::time::timeout(LAST_CHANCE, creating).await {
@@ -110,12 +109,8 @@ impl Ask {
             return Ok(Exit::NoAnswer);
         }
         // An answer that came first is still delivered.
-        let cancel = async {
-            let cancelled = client.act(&ask.id, "cancel", &Value::Null).await;
-            anyhow::Ok(cancelled.or_else(Failure::or_settled)?)
-        };
         let settled = tokio::select! {
-            settled = cancel => settled,
+            settled = client.cancel(&ask.id) => settled.map_err(anyhow::Error::from),
             () = interrupts.next() => Err(anyhow!("interrupted again")),
         };
         let settled = settled.with_context(|| {

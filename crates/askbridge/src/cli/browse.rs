@@ -4,7 +4,6 @@ use askbridge_api::{AnswerView, AskList, AskView, EntryView};
 use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
-use serde_json::Value;
 
 use super::outcome::headline;
 use super::terminal::{print, print_json, say};
@@ -102,10 +101,7 @@ impl One {
     }
 
     pub async fn cancel(self, client: &Client) -> anyhow::Result<()> {
-        let ask = match client.act(&self.id, "cancel", &Value::Null).await {
-            Ok(ask) => ask,
-            Err(failure) => failure.or_settled()?,
-        };
+        let ask = client.cancel(&self.id).await?;
         if self.json {
             print_json(&ask)?;
         }

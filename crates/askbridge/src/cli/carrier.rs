@@ -57,9 +57,8 @@ impl Carrier {
             return Ok(None);
         };
         let client = client?;
-        let key = hex::encode(rand::random::<[u8; 16]>());
         let created = {
-            let mut creating = pin!(timeout(PATIENCE, client.create(&request, &key)));
+            let mut creating = pin!(timeout(PATIENCE, client.create(&request, None)));
             match self.over.run_until_cancelled(&mut creating).await {
                 Some(created) => created,
                 // It may have been stored, and only its id can withdraw it.
@@ -76,7 +75,7 @@ impl Carrier {
                 Ok(Some(Settled { ask, client }))
             }
             unsettled => {
-                drop(timeout(LAST_CHANCE, client.act(&ask.id, "cancel", &Value::Null)).await);
+                drop(timeout(LAST_CHANCE, client.cancel(&ask.id)).await);
                 unsettled.transpose().map(|_| None)
             }
         }
@@ -120,9 +119,7 @@ impl Carrier {
 }
 
 impl Settled {
-    /// The outcome stands whether or not this arrives.
     pub async fn collect(&self) {
-        let collecting = self.client.act(&self.ask.id, "collect", &Value::Null);
-        drop(timeout(LAST_CHANCE, collecting).await);
+        self.client.try_to_collect(&self.ask.id).await;
     }
 }

@@ -1,7 +1,5 @@
 //! Printing how an ask ended, and the exit code that says so.
 
-use std::time::Duration;
-
 use askbridge_api::{AnswerView, AskView, Format, Formatted, ResponderView};
 use askbridge_core::Status;
 use askbridge_core::text::{one_line, visible};
@@ -12,9 +10,6 @@ use serde_json::Value;
 use super::terminal::{self, say};
 use super::{Exit, wait};
 use crate::client::Client;
-
-/// A script that has its answer is not held up for long by a bridge that has gone away.
-const COLLECT_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Output {
@@ -58,9 +53,7 @@ impl Output {
             let mut lines = given().flat_map(|answer| answer.selected.iter().chain(&answer.text));
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
         }
-        // A person's token may wait but not collect, and the outcome stands either way.
-        let collect = client.act(&ask.id, "collect", &Value::Null);
-        drop(tokio::time::timeout(COLLECT_WITHIN, collect).await);
+        client.try_to_collect(&ask.id).await;
         Ok(self.exit(&ask))
     }
 

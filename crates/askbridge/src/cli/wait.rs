@@ -11,10 +11,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 use super::Exit;
 use super::outcome::Output;
 use super::terminal::{self, say};
-use crate::client::{Client, Failure};
+use crate::client::{Client, Failure, LONG_POLL_SECONDS};
 
-/// Under the minute after which proxies commonly drop a quiet request.
-const LONG_POLL_SECONDS: u64 = 50;
 const RETRY_EVERY: Duration = Duration::from_millis(300);
 /// How long past the deadline a bridge that is away is still waited for.
 const OVERTIME: Duration = Duration::from_secs(300);

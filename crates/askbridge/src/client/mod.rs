@@ -9,20 +9,24 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use askbridge_api::{AskList, AskView, HistoryView, SignInLink};
+use askbridge_api::{AnswerView, AskList, AskView, HistoryView, SignInLink};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::{Host, Url};
 
 pub use failure::Failure;
-use failure::{accepted, send};
+use failure::send;
 pub use tools::Tools;
 
 use crate::local::{self, Local};
 use crate::serve::url_of;
 
+/// Under the minute after which proxies commonly drop a quiet request.
+pub const LONG_POLL_SECONDS: u64 = 50;
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// A caller that has its answer is not held up for long by a bridge that has gone away.
+const COLLECT_WITHIN: Duration = Duration::from_secs(10);
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 /// How long a request is retried when the bridge certainly never got it.
 const RETRY_UNSENT: Duration = Duration::from_secs(5);
@@ -107,8 +111,10 @@ impl Client {
         })
     }
 
-    /// The key makes it safe to send the request again.
-    pub async fn create(&self, request: &Value, key: &str) -> Result<AskView, Failure> {
+    /// The key makes it safe to send the request again. With none, one is drawn.
+    pub async fn create(&self, request: &Value, key: Option<&str>) -> Result<AskView, Failure> {
+        let drawn = hex::encode(rand::random::<[u8; 16]>());
+        let key = key.unwrap_or(&drawn);
         let build = |builder: RequestBuilder| builder.header("Idempotency-Key", key).json(request);
         self.persist(Method::POST, &[], build).await
     }
@@ -135,10 +141,27 @@ impl Client {
             .await
     }
 
-    /// `verb` is `answer`, `dismiss`, `cancel` or `collect`.
-    pub async fn act(&self, id: &str, verb: &str, body: &Value) -> Result<AskView, Failure> {
-        self.persist(Method::POST, &[id, verb], |builder| builder.json(body))
-            .await
+    pub async fn answer(&self, id: &str, answers: &[AnswerView]) -> Result<AskView, Failure> {
+        self.act(id, "answer", &json!({"answers": answers})).await
+    }
+
+    pub async fn dismiss(&self, id: &str) -> Result<AskView, Failure> {
+        self.act(id, "dismiss", &Value::Null).await
+    }
+
+    /// An ask that had settled already is returned as it is.
+    pub async fn cancel(&self, id: &str) -> Result<AskView, Failure> {
+        let cancelled = self.act(id, "cancel", &Value::Null).await;
+        cancelled.or_else(Failure::or_settled)
+    }
+
+    pub async fn collect(&self, id: &str) -> Result<AskView, Failure> {
+        self.act(id, "collect", &Value::Null).await
+    }
+
+    /// The outcome stands whether or not this arrives, and a person's token cannot collect.
+    pub async fn try_to_collect(&self, id: &str) {
+        drop(tokio::time::timeout(COLLECT_WITHIN, self.collect(id)).await);
     }
 
     /// Whose token this is, and a one-time link that signs them in to the inbox.
@@ -147,6 +170,11 @@ impl Client {
         let link: SignInLink = send(self.route(Method::POST, &["v1", "logins"])?).await?;
         let here = || format!("{}{}", base.as_str().trim_end_matches('/'), link.path);
         Ok((link.person, link.url.unwrap_or_else(here)))
+    }
+
+    async fn act(&self, id: &str, verb: &str, body: &Value) -> Result<AskView, Failure> {
+        self.persist(Method::POST, &[id, verb], |builder| builder.json(body))
+            .await
     }
 
     async fn persist<T: DeserializeOwned>(

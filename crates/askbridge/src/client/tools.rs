@@ -9,10 +9,7 @@ use askbridge_mcp::{Bridge, Trouble};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
-use super::{Acting, Client, Failure, RETRY_EVERY};
-
-/// Under the minute after which proxies commonly drop a quiet request.
-const LONG_POLL_SECONDS: u64 = 50;
+use super::{Acting, Client, Failure, LONG_POLL_SECONDS, RETRY_EVERY};
 
 /// Finds the bridge anew for each request, so that a mended configuration or a stopped bridge
 /// does not need the agent to be restarted.
@@ -73,13 +70,12 @@ impl Bridge for Tools {
 
     async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
         let client = self.client(Acting::Asker).await?;
-        let cancelled = client.act(id, "cancel", &Value::Null).await;
-        Ok(cancelled.or_else(Failure::or_settled)?)
+        Ok(client.cancel(id).await?)
     }
 
     async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
         let client = self.client(Acting::Agent).await?;
-        Ok(client.act(id, "collect", &Value::Null).await?)
+        Ok(client.collect(id).await?)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use askbridge_core::Status;
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::bot::BotFlags;
 use super::pair::{self, Pair};
@@ -213,17 +213,14 @@ async fn ask_test_question(
         "timeout_seconds": 900,
     });
     say("\nLast step: answer the test question in that chat.");
-    let key = hex::encode(rand::random::<[u8; 16]>());
-    let ask = agent.create(&request, &key).await?;
+    let ask = agent.create(&request, None).await?;
     let id = ask.id.clone();
     let ask = tokio::select! {
         settled = wait::showing_progress(&agent, ask) => settled?,
-        () = interrupts.next() => {
-            (agent.act(&id, "cancel", &Value::Null).await).or_else(|failure| failure.or_settled())?
-        }
+        () = interrupts.next() => agent.cancel(&id).await?,
     };
     say(outcome::headline(&ask));
-    drop(agent.act(&id, "collect", &Value::Null).await);
+    agent.try_to_collect(&id).await;
     if ask.status == Status::Undeliverable {
         (ask.deliveries.iter().filter_map(wait::delivery_news)).for_each(say);
     }
