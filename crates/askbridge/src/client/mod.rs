@@ -1,5 +1,6 @@
 //! The HTTP client that the commands share.
 
+mod address;
 mod control;
 mod failure;
 mod proof;
@@ -8,19 +9,19 @@ mod tools;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use askbridge_api::{AnswerView, AskList, AskView, HistoryView, SignInLink};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use url::{Host, Url};
 
+use address::Address;
+pub use address::{Acting, is_loopback, named_url};
 pub use failure::Failure;
-use failure::send;
+use failure::{accepted, send};
 pub use tools::Tools;
 
 use crate::local::{self, Local};
-use crate::serve::url_of;
 
 /// Under the minute after which proxies commonly drop a quiet request.
 pub const LONG_POLL_SECONDS: u64 = 50;
@@ -40,40 +41,9 @@ pub struct Client {
     token: String,
 }
 
-#[derive(Clone)]
-enum Address {
-    Fixed(Url),
-    /// Looked up for each request, since a restarted bridge may have another port.
-    Local(Local),
-}
-
-/// Whose token to take from the data folder when the environment gives none.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Acting {
-    /// An agent that starts the bridge if need be.
-    Asker,
-    Agent,
-    Person,
-}
-
 impl Client {
     pub async fn new(config: Option<&Path>, acting: Acting) -> anyhow::Result<Self> {
-        let (address, token) = match (variable("ASKBRIDGE_URL"), variable("ASKBRIDGE_TOKEN")) {
-            (Some(url), Some(token)) => (fixed(&url)?, token),
-            (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
-            (None, Some(token)) => match Local::find(config)? {
-                local if local.running().is_some() || local.server.listen.port() == 0 => {
-                    (Address::Local(local), token)
-                }
-                // It may run as another user, whose data folder is closed to this one.
-                local => (fixed(&url_of(local.server.listen))?, token),
-            },
-            (None, None) => {
-                let local = Local::find(config)?;
-                let token = local_token(&local, acting).await?;
-                (Address::Local(local), token)
-            }
-        };
+        let (address, token) = Address::find(config, acting).await?;
         Self::at(address, token)
     }
 
@@ -89,7 +59,7 @@ impl Client {
         let mut http = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(10))
             .redirect(reqwest::redirect::Policy::none());
-        if !matches!(&address, Address::Fixed(url) if !is_loopback(url)) {
+        if address.is_loopback() {
             http = http.no_proxy();
         }
         Ok(Self {
@@ -166,7 +136,7 @@ impl Client {
 
     /// Whose token this is, and a one-time link that signs them in to the inbox.
     pub async fn sign_in_link(&self) -> Result<(String, String), Failure> {
-        let base = self.base()?;
+        let base = self.address.url()?;
         let link: SignInLink = send(self.route(Method::POST, &["v1", "logins"])?).await?;
         let here = || format!("{}{}", base.as_str().trim_end_matches('/'), link.path);
         Ok((link.person, link.url.unwrap_or_else(here)))
@@ -213,24 +183,13 @@ impl Client {
         }
     }
 
-    fn base(&self) -> Result<Url, Failure> {
-        match &self.address {
-            Address::Fixed(url) => Ok(url.clone()),
-            Address::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
-                .ok_or_else(|| Failure::Unreachable {
-                    reason: local.absence(),
-                    may_have_arrived: false,
-                }),
-        }
-    }
-
     /// `path` is under `/v1/asks`.
     fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
         self.route(method, &[&["v1", "asks"], path].concat())
     }
 
     fn route(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
-        let mut url = self.base()?;
+        let mut url = self.address.url()?;
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
@@ -239,55 +198,5 @@ impl Client {
             .request(method, url)
             .bearer_auth(&self.token)
             .timeout(TIMEOUT))
-    }
-}
-
-async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
-    let file = match (acting, &local.config, &local.server.local_agent) {
-        (Acting::Person, None, _) => local::ADMIN_TOKEN,
-        (Acting::Person, Some(_), _) => bail!(
-            "answering needs a person's own token: set ASKBRIDGE_TOKEN to a `token` under [people]"
-        ),
-        (_, Some(config), None) => bail!(
-            "set ASKBRIDGE_TOKEN, or name an agent as `local_agent` under [server] in {}",
-            config.display()
-        ),
-        _ => local::AGENT_TOKEN,
-    };
-    if let Some(config) = &local.config
-        && local.running().is_some_and(|bridge| !bridge.is_configured)
-    {
-        bail!(
-            "the running bridge started before there was {}; run `askbridge stop`, then try again",
-            config.display()
-        );
-    }
-    if acting == Acting::Asker {
-        local.ensure_running().await?;
-    }
-    local.token(file).map_err(|error| match local.running() {
-        Some(_) => error,
-        None => anyhow::anyhow!(local.absence()),
-    })
-}
-
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok()?.trim().to_owned();
-    (!value.is_empty()).then_some(value)
-}
-
-fn fixed(url: &str) -> anyhow::Result<Address> {
-    let url = Url::parse(url)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.map(Address::Fixed)
-        .context("ASKBRIDGE_URL must be a URL, such as http://127.0.0.1:7466")
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
     }
 }

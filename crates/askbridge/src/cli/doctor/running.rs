@@ -46,15 +46,13 @@ impl Running {
         if let Some(presence) = local.running() {
             return Self::at(presence.url).await;
         }
-        let named = std::env::var("ASKBRIDGE_URL")
-            .ok()
-            .filter(|url| !url.trim().is_empty());
+        let named = client::named_url();
         let found = Self::at(named.unwrap_or_else(|| serve::url_of(server.listen))).await;
         found.filter(|bridge| bridge.connections.is_some())
     }
 
     async fn at(url: String) -> Option<Self> {
-        let url = format!("{}/readyz", url.trim().trim_end_matches('/'));
+        let url = format!("{}/readyz", url.trim_end_matches('/'));
         let mut http = reqwest::Client::builder().timeout(PATIENCE);
         if client::is_loopback(&url.parse().ok()?) {
             http = http.no_proxy();

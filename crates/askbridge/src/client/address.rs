@@ -1,0 +1,121 @@
+//! Finding the bridge, and the token to show it.
+
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use url::{Host, Url};
+
+use super::Failure;
+use crate::local::{self, Local};
+use crate::serve::url_of;
+
+#[derive(Clone)]
+pub enum Address {
+    Fixed(Url),
+    /// Looked up for each request, since a restarted bridge may have another port.
+    Local(Local),
+}
+
+/// Whose token to take from the data folder when the environment gives none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Acting {
+    /// An agent that starts the bridge if need be.
+    Asker,
+    Agent,
+    Person,
+}
+
+impl Address {
+    /// From the environment, else from the data folder. Returns the token too.
+    pub async fn find(config: Option<&Path>, acting: Acting) -> anyhow::Result<(Self, String)> {
+        Ok(match (named_url(), variable("ASKBRIDGE_TOKEN")) {
+            (Some(url), Some(token)) => (fixed(&url)?, token),
+            (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
+            (None, Some(token)) => match Local::find(config)? {
+                local if local.running().is_some() || local.server.listen.port() == 0 => {
+                    (Self::Local(local), token)
+                }
+                // It may run as another user, whose data folder is closed to this one.
+                local => (fixed(&url_of(local.server.listen))?, token),
+            },
+            (None, None) => {
+                let local = Local::find(config)?;
+                let token = local_token(&local, acting).await?;
+                (Self::Local(local), token)
+            }
+        })
+    }
+
+    pub fn url(&self) -> Result<Url, Failure> {
+        match self {
+            Self::Fixed(url) => Ok(url.clone()),
+            Self::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
+                .ok_or_else(|| Failure::Unreachable {
+                    reason: local.absence(),
+                    may_have_arrived: false,
+                }),
+        }
+    }
+
+    /// Whether the bridge is on this machine, so that no proxy may see its token.
+    pub fn is_loopback(&self) -> bool {
+        match self {
+            Self::Fixed(url) => is_loopback(url),
+            Self::Local(_) => true,
+        }
+    }
+}
+
+pub fn named_url() -> Option<String> {
+    variable("ASKBRIDGE_URL")
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
+    let file = match (acting, &local.config, &local.server.local_agent) {
+        (Acting::Person, None, _) => local::ADMIN_TOKEN,
+        (Acting::Person, Some(_), _) => bail!(
+            "answering needs a person's own token: set ASKBRIDGE_TOKEN to a `token` under [people]"
+        ),
+        (_, Some(config), None) => bail!(
+            "set ASKBRIDGE_TOKEN, or name an agent as `local_agent` under [server] in {}",
+            config.display()
+        ),
+        _ => local::AGENT_TOKEN,
+    };
+    if let Some(config) = &local.config
+        && local.running().is_some_and(|bridge| !bridge.is_configured)
+    {
+        bail!(
+            "the running bridge started before there was {}; run `askbridge stop`, then try again",
+            config.display()
+        );
+    }
+    if acting == Acting::Asker {
+        local.ensure_running().await?;
+    }
+    local.token(file).map_err(|error| match local.running() {
+        Some(_) => error,
+        None => anyhow::anyhow!(local.absence()),
+    })
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?.trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+fn fixed(url: &str) -> anyhow::Result<Address> {
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(Address::Fixed)
+        .context("ASKBRIDGE_URL must be a URL, such as http://127.0.0.1:7466")
+}
