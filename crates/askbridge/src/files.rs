@@ -1,7 +1,8 @@
 //! Reading text files as editors really save them, and replacing them safely.
 
+use std::fs::DirBuilder;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -13,6 +14,11 @@ const LARGEST: u64 = 8 * 1024 * 1024;
 pub fn read_text(path: &Path) -> io::Result<String> {
     decode(&read_bytes(path)?)
         .ok_or_else(|| io::Error::other("its encoding is not known; save it as UTF-8"))
+}
+
+/// As [`read_text`], with the path in the error.
+pub fn read_named(path: &Path) -> anyhow::Result<String> {
+    read_text(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
@@ -46,6 +52,11 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(&path)?;
     std::fs::File::open(folder)?.sync_all()
+}
+
+/// Makes the folder and any parents that it lacks, for this user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 pub fn home() -> anyhow::Result<PathBuf> {

@@ -1,8 +1,8 @@
 //! The bridge on this machine: how clients find it, start it and stop it, and its own tokens.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{self, ServerSettings};
 use crate::files;
+pub use crate::files::create_private_folder as create_folder;
 use crate::service::Manager;
 
 pub const AGENT_TOKEN: &str = "agent.token";
@@ -168,13 +169,6 @@ impl Local {
         }
         Ok(log)
     }
-}
-
-pub fn create_folder(data_dir: &Path) -> io::Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(data_dir)
 }
 
 /// Says that this process serves the data folder, for as long as the returned file is open.

@@ -94,7 +94,11 @@ impl RequestFlags {
             let is_timeout = |key: &str| key.to_lowercase().starts_with("timeout");
             body.retain(|key, _| !is_timeout(key));
         }
-        let details = self.details_file.as_deref().map(read).transpose()?;
+        let details = self
+            .details_file
+            .as_deref()
+            .map(files::read_named)
+            .transpose()?;
         let metadata = self.metadata.as_deref().map(serde_json::from_str::<Value>);
         let flags = [
             ("details", json!(details.as_ref().or(self.details.as_ref()))),
@@ -200,16 +204,12 @@ impl RequestFlags {
 }
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {
-    let text = read(path)?;
+    let text = files::read_named(path)?;
     askbridge_api::parse_json(text.as_bytes()).map_err(|mistake| {
         let syntax = serde_json::from_str::<Value>(&text).err();
         let cause = syntax.map_or("", |error| files::pasted_cause(&text, error.line()));
         anyhow!("{}: {mistake}{cause}", path.display())
     })
-}
-
-fn read(path: &Path) -> anyhow::Result<String> {
-    files::read_text(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn timeout_seconds(text: &str) -> Result<f64, &'static str> {

@@ -92,9 +92,8 @@ impl Installed {
             ));
         }
 
-        (std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
-            .create(data_dir))
-        .with_context(|| format!("cannot make the data folder {}", data_dir.display()))?;
+        files::create_private_folder(data_dir)
+            .with_context(|| format!("cannot make the data folder {}", data_dir.display()))?;
         // Only a folder that exists can be named without its links.
         definition.data_dir = plain(data_dir.canonicalize()?)?;
         files::replace(&self.file, &manager.text(&definition)?)

@@ -68,7 +68,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> anyhow::Result<Exit> {
         let name = self.jwks.display();
-        let jwks = files::read_text(&self.jwks).with_context(|| format!("cannot read {name}"))?;
+        let jwks = files::read_named(&self.jwks)?;
         let jwks: Jwks = serde_json::from_str(&jwks)
             .with_context(|| format!("{name} holds no keys; save /.well-known/jwks.json there"))?;
         let claims = receipt::verify(&self.token()?, &jwks).context("the receipt is not valid")?;

@@ -61,7 +61,7 @@ pub fn folders() -> anyhow::Result<impl BaseStrategy> {
 }
 
 pub fn source(path: &Path) -> anyhow::Result<String> {
-    files::read_text(path).with_context(|| format!("cannot read {}", path.display()))
+    files::read_named(path)
 }
 
 pub fn load(path: &Path) -> anyhow::Result<Config> {

@@ -3,13 +3,14 @@
 //! Claude Code leaves it running then, but runs the hook again after the call and after the turn.
 //! That run removes the waiting one's file, which needs no network, so no tool call is held up.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
 use tokio_util::sync::CancellationToken;
+
+use crate::{config, files};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -20,11 +21,7 @@ impl Marker {
     /// Cancels `over` when the file goes. With no file, the prompt can still be answered.
     pub fn watch(prompt: &str, over: CancellationToken) -> Option<Self> {
         let folder = folder()?;
-        (DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder))
-        .ok()?;
+        files::create_private_folder(&folder).ok()?;
         let path = folder.join(format!("{prompt}-{}", std::process::id()));
         File::create(&path).ok()?;
         let marker = Self(path.clone());
@@ -55,6 +52,6 @@ pub fn remove_all(start: &str) {
 }
 
 fn folder() -> Option<PathBuf> {
-    let folders = etcetera::choose_base_strategy().ok()?;
+    let folders = config::folders().ok()?;
     Some(folders.cache_dir().join("askbridge/prompts"))
 }

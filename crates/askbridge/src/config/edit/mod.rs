@@ -2,8 +2,7 @@
 
 mod entry;
 
-use std::fs::{DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -222,7 +221,7 @@ impl Section {
 /// The folder is locked, since the file itself is replaced.
 fn lock_folder(file: &Path) -> std::io::Result<File> {
     let folder = file.with_file_name("");
-    (DirBuilder::new().recursive(true).mode(0o700)).create(&folder)?;
+    files::create_private_folder(&folder)?;
     let folder = File::open(folder)?;
     folder.lock().map(|()| folder)
 }
