@@ -1,7 +1,10 @@
-//! The bridge on this machine: how clients find it, start it and stop it, and its own tokens.
+//! The bridge on this machine: how clients find it, start it and stop it.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Read, Seek, Write};
+mod presence;
+mod tokens;
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,17 +12,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
-use serde::{Deserialize, Serialize};
 
 use crate::config::{self, ServerSettings};
-use crate::files;
 pub use crate::files::create_private_folder as create_folder;
 use crate::service::Manager;
+use presence::Presence;
+pub use presence::announce;
+pub use tokens::{ADMIN_TOKEN, AGENT_TOKEN, CONTROL_TOKEN, new_token, own_token};
 
-pub const AGENT_TOKEN: &str = "agent.token";
-pub const ADMIN_TOKEN: &str = "admin.token";
-pub const CONTROL_TOKEN: &str = "control.token";
-const PRESENCE: &str = "bridge.json";
 pub const LOG: &str = "bridge.log";
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -33,16 +33,6 @@ pub struct Local {
     pub server: ServerSettings,
 }
 
-/// What a running bridge says about itself. It counts only while that bridge holds the file's
-/// lock, so a token is never sent to whatever took its port after a crash.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Presence {
-    pub pid: u32,
-    pub url: String,
-    /// False if it started with no configuration file.
-    pub is_configured: bool,
-}
-
 impl Local {
     pub fn find(named_config: Option<&Path>) -> anyhow::Result<Self> {
         let config = config::locate(named_config)?;
@@ -51,11 +41,7 @@ impl Local {
     }
 
     pub fn running(&self) -> Option<Presence> {
-        let mut file = File::open(self.server.data_dir.join(PRESENCE)).ok()?;
-        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let mut text = String::new();
-        file.read_to_string(&mut text).ok().filter(|_| is_held)?;
-        serde_json::from_str(&text).ok()
+        presence::read(&self.server.data_dir)
     }
 
     pub fn token(&self, name: &str) -> anyhow::Result<String> {
@@ -169,55 +155,6 @@ impl Local {
         }
         Ok(log)
     }
-}
-
-/// Says that this process serves the data folder, for as long as the returned file is open.
-/// Where the store does not keep a bridge alone in its folder, the first node there speaks for it.
-pub fn announce(
-    data_dir: &Path,
-    url: String,
-    is_configured: bool,
-    is_alone: bool,
-) -> io::Result<Option<File>> {
-    let mut file = (OpenOptions::new().create(true).append(true)).open(data_dir.join(PRESENCE))?;
-    // A client holds the lock for a moment when it looks.
-    let give_up = Instant::now() + Duration::from_millis(500);
-    while let Err(error) = file.try_lock() {
-        match error {
-            TryLockError::Error(error) => return Err(error),
-            _ if is_alone || Instant::now() < give_up => std::thread::sleep(POLL),
-            _ => {
-                tracing::warn!(
-                    "another node uses this data folder, and local commands reach that one"
-                );
-                return Ok(None);
-            }
-        }
-    }
-    file.set_len(0)?;
-    let pid = std::process::id();
-    file.write_all(&serde_json::to_vec(&Presence {
-        pid,
-        url,
-        is_configured,
-    })?)?;
-    Ok(Some(file))
-}
-
-/// The token in the data folder's file of this name, made on first use.
-pub fn own_token(data_dir: &Path, name: &str) -> io::Result<String> {
-    let path = data_dir.join(name);
-    match fs::read_to_string(&path) {
-        Ok(token) if !token.trim().is_empty() => return Ok(token.trim().to_owned()),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => {}
-    }
-    let token = new_token();
-    files::replace(&path, &format!("{token}\n")).map(|()| token)
-}
-
-pub fn new_token() -> String {
-    format!("abk_{}", hex::encode(rand::random::<[u8; 24]>()))
 }
 
 async fn wait_for(done: impl FnMut() -> bool) -> bool {

@@ -1,0 +1,64 @@
+//! The file through which a running bridge tells local clients where it is.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::POLL;
+
+const FILE: &str = "bridge.json";
+
+/// What a running bridge says about itself. It counts only while that bridge holds the file's
+/// lock, so a token is never sent to whatever took its port after a crash.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Presence {
+    pub pid: u32,
+    pub url: String,
+    /// False if it started with no configuration file.
+    pub is_configured: bool,
+}
+
+/// Of the bridge that serves this data folder now, if one does.
+pub fn read(data_dir: &Path) -> Option<Presence> {
+    let mut file = File::open(data_dir.join(FILE)).ok()?;
+    let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+    let mut text = String::new();
+    file.read_to_string(&mut text).ok().filter(|_| is_held)?;
+    serde_json::from_str(&text).ok()
+}
+
+/// Says that this process serves the data folder, for as long as the returned file is open.
+/// Where the store does not keep a bridge alone in its folder, the first node there speaks for it.
+pub fn announce(
+    data_dir: &Path,
+    url: String,
+    is_configured: bool,
+    is_alone: bool,
+) -> io::Result<Option<File>> {
+    let mut file = (OpenOptions::new().create(true).append(true)).open(data_dir.join(FILE))?;
+    // A client holds the lock for a moment when it looks.
+    let give_up = Instant::now() + Duration::from_millis(500);
+    while let Err(error) = file.try_lock() {
+        match error {
+            TryLockError::Error(error) => return Err(error),
+            _ if is_alone || Instant::now() < give_up => std::thread::sleep(POLL),
+            _ => {
+                tracing::warn!(
+                    "another node uses this data folder, and local commands reach that one"
+                );
+                return Ok(None);
+            }
+        }
+    }
+    file.set_len(0)?;
+    let pid = std::process::id();
+    file.write_all(&serde_json::to_vec(&Presence {
+        pid,
+        url,
+        is_configured,
+    })?)?;
+    Ok(Some(file))
+}
