@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::Exit;
 use super::terminal::{self, say};
-use crate::files;
+use crate::{config, files};
 
 /// How far the bridge's clock may be ahead of this machine's.
 const SKEW: Duration = Duration::from_secs(60);
@@ -178,6 +178,5 @@ impl Verify {
 }
 
 fn age(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(&text.trim().to_lowercase())
-        .map_err(|_| "give a duration, such as 1h")
+    config::parse_duration(text).ok_or("give a duration, such as 1h")
 }

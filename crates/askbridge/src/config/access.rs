@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use askbridge_core::{
-    Account, Agent, Directory, Group, Person, Responder, Timeout, Unattended, Via, limits,
+    Account, Agent, Directory, Group, Person, Responder, Timeout, Unattended, Via,
 };
 use askbridge_engine::Caller;
 use askbridge_server::Bearer;
@@ -195,22 +195,4 @@ pub fn look_up<'a, T>(
         let advice = did_you_mean(name, defined.keys().map(String::as_str));
         item.refuse(reader, format!("names no {kind}: `{name}`; {advice}"))
     })
-}
-
-/// A duration with its unit, or `never`.
-pub fn parse_timeout(text: &str) -> Result<Timeout, &'static str> {
-    // In lower case, since `15M` would otherwise be fifteen months.
-    match text.trim().to_lowercase().as_str() {
-        "never" | "0" => Ok(Timeout::Never),
-        text => match humantime::parse_duration(text) {
-            Ok(Duration::ZERO) => Ok(Timeout::Never),
-            Ok(wait) if wait > limits::DEADLINE => {
-                Err("is more than a year; shorten it, or use \"never\"")
-            }
-            Ok(wait) => Ok(Timeout::After(wait)),
-            Err(_) => {
-                Err("must be a duration with its unit, such as \"15m\" or \"4h\", or \"never\"")
-            }
-        },
-    }
 }

@@ -7,7 +7,8 @@ use askbridge_core::{
     Timeout, limits,
 };
 
-use super::access::{DEFAULT_TIMEOUT, Scope, parse_timeout};
+use super::access::{DEFAULT_TIMEOUT, Scope};
+use super::duration::parse_timeout;
 use super::item::Item;
 use super::reader::Reader;
 use super::table::Table;

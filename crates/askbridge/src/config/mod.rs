@@ -4,6 +4,7 @@ mod access;
 mod binding;
 mod connections;
 mod destination;
+mod duration;
 pub mod edit;
 mod item;
 mod limits;
@@ -21,8 +22,9 @@ use askbridge_core::Directory;
 use askbridge_server::Tokens;
 use etcetera::BaseStrategy;
 
-pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT, parse_timeout};
+pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT};
 pub use connections::{Connection, Kind, Platform};
+pub use duration::{parse_duration, parse_timeout};
 use reader::Reader;
 pub use server::ServerSettings;
 use table::Table;

@@ -10,6 +10,7 @@ use askbridge_store::Database;
 use secrecy::ExposeSecret;
 use url::Url;
 
+use super::duration::parse_duration;
 use super::item::Item;
 use super::reader::Reader;
 use super::table::Table;
@@ -112,7 +113,7 @@ fn all_but_secrets(
 fn retention(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Duration> {
     let text = item.id(reader)?;
     // `6M` could be minutes or months, and the wrong one would delete what was to be kept.
-    let parsed = humantime::parse_duration(&text.to_lowercase()).ok();
+    let parsed = parse_duration(&text);
     match parsed.filter(|kept| kept.as_secs() > 0 && !text.ends_with('M')) {
         None if text.eq_ignore_ascii_case("keep") => None,
         None => item.refuse(

@@ -13,6 +13,7 @@ use crate::cli::{Interrupts, say};
 use crate::client::Client;
 use crate::config::edit::Section::{Bindings, Connections, People};
 use crate::config::edit::{Document, literal};
+use crate::config::parse_duration;
 use crate::serve::control::{LONGEST_PAIRING, Pairing};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -35,7 +36,7 @@ pub struct Pair {
 }
 
 pub fn lifetime(text: &str) -> Result<Duration, &'static str> {
-    (humantime::parse_duration(&text.trim().to_lowercase()).ok())
+    parse_duration(text)
         .filter(|time| (Duration::from_secs(1)..=LONGEST_PAIRING).contains(time))
         .ok_or("give a duration from 1s to 24h, such as 10m")
 }
