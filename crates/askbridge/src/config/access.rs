@@ -1,18 +1,15 @@
-//! The `[people]` and `[agents]` tables, and the names that bindings refer to.
+//! The `[people]` and `[agents]` tables, and the directory that they make with the bindings.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use askbridge_core::{
-    Account, Agent, Directory, Group, Person, Responder, Timeout, Unattended, Via,
-};
+use askbridge_core::{Agent, Directory, Person, Timeout, Unattended, Via};
 use askbridge_engine::Caller;
 use askbridge_server::Bearer;
 
-use super::Platform;
 use super::connections::Connections;
 use super::item::Item;
-use super::reader::{Reader, did_you_mean, is_same_name};
+use super::reader::{Reader, is_same_name};
+use super::scope::{ANYONE, Scope, look_up};
 use super::table::Table;
 use super::webhook::{self, Webhooks};
 
@@ -22,7 +19,6 @@ const UNATTENDED: [(&str, Unattended); 2] = [
     ("pending", Unattended::Pending),
     ("recommended", Unattended::Recommended),
 ];
-const ANYONE: &str = "anyone";
 
 /// `local_agent` is respelled as its table is.
 pub fn read(
@@ -59,12 +55,6 @@ pub fn read(
     (scope.directory, webhooks)
 }
 
-/// What has been read so far, which later tables refer to.
-pub struct Scope<'a> {
-    pub connections: &'a Connections,
-    pub directory: Directory,
-}
-
 impl Scope<'_> {
     fn person(&self, reader: &mut Reader<'_>, id: &str, mut table: Table<'_>) -> Person {
         if id.eq_ignore_ascii_case(ANYONE) {
@@ -97,62 +87,6 @@ impl Scope<'_> {
         person
     }
 
-    pub(super) fn responder(&self, reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Responder> {
-        match item.id(reader)? {
-            name if is_same_name(&name, ANYONE) => Some(Responder::Anyone),
-            name if name.contains(":group:") || name.contains(":role:") => {
-                self.group(reader, item, &name).map(Responder::Group)
-            }
-            name if name.contains(':') => self.account(reader, item, &name).map(Responder::Account),
-            name => {
-                let known = self.directory.people.keys().map(String::as_str);
-                if let Some(id) = known.clone().find(|id| is_same_name(id, &name)) {
-                    return Some(Responder::Person(id.to_owned()));
-                }
-                let advice = did_you_mean(&name, known.chain([ANYONE]));
-                item.refuse(reader, format!("names no person: `{name}`; {advice}"))
-            }
-        }
-    }
-
-    fn group(&self, reader: &mut Reader<'_>, item: &Item<'_>, text: &str) -> Option<Group> {
-        let (connection, id) = text.split_once(':')?;
-        let (connection, platform) = self.connection(reader, item, connection.trim())?;
-        let id = id.replace(' ', "");
-        match platform.check_group(&id) {
-            Ok(()) => Some(Group { connection, id }),
-            Err(mend) => item.refuse(reader, mend),
-        }
-    }
-
-    fn account(&self, reader: &mut Reader<'_>, item: &Item<'_>, text: &str) -> Option<Account> {
-        let parts = text.split_once(':').map(|(a, b)| (a.trim(), b.trim()));
-        let Some((connection, user)) = parts.filter(|(_, user)| !user.is_empty()) else {
-            return item.refuse(
-                reader,
-                "must be \"connection:user id\", such as \"tg:1001\"",
-            );
-        };
-        let (connection, platform) = self.connection(reader, item, connection)?;
-        if let Err(mend) = platform.check_user(user) {
-            return item.refuse(reader, mend);
-        }
-        Some(Account {
-            connection,
-            user: user.to_owned(),
-        })
-    }
-
-    pub(super) fn connection(
-        &self,
-        reader: &mut Reader<'_>,
-        item: &Item<'_>,
-        given: &str,
-    ) -> Option<(String, &Platform)> {
-        let (name, connection) = look_up(reader, item, given, "connection", self.connections)?;
-        Some((name.clone(), &connection.as_ref()?.platform))
-    }
-
     fn agent(
         &self,
         reader: &mut Reader<'_>,
@@ -180,19 +114,4 @@ impl Scope<'_> {
         table.finish(reader);
         agent
     }
-}
-
-/// What `name` refers to, with the name as its table spells it.
-pub fn look_up<'a, T>(
-    reader: &mut Reader<'_>,
-    item: &Item<'_>,
-    name: &str,
-    kind: &str,
-    defined: &'a BTreeMap<String, T>,
-) -> Option<(&'a String, &'a T)> {
-    let found = defined.iter().find(|(key, _)| is_same_name(key, name));
-    found.or_else(|| {
-        let advice = did_you_mean(name, defined.keys().map(String::as_str));
-        item.refuse(reader, format!("names no {kind}: `{name}`; {advice}"))
-    })
 }

@@ -7,10 +7,11 @@ use askbridge_core::{
     Timeout, limits,
 };
 
-use super::access::{DEFAULT_TIMEOUT, Scope};
+use super::access::DEFAULT_TIMEOUT;
 use super::duration::parse_timeout;
 use super::item::Item;
 use super::reader::Reader;
+use super::scope::Scope;
 use super::table::Table;
 
 const CLAIMS: [(&str, ClaimMode); 3] = [

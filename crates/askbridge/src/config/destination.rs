@@ -3,9 +3,9 @@
 use askbridge_core::{Account, Destination};
 
 use super::Platform;
-use super::access::{Scope, look_up};
 use super::item::Item;
 use super::reader::Reader;
+use super::scope::{Scope, look_up};
 use super::table::Table;
 
 impl Scope<'_> {
