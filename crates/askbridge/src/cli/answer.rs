@@ -6,7 +6,7 @@ use askbridge_core::reply::{self, Reading, Word};
 use askbridge_core::{Language, Question, Status, words};
 use clap::Args;
 
-use super::outcome::headline;
+use super::describe::headline;
 use super::panel::{self, Left};
 use super::terminal::{self, Interrupts, say};
 use super::{Exit, browse, wait};

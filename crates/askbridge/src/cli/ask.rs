@@ -61,7 +61,7 @@ impl Ask {
                 }
             },
         };
-        (ask.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+        terminal::warn_of(&ask.warnings);
         if ask.status == Status::Pending {
             login::offer(&client).await;
         }

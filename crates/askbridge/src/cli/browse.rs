@@ -5,9 +5,8 @@ use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 
-use super::outcome::headline;
+use super::describe::{delivery_news, headline};
 use super::terminal::{print, print_json, say};
-use super::wait::delivery_news;
 use crate::client::Client;
 
 #[derive(Args)]

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::headline;
+use super::describe::headline;
 use super::say;
 use super::wait::{self, News};
 use crate::client::{Acting, Client};

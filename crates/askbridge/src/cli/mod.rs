@@ -6,6 +6,8 @@ mod audit;
 mod backup;
 mod browse;
 mod carrier;
+mod check;
+mod describe;
 mod doctor;
 mod hook;
 mod install;
@@ -22,16 +24,15 @@ mod verify;
 mod wait;
 mod wrap;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 pub use terminal::{Interrupts, say};
 
 use crate::client::{Acting, Client};
 use crate::local::Local;
-use crate::{config, serve};
+use crate::serve;
 
 /// A bridge between AI agents and the teams they work for.
 ///
@@ -158,35 +159,11 @@ impl Arguments {
                 true => say("Stopped. Open asks are kept for the next start."),
                 false => say("The bridge is not running."),
             },
-            Command::Doctor => return doctor::run(&file_to_check(config)?).await,
-            Command::Check => check(&file_to_check(config)?)?,
+            Command::Doctor => return doctor::run(&check::file(config)?).await,
+            Command::Check => check::run(&check::file(config)?)?,
             Command::Export => backup::export(config).await?,
             Command::Import => backup::import(config).await?,
         }
         Ok(Exit::Success)
     }
-}
-
-fn file_to_check(named: Option<&Path>) -> anyhow::Result<PathBuf> {
-    let usual = config::default_file().unwrap_or_default();
-    config::locate(named)?.with_context(|| {
-        format!(
-            "there is no {} to check; name a file with --config",
-            usual.display()
-        )
-    })
-}
-
-fn check(file: &Path) -> anyhow::Result<()> {
-    let config = config::load(file)?;
-    (config.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
-    let directory = &config.directory;
-    terminal::print(&format!(
-        "{} is valid. Connections: {}. People: {}. Bindings: {}. Agents: {}.",
-        file.display(),
-        config.connections.len(),
-        directory.people.len(),
-        directory.bindings.len(),
-        directory.agents.len(),
-    ))
 }

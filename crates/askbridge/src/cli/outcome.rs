@@ -1,14 +1,14 @@
 //! Printing how an ask ended, and the exit code that says so.
 
-use askbridge_api::{AnswerView, AskView, Format, Formatted, ResponderView};
+use askbridge_api::{AnswerView, AskView, Format, Formatted};
 use askbridge_core::Status;
 use askbridge_core::text::{one_line, visible};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde_json::Value;
 
+use super::Exit;
+use super::describe::{delivery_news, headline};
 use super::terminal::{self, say};
-use super::{Exit, wait};
 use crate::client::Client;
 
 #[derive(Args)]
@@ -32,10 +32,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 impl Output {
     /// Prints the outcome, and only then tells the bridge that it arrived.
     pub async fn deliver(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
-        say(headline(&ask));
-        if ask.status == Status::Undeliverable {
-            (ask.deliveries.iter().filter_map(wait::delivery_news)).for_each(say);
-        }
+        announce(&ask);
         let given = || ask.answers.iter().chain(&ask.defaults);
         for note in given().filter_map(|answer| answer.notes.as_ref()) {
             say(format!("Note: {}", one_line(note)));
@@ -76,6 +73,17 @@ impl Output {
     }
 }
 
+/// Says how the ask ended and, if no chat got it, why.
+pub fn announce(ask: &AskView) {
+    say(headline(ask));
+    if ask.status == Status::Undeliverable {
+        ask.deliveries
+            .iter()
+            .filter_map(delivery_news)
+            .for_each(say);
+    }
+}
+
 fn is_exactly(answer: &AnswerView, label: &str) -> bool {
     answer.selected == [label] && answer.text.is_none() && answer.notes.is_none()
 }
@@ -83,44 +91,4 @@ fn is_exactly(answer: &AnswerView, label: &str) -> bool {
 /// A line break in typed text is written as `\n`, so that it cannot pass for a second label.
 fn as_one_line(text: &str) -> String {
     one_line(&text.replace("\r\n", "\n").replace('\n', "\\n"))
-}
-
-/// The status of an ask as a sentence.
-pub fn headline(ask: &AskView) -> String {
-    let names = |people: &[ResponderView]| {
-        let names: Vec<String> = people.iter().map(|person| one_line(&person.name)).collect();
-        names.join(", ")
-    };
-    let what = match ask.status {
-        Status::Pending if ask.quorum > 1 => {
-            let votes = ask
-                .votes
-                .iter()
-                .map(|vote| format!("{} for {}", vote.by.name, vote.option));
-            let (votes, left) = (
-                one_line(&votes.collect::<Vec<_>>().join(", ")),
-                wait::time_left(ask),
-            );
-            format!(
-                "is open until {} people agree: {left}. Votes: [{votes}]",
-                ask.quorum
-            )
-        }
-        Status::Pending => format!("is open: {}", wait::time_left(ask)),
-        Status::Answered => format!("was answered by {}", names(&ask.answered_by)),
-        Status::Defaulted => "got no answer in time, so its default was taken".to_owned(),
-        Status::Expired => "expired with no answer".to_owned(),
-        Status::Dismissed => {
-            let reason = ask
-                .reason
-                .as_ref()
-                .map(|reason| format!(": {}", one_line(reason)));
-            let by = names(ask.dismissed_by.as_slice());
-            format!("was dismissed by {by}{}", reason.unwrap_or_default())
-        }
-        Status::Cancelled => "was cancelled".to_owned(),
-        Status::Superseded => "was superseded by a newer ask".to_owned(),
-        Status::Undeliverable => "is undeliverable".to_owned(),
-    };
-    format!("#{} {what}.", ask.code)
 }

@@ -49,6 +49,12 @@ pub fn say(text: impl AsRef<str>) {
     drop(writeln!(io::stderr(), "{}", visible(text.as_ref())));
 }
 
+pub fn warn_of(warnings: &[String]) {
+    for warning in warnings {
+        say(format!("warning: {warning}"));
+    }
+}
+
 /// Writes a result to standard output, as it is.
 pub fn print(text: &str) -> anyhow::Result<()> {
     let mut stdout = io::stdout();

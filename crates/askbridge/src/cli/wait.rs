@@ -1,14 +1,14 @@
 //! Waiting for an ask to settle, through restarts of the bridge.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use askbridge_api::{AskView, DeliveryView};
-use askbridge_core::text::one_line;
-use askbridge_core::{DeliveryState, Status, Timestamp};
+use askbridge_api::AskView;
+use askbridge_core::{DeliveryState, Status};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::Exit;
+use super::describe::{deadline, delivery_news, now, place, time_left};
 use super::outcome::Output;
 use super::terminal::{self, say};
 use crate::client::{Client, Failure, LONG_POLL_SECONDS};
@@ -131,42 +131,4 @@ pub fn introduce(ask: &AskView) {
             "With no terminal, add the reply to that command: an option's label, or your own words.",
         );
     }
-}
-
-pub fn time_left(ask: &AskView) -> String {
-    let Some(deadline) = deadline(ask) else {
-        return "no deadline".to_owned();
-    };
-    let seconds = deadline.since(now()).as_secs_f64().round() as u64;
-    format!(
-        "{} left",
-        humantime::format_duration(Duration::from_secs(seconds))
-    )
-}
-
-pub fn delivery_news(delivery: &DeliveryView) -> Option<String> {
-    let place = place(delivery);
-    match (delivery.state, &delivery.error) {
-        (DeliveryState::Sent, _) => Some(format!("Sent to {place}.")),
-        (DeliveryState::Queued, Some(error)) => Some(format!("Retrying {place}: {error}")),
-        (DeliveryState::Failed, Some(error)) => Some(format!("Cannot reach {place}: {error}")),
-        (_, None) => None,
-    }
-}
-
-fn place(delivery: &DeliveryView) -> String {
-    let thread = delivery.thread.as_ref().map(|id| format!(" thread {id}"));
-    let (connection, chat) = (&delivery.connection, &delivery.chat);
-    one_line(&format!(
-        "{connection} chat {chat}{}",
-        thread.unwrap_or_default()
-    ))
-}
-
-fn deadline(ask: &AskView) -> Option<Timestamp> {
-    Timestamp::parse_rfc3339(ask.expires_at.as_deref()?)
-}
-
-fn now() -> Timestamp {
-    SystemTime::now().into()
 }

@@ -16,7 +16,7 @@ use crate::serve;
 
 pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     let config = config::load(file)?;
-    (config.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+    terminal::warn_of(&config.warnings);
     if config.connections.is_empty() {
         terminal::print("The configuration is valid, and has no connections to check.")?;
         return Ok(Exit::Success);

@@ -14,7 +14,7 @@ use crossterm::event::EventStream;
 use futures::StreamExt;
 
 use super::answer::{Decision, Typed};
-use super::wait::time_left;
+use super::describe::time_left;
 use prompt::Prompt;
 use screen::Screen;
 

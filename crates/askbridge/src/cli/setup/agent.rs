@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use clap::Subcommand;
 
-use super::{issue_token, print_table, show_token, take_effect, with_bridge, yes_if};
+use super::table::{print_table, yes_if};
+use super::{issue_token, show_token, take_effect, with_bridge};
 use crate::cli::say;
 use crate::config::edit::Document;
 use crate::config::edit::Section::{Agents, Bindings};

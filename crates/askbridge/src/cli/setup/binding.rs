@@ -6,7 +6,8 @@ use anyhow::ensure;
 use askbridge_core::Place;
 use clap::Subcommand;
 
-use super::{print_table, take_effect};
+use super::table::print_table;
+use super::take_effect;
 use crate::cli::{say, terminal};
 use crate::config::edit::Section::{Agents, Bindings};
 use crate::config::edit::{Document, literal};

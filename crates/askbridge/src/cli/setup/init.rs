@@ -219,11 +219,8 @@ async fn ask_test_question(
         settled = wait::showing_progress(&agent, ask) => settled?,
         () = interrupts.next() => agent.cancel(&id).await?,
     };
-    say(outcome::headline(&ask));
+    outcome::announce(&ask);
     agent.try_to_collect(&id).await;
-    if ask.status == Status::Undeliverable {
-        (ask.deliveries.iter().filter_map(wait::delivery_news)).for_each(say);
-    }
     ensure!(
         ask.status == Status::Answered,
         "the test question got no answer. The configuration is saved; try it with `{} ask`",

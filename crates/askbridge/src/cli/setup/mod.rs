@@ -8,14 +8,13 @@ mod init;
 mod pair;
 mod person;
 mod prompt;
+mod table;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use askbridge_core::text::one_line;
 use askbridge_server::TokenHash;
 use clap::Subcommand;
-use unicode_width::UnicodeWidthStr;
 
 use super::terminal::{self, say};
 use crate::client::Client;
@@ -86,7 +85,7 @@ async fn reload(local: &Local) -> anyhow::Result<Client> {
         "{name} is saved, but the bridge on its data folder runs from {}",
         reloaded.file.display()
     );
-    (reloaded.warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+    terminal::warn_of(&reloaded.warnings);
     Ok(control)
 }
 
@@ -119,32 +118,4 @@ fn show_token(owner: &str, token: &str) -> anyhow::Result<()> {
         "Keep this ASKBRIDGE_TOKEN for {owner}. It is shown only once."
     ));
     terminal::print(token)
-}
-
-fn print_table<const N: usize>(heads: [&str; N], rows: Vec<[String; N]>) -> anyhow::Result<()> {
-    let shown = |cell: String| match cell.is_empty() {
-        true => "-".to_owned(),
-        false => one_line(&cell),
-    };
-    let rows: Vec<[String; N]> = ([heads.map(str::to_owned)].into_iter().chain(rows))
-        .map(|row| row.map(shown))
-        .collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].width()).max();
-    let widths: Vec<usize> = (0..N).filter_map(width).collect();
-    rows.iter().try_for_each(|row| {
-        let padded = |(cell, width): (&String, &usize)| {
-            format!("{cell}{}", " ".repeat(width + 2 - cell.width()))
-        };
-        terminal::print(
-            row.iter()
-                .zip(&widths)
-                .map(padded)
-                .collect::<String>()
-                .trim_end(),
-        )
-    })
-}
-
-fn yes_if(is_so: bool) -> String {
-    if is_so { "yes" } else { "no" }.to_owned()
 }

@@ -9,7 +9,7 @@ use askbridge_store::Paired;
 use clap::{ArgGroup, Args};
 
 use super::{guide, with_bridge};
-use crate::cli::{Interrupts, say};
+use crate::cli::{Interrupts, say, terminal};
 use crate::client::Client;
 use crate::config::edit::Section::{Bindings, Connections, People};
 use crate::config::edit::{Document, literal};
@@ -103,7 +103,7 @@ impl Pair {
             say(format!("New asks of the binding `{binding}` go there."));
         }
         let warnings = control.reload().await?.warnings;
-        (warnings.iter()).for_each(|warning| say(format!("warning: {warning}")));
+        terminal::warn_of(&warnings);
         Ok(())
     }
 

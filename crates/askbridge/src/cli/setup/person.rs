@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::ensure;
 use clap::Subcommand;
 
-use super::{issue_token, print_table, show_token, take_effect, yes_if};
+use super::table::{print_table, yes_if};
+use super::{issue_token, show_token, take_effect};
 use crate::cli::{say, terminal};
 use crate::config::edit::Section::{Bindings, People};
 use crate::config::edit::{Document, Entry, literal};

@@ -1,0 +1,33 @@
+//! `askbridge check`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::terminal;
+use crate::config;
+
+pub fn run(file: &Path) -> anyhow::Result<()> {
+    let config = config::load(file)?;
+    terminal::warn_of(&config.warnings);
+    let directory = &config.directory;
+    terminal::print(&format!(
+        "{} is valid. Connections: {}. People: {}. Bindings: {}. Agents: {}.",
+        file.display(),
+        config.connections.len(),
+        directory.people.len(),
+        directory.bindings.len(),
+        directory.agents.len(),
+    ))
+}
+
+/// The file that `check` and `doctor` look at.
+pub fn file(named: Option<&Path>) -> anyhow::Result<PathBuf> {
+    let usual = config::default_file().unwrap_or_default();
+    config::locate(named)?.with_context(|| {
+        format!(
+            "there is no {} to check; name a file with --config",
+            usual.display()
+        )
+    })
+}

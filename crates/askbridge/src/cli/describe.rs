@@ -1,0 +1,85 @@
+//! An ask in words, for the terminal.
+
+use std::time::{Duration, SystemTime};
+
+use askbridge_api::{AskView, DeliveryView, ResponderView};
+use askbridge_core::text::one_line;
+use askbridge_core::{DeliveryState, Status, Timestamp};
+
+/// The status of an ask as a sentence.
+pub fn headline(ask: &AskView) -> String {
+    let names = |people: &[ResponderView]| {
+        let names: Vec<String> = people.iter().map(|person| one_line(&person.name)).collect();
+        names.join(", ")
+    };
+    let what = match ask.status {
+        Status::Pending if ask.quorum > 1 => {
+            let votes = ask
+                .votes
+                .iter()
+                .map(|vote| format!("{} for {}", vote.by.name, vote.option));
+            let (votes, left) = (
+                one_line(&votes.collect::<Vec<_>>().join(", ")),
+                time_left(ask),
+            );
+            format!(
+                "is open until {} people agree: {left}. Votes: [{votes}]",
+                ask.quorum
+            )
+        }
+        Status::Pending => format!("is open: {}", time_left(ask)),
+        Status::Answered => format!("was answered by {}", names(&ask.answered_by)),
+        Status::Defaulted => "got no answer in time, so its default was taken".to_owned(),
+        Status::Expired => "expired with no answer".to_owned(),
+        Status::Dismissed => {
+            let reason = ask
+                .reason
+                .as_ref()
+                .map(|reason| format!(": {}", one_line(reason)));
+            let by = names(ask.dismissed_by.as_slice());
+            format!("was dismissed by {by}{}", reason.unwrap_or_default())
+        }
+        Status::Cancelled => "was cancelled".to_owned(),
+        Status::Superseded => "was superseded by a newer ask".to_owned(),
+        Status::Undeliverable => "is undeliverable".to_owned(),
+    };
+    format!("#{} {what}.", ask.code)
+}
+
+pub fn time_left(ask: &AskView) -> String {
+    let Some(deadline) = deadline(ask) else {
+        return "no deadline".to_owned();
+    };
+    let seconds = deadline.since(now()).as_secs_f64().round() as u64;
+    format!(
+        "{} left",
+        humantime::format_duration(Duration::from_secs(seconds))
+    )
+}
+
+pub fn delivery_news(delivery: &DeliveryView) -> Option<String> {
+    let place = place(delivery);
+    match (delivery.state, &delivery.error) {
+        (DeliveryState::Sent, _) => Some(format!("Sent to {place}.")),
+        (DeliveryState::Queued, Some(error)) => Some(format!("Retrying {place}: {error}")),
+        (DeliveryState::Failed, Some(error)) => Some(format!("Cannot reach {place}: {error}")),
+        (_, None) => None,
+    }
+}
+
+pub fn place(delivery: &DeliveryView) -> String {
+    let thread = delivery.thread.as_ref().map(|id| format!(" thread {id}"));
+    let (connection, chat) = (&delivery.connection, &delivery.chat);
+    one_line(&format!(
+        "{connection} chat {chat}{}",
+        thread.unwrap_or_default()
+    ))
+}
+
+pub fn deadline(ask: &AskView) -> Option<Timestamp> {
+    Timestamp::parse_rfc3339(ask.expires_at.as_deref()?)
+}
+
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}
