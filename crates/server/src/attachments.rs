@@ -12,12 +12,15 @@ use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::IntoResponse;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::OwnedSemaphorePermit;
-use url::form_urlencoded::byte_serialize;
 
 use crate::auth::Authorised;
 use crate::extract::{self, Parameters};
 use crate::{Failure, Server};
+
+/// In a header's `filename*`.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub async fn upload(
     State(server): State<Arc<Server>>,
@@ -57,8 +60,7 @@ pub async fn download(
     let attachment = attachment.ok_or(Error::NotFound)?;
     let _room = server.room_for_download(attachment.size).await?;
     let content = server.engine.attachment(&ask, index).await?;
-    let name: String = byte_serialize(attachment.name.as_bytes()).collect();
-    let name = name.replace('+', "%20").replace('*', "%2A");
+    let name = utf8_percent_encode(&attachment.name, ESCAPED);
     let headers = [
         (
             CONTENT_TYPE,

@@ -103,12 +103,8 @@ pub fn program() -> String {
 }
 
 fn quoted(path: &Path) -> String {
-    let text = path.display().to_string();
-    match text
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/_-.".contains(c))
-    {
-        true => text,
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
+    // Only a NUL cannot be quoted, and no path holds one.
+    shlex::try_quote(&path.to_string_lossy())
+        .unwrap_or_default()
+        .into_owned()
 }
