@@ -1,9 +1,9 @@
 //! What people said, in the shape that guards take for a user's word.
 
 use askbridge_core::Ask;
+use askbridge_core::text::quoted;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::AnswerView;
 
@@ -65,11 +65,11 @@ impl From<&Ask> for Evidence {
 fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
     let typed = (answer.text.as_ref()).filter(|text| !answer.selected.contains(text));
     let said: Vec<String> = (answer.selected.iter().chain(typed))
-        .map(|s| quote(s))
+        .map(|s| quoted(s))
         .collect();
-    let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quote(note)));
+    let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quoted(note)));
     let (question, said, note) = (
-        quote(&answer.question),
+        quoted(&answer.question),
         said.join(", "),
         note.unwrap_or_default(),
     );
@@ -79,15 +79,4 @@ fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
         strength: typed.map_or("selected", |_| "typed"),
         text: format!("USER (dialog answer): {question} -> {said}{note}"),
     }
-}
-
-/// On one line, so that nothing quoted can pass for a second record.
-fn quote(text: &str) -> String {
-    let json = Value::from(text).to_string();
-    // JSON allows these raw, but they break a line.
-    ['\u{85}', '\u{2028}', '\u{2029}']
-        .into_iter()
-        .fold(json, |json, c| {
-            json.replace(c, &format!("\\u{:04x}", u32::from(c)))
-        })
 }

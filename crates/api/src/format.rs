@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use askbridge_core::text::one_line;
+use askbridge_core::text::{one_line, quoted};
 use askbridge_core::{Status, Via};
 use serde_json::{Value, json};
 
@@ -112,7 +112,7 @@ impl ResponderView {
     /// sentence, so it is quoted with the account.
     pub fn cite(people: &[Self]) -> String {
         let name = |who: &Self| match (&who.person, &who.account) {
-            (None, Some(account)) => format!("{} (account {})", json!(who.name), json!(account)),
+            (None, Some(account)) => format!("{} (account {})", quoted(&who.name), quoted(account)),
             _ => who.name.clone(),
         };
         people.iter().map(name).collect::<Vec<_>>().join(", ")
@@ -203,7 +203,7 @@ fn text(ask: &AskView) -> String {
 
 fn message(ask: &AskView) -> String {
     let block = |answer: &AnswerView| {
-        let (question, given) = (json!(answer.question), indented(&answer.noted()));
+        let (question, given) = (quoted(&answer.question), indented(&answer.noted()));
         format!("Answer to your question {}: {question}\n{given}", ask.id)
     };
     let blocks: Vec<String> = ask.answers.iter().map(block).collect();
@@ -222,7 +222,7 @@ fn no_answer(ask: &AskView) -> String {
     let mut lines = vec![format!("Nobody answered your question {}: {why}.", ask.id)];
     lines.extend((ask.reason.iter()).map(|reason| format!("Reason: {}", indented(reason))));
     lines.extend(ask.defaults.iter().map(|default| {
-        let (question, choice) = (json!(default.question), one_line(&default.joined()));
+        let (question, choice) = (quoted(&default.question), one_line(&default.joined()));
         format!("The default for {question}, which no person chose: {choice}")
     }));
     lines.join("\n")

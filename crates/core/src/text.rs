@@ -47,6 +47,17 @@ pub fn one_line(text: &str) -> String {
     visible(text).replace('\n', "⏎").replace('\t', " ")
 }
 
+/// As a JSON string on one line, so that a model cannot take any of it for the bridge's own words.
+pub fn quoted(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
+    // JSON allows these raw, but they break a line.
+    ['\u{85}', '\u{2028}', '\u{2029}']
+        .into_iter()
+        .fold(json, |json, c| {
+            json.replace(c, &format!("\\u{:04x}", u32::from(c)))
+        })
+}
+
 /// At most `limit` code points, cut between graphemes and ending in `…` if anything was left out.
 pub fn excerpt(text: &str, limit: usize) -> String {
     if text.chars().count() <= limit {
@@ -100,6 +111,13 @@ mod tests {
         for text in ["שלום\u{200F}", "می\u{200C}خواهم", "👩‍👩‍👧", scotland] {
             assert_eq!(visible(text), text);
         }
+    }
+
+    #[test]
+    fn no_line_break_survives_quoting() {
+        let text = "a\"\n\r\u{b}\u{c}\u{85}\u{2028}\u{2029}b";
+        assert!(quoted(text).bytes().all(|byte| byte.is_ascii_graphic()));
+        assert_eq!(serde_json::from_str::<String>(&quoted(text)).unwrap(), text);
     }
 
     #[test]

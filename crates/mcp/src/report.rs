@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askbridge_api::{AnswerView, AskView, ResponderView};
+use askbridge_core::text::quoted;
 use askbridge_core::{DeliveryState, Status};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
@@ -179,9 +180,4 @@ fn choices(answers: &[AnswerView]) -> String {
         format!("{question} -> {}{note}", given.join(", "))
     };
     answers.iter().map(choice).collect::<Vec<_>>().join("; ")
-}
-
-/// As a JSON string, so that no text can pass for the bridge's own words.
-fn quoted(text: &str) -> String {
-    Value::from(text).to_string()
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use askbridge_api::{AskView, ResponderView};
 use askbridge_core::Status;
+use askbridge_core::text::quoted;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -162,5 +163,5 @@ fn digest(value: &Value) -> String {
 
 /// Ends a sentence, with a person's words quoted so that they cannot pass for ours.
 fn saying(words: Option<&str>) -> String {
-    words.map_or(".".to_owned(), |words| format!(": {}", json!(words)))
+    words.map_or(".".to_owned(), |words| format!(": {}", quoted(words)))
 }
