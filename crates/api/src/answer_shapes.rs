@@ -4,6 +4,7 @@ use askbridge_core::text::fold;
 use askbridge_core::{Answer, Question, limits};
 use serde_json::{Map, Value, json};
 
+use crate::fields::escaped;
 use crate::{Mistake, read_answers};
 
 /// One item of `answers` in our shape, and where it was in the body.
@@ -85,7 +86,7 @@ fn by_id(map: &Map<String, Value>, questions: &[Question]) -> Result<Vec<Rewritt
             let detail = format!("has a key that is none of the question ids {ids:?}");
             return Err(Mistake::new(base, detail));
         };
-        let pointer = format!("{base}/{}", id.replace('~', "~0").replace('/', "~1"));
+        let pointer = format!("{base}/{}", escaped(id));
         let list = given.as_object().and_then(only_answers).unwrap_or(given);
         let strings = (list.as_array())
             .ok_or_else(|| Mistake::new(&pointer, r#"must be a list, such as ["Yes"]"#))?;

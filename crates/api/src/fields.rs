@@ -275,5 +275,10 @@ pub fn is_spelling_of(key: &str, name: &str) -> bool {
 
 fn child(pointer: &str, key: &str) -> String {
     let key = one_line(&excerpt(key, 64));
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+    format!("{pointer}/{}", escaped(&key))
+}
+
+/// A key as a JSON pointer writes it.
+pub fn escaped(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use askbridge_core::Status;
 use askbridge_core::text::{one_line, quoted};
-use askbridge_core::{Status, Via};
 use serde_json::{Value, json};
 
 use crate::tool_results::{
     ClaudeAnnotation, ClaudeOption, ClaudeQuestion, CodexAnswer, OpenClawAnswers, OpenClawResult,
 };
-use crate::{AnswerView, AskView, QuestionView, ResponderView, ToolResult};
+use crate::{AnswerView, AskView, QuestionView, ToolResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -98,25 +98,6 @@ impl AskView {
     pub fn answer_map(&self) -> Value {
         json!(openclaw(self))
     }
-
-    /// Whether its answer may grant a permission. Any program of the bridge's OS user can answer
-    /// as the local admin, the agent included.
-    pub fn can_grant(&self) -> bool {
-        let is_person = |by: &ResponderView| by.via.is_some_and(|via| via != Via::Local);
-        !self.answered_by.is_empty() && self.answered_by.iter().all(is_person)
-    }
-}
-
-impl ResponderView {
-    /// These people, for a model to read. A name that its bearer chose could be anyone's, or a
-    /// sentence, so it is quoted with the account.
-    pub fn cite(people: &[Self]) -> String {
-        let name = |who: &Self| match (&who.person, &who.account) {
-            (None, Some(account)) => format!("{} (account {})", quoted(&who.name), quoted(account)),
-            _ => who.name.clone(),
-        };
-        people.iter().map(name).collect::<Vec<_>>().join(", ")
-    }
 }
 
 /// A note may be a condition, so a shape with no field for it carries it in the answer.
@@ -135,10 +116,6 @@ impl AnswerView {
 
     fn joined(&self) -> String {
         self.given().collect::<Vec<_>>().join(", ")
-    }
-
-    fn given(&self) -> impl Iterator<Item = &str> {
-        self.selected.iter().chain(&self.text).map(String::as_str)
     }
 }
 

@@ -9,6 +9,8 @@ mod evidence;
 mod fields;
 mod format;
 mod history;
+mod options;
+mod outcome;
 mod problem;
 mod question;
 pub mod receipt;

@@ -1,28 +1,15 @@
-//! Reading questions and their options.
+//! Reading questions.
 
 use askbridge_core::text::{fold, is_blank};
-use askbridge_core::{Choice, Question, limits, secrets};
+use askbridge_core::{Question, limits};
 use serde_json::Value;
 
 use crate::fields::{At, Fields, Notes};
+use crate::options::{self, labelled};
 
 const TEXT: &[&str] = &["question", "text", "prompt"];
 const OPTIONS: &[&str] = &["options", "choices"];
 const ALLOW_OTHER: &[&str] = &["allow_other", "is_other", "allow_custom", "custom"];
-
-/// Options that other tools add for their own free-text box, folded and without punctuation.
-const CATCH_ALLS: &[&str] = &[
-    "other",
-    "other please specify",
-    "other specify",
-    "other type your answer",
-    "other type your own",
-    "type something",
-    "type your own answer",
-    "chat about this",
-];
-/// Room for catch-alls beside a full list of real options.
-const MOST_BEFORE_FOLDING: usize = limits::OPTIONS + 5;
 
 /// The `questions` of a request, or the one question that its own fields make.
 pub fn read_all(request: &mut Fields<'_>, notes: &mut Notes) -> Vec<Question> {
@@ -128,7 +115,7 @@ fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
     let allow_other = fields.flag(ALLOW_OTHER, notes).unwrap_or(true);
     let given = fields.take(OPTIONS, notes);
     let mistakes = notes.mistakes.len();
-    let mut options = given.map_or_else(Vec::new, |at| read_options(at, allow_other, notes));
+    let mut options = given.map_or_else(Vec::new, |at| options::read_all(at, allow_other, notes));
     if options.is_empty() && kind == Some(Kind::YesNo) {
         notes.warn(&format!("{here}/type"), "read as the options Yes and No");
         options = ["Yes", "No"].map(|label| labelled(label.to_owned())).into();
@@ -184,105 +171,4 @@ fn kind(at: &At<'_>, notes: &mut Notes) -> Option<Kind> {
             None
         }
     }
-}
-
-fn read_options(given: At<'_>, allow_other: bool, notes: &mut Notes) -> Vec<Choice> {
-    let pointer = given.pointer.clone();
-    let too_many = format!("has too many options; give {} at most", limits::OPTIONS);
-    let Some(given) = given.unstringed(notes) else {
-        return Vec::new();
-    };
-    match &*given.value {
-        Value::String(text) if is_blank(text) => return Vec::new(),
-        // `"a, b"` may be one option or two, and `3` a label or a count.
-        Value::String(_) | Value::Number(_) | Value::Bool(_) => {
-            notes.mistake(&pointer, r#"must be a list, such as ["Yes", "No"]"#);
-            return Vec::new();
-        }
-        Value::Array(items) if items.len() > MOST_BEFORE_FOLDING => {
-            notes.mistake(&pointer, too_many);
-            return Vec::new();
-        }
-        _ => {}
-    }
-    let mut options: Vec<Choice> = Vec::new();
-    for item in given.list(MOST_BEFORE_FOLDING, notes).unwrap_or_default() {
-        let Some(option) = read_option(&item, notes) else {
-            continue;
-        };
-        let label = fold(&option.label);
-        if allow_other && is_catch_all(&label) {
-            notes.warn(
-                &item.pointer,
-                "left out, since people can always choose Other…",
-            );
-        } else if options.iter().any(|earlier| fold(&earlier.label) == label) {
-            notes.mistake(
-                &item.pointer,
-                "repeats an earlier label; make each one differ",
-            );
-        } else {
-            options.push(option);
-        }
-    }
-    if options.len() > limits::OPTIONS {
-        notes.mistake(&pointer, too_many);
-    }
-    options
-}
-
-fn read_option(item: &At<'_>, notes: &mut Notes) -> Option<Choice> {
-    let mut option = match &*item.value {
-        Value::Object(object) => read_option_fields(Fields::new(object, &item.pointer), notes),
-        Value::Null | Value::Array(_) => {
-            return item.refuse(notes, "must be a label, or an object with a `label`");
-        }
-        _ => labelled(item.text(limits::NAME, notes)?),
-    };
-    if is_blank(&option.label) {
-        return item.refuse(notes, "has no visible label; give one");
-    }
-    if secrets::mask(&option.label).is_some() {
-        notes.warn(
-            &item.pointer,
-            "the label seems to hold a secret, and is shown as it is",
-        );
-    }
-    option.recommended |= Choice::without_recommendation(&option.label).is_some();
-    Some(option)
-}
-
-fn read_option_fields(mut fields: Fields<'_>, notes: &mut Notes) -> Choice {
-    let here = fields.pointer.clone();
-    let mut description = fields.prose(&["description"], limits::DESCRIPTION, notes);
-    // In order of preference: these may differ, as a `value` does from its `label`.
-    let mut names = ["label", "title", "name", "text", "value", "key", "id"].into_iter();
-    let label = match names.find(|name| fields.has(&[name])) {
-        Some(name) => fields.text(&["label", name], limits::NAME, notes),
-        None => {
-            let short = description.take_if(|text| text.chars().count() <= limits::NAME);
-            short.inspect(|_| notes.warn(&format!("{here}/description"), "used as the label"))
-        }
-    };
-    let option = Choice {
-        label: label.unwrap_or_default(),
-        description,
-        preview: fields.prose(&["preview", "markdown"], limits::PREVIEWS, notes),
-        recommended: fields.flag(&["recommended"], notes).unwrap_or(false),
-    };
-    fields.warn_of_unread(notes);
-    option
-}
-
-fn labelled(label: String) -> Choice {
-    Choice {
-        label,
-        ..Choice::default()
-    }
-}
-
-fn is_catch_all(folded: &str) -> bool {
-    let words = folded.split(|c: char| c.is_whitespace() || ".:(),-–—".contains(c));
-    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    folded == "next →" || CATCH_ALLS.contains(&words.join(" ").as_str())
 }

@@ -173,8 +173,7 @@ fn delivery_errors(ask: &AskView) -> String {
 
 fn choices(answers: &[AnswerView]) -> String {
     let choice = |answer: &AnswerView| {
-        let given = answer.selected.iter().chain(&answer.text);
-        let given: Vec<String> = given.map(|text| quoted(text)).collect();
+        let given: Vec<String> = answer.given().map(quoted).collect();
         let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quoted(note)));
         let (question, note) = (quoted(&answer.question), note.unwrap_or_default());
         format!("{question} -> {}{note}", given.join(", "))

@@ -22,9 +22,7 @@ pub fn decide(input: &Value, ask: &AskView) -> Option<Decision> {
     let (mut answers, mut annotations) = (Map::new(), Map::new());
     // The keys are Claude Code's own texts, since the ask's may be trimmed or masked.
     for (text, answer) in texts.into_iter().zip(&ask.answers) {
-        let given: Vec<&str> = (answer.selected.iter().chain(&answer.text))
-            .map(String::as_str)
-            .collect();
+        let given: Vec<&str> = answer.given().collect();
         answers.insert(text.to_owned(), given.join(", ").into());
         if let Some(notes) = &answer.notes {
             annotations.insert(text.to_owned(), json!({"notes": notes}));

@@ -47,7 +47,7 @@ impl Output {
                 None => {}
             }
         } else {
-            let mut lines = given().flat_map(|answer| answer.selected.iter().chain(&answer.text));
+            let mut lines = given().flat_map(AnswerView::given);
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
         }
         client.try_to_collect(&ask.id).await;
