@@ -25,11 +25,12 @@ pub use answer_shapes::{is_dismissal, read_any_answers};
 pub use audit::AuditFormat;
 pub use enclosures::check_file_name;
 pub use evidence::Evidence;
+pub use fields::is_spelling_of;
 pub use format::{Format, Formatted};
 pub use history::{EntryView, HistoryView};
 pub use problem::{Mistake, Problem};
 pub use relay::{RelayReply, read_relay_reply};
-pub use request::{parse_json, read_request};
+pub use request::{is_key_of, parse_json, read_request};
 pub use sign_in::SignInLink;
 pub use tool_results::ToolResult;
 pub use view::{

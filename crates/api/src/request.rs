@@ -8,6 +8,9 @@ use serde_json::{Map, Value};
 use crate::fields::{At, Fields, Notes, depth, is_spelling_of};
 use crate::{Mistake, enclosures, question};
 
+const TIMEOUT: &[&str] = &["timeout_seconds", "timeout", "timeout_ms"];
+const TO: &[&str] = &["to", "responders"];
+
 /// Parses a body, which may start with a byte-order mark.
 pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
     let too_deep = || {
@@ -40,11 +43,7 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
         context: fields.text(&["context"], limits::NAME, notes),
         source: fields.prose(&["source"], limits::NAME, notes),
         supersede: fields.flag(&["supersede"], notes).unwrap_or(false),
-        timeout: fields.read(
-            &["timeout_seconds", "timeout", "timeout_ms"],
-            notes,
-            timeout,
-        ),
+        timeout: fields.read(TIMEOUT, notes, timeout),
         on_timeout: (fields.read(&["on_timeout"], notes, on_timeout)).unwrap_or_default(),
         metadata: (fields.read(&["metadata"], notes, metadata)).unwrap_or_default(),
         quorum: fields.read(&["quorum"], notes, quorum),
@@ -59,6 +58,13 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
     std::mem::take(notes).into_result(request)
 }
 
+/// Whether [`read_request`] takes a body's `key` for `field`.
+pub fn is_key_of(key: &str, field: &str) -> bool {
+    let own = [field];
+    let names = [TIMEOUT, TO].into_iter().find(|names| names[0] == field);
+    (names.unwrap_or(&own).iter()).any(|name| is_spelling_of(key, name))
+}
+
 fn quorum(at: &At<'_>, notes: &mut Notes) -> Option<usize> {
     match at.number(notes)? {
         count if count >= 1.0 && count.fract() == 0.0 => Some(count as usize),
@@ -67,9 +73,8 @@ fn quorum(at: &At<'_>, notes: &mut Notes) -> Option<usize> {
 }
 
 fn responders(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<String> {
-    const NAMES: [&str; 2] = ["to", "responders"];
-    fields.drop_empty(&NAMES, notes);
-    let list = fields.take(&NAMES, notes);
+    fields.drop_empty(TO, notes);
+    let list = fields.take(TO, notes);
     let items = list.and_then(|at| at.list(limits::ADDRESSEES, notes));
     (items.iter().flatten())
         .filter_map(|at| at.text(limits::NAME, notes))

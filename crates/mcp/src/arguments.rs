@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use askbridge_api::is_spelling_of;
 use askbridge_core::{AskId, Code, limits, text};
 use serde_json::{Map, Value};
 
@@ -12,7 +13,7 @@ pub struct Arguments(pub Map<String, Value>);
 
 impl Arguments {
     pub fn id(&mut self) -> Reply<Option<String>> {
-        let Some(given) = self.take(&["id", "askid", "taskid"]) else {
+        let Some(given) = self.take(&["id", "ask_id", "task_id"]) else {
             return Ok(None);
         };
         let name = given.as_str().unwrap_or_default().trim();
@@ -23,7 +24,7 @@ impl Arguments {
     }
 
     pub fn wait(&mut self) -> Reply<Option<Duration>> {
-        let seconds = match self.take(&["waitseconds", "wait"]) {
+        let seconds = match self.take(&["wait_seconds", "wait"]) {
             None => return Ok(None),
             Some(Value::String(text)) => text.trim().parse().ok(),
             Some(other) => other.as_f64(),
@@ -58,10 +59,9 @@ impl Arguments {
         Value::Object(self.0)
     }
 
-    /// Removes every spelling of a field. `names` are in lower case, without separators.
+    /// Removes every spelling of a field.
     fn take(&mut self, names: &[&str]) -> Option<Value> {
-        let is_named =
-            |key: &&String| names.contains(&&*key.to_lowercase().replace(['_', '-'], ""));
+        let is_named = |key: &&String| names.iter().any(|name| is_spelling_of(key, name));
         let keys: Vec<String> = self.0.keys().filter(is_named).cloned().collect();
         let values: Vec<Value> = keys.iter().filter_map(|key| self.0.remove(key)).collect();
         (values.into_iter()).find(|v| !v.is_null() && !v.as_str().is_some_and(text::is_blank))

@@ -90,10 +90,6 @@ impl RequestFlags {
                 other => return Ok(other),
             },
         };
-        if self.timeout.is_some() {
-            let is_timeout = |key: &str| key.to_lowercase().starts_with("timeout");
-            body.retain(|key, _| !is_timeout(key));
-        }
         let details = self
             .details_file
             .as_deref()
@@ -117,8 +113,7 @@ impl RequestFlags {
         ];
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
         for (key, value) in given {
-            let bare = |key: &str| key.to_lowercase().replace(['_', '-'], "");
-            body.retain(|in_file, _| bare(in_file) != bare(key));
+            body.retain(|in_file, _| !askbridge_api::is_key_of(in_file, key));
             body.insert(key.to_owned(), value);
         }
         Ok(Value::Object(body))
@@ -222,4 +217,30 @@ fn timeout_seconds(text: &str) -> Result<f64, &'static str> {
         Timeout::After(wait) => wait.as_secs_f64(),
         Timeout::Never => 0.0,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        flags: RequestFlags,
+    }
+
+    #[test]
+    fn a_flag_wins_over_every_name_that_the_file_has_for_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let saved = json!({"question": "Go?", "Responders": ["bo"], "timeoutMs": 5, "on timeout": "recommended"});
+        std::fs::write(&file, saved.to_string()).unwrap();
+        let flags = "ask --to ana --timeout 9 --on-timeout no_answer --file".split(' ');
+        let line = Line::parse_from(flags.chain(file.path().to_str()));
+        assert_eq!(
+            line.flags.body().unwrap(),
+            json!({"question": "Go?", "to": ["ana"], "timeout_seconds": 9.0, "on_timeout": "no_answer"})
+        );
+    }
 }
