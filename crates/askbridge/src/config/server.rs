@@ -114,7 +114,7 @@ fn retention(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Duration> {
     let text = item.id(reader)?;
     // `6M` could be minutes or months, and the wrong one would delete what was to be kept.
     let parsed = parse_duration(&text);
-    match parsed.filter(|kept| kept.as_secs() > 0 && !text.ends_with('M')) {
+    match parsed.filter(|kept| kept.as_secs() > 0 && !has_capital_m(&text)) {
         None if text.eq_ignore_ascii_case("keep") => None,
         None => item.refuse(
             reader,
@@ -122,6 +122,11 @@ fn retention(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Duration> {
         ),
         kept => kept,
     }
+}
+
+fn has_capital_m(duration: &str) -> bool {
+    let mut units = duration.split(|c: char| !c.is_alphabetic());
+    units.any(|unit| unit == "M")
 }
 
 fn address(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<SocketAddr> {
@@ -150,5 +155,22 @@ fn public_url(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Url> {
             reader,
             "must be a scheme, a host and perhaps a port, such as \"https://ask.example.com\"",
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crate::config::parse;
+
+    #[test]
+    fn a_retention_that_could_be_minutes_or_months_is_refused() {
+        let is_taken = |retention: &str| {
+            let source = format!("[server]\ndata_dir = 'data'\nretention = '{retention}'");
+            parse(Path::new("config.toml"), &source).is_ok()
+        };
+        assert_eq!(["6M", "1y 6M", "6M 2d", "6M2d"].map(is_taken), [false; 4]);
+        assert_eq!(["6Months", "90D", "30m", "Keep"].map(is_taken), [true; 4]);
     }
 }
