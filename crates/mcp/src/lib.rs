@@ -9,10 +9,12 @@ mod handler;
 mod http;
 mod report;
 mod session;
+mod source;
 mod stdio;
 mod tools;
 
 pub use bridge::{Bridge, Trouble};
 pub use http::Endpoint;
-pub use session::{Preferences, source};
+pub use session::Preferences;
+pub use source::source;
 pub use stdio::serve_stdio;

@@ -1,13 +1,14 @@
 //! What is known of the client behind a call: its conversation, its place, and its time-out.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_core::limits;
-use askbridge_core::text::{excerpt, is_blank, one_line};
+use askbridge_core::text::is_blank;
 use rmcp::model::{Implementation, RequestMetaObject};
-use sha2::{Digest, Sha256};
+
+use crate::source::source;
 
 /// Well under the 60 s after which many clients give a call up.
 const USUAL_PATIENCE: Duration = Duration::from_secs(45);
@@ -86,7 +87,7 @@ impl Session {
             .chain(given.into_iter().flatten())
             .chain(inherited);
         match ids.find(|id| !is_blank(id)).unwrap_or(otherwise) {
-            id if id.chars().count() > limits::NAME => hex::encode(Sha256::digest(id)),
+            id if id.chars().count() > limits::NAME => sha256(id),
             id => id.to_owned(),
         }
     }
@@ -109,35 +110,4 @@ impl Session {
             _ => USUAL_PATIENCE,
         })
     }
-}
-
-/// The client, folder and branch, and a tag that tells conversations in one folder apart.
-pub fn source(client: Option<&str>, folder: Option<&Path>, context: &str) -> String {
-    let short = |text: &str| excerpt(&one_line(text), 50);
-    let name = folder.and_then(Path::file_name);
-    let parts = [
-        client.map(short),
-        name.map(|name| short(&name.to_string_lossy())),
-        folder
-            .and_then(branch)
-            .map(|name| format!("branch {}", short(&name))),
-        Some(format!(
-            "session {}",
-            hex::encode(&Sha256::digest(context)[..3])
-        )),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-/// Read from Git's files, since running `git` in a folder can run that folder's own programs.
-fn branch(folder: &Path) -> Option<String> {
-    let root = folder.ancestors().find(|dir| dir.join(".git").exists())?;
-    let git = match fs::read_to_string(root.join(".git")) {
-        Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
-        Err(_) => root.join(".git"),
-    };
-    let head = fs::read_to_string(git.join("HEAD")).ok()?;
-    let name = head.trim().strip_prefix("ref: refs/heads/")?;
-    // A repository that keeps its references in tables has only this placeholder there.
-    (name != ".invalid").then(|| name.to_owned())
 }

@@ -5,11 +5,11 @@ mod questions;
 
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_api::{AskView, ResponderView};
 use askbridge_core::Status;
 use askbridge_core::text::quoted;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::Unfit;
 use crate::form::Form;
@@ -158,7 +158,7 @@ fn output(event: &str, fields: &impl serde::Serialize) -> Value {
 }
 
 fn digest(value: &Value) -> String {
-    hex::encode(&Sha256::digest(value.to_string())[..12])
+    sha256(value.to_string())[..24].to_owned()
 }
 
 /// Ends a sentence, with a person's words quoted so that they cannot pass for ours.
