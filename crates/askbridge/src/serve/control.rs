@@ -99,13 +99,10 @@ pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
 async fn export(State(storage): State<Arc<Storage>>) -> Result<Body, Failure> {
     let mut chunks =
         (storage.export()).inspect_err(|error| tracing::error!(%error, "an export failed"));
-    let first = chunks.try_next().await.map_err(|error| {
-        Failure::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "unavailable",
-            error.to_string(),
-        )
-    })?;
+    let first = chunks
+        .try_next()
+        .await
+        .map_err(|error| Failure::unavailable(error.to_string()))?;
     Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(chunks)))
 }
 
