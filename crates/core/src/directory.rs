@@ -135,10 +135,14 @@ impl Directory {
 }
 
 impl Binding {
-    /// At once, or in any escalation step.
-    pub fn posts_at(&self, destination: &Destination) -> bool {
+    /// Those of every escalation step too.
+    pub fn all_destinations(&self) -> impl Iterator<Item = &Destination> {
         let later = self.policy.escalate.iter().flat_map(|step| &step.to);
-        self.to.iter().chain(later).any(|to| to.is_at(destination))
+        self.to.iter().chain(later)
+    }
+
+    pub fn posts_at(&self, destination: &Destination) -> bool {
+        self.all_destinations().any(|to| to.is_at(destination))
     }
 }
 

@@ -47,3 +47,14 @@ pub enum EventKind {
     Delivered,
     Resolved,
 }
+
+impl EventKind {
+    /// As event streams and webhooks give it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Requested => "ask.requested",
+            Self::Delivered => "ask.delivered",
+            Self::Resolved => "ask.resolved",
+        }
+    }
+}

@@ -120,6 +120,11 @@ impl Question {
 }
 
 impl Choice {
+    /// Whether it is recommended, and its label does not say so itself.
+    pub fn needs_recommending(&self) -> bool {
+        self.recommended && Self::without_recommendation(&self.label).is_none()
+    }
+
     /// The label without a closing `(Recommended)`, if it has one.
     pub fn without_recommendation(label: &str) -> Option<&str> {
         const SUFFIX: &str = "(recommended)";

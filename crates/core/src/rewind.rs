@@ -59,14 +59,3 @@ fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
 fn is_settling(entry: &Entry) -> bool {
     matches!(entry.what, Happening::Settled(_))
 }
-
-impl EventKind {
-    /// As event streams and webhooks give it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Requested => "ask.requested",
-            Self::Delivered => "ask.delivered",
-            Self::Resolved => "ask.resolved",
-        }
-    }
-}

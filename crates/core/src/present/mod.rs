@@ -12,7 +12,7 @@ use controls::controls;
 use crate::text::{excerpt, one_line, visible};
 use crate::words::{SLOT, around};
 use crate::{
-    Answer, Ask, Choice, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, words,
+    Answer, Ask, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, words,
 };
 
 /// An open ask, as one card shows it.
@@ -195,7 +195,7 @@ pub fn question_view(language: Language, question: &Question) -> QuestionView {
     for (key, option) in question.keys().iter().zip(&question.options) {
         let name = format!("{key}. {}", one_line(&option.label));
         let mut line = Text::plain(&name);
-        if option.recommended && Choice::without_recommendation(&option.label).is_none() {
+        if option.needs_recommending() {
             line.push(Style::Plain, format!(" {}", say!(language, "recommended")));
         }
         // Marked on every line, so that a description cannot pass for an option.

@@ -167,8 +167,7 @@ impl ShownQuestion {
             value: option.label.clone(),
             label: one_line(&option.label),
             description: option.description.as_deref().map(visible),
-            recommended: option.recommended
-                && Choice::without_recommendation(&option.label).is_none(),
+            recommended: option.needs_recommending(),
             preview: option.preview.as_deref().map(Prose::new),
             votes: (ask.policy.quorum > 1).then(|| Votes {
                 names: ask.votes_for(index).map(|r| r.actor.shown_name()).collect(),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use askbridge_channel::examine::{Expected, Finding, Level, Subject};
 use askbridge_core::text::{one_line, visible};
-use askbridge_core::{Binding, Directory, Place, Responder};
+use askbridge_core::{Directory, Place, Responder};
 use futures::future::join_all;
 
 use self::running::Running;
@@ -84,10 +84,8 @@ fn expected(connection: &str, directory: &Directory) -> Expected {
         _ => None,
     };
     let mut expected = Expected::default();
-    for Binding { to, policy, .. } in directory.bindings.values() {
-        let to = to
-            .iter()
-            .chain(policy.escalate.iter().flat_map(|step| &step.to));
+    for binding in directory.bindings.values() {
+        let (to, policy) = (binding.all_destinations(), &binding.policy);
         let here = to.filter(|to| to.connection == connection);
         expected.places.extend(here.map(|to| Place {
             chat: to.chat.clone(),
