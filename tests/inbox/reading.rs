@@ -1,10 +1,11 @@
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, CY_TOKEN, Fault, Platform, Reply, Rule, Team,
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Browser, CY_TOKEN, Fault, Platform, Reply, Rule,
+    Team,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{BINARY, Browser, config, question, staging};
+use crate::{BINARY, config, question, staging};
 
 async fn texts(browser: &Browser, query: &str) -> Vec<String> {
     let (mut texts, mut cursor) = (Vec::new(), String::new());

@@ -1,22 +1,22 @@
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Browser};
 use futures::future::join_all;
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::{BINARY, Browser, config, http, link, question, staging};
+use crate::{BINARY, config, question, staging};
 
 #[tokio::test]
 async fn only_a_post_spends_a_link_and_only_one_does() {
     let bridge = Bridge::start(BINARY, &config()).await;
-    let link = link(&bridge, ANA_TOKEN).await;
+    let link = Browser::link(&bridge, ANA_TOKEN).await;
     for method in [Method::GET, Method::HEAD, Method::GET] {
-        let response = http().request(method, &link).send().await.unwrap();
+        let response = Browser::http().request(method, &link).send().await.unwrap();
         assert_eq!(response.status(), 200);
         assert!(!response.headers().contains_key("set-cookie"));
         let policy = response.headers()["content-security-policy"].to_str();
         assert!(policy.unwrap().starts_with("default-src 'none'"));
     }
-    let posts = join_all((0..6).map(|_| http().post(&link).send())).await;
+    let posts = join_all((0..6).map(|_| Browser::http().post(&link).send())).await;
     let (won, lost): (Vec<_>, Vec<_>) =
         (posts.into_iter().map(Result::unwrap)).partition(|response| response.status() == 303);
     assert_eq!((won.len(), lost.len()), (1, 5));
@@ -44,7 +44,7 @@ async fn half_a_secret_or_another_site_gets_nothing() {
     let agent = bridge.api(AGENT_TOKEN);
     let ask = agent.ask(question("Where?")).await;
     let path = Api::path(&ask, "/answer");
-    let bare = || http().post(bridge.url() + &path);
+    let bare = || Browser::http().post(bridge.url() + &path);
     let whole = || browser.request(Method::POST, &path);
     for request in [
         bare().header("cookie", &browser.cookie),
@@ -58,14 +58,21 @@ async fn half_a_secret_or_another_site_gets_nothing() {
     }
     assert_eq!(agent.reload(&ask).await["status"], "pending");
 
-    let link = link(&bridge, ANA_TOKEN).await;
+    let link = Browser::link(&bridge, ANA_TOKEN).await;
     for request in [
-        http().get(bridge.url()).header("host", "rebound.example"),
-        http().post(&link).header("origin", "https://other.example"),
+        Browser::http()
+            .get(bridge.url())
+            .header("host", "rebound.example"),
+        Browser::http()
+            .post(&link)
+            .header("origin", "https://other.example"),
     ] {
         assert_eq!(request.send().await.unwrap().status(), 403);
     }
-    assert_eq!(http().post(&link).send().await.unwrap().status(), 303);
+    assert_eq!(
+        Browser::http().post(&link).send().await.unwrap().status(),
+        303
+    );
 }
 
 #[tokio::test]
@@ -82,7 +89,15 @@ async fn links_go_only_to_the_owner_of_a_persons_token() {
     assert_eq!((other.status.code(), &other.stdout[..]), (Some(1), &[][..]));
     assert!(String::from_utf8_lossy(&other.stderr).contains("bo's own token"));
     let own = String::from_utf8(login(BO_TOKEN, &["login", "bo"]).await.stdout).unwrap();
-    assert_eq!(http().post(own.trim()).send().await.unwrap().status(), 303);
+    assert_eq!(
+        Browser::http()
+            .post(own.trim())
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        303
+    );
 }
 
 #[tokio::test]
@@ -105,22 +120,35 @@ async fn signing_out_ends_the_sign_in_and_its_stream() {
 async fn a_new_token_ends_the_old_ones_links_and_sign_ins() {
     let mut bridge = Bridge::start(BINARY, &config()).await;
     let browser = Browser::sign_in(&bridge, BO_TOKEN).await;
-    let link = link(&bridge, BO_TOKEN).await;
+    let link = Browser::link(&bridge, BO_TOKEN).await;
     bridge.configure(&config().replace(BO_TOKEN, "bo-rotated-token-1"));
     bridge.crash().await;
     assert_eq!(browser.get("/inbox/asks").await.status, 401);
-    assert_eq!(http().post(link).send().await.unwrap().status(), 403);
+    assert_eq!(
+        Browser::http().post(link).send().await.unwrap().status(),
+        403
+    );
 }
 
 #[tokio::test]
 async fn failed_attempts_are_limited_without_spending_a_good_link() {
     let mut bridge = Bridge::start(BINARY, &config()).await;
-    let link = link(&bridge, ANA_TOKEN).await;
-    let guess = |n: u32| http().post(format!("{}/login/{n}", bridge.url())).send();
+    let link = Browser::link(&bridge, ANA_TOKEN).await;
+    let guess = |n: u32| {
+        Browser::http()
+            .post(format!("{}/login/{n}", bridge.url()))
+            .send()
+    };
     let guesses = join_all((0..14).map(guess)).await;
     let limited = guesses.iter().flatten().filter(|r| r.status() == 429);
     assert_eq!(limited.count(), 4);
-    assert_eq!(http().post(&link).send().await.unwrap().status(), 429);
+    assert_eq!(
+        Browser::http().post(&link).send().await.unwrap().status(),
+        429
+    );
     bridge.crash().await;
-    assert_eq!(http().post(&link).send().await.unwrap().status(), 303);
+    assert_eq!(
+        Browser::http().post(&link).send().await.unwrap().status(),
+        303
+    );
 }

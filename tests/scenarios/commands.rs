@@ -1,6 +1,6 @@
 //! What the bot says to `help`, `pending` and `inbox`, and cards in other languages.
 
-use askbridge_testkit::Shown;
+use askbridge_testkit::{Browser, Shown};
 use serde_json::json;
 
 use crate::scene::{Scene, code, deploy, with};
@@ -48,10 +48,7 @@ async fn inbox_gives_a_link_in_a_direct_chat_alone(s: &mut Scene) {
     let link = shown.text.lines().last().unwrap();
     assert!(shown.chat.direct && !shown.previews && link.starts_with(&s.bridge.url()));
     assert_eq!(shown.links, [link]);
-    let browser = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none());
-    let browser = browser.build().unwrap();
+    let browser = Browser::http();
     assert_eq!(browser.get(link).send().await.unwrap().status(), 200);
     for status in [303, 403] {
         assert_eq!(browser.post(link).send().await.unwrap().status(), status);

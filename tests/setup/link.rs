@@ -1,6 +1,6 @@
 //! The sign-in link that `ask` offers when there is no configuration.
 
-use reqwest::{Client, redirect};
+use askbridge_testkit::Browser;
 
 use crate::BINARY;
 use crate::support::{Home, Running, config, run};
@@ -23,8 +23,7 @@ async fn it_is_shown_at_a_terminal_and_signs_in() {
     let link = terminal.shows("\r\n").await;
     let (code, stdout) = terminal.finish().await;
     assert!(code == Some(0) && !stdout.contains("/login/"), "{stdout}");
-    let http = Client::builder().no_proxy();
-    let http = http.redirect(redirect::Policy::none()).build().unwrap();
+    let http = Browser::http();
     assert_eq!(http.post(link.trim()).send().await.unwrap().status(), 303);
 }
 

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Platform, Reply, Say, Team,
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Browser, Platform, Reply, Say, Team,
 };
 use futures::{SinkExt, StreamExt};
-use reqwest::{Client, Method, RequestBuilder, redirect};
+use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_tungstenite::connect_async;
@@ -43,21 +43,6 @@ async fn listen(bridge: &Bridge, token: &str, ask: &Value) -> Vec<JoinHandle<()>
     ]
 }
 
-/// Makes the requests of a browser that has signed in.
-async fn sign_in(bridge: &Bridge, token: &str) -> impl Fn(&str) -> RequestBuilder {
-    let link = bridge.api(token).post("/v1/logins", &Value::Null).await;
-    let http = Client::builder().no_proxy();
-    let http = http.redirect(redirect::Policy::none()).build().unwrap();
-    let spend = http.post(bridge.url() + link.body["path"].as_str().unwrap());
-    let headers = Reply::to(spend).await.unwrap().headers;
-    move |path| {
-        let header = |name: &str| headers[name].to_str().unwrap();
-        (http.get(bridge.url() + path))
-            .header("cookie", header("set-cookie").split(';').next().unwrap())
-            .header("x-askbridge-key", header("location").replace("/#key=", ""))
-    }
-}
-
 async fn assert_end(listeners: Vec<JoinHandle<()>>) {
     for listener in listeners {
         let ended = tokio::time::timeout(SOON, listener).await;
@@ -71,15 +56,23 @@ async fn revoking_a_person_or_their_token_ends_all_that_they_have_open() {
         let config = Team { platforms: vec![] }.config();
         let bridge = Bridge::start(BINARY, &config).await;
         let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
-        let browser = sign_in(&bridge, BO_TOKEN).await;
+        let browser = Browser::sign_in(&bridge, BO_TOKEN).await;
         let mut revoked = listen(&bridge, BO_TOKEN, &ask).await;
-        revoked.push(events(browser("/v1/events")).await);
+        revoked.push(events(browser.request(Method::GET, "/v1/events")).await);
         let kept = listen(&bridge, ANA_TOKEN, &ask).await;
         assert!(!revoked.iter().any(JoinHandle::is_finished));
 
         command(&bridge, line).await.output();
         assert_end(revoked).await;
-        assert_eq!(browser("/inbox/asks").send().await.unwrap().status(), 401);
+        assert_eq!(
+            browser
+                .request(Method::GET, "/inbox/asks")
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            401
+        );
         let bo = bridge.api(BO_TOKEN);
         assert_eq!(choose(&bo, &ask, "Staging").await.status, 401);
         assert!(!kept.iter().any(JoinHandle::is_finished), "{line}");

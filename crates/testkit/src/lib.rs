@@ -5,6 +5,7 @@
 pub mod adapter_suite;
 mod api;
 mod bridge;
+mod browser;
 pub mod discord;
 pub mod gateway;
 pub mod receiver;
@@ -19,6 +20,7 @@ mod world;
 
 pub use api::{Api, Reply};
 pub use bridge::{Bridge, free_port};
+pub use browser::Browser;
 pub use stand_in::{Chat, Say, SayKind, StandIn, User, drop_connection, serve};
 pub use team::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, CY_TOKEN, OTHER_AGENT_TOKEN, Platform, Team};
 pub use world::{

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, Call, Fault, Platform, Reply, Rule, Say, Team, eventually,
+    AGENT_TOKEN, ANA_TOKEN, Api, Browser, Call, Fault, Platform, Reply, Rule, Say, Team, eventually,
 };
-use reqwest::{Client, Method, redirect};
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Rig, all_cards_show, question, until};
@@ -63,22 +63,10 @@ pub async fn any_node(rig: &Rig) -> Result<()> {
 
     let link = a.api(ANA_TOKEN).post("/v1/logins", &Value::Null).await.body;
     let link = link["path"].as_str().expect("a link");
-    let browser = Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .build()?;
-    let signed_in = browser.post(b.url() + link).send().await?;
-    let header = |name: &str| signed_in.headers()[name].to_str().expect("text");
-    let cookie = header("set-cookie").split(';').next().expect("a cookie");
-    let inbox = browser
-        .get(c.url() + "/inbox/start")
-        .header("cookie", cookie);
-    let inbox = inbox.header(
-        "x-askbridge-key",
-        header("location").trim_start_matches("/#key="),
-    );
-    assert_eq!(inbox.send().await?.status(), 200);
-    assert_ne!(browser.post(a.url() + link).send().await?.status(), 303);
+    let browser = Browser::open(c, &(b.url() + link)).await;
+    assert_eq!(browser.get("/inbox/start").await.status, 200);
+    let again = Browser::http().post(a.url() + link).send().await?;
+    assert_ne!(again.status(), 303);
 
     // Only one node hears Telegram, so two of these codes are spent on another than made them.
     let telegram = &team.platforms[0];
