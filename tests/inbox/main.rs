@@ -10,8 +10,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");
 
 /// The usual team, on no platform.
 fn config() -> String {
-    let platforms = Vec::new();
-    Team { platforms }.config()
+    Team::on_none().config()
 }
 
 fn question(text: &str) -> Value {

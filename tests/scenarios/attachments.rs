@@ -73,7 +73,7 @@ async fn a_refused_file_is_owned_up_to(s: &mut Scene) {
 
 #[tokio::test]
 async fn files_are_checked_and_only_readers_get_them() {
-    let bridge = Bridge::start(BINARY, &Team { platforms: vec![] }.config()).await;
+    let bridge = Bridge::start(BINARY, &Team::on_none().config()).await;
     let agent = bridge.api(AGENT_TOKEN);
     for (name, size, status) in [
         ("a", 8 * MIB + 1, 413),

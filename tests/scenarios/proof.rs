@@ -11,7 +11,7 @@ use crate::scene::{deploy, list, with};
 async fn start(server_keys: &str) -> Bridge {
     Bridge::start(
         BINARY,
-        &format!("{server_keys}\n{}", Team { platforms: vec![] }.config()),
+        &format!("{server_keys}\n{}", Team::on_none().config()),
     )
     .await
 }
@@ -226,7 +226,7 @@ async fn retention_deletes_settled_asks_and_no_open_one() {
 
 #[tokio::test]
 async fn the_example_deploys_only_the_approved_commit() {
-    let config = crate::scene::with_extra(&Team { platforms: vec![] }, "quorum = 2");
+    let config = crate::scene::with_extra(&Team::on_none(), "quorum = 2");
     let bridge = Bridge::start(BINARY, &config.replace("extra", "release")).await;
     let script = |name: &str, arguments: &[&str]| {
         let mut command = tokio::process::Command::new("/bin/sh");

@@ -112,7 +112,7 @@ async fn a_dismissal_is_a_veto_and_only_named_people_count(s: &mut Scene) {
 async fn a_revoked_persons_vote_stops_counting() {
     let config = |responders: &str| {
         with_extra(
-            &Team { platforms: vec![] },
+            &Team::on_none(),
             &format!("responders = {responders}\nquorum = 2"),
         )
     };
@@ -140,11 +140,7 @@ async fn a_revoked_persons_vote_stops_counting() {
 
 #[tokio::test]
 async fn a_request_that_a_quorum_cannot_decide_is_refused() {
-    let bridge = Bridge::start(
-        BINARY,
-        &with_extra(&Team { platforms: vec![] }, "quorum = 2"),
-    )
-    .await;
+    let bridge = Bridge::start(BINARY, &with_extra(&Team::on_none(), "quorum = 2")).await;
     let agent = bridge.api(AGENT_TOKEN);
     for (request, pointer) in [
         (with(deploy("extra"), "quorum", 1), "/quorum"),

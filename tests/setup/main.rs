@@ -41,12 +41,6 @@ async fn code_of(pairing: &Running) -> String {
 
 /// Writes to the bot, and waits for a new message of the bot's that holds `reply`.
 async fn send(platform: &Platform, user: &User, chat: &Chat, text: &str, reply: &str) {
-    let replies = || {
-        let shown = platform.world().messages().into_iter();
-        shown.filter(|shown| shown.text.contains(reply)).count()
-    };
-    let before = replies();
-    platform.stand_in.say(Say::new(user, chat, text));
-    let has_replied = || (replies() > before).then_some(());
-    eventually(&format!("the bot says {reply:?}"), has_replied).await;
+    let writing = async { platform.stand_in.say(Say::new(user, chat, text)) };
+    platform.says_after(reply, writing).await;
 }

@@ -53,7 +53,7 @@ async fn assert_end(listeners: Vec<JoinHandle<()>>) {
 #[tokio::test]
 async fn revoking_a_person_or_their_token_ends_all_that_they_have_open() {
     for line in ["person rotate bo", "person remove bo"] {
-        let config = Team { platforms: vec![] }.config();
+        let config = Team::on_none().config();
         let bridge = Bridge::start(BINARY, &config).await;
         let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
         let browser = Browser::sign_in(&bridge, BO_TOKEN).await;
@@ -93,7 +93,7 @@ async fn rotating_an_agents_token_ends_its_waits_and_keeps_its_asks() {
 
 #[tokio::test]
 async fn a_person_taken_off_a_binding_stops_seeing_its_asks() {
-    let config = Team { platforms: vec![] }.config();
+    let config = Team::on_none().config();
     let bridge = Bridge::start(BINARY, &config).await;
     let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
     let mut listeners = listen(&bridge, BO_TOKEN, &ask).await;

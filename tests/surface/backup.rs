@@ -16,8 +16,7 @@ fn question(text: &str) -> Value {
 }
 
 fn without_chat() -> String {
-    let platforms = Vec::new();
-    Team { platforms }.config()
+    Team::on_none().config()
 }
 
 #[tokio::test]

@@ -15,10 +15,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");
 async fn limited(limits: &str) -> Bridge {
     Bridge::start(
         BINARY,
-        &format!(
-            "[limits]\n{limits}\n{}",
-            Team { platforms: vec![] }.config()
-        ),
+        &format!("[limits]\n{limits}\n{}", Team::on_none().config()),
     )
     .await
 }

@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
+use crate::polling::PATIENCE;
 use crate::{Api, Reply, eventually};
 
 /// Killed when dropped. If a test has failed, its log is printed.
@@ -83,7 +84,7 @@ impl Bridge {
 
     /// Waits until `/readyz` gives this status.
     pub async fn readyz_says(&self, status: u16) -> Reply {
-        let (api, give_up) = (self.api(""), Instant::now() + Duration::from_secs(90));
+        let (api, give_up) = (self.api(""), Instant::now() + PATIENCE);
         loop {
             let reply = api.get("/readyz").await;
             if reply.status == status {

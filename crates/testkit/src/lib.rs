@@ -8,6 +8,7 @@ mod bridge;
 mod browser;
 pub mod discord;
 pub mod gateway;
+mod polling;
 pub mod receiver;
 pub mod slack;
 mod stand_in;
@@ -21,8 +22,7 @@ mod world;
 pub use api::{Api, Reply};
 pub use bridge::{Bridge, free_port};
 pub use browser::Browser;
+pub use polling::{eventually, until};
 pub use stand_in::{Chat, Say, SayKind, StandIn, User, drop_connection, serve};
 pub use team::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, CY_TOKEN, OTHER_AGENT_TOKEN, Platform, Team};
-pub use world::{
-    Call, Control, Fault, OpenForm, Request, Rule, Shown, ShownFile, World, eventually,
-};
+pub use world::{Call, Control, Fault, OpenForm, Request, Rule, Shown, ShownFile, World};

@@ -48,6 +48,13 @@ impl Team {
         Self { platforms }
     }
 
+    /// It answers only outside chat.
+    pub fn on_none() -> Self {
+        Self {
+            platforms: Vec::new(),
+        }
+    }
+
     pub fn on(platform: &Platform) -> Self {
         Self {
             platforms: vec![platform.clone()],
@@ -169,6 +176,24 @@ impl Platform {
         let wanted = |shown: &Shown| shown.text.starts_with(&heading) && shown.text.contains(text);
         let what = format!("{} shows {heading}{text}", self.name);
         eventually(&what, || self.world().find(wanted)).await
+    }
+
+    /// Waits for any message that holds `text`, and returns the newest.
+    pub async fn showing(&self, text: &str) -> Shown {
+        let find = || self.world().find(|shown| shown.text.contains(text));
+        eventually(&format!("{} shows {text:?}", self.name), find).await
+    }
+
+    /// Does something, and waits until the bot has said `text` once more.
+    pub async fn says_after(&self, text: &str, act: impl Future) {
+        let count = || {
+            let messages = self.world().messages();
+            messages.iter().filter(|m| m.text.contains(text)).count()
+        };
+        let before = count();
+        act.await;
+        let what = format!("{} says {text:?}", self.name);
+        eventually(&what, || (count() > before).then_some(())).await;
     }
 
     /// Presses the control whose label starts with `label`, as `message` shows it.

@@ -285,15 +285,3 @@ impl World {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
-
-/// Polls until `check` gives a value. The limit is generous: it ends a hang, and measures nothing.
-pub async fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let give_up = Instant::now() + Duration::from_secs(90);
-    loop {
-        if let Some(value) = check() {
-            return value;
-        }
-        assert!(Instant::now() < give_up, "never happened: {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-}

@@ -24,6 +24,15 @@ pub enum Profile {
     Release,
 }
 
+impl Profile {
+    pub fn release_if(is_release: bool) -> Self {
+        match is_release {
+            true => Self::Release,
+            false => Self::Debug,
+        }
+    }
+}
+
 /// What `cargo run` tells a program about its package. Build scripts such as ring's watch these,
 /// so passing them on would rebuild those crates at every change between outer and inner cargo.
 const PACKAGE_VARIABLES: [&str; 7] = [

@@ -20,7 +20,7 @@ const VALID_ANSWER: &str = "7";
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let recording = fs::read_to_string(workspace.shared("cases/openclaw-rpc.txt")?)?;
-    let config = Team { platforms: vec![] }.config();
+    let config = Team::on_none().config();
     let bridge = Bridge::start(workspace.binary(Profile::Debug)?, &config).await;
     let mut agent = Socket::open(&bridge, AGENT_TOKEN).await?;
     let mut person = Socket::open(&bridge, ANA_TOKEN).await?;

@@ -50,10 +50,7 @@ const PAST_A_LEASE: Duration = Duration::from_secs(8);
 const WORKERS: usize = 16;
 
 pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let binary = workspace.binary(match options.release {
-        true => Profile::Release,
-        false => Profile::Debug,
-    })?;
+    let binary = workspace.binary(Profile::release_if(options.release))?;
     let seed = options.seed.unwrap_or_else(rand::random);
     println!("{} asks on three nodes with --seed {seed}", options.asks);
     let mut postgres = Postgres::new().await?;

@@ -45,10 +45,7 @@ const WORKERS: usize = 8;
 const FAULTS_SHOWN: usize = 20;
 
 pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let binary = workspace.binary(match options.release {
-        true => Profile::Release,
-        false => Profile::Debug,
-    })?;
+    let binary = workspace.binary(Profile::release_if(options.release))?;
     let seed = options.seed.unwrap_or_else(rand::random);
     println!("{} rounds with --seed {seed}", options.rounds);
     let team = Team::on_all_three().await;

@@ -76,8 +76,7 @@ impl Rig {
     }
 
     pub async fn card(&self, text: &str) -> Shown {
-        let find = || self.chat.world().find(|shown| shown.text.contains(text));
-        eventually(&format!("a card shows {text}"), find).await
+        self.chat.showing(text).await
     }
 
     pub async fn press(&self, label: &str) {

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, Team, eventually,
+    AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, Team, eventually, until,
 };
 use futures::future::join_all;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{Rig, all_cards_show, question, until};
+use super::{Rig, all_cards_show, question};
 use crate::cluster::{self, Balancer, Postgres};
 
 /// Two nodes, of which the first holds every lease.
@@ -180,8 +180,7 @@ pub async fn hung(rig: &Rig) -> Result<()> {
         &format!(":{}/", rig.postgres.port),
         &format!(":{}/", network.port),
     );
-    let platforms = Vec::new();
-    let mut node = cluster::node(&rig.binary, &url, &Team { platforms }.config());
+    let mut node = cluster::node(&rig.binary, &url, &Team::on_none().config());
     cluster::start(&mut node).await;
     let ask = node.api(AGENT_TOKEN).ask(question("Hung?")).await;
     network.stall(true);

@@ -6,7 +6,6 @@ mod nodes;
 mod store;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use askbridge_testkit::Team;
@@ -64,14 +63,5 @@ fn question(text: &str) -> Value {
 async fn all_cards_show(team: &Team, ask: &Value, text: &str) {
     for platform in &team.platforms {
         platform.card(ask, text).await;
-    }
-}
-
-/// As `eventually`, for a check that must itself wait.
-async fn until(what: &str, mut check: impl AsyncFnMut() -> bool) {
-    let give_up = Instant::now() + Duration::from_secs(90);
-    while !check().await {
-        assert!(Instant::now() < give_up, "never happened: {what}");
-        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, Browser, Call, Fault, Platform, Reply, Rule, Say, Team, eventually,
+    AGENT_TOKEN, ANA_TOKEN, Api, Browser, Call, Fault, Platform, Reply, Rule, Say, Team,
+    eventually, until,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Rig, all_cards_show, question, until};
+use super::{Rig, all_cards_show, question};
 use crate::cluster::{self, Frames};
 
 pub async fn any_node(rig: &Rig) -> Result<()> {
@@ -126,8 +127,7 @@ pub async fn pacing(rig: &Rig) -> Result<()> {
 pub async fn lacking(rig: &Rig) -> Result<()> {
     let telegram = Platform::telegram().await;
     let url = rig.postgres.database("lacking")?;
-    let platforms = Vec::new();
-    let mut old = cluster::node(&rig.binary, &url, &Team { platforms }.config());
+    let mut old = cluster::node(&rig.binary, &url, &Team::on_none().config());
     let mut new = cluster::node(&rig.binary, &url, &Team::on(&telegram).config());
     tokio::join!(cluster::start(&mut old), cluster::start(&mut new));
     for _ in 0..5 {

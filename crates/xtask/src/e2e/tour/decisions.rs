@@ -93,7 +93,13 @@ impl Tour<'_> {
         let card = here.card(&ask, "Which?").await;
         let others = group(here).unwrap_or_else(|| here.cy.id.clone());
         assert_eq!(card.notified, [here.bo.id.clone(), others.clone()]);
-        assert!(self.shown("Reminder 1").await.notified.contains(&others));
+        assert!(
+            self.here
+                .showing("Reminder 1")
+                .await
+                .notified
+                .contains(&others)
+        );
         here.press(&here.cy, &card, "1. ").await;
         self.closed(&ask, "Answered by Cy").await;
     }
@@ -137,16 +143,11 @@ impl Tour<'_> {
 
     async fn sign_in_link(&self) {
         self.say(Say::new(&self.here.ana, &self.here.direct, "inbox"));
-        assert_eq!(self.shown("/login/").await.links.len(), 1);
+        assert_eq!(self.here.showing("/login/").await.links.len(), 1);
     }
 
     async fn ask_through(&self, binding: &str) -> Value {
         self.ask(question("Which?", 2), json!({"binding": binding}))
             .await
-    }
-
-    async fn shown(&self, text: &str) -> Shown {
-        let find = || self.here.world().find(|shown| shown.text.contains(text));
-        eventually(&format!("{} shows {text:?}", self.here.name), find).await
     }
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use askbridge_core::limits;
 use askbridge_testkit::{
     AGENT_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, SayKind, Shown, Team, eventually,
+    until,
 };
 use serde_json::{Value, json};
 
@@ -92,7 +93,7 @@ impl Tour<'_> {
         let ask = self.agent.ask(question("Who may?", 25)).await;
         let card = here.card(&ask, "Who may?").await;
         let outsider = "You are not a responder";
-        self.told(outsider, here.press(&here.cy, &card, "1. "))
+        here.says_after(outsider, here.press(&here.cy, &card, "1. "))
             .await;
         let by_cy = Say::new(&here.cy, &card.chat, "1").quoting(&card);
         let sticker = self.reply(&card, "").quoting(&card).kind(SayKind::Media);
@@ -102,13 +103,13 @@ impl Tour<'_> {
             (self.reply(&card, "1, 2").in_thread_of(&card), "Not taken"),
             (self.reply(&card, "whoami"), "Your account is"),
         ] {
-            self.told(hint, async { self.say(say) }).await;
+            here.says_after(hint, async { self.say(say) }).await;
         }
         self.press(&ask, "Who may?", "25. ").await;
         let answers = self.answers(&ask).await;
         assert_eq!(answers[0]["selected"], json!(["Option 25"]));
         let too_late = here.press(&here.bo, &card, "2. ");
-        self.told("already answered by Ana", too_late).await;
+        here.says_after("already answered by Ana", too_late).await;
     }
 
     async fn multi_select(&self, options: usize) {
@@ -131,7 +132,7 @@ impl Tour<'_> {
         self.press(&ask, "First?", "1. ").await;
         let card = here.card(&ask, "Second?").await;
         let by_bo = here.press(&here.bo, &card, "1. ");
-        self.told("Ana is answering #", by_bo).await;
+        here.says_after("Ana is answering #", by_bo).await;
         for (shown, label) in [
             ("Second?", "Start over"),
             ("First?", "2. "),
@@ -252,13 +253,8 @@ impl Tour<'_> {
     }
 
     async fn sent(&self, ask: &Value) {
-        for _ in 0..1800 {
-            if self.agent.reload(ask).await["deliveries"][0]["state"] == "sent" {
-                return;
-            }
-            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-        }
-        panic!("the card was never sent");
+        let is_sent = async || self.agent.reload(ask).await["deliveries"][0]["state"] == "sent";
+        until("the card is sent", is_sent).await;
     }
 
     /// Presses `label` once the card shows `text`. What follows shows whether it counted.
@@ -289,18 +285,6 @@ impl Tour<'_> {
 
     fn say(&self, say: Say) {
         self.here.stand_in.say(say);
-    }
-
-    /// Does something, and waits until the bot has said `text` once more.
-    async fn told(&self, text: &str, act: impl Future) {
-        let count = || {
-            let messages = self.here.world().messages();
-            messages.iter().filter(|m| m.text.contains(text)).count()
-        };
-        let before = count();
-        act.await;
-        let what = format!("{} says {text:?}", self.here.name);
-        eventually(&what, || (count() > before).then_some(())).await;
     }
 
     async fn answers(&self, ask: &Value) -> Value {
