@@ -6,7 +6,7 @@ mod link;
 mod pairing;
 mod reloading;
 mod revoking;
-#[path = "../surface/support.rs"]
+#[path = "../surface/support/mod.rs"]
 #[expect(dead_code, reason = "the surface tests use the rest")]
 mod support;
 #[path = "../surface/terminal.rs"]

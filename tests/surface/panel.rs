@@ -4,7 +4,8 @@ use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Home, act, bridge, id, request, run, send};
+use crate::support::running::send;
+use crate::support::{Home, act, bridge, id, request, run};
 use crate::terminal::Terminal;
 
 const DOWN: &str = "\u{1b}[B";

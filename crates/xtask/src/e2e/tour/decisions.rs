@@ -7,7 +7,8 @@ use askbridge_testkit::{Bridge, Platform, Say, Shown, eventually};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Tour, question};
+use super::Tour;
+use super::requests::question;
 
 const TOKEN: &str = "planner-token-6a1d94c0";
 

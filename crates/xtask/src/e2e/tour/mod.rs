@@ -3,17 +3,18 @@
 //! Each stop checks its outcome, so that the recording is known to hold what it is meant to.
 
 mod decisions;
+mod moves;
+mod requests;
 
 use std::path::Path;
 
 use askbridge_core::limits;
 use askbridge_testkit::{
-    AGENT_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, SayKind, Shown, Team, eventually,
-    until,
+    AGENT_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, SayKind, Team,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::platform::is_telegram;
+use self::requests::{filler, largest_request, question};
 
 const HOSTILE: &str = "@everyone <!channel> <@U01> <https://a.example|b.example> \
     [a](https://a.example) *b* __init__.py `c` ||d|| a<b && c>d \\ \u{202e}e\u{200b} שלום 👩‍👩‍👧";
@@ -241,97 +242,4 @@ impl Tour<'_> {
         let report = String::from_utf8(output.expect("the binary").stdout).expect("text");
         assert!(report.contains("Broken: 0. Warnings: 0."), "{report}");
     }
-}
-
-/// What Ana and the agent do.
-impl Tour<'_> {
-    async fn ask(&self, mut request: Value, more: Value) -> Value {
-        for (key, value) in more.as_object().expect("an object") {
-            request[key] = value.clone();
-        }
-        self.agent.ask(request).await
-    }
-
-    async fn sent(&self, ask: &Value) {
-        let is_sent = async || self.agent.reload(ask).await["deliveries"][0]["state"] == "sent";
-        until("the card is sent", is_sent).await;
-    }
-
-    /// Presses `label` once the card shows `text`. What follows shows whether it counted.
-    async fn press(&self, ask: &Value, text: &str, label: &str) {
-        let card = self.here.card(ask, text).await;
-        self.here.press(&self.here.ana, &card, label).await;
-    }
-
-    /// Types into the form, or replies to the prompt, that `label` opens.
-    async fn fill(&self, ask: &Value, shown: &str, label: &str, text: &str) {
-        let (here, world) = (self.here, self.here.world());
-        let earlier = world.find(|shown| shown.prompt);
-        self.press(ask, shown, label).await;
-        if is_telegram(here) {
-            let newest = || world.find(|shown| shown.prompt);
-            let is_new = |prompt: &Shown| Some(prompt) != earlier.as_ref();
-            let prompt = eventually("a prompt appears", || newest().filter(is_new)).await;
-            self.say(self.reply(&prompt, text).quoting(&prompt));
-        } else {
-            let form = eventually("a form opens", || world.take_form(&here.ana.id)).await;
-            here.stand_in.submit(&here.ana, &form, text).await;
-        }
-    }
-
-    fn reply(&self, under: &Shown, text: &str) -> Say {
-        Say::new(&self.here.ana, &under.chat, text)
-    }
-
-    fn say(&self, say: Say) {
-        self.here.stand_in.say(say);
-    }
-
-    async fn answers(&self, ask: &Value) -> Value {
-        self.closed(ask, "Answered by Ana").await;
-        self.agent.settled(ask).await["answers"].take()
-    }
-
-    async fn closed(&self, ask: &Value, outcome: &str) {
-        assert_eq!(self.here.card(ask, outcome).await.controls, []);
-    }
-}
-
-fn question(text: &str, options: usize) -> Value {
-    let options: Vec<String> = (1..=options).map(|n| format!("Option {n}")).collect();
-    json!({"question": text, "options": options})
-}
-
-/// Every field at its limit.
-fn largest_request() -> Value {
-    let preview = limits::PREVIEWS / (limits::QUESTIONS * limits::OPTIONS);
-    let question = |q: usize| {
-        let option = |o: usize| {
-            json!({
-                "label": filler(&format!("label {q}.{o}"), limits::NAME),
-                "description": filler(&format!("about {q}.{o}"), limits::DESCRIPTION),
-                "preview": filler(&format!("preview {q}.{o}"), preview),
-            })
-        };
-        json!({
-            "id": format!("{q:q>width$}", width = limits::NAME),
-            "header": filler(&format!("header {q}"), limits::NAME),
-            "question": filler(&format!("text {q}"), limits::QUESTION),
-            "options": (0..limits::OPTIONS).map(option).collect::<Vec<_>>(),
-        })
-    };
-    json!({
-        "questions": (0..limits::QUESTIONS).map(question).collect::<Vec<_>>(),
-        "details": filler("details", limits::DETAILS),
-        "context": filler("context", limits::NAME),
-        "source": filler("source", limits::NAME),
-        "metadata": {"a": "m".repeat(limits::METADATA_BYTES - r#"{"a":""}"#.len())},
-        "timeout_seconds": limits::DEADLINE.as_secs(),
-    })
-}
-
-/// Exactly `length` code points, many of which grow when escaped or counted in UTF-16.
-fn filler(start: &str, length: usize) -> String {
-    let endless = start.chars().chain(" a&<界🙂*_".chars().cycle());
-    endless.take(length - 1).chain(['z']).collect()
 }
