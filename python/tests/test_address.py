@@ -73,6 +73,7 @@ def test_a_named_configuration(
         ("", "http://127.0.0.1:7466"),
         ('listen = "0.0.0.0:81"', "http://127.0.0.1:81"),
         ('listen = "[::]:81"', "http://[::1]:81"),
+        ('Listen = "LocalHost:81"', "http://127.0.0.1:81"),
     ],
 )
 def test_a_token_alone_falls_back_to_the_listen_address(
@@ -83,6 +84,20 @@ def test_a_token_alone_falls_back_to_the_listen_address(
     address = Address.find(None, "secret")
     assert address.url() == url
     assert "secret" not in repr(address)
+
+
+def test_the_listen_variable_stands_in_for_the_key(
+    home: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("ASKBRIDGE_LISTEN", "0.0.0.0:81")
+    assert Address.find(None, "secret").url() == "http://127.0.0.1:81"
+
+
+def test_keys_are_read_in_any_letter_case(home: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    (home / "other.toml").write_text('[Server]\nLocal_Agent = "deployer"\nDATA_DIR = "."')
+    (home / "agent.token").write_text("secret")
+    monkeypatch.setenv("ASKBRIDGE_CONFIG", "other.toml")
+    assert Address.find(None, None).token == "secret"
 
 
 @pytest.mark.parametrize(
