@@ -161,11 +161,14 @@ pub fn message(
 }
 
 /// History shows an edited message under its first time stamp, so it is dropped like any edit.
+/// An app, such as an agent's, can post as a person, and then `app_id` may be the only sign.
 fn is_from_person(event: &Value) -> bool {
     let subtype = event["subtype"].as_str();
     let mut attachments = event["attachments"].as_array().into_iter().flatten();
     matches!(subtype, None | Some("thread_broadcast" | "file_share"))
-        && ["bot_id", "edited"].iter().all(|key| event[key].is_null())
+        && ["bot_id", "app_id", "edited"]
+            .iter()
+            .all(|key| event[key].is_null())
         && event["user"] != "USLACKBOT"
         && !attachments.any(|attachment| attachment["is_share"] == true)
 }
@@ -206,4 +209,23 @@ fn sender(user: &Value) -> Option<Sender> {
 fn string(value: &Value) -> Option<String> {
     let text = value.as_str().filter(|text| !text.is_empty());
     text.map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_an_app_posts_under_a_persons_name_is_not_theirs() {
+        let typed = json!({"type": "message", "user": "U1", "text": "1", "ts": "1.000001"});
+        let read = |event: &Value| message("D1", event, None, Timestamp::default());
+        assert!(read(&typed).is_some());
+        for mark in ["bot_id", "app_id"] {
+            let mut posted = typed.clone();
+            posted[mark] = "X1".into();
+            assert_eq!(read(&posted), None, "{mark}");
+        }
+    }
 }

@@ -34,7 +34,8 @@ pub fn message(say: &Say, ts: &str) -> Value {
             message["text"] = "".into();
             remove(&mut message, "blocks");
         }
-        SayKind::FromBot => message["bot_id"] = "BANOTHER".into(),
+        // An app that posts with a person's token, which need not get a `bot_id`.
+        SayKind::FromBot => message["app_id"] = "AANOTHER".into(),
         SayKind::Anonymous => {
             message["subtype"] = "bot_message".into();
             message["bot_id"] = "BWORKFLOW".into();
