@@ -10,6 +10,9 @@ use serde_json::Value;
 use slack_morphism::errors::SlackClientError;
 
 pub const OPEN_SOCKET: &str = "apps.connections.open";
+pub const SHARE_FILE: &str = "files.completeUploadExternal";
+/// Stands for a method where a file's bytes are sent, which is to another host than the API's.
+pub const UPLOAD: &str = "the upload";
 const UNKNOWN_METHOD: &str = "unknown_method";
 const UNSTATED_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -137,6 +140,10 @@ fn by_code(method: &str, code: &str) -> Failure {
     if matches!(code, "ratelimited" | "rate_limited") {
         return rate_limited(method, None);
     }
+    // This method alone means the file by it, and not the chat.
+    if (method, code) == (SHARE_FILE, "access_denied") {
+        return ChannelError::new(Refused, "access_denied: the bot does not own the file").into();
+    }
     let known = CODES.iter().find_map(|(kind, advice, codes)| {
         let code = codes.iter().find(|known| **known == code)?;
         Some((*kind, *advice, *code))
@@ -162,6 +169,7 @@ fn by_code(method: &str, code: &str) -> Failure {
 
 fn by_status(method: &str, status: u16) -> Failure {
     let (kind, advice) = match status {
+        300..=407 | 501 if method == UPLOAD => (Refused, "the host for files does not take it"),
         404 | 405 | 501 => {
             return Failure {
                 error: misconfigured(format!("HTTP {status}: check that api_url ends in /api")),
@@ -213,6 +221,18 @@ mod tests {
         let unknown = by_code("chat.postMessage", "xoxb-echoed").error;
         assert_eq!(unknown.kind, Refused);
         assert!(!unknown.reason.contains("echoed"));
+    }
+
+    #[test]
+    fn a_file_that_is_turned_away_condemns_neither_the_token_nor_the_chat() {
+        for status in [302, 401, 403, 404] {
+            assert_eq!(by_status(UPLOAD, status).error.kind, Refused);
+        }
+        let kind = |method| by_code(method, "access_denied").error.kind;
+        assert_eq!(
+            [SHARE_FILE, "chat.postMessage"].map(kind),
+            [Refused, ChatGone]
+        );
     }
 
     #[test]

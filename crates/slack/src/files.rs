@@ -39,11 +39,7 @@ pub async fn post(
     };
     let began = SystemTime::now().into();
     let body = render::share(&to, message, &id, &name);
-    api::within(
-        SHARE_LIMIT,
-        api.write("files.completeUploadExternal", &body),
-    )
-    .await?;
+    api::within(SHARE_LIMIT, api.write(classify::SHARE_FILE, &body)).await?;
 
     // The file is shared whatever becomes of the search, and its own id will do for a record.
     let found = api::within(SEARCH_LIMIT, message_with(api, &to, &id, began)).await;
