@@ -65,11 +65,16 @@ fn known_code(code: u64) -> Option<(ErrorKind, &'static str)> {
         10015 | 10062 | 50027 => (MessageGone, "Unknown interaction: Discord waits 3 s for a response"),
         160002 => (Refused, "the bot cannot quote a message: give it Read Message History"),
         40005 => (Refused, "the file is larger than Discord takes"),
+        400001 => (Refused, "Discord has limited file uploads in this server"),
         50035 => (Refused, "Invalid Form Body: Discord refused the text or the controls"),
         200000 | 200001 => (Refused, "the server's AutoMod blocked the message: exempt the bot's role"),
         240000 => (Refused, "Discord's filter for harmful links blocked the message"),
         code::THREAD_ARCHIVED => (NotSent, "Thread is archived"),
-        20016 | 20028 | 30046 | 40062 | 130000 => (NotSent, "Discord is limiting writes to this channel for now"),
+        20016 | 20022 | 20028 | 20029 | 30046 | 40062 | 130000 => (NotSent, "Discord is limiting writes here for now"),
+        40003 => (NotSent, "Discord is limiting new direct chats for now"),
+        40004 | 40006 => (NotSent, "Discord has turned this off for now"),
+        40333 => (NotSent, "Cloudflare is blocking this machine's requests to Discord"),
+        160006 | 160007 => (NotSent, "the server has too many active threads to reopen this one"),
         _ => return None,
     })
 }
@@ -158,6 +163,14 @@ pub fn close(code: Option<u16>) -> ChannelError {
         Some(code) => lost(&format!("closed the socket (close code {code})")),
         None => lost("dropped the socket"),
     }
+}
+
+/// Discord takes one identify in 5 s, and answers another with Invalid Session. Each one counts
+/// against the day's sessions.
+pub fn identified_too_soon() -> ChannelError {
+    let (wait, scope) = (Duration::from_secs(5), Scope::Connection);
+    let reason = "Discord's gateway takes one new session in 5 s";
+    ChannelError::new(ErrorKind::RateLimited { wait, scope }, reason)
 }
 
 pub fn lost(what: &str) -> ChannelError {

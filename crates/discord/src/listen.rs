@@ -103,9 +103,13 @@ impl Gateway {
                 );
                 try_again = true;
             }
-            if !try_again || connection.is_receiving.load(Relaxed) {
+            let was_up = connection.is_receiving.load(Relaxed);
+            if !try_again || was_up {
                 return match end {
                     End::Closed(code) => classify::close(code),
+                    End::InvalidSession { .. } if !was_resuming && !was_up => {
+                        classify::identified_too_soon()
+                    }
                     End::InvalidSession { .. } => classify::lost("ended the session"),
                     End::Failed(error) => error,
                 };

@@ -111,7 +111,9 @@ pub fn message(
     if !is_from_a_person(raw) {
         return None;
     }
-    let content = raw["content"].as_str().unwrap_or_default();
+    // Beside a file, the content is a caption, which would reach the agent without its file.
+    let has_file = raw["attachments"][0].is_object();
+    let content = (raw["content"].as_str().filter(|_| !has_file)).unwrap_or_default();
     Some(Message {
         id: message_id(raw)?,
         from: sender(&raw["author"])?,

@@ -8,11 +8,11 @@ use askbridge_channel::{
 };
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::discord::DiscordStandIn;
-use askbridge_testkit::{Call, Control, Fault, Rule, Say, StandIn, eventually};
+use askbridge_testkit::{Call, Control, Fault, Rule, Say, SayKind, StandIn, eventually};
 use async_trait::async_trait;
 use serde_json::json;
 
-use crate::{adapter, now, rig};
+use crate::{a_minute_ago, adapter, now, rig};
 
 #[tokio::test]
 async fn the_next_listen_resumes_and_gets_what_it_missed_before_it_is_receiving() {
@@ -184,6 +184,21 @@ async fn without_message_content_it_goes_on_and_reads_quotes_mentions_and_direct
 }
 
 #[tokio::test]
+async fn an_identify_that_comes_too_soon_is_not_repeated_for_five_seconds() {
+    let stand_in = DiscordStandIn::start().await;
+    let rig = rig(&stand_in);
+    stand_in.space_identifies();
+    stand_in.deny_message_content();
+    let error = rig.ended(rig.start_listening()).await;
+    let (wait, scope) = (Duration::from_secs(5), Scope::Connection);
+    assert_eq!(error.kind, ErrorKind::RateLimited { wait, scope });
+    tokio::time::sleep(wait).await;
+    let _listening = rig.listen().await;
+    assert_eq!(stand_in.identifies(), 3);
+    rig.assert_no_violations();
+}
+
+#[tokio::test]
 async fn a_silent_socket_is_noticed_and_what_it_swallowed_is_recovered() {
     let stand_in = DiscordStandIn::start().await;
     let impatient = adapter(&stand_in).with_silence_limit(Duration::from_secs(2));
@@ -283,4 +298,16 @@ async fn events_with_only_the_fields_that_matter_count() {
     let press = &rig.inlet.presses()[0];
     assert_eq!((&*press.id, &*press.chat, &*press.from.id), ("5", "6", "7"));
     assert_eq!(rig.inlet.submissions()[0].text, "typed");
+}
+
+#[tokio::test]
+async fn a_files_caption_is_no_answer_live_or_in_history() {
+    let stand_in = DiscordStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let file = Say::new(&rig.ana, &rig.direct, "use this one").kind(SayKind::Media);
+    assert_eq!(rig.say(file).await.text, "");
+    let place = rig.direct.place();
+    let read = rig.adapter.replies(&place, a_minute_ago()).await.unwrap();
+    assert_eq!(read[0].text, "");
 }

@@ -156,6 +156,22 @@ async fn answers_that_the_stand_in_never_gives_are_classified() {
     }
 }
 
+/// Discord documents these codes, but not the status that each comes with.
+#[tokio::test]
+async fn a_passing_limit_or_a_ban_on_files_does_not_condemn_the_chat() {
+    let passing = [20022, 20029, 40003, 40004, 40006, 40333, 160006, 160007];
+    let passing = passing.map(|code| (code, ErrorKind::NotSent));
+    for (code, kind) in passing.into_iter().chain([(400001, ErrorKind::Refused)]) {
+        for status in [StatusCode::BAD_REQUEST, StatusCode::FORBIDDEN] {
+            let answer = move || async move { (status, format!(r#"{{"code":{code}}}"#)) };
+            let (url, _server) = serve(|_| Router::new().fallback(answer)).await;
+            let (to, message) = (Place::chat("user:1"), Outgoing::default());
+            let posted = adapter_at(&url, "hush").post(&to, &message).await;
+            assert_eq!(posted.unwrap_err().kind, kind, "{status} {code}");
+        }
+    }
+}
+
 #[tokio::test]
 async fn the_stand_in_refuses_what_discord_refuses() {
     let stand_in = DiscordStandIn::start().await;

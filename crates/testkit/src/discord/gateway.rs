@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
@@ -18,6 +19,9 @@ pub struct Gateway {
     pub identifies: usize,
     pub session_starts: u32,
     pub allows_content: bool,
+    /// An identify sooner than this after the last that was looked at gets Invalid Session.
+    pub identify_gap: Duration,
+    identified_at: Option<Instant>,
     /// How often each interaction went out on a socket, which is how often it may get a response.
     pub times_sent: HashMap<u64, u32>,
     sockets: HashMap<u64, Socket>,
@@ -169,6 +173,8 @@ impl Default for Gateway {
             identifies: 0,
             session_starts: 1000,
             allows_content: true,
+            identify_gap: Duration::ZERO,
+            identified_at: None,
             times_sent: HashMap::new(),
             sockets: HashMap::new(),
             sockets_made: 0,
@@ -238,6 +244,11 @@ impl Gateway {
             Some("an identify over the daily limit, which resets the token"),
         );
         self.session_starts = self.session_starts.checked_sub(1).ok_or(reset)?;
+        if (self.identified_at).is_some_and(|at| at.elapsed() < self.identify_gap) {
+            self.send(socket, &json!({"op": 9, "d": false}).to_string());
+            return Ok(());
+        }
+        self.identified_at = Some(Instant::now());
         let intents = data["intents"].as_u64().ok_or((4013, Some("no intents")))?;
         if !["os", "browser", "device"]
             .iter()

@@ -85,6 +85,11 @@ impl DiscordStandIn {
         self.platform.state().gateway.session_starts = remaining;
     }
 
+    /// Takes one identify in 5 s, as Discord does. It is off at first, so that restarts are quick.
+    pub fn space_identifies(&self) {
+        self.platform.state().gateway.identify_gap = Duration::from_secs(5);
+    }
+
     /// Turns Message Content Intent off, as in the Developer Portal.
     pub fn deny_message_content(&self) {
         self.platform.state().gateway.allows_content = false;

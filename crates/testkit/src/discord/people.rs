@@ -53,8 +53,14 @@ pub fn say(platform: &Platform, say: &Say) -> String {
 fn disguise(message: &mut Value, kind: SayKind) -> &'static str {
     match kind {
         SayKind::Text => {}
+        // A file keeps the words that were sent with it.
+        SayKind::Media if message["content"] != "" => {
+            let url = "https://cdn.example/screen.png";
+            message["attachments"] = json!([
+                {"id": WEBHOOK, "filename": "screen.png", "size": 1, "url": url, "proxy_url": url},
+            ]);
+        }
         SayKind::Media => {
-            message["content"] = json!("");
             message["sticker_items"] = json!([{"id": WEBHOOK, "name": "wave", "format_type": 1}]);
         }
         SayKind::Edit => {
