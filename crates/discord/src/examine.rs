@@ -104,7 +104,8 @@ async fn chat(discord: &Discord, bot: UserId, place: &Place, subject: &Subject) 
         roles: roles::roles_of(rest, server, bot).await?,
     };
     let granted = member.permissions(&all_roles(rest, server).await?, &channel);
-    Ok(lacking(granted, is_thread, subject))
+    let is_voice = matches!(kind, Some(ChannelType::Voice | ChannelType::Stage));
+    Ok(lacking(granted, is_thread, is_voice, subject))
 }
 
 fn holds_messages(kind: ChannelType) -> bool {
@@ -115,8 +116,14 @@ fn holds_messages(kind: ChannelType) -> bool {
     )
 }
 
-fn lacking(granted: Permissions, is_thread: bool, subject: &Subject) -> Vec<Finding> {
+fn lacking(
+    granted: Permissions,
+    is_thread: bool,
+    is_voice: bool,
+    subject: &Subject,
+) -> Vec<Finding> {
     let no_cards = "no card can be posted";
+    let no_history = "replies written while the bridge is down are lost";
     let in_threads = match is_thread {
         true => no_cards,
         false => "the bot cannot write in a card's thread",
@@ -127,7 +134,8 @@ fn lacking(granted: Permissions, is_thread: bool, subject: &Subject) -> Vec<Find
         (granted.view_channel(), "View Channel", true, no_cards),
         (is_thread || granted.send_messages(), "Send Messages", true, no_cards),
         (granted.send_messages_in_threads(), "Send Messages in Threads", is_thread, in_threads),
-        (granted.read_message_history(), "Read Message History", true, "replies written while the bridge is down are lost"),
+        (granted.read_message_history(), "Read Message History", true, no_history),
+        (!is_voice || granted.connect(), "Connect", true, no_history),
         (granted.attach_files(), "Attach Files", false, "attachments will be left out"),
     ];
     let missing = permissions.into_iter().filter(|(has_it, ..)| !has_it);
@@ -175,5 +183,20 @@ async fn all_roles(rest: &Rest, guild_id: GuildId) -> Result<Vec<Value>, Failure
     match rest.get(Route::GuildRoles { guild_id }).await? {
         Value::Array(roles) => Ok(roles),
         _ => Err(classify::unreadable().into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_history_of_a_voice_channel_needs_connect() {
+        let subject = Subject::Place(Place::chat("1"));
+        let invited = Permissions::from_bits_truncate(274_878_008_320);
+        let faults = |granted, is_voice| lacking(granted, false, is_voice, &subject).len();
+        assert_eq!(faults(invited, false), 0);
+        assert_eq!(faults(invited, true), 1);
+        assert_eq!(faults(invited | Permissions::CONNECT, true), 0);
     }
 }
