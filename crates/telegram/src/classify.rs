@@ -63,6 +63,7 @@ const KNOWN: &[(&str, ErrorKind, &str)] = &[
     ("CHAT_SEND_MEDIA_FORBIDDEN", Refused, ALLOW_FILES),
     ("not enough rights", ChatGone, ALLOW_BOT),
     ("have no rights to send a message", ChatGone, ALLOW_BOT),
+    ("have no write access", ChatGone, ALLOW_BOT),
     ("need administrator rights", ChatGone, ALLOW_BOT),
     ("CHAT_WRITE_FORBIDDEN", ChatGone, ALLOW_BOT),
     ("CHAT_RESTRICTED", ChatGone, ALLOW_BOT),

@@ -44,6 +44,7 @@ async fn telegrams_descriptions_are_classified_and_never_copied() {
         (400, "chat not found", ChatGone, true),
         (400, "TOPIC_CLOSED", ChatGone, true),
         (400, "not enough rights", ChatGone, true),
+        (400, "have no write access", ChatGone, true),
         (400, "message is too long", Refused, true),
         (400, "some new rule", Refused, false),
         (404, "Not Found", Unauthorised, true),
