@@ -7,6 +7,7 @@ mod listen;
 mod markup;
 mod parse;
 mod render;
+mod typed;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -8,8 +8,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use teloxide::types::UserId;
 
-use crate::PAYLOAD_PREFIX;
 use crate::markup::JOINER;
+use crate::{PAYLOAD_PREFIX, typed};
 
 pub enum Input {
     Press(Press),
@@ -78,8 +78,8 @@ fn message(message: &Value, bot: &Identity, now: Timestamp) -> Option<Message> {
         return None;
     }
     let text = match message["text"].as_str() {
-        Some(text) => bot.without_mention(text),
-        None if has_any(message, MEDIA) => "",
+        Some(text) => typed::with_entities(text, &message["entities"]),
+        None if has_any(message, MEDIA) => String::new(),
         None => return None,
     };
     let from = person(&message["from"])?;
@@ -90,7 +90,7 @@ fn message(message: &Value, bot: &Identity, now: Timestamp) -> Option<Message> {
         id: id(&message["message_id"])?,
         direct: message["chat"]["type"] == "private" || chat == from.id,
         from,
-        text: text.to_owned(),
+        text: bot.without_mention(&text).to_owned(),
         quote: quote(message, topic.as_deref(), bot),
         place: Place {
             chat,

@@ -199,3 +199,37 @@ async fn a_press_on_a_deleted_card_counts_but_names_no_message() {
     let press = rig.press(&card, "1.").await;
     assert_eq!((&press.chat, press.message), (&rig.shared.id, None));
 }
+
+#[tokio::test]
+async fn struck_words_and_hidden_addresses_reach_the_agent() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let entity = |kind: &str, offset: u64, length: u64| {
+        let url = "https://a.example/";
+        json!([{"type": kind, "offset": offset, "length": length, "url": url}])
+    };
+    for (text, entities, typed) in [
+        (
+            "prod staging",
+            entity("strikethrough", 0, 4),
+            "~~prod~~ staging",
+        ),
+        (
+            "🚀 this one",
+            entity("text_link", 3, 4),
+            "🚀 this (https://a.example/) one",
+        ),
+        (
+            "https://a.example",
+            entity("text_link", 0, 17),
+            "https://a.example",
+        ),
+        ("2", entity("strikethrough", 0, 1), "~~2~~"),
+        ("2", entity("bold", 0, 1), "2"),
+        ("2", entity("strikethrough", 1, u64::MAX), "2"),
+    ] {
+        let update = json!({"message": message(json!({"text": text, "entities": entities}))});
+        assert_eq!(heard(&stand_in, &rig, update).await.unwrap().text, typed);
+    }
+}
