@@ -1,6 +1,9 @@
 //! A launchd agent.
 
 use std::path::PathBuf;
+use std::process::Output;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use super::{Commands, Definition, MARK};
 use crate::files;
@@ -8,6 +11,10 @@ use crate::local::LOG;
 
 /// As a shell would take it, which keeps a home folder's spaces out of a command's line.
 pub const FILE: &str = "~/Library/LaunchAgents/askbridge.plist";
+
+/// launchd is reported to hold a label for about 5 s after its job is unloaded.
+const UNLOAD_LIMIT: Duration = Duration::from_secs(15);
+const RETRY_EVERY: Duration = Duration::from_millis(250);
 
 pub fn property_list(definition: &Definition) -> String {
     let words = [&definition.program]
@@ -64,7 +71,40 @@ pub fn commands() -> Commands {
     }
 }
 
+/// `bootout` returns before launchd lets go of the label, and until then `bootstrap` fails.
+pub fn once_unloaded(mut run: impl FnMut() -> io::Result<Output>) -> io::Result<Output> {
+    let began = Instant::now();
+    loop {
+        let output = run()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        if !said.contains("Bootstrap failed: 5:") || began.elapsed() > UNLOAD_LIMIT {
+            return Ok(output);
+        }
+        thread::sleep(RETRY_EVERY);
+    }
+}
+
 fn string(text: &str) -> String {
     let escaped = text.replace('&', "&amp;").replace('<', "&lt;");
     format!("<string>{}</string>", escaped.replace('>', "&gt;"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_label_that_is_still_held_is_waited_for() {
+        let held = "Bootstrap failed: 5: Input/output error";
+        let mut answers = [held, held, "Bootstrap failed: 125: …", ""].into_iter();
+        let run = || {
+            Ok(Output {
+                status: Default::default(),
+                stdout: Vec::new(),
+                stderr: answers.next().unwrap().into(),
+            })
+        };
+        once_unloaded(run).unwrap();
+        assert_eq!(answers.len(), 1);
+    }
 }

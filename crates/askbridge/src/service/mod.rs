@@ -100,7 +100,11 @@ impl Manager {
                 word => command.arg(word),
             };
         }
-        let output = command.stdin(Stdio::null()).output();
+        command.stdin(Stdio::null());
+        let output = match self {
+            Self::Systemd => command.output(),
+            Self::Launchd => launchd::once_unloaded(|| command.output()),
+        };
         let output = output.with_context(|| format!("cannot run `{line}`"))?;
         let said = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "`{line}` failed: {}", said.trim());
