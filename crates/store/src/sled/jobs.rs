@@ -117,6 +117,15 @@ impl Leases {
         change.apply()
     }
 
+    /// Ends the lease of a job that is no longer stored, and says whether that was so.
+    pub fn end_if_gone(&self, table: &Table, claimed: &Claimed) -> Result<bool, StoreError> {
+        let is_gone = table.bytes(&keys::job(&claimed.job.task))?.is_none();
+        if is_gone {
+            self.end(claimed);
+        }
+        Ok(is_gone)
+    }
+
     /// Lets the job be claimed again at once, as interrupted.
     pub fn lapse(&self, claimed: &Claimed) {
         let mut state = self.state();

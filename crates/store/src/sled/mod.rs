@@ -1,7 +1,7 @@
 //! The embedded store.
 //!
-//! One thread writes, in groups that share a sync. It holds the lock on the database from its
-//! first write until that sync is done, since sled would show readers what is not durable yet.
+//! One thread writes, in groups that share a sync. sled would show readers what is not durable
+//! yet, so a read waits for that sync unless the group has changed nothing that it looks at.
 
 mod disk;
 mod export;
@@ -12,6 +12,8 @@ mod read;
 mod remove;
 mod snapshot;
 mod table;
+#[cfg(test)]
+mod tests;
 mod write;
 mod writer;
 
@@ -44,6 +46,8 @@ pub struct SledStore {
 struct Shared {
     /// An error after a failed write, until the database has been opened again.
     table: RwLock<Result<Table, StoreError>>,
+    /// The writer holds this from a group's first write until its sync is done. Taken before `table`.
+    syncing: RwLock<()>,
     leases: Leases,
     hints: broadcast::Sender<Hint>,
 }
@@ -56,6 +60,7 @@ impl SledStore {
         let shared = Arc::new(Shared {
             leases: Leases::new(table.sequence()),
             table: RwLock::new(Ok(table)),
+            syncing: RwLock::new(()),
             hints: broadcast::channel(4096).0,
         });
         let (orders, inbox) = mpsc::channel();
@@ -80,8 +85,23 @@ impl SledStore {
         &self,
         read: impl FnOnce(&Table) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
+        let _synced = self.shared.syncing.read().await;
         let table = self.shared.table.read().await;
         read(table.as_ref().map_err(StoreError::clone)?)
+    }
+
+    /// For a read whose result changes only together with some key that starts with `prefix`.
+    async fn read_under<T>(
+        &self,
+        prefix: &str,
+        read: impl FnOnce(&Table) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if let Ok(table) = &*self.shared.table.read().await
+            && !table.group_changed(prefix)
+        {
+            return read(table);
+        }
+        self.read(read).await
     }
 
     async fn write(&self, change: Change) -> Result<usize, StoreError> {
@@ -115,11 +135,14 @@ impl Store for SledStore {
     }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
-        self.read(|table| read::load(table, key)).await
+        let name = keys::record(key);
+        self.read_under(&name, |table| read::load(table, &name))
+            .await
     }
 
     async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError> {
-        self.read(|table| table.get(&keys::alias(alias))).await
+        let key = keys::alias(alias);
+        self.read_under(&key, |table| table.get(&key)).await
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
@@ -164,11 +187,17 @@ impl Store for SledStore {
         lease: Duration,
         limit: usize,
     ) -> Result<Claim, StoreError> {
-        self.read(|table| self.shared.leases.claim(table, lane, now, lease, limit))
-            .await
+        let claim = |table: &Table| self.shared.leases.claim(table, lane, now, lease, limit);
+        self.read_under(&keys::lane(lane), claim).await
     }
 
     async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+        // Most jobs are removed by the commit that records their work, which leaves nothing to sync.
+        let key = keys::job(&job.job.task);
+        let end_if_gone = |table: &Table| self.shared.leases.end_if_gone(table, job);
+        if self.read_under(&key, end_if_gone).await == Ok(true) {
+            return Ok(());
+        }
         let change = Change::Release(Box::new(job.clone()), retry_at);
         self.write(change).await.map(drop)
     }

@@ -7,18 +7,13 @@ use super::table::{Row, Table};
 use crate::json::decode;
 use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
 
-pub fn load(table: &Table, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
-    let name = keys::record(key);
-    let Some(head) = table.get::<Head>(&name)? else {
+pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreError> {
+    let Some(head) = table.get::<Head>(name)? else {
         return Ok(None);
     };
     let mut json = Vec::new();
     for number in 0..head.chunks {
-        json.extend_from_slice(
-            &table
-                .bytes(&keys::chunk(&name, number))?
-                .unwrap_or_default(),
-        );
+        json.extend_from_slice(&table.bytes(&keys::chunk(name, number))?.unwrap_or_default());
     }
     Ok(Some(Stored {
         version: Version(head.version),
@@ -89,7 +84,9 @@ fn load_asks(
     let mut asks = Vec::new();
     for key in keys {
         let id = key?.rsplit('/').next().and_then(AskId::parse);
-        let found = id.map(|id| load(table, &Key::Ask(id))).transpose()?;
+        let found = id
+            .map(|id| load(table, &keys::record(&Key::Ask(id))))
+            .transpose()?;
         asks.extend(found.flatten().and_then(Stored::into_ask));
     }
     Ok(asks)

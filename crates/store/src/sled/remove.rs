@@ -38,6 +38,7 @@ pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result
 }
 
 pub fn lapsed(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
+    table.write_staged()?;
     let lapsed = table.scan(keys::EXPIRIES, "", Some(&keys::time(now)));
     let lapsed: Vec<_> = lapsed.take(limit).collect::<Result<_, _>>()?;
     let mut change = table.begin();
@@ -51,6 +52,7 @@ pub fn lapsed(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, 
 }
 
 pub fn events(table: &mut Table, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
+    table.write_staged()?;
     let mut change = table.begin();
     let mut removed = 0;
     for row in change.before().scan(keys::EVENTS, "", None).take(limit) {

@@ -1,6 +1,6 @@
 //! One ordered table of text keys and JSON values, on sled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Bound;
 
@@ -14,6 +14,10 @@ use crate::json::{decode, encode};
 
 pub struct Table {
     db: sled::Db,
+    /// Changes that sled does not have yet. Scans would miss them.
+    staged: BTreeMap<String, Option<sled::IVec>>,
+    /// The keys that the latest group has changed, which may not be durable yet.
+    group: Option<BTreeSet<String>>,
     /// The last number given to a history entry, an event or a job.
     sequence: u64,
     pub snapshots: Snapshots,
@@ -33,6 +37,8 @@ impl Table {
             db,
             sequence: 0,
             snapshots: Snapshots::default(),
+            staged: BTreeMap::new(),
+            group: None,
         };
         table.sequence = table.get(keys::SEQUENCE)?.unwrap_or(0);
         Ok(table)
@@ -51,7 +57,10 @@ impl Table {
     }
 
     pub fn bytes(&self, key: &str) -> Result<Option<sled::IVec>, StoreError> {
-        Ok(self.db.get(key)?)
+        match self.staged.get(key) {
+            Some(staged) => Ok(staged.clone()),
+            None => Ok(self.db.get(key)?),
+        }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
@@ -66,6 +75,7 @@ impl Table {
         from: &str,
         to: Option<&str>,
     ) -> impl DoubleEndedIterator<Item = Row> + use<> {
+        debug_assert!(self.staged.is_empty(), "call write_staged before a scan");
         let low = format!("{prefix}{from}");
         let high = format!("{prefix}{}", to.unwrap_or(keys::LAST));
         let length = prefix.len();
@@ -75,6 +85,38 @@ impl Table {
             let rest = key.get(length..).unwrap_or_default();
             Ok((String::from_utf8_lossy(rest).into_owned(), value))
         })
+    }
+
+    /// From here on, transactions wait for [`Self::write_staged`]. Call it only when everything so
+    /// far is durable.
+    pub fn begin_group(&mut self) {
+        self.group = Some(BTreeSet::new());
+    }
+
+    /// sled makes two blocking writes around every batch, so a group's transactions share one.
+    pub fn write_staged(&mut self) -> Result<(), StoreError> {
+        if self.staged.is_empty() {
+            return Ok(());
+        }
+        let mut batch = sled::Batch::default();
+        for (key, value) in std::mem::take(&mut self.staged) {
+            self.snapshots.keep(&self.db, &key)?;
+            match value {
+                Some(value) => batch.insert(key.as_bytes(), value),
+                None => batch.remove(key.as_bytes()),
+            }
+            if let Some(group) = &mut self.group {
+                group.insert(key);
+            }
+        }
+        Ok(self.db.apply_batch(batch)?)
+    }
+
+    /// Whether the latest group may have changed a key that starts with `prefix`.
+    pub fn group_changed(&self, prefix: &str) -> bool {
+        let from = (Bound::Included(prefix), Bound::Unbounded);
+        let first = (self.group.as_ref()).and_then(|keys| keys.range::<str, _>(from).next());
+        !self.staged.is_empty() || first.is_some_and(|key| key.starts_with(prefix))
     }
 
     pub fn begin(&mut self) -> Transaction<'_> {
@@ -123,18 +165,12 @@ impl Transaction<'_> {
     }
 
     pub fn apply(self) -> Result<(), StoreError> {
-        if self.changes.is_empty() {
-            return Ok(());
+        let changes = self.changes.into_iter();
+        (self.table.staged).extend(changes.map(|(key, value)| (key, value.map(Into::into))));
+        match self.table.group {
+            Some(_) => Ok(()),
+            None => self.table.write_staged(),
         }
-        let mut batch = sled::Batch::default();
-        for (key, value) in self.changes {
-            self.table.snapshots.keep(&self.table.db, &key)?;
-            match value {
-                Some(value) => batch.insert(key.as_bytes(), value),
-                None => batch.remove(key.as_bytes()),
-            }
-        }
-        Ok(self.table.db.apply_batch(batch)?)
     }
 }
 

@@ -64,6 +64,9 @@ impl Prepared {
 
 pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> {
     let batch = &prepared.rest;
+    if !batch.removed.is_empty() {
+        table.write_staged()?;
+    }
     let mut change = table.begin();
     for (id, version) in &batch.removed {
         remove::ask(&mut change, id, *version)?;

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use askbridge_core::Timestamp;
-use tokio::sync::oneshot;
+use tokio::sync::{RwLockWriteGuard, oneshot};
 
 use super::Shared;
 use super::disk::Disk;
@@ -44,12 +44,13 @@ pub fn run(shared: &Shared, mut disk: Disk, orders: &Receiver<Order>) {
             reopen(shared, &mut disk);
             reopen_at = None;
         }
-        let mut table = shared.table.blocking_write();
+        let syncing = shared.syncing.blocking_write();
+        let table = shared.table.blocking_write();
         let rest = orders.try_iter().take(LARGEST_GROUP);
         let group: Vec<Order> = first.into_iter().chain(rest).collect();
-        let written = (table.as_mut().map_err(|error| error.clone()))
-            .and_then(|table| write_group(shared, &mut disk, table, &group));
+        let written = write_group(shared, &mut disk, table, &group);
         let results = written.unwrap_or_else(|error| {
+            let mut table = shared.table.blocking_write();
             if table.is_ok() {
                 tracing::error!(%error, "a write failed; the store will be opened again");
             }
@@ -58,7 +59,7 @@ pub fn run(shared: &Shared, mut disk: Disk, orders: &Receiver<Order>) {
             reopen_at.get_or_insert_with(|| Instant::now() + REOPEN_EVERY);
             vec![Err(error); group.len()]
         });
-        drop(table);
+        drop(syncing);
         for (order, result) in group.into_iter().zip(results) {
             conclude(shared, order, result);
         }
@@ -70,9 +71,11 @@ pub fn run(shared: &Shared, mut disk: Disk, orders: &Receiver<Order>) {
 fn write_group(
     shared: &Shared,
     disk: &mut Disk,
-    table: &mut Table,
+    mut lock: RwLockWriteGuard<'_, Result<Table, StoreError>>,
     group: &[Order],
 ) -> Result<Vec<Result<usize, StoreError>>, StoreError> {
+    let table = lock.as_mut().map_err(|error| error.clone())?;
+    table.begin_group();
     let mut room = disk.free_bytes().unwrap_or(u64::MAX);
     let mut results = Vec::with_capacity(group.len());
     for Order { change, .. } in group {
@@ -93,8 +96,10 @@ fn write_group(
             result => results.push(result),
         }
     }
+    table.write_staged()?;
+    let lock = lock.downgrade();
     if results.iter().any(Result::is_ok) {
-        disk.sync(table)?;
+        disk.sync(lock.as_ref().map_err(StoreError::clone)?)?;
     }
     Ok(results)
 }
