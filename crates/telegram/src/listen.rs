@@ -6,9 +6,11 @@
 //! and an old offset would then discard new updates.
 
 use std::convert::Infallible;
+use std::mem::take;
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind, Inlet, NotRecorded, Reaction};
+use askbridge_channel::{ChannelError, ErrorKind, Inlet, NotRecorded, Press, Reaction};
+use futures::future::join_all;
 use serde_json::Value;
 use teloxide::payloads::{GetMe, GetUpdates};
 use teloxide::types::AllowedUpdate;
@@ -90,23 +92,46 @@ async fn hand_over(
     inlet: &dyn Inlet,
 ) -> Result<Option<i32>, ChannelError> {
     let received_at = now();
-    let mut offset = None;
+    // Presses on different asks cannot affect each other, so they go together and share a sync.
+    let mut together: Vec<Press> = Vec::new();
     for update in updates {
         match parse::input(update, bot, received_at) {
             Some(Input::Press(press)) => {
-                let id = press.id.clone();
-                match inlet.press(press).await.map_err(left_in_queue)? {
-                    Reaction::Tell(text) => acknowledge(client, id, Some(&text)),
-                    Reaction::Quiet | Reaction::Open(_) => acknowledge(client, id, None),
+                if together.iter().any(|p| p.payload.ask == press.payload.ask) {
+                    press_all(take(&mut together), client, inlet).await?;
                 }
+                together.push(press);
             }
             Some(Input::StrayPress(id)) => acknowledge(client, id, Some(STRAY_PRESS)),
-            Some(Input::Message(message)) => inlet.message(message).await.map_err(left_in_queue)?,
+            Some(Input::Message(message)) => {
+                press_all(take(&mut together), client, inlet).await?;
+                inlet.message(message).await.map_err(left_in_queue)?;
+            }
             None => {}
         }
-        offset = offset_after(update).or(offset);
     }
-    Ok(offset)
+    press_all(together, client, inlet).await?;
+    Ok(updates.iter().rev().find_map(offset_after))
+}
+
+/// One that fails does not cut the others short.
+async fn press_all(
+    presses: Vec<Press>,
+    client: &Client,
+    inlet: &dyn Inlet,
+) -> Result<(), ChannelError> {
+    let record = |press: Press| async {
+        let id = press.id.clone();
+        match inlet.press(press).await.map_err(left_in_queue)? {
+            Reaction::Tell(text) => acknowledge(client, id, Some(&text)),
+            Reaction::Quiet | Reaction::Open(_) => acknowledge(client, id, None),
+        }
+        Ok(())
+    };
+    join_all(presses.into_iter().map(record))
+        .await
+        .into_iter()
+        .collect()
 }
 
 fn offset_after(update: &Value) -> Option<i32> {

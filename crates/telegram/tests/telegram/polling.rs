@@ -2,9 +2,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::ErrorKind;
+use askbridge_core::AskId;
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::telegram::TelegramStandIn;
 use askbridge_testkit::{Call, Fault, Rule, Say, StandIn, eventually};
+use futures::FutureExt;
 
 use crate::{adapter, rig};
 
@@ -24,6 +26,42 @@ async fn a_long_queue_is_drained_in_order_before_receiving() {
     let heard: Vec<String> = rig.inlet.messages().into_iter().map(|m| m.id).collect();
     assert_eq!(heard, written);
     assert_eq!((stand_in.unconfirmed(), rig.inlet.note()), (0, None));
+}
+
+#[tokio::test]
+async fn only_presses_on_different_asks_are_handed_over_together() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    // `None` is a typed message.
+    for (queue, together) in [
+        (&[Some(1), Some(2), Some(1), Some(3)], 2),
+        (&[Some(1), Some(2), None, Some(3)], 2),
+        (&[None, Some(1), Some(2), Some(3)], 1),
+    ] {
+        for ask in queue {
+            let Some(ask) = ask else {
+                stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
+                continue;
+            };
+            let mut card = rig.card();
+            card.controls.as_mut().unwrap().options[0].payload.ask = AskId::from_bits(*ask);
+            let (_, shown) = rig.post(&rig.shared, &card).await;
+            // Queued at the first poll, with nobody waiting for its acknowledgement.
+            assert_eq!(rig.try_press(&shown, "1.").now_or_never(), None);
+        }
+        let (before, listening) = (rig.inlet.offered(), rig.inlet.times_receiving());
+        rig.inlet.hold();
+        let task = rig.start_listening();
+        let offered = || Some(rig.inlet.offered() - before).filter(|count| *count > 0);
+        assert_eq!(eventually("input arrives", offered).await, together);
+        assert_eq!(stand_in.unconfirmed(), queue.len());
+        rig.inlet.release();
+        let is_drained = || (rig.inlet.times_receiving() > listening).then_some(());
+        eventually("the queue is drained", is_drained).await;
+        assert_eq!(rig.inlet.offered() - before, queue.len());
+        task.abort();
+        assert!(task.await.is_err());
+    }
 }
 
 #[tokio::test]
