@@ -1,10 +1,12 @@
 //! Chores: the demo, the end-to-end suites, and the checks that take too long for CI.
 
+mod bench;
 mod cluster;
 mod demo;
 mod dist;
 mod e2e;
 mod fuzz;
+mod namespace;
 mod node;
 mod platform;
 mod python;
@@ -50,6 +52,11 @@ enum Task {
     },
     /// Fuzz everything that reads text from outside. Needs a C++ compiler
     Fuzz(fuzz::Options),
+    /// Measure the release binary beside its peers
+    Bench(bench::Options),
+    /// The half of that which runs inside its namespace
+    #[command(hide = true)]
+    BenchIsolated(bench::Isolated),
     /// One suite's own process
     #[command(hide = true)]
     Suite { name: String },
@@ -88,6 +95,8 @@ async fn run(task: Task) -> Result<()> {
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
         Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,
+        Task::Bench(options) => bench::run(&workspace()?, &options),
+        Task::BenchIsolated(run) => bench::run_isolated(&run).await,
         Task::Soak(options) => soak::run(&workspace()?, &options).await,
     }
 }

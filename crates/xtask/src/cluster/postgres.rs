@@ -21,6 +21,8 @@ pub struct Postgres {
     programs: PathBuf,
     server: Option<Child>,
     folder: TempDir,
+    /// Added to the server's command line.
+    settings: &'static [&'static str],
     pub port: u16,
     _reservation: UdpSocket,
 }
@@ -29,12 +31,28 @@ impl Postgres {
     /// It may never reach a log or a reply.
     pub const PASSWORD: &str = "database-password-41c7";
 
+    /// No fsync: tests end processes, which leaves the system's cache whole.
     pub async fn new() -> Result<Self> {
+        Self::with(&["-F", "-B", "32MB"]).await
+    }
+
+    /// As PostgreSQL comes, syncing each commit.
+    pub async fn durable() -> Result<Self> {
+        Self::with(&[]).await
+    }
+
+    /// Call it ahead of a time without network.
+    pub fn install() -> Result<()> {
+        programs().map(drop)
+    }
+
+    async fn with(settings: &'static [&'static str]) -> Result<Self> {
         let (port, reservation) = free_port();
         let mut postgres = Self {
             programs: programs()?,
             server: None,
             folder: TempDir::new()?,
+            settings,
             port,
             _reservation: reservation,
         };
@@ -86,22 +104,9 @@ impl Postgres {
             .create(true)
             .append(true)
             .open(self.file("log"))?;
-        // No fsync: these tests end processes, which leaves the system's cache whole.
         let mut server = self.command("postgres");
-        server.args([
-            "-D",
-            "data",
-            "-h",
-            "127.0.0.1",
-            "-k",
-            "",
-            "-l",
-            "-F",
-            "-N",
-            "200",
-            "-B",
-            "32MB",
-        ]);
+        server.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-l", "-N", "200"]);
+        server.args(self.settings);
         self.server = Some(server.stdin(Stdio::null()).stderr(log).spawn()?);
         let is_ready = || {
             self.command("pg_isready")
@@ -153,9 +158,10 @@ impl Postgres {
         Ok(())
     }
 
-    fn run(&self, program: &str, arguments: &str) -> Result<()> {
+    /// One of PostgreSQL's programs, as the superuser. Returns what it printed.
+    pub fn run(&self, program: &str, arguments: &str) -> Result<String> {
         let what = format!("run {program}");
-        step::read(&what, self.command(program).args(arguments.split(' '))).map(drop)
+        step::read(&what, self.command(program).args(arguments.split(' ')))
     }
 
     fn command(&self, program: &str) -> Command {

@@ -10,17 +10,16 @@ mod rig;
 
 use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
+use crate::namespace::{self, PATH, User};
 use crate::node::Node;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
 pub const PACKAGE: &str = "tests/coding-agents";
-const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// What the half of the suite that runs inside the namespace needs.
 #[derive(Args)]
@@ -41,12 +40,7 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     )?;
     let arch = env::consts::ARCH;
     let npm_arch = if arch == "aarch64" { "arm64" } else { "x64" };
-    let mut isolated = Command::new("unshare");
-    isolated.env_clear().env("PATH", PATH);
-    // With a process namespace too, nothing that they start outlives the suite.
-    isolated.args(["--map-root-user", "--net", "--pid", "--fork"]);
-    isolated.args(["--kill-child", "--mount-proc"]);
-    isolated.arg(env::current_exe()?).arg("coding-agents");
+    let mut isolated = namespace::command("coding-agents", User::Mapped)?;
     isolated.args([
         workspace.binary(Profile::Debug)?,
         modules.join(format!("@anthropic-ai/claude-code-linux-{npm_arch}/claude")),
@@ -60,17 +54,7 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
 }
 
 pub async fn run_isolated(programs: &Programs) -> Result<()> {
-    // A new namespace's devices are all down.
-    let up = step::read(
-        "list devices",
-        Command::new("ip").args(["link", "show", "up"]),
-    )?;
-    ensure!(
-        up.trim().is_empty(),
-        "this is no new network namespace; run `cargo xtask e2e coding-agents`"
-    );
-    let loopback = ["link", "set", "lo", "up"];
-    step::run("bring up loopback", Command::new("ip").args(loopback))?;
+    namespace::enter("e2e coding-agents")?;
     codex::run(programs).await?;
     claude::run(programs).await
 }
