@@ -36,7 +36,7 @@ async fn a_full_disk_is_named_loses_nothing_and_passes() {
     let usual = getrlimit(Resource::Fsize);
     let first = agent.ask(request()).await;
     let mut kept = vec![choose(&bo, &first, "Staging").await.body];
-    let size = std::fs::metadata(bridge.home().join("data/sled/db"))
+    let size = std::fs::metadata(bridge.home().join("data/sled/journal/1"))
         .unwrap()
         .len();
     prlimit(

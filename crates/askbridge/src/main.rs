@@ -14,6 +14,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// The system's allocator took a quarter of a busy bridge's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // With two providers compiled in, rustls would otherwise panic at the first connection.
     #[expect(

@@ -76,7 +76,7 @@ pub fn digest(parts: &[&str]) -> String {
         hasher.update((part.len() as u64).to_be_bytes());
         hasher.update(part);
     }
-    let mut hex = format!("{:x}", hasher.finalize());
-    hex.truncate(32);
-    hex
+    let mut digits = [0; 32];
+    hex::encode_to_slice(&hasher.finalize()[..16], &mut digits).ok();
+    String::from_utf8_lossy(&digits).into_owned()
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use askbridge_core::{Account, Ask, AskId, Attachment, Code, EventKind, Place, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// The version of everything that a store writes.
+/// The version of the records, and so of PostgreSQL's tables and of an export. A data folder has its own.
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

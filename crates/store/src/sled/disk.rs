@@ -1,15 +1,17 @@
-//! The data folder: its lock, its format version, its free space, and making writes durable.
+//! The data folder: its lock, its format version and its free space.
 
-use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use super::backing::{self, Backing};
+use super::journal::Journal;
 use super::table::Table;
-use crate::FORMAT;
+use crate::StoreError;
 
-const CACHE_BYTES: u64 = 16 * 1024 * 1024;
+/// The version of the folder. Format 1 had the same rows, with no journal and no blocks.
+const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -33,8 +35,6 @@ pub struct Disk {
     folder: PathBuf,
     /// Held for as long as the store lives.
     _lock: File,
-    log: Option<File>,
-    synced_blobs: HashSet<PathBuf>,
 }
 
 impl Disk {
@@ -46,7 +46,7 @@ impl Disk {
             found => Some(found.map_err(failed)?.trim().to_owned()),
         };
         match format.as_deref().map(str::parse::<u32>) {
-            None | Some(Ok(FORMAT)) => {}
+            None | Some(Ok(1..=FORMAT)) => {}
             Some(Ok(newer)) if newer > FORMAT => {
                 return Err(OpenError::Newer(folder.to_owned(), newer));
             }
@@ -60,84 +60,59 @@ impl Disk {
             TryLockError::WouldBlock => OpenError::InUse(folder.to_owned()),
             TryLockError::Error(error) => failed(error),
         })?;
-        if format.is_none() {
+        // Before anything is migrated, so that an older release keeps out from then on.
+        if format != Some(FORMAT.to_string()) {
             write_format(folder).map_err(failed)?;
         }
         Ok(Self {
             folder: folder.to_owned(),
             _lock: lock,
-            log: None,
-            synced_blobs: HashSet::new(),
         })
     }
 
-    pub fn open(&mut self) -> Result<Table, OpenError> {
-        let folder = self.folder.clone();
-        let path = folder.join("sled");
-        let failed = |error: io::Error| OpenError::io(&folder, &error);
-        (DirBuilder::new().recursive(true).mode(0o700).create(&path)).map_err(failed)?;
-        wait_until_unlocked(&path.join("db"));
-        let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES);
-        let db = (config.flush_every_ms(None).open()).map_err(|error| failed(error.into()))?;
-        self.log = Some(File::open(path.join("db")).map_err(failed)?);
-        let table = Table::new(db).map_err(|e| OpenError::Other(folder.clone(), e.to_string()))?;
-        // What a killed process wrote may be only in the page cache, and is about to be shown.
-        self.sync(&table).map_err(failed)?;
-        for synced in [&path.join("conf"), &path, &folder] {
-            sync_path(synced).map_err(failed)?;
-        }
-        Ok(table)
+    pub fn open(&self) -> Result<(Table, Journal), OpenError> {
+        let open = || {
+            let (path, journal) = (self.folder.join("sled"), self.journal());
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&journal)?;
+            let backing = Backing::open(&path)?;
+            let (journal, recent) = Journal::open(&journal, backing.folded()?)?;
+            sync_path(&path)?;
+            sync_path(&self.folder)?;
+            Ok((Table::new(backing, recent), journal))
+        };
+        open().map_err(|error| match error {
+            StoreError::Unavailable(reason) => OpenError::Other(self.folder.clone(), reason),
+            _ => OpenError::Full(self.folder.clone()),
+        })
     }
 
     /// Puts the closed database of another data folder in place of this one's.
     pub fn adopt(&self, other: &Path) -> io::Result<()> {
         let (ours, theirs) = (self.folder.join("sled"), other.join("sled"));
-        [&ours, &theirs]
-            .iter()
-            .for_each(|path| wait_until_unlocked(&path.join("db")));
+        backing::wait_until_unlocked(&ours);
+        backing::wait_until_unlocked(&theirs);
         fs::rename(&ours, other.join("replaced"))?;
         fs::rename(theirs, ours)?;
         sync_path(&self.folder)
     }
 
-    /// sled's own flush stops short of the disk on Linux, and never covers its blob files.
-    pub fn sync(&mut self, table: &Table) -> io::Result<()> {
-        table.flush()?;
-        let folder = self.folder.join("sled/blobs");
-        let blobs: HashSet<PathBuf> = fs::read_dir(&folder)?
-            .map(|entry| entry.map(|entry| entry.path()))
-            .collect::<io::Result<_>>()?;
-        let fresh: Vec<&PathBuf> = blobs.difference(&self.synced_blobs).collect();
-        for blob in &fresh {
-            match sync_path(blob) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                synced => synced?,
-            }
-        }
-        if !fresh.is_empty() {
-            sync_path(&folder)?;
-        }
-        self.synced_blobs = blobs;
-        self.log.as_ref().map_or(Ok(()), File::sync_data)
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
-    /// `None` where the file system does not say.
-    pub fn free_bytes(&self) -> Option<u64> {
-        let stats = rustix::fs::statvfs(&self.folder).ok()?;
-        (stats.f_blocks > 0).then(|| stats.f_bavail.saturating_mul(stats.f_frsize))
+    /// Inside sled's folder, so that the two are replaced together.
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join("sled/journal")
     }
 }
 
-/// sled's threads keep its own lock for a moment after the database is dropped.
-fn wait_until_unlocked(log: &Path) {
-    for _ in 0..200 {
-        match File::open(log).map(|file| file.try_lock()) {
-            Ok(Err(TryLockError::WouldBlock)) => {
-                std::thread::sleep(std::time::Duration::from_millis(10));
-            }
-            _ => return,
-        }
-    }
+/// `None` where the file system does not say.
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let stats = rustix::fs::statvfs(folder).ok()?;
+    (stats.f_blocks > 0).then(|| stats.f_bavail.saturating_mul(stats.f_frsize))
 }
 
 fn write_format(folder: &Path) -> io::Result<()> {
@@ -145,14 +120,15 @@ fn write_format(folder: &Path) -> io::Result<()> {
     let mut file = File::create(&draft)?;
     writeln!(file, "{FORMAT}")?;
     file.sync_all()?;
-    fs::rename(draft, folder.join("format"))
+    fs::rename(draft, folder.join("format"))?;
+    sync_path(folder)
 }
 
-fn sync_path(path: &Path) -> io::Result<()> {
+pub fn sync_path(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-pub fn is_full(error: &io::Error) -> bool {
+fn is_full(error: &io::Error) -> bool {
     // sled rebuilds an error from its text when it passes between threads.
     matches!(
         error.kind(),
@@ -165,6 +141,15 @@ impl OpenError {
         match is_full(error) {
             true => Self::Full(folder.to_owned()),
             false => Self::Other(folder.to_owned(), error.to_string()),
+        }
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match is_full(&error) {
+            true => Self::Full,
+            false => Self::Unavailable(error.to_string()),
         }
     }
 }

@@ -4,7 +4,7 @@ use askbridge_core::AskId;
 
 use super::SledStore;
 use super::jobs::JobRow;
-use super::keys::{self, Head};
+use super::keys::{self, Extent};
 use super::snapshot::Snapshot;
 use super::table::Table;
 use crate::backup::{BackupError, Item, Writer};
@@ -25,7 +25,7 @@ impl SledStore {
         let (snapshot, last_event) = {
             let mut table = self.shared.table.write().await;
             let table = table.as_mut().map_err(|error| error.clone())?;
-            (table.snapshots.take(), table.sequence())
+            (table.snapshots.take(), table.sequence()?)
         };
         out.begin(last_event).await?;
         for section in SECTIONS {
@@ -61,7 +61,7 @@ fn item(
         keys::RECORDS if key.contains('/') => return Ok(None),
         keys::RECORDS => {
             let mut json = Vec::new();
-            for number in 0..decode::<Head>(value)?.chunks {
+            for number in 0..decode::<Extent>(value)?.chunks {
                 json.extend_from_slice(&row(&keys::chunk(&format!("{section}{key}"), number))?);
             }
             Item::Record(decode(&json)?)

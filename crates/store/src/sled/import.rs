@@ -4,24 +4,25 @@ use std::fs;
 use std::path::Path;
 
 use super::disk::Disk;
-use super::table::Table;
+use super::group::Group;
+use super::group::Transaction;
 use super::write::{self, Prepared};
-use super::{OpenError, SledStore, keys, read};
+use super::{OpenError, SledStore, checkpoint, keys, read};
 use crate::backup::{BackupError, Item, Reader};
 use crate::{Batch, JobChange, Query, StoreError};
 
-/// sled does not survive a full disk gracefully.
-const RESERVE: u64 = 4 * 1024 * 1024;
+/// Of the file, held in memory at once.
+const STRETCH: u64 = 4 * 1024 * 1024;
 
 impl SledStore {
     /// Replaces whatever the folder's store holds, if that is no ask and no bridge is running.
     pub async fn import(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
-        let mut disk = Disk::lock(folder)?;
+        let disk = Disk::lock(folder)?;
         let any = Query {
             limit: 1,
             ..Query::default()
         };
-        if !read::list(&disk.open()?, &any)?.is_empty() {
+        if !read::list(&disk.open()?.0, &any)?.is_empty() {
             return Err(BackupError::NotEmpty(format!(
                 "the data folder {}",
                 folder.display()
@@ -39,34 +40,39 @@ impl SledStore {
     }
 }
 
+/// Straight into the blocks: an import that is cut short is thrown away, so it needs no journal.
 async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
-    let mut disk = Disk::lock(folder)?;
-    let mut table = disk.open()?;
-    table.skip_to(file.last_event())?;
-    let mut read = 0;
-    while let Some(item) = file.next().await? {
-        let needed = RESERVE + 4 * (file.bytes() - read);
-        read = file.bytes();
-        if disk.free_bytes().is_some_and(|free| free < needed) {
+    let disk = Disk::lock(folder)?;
+    let (table, _) = disk.open()?;
+    let mut is_whole = false;
+    while !is_whole {
+        let (mut group, until) = (Group::new(&table)?, file.bytes() + STRETCH);
+        group.skip_to(file.last_event());
+        let mut change = group.begin();
+        while !is_whole && file.bytes() < until {
+            match file.next().await? {
+                Some(item) => add(&mut change, item)?,
+                None => is_whole = true,
+            }
+        }
+        change.apply();
+        if !(table.backing.blocks).fold(&group.finish()?, || checkpoint::has_room(folder))? {
             return Err(StoreError::Full.into());
         }
-        add(&mut table, item)?;
     }
-    Ok(disk.sync(&table).map_err(StoreError::from)?)
+    Ok(table.backing.sync().map_err(StoreError::from)?)
 }
 
-fn add(table: &mut Table, item: Item) -> Result<(), StoreError> {
+fn add(change: &mut Transaction<'_, '_>, item: Item) -> Result<(), StoreError> {
     let mut batch = Batch::default();
-    let mut change = table.begin();
     match item {
         Item::Record(record) => batch.records.push((record, None)),
         Item::History { ask, entry } => batch.history.push((ask, entry)),
         Item::Job(job) => batch.jobs.push(JobChange::Put(job)),
         Item::Alias { name, ask } => {
-            write::put_alias(&mut change, format!("{}{name}", keys::ALIASES), &ask)?;
+            write::put_alias(change, format!("{}{name}", keys::ALIASES), &ask)?;
         }
         Item::Event { number, event } => change.put(keys::event(number), &event)?,
     }
-    change.apply()?;
-    write::commit(table, &Prepared::new(batch)?)
+    write::commit(change, &Prepared::new(batch)?)
 }

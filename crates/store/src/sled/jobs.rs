@@ -7,9 +7,10 @@ use std::time::Duration;
 use askbridge_core::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::group::Transaction;
 use super::keys;
-use super::table::{Table, Transaction};
-use crate::json::decode;
+use super::table::Table;
+use crate::json::{decode, encode};
 use crate::{Claim, Claimed, Job, JobChange, Lane, StoreError};
 
 #[derive(Serialize, Deserialize)]
@@ -91,30 +92,29 @@ impl Leases {
         Ok(claim)
     }
 
+    /// The stored half of a release. The lease stays until [`Self::end`].
     pub fn release(
         &self,
-        table: &mut Table,
+        change: &mut Transaction<'_, '_>,
         claimed: &Claimed,
         retry_at: Option<Timestamp>,
     ) -> Result<(), StoreError> {
         let key = keys::job(&claimed.job.task);
-        let Some(lease) = self.end(claimed) else {
+        let Some(claimed_as) = self.state().lease(&key, claimed).map(|lease| lease.number) else {
             return Ok(());
         };
-        let mut change = table.begin();
-        let Some(mut row) = take(&mut change, &key)? else {
+        let Some(mut row) = take(change, &key)? else {
             return Ok(());
         };
-        if row.number == lease.number {
+        if row.number == claimed_as {
             let Some(retry_at) = retry_at else {
-                return change.apply();
+                return Ok(());
             };
             row.job.due = retry_at;
             row.attempts += 1;
         }
-        row.unreleased_since = change.next_number()?;
-        insert(&mut change, key, &row)?;
-        change.apply()
+        row.unreleased_since = change.next_number();
+        insert(change, key, &row)
     }
 
     /// Ends the lease of a job that is no longer stored, and says whether that was so.
@@ -128,18 +128,16 @@ impl Leases {
 
     /// Lets the job be claimed again at once, as interrupted.
     pub fn lapse(&self, claimed: &Claimed) {
-        let mut state = self.state();
-        let lease = state.held.get_mut(&keys::job(&claimed.job.task));
-        if let Some(lease) = lease.filter(|lease| lease.ticket == claimed.ticket) {
+        if let Some(lease) = self.state().lease(&keys::job(&claimed.job.task), claimed) {
             lease.until = Timestamp::EPOCH;
         }
     }
 
-    fn end(&self, claimed: &Claimed) -> Option<Lease> {
-        let key = keys::job(&claimed.job.task);
-        let mut state = self.state();
-        let is_ours = state.held.get(&key)?.ticket == claimed.ticket;
-        is_ours.then(|| state.held.remove(&key))?
+    pub fn end(&self, claimed: &Claimed) {
+        let (key, mut state) = (keys::job(&claimed.job.task), self.state());
+        if state.lease(&key, claimed).is_some() {
+            state.held.remove(&key);
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, LeaseState> {
@@ -147,16 +145,20 @@ impl Leases {
     }
 }
 
-pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), StoreError> {
+impl LeaseState {
+    /// `None` if the job has been claimed again since.
+    fn lease(&mut self, key: &str, claimed: &Claimed) -> Option<&mut Lease> {
+        (self.held.get_mut(key)).filter(|lease| lease.ticket == claimed.ticket)
+    }
+}
+
+pub fn change(change: &mut Transaction<'_, '_>, job: &JobChange) -> Result<(), StoreError> {
     match job {
         JobChange::Remove(task) => remove(change, &keys::job(task)),
         JobChange::Put(job) => {
             let key = keys::job(&job.task);
             let old = take(change, &key)?;
-            if let Some(ask) = job.task.ask() {
-                change.put_bytes(keys::belonging(ask, &key), Vec::new());
-            }
-            let number = change.next_number()?;
+            let number = change.next_number();
             let row = JobRow {
                 job: job.clone(),
                 attempts: 0,
@@ -168,7 +170,7 @@ pub fn change(change: &mut Transaction<'_>, job: &JobChange) -> Result<(), Store
     }
 }
 
-pub fn remove(change: &mut Transaction<'_>, key: &str) -> Result<(), StoreError> {
+pub fn remove(change: &mut Transaction<'_, '_>, key: &str) -> Result<(), StoreError> {
     take(change, key).map(drop)
 }
 
@@ -189,18 +191,25 @@ pub fn lanes(table: &Table) -> Result<Vec<Lane>, StoreError> {
     Ok(lanes)
 }
 
-fn take(change: &mut Transaction<'_>, key: &str) -> Result<Option<JobRow>, StoreError> {
+fn take(change: &mut Transaction<'_, '_>, key: &str) -> Result<Option<JobRow>, StoreError> {
     let row = change.get::<JobRow>(key)?;
     if let Some(row) = &row {
         change.remove(key.to_owned());
         change.remove(order_key(row));
+        if let Some(ask) = row.job.task.ask() {
+            change.remove(keys::belonging(ask, key));
+        }
     }
     Ok(row)
 }
 
-fn insert(change: &mut Transaction<'_>, key: String, row: &JobRow) -> Result<(), StoreError> {
-    change.put(order_key(row), &key)?;
-    change.put(key, row)
+fn insert(change: &mut Transaction<'_, '_>, key: String, row: &JobRow) -> Result<(), StoreError> {
+    if let Some(ask) = row.job.task.ask() {
+        change.put_bytes(keys::belonging(ask, &key), &[]);
+    }
+    change.add(order_key(row), encode(&key)?.as_bytes());
+    change.add(key, encode(row)?.as_bytes());
+    Ok(())
 }
 
 fn order_key(row: &JobRow) -> String {

@@ -11,7 +11,7 @@
 //! | `o/AGENT` | the number of its open asks |
 //! | `h/ASK/NUMBER`, `e/NUMBER` | history entries, events |
 //! | `j/JOB`, `d/LANE/TIME/NUMBER` | a job; its name, in the order it is due |
-//! | `b/ASK/KEY` | none: the aliases and jobs that an ask has had, to remove with it |
+//! | `b/ASK/KEY` | none: the aliases and jobs of an ask, to remove with it |
 //!
 //! No name from [`names`] holds a separator.
 
@@ -32,7 +32,7 @@ pub const JOBS: &str = "j/";
 pub const DUE: &str = "d/";
 /// Sorts after every character that keys use.
 pub const LAST: &str = "~";
-/// Larger values can spill into blob files, each of which needs a sync of its own.
+/// So that a large record is divided between blocks, and a change to it rewrites little.
 pub const CHUNK_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,6 +45,13 @@ pub struct Head {
     pub counted: Option<String>,
 }
 
+/// As much of a [`Head`] as a reader needs.
+#[derive(Deserialize)]
+pub struct Extent {
+    pub version: u64,
+    pub chunks: usize,
+}
+
 /// A set of asks that has an index.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -54,8 +61,13 @@ pub enum Scope<'a> {
     Context(&'a str),
 }
 
+/// Whether rows come to this part of the table in no order.
+pub fn is_scattered(key: &[u8]) -> bool {
+    ([ALIASES, JOBS, RECORDS].iter()).any(|section| key.starts_with(section.as_bytes()))
+}
+
 pub fn record(key: &Key) -> String {
-    format!("{RECORDS}{}", names::record(key))
+    [RECORDS, &names::record(key)].concat()
 }
 
 pub fn chunk(record: &str, number: usize) -> String {
@@ -63,7 +75,7 @@ pub fn chunk(record: &str, number: usize) -> String {
 }
 
 pub fn alias(alias: &Alias) -> String {
-    format!("{ALIASES}{}", names::alias(alias))
+    [ALIASES, &names::alias(alias)].concat()
 }
 
 /// The index rows of a record.
@@ -82,10 +94,12 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
     let scopes = (scopes.into_iter()).chain(ask.request.context.as_deref().map(Scope::Context));
     let by_scope = scopes.map(|scope| format!("{}{}", listing(scope, ask.status()), ask.id));
     let by_place = places(ask).map(|key| (key, String::new()));
-    by_scope
-        .map(|key| (key, owners.clone()))
-        .chain(by_place)
-        .collect()
+    let rows = by_scope.map(|key| (key, owners.clone())).chain(by_place);
+    // Two deliveries can share a place.
+    let mut rows: Vec<(String, String)> = rows.collect();
+    rows.sort_unstable();
+    rows.dedup();
+    rows
 }
 
 fn places(ask: &Ask) -> impl Iterator<Item = String> {
@@ -126,11 +140,11 @@ pub fn belonging(ask: &AskId, key: &str) -> String {
 }
 
 pub fn job(task: &Task) -> String {
-    format!("{JOBS}{}", names::job(task))
+    [JOBS, &names::job(task)].concat()
 }
 
 pub fn lane(lane: &Lane) -> String {
-    format!("{DUE}{}/", names::lane(lane))
+    [DUE, &names::lane(lane), "/"].concat()
 }
 
 pub fn time(at: Timestamp) -> String {

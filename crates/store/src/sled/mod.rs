@@ -1,15 +1,27 @@
 //! The embedded store.
 //!
-//! One thread writes, in groups that share a sync. sled would show readers what is not durable
-//! yet, so a read waits for that sync unless the group has changed nothing that it looks at.
+//! One thread writes, in groups that share one sync of a journal. Readers see a group once that is
+//! done, and never wait for the disk. A checkpoint later moves the journal's rows into sled.
+//!
+//! Rows lie in layers, and the upper one wins: a transaction, its group, the table's recent
+//! changes, those that a checkpoint is folding, and the blocks in sled.
 
+mod backing;
+mod block;
+mod blocks;
+mod cache;
+mod checkpoint;
 mod disk;
 mod export;
+mod group;
 mod import;
 mod jobs;
+mod journal;
 mod keys;
+mod layer;
 mod read;
 mod remove;
+mod rows;
 mod snapshot;
 mod table;
 #[cfg(test)]
@@ -35,7 +47,7 @@ pub use disk::OpenError;
 use jobs::Leases;
 use table::Table;
 use write::Prepared;
-use writer::{Change, Order};
+use writer::{Change, Order, Writer};
 
 pub struct SledStore {
     shared: Arc<Shared>,
@@ -46,8 +58,6 @@ pub struct SledStore {
 struct Shared {
     /// An error after a failed write, until the database has been opened again.
     table: RwLock<Result<Table, StoreError>>,
-    /// The writer holds this from a group's first write until its sync is done. Taken before `table`.
-    syncing: RwLock<()>,
     leases: Leases,
     hints: broadcast::Sender<Hint>,
 }
@@ -55,19 +65,19 @@ struct Shared {
 impl SledStore {
     /// Opens the store in `folder`, creating it if need be, and locks it against other processes.
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
-        let mut disk = Disk::lock(folder)?;
-        let table = disk.open()?;
+        let disk = Disk::lock(folder)?;
+        let (table, journal) = disk.open()?;
+        let unreadable = |error: StoreError| OpenError::Other(folder.to_owned(), error.to_string());
         let shared = Arc::new(Shared {
-            leases: Leases::new(table.sequence()),
+            leases: Leases::new(table.sequence().map_err(unreadable)?),
             table: RwLock::new(Ok(table)),
-            syncing: RwLock::new(()),
             hints: broadcast::channel(4096).0,
         });
         let (orders, inbox) = mpsc::channel();
-        let for_writer = Arc::clone(&shared);
+        let writer = Writer::new(Arc::clone(&shared), disk, journal);
         let writer = std::thread::Builder::new()
             .name("store".to_owned())
-            .spawn(move || writer::run(&for_writer, disk, &inbox))
+            .spawn(move || writer.run(&inbox))
             .map_err(|error| OpenError::io(folder, &error))?;
         Ok(Self {
             shared,
@@ -85,23 +95,8 @@ impl SledStore {
         &self,
         read: impl FnOnce(&Table) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        let _synced = self.shared.syncing.read().await;
         let table = self.shared.table.read().await;
         read(table.as_ref().map_err(StoreError::clone)?)
-    }
-
-    /// For a read whose result changes only together with some key that starts with `prefix`.
-    async fn read_under<T>(
-        &self,
-        prefix: &str,
-        read: impl FnOnce(&Table) -> Result<T, StoreError>,
-    ) -> Result<T, StoreError> {
-        if let Ok(table) = &*self.shared.table.read().await
-            && !table.group_changed(prefix)
-        {
-            return read(table);
-        }
-        self.read(read).await
     }
 
     async fn write(&self, change: Change) -> Result<usize, StoreError> {
@@ -112,6 +107,14 @@ impl SledStore {
             .send(Order { change, reply })
             .map_err(|_| stopped())?;
         result.await.map_err(|_| stopped())?
+    }
+}
+
+impl Shared {
+    /// For the store's own threads.
+    fn with_table<T>(&self, change: impl FnOnce(&mut Table) -> T) -> Result<T, StoreError> {
+        let mut table = self.table.blocking_write();
+        Ok(change(table.as_mut().map_err(|error| error.clone())?))
     }
 }
 
@@ -136,13 +139,12 @@ impl Store for SledStore {
 
     async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
         let name = keys::record(key);
-        self.read_under(&name, |table| read::load(table, &name))
-            .await
+        self.read(|table| read::load(table, &name)).await
     }
 
     async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError> {
         let key = keys::alias(alias);
-        self.read_under(&key, |table| table.get(&key)).await
+        self.read(|table| table.get(&key)).await
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
@@ -188,14 +190,13 @@ impl Store for SledStore {
         limit: usize,
     ) -> Result<Claim, StoreError> {
         let claim = |table: &Table| self.shared.leases.claim(table, lane, now, lease, limit);
-        self.read_under(&keys::lane(lane), claim).await
+        self.read(claim).await
     }
 
     async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
         // Most jobs are removed by the commit that records their work, which leaves nothing to sync.
-        let key = keys::job(&job.job.task);
         let end_if_gone = |table: &Table| self.shared.leases.end_if_gone(table, job);
-        if self.read_under(&key, end_if_gone).await == Ok(true) {
+        if self.read(end_if_gone).await == Ok(true) {
             return Ok(());
         }
         let change = Change::Release(Box::new(job.clone()), retry_at);

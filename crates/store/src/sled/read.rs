@@ -1,16 +1,26 @@
 //! Loading and listing records.
 
+use std::sync::Arc;
+
 use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
 
-use super::keys::{self, Head, Scope};
-use super::table::{Row, Table};
+use super::keys::{self, Extent, Scope};
+use super::layer::Row;
+use super::table::Table;
 use crate::json::decode;
 use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
 
 pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreError> {
-    let Some(head) = table.get::<Head>(name)? else {
+    let Some(head) = table.get::<Extent>(name)? else {
         return Ok(None);
     };
+    let is_current = |key: &String, kept: &Arc<Stored<Record>>| {
+        key == name && kept.version == Version(head.version)
+    };
+    let kept = table.decoded().find(name, is_current);
+    if let Some(kept) = kept {
+        return Ok(Some(Stored::clone(&kept)));
+    }
     let mut json = Vec::new();
     for number in 0..head.chunks {
         json.extend_from_slice(&table.bytes(&keys::chunk(name, number))?.unwrap_or_default());
@@ -46,7 +56,7 @@ pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError
             let prefix = keys::listing(*scope, status);
             let rows: Box<dyn Iterator<Item = Row>> = match query.oldest_first {
                 true => Box::new(table.scan(&prefix, after.unwrap_or_default(), None)),
-                false => Box::new(table.scan(&prefix, "", after).rev()),
+                false => Box::new(table.scan_back(&prefix, "", after)),
             };
             for row in rows.filter(is_wanted).take(query.limit) {
                 ids.push(row?.0);
@@ -71,8 +81,8 @@ pub fn list_at(
 ) -> Result<Vec<Stored<Ask>>, StoreError> {
     let prefix = keys::place(connection, place);
     let open = table.scan(&format!("{prefix}o/"), "", None);
-    let settled = table.scan(&format!("{prefix}s/"), &keys::time(settled_since), None);
-    let rows = open.take(limit).chain(settled.rev().take(limit));
+    let settled = table.scan_back(&format!("{prefix}s/"), &keys::time(settled_since), None);
+    let rows = open.take(limit).chain(settled.take(limit));
     load_asks(table, rows.map(|row| Ok(row?.0)))
 }
 
@@ -103,7 +113,7 @@ pub fn open_count(table: &Table) -> Result<u64, StoreError> {
 }
 
 pub fn latest_cursor(table: &Table) -> Result<Cursor, StoreError> {
-    let last = table.scan(keys::EVENTS, "", None).next_back().transpose()?;
+    let last = table.scan_back(keys::EVENTS, "", None).next().transpose()?;
     Ok(Cursor(last.map_or(keys::number(0), |(number, _)| number)))
 }
 

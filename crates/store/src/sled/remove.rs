@@ -2,14 +2,18 @@
 
 use askbridge_core::{AskId, Timestamp, limits};
 
+use super::group::Transaction;
 use super::keys::{self, Head};
-use super::table::{Table, Transaction};
 use super::{jobs, write};
 use crate::json::decode;
 use crate::{Event, Key, StoreError, Version};
 
 /// Removes an ask with its history, its aliases, its jobs and its contents.
-pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result<(), StoreError> {
+pub fn ask(
+    change: &mut Transaction<'_, '_>,
+    id: &AskId,
+    version: Version,
+) -> Result<(), StoreError> {
     let name = keys::record(&Key::Ask(id.clone()));
     if change.get::<Head>(&name)?.map(|head| Version(head.version)) != Some(version) {
         return Err(StoreError::Conflict);
@@ -20,12 +24,11 @@ pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result
         record(change, &keys::record(&Key::Content { ask, index }))?;
     }
     let history = keys::history(id);
-    for row in change.before().scan(&history, "", None) {
-        change.remove(format!("{history}{}", row?.0));
+    for (number, _) in change.scan(&history, None, usize::MAX)? {
+        change.remove(format!("{history}{number}"));
     }
     let belongings = keys::belonging(id, "");
-    for row in change.before().scan(&belongings, "", None) {
-        let (key, _) = row?;
+    for (key, _) in change.scan(&belongings, None, usize::MAX)? {
         change.remove(format!("{belongings}{key}"));
         if key.starts_with(keys::JOBS) {
             jobs::remove(change, &key)?;
@@ -37,36 +40,35 @@ pub fn ask(change: &mut Transaction<'_>, id: &AskId, version: Version) -> Result
     Ok(())
 }
 
-pub fn lapsed(table: &mut Table, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
-    table.write_staged()?;
-    let lapsed = table.scan(keys::EXPIRIES, "", Some(&keys::time(now)));
-    let lapsed: Vec<_> = lapsed.take(limit).collect::<Result<_, _>>()?;
-    let mut change = table.begin();
+pub fn lapsed(
+    change: &mut Transaction<'_, '_>,
+    now: Timestamp,
+    limit: usize,
+) -> Result<usize, StoreError> {
+    let lapsed = change.scan(keys::EXPIRIES, Some(&keys::time(now)), limit)?;
     for (key, _) in &lapsed {
-        record(
-            &mut change,
-            key.split_once('/').map_or("", |(_, name)| name),
-        )?;
+        record(change, key.split_once('/').map_or("", |(_, name)| name))?;
     }
-    change.apply().map(|()| lapsed.len())
+    Ok(lapsed.len())
 }
 
-pub fn events(table: &mut Table, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
-    table.write_staged()?;
-    let mut change = table.begin();
+pub fn events(
+    change: &mut Transaction<'_, '_>,
+    before: Timestamp,
+    limit: usize,
+) -> Result<usize, StoreError> {
     let mut removed = 0;
-    for row in change.before().scan(keys::EVENTS, "", None).take(limit) {
-        let (number, event) = row?;
+    for (number, event) in change.scan(keys::EVENTS, None, limit)? {
         if decode::<Event>(&event)?.at >= before {
             break;
         }
         change.remove(format!("{}{number}", keys::EVENTS));
         removed += 1;
     }
-    change.apply().map(|()| removed)
+    Ok(removed)
 }
 
-fn record(change: &mut Transaction<'_>, name: &str) -> Result<(), StoreError> {
+fn record(change: &mut Transaction<'_, '_>, name: &str) -> Result<(), StoreError> {
     let head = change.get::<Head>(name)?.unwrap_or_default();
     let chunks = (0..head.chunks).map(|number| keys::chunk(name, number));
     (chunks.chain(head.indexed).chain([name.to_owned()])).for_each(|key| change.remove(key));

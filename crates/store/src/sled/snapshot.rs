@@ -1,6 +1,6 @@
 //! The table as it was at one moment, read a page at a time while writes go on.
 //!
-//! sled has no snapshots, so each write first saves what it replaces.
+//! While there is one, each write first saves what it replaces.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use sled::IVec;
 
 use super::table::Table;
-use crate::StoreError;
 use crate::backup::BackupError;
 
 const PAGE: usize = 256;
@@ -43,12 +42,12 @@ impl Snapshots {
         Snapshot(replaced)
     }
 
+    pub fn are_taken(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// Call it before `key` changes.
-    pub fn keep(&mut self, db: &sled::Db, key: &str) -> Result<(), StoreError> {
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        let old = db.get(key)?;
+    pub fn keep(&mut self, key: &str, old: Option<IVec>) {
         self.0.retain(|snapshot| {
             let Some(snapshot) = snapshot.upgrade() else {
                 return false;
@@ -60,7 +59,6 @@ impl Snapshots {
             }
             replaced.bytes <= MOST_KEPT_BYTES
         });
-        Ok(())
     }
 }
 

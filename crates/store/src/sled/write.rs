@@ -1,12 +1,18 @@
 //! Checking and applying a batch.
 
+use std::sync::Arc;
+
 use askbridge_core::AskId;
 
+use super::group::Transaction;
 use super::keys::{self, CHUNK_BYTES, Head};
-use super::table::{Table, Transaction};
+use super::table::Table;
 use super::{jobs, remove};
 use crate::json::encode;
-use crate::{Batch, Hint, Record, StoreError, Version};
+use crate::{Batch, Hint, Record, StoreError, Stored, Version};
+
+/// Larger records are seldom read again at once, and would push many small ones out.
+const LARGEST_KEPT: usize = 16 * 1024;
 
 /// A batch with its records encoded, so that the writer's thread does not spend time on that.
 pub struct Prepared {
@@ -22,6 +28,8 @@ struct Encoded {
     json: Vec<u8>,
     index: Vec<(String, String)>,
     counted: Option<String>,
+    /// To be kept decoded, if it is of a kind that is read again and again.
+    kept: Option<Record>,
 }
 
 impl Prepared {
@@ -37,15 +45,19 @@ impl Prepared {
             )
         });
         let encode_record = |(record, replaces): (Record, Option<Version>)| {
+            let json = encode(&record)?.into_bytes();
+            let is_kept =
+                matches!(record, Record::Ask(_) | Record::Keys(_)) && json.len() <= LARGEST_KEPT;
             Ok(Encoded {
                 name: keys::record(&record.key()),
                 replaces,
-                json: encode(&record)?.into_bytes(),
+                json,
                 index: keys::index(&record),
                 counted: match &record {
                     Record::Ask(ask) if ask.is_open() => Some(keys::open_count(&ask.agent)),
                     _ => None,
                 },
+                kept: is_kept.then_some(record),
             })
         };
         Ok(Self {
@@ -60,27 +72,38 @@ impl Prepared {
     pub fn bytes(&self) -> u64 {
         self.records.iter().map(|r| r.json.len() as u64).sum()
     }
+
+    /// Call it when the batch is durable, before the table shows it.
+    pub fn keep_decoded(&mut self, table: &Table) {
+        let mut decoded = table.decoded();
+        for record in self.records.drain(..) {
+            let version = Version(record.replaces.map_or(1, |old| old.0 + 1));
+            match record.kept {
+                Some(value) => {
+                    let stored = Arc::new(Stored { version, value });
+                    decoded.insert(record.name, stored, record.json.len());
+                }
+                None => decoded.remove(&record.name),
+            }
+        }
+    }
 }
 
-pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> {
+pub fn commit(change: &mut Transaction<'_, '_>, prepared: &Prepared) -> Result<(), StoreError> {
     let batch = &prepared.rest;
-    if !batch.removed.is_empty() {
-        table.write_staged()?;
-    }
-    let mut change = table.begin();
     for (id, version) in &batch.removed {
-        remove::ask(&mut change, id, *version)?;
+        remove::ask(change, id, *version)?;
     }
     for (alias, id) in &batch.aliases {
         let key = keys::alias(alias);
         match change.get::<AskId>(&key)? {
             Some(holder) if holder == *id => {}
             Some(_) if alias.is_unique() => return Err(StoreError::AliasTaken(alias.clone())),
-            _ => put_alias(&mut change, key, id)?,
+            _ => put_alias(change, key, id)?,
         }
     }
     for record in &prepared.records {
-        put_record(&mut change, record)?;
+        put_record(change, record)?;
     }
     if let Some((agent, most)) = &batch.most_open
         && change.get::<u64>(&keys::open_count(agent))?.unwrap_or(0) > *most
@@ -88,25 +111,29 @@ pub fn commit(table: &mut Table, prepared: &Prepared) -> Result<(), StoreError> 
         return Err(StoreError::TooManyOpen);
     }
     for (ask, entry) in &batch.history {
-        let number = keys::number(change.next_number()?);
+        let number = keys::number(change.next_number());
         change.put(keys::history(ask) + &number, entry)?;
     }
     for event in &batch.events {
-        let key = keys::event(change.next_number()?);
+        let key = keys::event(change.next_number());
         change.put(key, event)?;
     }
     for job in &batch.jobs {
-        jobs::change(&mut change, job)?;
+        jobs::change(change, job)?;
     }
-    change.apply()
+    Ok(())
 }
 
-pub fn put_alias(change: &mut Transaction<'_>, key: String, ask: &AskId) -> Result<(), StoreError> {
-    change.put_bytes(keys::belonging(ask, &key), Vec::new());
+pub fn put_alias(
+    change: &mut Transaction<'_, '_>,
+    key: String,
+    ask: &AskId,
+) -> Result<(), StoreError> {
+    change.put_bytes(keys::belonging(ask, &key), &[]);
     change.put(key, ask)
 }
 
-fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), StoreError> {
+fn put_record(change: &mut Transaction<'_, '_>, record: &Encoded) -> Result<(), StoreError> {
     let old = change.get::<Head>(&record.name)?;
     if old.as_ref().map(|head| Version(head.version)) != record.replaces {
         return Err(StoreError::Conflict);
@@ -122,8 +149,8 @@ fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), Stor
     for (number, chunk) in chunks.enumerate() {
         let key = keys::chunk(&record.name, number);
         // The request comes first in an ask and never changes, so most of a large one is skipped.
-        if number >= old.chunks || change.before().bytes(&key)?.as_deref() != Some(chunk) {
-            change.put_bytes(key, chunk.to_vec());
+        if number >= old.chunks || change.bytes(&key)?.as_deref() != Some(chunk) {
+            change.put_bytes(key, chunk);
         }
     }
     for number in head.chunks..old.chunks {
@@ -137,7 +164,7 @@ fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), Stor
         .iter()
         .filter(|(key, _)| !old.indexed.contains(key))
     {
-        change.put_bytes(key.clone(), value.clone().into_bytes());
+        change.add(key.clone(), value.as_bytes());
     }
     if old.counted != head.counted {
         count(change, old.counted, -1)?;
@@ -147,7 +174,7 @@ fn put_record(change: &mut Transaction<'_>, record: &Encoded) -> Result<(), Stor
 }
 
 pub fn count(
-    change: &mut Transaction<'_>,
+    change: &mut Transaction<'_, '_>,
     counter: Option<String>,
     by: i64,
 ) -> Result<(), StoreError> {

@@ -1,28 +1,35 @@
-//! The thread that writes: apply a group, sync once, and only then reply.
+//! The thread that writes: check a group, sync it once, and only then show it and reply.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use askbridge_core::Timestamp;
-use tokio::sync::{RwLockWriteGuard, oneshot};
+use tokio::sync::oneshot;
 
-use super::Shared;
-use super::disk::Disk;
-use super::table::Table;
+use super::checkpoint::Checkpoints;
+use super::disk::{self, Disk};
+use super::group::Group;
+use super::journal::Journal;
+use super::layer::Layer;
 use super::write::{self, Prepared};
+use super::{Shared, remove};
 use crate::{Claimed, StoreError};
 
 const LARGEST_GROUP: usize = 256;
 const REOPEN_EVERY: Duration = Duration::from_secs(1);
 
-/// Writes stop before the disk is really full, which sled does not survive gracefully. New asks
-/// stop first, so that the open ones can still be answered.
+/// Writes stop before the disk is really full. New asks stop first, so that the open ones can
+/// still be answered.
 const RESERVE: u64 = 1024 * 1024;
 const RESERVE_FOR_ANSWERS: u64 = 2 * 1024 * 1024;
 
+/// How many things a change removed, where it says.
+type Outcome = Result<usize, StoreError>;
+
 pub struct Order {
     pub change: Change,
-    pub reply: oneshot::Sender<Result<usize, StoreError>>,
+    pub reply: oneshot::Sender<Outcome>,
 }
 
 pub enum Change {
@@ -32,96 +39,147 @@ pub enum Change {
     PurgeEvents { before: Timestamp, limit: usize },
 }
 
-pub fn run(shared: &Shared, mut disk: Disk, orders: &Receiver<Order>) {
-    let mut reopen_at: Option<Instant> = None;
-    loop {
-        let wait = reopen_at.map_or(Duration::MAX, |at| at.duration_since(Instant::now()));
-        let first = match orders.recv_timeout(wait) {
-            Err(RecvTimeoutError::Disconnected) => break,
-            first => first.ok(),
-        };
-        if reopen_at.is_some_and(|at| at <= Instant::now()) {
-            reopen(shared, &mut disk);
-            reopen_at = None;
+pub struct Writer {
+    shared: Arc<Shared>,
+    disk: Disk,
+    journal: Journal,
+    checkpoints: Checkpoints,
+    /// Set while the table is closed after a failure.
+    reopen_at: Option<Instant>,
+}
+
+impl Writer {
+    pub fn new(shared: Arc<Shared>, disk: Disk, journal: Journal) -> Self {
+        Self {
+            shared,
+            disk,
+            journal,
+            checkpoints: Checkpoints::default(),
+            reopen_at: None,
         }
-        let syncing = shared.syncing.blocking_write();
-        let table = shared.table.blocking_write();
-        let rest = orders.try_iter().take(LARGEST_GROUP);
-        let group: Vec<Order> = first.into_iter().chain(rest).collect();
-        let written = write_group(shared, &mut disk, table, &group);
-        let results = written.unwrap_or_else(|error| {
-            let mut table = shared.table.blocking_write();
-            if table.is_ok() {
-                tracing::error!(%error, "a write failed; the store will be opened again");
+    }
+
+    pub fn run(mut self, orders: &Receiver<Order>) {
+        loop {
+            let first = match self.reopen_at {
+                Some(at) => orders.recv_timeout(at.duration_since(Instant::now())),
+                None => orders.recv().map_err(RecvTimeoutError::from),
+            };
+            if matches!(first, Err(RecvTimeoutError::Disconnected)) {
+                break;
             }
-            // Memory may now be ahead of the disk, so nothing more is read from it.
-            *table = Err(error.clone());
-            reopen_at.get_or_insert_with(|| Instant::now() + REOPEN_EVERY);
+            if self.reopen_at.is_some_and(|at| at <= Instant::now()) {
+                self.reopen();
+            }
+            let rest = orders.try_iter().take(LARGEST_GROUP);
+            self.write(first.into_iter().chain(rest).collect());
+        }
+        self.close(StoreError::Unavailable("it is closed".to_owned()));
+    }
+
+    fn write(&mut self, mut group: Vec<Order>) {
+        let outcomes = self.make_durable(&mut group).unwrap_or_else(|error| {
+            self.fail(&error);
             vec![Err(error); group.len()]
         });
-        drop(syncing);
-        for (order, result) in group.into_iter().zip(results) {
-            conclude(shared, order, result);
+        for (order, outcome) in group.into_iter().zip(outcomes) {
+            self.conclude(order, outcome);
+        }
+        if self.reopen_at.is_none()
+            && let Err(error) = (self.checkpoints).tend(&self.shared, &self.disk, &mut self.journal)
+        {
+            self.fail(&error);
         }
     }
-    *shared.table.blocking_write() = Err(StoreError::Unavailable("it is closed".to_owned()));
-}
 
-/// The outer error means that the database can no longer be trusted.
-fn write_group(
-    shared: &Shared,
-    disk: &mut Disk,
-    mut lock: RwLockWriteGuard<'_, Result<Table, StoreError>>,
-    group: &[Order],
-) -> Result<Vec<Result<usize, StoreError>>, StoreError> {
-    let table = lock.as_mut().map_err(|error| error.clone())?;
-    table.begin_group();
-    let mut room = disk.free_bytes().unwrap_or(u64::MAX);
-    let mut results = Vec::with_capacity(group.len());
-    for Order { change, .. } in group {
-        let (reserve, bytes) = change.needs();
-        if room < reserve + bytes {
-            results.push(Err(StoreError::Full));
-            continue;
+    /// The outer error means that the table can no longer be trusted.
+    fn make_durable(&mut self, group: &mut [Order]) -> Result<Vec<Outcome>, StoreError> {
+        let (outcomes, changes) = self.check(group)?;
+        if changes.is_empty() {
+            return Ok(outcomes);
         }
-        room -= bytes;
-        let result = match change {
-            Change::Commit(prepared) => write::commit(table, prepared).map(|()| 0),
-            Change::Release(job, at) => shared.leases.release(table, job, *at).map(|()| 0),
-            Change::Purge { now, limit } => super::remove::lapsed(table, *now, *limit),
-            Change::PurgeEvents { before, limit } => super::remove::events(table, *before, *limit),
-        };
-        match result {
-            Err(error @ (StoreError::Full | StoreError::Unavailable(_))) => return Err(error),
-            result => results.push(result),
+        match self.journal.prepare(&changes) {
+            Ok(frame) => self.journal.append(frame)?,
+            Err(error) => return Ok(vec![Err(error.into()); group.len()]),
         }
+        self.shared.with_table(|table| {
+            for (order, outcome) in group.iter_mut().zip(&outcomes) {
+                if let (Change::Commit(prepared), Ok(_)) = (&mut order.change, outcome) {
+                    prepared.keep_decoded(table);
+                }
+            }
+            table.absorb(changes)
+        })??;
+        Ok(outcomes)
     }
-    table.write_staged()?;
-    let lock = lock.downgrade();
-    if results.iter().any(Result::is_ok) {
-        disk.sync(lock.as_ref().map_err(StoreError::clone)?)?;
-    }
-    Ok(results)
-}
 
-fn conclude(shared: &Shared, order: Order, result: Result<usize, StoreError>) {
-    match (order.change, &result) {
-        (Change::Commit(prepared), Ok(_)) => {
-            (prepared.hints.into_iter()).for_each(|hint| drop(shared.hints.send(hint)));
+    fn check(&self, orders: &[Order]) -> Result<(Vec<Outcome>, Layer), StoreError> {
+        let table = self.shared.table.blocking_read();
+        let mut group = Group::new(table.as_ref().map_err(StoreError::clone)?)?;
+        let mut room = disk::free_bytes(self.disk.folder()).unwrap_or(u64::MAX);
+        let mut outcomes = Vec::with_capacity(orders.len());
+        for Order { change, .. } in orders {
+            let (reserve, bytes) = change.needs();
+            if room < reserve + bytes {
+                outcomes.push(Err(StoreError::Full));
+                continue;
+            }
+            room -= bytes;
+            let mut transaction = group.begin();
+            let (within, leases) = (&mut transaction, &self.shared.leases);
+            let outcome = match change {
+                Change::Commit(prepared) => write::commit(within, prepared).map(|()| 0),
+                Change::Release(job, at) => leases.release(within, job, *at).map(|()| 0),
+                Change::Purge { now, limit } => remove::lapsed(within, *now, *limit),
+                Change::PurgeEvents { before, limit } => remove::events(within, *before, *limit),
+            };
+            match &outcome {
+                Ok(_) => transaction.apply(),
+                Err(error @ (StoreError::Full | StoreError::Unavailable(_))) => {
+                    return Err(error.clone());
+                }
+                Err(_) => {}
+            }
+            outcomes.push(outcome);
         }
-        (Change::Release(job, _), Err(_)) => shared.leases.lapse(&job),
-        _ => {}
+        Ok((outcomes, group.finish()?))
     }
-    drop(order.reply.send(result));
-}
 
-fn reopen(shared: &Shared, disk: &mut Disk) {
-    if disk.free_bytes().is_some_and(|free| free < RESERVE) {
-        return;
+    fn conclude(&self, order: Order, outcome: Outcome) {
+        match (order.change, &outcome) {
+            (Change::Commit(prepared), Ok(_)) => {
+                (prepared.hints.into_iter()).for_each(|hint| drop(self.shared.hints.send(hint)));
+            }
+            // Only now, or the job could be claimed again as it was before its release.
+            (Change::Release(job, _), Ok(_)) => self.shared.leases.end(&job),
+            (Change::Release(job, _), Err(_)) => self.shared.leases.lapse(&job),
+            _ => {}
+        }
+        drop(order.reply.send(outcome));
     }
-    if let Ok(table) = disk.open() {
-        tracing::info!("the store is open again");
-        *shared.table.blocking_write() = Ok(table);
+
+    fn fail(&mut self, error: &StoreError) {
+        if self.reopen_at.is_none() {
+            tracing::error!(%error, "a write failed; the store will be opened again");
+            self.close(error.clone());
+            self.reopen_at = Some(Instant::now() + REOPEN_EVERY);
+        }
+    }
+
+    /// Lets go of sled. Reads give `error` from here on.
+    fn close(&mut self, error: StoreError) {
+        drop(self.checkpoints.finish());
+        *self.shared.table.blocking_write() = Err(error);
+    }
+
+    fn reopen(&mut self) {
+        self.reopen_at = Some(Instant::now() + REOPEN_EVERY);
+        let has_room = disk::free_bytes(self.disk.folder()).is_none_or(|free| free >= RESERVE);
+        if let Some(Ok((table, journal))) = has_room.then(|| self.disk.open()) {
+            tracing::info!("the store is open again");
+            (self.journal, self.reopen_at) = (journal, None);
+            *self.shared.table.blocking_write() = Ok(table);
+        }
     }
 }
 

@@ -58,7 +58,7 @@ async fn a_second_opener_is_refused_and_the_first_goes_on() {
 #[test]
 fn an_unknown_format_is_refused_untouched() {
     for (format, advice) in [
-        ("2\n", "has format 2"),
+        ("3\n", "has format 3"),
         ("", "is damaged"),
         ("one", "is damaged"),
     ] {
@@ -81,5 +81,5 @@ fn a_new_folder_is_private_and_names_its_format() {
         fs::metadata(&folder).unwrap().permissions().mode() & 0o777,
         0o700
     );
-    assert_eq!(fs::read_to_string(folder.join("format")).unwrap(), "1\n");
+    assert_eq!(fs::read_to_string(folder.join("format")).unwrap(), "2\n");
 }

@@ -1,4 +1,4 @@
-//! What format 1 put on disk. Every later release must read it, so add to the fixtures and never
+//! What each format puts on disk. Every later release must read it, so add to the fixtures and never
 //! change what they hold. A new field needs a serde default, and then passes as it is.
 
 use std::collections::BTreeMap;
@@ -44,23 +44,65 @@ fn every_pinned_value_is_read_whole() {
     assert_read::<Job>("jobs");
 }
 
-/// A data folder that holds the rows of `sled-1.json`.
-fn pinned_folder() -> TempDir {
+fn pinned_rows() -> BTreeMap<String, String> {
+    serde_json::from_str(include_str!("../sled-1.json")).unwrap()
+}
+
+fn folder_of_format(format: u32) -> (TempDir, sled::Db) {
     let folder = TempDir::new().unwrap();
-    std::fs::write(folder.path().join("format"), "1\n").unwrap();
+    std::fs::write(folder.path().join("format"), format!("{format}\n")).unwrap();
     let db = sled::open(folder.path().join("sled")).unwrap();
-    let rows: BTreeMap<String, String> =
-        serde_json::from_str(include_str!("../sled-1.json")).unwrap();
-    for (key, value) in rows {
-        db.insert(key, value.as_bytes()).unwrap();
-    }
-    db.flush().unwrap();
-    folder
+    (folder, db)
 }
 
 #[tokio::test]
-async fn the_pinned_rows_are_found_by_every_route() {
-    let folder = pinned_folder();
+async fn a_folder_of_format_1_opens_whole() {
+    let (folder, db) = folder_of_format(1);
+    for (key, value) in pinned_rows() {
+        db.insert(key, value.as_bytes()).unwrap();
+    }
+    db.flush().unwrap();
+    drop(db);
+    assert_found_by_every_route(folder).await;
+}
+
+/// The bytes are spelled out here, so that a change to the store's own writing of them shows.
+#[tokio::test]
+async fn a_folder_of_format_2_opens_whole() {
+    let sized = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+    let row = |(key, value): (&String, &String)| [sized(key), sized(value)].concat();
+    let mut packed = pinned_rows();
+    let journalled = packed.split_off("r/");
+    let removed = "e/00000000ffffffff";
+    packed.insert(removed.to_owned(), "not an event".to_owned());
+
+    let (folder, db) = folder_of_format(2);
+    let (blocks, last) = (db.open_tree("blocks").unwrap(), packed.split_off("i/"));
+    for (bound, rows) in [(&b"i"[..], packed), (&[0xff], last)] {
+        let rows: Vec<u8> = rows.iter().flat_map(row).collect();
+        (blocks.insert(bound, lz4_flex::compress_prepend_size(&rows))).unwrap();
+    }
+    (db.open_tree("folded").unwrap().insert("folded", "6")).unwrap();
+    db.flush().unwrap();
+    drop((blocks, db));
+
+    let frame = |rows: Vec<u8>| {
+        let header = [rows.len() as u32, crc32fast::hash(&rows)].map(u32::to_le_bytes);
+        let check = crc32fast::hash(header.as_flattened()).to_le_bytes();
+        [header.as_flattened(), &check, &rows].concat()
+    };
+    let file = [
+        frame(journalled.iter().flat_map(row).collect()),
+        frame([sized(removed), vec![0xff; 4]].concat()),
+        vec![0; 100],
+    ];
+    let journal = folder.path().join("sled/journal");
+    std::fs::create_dir(&journal).unwrap();
+    std::fs::write(journal.join("7"), file.concat()).unwrap();
+    assert_found_by_every_route(folder).await;
+}
+
+async fn assert_found_by_every_route(folder: TempDir) {
     let store = SledStore::open(folder.path()).unwrap();
     let text = |text: &str| text.to_owned();
     let open = load(&store, id(1)).await.unwrap();

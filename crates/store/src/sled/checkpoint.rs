@@ -1,0 +1,79 @@
+//! Moving what the journal holds into the blocks, on a thread of its own.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::Shared;
+use super::disk::{self, Disk};
+use super::journal::{self, Journal};
+use crate::StoreError;
+
+/// Bounds what a start replays, and the memory that recent changes take.
+const JOURNAL_BYTES: u64 = 8 * 1024 * 1024;
+/// So that a quiet bridge does not keep what it has deleted for weeks.
+const JOURNAL_AGE: Duration = Duration::from_secs(3600);
+/// With less free, the last of the disk is left to the journal, which survives running out.
+const ROOM: u64 = 16 * 1024 * 1024;
+
+#[derive(Default)]
+pub struct Checkpoints(Option<JoinHandle<Result<(), StoreError>>>);
+
+impl Checkpoints {
+    /// Starts one if it is due. If the last has fallen far behind, this waits for it.
+    pub fn tend(
+        &mut self,
+        shared: &Arc<Shared>,
+        disk: &Disk,
+        journal: &mut Journal,
+    ) -> Result<(), StoreError> {
+        let is_running = self.0.as_ref().is_some_and(|last| !last.is_finished());
+        if is_running && journal.bytes() < 2 * JOURNAL_BYTES {
+            return Ok(());
+        }
+        self.finish()?;
+        let is_due = journal.bytes() >= JOURNAL_BYTES || journal.age() >= JOURNAL_AGE;
+        match is_due && has_room(disk.folder()) {
+            true => self.start(shared, disk, journal),
+            false => Ok(()),
+        }
+    }
+
+    pub fn start(
+        &mut self,
+        shared: &Arc<Shared>,
+        disk: &Disk,
+        journal: &mut Journal,
+    ) -> Result<(), StoreError> {
+        // One that ran out of room is taken up again.
+        if shared.with_table(|table| table.folding.is_empty())? {
+            journal.turn()?;
+            shared.with_table(|table| table.freeze())?;
+        }
+        let (layer, backing) =
+            shared.with_table(|table| (Arc::clone(&table.folding), Arc::clone(&table.backing)))?;
+        let (shared, folder, through) = (Arc::clone(shared), disk.journal(), journal.closed());
+        let run = move || {
+            if backing.blocks.fold(&layer, || has_room(&folder))? {
+                backing.mark_folded(through)?;
+                shared.with_table(|table| table.folding = Arc::default())?;
+                journal::remove_through(&folder, through)?;
+            }
+            Ok(())
+        };
+        let thread = std::thread::Builder::new().name("checkpoint".to_owned());
+        self.0 = Some(thread.spawn(run)?);
+        Ok(())
+    }
+
+    /// Waits for the one under way, if any.
+    pub fn finish(&mut self) -> Result<(), StoreError> {
+        let broke = |_| Err(StoreError::Unavailable("a checkpoint broke off".to_owned()));
+        (self.0.take()).map_or(Ok(()), |last| last.join().unwrap_or_else(broke))
+    }
+}
+
+/// sled does not survive a full disk gracefully.
+pub fn has_room(folder: &std::path::Path) -> bool {
+    disk::free_bytes(folder).is_none_or(|free| free >= ROOM)
+}

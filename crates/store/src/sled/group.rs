@@ -1,0 +1,112 @@
+//! Changes that are not durable yet, and so are seen only by the changes after them.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sled::IVec;
+
+use super::keys;
+use super::layer::{Change, Layer, Span};
+use super::table::{self, Table};
+use crate::StoreError;
+use crate::json::{decode, encode};
+
+/// The transactions that share a sync.
+pub struct Group<'t> {
+    table: &'t Table,
+    changes: Layer,
+    sequence: u64,
+}
+
+/// Changes that land together, or not at all. Reads through it see them.
+pub struct Transaction<'g, 't> {
+    group: &'g mut Group<'t>,
+    changes: Layer,
+}
+
+impl<'t> Group<'t> {
+    pub fn new(table: &'t Table) -> Result<Self, StoreError> {
+        Ok(Self {
+            table,
+            changes: Layer::default(),
+            sequence: table.sequence()?,
+        })
+    }
+
+    /// Makes every later number higher than this one.
+    pub fn skip_to(&mut self, sequence: u64) {
+        self.sequence = self.sequence.max(sequence + 1);
+    }
+
+    pub fn begin(&mut self) -> Transaction<'_, 't> {
+        Transaction {
+            group: self,
+            changes: Layer::default(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Layer, StoreError> {
+        if self.sequence != self.table.sequence()? {
+            let sequence = Change::to(Some(encode(&self.sequence)?.as_bytes().into()));
+            self.changes.set(keys::SEQUENCE.to_owned(), sequence);
+        }
+        Ok(self.changes)
+    }
+}
+
+impl Transaction<'_, '_> {
+    pub fn bytes(&self, key: &str) -> Result<Option<IVec>, StoreError> {
+        match (self.changes.get(key)).or_else(|| self.group.changes.get(key)) {
+            Some(changed) => Ok(changed),
+            None => self.group.table.bytes(key),
+        }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        self.bytes(key)?.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    /// The first `limit` rows of [`Table::scan`].
+    pub fn scan(
+        &self,
+        prefix: &str,
+        to: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<(String, IVec)>, StoreError> {
+        let span = Span::new(prefix, "", to);
+        let grouped = (self.group.changes).over(&span, self.group.table.rows(&span));
+        let rows = table::without(prefix, self.changes.over(&span, grouped));
+        rows.take(limit).collect()
+    }
+
+    pub fn put(&mut self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
+        self.put_bytes(key, encode(value)?.as_bytes());
+        Ok(())
+    }
+
+    pub fn put_bytes(&mut self, key: String, value: &[u8]) {
+        self.changes.set(key, Change::to(Some(value.into())));
+    }
+
+    /// For a row that is known not to exist, and may soon be removed again.
+    pub fn add(&mut self, key: String, value: &[u8]) {
+        debug_assert!(!matches!(self.bytes(&key), Ok(Some(_))), "{key} exists");
+        let (value, is_new) = (Some(value.into()), true);
+        self.changes.set(key, Change { value, is_new });
+    }
+
+    pub fn remove(&mut self, key: String) {
+        self.changes.set(key, Change::to(None));
+    }
+
+    pub fn next_number(&mut self) -> u64 {
+        self.group.sequence += 1;
+        self.group.sequence
+    }
+
+    pub fn apply(self) {
+        match self.group.changes.is_empty() {
+            true => self.group.changes = self.changes,
+            false => self.group.changes.absorb(self.changes),
+        }
+    }
+}

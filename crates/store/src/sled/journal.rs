@@ -1,0 +1,167 @@
+//! The log that makes a group of commits durable with one write and one sync.
+//!
+//! It is a folder of files named by number, and part of the format. A file is a run of frames and
+//! then zeros. A frame is the length of its rows, their CRC-32, the CRC-32 of those eight bytes,
+//! and the rows.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::disk::sync_path;
+use super::layer::{Change, Layer};
+use super::rows;
+
+const HEADER: usize = 12;
+/// A file grows by this many zeros at a time, so that most syncs have no new size to record.
+const STEP: u64 = 256 * 1024;
+
+pub struct Journal {
+    folder: PathBuf,
+    number: u64,
+    file: File,
+    /// Where its frames end, and where its zeros do.
+    end: u64,
+    size: u64,
+    /// Of earlier files that were replayed, and are not in the blocks yet.
+    carried: u64,
+    begun: Instant,
+}
+
+/// A frame that has room in the journal.
+pub struct Frame(Vec<u8>);
+
+impl Journal {
+    /// Also returns what the files after number `folded` hold.
+    pub fn open(folder: &Path, folded: u64) -> io::Result<(Self, Layer)> {
+        remove_through(folder, folded)?;
+        let last = numbers(folder)?.into_iter().max();
+        let (mut layer, mut carried, mut end) = (Layer::default(), 0, 0);
+        for number in folded + 1..=last.unwrap_or(0) {
+            let fault = |what: &str| {
+                let reason =
+                    format!("its journal file {number} is {what}: restore it from a backup");
+                io::Error::other(reason)
+            };
+            let bytes = fs::read(file_of(folder, number)).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => fault("missing"),
+                _ => error,
+            })?;
+            carried += end;
+            end = replay(&bytes, &mut layer).ok_or_else(|| fault("damaged"))? as u64;
+        }
+        let mut journal = Self::begin(folder, last.unwrap_or(folded + 1))?;
+        journal.file.set_len(end)?;
+        // What a killed process wrote may be only in the page cache, and is about to be shown.
+        journal.file.sync_all()?;
+        (journal.end, journal.size, journal.carried) = (end, end, carried);
+        Ok((journal, layer))
+    }
+
+    /// Makes room for `changes`. If that fails, the journal is as it was.
+    pub fn prepare(&mut self, changes: &Layer) -> io::Result<Frame> {
+        let size =
+            |(key, value): (&str, Option<&[u8]>)| 8 + key.len() + value.map_or(0, <[u8]>::len);
+        let mut frame = Vec::with_capacity(HEADER + changes.iter().map(size).sum::<usize>());
+        frame.resize(HEADER, 0);
+        (changes.iter()).for_each(|(key, value)| rows::write(&mut frame, (key.as_bytes(), value)));
+        let (header, body) = frame.split_at_mut(HEADER);
+        let length = u32::try_from(body.len()).map_err(io::Error::other)?;
+        header[..4].copy_from_slice(&length.to_le_bytes());
+        header[4..8].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
+        let check = crc32fast::hash(&header[..8]);
+        header[8..].copy_from_slice(&check.to_le_bytes());
+        while self.size < self.end + frame.len() as u64 {
+            self.file.write_all_at(&vec![0; STEP as usize], self.size)?;
+            self.size += STEP;
+        }
+        Ok(Frame(frame))
+    }
+
+    /// Returns once it is durable. After an error, nobody knows whether it is.
+    pub fn append(&mut self, Frame(frame): Frame) -> io::Result<()> {
+        self.file.write_all_at(&frame, self.end)?;
+        self.end += frame.len() as u64;
+        self.file.sync_data()
+    }
+
+    /// Goes on in a new file.
+    pub fn turn(&mut self) -> io::Result<()> {
+        *self = Self::begin(&self.folder, self.number + 1)?;
+        Ok(())
+    }
+
+    /// The number of the last file that is no longer written.
+    pub fn closed(&self) -> u64 {
+        self.number - 1
+    }
+
+    /// Written since the last turn.
+    pub fn bytes(&self) -> u64 {
+        self.carried + self.end
+    }
+
+    pub fn age(&self) -> Duration {
+        self.begun.elapsed()
+    }
+
+    fn begin(folder: &Path, number: u64) -> io::Result<Self> {
+        let mut options = File::options();
+        let file =
+            (options.write(true).create(true).truncate(false)).open(file_of(folder, number))?;
+        sync_path(folder)?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            number,
+            file,
+            end: 0,
+            size: 0,
+            carried: 0,
+            begun: Instant::now(),
+        })
+    }
+}
+
+pub fn remove_through(folder: &Path, last: u64) -> io::Result<()> {
+    let mut folded = numbers(folder)?
+        .into_iter()
+        .filter(|number| *number <= last);
+    folded.try_for_each(|number| fs::remove_file(file_of(folder, number)))
+}
+
+fn numbers(folder: &Path) -> io::Result<Vec<u64>> {
+    let names = fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.file_name()));
+    let names = names.collect::<io::Result<Vec<_>>>()?;
+    Ok((names.iter().filter_map(|name| name.to_str()?.parse().ok())).collect())
+}
+
+fn file_of(folder: &Path, number: u64) -> PathBuf {
+    folder.join(number.to_string())
+}
+
+/// Returns where the frames end, or `None` if the file is damaged.
+fn replay(file: &[u8], layer: &mut Layer) -> Option<usize> {
+    let mut end = 0;
+    while let Some(mut body) = frame_at(&file[end..]) {
+        end += HEADER + body.len();
+        while !body.is_empty() {
+            let (key, value) = rows::take(&mut body)?;
+            let key = String::from_utf8(key.to_vec()).ok()?;
+            layer.set(key, Change::to(value.map(Into::into)));
+        }
+    }
+    // Only the last write can have been cut short, since each is synced before the next begins.
+    let is_followed = (end..file.len()).any(|at| frame_at(&file[at..]).is_some());
+    (!is_followed).then_some(end)
+}
+
+/// The rows of the frame that `bytes` start with, if it is whole.
+fn frame_at(bytes: &[u8]) -> Option<&[u8]> {
+    let mut rest = bytes;
+    let length = rows::take_number(&mut rest).filter(|length| *length > 0)?;
+    let (sum, check) = (rows::take_number(&mut rest)?, rows::take_number(&mut rest)?);
+    let body = rest.get(..length as usize)?;
+    (crc32fast::hash(&bytes[..8]) == check && crc32fast::hash(body) == sum).then_some(body)
+}
