@@ -3,7 +3,7 @@
 use askbridge_core::Ask;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
-use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -63,30 +63,48 @@ pub enum Forgery {
     Signature,
 }
 
-/// `None` unless the ask's answer is evidence.
-pub fn sign(ask: &Ask, secret: &[u8; 32]) -> Option<String> {
-    let at = ask.outcome.as_ref().filter(|_| ask.is_evidence())?.at;
-    let view = AskView::from(ask);
-    let claims = Claims {
-        sub: view.id,
-        iat: at.seconds(),
-        agent: view.agent,
-        binding: view.binding,
-        context: view.context,
-        metadata: view.metadata,
-        questions: view.questions,
-        details_sha256: view.details.map(sha256),
-        attachments: view.attachments,
-        answers: view.answers,
-        answered_by: view.answered_by,
-    };
-    let key = SigningKey::from_bytes(secret);
-    let kid = Jwk::new(key.verifying_key().as_bytes()).kid;
-    let header = json!({"alg": ALGORITHM, "typ": "JWT", "kid": kid}).to_string();
-    let claims = serde_json::to_vec(&claims).ok()?;
-    let signed = format!("{}.{}", BASE64.encode(header), BASE64.encode(claims));
-    let signature = BASE64.encode(key.sign(signed.as_bytes()).to_bytes());
-    Some(format!("{signed}.{signature}"))
+/// A key that is ready to sign. Making one costs as much as a signature.
+pub struct Signer {
+    key: SigningKey,
+    /// The first part of every receipt that it signs.
+    header: String,
+}
+
+impl Signer {
+    pub fn new(secret: &[u8; 32]) -> Self {
+        let key = SigningKey::from_bytes(secret);
+        let kid = Jwk::new(key.verifying_key().as_bytes()).kid;
+        let header = json!({"alg": ALGORITHM, "typ": "JWT", "kid": kid}).to_string();
+        let header = BASE64.encode(header);
+        Self { key, header }
+    }
+
+    pub fn public_half(&self) -> [u8; 32] {
+        self.key.verifying_key().to_bytes()
+    }
+
+    /// `None` unless the ask's answer is evidence.
+    pub fn sign(&self, ask: &Ask) -> Option<String> {
+        let at = ask.outcome.as_ref().filter(|_| ask.is_evidence())?.at;
+        let view = AskView::from(ask);
+        let claims = Claims {
+            sub: view.id,
+            iat: at.seconds(),
+            agent: view.agent,
+            binding: view.binding,
+            context: view.context,
+            metadata: view.metadata,
+            questions: view.questions,
+            details_sha256: view.details.map(sha256),
+            attachments: view.attachments,
+            answers: view.answers,
+            answered_by: view.answered_by,
+        };
+        let claims = serde_json::to_vec(&claims).ok()?;
+        let signed = format!("{}.{}", self.header, BASE64.encode(claims));
+        let signature = BASE64.encode(self.key.sign(signed.as_bytes()).to_bytes());
+        Some(format!("{signed}.{signature}"))
+    }
 }
 
 pub fn verify(receipt: &str, jwks: &Jwks) -> Result<Claims, Forgery> {
@@ -103,10 +121,6 @@ pub fn verify(receipt: &str, jwks: &Jwks) -> Result<Claims, Forgery> {
         .and_then(|signature| key.verify_strict(signed.as_bytes(), &signature).ok())
         .ok_or(Forgery::Signature)?;
     decode(claims)
-}
-
-pub fn public_half(secret: &[u8; 32]) -> [u8; 32] {
-    SigningKey::from_bytes(secret).verifying_key().to_bytes()
 }
 
 /// In hex, as receipts give it.

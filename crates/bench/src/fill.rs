@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use askbridge_api::receipt::Signer;
 use askbridge_core::{Ask, AskId, Code, Entry};
 use askbridge_store::{
     Alias, Batch, Event, Job, JobChange, Lane, Query, Record, SledStore, Store, Task,
@@ -51,13 +52,13 @@ impl Originals {
     }
 
     pub async fn copy(&self, folder: &Path, copies: Range<usize>) -> Result<()> {
-        let store = SledStore::open(folder)?;
+        let (store, signer) = (SledStore::open(folder)?, Signer::new(&[1; 32]));
         for first in copies.clone().step_by(BATCH) {
             let mut batch = Batch::default();
             for copy in first..copies.end.min(first + BATCH) {
                 match copy % ONE_OPEN_IN {
-                    0 => self.open.add(copy, &mut batch),
-                    _ => self.settled.add(copy, &mut batch),
+                    0 => self.open.add(copy, &signer, &mut batch),
+                    _ => self.settled.add(copy, &signer, &mut batch),
                 }
             }
             store.commit(batch).await?;
@@ -68,7 +69,7 @@ impl Originals {
 
 impl Original {
     /// With all that the bridge writes beside an ask, but for the record of its press.
-    fn add(&self, copy: usize, batch: &mut Batch) {
+    fn add(&self, copy: usize, signer: &Signer, batch: &mut Batch) {
         let (mut ask, id) = (self.ask.clone(), id(copy));
         let (chat, message) = (telegram::chat(chat(copy)).to_string(), copy + 1);
         (ask.id, ask.code, ask.binding) = (id.clone(), code(copy), format!("c{chat}"));
@@ -82,6 +83,11 @@ impl Original {
             chat,
             id: message.to_string(),
         };
+        // Its own, since copies of one would compress better than real receipts do.
+        let receipt = signer.sign(&ask);
+        if let Some(outcome) = &mut ask.outcome {
+            outcome.receipt = receipt;
+        }
         let aliases = [Alias::Code(ask.code.clone()), card];
         (batch.aliases).extend(aliases.map(|alias| (alias, id.clone())));
         (batch.history).extend(self.history.iter().map(|entry| (id.clone(), entry.clone())));

@@ -1,5 +1,6 @@
 //! The same four operations on a large store, and on a tenth of it.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -55,11 +56,17 @@ pub async fn run(setting: &Setting) -> Result<()> {
         report(name, "memory", bridge.memory()?);
         report(name, "peak_memory", bridge.peak_memory()?);
         bridge.stop().await?;
-        let file = std::fs::metadata(bridge.data_dir().join("sled/db"))?;
-        report(name, "disk", (file.len() >> 20) as f64);
+        report(name, "disk", (bytes_in(&bridge.data_dir())? >> 20) as f64);
         filled = open;
     }
     Ok(())
+}
+
+fn bytes_in(path: &Path) -> Result<u64> {
+    match path.is_dir() {
+        true => (path.read_dir()?.map(|entry| bytes_in(&entry?.path()))).sum(),
+        false => Ok(path.metadata()?.len()),
+    }
 }
 
 async fn ask(agents: &Agents, telegram: &Telegram, chat: usize) -> Result<Duration> {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use askbridge_channel::{Backlog, ErrorKind};
-use askbridge_core::{Ask, Delivery, Place, Role, Status, Timestamp, say};
-use askbridge_store::{Batch, ConnectionRecord, Query, StoreError};
+use askbridge_core::{Ask, Delivery, Place, Role, Timestamp, say};
+use askbridge_store::{Batch, ConnectionRecord, StoreError};
 
 use crate::backoff;
 use crate::inlet::Door;
@@ -16,7 +16,6 @@ const OVERLAP: Duration = Duration::from_secs(120);
 const LONG_GAP: Duration = Duration::from_secs(120);
 /// Nobody can have pressed a card that went out as the bridge came back.
 const JUST_POSTED: Duration = Duration::from_secs(10);
-const PAGE: usize = 200;
 
 /// A place to read, from when, and the earliest deadline that hangs on it.
 struct Unread {
@@ -132,21 +131,13 @@ impl Door {
         &self,
         mut visit: impl FnMut(&Ask, &Delivery),
     ) -> Result<(), StoreError> {
-        let mut query = Query {
-            status: Some(Status::Pending),
-            limit: PAGE,
-            ..Query::default()
-        };
-        loop {
-            let page = self.engine.store.list(&query).await?;
-            for ask in page.iter().map(|stored| &stored.value) {
+        let mut open = self.engine.open_asks();
+        while let Some(page) = open.next_page().await? {
+            for ask in &page {
                 let here = |d: &&Delivery| d.destination.connection == self.connection.name;
                 (ask.deliveries.iter().filter(here)).for_each(|delivery| visit(ask, delivery));
             }
-            match page.last().filter(|_| page.len() == PAGE) {
-                Some(last) => query.after = Some(last.value.id.clone()),
-                None => return Ok(()),
-            }
         }
+        Ok(())
     }
 }

@@ -1,15 +1,14 @@
 //! The commands that people send to the bot.
 
 use askbridge_channel::Message;
-use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, Status, say, words};
-use askbridge_store::{Batch, Query, StoreError};
+use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, say, words};
+use askbridge_store::{Batch, StoreError};
 
 use crate::LINK_LIFE;
 use crate::inlet::Door;
 
 /// One more than is listed, to know that there are more.
 const ENOUGH: usize = 11;
-const PAGE: usize = 200;
 /// Anyone can send `pending`, so its cost is bounded.
 const MOST_PAGES: usize = 10;
 
@@ -83,12 +82,6 @@ impl Door {
         direct: bool,
     ) -> Result<Vec<Ask>, StoreError> {
         let directory = self.engine.directory();
-        let mut query = Query {
-            status: Some(Status::Pending),
-            oldest_first: true,
-            limit: PAGE,
-            ..Query::default()
-        };
         let is_visible = |ask: &Ask, actor: &Actor| {
             let is_here = ask.deliveries.iter().any(|delivery| {
                 delivery.destination.connection == self.connection.name
@@ -98,11 +91,12 @@ impl Door {
             (is_here || (direct && named.any(|responder| responder.covers(actor))))
                 && !ask.has_voted(actor)
         };
-        let mut asks = Vec::new();
+        let (mut open, mut asks) = (self.engine.open_asks(), Vec::new());
         for _ in 0..MOST_PAGES {
-            let page = self.engine.store.list(&query).await?;
-            query.after = page.get(PAGE - 1).map(|last| last.value.id.clone());
-            asks.extend(page.into_iter().map(|stored| stored.value).filter(|ask| {
+            let Some(page) = open.next_page().await? else {
+                break;
+            };
+            asks.extend(page.into_iter().filter(|ask| {
                 let groups = self.groups_to_check(&actor, [ask]);
                 is_visible(
                     ask,
@@ -112,7 +106,7 @@ impl Door {
                     },
                 )
             }));
-            if query.after.is_none() || asks.len() >= ENOUGH {
+            if asks.len() >= ENOUGH {
                 break;
             }
         }

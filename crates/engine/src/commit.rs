@@ -85,20 +85,20 @@ impl Engine {
         if let Some(answered) = decision.next.as_mut().filter(is_newly_answered) {
             self.sign(answered).await?;
         }
-        Ok(self.stage(stored.value.clone(), Some(&stored), decision, batch))
+        Ok(self.stage(&stored.value, Some(&stored), decision, batch))
     }
 
     /// `before` is `None` for a new ask.
     pub(crate) fn stage(
         &self,
-        unchanged: Ask,
+        unchanged: &Ask,
         before: Option<&Stored<Ask>>,
         decision: Decision,
         mut batch: Batch,
     ) -> Decided {
         let now = self.now();
         let changed = decision.next.is_some();
-        let ask = decision.next.unwrap_or(unchanged);
+        let ask = decision.next.unwrap_or_else(|| unchanged.clone());
         let id = &ask.id;
         if changed {
             let record = Record::Ask(Box::new(ask.clone()));

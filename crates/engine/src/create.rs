@@ -98,7 +98,7 @@ impl Engine {
             }
             _ => open(ask.clone()),
         };
-        let decided = self.stage(ask, None, decision, batch);
+        let decided = self.stage(&ask, None, decision, batch);
         match self.commit(decided.batch).await {
             Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(most_open))),
             Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),

@@ -19,6 +19,7 @@ mod listen;
 mod messages;
 mod metrics;
 mod notices;
+mod open_asks;
 mod pace;
 mod pairing;
 mod purge;
@@ -37,6 +38,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use askbridge_api::receipt::Signer;
 use askbridge_channel::{Adapter, Inlet};
 use askbridge_core::{AskId, Directory, Timestamp};
 use askbridge_store::{Store, StoreError};
@@ -87,6 +89,8 @@ pub struct Engine {
     dice: Mutex<(StdRng, ulid::Generator)>,
     /// Lets one ask at a time hold the contents of its uploads in memory.
     attaching: tokio::sync::Mutex<()>,
+    /// Kept for as long as the store names its key.
+    last_signer: Mutex<Option<Arc<Signer>>>,
     /// Has the lanes listed now.
     survey: Notify,
     /// Changes when another node has left, or the store is back.
@@ -135,6 +139,7 @@ impl Engine {
             metrics: Metrics::default(),
             dice: Mutex::new((StdRng::seed_from_u64(settings.seed), ulid::Generator::new())),
             attaching: tokio::sync::Mutex::default(),
+            last_signer: Mutex::default(),
             survey: Notify::new(),
             upsets: watch::Sender::new(()),
             stopping: CancellationToken::new(),

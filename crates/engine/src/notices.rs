@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_channel::{ErrorKind, Outgoing, fit};
 use askbridge_core::{Account, Place, Style, Text};
 use askbridge_store::{Claimed, Job, JobChange, Lane, Notice, Proof, StoreError, Task};
-use sha2::{Digest, Sha256};
 
 use crate::Engine;
 use crate::commit::ahead_of_posts;
@@ -109,5 +109,5 @@ impl Engine {
 }
 
 fn digest(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..12])
+    sha256(text)[..24].to_owned()
 }

@@ -4,10 +4,10 @@
 
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_channel::Message;
 use askbridge_core::{PairingCode, Place};
 use askbridge_store::{Batch, Key, Paired, PairingRecord, Record, StoreError, Version};
-use sha2::{Digest, Sha256};
 
 use crate::Engine;
 use crate::inlet::Door;
@@ -78,5 +78,5 @@ impl Door {
 }
 
 fn hash_of(code: &PairingCode) -> String {
-    hex::encode(Sha256::digest(code.as_str()))
+    sha256(code.as_str())
 }

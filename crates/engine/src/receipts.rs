@@ -1,12 +1,14 @@
 //! The keys that sign receipts. They are read from the store for each use, so a rotation holds on
 //! every node at once.
 
-use askbridge_api::receipt::{self, Jwk, Jwks};
+use std::sync::Arc;
+
+use askbridge_api::receipt::{Jwk, Jwks, Signer};
 use askbridge_core::Ask;
 use askbridge_store::{Batch, Key, Record, SigningKey, StoreError, Version};
 
-use crate::Engine;
 use crate::commit::until_committed;
+use crate::{Engine, lock};
 
 impl Engine {
     pub async fn public_keys(&self) -> Result<Jwks, StoreError> {
@@ -24,12 +26,20 @@ impl Engine {
 
     /// Gives an ask that has just been answered its receipt, to be committed with the answer.
     pub(crate) async fn sign(&self, ask: &mut Ask) -> Result<(), StoreError> {
-        let secret = self.keys().await?.last().and_then(|key| key.secret);
-        let receipt = secret.and_then(|secret| receipt::sign(ask, &secret));
+        let signer = self.keys().await?.last().and_then(|key| self.signer(key));
+        let receipt = signer.and_then(|signer| signer.sign(ask));
         if let Some(outcome) = &mut ask.outcome {
             outcome.receipt = receipt;
         }
         Ok(())
+    }
+
+    fn signer(&self, key: &SigningKey) -> Option<Arc<Signer>> {
+        let mut last = lock(&self.last_signer);
+        if last.as_ref().is_none_or(|s| s.public_half() != key.public) {
+            *last = key.secret.map(|secret| Arc::new(Signer::new(&secret)));
+        }
+        last.clone()
     }
 
     /// The first is made when it is first needed.
@@ -60,7 +70,7 @@ impl Engine {
         keys.iter_mut().for_each(|key| key.secret = None);
         let secret = rand::random();
         keys.push(SigningKey {
-            public: receipt::public_half(&secret),
+            public: Signer::new(&secret).public_half(),
             secret: Some(secret),
             created_at: self.now(),
         });
@@ -68,6 +78,7 @@ impl Engine {
             records: vec![(Record::Keys(keys.clone()), version)],
             ..Batch::default()
         };
+        *lock(&self.last_signer) = None;
         self.commit(batch).await.map(|()| keys)
     }
 }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use askbridge_core::{Command, Directory, Status, Verdict};
-use askbridge_store::{Query, StoreError};
+use askbridge_core::{Command, Directory, Verdict};
+use askbridge_store::StoreError;
 
 use crate::connection::Connection;
 use crate::standing::Standing;
 use crate::{ConnectionSettings, Engine, cluster, lock};
-
-const PAGE: usize = 100;
 
 impl Engine {
     /// Takes effect at once, on open asks and on callers that are waiting.
@@ -42,15 +40,9 @@ impl Engine {
     /// Cancels the open asks of agents that are not in the directory, and says how many. Also takes
     /// the votes that no longer count off their cards.
     pub async fn review_open_asks(&self) -> Result<usize, StoreError> {
-        let mut query = Query {
-            status: Some(Status::Pending),
-            limit: PAGE,
-            ..Query::default()
-        };
-        let mut cancelled = 0;
-        loop {
-            let page = self.store.list(&query).await?;
-            for ask in page.iter().map(|stored| &stored.value) {
+        let (mut open, mut cancelled) = (self.open_asks(), 0);
+        while let Some(page) = open.next_page().await? {
+            for ask in &page {
                 if !self.directory().agents.contains_key(&ask.agent) {
                     let applied = self.apply(&ask.id, &Command::Cancel).await?;
                     cancelled += usize::from(matches!(applied, Some((_, Verdict::Done))));
@@ -58,10 +50,7 @@ impl Engine {
                     self.apply(&ask.id, &Command::Recount).await?;
                 }
             }
-            match page.last() {
-                Some(last) => query.after = Some(last.value.id.clone()),
-                None => return Ok(cancelled),
-            }
         }
+        Ok(cancelled)
     }
 }

@@ -5,9 +5,9 @@
 
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_core::Timestamp;
 use askbridge_store::{Batch, Key, Proof, Record, SignIn, StoreError, Stored, Version};
-use sha2::{Digest, Sha256};
 
 use crate::Engine;
 use crate::commit::until_committed;
@@ -113,5 +113,5 @@ fn digest(kind: Kind, secret: &str) -> String {
         Kind::Link => "link",
         Kind::Browser => "browser",
     };
-    hex::encode(Sha256::digest(format!("{purpose}:{secret}")))
+    sha256(format!("{purpose}:{secret}"))
 }

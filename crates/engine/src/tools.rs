@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
+use askbridge_api::receipt::sha256;
 use askbridge_core::{Ask, Attendance, Request, Status, Timeout, Unattended};
 use askbridge_store::{Alias, Batch, Query, StoreError};
-use sha2::{Digest, Sha256};
 
 use crate::commit::until_committed;
 use crate::{Created, Engine, Error};
@@ -111,5 +111,5 @@ fn digest(request: &Request) -> String {
         ..request.clone()
     });
     meaning.sort_all_objects();
-    hex::encode(Sha256::digest(meaning.to_string()))
+    sha256(meaning.to_string())
 }

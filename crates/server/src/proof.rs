@@ -68,7 +68,7 @@ pub async fn audit(
         limit: PAGE,
         ..Filter::default()
     };
-    parameters.finish()?;
+    parameters.finish_strictly()?;
     let (first, rest) = export.page(filter).await?;
     let (format, first) = (export.format, [export.format.opening(), first].concat());
     let rest = stream::try_unfold((export, rest), |(export, filter)| async {

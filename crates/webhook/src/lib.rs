@@ -8,7 +8,7 @@ use askbridge_core::Timestamp;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
-use url::Url;
+use url::{Host, Url};
 
 pub use signature::Secret;
 
@@ -56,10 +56,7 @@ impl Sender {
     pub fn new(endpoint: Endpoint) -> Result<Self, Failure> {
         let mut builder = reqwest::Client::builder();
         // A proxy from the environment cannot reach a receiver on this machine.
-        if matches!(
-            endpoint.url.host_str(),
-            Some("localhost" | "127.0.0.1" | "[::1]")
-        ) {
+        if is_loopback(&endpoint.url) {
             builder = builder.no_proxy();
         }
         let client = builder
@@ -95,6 +92,15 @@ impl Sender {
     pub async fn probe(&self) -> Result<StatusCode, Failure> {
         let response = self.client.head(self.endpoint.url.clone()).send().await;
         Ok(response.map_err(unanswered)?.status())
+    }
+}
+
+/// Whether it is on this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use url::{Host, Url};
+use askbridge_webhook::is_loopback;
+use url::Url;
 
 use super::Failure;
 use crate::local::{self, Local};
@@ -70,19 +71,12 @@ pub fn named_url() -> Option<String> {
     variable("ASKBRIDGE_URL")
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
 async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
     let file = match (acting, &local.config, &local.server.local_agent) {
         (Acting::Person, None, _) => local::ADMIN_TOKEN,
         (Acting::Person, Some(_), _) => bail!(
-            "answering needs a person's own token: set ASKBRIDGE_TOKEN to a `token` under [people]"
+            "this needs a person's own token: set ASKBRIDGE_TOKEN to the one that `init` or \
+             `person add` showed, or to a `token` under [people]"
         ),
         (_, Some(config), None) => bail!(
             "set ASKBRIDGE_TOKEN, or name an agent as `local_agent` under [server] in {}",

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use address::Address;
-pub use address::{Acting, is_loopback, named_url};
+pub use address::{Acting, named_url};
 pub use failure::Failure;
 use failure::{accepted, send};
 pub use tools::Tools;

@@ -14,7 +14,7 @@ use anyhow::{Context, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::config::{self, ServerSettings};
-pub use crate::files::create_private_folder as create_folder;
+use crate::files::create_private_folder;
 use crate::service::Manager;
 use presence::Presence;
 pub use presence::announce;
@@ -147,7 +147,7 @@ impl Local {
 
     fn open_log(&self) -> io::Result<File> {
         let folder = &self.server.data_dir;
-        create_folder(folder)?;
+        create_private_folder(folder)?;
         let log =
             (OpenOptions::new().create(true).append(true).mode(0o600)).open(folder.join(LOG))?;
         if log.metadata()?.len() > LARGEST_LOG {

@@ -58,7 +58,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let data_dir = config.server.data_dir.clone();
     let storage = Arc::new(Storage::open(&config.server).await?);
     let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
-    local::create_folder(&data_dir).with_context(cannot_write)?;
+    crate::files::create_private_folder(&data_dir).with_context(cannot_write)?;
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
     let listener = bind(config.server.listen, file.is_none()).await?;
     let url = url_of(listener.local_addr()?);

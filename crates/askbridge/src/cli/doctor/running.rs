@@ -54,7 +54,7 @@ impl Running {
     async fn at(url: String) -> Option<Self> {
         let url = format!("{}/readyz", url.trim_end_matches('/'));
         let mut http = reqwest::Client::builder().timeout(PATIENCE);
-        if client::is_loopback(&url.parse().ok()?) {
+        if askbridge_webhook::is_loopback(&url.parse().ok()?) {
             http = http.no_proxy();
         }
         let mut bridge = Self {
