@@ -56,6 +56,8 @@ const MISTAKES: &[(usize, &str, &str)] = &[
     (12, "", "10: bindings.ops.responders is missing; add"),
     (12, "responders = []", "12: bindings.ops.responders is empty; list who may answer"),
     (12, r#"responder = ["ana"]"#, "12: unknown key bindings.ops.responder; did you mean `responders`?"),
+    (12, r#"responders = ["antonio"]"#, "12: bindings.ops.responders[0] names no person: `antonio`; define it first"),
+    (12, r#"responders = ["anyon"]"#, "12: bindings.ops.responders[0] names no person: `anyon`; did you mean `anyone`?"),
     (12, r#"responders = ["anna"]"#, "12: bindings.ops.responders[0] names no person: `anna`; did you mean `ana`?"),
     (12, r#"responders = ["${DEPLOYER_TOKEN}"]"#, "12: bindings.ops.responders[0] names no person"),
     (13, "timeout = 900", "13: bindings.ops.timeout must be a duration with its unit"),

@@ -72,6 +72,16 @@ async fn one_callers_flood_holds_up_no_other() {
 }
 
 #[tokio::test]
+async fn a_strangers_flood_does_not_fail_the_health_check() {
+    let bridge = limited("requests_per_second = 1").await;
+    let stranger = bridge.api("");
+    while stranger.get("/v1/asks").await.status != 429 {}
+    for _ in 0..20 {
+        assert_eq!(stranger.get("/healthz").await.status, 200);
+    }
+}
+
+#[tokio::test]
 async fn waiters_and_streams_past_their_caps_are_refused_and_nothing_is_lost() {
     let bridge = limited("waiters = 1\nstreams = 1").await;
     let (agent, request) = (

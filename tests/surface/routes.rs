@@ -388,4 +388,8 @@ async fn lists_are_filtered_paged_and_private() {
         problem(&refused, 422, "invalid_input"),
         ["/cursor", "/limit", "/status"]
     );
+    for route in ["/v1/asks", "/v1/audit"] {
+        let misspelt = admin.get(&format!("{route}?agnet=deployer")).await;
+        assert_eq!(problem(&misspelt, 422, "invalid_input"), ["/agnet"]);
+    }
 }

@@ -49,9 +49,22 @@ impl fmt::Display for Mistake {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let [only] = &self.errors[..]
+            && only.detail == self.detail
+        {
+            return only.fmt(f);
+        }
         f.write_str(&self.detail)?;
         (self.errors.iter()).try_for_each(|mistake| write!(f, "\n  {mistake}"))
     }
 }
 
 impl std::error::Error for Problem {}
+
+#[test]
+fn a_problem_about_one_field_is_said_once() {
+    let problem = serde_json::json!({"code": "c", "title": "t", "status": 422, "detail": "is taken",
+        "errors": [{"pointer": "/binding", "detail": "is taken"}]});
+    let problem: Problem = serde_json::from_value(problem).unwrap();
+    assert_eq!(problem.to_string(), "/binding: is taken");
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use askbridge_api::receipt::sha256;
 use askbridge_api::{AskList, AskView, HistoryView, Mistake};
 use askbridge_core::{Ask, AskId, Refusal, Status};
 use askbridge_engine::{Caller, Error, Filter, Idempotency, Page, Tool};
@@ -11,7 +12,6 @@ use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::auth::Authorised;
 use crate::extract::{Body, Named, Parameters};
@@ -85,7 +85,7 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
     body.sort_all_objects();
     Ok(Some(Idempotency {
         key: key.to_owned(),
-        fingerprint: hex::encode(Sha256::digest(body.to_string())),
+        fingerprint: sha256(body.to_string()),
     }))
 }
 
@@ -122,7 +122,7 @@ pub async fn list(
         limit: (parameters.parsed("limit", "a whole number above 0", limit))
             .map_or(DEFAULT_PAGE, |limit| limit.min(LARGEST_PAGE)),
     };
-    parameters.finish()?;
+    parameters.finish_strictly()?;
     Ok(Json(listed(server.engine.list(&caller, filter).await?)))
 }
 

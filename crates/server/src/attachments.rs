@@ -25,7 +25,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 pub async fn upload(
     State(server): State<Arc<Server>>,
     Authorised(caller): Authorised,
-    parameters: Parameters,
+    mut parameters: Parameters,
     request: Request,
 ) -> Result<(StatusCode, Json<UploadView>), Failure> {
     let Caller::Agent(agent) = caller else {

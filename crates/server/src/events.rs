@@ -25,7 +25,7 @@ const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 pub async fn follow(
     State(server): State<Arc<Server>>,
     Authorised(caller): Authorised,
-    parameters: Parameters,
+    mut parameters: Parameters,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Failure> {
     // A browser that reconnects repeats its first URL, so the header is the newer of the two.

@@ -29,6 +29,7 @@ pub struct Named(pub String);
 /// A query string, and what is wrong with the parts of it that have been read.
 pub struct Parameters {
     given: Vec<(String, String)>,
+    known: Vec<&'static str>,
     mistakes: Vec<Mistake>,
 }
 
@@ -118,6 +119,7 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
             .map_err(|_| vec![Mistake::new("", "the query string is malformed")])?;
         Ok(Self {
             given,
+            known: Vec::new(),
             mistakes: Vec::new(),
         })
     }
@@ -125,7 +127,8 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
 
 impl Parameters {
     /// An empty value is taken as absent.
-    pub fn text(&self, name: &str) -> Option<String> {
+    pub fn text(&mut self, name: &'static str) -> Option<String> {
+        self.known.push(name);
         let mut given = self.given.iter().rev();
         let (_, value) = given.find(|(key, value)| key == name && !value.is_empty())?;
         Some(value.clone())
@@ -133,7 +136,7 @@ impl Parameters {
 
     pub fn parsed<T>(
         &mut self,
-        name: &str,
+        name: &'static str,
         must_be: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Option<T> {
@@ -154,6 +157,18 @@ impl Parameters {
             Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT.as_secs_f64())).ok()
         };
         (self.parsed("wait", "a number of seconds from 0 to 300", seconds)).unwrap_or_default()
+    }
+
+    /// For filters, where a misspelt one would quietly select everything.
+    pub fn finish_strictly(mut self) -> Result<(), Vec<Mistake>> {
+        let is_unknown = |name: &&String| !self.known.contains(&name.as_str());
+        if let Some(name) = self.given.iter().map(|(name, _)| name).find(is_unknown) {
+            let name: String = name.chars().take(64).collect();
+            let pointer = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+            let detail = format!("is not a parameter here; use {}", self.known.join(", "));
+            self.mistakes.push(Mistake::new(pointer, detail));
+        }
+        self.finish()
     }
 
     pub fn finish(self) -> Result<(), Vec<Mistake>> {

@@ -103,6 +103,10 @@ pub async fn pace(
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
+    // Behind a proxy, strangers share the balancer's address, and could have the node taken out.
+    if request.uri().path() == "/healthz" {
+        return Ok(next.run(request).await);
+    }
     let sender = match bearer {
         Ok(Bearer::Caller(Caller::Agent(name))) => Sender::Agent(name),
         Ok(Bearer::Caller(Caller::Person { id, .. })) => Sender::Person(id),

@@ -119,10 +119,18 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
     folded.eq(other.chars().flat_map(char::to_lowercase))
 }
 
-pub fn did_you_mean<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub fn nearest<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();
-    let likeness = |name: &&str| (strsim::jaro_winkler(&given, &name.to_lowercase()) * 1e6) as u32;
-    match known.max_by_key(likeness) {
+    known.max_by_key(|name| (strsim::jaro_winkler(&given, &name.to_lowercase()) * 1e6) as u32)
+}
+
+/// Only a near miss is offered: a far one would have the wrong person or chat written in.
+pub fn did_you_mean<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let is_near = |name: &&str| {
+        let edits = strsim::osa_distance(&given.to_lowercase(), &name.to_lowercase());
+        edits <= given.chars().count().max(name.chars().count()).div_ceil(4)
+    };
+    match nearest(given, known.filter(is_near)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => "define it first".to_owned(),
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use toml::de::{DeTable, DeValue};
 
 use super::item::Item;
-use super::reader::{Reader, did_you_mean, is_same_name};
+use super::reader::{Reader, is_same_name, nearest};
 
 /// A table that remembers which keys were asked for, so that any other is an error.
 pub struct Table<'a> {
@@ -97,7 +97,10 @@ impl<'a> Table<'a> {
         for (key, at) in self.distinct_keys(reader) {
             if !self.known.iter().any(|known| is_same_name(known, key)) {
                 let name = self.name_of(key);
-                let advice = did_you_mean(key, self.known.iter().map(String::as_str));
+                let advice = match nearest(key, self.known.iter().map(String::as_str)) {
+                    Some(nearest) => format!("did you mean `{nearest}`?"),
+                    None => "remove it".to_owned(),
+                };
                 reader.mistake::<()>(at, format!("unknown key {name}; {advice}"));
             }
         }
