@@ -14,7 +14,7 @@ pub const UPLOAD_LIMIT: Duration = Duration::from_secs(60);
 
 /// One bot login on one platform.
 ///
-/// An adapter renders, parses and classifies errors. It never retries, paces or sleeps, and every
+/// An adapter renders, parses and classifies errors. It never repeats or paces a call, and every
 /// call but `listen`, `post_file` and `examine` ends within 20 seconds.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
