@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-const MANIFEST: &str = include_str!("../../../../config/slack-manifest.json");
+const MANIFEST: &str = include_str!("../../slack-manifest.json");
 
 pub struct Scopes(pub Vec<String>);
 

@@ -1,11 +1,11 @@
 //! The binary, built from nothing but what a registry would hold.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::{Result, ensure};
 
 use super::Site;
 use crate::step;
@@ -42,24 +42,21 @@ pub fn build(site: &Site<'_>) -> Result<PathBuf> {
     executable(site.cargo(&main, &["build", "--release"]))
 }
 
-/// Returns the names of the crates that ship.
-fn package(site: &Site<'_>) -> Result<Vec<String>> {
+/// Returns the names of the crates that the binary is made of.
+fn package(site: &Site<'_>) -> Result<BTreeSet<String>> {
     let source = site.source();
-    let arguments = ["metadata", "--no-deps", "--format-version=1"];
-    let metadata = step::read("list the crates", &mut site.cargo(&source, &arguments))?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
     // Verifying would build each crate apart, with features of its own. They are built together.
     let arguments = ["package", "--quiet", "--workspace", "--no-verify"];
-    let (mut command, mut shipped) = (site.cargo(&source, &arguments), Vec::new());
-    for package in metadata["packages"].as_array().into_iter().flatten() {
-        let name = package["name"].as_str().context("a crate has no name")?;
-        match package["publish"] {
-            Value::Null => shipped.push(name.to_owned()),
-            _ => drop(command.args(["--exclude", name])),
-        }
-    }
-    step::run("package the crates", &mut command)?;
-    Ok(shipped)
+    step::run("package the crates", &mut site.cargo(&source, &arguments))?;
+    let arguments = [
+        "tree",
+        "--edges=normal",
+        "--depth=workspace",
+        "--prefix=none",
+    ];
+    let tree = step::read("list the crates", &mut site.cargo(&source, &arguments))?;
+    let names = tree.lines().filter_map(|line| line.split(' ').next());
+    Ok(names.map(str::to_owned).collect())
 }
 
 /// A package carries no profile, and with another one every dependency would be built again.
