@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::blocks::Blocks;
-use super::disk::sync_path;
+use super::disk::{self, sync_path};
 use super::layer::{Change, Layer};
 use crate::StoreError;
 use crate::json::{decode, encode};
@@ -17,6 +17,8 @@ const CACHE_BYTES: u64 = 16 * 1024 * 1024;
 /// Under this key, in the tree of that name, is the last journal file that the blocks hold whole.
 const FOLDED: &str = "folded";
 const ROWS_MOVED_AT_ONCE: usize = 4096;
+/// With less free, the last of the disk is left to the journal, which survives running out.
+const ROOM: u64 = 16 * 1024 * 1024;
 
 pub struct Backing {
     pub blocks: Blocks,
@@ -51,14 +53,23 @@ impl Backing {
         (self.folded.get(FOLDED)?).map_or(Ok(0), |number| decode(&number))
     }
 
-    /// Returns once that, and so every block, is durable.
+    /// Writes `layer` into the blocks durably, and says whether the disk had room for all of it.
+    pub fn fold(&self, layer: &Layer) -> Result<bool, StoreError> {
+        // sled reuses the space of what it has replaced, without waiting for the disk.
+        let may_go_on = || Ok(self.sync().map(|()| has_room(&self.path))?);
+        let is_whole = self.blocks.fold(layer, may_go_on)?;
+        self.sync()?;
+        Ok(is_whole)
+    }
+
+    /// Call it only after [`Self::fold`]: sled's log does not keep it behind the blob files.
     pub fn mark_folded(&self, journal: u64) -> Result<(), StoreError> {
         self.folded.insert(FOLDED, encode(&journal)?.as_bytes())?;
         Ok(self.sync()?)
     }
 
     /// sled's own flush stops short of the disk on Linux, and never covers its blob files.
-    pub fn sync(&self) -> io::Result<()> {
+    fn sync(&self) -> io::Result<()> {
         self.db.flush()?;
         let folder = self.path.join("blobs");
         let blobs: HashSet<PathBuf> = fs::read_dir(&folder)?
@@ -93,11 +104,17 @@ impl Backing {
             if layer.is_empty() {
                 return Ok(());
             }
-            self.blocks.fold(&layer, || true)?;
-            self.sync()?;
+            if !self.fold(&layer)? {
+                return Err(StoreError::Full);
+            }
             self.db.apply_batch(moved)?;
         }
     }
+}
+
+/// sled does not survive a full disk gracefully.
+pub fn has_room(folder: &Path) -> bool {
+    disk::free_bytes(folder).is_none_or(|free| free >= ROOM)
 }
 
 /// sled's threads keep its own lock for a moment after the database is dropped.

@@ -75,11 +75,15 @@ impl Blocks {
 
     /// Writes `layer` into the blocks, for as long as `may_go_on`, and says whether all of it is.
     /// Other rows can be read meanwhile. One thread at a time may call it.
-    pub fn fold(&self, layer: &Layer, may_go_on: impl Fn() -> bool) -> Result<bool, StoreError> {
+    pub fn fold(
+        &self,
+        layer: &Layer,
+        may_go_on: impl Fn() -> Result<bool, StoreError>,
+    ) -> Result<bool, StoreError> {
         let changes = layer.iter().map(|(key, value)| (key.as_bytes(), value));
         let mut changes = changes.peekable();
         while changes.peek().is_some() {
-            if !may_go_on() {
+            if !may_go_on()? {
                 return Ok(false);
             }
             let mut batch = Rewrite::default();

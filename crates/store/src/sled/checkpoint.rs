@@ -5,7 +5,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::Shared;
-use super::disk::{self, Disk};
+use super::backing::has_room;
+use super::disk::Disk;
 use super::journal::{self, Journal};
 use crate::StoreError;
 
@@ -13,8 +14,6 @@ use crate::StoreError;
 const JOURNAL_BYTES: u64 = 8 * 1024 * 1024;
 /// So that a quiet bridge does not keep what it has deleted for weeks.
 const JOURNAL_AGE: Duration = Duration::from_secs(3600);
-/// With less free, the last of the disk is left to the journal, which survives running out.
-const ROOM: u64 = 16 * 1024 * 1024;
 
 #[derive(Default)]
 pub struct Checkpoints(Option<JoinHandle<Result<(), StoreError>>>);
@@ -54,7 +53,7 @@ impl Checkpoints {
             shared.with_table(|table| (Arc::clone(&table.folding), Arc::clone(&table.backing)))?;
         let (shared, folder, through) = (Arc::clone(shared), disk.journal(), journal.closed());
         let run = move || {
-            if backing.blocks.fold(&layer, || has_room(&folder))? {
+            if backing.fold(&layer)? {
                 backing.mark_folded(through)?;
                 shared.with_table(|table| table.folding = Arc::default())?;
                 journal::remove_through(&folder, through)?;
@@ -71,9 +70,4 @@ impl Checkpoints {
         let broke = |_| Err(StoreError::Unavailable("a checkpoint broke off".to_owned()));
         (self.0.take()).map_or(Ok(()), |last| last.join().unwrap_or_else(broke))
     }
-}
-
-/// sled does not survive a full disk gracefully.
-pub fn has_room(folder: &std::path::Path) -> bool {
-    disk::free_bytes(folder).is_none_or(|free| free >= ROOM)
 }

@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::disk::Disk;
-use super::group::Group;
-use super::group::Transaction;
+use super::group::{Group, Transaction};
 use super::write::{self, Prepared};
-use super::{OpenError, SledStore, checkpoint, keys, read};
+use super::{OpenError, SledStore, keys, read};
 use crate::backup::{BackupError, Item, Reader};
 use crate::{Batch, JobChange, Query, StoreError};
 
@@ -56,11 +55,11 @@ async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
             }
         }
         change.apply();
-        if !(table.backing.blocks).fold(&group.finish()?, || checkpoint::has_room(folder))? {
+        if !table.backing.fold(&group.finish()?)? {
             return Err(StoreError::Full.into());
         }
     }
-    Ok(table.backing.sync().map_err(StoreError::from)?)
+    Ok(())
 }
 
 fn add(change: &mut Transaction<'_, '_>, item: Item) -> Result<(), StoreError> {

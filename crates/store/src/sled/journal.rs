@@ -6,6 +6,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -37,8 +38,11 @@ impl Journal {
     /// Also returns what the files after number `folded` hold.
     pub fn open(folder: &Path, folded: u64) -> io::Result<(Self, Layer)> {
         remove_through(folder, folded)?;
-        let last = numbers(folder)?.into_iter().max();
+        // A checkpoint begins the next file before it folds the last.
+        let next = (folded > 0).then_some(folded + 1);
+        let last = numbers(folder)?.into_iter().max().or(next);
         let (mut layer, mut carried, mut end) = (Layer::default(), 0, 0);
+        let mut last_frame = Vec::new();
         for number in folded + 1..=last.unwrap_or(0) {
             let fault = |what: &str| {
                 let reason =
@@ -49,12 +53,15 @@ impl Journal {
                 io::ErrorKind::NotFound => fault("missing"),
                 _ => error,
             })?;
-            carried += end;
-            end = replay(&bytes, &mut layer).ok_or_else(|| fault("damaged"))? as u64;
+            let replayed = replay(&bytes, Some(number) == last, &mut layer);
+            let frame = replayed.ok_or_else(|| fault("damaged"))?;
+            (carried, end) = (carried + end, frame.end as u64);
+            last_frame = bytes[frame].to_vec();
         }
-        let mut journal = Self::begin(folder, last.unwrap_or(folded + 1))?;
+        let mut journal = Self::begin(folder, last.unwrap_or(1))?;
         journal.file.set_len(end)?;
-        // What a killed process wrote may be only in the page cache, and is about to be shown.
+        // It may be only in the page cache, where a failed sync even leaves it marked as written.
+        (journal.file).write_all_at(&last_frame, end - last_frame.len() as u64)?;
         journal.file.sync_all()?;
         (journal.end, journal.size, journal.carried) = (end, end, carried);
         Ok((journal, layer))
@@ -141,11 +148,11 @@ fn file_of(folder: &Path, number: u64) -> PathBuf {
     folder.join(number.to_string())
 }
 
-/// Returns where the frames end, or `None` if the file is damaged.
-fn replay(file: &[u8], layer: &mut Layer) -> Option<usize> {
-    let mut end = 0;
+/// Returns where the last frame lies, or `None` if the file is damaged.
+fn replay(file: &[u8], is_newest: bool, layer: &mut Layer) -> Option<Range<usize>> {
+    let (mut start, mut end) = (0, 0);
     while let Some(mut body) = frame_at(&file[end..]) {
-        end += HEADER + body.len();
+        (start, end) = (end, end + HEADER + body.len());
         while !body.is_empty() {
             let (key, value) = rows::take(&mut body)?;
             let key = String::from_utf8(key.to_vec()).ok()?;
@@ -153,8 +160,11 @@ fn replay(file: &[u8], layer: &mut Layer) -> Option<usize> {
         }
     }
     // Only the last write can have been cut short, since each is synced before the next begins.
-    let is_followed = (end..file.len()).any(|at| frame_at(&file[at..]).is_some());
-    (!is_followed).then_some(end)
+    let is_damaged = match is_newest {
+        true => (end..file.len()).any(|at| frame_at(&file[at..]).is_some()),
+        false => file[end..].iter().any(|byte| *byte != 0),
+    };
+    (!is_damaged).then_some(start..end)
 }
 
 /// The rows of the frame that `bytes` start with, if it is whole.

@@ -140,7 +140,7 @@ fn the_table_agrees_with_a_plain_map_through_checkpoints_and_crashes() {
                 rig.journal.turn().unwrap();
                 rig.shared.with_table(|table| table.freeze()).unwrap();
                 let batches = std::cell::Cell::new(dice.random_range(1..3));
-                let goes_on = || batches.replace(batches.get() - 1) > 0;
+                let goes_on = || Ok(batches.replace(batches.get() - 1) > 0);
                 rig.read(|table| table.backing.blocks.fold(&table.folding, goes_on).unwrap());
             }
             rig.read(|table| assert_agrees(table, &model, &mut dice));
@@ -218,9 +218,25 @@ fn damage_to_what_was_acknowledged_is_reported_and_left_alone() {
         assert!(error.contains("journal file 1 is damaged"), "{error}");
         assert!(fs::read(&file).unwrap() == damaged);
     }
-    fs::rename(&file, file.with_file_name("2")).unwrap();
+    // With a later file, even the last frame had been synced.
+    fs::write(&file, [&whole[..65], &[0; 9]].concat()).unwrap();
+    fs::write(file.with_file_name("2"), "").unwrap();
+    let error = Rig::open(folder.path()).err().unwrap().to_string();
+    assert!(error.contains("journal file 1 is damaged"), "{error}");
+    fs::remove_file(&file).unwrap();
     let error = Rig::open(folder.path()).err().unwrap().to_string();
     assert!(error.contains("journal file 1 is missing"), "{error}");
+}
+
+#[test]
+fn the_loss_of_the_newest_journal_file_is_reported() {
+    let (folder, file) = three_frames();
+    let mut rig = Rig::open(folder.path()).unwrap();
+    rig.checkpoint().finish().unwrap();
+    drop(rig);
+    fs::remove_file(file.with_file_name("2")).unwrap();
+    let error = Rig::open(folder.path()).err().unwrap().to_string();
+    assert!(error.contains("journal file 2 is missing"), "{error}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The thread that writes: check a group, sync it once, and only then show it and reply.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -98,8 +99,10 @@ impl Writer {
         if changes.is_empty() {
             return Ok(outcomes);
         }
+        // Never `Full`, which would promise that nothing was written.
+        let in_doubt = |error: std::io::Error| StoreError::Unavailable(error.to_string());
         match self.journal.prepare(&changes) {
-            Ok(frame) => self.journal.append(frame)?,
+            Ok(frame) => self.journal.append(frame).map_err(in_doubt)?,
             Err(error) => return Ok(vec![Err(error.into()); group.len()]),
         }
         self.shared.with_table(|table| {
@@ -169,7 +172,9 @@ impl Writer {
     /// Lets go of sled. Reads give `error` from here on.
     fn close(&mut self, error: StoreError) {
         drop(self.checkpoints.finish());
-        *self.shared.table.blocking_write() = Err(error);
+        let table = std::mem::replace(&mut *self.shared.table.blocking_write(), Err(error));
+        // sled panics if its last sync fails, and this thread must live to open it again.
+        drop(catch_unwind(AssertUnwindSafe(|| drop(table))));
     }
 
     fn reopen(&mut self) {
