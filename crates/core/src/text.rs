@@ -5,10 +5,12 @@ use unicode_segmentation::UnicodeSegmentation;
 
 /// The form in which labels are compared: NFKC, case-folded, trimmed, with single spaces.
 pub fn fold(text: &str) -> String {
-    let compatible: String = text.nfkc().collect();
-    let folded: String = caseless::default_case_fold_str(&compatible)
-        .nfkc()
-        .collect();
+    let folded: String = if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        let compatible: String = text.nfkc().collect();
+        (caseless::default_case_fold_str(&compatible).nfkc()).collect()
+    };
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

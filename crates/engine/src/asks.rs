@@ -93,20 +93,27 @@ impl Engine {
         name: &str,
         patience: Duration,
     ) -> Result<Ask, Error> {
-        let id = match self.get(caller, name).await? {
+        let id = match Box::pin(self.get(caller, name)).await? {
             ask if !ask.is_open() || patience.is_zero() => return Ok(ask),
             ask => ask.id,
         };
         self.outlast(caller, &id, patience).await
     }
 
-    async fn outlast(&self, caller: &Caller, id: &AskId, patience: Duration) -> Result<Ask, Error> {
+    /// As [`Self::wait`], for an ask that was open a moment ago.
+    pub async fn outlast(
+        &self,
+        caller: &Caller,
+        id: &AskId,
+        patience: Duration,
+    ) -> Result<Ask, Error> {
         let _seat = self.take_seat(&self.seats.waiters, "waiters")?;
         let give_up = Instant::now() + patience;
         let mut waiter = self.waiters.watch(id);
         loop {
             let is_over = Instant::now() >= give_up || self.stopping.is_cancelled();
-            match self.get(caller, id.as_str()).await? {
+            // Boxed, so that a waiter does not keep the room for it.
+            match Box::pin(self.get(caller, id.as_str())).await? {
                 ask if is_over || !ask.is_open() => return Ok(ask),
                 _ => {}
             }

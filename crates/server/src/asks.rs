@@ -1,20 +1,22 @@
 //! The routes under `/v1/asks`.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use askbridge_api::receipt::sha256;
 use askbridge_api::{AskList, AskView, HistoryView, Mistake};
 use askbridge_core::{Ask, AskId, Refusal, Status};
-use askbridge_engine::{Caller, Error, Filter, Idempotency, Page, Tool};
-use axum::Json;
+use askbridge_engine::{Caller, Created, Error, Filter, Idempotency, Page, Tool};
 use axum::extract::State;
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde_json::Value;
 
 use crate::auth::Authorised;
 use crate::extract::{Body, Named, Parameters};
+use crate::parking::Parking;
 use crate::{Failure, Server, formats};
 
 pub const DEFAULT_PAGE: usize = 50;
@@ -31,14 +33,44 @@ fn shown(ask: &Ask) -> Json<AskView> {
 pub async fn create(
     State(server): Shared,
     Authorised(caller): Authorised,
+    Extension(parking): Extension<Parking>,
     mut parameters: Parameters,
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<impl IntoResponse, Failure> {
-    let Caller::Agent(agent) = &caller else {
+    let patience = parameters.wait();
+    // Only these outlast it, since thousands may wait.
+    let (status, id, is_open, mut view) = {
+        let accepting = Box::pin(accept(&server, &caller, parameters, headers, body));
+        let Created { ask, is_new } = accepting.await?;
+        let status = match is_new {
+            true => StatusCode::CREATED,
+            false => StatusCode::OK,
+        };
+        (status, ask.id.clone(), ask.is_open(), encoded(&ask))
+    };
+    if is_open && !patience.is_zero() {
+        let wait = pin!(server.engine.outlast(&caller, &id, patience));
+        // The ask is on disk, so the caller must get its id even if the wait fails.
+        view = parking.during(wait).await.map_or(view, |ask| encoded(&ask));
+    }
+    Ok((status, [(LOCATION, format!("/v1/asks/{id}"))], view))
+}
+
+fn encoded(ask: &Ask) -> Response {
+    shown(ask).into_response()
+}
+
+async fn accept(
+    server: &Server,
+    caller: &Caller,
+    mut parameters: Parameters,
+    headers: HeaderMap,
+    body: Value,
+) -> Result<Created, Failure> {
+    let Caller::Agent(agent) = caller else {
         return Err(Error::AgentsOnly.into());
     };
-    let patience = parameters.wait();
     let tool = parameters.parsed("tool", "ask_user or ask_owner", Tool::parse);
     let request = askbridge_api::read_request(&body);
     let (request, idempotency) = match (request, idempotency(&headers, body), parameters.finish()) {
@@ -48,27 +80,14 @@ pub async fn create(
             return Err(mistakes.collect::<Vec<_>>().into());
         }
     };
-    let created = match (tool, idempotency) {
-        (None, idempotency) => server.engine.create(agent, request, idempotency).await?,
-        (Some(tool), None) => server.engine.create_by_tool(agent, request, tool).await?,
+    match (tool, idempotency) {
+        (None, idempotency) => Ok(server.engine.create(agent, request, idempotency).await?),
+        (Some(tool), None) => Ok(server.engine.create_by_tool(agent, request, tool).await?),
         (Some(_), Some(_)) => {
             let detail = "cannot go with `tool`, which joins a repeated request; leave one out";
-            return Err(vec![Mistake::new("/Idempotency-Key", detail)].into());
+            Err(vec![Mistake::new("/Idempotency-Key", detail)].into())
         }
-    };
-    let status = if created.is_new {
-        StatusCode::CREATED
-    } else {
-        StatusCode::OK
-    };
-    let location = format!("/v1/asks/{}", created.ask.id);
-    // The ask is on disk, so the caller must get its id even if the wait fails.
-    let waited = server.engine.wait(&caller, &created.ask, patience).await;
-    Ok((
-        status,
-        [(LOCATION, location)],
-        shown(&waited.unwrap_or(created.ask)),
-    ))
+    }
 }
 
 fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotency>, Vec<Mistake>> {
@@ -92,16 +111,15 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
 pub async fn get(
     State(server): Shared,
     Authorised(caller): Authorised,
+    Extension(parking): Extension<Parking>,
     Named(name): Named,
     mut parameters: Parameters,
 ) -> Result<Response, Failure> {
     let patience = parameters.wait();
     let format = formats::wanted(&mut parameters);
     parameters.finish()?;
-    formats::respond(
-        &server.engine.get_or_wait(&caller, &name, patience).await?,
-        format,
-    )
+    let wait = pin!(server.engine.get_or_wait(&caller, &name, patience));
+    formats::respond(&parking.during(wait).await?, format)
 }
 
 pub async fn list(

@@ -16,7 +16,7 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use sha2::{Digest, Sha256};
 
-use crate::{Failure, Server, inbox};
+use crate::{Failure, Server, inbox, limits};
 
 /// A sign-in can run out, or be ended on another node, with no word to this one.
 const LOOK_AGAIN: Duration = Duration::from_secs(30);
@@ -49,21 +49,25 @@ pub struct Authorised(pub Caller);
 #[derive(Clone)]
 struct Identity(Result<Bearer, Failure>);
 
-/// Identifies the caller, and ends the request, or its stream, as soon as they are revoked.
+/// Identifies and paces the caller, and ends the request, or its stream, as soon as they are revoked.
 pub async fn authenticate(
     State(server): State<Arc<Server>>,
     request: Request,
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let Some(credential) = Credential::of(&parts, &server) else {
-        return next.run(Request::from_parts(parts, body)).await;
-    };
-    let identity = server.identify(&credential).await;
-    parts.extensions.insert(Identity(identity.clone()));
-    parts.extensions.insert(credential.clone());
+    let mut known = None;
+    if let Some(credential) = Credential::of(&parts, &server) {
+        let identity = server.identify(&credential).await;
+        parts.extensions.insert(Identity(identity.clone()));
+        parts.extensions.insert(credential.clone());
+        known = identity.ok().map(|bearer| (credential, bearer));
+    }
+    if let Err(refusal) = limits::pace(&server, &parts, known.as_ref().map(|(_, bearer)| bearer)) {
+        return refusal.into_response();
+    }
     let serving = next.run(Request::from_parts(parts, body));
-    let Ok(bearer) = identity else {
+    let Some((credential, bearer)) = known else {
         return serving.await;
     };
     let mut revoked = Box::pin(server.revoked(credential, bearer));

@@ -13,6 +13,7 @@ mod limits;
 mod listen;
 mod mcp;
 mod openapi;
+mod parking;
 mod proof;
 mod relay;
 mod routes;
@@ -72,7 +73,6 @@ pub fn router(server: Arc<Server>) -> Router {
             let detail = "this route does not take that method; see the Allow header";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
-        .layer(from_fn_with_state(Arc::clone(&server), limits::pace))
         .layer(from_fn_with_state(Arc::clone(&server), auth::authenticate))
         .layer(map_response(keep_private))
         .with_state(server)

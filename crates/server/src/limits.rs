@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_engine::Caller;
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
-use axum::middleware::Next;
-use axum::response::Response;
+use axum::http::request::Parts;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -97,22 +96,18 @@ impl Server {
     }
 }
 
-pub async fn pace(
-    State(server): State<Arc<Server>>,
-    bearer: Result<Bearer, Failure>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Failure> {
+/// `bearer` is `None` for a request that shows no valid token.
+pub fn pace(server: &Server, request: &Parts, bearer: Option<&Bearer>) -> Result<(), Failure> {
     // Behind a proxy, strangers share the balancer's address, and could have the node taken out.
-    if request.uri().path() == "/healthz" {
-        return Ok(next.run(request).await);
+    if request.uri.path() == "/healthz" {
+        return Ok(());
     }
-    let sender = match bearer {
-        Ok(Bearer::Caller(Caller::Agent(name))) => Sender::Agent(name),
-        Ok(Bearer::Caller(Caller::Person { id, .. })) => Sender::Person(id),
-        Ok(Bearer::Gateway(name)) => Sender::Gateway(name),
-        Err(_) => {
-            let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    let sender = match bearer.cloned() {
+        Some(Bearer::Caller(Caller::Agent(name))) => Sender::Agent(name),
+        Some(Bearer::Caller(Caller::Person { id, .. })) => Sender::Person(id),
+        Some(Bearer::Gateway(name)) => Sender::Gateway(name),
+        None => {
+            let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
             Sender::Stranger(peer.map(|peer| peer.ip()))
         }
     };
@@ -129,5 +124,5 @@ pub async fn pace(
             detail,
         ));
     }
-    Ok(next.run(request).await)
+    Ok(())
 }

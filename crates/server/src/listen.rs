@@ -1,6 +1,7 @@
 //! Accepting connections, and dropping those of slow clients.
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,10 +17,13 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::parking::{self, Parking, Replying, UnderWay};
 use crate::{Failure, Server};
 
 /// Also bounds a request's line and headers together.
 const BUFFER_BYTES: usize = 64 << 10;
+
+type Stream = Pin<Box<TimeoutWriter<TcpStream>>>;
 
 /// Serves until `stopping`, and then until the requests under way have been answered.
 pub async fn listen(
@@ -62,28 +66,44 @@ async fn converse(
     stopping: CancellationToken,
 ) {
     stream.set_nodelay(true).ok();
-    let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(patience));
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |mut request: hyper::Request<Incoming>| {
+    let mut stream = Box::pin(TimeoutWriter::new(stream));
+    stream.as_mut().set_timeout_pinned(Some(patience));
+    // Boxed, so that a parked request does not keep the room for it.
+    let parked = Box::pin(serve(stream, peer, router, patience, stopping)).await;
+    if let Some((stream, replying)) = parked {
+        parking::finish(stream, replying).await.ok();
+    }
+}
+
+/// Until the connection ends, or a request on it is parked.
+async fn serve(
+    stream: Stream,
+    peer: SocketAddr,
+    router: Router,
+    patience: Duration,
+    stopping: CancellationToken,
+) -> Option<(Stream, Replying)> {
+    let (router, under_way) = (TowerToHyperService::new(router), Arc::<UnderWay>::default());
+    let service = service_fn(|mut request: hyper::Request<Incoming>| {
+        let parking = Parking::default();
         request.extensions_mut().insert(ConnectInfo(peer));
-        router.call(request)
+        request.extensions_mut().insert(parking.clone());
+        Arc::clone(&under_way).begin(parking, Box::pin(router.call(request)))
     });
     let mut builder = http1::Builder::new();
     (builder
         .timer(TokioTimer::new())
         .header_read_timeout(patience))
     .max_buf_size(BUFFER_BYTES);
-    let connection = builder.serve_connection(TokioIo::new(Box::pin(stream)), service);
-    let mut connection = std::pin::pin!(connection.with_upgrades());
-    if stopping
-        .run_until_cancelled(connection.as_mut())
-        .await
-        .is_none()
-    {
-        connection.as_mut().graceful_shutdown();
+    let connection = builder.serve_connection(TokioIo::new(stream), service);
+    let mut connection = connection.with_upgrades();
+    let serving = under_way.until_parked(&mut connection);
+    let Some(parked) = stopping.run_until_cancelled(serving).await else {
+        Pin::new(&mut connection).graceful_shutdown();
         connection.await.ok();
-    }
+        return None;
+    };
+    Some((connection.into_parts()?.io.into_inner(), parked?))
 }
 
 /// Spends no task on it: the reply fits any socket's buffer.

@@ -193,6 +193,7 @@ impl Batch {
             JobChange::Remove(_) => None,
         });
         let removed = self.removed.iter().map(|(id, _)| Hint::Ask(id.clone()));
-        asks.chain(removed).chain(lanes).collect()
+        // tokio first runs the task that was woken last, so a waiting agent hears before the cards.
+        lanes.chain(asks).chain(removed).collect()
     }
 }
