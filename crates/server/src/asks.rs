@@ -7,11 +7,11 @@ use askbridge_api::receipt::sha256;
 use askbridge_api::{AskList, AskView, HistoryView, Mistake};
 use askbridge_core::{Ask, AskId, Refusal, Status};
 use askbridge_engine::{Caller, Created, Error, Filter, Idempotency, Page, Tool};
+use axum::Json;
 use axum::extract::State;
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use serde_json::Value;
 
 use crate::auth::Authorised;
@@ -33,7 +33,7 @@ fn shown(ask: &Ask) -> Json<AskView> {
 pub async fn create(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Extension(parking): Extension<Parking>,
+    parking: Parking,
     mut parameters: Parameters,
     headers: HeaderMap,
     Body(body): Body,
@@ -111,7 +111,7 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
 pub async fn get(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Extension(parking): Extension<Parking>,
+    parking: Parking,
     Named(name): Named,
     mut parameters: Parameters,
 ) -> Result<Response, Failure> {

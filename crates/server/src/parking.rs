@@ -12,8 +12,10 @@ use std::task::{Poll, ready};
 use std::time::Duration;
 
 use axum::body::to_bytes;
+use axum::extract::FromRequestParts;
 use axum::http::HeaderValue;
 use axum::http::header::{CONNECTION, CONTENT_LENGTH};
+use axum::http::request::Parts;
 use axum::response::Response;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
@@ -38,6 +40,15 @@ impl Parking {
         }
         self.0.store(true, Relaxed);
         wait.await
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Parking {
+    type Rejection = Infallible;
+
+    /// Under any listener but ours, nothing comes of it.
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(parts.extensions.remove().unwrap_or_default())
     }
 }
 

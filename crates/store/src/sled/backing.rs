@@ -13,7 +13,8 @@ use super::layer::{Change, Layer};
 use crate::StoreError;
 use crate::json::{decode, encode};
 
-const CACHE_BYTES: u64 = 16 * 1024 * 1024;
+/// Small, since blocks have a cache of their own.
+const CACHE_BYTES: u64 = 4 * 1024 * 1024;
 /// Under this key, in the tree of that name, is the last journal file that the blocks hold whole.
 const FOLDED: &str = "folded";
 const ROWS_MOVED_AT_ONCE: usize = 4096;
@@ -71,6 +72,8 @@ impl Backing {
     /// sled's own flush stops short of the disk on Linux, and never covers its blob files.
     fn sync(&self) -> io::Result<()> {
         self.db.flush()?;
+        // Or this thread would hold on to dozens of sled's spent buffers, of 512 KiB each.
+        sled::pin().flush();
         let folder = self.path.join("blobs");
         let blobs: HashSet<PathBuf> = fs::read_dir(&folder)?
             .map(|entry| entry.map(|entry| entry.path()))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use askbridge_store::{Database, Hint, Holder, Lane, Peers, PostgresStore, Store};
+use askbridge_store::{Database, Holder, Lane, Peers, PostgresStore, Store};
 use askbridge_testkit::store_suite::CASES;
-use askbridge_testkit::store_suite::samples::{Shared, id, opening};
+use askbridge_testkit::store_suite::samples::{Shared, opening};
 use futures::future::try_join_all;
 use tokio::time::{sleep, timeout};
 
@@ -35,7 +35,9 @@ pub async fn peers(rig: &Rig) -> Result<()> {
     let (one, two, three) = tokio::try_join!(open(&url), open(&url), open(&url))?;
     let mut hints = two.hints();
     one.commit(opening(1)).await?;
-    assert_eq!(timeout(LONG, hints.recv()).await??, Hint::Ask(id(1)));
+    for hint in opening(1).hints() {
+        assert_eq!(timeout(LONG, hints.recv()).await??, hint);
+    }
 
     for lease in (0..20).map(|number| number.to_string()) {
         let holders =
