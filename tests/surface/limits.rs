@@ -124,7 +124,7 @@ async fn a_long_wait_ends_its_connection_and_a_short_one_does_not() {
         assert!(!first.0.contains("connection: close") && second.0.contains("connection: close"));
         let length = format!("content-length: {}", first.1.len());
         assert!(second.0.lines().any(|line| line == length), "{second:?}");
-        assert!(second.0.contains("cache-control: no-store"));
+        assert!(second.0.contains("cache-control: no-store") && second.0.contains("date: "));
         assert_eq!(second.1, if bodies == 2 { first.1 } else { "" });
     }
 

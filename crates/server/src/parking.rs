@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use axum::body::to_bytes;
 use axum::extract::FromRequestParts;
@@ -114,7 +114,8 @@ async fn encode(response: Response) -> io::Result<Vec<u8>> {
     // The reply to `HEAD` has a length and no body.
     headers.entry(CONTENT_LENGTH).or_insert(body.len().into());
     headers.insert(CONNECTION, HeaderValue::from_static("close"));
-    let status = format!("HTTP/1.1 {}\r\n", head.status);
+    let date = httpdate::fmt_http_date(SystemTime::now());
+    let status = format!("HTTP/1.1 {}\r\ndate: {date}\r\n", head.status);
     let lines = (headers.iter())
         .flat_map(|(name, value)| [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]);
     let parts = [status.as_bytes()].into_iter().chain(lines);

@@ -17,7 +17,7 @@ use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings};
 use askbridge_server::{Bearer, Server, Site, TokenHash};
 use askbridge_webhook::Sender;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -60,7 +60,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
     crate::files::create_private_folder(&data_dir).with_context(cannot_write)?;
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
-    let listener = bind(config.server.listen, file.is_none()).await?;
+    let listener = bind(config.server.listen, file.is_none())?;
     let url = url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
     let public = config.server.public_url.as_ref();
@@ -141,9 +141,19 @@ fn add_local_tokens(config: &mut Config, with_admin: bool) -> std::io::Result<()
 
 /// A bridge that nobody configured takes any port if its own is in use, since its clients read
 /// the address from the data folder.
-async fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListener> {
-    match TcpListener::bind(address).await {
-        Err(_) if any_port_will_do => TcpListener::bind((address.ip(), 0)).await,
+fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListener> {
+    let listen = |address: SocketAddr| {
+        let socket = match address {
+            SocketAddr::V4(_) => TcpSocket::new_v4()?,
+            SocketAddr::V6(_) => TcpSocket::new_v6()?,
+        };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // Waits that end together come back together, and tokio's own queue holds 128.
+        socket.listen(4096)
+    };
+    match listen(address) {
+        Err(_) if any_port_will_do => listen((address.ip(), 0).into()),
         bound => bound,
     }
     .with_context(|| format!("cannot listen on {address}; free it, or change `listen` in [server]"))

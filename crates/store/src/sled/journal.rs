@@ -9,7 +9,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use super::disk::sync_path;
 use super::layer::{Change, Layer};
@@ -28,7 +28,7 @@ pub struct Journal {
     size: u64,
     /// Of earlier files that were replayed, and are not in the blocks yet.
     carried: u64,
-    begun: Instant,
+    begun: SystemTime,
 }
 
 /// A frame that has room in the journal.
@@ -111,7 +111,7 @@ impl Journal {
     }
 
     pub fn age(&self) -> Duration {
-        self.begun.elapsed()
+        self.begun.elapsed().unwrap_or_default()
     }
 
     fn begin(folder: &Path, number: u64) -> io::Result<Self> {
@@ -119,6 +119,8 @@ impl Journal {
         let file =
             (options.write(true).create(true).truncate(false)).open(file_of(folder, number))?;
         sync_path(folder)?;
+        // A bridge that restarts often must fold too.
+        let begun = (file.metadata()?.created()).unwrap_or_else(|_| SystemTime::now());
         Ok(Self {
             folder: folder.to_owned(),
             number,
@@ -126,7 +128,7 @@ impl Journal {
             end: 0,
             size: 0,
             carried: 0,
-            begun: Instant::now(),
+            begun,
         })
     }
 }
