@@ -53,6 +53,7 @@ async fn rest(setting: &Setting, subjects: &[(Kind, Subject)]) -> Result<()> {
         let share = (subject.cpu_time()? - before).div_duration_f64(time);
         report(kind, "idle.cpu", 100.0 * share);
         report(kind, "idle.memory", subject.memory()?);
+        report(kind, "idle.own", subject.own_memory()?);
     }
     Ok(())
 }

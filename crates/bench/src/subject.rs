@@ -118,6 +118,11 @@ impl Subject {
         self.status("VmRSS:")
     }
 
+    /// Without the pages of files, which are shared and can be dropped.
+    pub fn own_memory(&self) -> Result<f64> {
+        self.status("RssAnon:")
+    }
+
     pub fn peak_memory(&self) -> Result<f64> {
         self.status("VmHWM:")
     }

@@ -21,6 +21,7 @@ const TABLES: &str = "\
 | The same with 32 in flight, median, ms | {askbridge.busy_press.median} | {peer.busy_press.median} | {askbridge.busy_press.median/peer.busy_press.median} | {null.busy_press.median} |
 | The same with 32 in flight, p99, ms | {askbridge.busy_press.p99} | {peer.busy_press.p99} | {askbridge.busy_press.p99/peer.busy_press.p99} | {null.busy_press.p99} |
 | Idle RSS, MiB | {askbridge.idle.memory} | {peer.idle.memory} | {askbridge.idle.memory/peer.idle.memory} | |
+| Of that, not mapped from files | {askbridge.idle.own} | {peer.idle.own} | {askbridge.idle.own/peer.idle.own} | |
 | Idle CPU, % of a core | {askbridge.idle.cpu} | {peer.idle.cpu} | | |
 | Start to ready, ms | {askbridge.start} | {peer.start} | {askbridge.start/peer.start} | |
 | Agents waiting at once, all woken | {askbridge.waiters.woken} | {peer.waiters.woken} | | |
