@@ -19,6 +19,8 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Otherwise freed memory is kept for seconds, which adds 30 MiB to a burst and no speed.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     // With two providers compiled in, rustls would otherwise panic at the first connection.
     #[expect(
         deprecated,
