@@ -119,18 +119,20 @@ impl Blocks {
         high: &[u8],
         block: &mut Option<Arc<Block>>,
     ) -> Result<Option<(String, IVec)>, StoreError> {
-        while low < high {
+        if low >= high {
+            return Ok(None);
+        }
+        loop {
             let next = match block {
                 None => self.holding(low)?,
                 Some(block) => match block.at_or_after(low) {
                     Some(row) => return Ok((row.0 < high).then(|| owned(row))),
-                    None if *block.bound >= *high => break,
+                    None if *block.bound >= *high => return Ok(None),
                     None => self.holding(&[&block.bound, &[0][..]].concat())?,
                 },
             };
             *block = Some(next);
         }
-        Ok(None)
     }
 
     fn last_between(
