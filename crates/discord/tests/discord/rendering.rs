@@ -85,7 +85,7 @@ fn last(rig: &Rig<'_>, call: Call) -> Value {
     requests.rfind(|request| request.call == call).unwrap().body
 }
 
-/// With `ASKBRIDGE_RECORDING` set, it also writes a file for `tests/judges/judge_discord.py`.
+/// With `ASKBRIDGE_RECORDING` set, it also writes a file for `tools/xtask/assets/judges/judge_discord.py`.
 #[tokio::test]
 async fn the_main_payloads() {
     let stand_in = DiscordStandIn::start().await;

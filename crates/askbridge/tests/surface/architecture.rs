@@ -11,7 +11,8 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 #[test]
 fn each_crate_uses_only_what_the_page_allows() {
     let mut allowed = allowed();
-    for folder in fs::read_dir(Path::new(ROOT).join("crates")).unwrap() {
+    let folders = ["crates", "tools"].map(|kind| fs::read_dir(Path::new(ROOT).join(kind)).unwrap());
+    for folder in folders.into_iter().flatten() {
         let folder = folder.unwrap();
         let name = folder.file_name().into_string().unwrap();
         let Ok(manifest) = fs::read_to_string(folder.path().join("Cargo.toml")) else {

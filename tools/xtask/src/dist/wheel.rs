@@ -10,7 +10,7 @@ use super::{Site, trial};
 use crate::python::Venv;
 use crate::step;
 
-const REQUIREMENTS: &str = "tests/dist/requirements.txt";
+const REQUIREMENTS: &str = "tools/xtask/assets/dist/requirements.txt";
 
 pub async fn build_and_try(site: &Site<'_>) -> Result<()> {
     let tools = Venv::new(site.workspace, REQUIREMENTS)?;

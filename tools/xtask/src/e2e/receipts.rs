@@ -36,6 +36,8 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     let recording = workspace.folder("recordings")?.join("receipts.json");
     fs::write(&recording, json!({"jwks": jwks, "asks": asks}).to_string())?;
     let mut judge = venv.python();
-    judge.arg("tests/judges/judge_receipts.py").arg(recording);
+    judge
+        .arg("tools/xtask/assets/judges/judge_receipts.py")
+        .arg(recording);
     step::run("verify the receipts", &mut judge)
 }

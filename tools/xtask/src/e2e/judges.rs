@@ -11,7 +11,7 @@ use crate::python::Venv;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
-pub const REQUIREMENTS: &str = "tests/judges/requirements.txt";
+pub const REQUIREMENTS: &str = "tools/xtask/assets/judges/requirements.txt";
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let specs = workspace.shared("specs")?;
@@ -28,7 +28,7 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
         let violations = world.violations().into_iter();
         failures.extend(violations.map(|what| format!("the {kind} stand-in refused: {what}")));
         let mut judge = venv.python();
-        judge.arg(format!("tests/judges/judge_{kind}.py"));
+        judge.arg(format!("tools/xtask/assets/judges/judge_{kind}.py"));
         let verdict = step::run("satisfy a judge", judge.arg(recording).arg(&specs));
         failures.extend(verdict.err().map(|error| format!("{error:#}")));
     }

@@ -11,7 +11,7 @@ use crate::python::Venv;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
-pub const REQUIREMENTS: &str = "tests/events/requirements.txt";
+pub const REQUIREMENTS: &str = "tools/xtask/assets/openapi/requirements.txt";
 const RELAY_TOKEN: &str = "relay-token-41c7d09e";
 /// Not that bad input is refused: the bridge repairs much of it, on purpose.
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\

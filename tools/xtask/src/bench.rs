@@ -1,4 +1,4 @@
-//! The benchmark: the release binary and its peers, in one run. `crates/bench` does the measuring.
+//! The benchmark: the release binary and its peers, in one run. `tools/bench` does the measuring.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -65,7 +65,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let bench = workspace::executable(build)?;
     let askbridge = workspace.binary(Profile::Release)?;
     let node = workspace.conda("nodejs", NODE)?.join("node");
-    let chat_sdk = Node::new(workspace, "tests/chat-sdk")?.folder;
+    let chat_sdk = Node::new(workspace, "tools/xtask/assets/chat-sdk")?.folder;
     let _lock = workspace.lock("bench")?;
     // An interrupted run leaves gigabytes.
     fs::remove_dir_all(workspace.folder("bench")?)?;
@@ -81,7 +81,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         &folder,
     ]);
     if options.openclaw {
-        let modules = Node::new(workspace, "tests/openclaw")?.folder;
+        let modules = Node::new(workspace, "tools/xtask/assets/openclaw")?.folder;
         isolated.arg("--openclaw");
         isolated.arg(modules.join("node_modules/openclaw/openclaw.mjs"));
     }

@@ -10,7 +10,7 @@ use crate::step;
 use crate::workspace::Workspace;
 
 /// Pins uv, which installs all the others.
-const INSTALLER: &str = "tests/installer.txt";
+const INSTALLER: &str = "tools/xtask/assets/installer.txt";
 
 pub struct Venv<'a> {
     workspace: &'a Workspace,

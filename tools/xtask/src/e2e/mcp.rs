@@ -13,8 +13,8 @@ use crate::node::Node;
 use crate::python::Venv;
 use crate::workspace::{Profile, Workspace};
 
-pub const PACKAGE: &str = "tests/node";
-pub const REQUIREMENTS: &str = "tests/mcp/python/requirements.txt";
+pub const PACKAGE: &str = "tools/xtask/assets/node";
+pub const REQUIREMENTS: &str = "tools/xtask/assets/mcp-python/requirements.txt";
 const TRANSPORTS: [&str; 2] = ["http", "stdio"];
 /// Half as long again as the TypeScript SDK's default time-out.
 const LATE: Duration = Duration::from_secs(90);
@@ -38,7 +38,9 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     };
     let python = |arguments: &[&str]| {
         let mut command = venv.python();
-        command.arg("tests/mcp/python/ask.py").args(arguments);
+        command
+            .arg("tools/xtask/assets/mcp-python/ask.py")
+            .args(arguments);
         command
     };
 

@@ -208,7 +208,7 @@ async fn metrics_follow_the_asks_and_hold_what_the_alerts_name() {
         until_measured(&bridge, line).await;
     }
     let text = metrics(&bridge).await;
-    let alerts = include_str!("../../config/deploy/alerts.yml");
+    let alerts = include_str!("../../../../config/deploy/alerts.yml");
     let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
     for name in words.filter(|word| word.starts_with("askbridge_")) {
         assert!(text.contains(&format!("\n{name}")), "no {name} in {text}");

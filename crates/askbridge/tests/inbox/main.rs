@@ -1,4 +1,4 @@
-//! The inbox's routes on the real binary. What the page does with them is in `tests/node/inbox.test.js`.
+//! The inbox's routes on the real binary. What the page does with them is in `tools/xtask/assets/node/inbox.test.js`.
 
 mod reading;
 mod signing_in;

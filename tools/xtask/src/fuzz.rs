@@ -26,7 +26,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     ]);
     build.env(
         "RUSTC_WORKSPACE_WRAPPER",
-        workspace.root.join("crates/fuzz/instrument.sh"),
+        workspace.root.join("tools/fuzz/instrument.sh"),
     );
     let fuzzer = crate::workspace::executable(build)?;
     let is_wanted =

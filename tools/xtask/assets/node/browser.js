@@ -49,7 +49,7 @@ export const reread = ({ id }, wait = 0) => call(ANA_TOKEN, `/v1/asks/${id}?wait
 export const settled = (made) => reread(made, 30);
 export const row = (page, { id }) => page.locator(`[data-ask=${id}]:visible`);
 
-/** Has something done on the stand-ins: see `browser.rs` in `crates/xtask`. */
+/** Has something done on the stand-ins: see `browser.rs` in `tools/xtask`. */
 export async function stage(action, body = {}) {
   const response = await fetch(`${STAGE}/${action}`, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
   assert.equal(response.status, 200);

@@ -175,7 +175,7 @@ async fn write_the_fixture() {
     fs::write(fixture("export.jsonl"), bridge.export().await).unwrap();
 }
 
-const FORMAT_FOLDER: &str = "../../tests/surface/store-1";
+const FORMAT_FOLDER: &str = "tests/surface/store-1";
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))

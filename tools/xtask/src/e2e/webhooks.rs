@@ -42,6 +42,8 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     let recording = workspace.folder("recordings")?.join("webhooks.json");
     fs::write(&recording, format!("{requests:#}"))?;
     let mut judge = venv.python();
-    judge.arg("tests/judges/judge_webhooks.py").arg(recording);
+    judge
+        .arg("tools/xtask/assets/judges/judge_webhooks.py")
+        .arg(recording);
     step::run("verify the webhooks", judge.arg(WEBHOOK_SECRET))
 }

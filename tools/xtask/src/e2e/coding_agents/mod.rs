@@ -19,7 +19,7 @@ use crate::node::Node;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
 
-pub const PACKAGE: &str = "tests/coding-agents";
+pub const PACKAGE: &str = "tools/xtask/assets/coding-agents";
 
 /// What the half of the suite that runs inside the namespace needs.
 #[derive(Args)]
