@@ -41,7 +41,8 @@ impl Object {
         let place = self.keys().position(|name| name == key);
         self.0.retain(|(name, _)| name != key);
         if let Some(raw) = to_raw_value(&value).ok().filter(|raw| raw.get() != "null") {
-            (self.0).insert(place.unwrap_or(self.0.len()), (key.to_owned(), raw));
+            self.0
+                .insert(place.unwrap_or(self.0.len()), (key.to_owned(), raw));
         }
         self
     }

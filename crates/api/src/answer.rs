@@ -13,7 +13,9 @@ const EXAMPLE: &str = r#"{"answers": [{"id": "q1", "selected": ["Yes"]}]}"#;
 pub fn read_answers(body: &Value, questions: &[Question]) -> Result<Vec<Answer>, Vec<Mistake>> {
     let mut notes = Notes::default();
     let mut fields = body.as_object().map(|object| Fields::new(object, ""));
-    let given = (fields.as_mut()).and_then(|fields| fields.take(&["answers"], &mut notes));
+    let given = fields
+        .as_mut()
+        .and_then(|fields| fields.take(&["answers"], &mut notes));
     let Some(items) = given.and_then(|at| at.list(limits::QUESTIONS, &mut notes)) else {
         return Err(vec![Mistake::new(
             "/answers",
@@ -104,7 +106,9 @@ fn selected_labels<'a>(fields: &mut Fields<'a>, notes: &mut Notes) -> Vec<At<'a>
     match fields.take(&["selected"], notes) {
         // A label may itself look like JSON.
         Some(label) if label.value.is_string() => vec![label],
-        given => (given.and_then(|at| at.list(limits::OPTIONS, notes))).unwrap_or_default(),
+        given => given
+            .and_then(|at| at.list(limits::OPTIONS, notes))
+            .unwrap_or_default(),
     }
 }
 
@@ -112,9 +116,12 @@ fn find_option(label: &At<'_>, question: &Question, notes: &mut Notes) -> Option
     let wanted = fold(&label.text(limits::NAME, notes)?);
     let labels: Vec<&str> = question.options.iter().map(|o| o.label.as_str()).collect();
     let found = labels.iter().position(|label| fold(label) == wanted);
-    found.or_else(|| match labels.is_empty() {
-        true => label.refuse(notes, "this question has no options; give `text`"),
-        false => label.refuse(notes, &format!("must be one of the labels {labels:?}")),
+    found.or_else(|| {
+        if labels.is_empty() {
+            label.refuse(notes, "this question has no options; give `text`")
+        } else {
+            label.refuse(notes, &format!("must be one of the labels {labels:?}"))
+        }
     })
 }
 

@@ -70,7 +70,7 @@ fn by_position(items: &[Value], questions: &[Question]) -> Result<Vec<Rewritten>
 /// Otherwise the object is a lone answer in our shape, which was not put in a list.
 fn is_by_id(map: &Map<String, Value>, questions: &[Question]) -> bool {
     let is_id = |key: &String| questions.iter().any(|question| question.id == *key);
-    (map.iter()).all(|(key, value)| {
+    map.iter().all(|(key, value)| {
         (value.is_array() || value.is_object()) && (key != "selected" || is_id(key))
     })
 }
@@ -88,7 +88,8 @@ fn by_id(map: &Map<String, Value>, questions: &[Question]) -> Result<Vec<Rewritt
         };
         let pointer = format!("{base}/{}", escaped(id));
         let list = given.as_object().and_then(only_answers).unwrap_or(given);
-        let strings = (list.as_array())
+        let strings = list
+            .as_array()
             .ok_or_else(|| Mistake::new(&pointer, r#"must be a list, such as ["Yes"]"#))?;
         Ok(Rewritten {
             item: from_strings(strings, question),
@@ -111,7 +112,10 @@ fn from_strings(strings: &[Value], question: &Question) -> Value {
         folded.is_some_and(|text| question.options.iter().all(|o| fold(&o.label) != text))
     };
     let mut selected = strings.to_vec();
-    let free = (strings.iter().position(is_free_text)).filter(|_| question.allow_other);
+    let free = strings
+        .iter()
+        .position(is_free_text)
+        .filter(|_| question.allow_other);
     let text = free.map(|index| selected.remove(index));
     json!({"id": question.id, "selected": selected, "text": text})
 }

@@ -14,7 +14,9 @@ pub fn read_all(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<Enclosure> {
     fields.drop_empty(&["attachments"], notes);
     let list = fields.take(&["attachments"], notes);
     let items = list.and_then(|at| at.list(limits::ATTACHMENTS, notes));
-    (items.iter().flatten())
+    items
+        .iter()
+        .flatten()
         .filter_map(|at| read(at, notes))
         .collect()
 }
@@ -23,15 +25,13 @@ pub fn read_all(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<Enclosure> {
 pub fn check_file_name(name: &str) -> Result<(), String> {
     let is_plain =
         !is_blank(name) && name == one_line(name).trim() && !name.contains(['/', '\\', '"']);
-    match is_plain
-        && name.chars().count() <= limits::FILE_NAME
-        && !name.trim_matches('.').is_empty()
-    {
-        true => Ok(()),
-        false => Err(format!(
+    if is_plain && name.chars().count() <= limits::FILE_NAME && !name.trim_matches('.').is_empty() {
+        Ok(())
+    } else {
+        Err(format!(
             "must be a file's name of up to {} characters, with no folder, quote or hidden character",
             limits::FILE_NAME
-        )),
+        ))
     }
 }
 

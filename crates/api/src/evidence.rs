@@ -63,11 +63,20 @@ impl From<&Ask> for Evidence {
 }
 
 fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
-    let typed = (answer.text.as_ref()).filter(|text| !answer.selected.contains(text));
-    let said: Vec<String> = (answer.selected.iter().chain(typed))
+    let typed = answer
+        .text
+        .as_ref()
+        .filter(|text| !answer.selected.contains(text));
+    let said: Vec<String> = answer
+        .selected
+        .iter()
+        .chain(typed)
         .map(|s| quoted(s))
         .collect();
-    let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quoted(note)));
+    let note = answer
+        .notes
+        .as_deref()
+        .map(|note| format!(" (note: {})", quoted(note)));
     let (question, said, note) = (
         quoted(&answer.question),
         said.join(", "),

@@ -66,7 +66,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn has(&self, names: &[&str]) -> bool {
-        (self.unread.iter()).any(|(key, _)| names.iter().any(|name| is_spelling_of(key, name)))
+        self.unread
+            .iter()
+            .any(|(key, _)| names.iter().any(|name| is_spelling_of(key, name)))
     }
 
     /// Models that must fill in every field of a schema send `""` or `[]` for those they don't use.
@@ -85,7 +87,10 @@ impl<'a> Fields<'a> {
     pub fn take_all(&mut self, names: &[&str], notes: &mut Notes) -> Vec<At<'a>> {
         let mut found = Vec::new();
         for name in names {
-            for (key, value) in (self.unread).extract_if(.., |(key, _)| is_spelling_of(key, name)) {
+            for (key, value) in self
+                .unread
+                .extract_if(.., |(key, _)| is_spelling_of(key, name))
+            {
                 let pointer = child(&self.pointer, key);
                 if key != names[0] {
                     notes.warn(&pointer, format!("read as `{}`", names[0]));
@@ -140,11 +145,15 @@ impl<'a> Fields<'a> {
 
     /// The pointers of the keys that nobody read.
     pub fn unread(&self) -> impl Iterator<Item = String> {
-        (self.unread.iter().take(MOST_NOTES + 1)).map(|(key, _)| child(&self.pointer, key))
+        self.unread
+            .iter()
+            .take(MOST_NOTES + 1)
+            .map(|(key, _)| child(&self.pointer, key))
     }
 
     pub fn warn_of_unread(self, notes: &mut Notes) {
-        (self.unread()).for_each(|pointer| notes.warn(&pointer, "unknown key, ignored"));
+        self.unread()
+            .for_each(|pointer| notes.warn(&pointer, "unknown key, ignored"));
     }
 }
 

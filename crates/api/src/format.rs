@@ -197,7 +197,11 @@ fn no_answer(ask: &AskView) -> String {
         Status::Expired | Status::Defaulted | Status::Answered => "its deadline passed",
     };
     let mut lines = vec![format!("Nobody answered your question {}: {why}.", ask.id)];
-    lines.extend((ask.reason.iter()).map(|reason| format!("Reason: {}", indented(reason))));
+    lines.extend(
+        ask.reason
+            .iter()
+            .map(|reason| format!("Reason: {}", indented(reason))),
+    );
     lines.extend(ask.defaults.iter().map(|default| {
         let (question, choice) = (quoted(&default.question), one_line(&default.joined()));
         format!("The default for {question}, which no person chose: {choice}")

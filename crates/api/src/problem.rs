@@ -55,7 +55,9 @@ impl fmt::Display for Problem {
             return only.fmt(f);
         }
         f.write_str(&self.detail)?;
-        (self.errors.iter()).try_for_each(|mistake| write!(f, "\n  {mistake}"))
+        self.errors
+            .iter()
+            .try_for_each(|mistake| write!(f, "\n  {mistake}"))
     }
 }
 

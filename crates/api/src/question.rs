@@ -51,7 +51,9 @@ fn with_ids(questions: Vec<(Question, String)>, notes: &mut Notes) -> Vec<Questi
         let is_taken = |id: &String| named.iter().any(|earlier| earlier.id == *id);
         if question.id.is_empty() {
             let mut ids = (named.len() + 1..).map(|number| format!("q{number}"));
-            question.id = (ids.find(|id| !given.contains(id) && !is_taken(id))).unwrap_or_default();
+            question.id = ids
+                .find(|id| !given.contains(id) && !is_taken(id))
+                .unwrap_or_default();
         } else if is_taken(&question.id) {
             notes.mistake(
                 &format!("{pointer}/id"),

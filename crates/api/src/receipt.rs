@@ -117,7 +117,8 @@ pub fn verify(receipt: &str, jwks: &Jwks) -> Result<Claims, Forgery> {
     let named = jwks.keys.iter().find(|key| header["kid"] == *key.kid);
     let key = named.and_then(Jwk::key).ok_or(Forgery::UnknownKey)?;
     let signature = BASE64.decode(signature).ok();
-    (signature.and_then(|bytes| Signature::from_slice(&bytes).ok()))
+    signature
+        .and_then(|bytes| Signature::from_slice(&bytes).ok())
         .and_then(|signature| key.verify_strict(signed.as_bytes(), &signature).ok())
         .ok_or(Forgery::Signature)?;
     decode(claims)

@@ -44,8 +44,11 @@ pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
         id: name("id"),
         chat: name("chat"),
         from: name("from"),
-        text: (fields.text(&["text"], LONGEST_TEXT, notes)).unwrap_or_default(),
-        sent_at: (fields.read(&["sent_at"], notes, stamp))
+        text: fields
+            .text(&["text"], LONGEST_TEXT, notes)
+            .unwrap_or_default(),
+        sent_at: fields
+            .read(&["sent_at"], notes, stamp)
             .unwrap_or(Stamp::exact(Timestamp::EPOCH)),
         direct: fields.flag(&["direct"], notes).unwrap_or(false),
         reply_to: fields.text(&["reply_to"], limits::NAME, notes),

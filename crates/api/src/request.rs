@@ -44,8 +44,12 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
         source: fields.prose(&["source"], limits::NAME, notes),
         supersede: fields.flag(&["supersede"], notes).unwrap_or(false),
         timeout: fields.read(TIMEOUT, notes, timeout),
-        on_timeout: (fields.read(&["on_timeout"], notes, on_timeout)).unwrap_or_default(),
-        metadata: (fields.read(&["metadata"], notes, metadata)).unwrap_or_default(),
+        on_timeout: fields
+            .read(&["on_timeout"], notes, on_timeout)
+            .unwrap_or_default(),
+        metadata: fields
+            .read(&["metadata"], notes, metadata)
+            .unwrap_or_default(),
         quorum: fields.read(&["quorum"], notes, quorum),
         to: responders(&mut fields, notes),
         enclosures: enclosures::read_all(&mut fields, notes),
@@ -62,7 +66,10 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
 pub fn is_key_of(key: &str, field: &str) -> bool {
     let own = [field];
     let names = [TIMEOUT, TO].into_iter().find(|names| names[0] == field);
-    (names.unwrap_or(&own).iter()).any(|name| is_spelling_of(key, name))
+    names
+        .unwrap_or(&own)
+        .iter()
+        .any(|name| is_spelling_of(key, name))
 }
 
 fn quorum(at: &At<'_>, notes: &mut Notes) -> Option<usize> {
@@ -76,7 +83,9 @@ fn responders(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<String> {
     fields.drop_empty(TO, notes);
     let list = fields.take(TO, notes);
     let items = list.and_then(|at| at.list(limits::ADDRESSEES, notes));
-    (items.iter().flatten())
+    items
+        .iter()
+        .flatten()
         .filter_map(|at| at.text(limits::NAME, notes))
         .collect()
 }

@@ -157,7 +157,10 @@ impl From<&Ask> for AskView {
             pairs.map(|(q, a)| AnswerView::new(q, a)).collect()
         };
         let responder = |response: &Response| ResponderView {
-            notes: (response.note().filter(|_| ask.policy.quorum > 1)).map(String::from),
+            notes: response
+                .note()
+                .filter(|_| ask.policy.quorum > 1)
+                .map(String::from),
             ..ResponderView::new(&response.actor, Some(response.via))
         };
         let vote = |response: &Response| {
@@ -167,7 +170,10 @@ impl From<&Ask> for AskView {
                 option: option.label.clone(),
             })
         };
-        let votes = (ask.responses.iter()).filter(|_| ask.status() != Status::Answered);
+        let votes = ask
+            .responses
+            .iter()
+            .filter(|_| ask.status() != Status::Answered);
         let time = |at: Option<Timestamp>| at.map(|at| at.to_string());
         let timeout = ask.expires_at.map(|at| at.since(ask.created_at));
         Self {
@@ -193,7 +199,8 @@ impl From<&Ask> for AskView {
             answers: answers(&ask.answers()),
             answered_by: ask.answered_by().iter().map(responder).collect(),
             defaults: answers(&ask.defaults()),
-            dismissed_by: (outcome.and_then(|outcome| outcome.dismissed_by.as_ref()))
+            dismissed_by: outcome
+                .and_then(|outcome| outcome.dismissed_by.as_ref())
                 .map(|actor| ResponderView::new(actor, None)),
             reason: outcome.and_then(|outcome| outcome.reason.clone()),
             superseded_by: outcome.and_then(|o| Some(o.superseded_by.as_ref()?.to_string())),

@@ -36,9 +36,10 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Writes the file whole or not at all. A new one is private; an old one keeps its mode and links.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = match path.is_symlink() {
-        true => path.canonicalize()?,
-        false => std::path::absolute(path)?,
+    let path = if path.is_symlink() {
+        path.canonicalize()?
+    } else {
+        std::path::absolute(path)?
     };
     let folder = path.with_file_name("");
     std::fs::create_dir_all(&folder)?;

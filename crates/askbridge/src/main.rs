@@ -28,15 +28,20 @@ fn main() -> ExitCode {
     )]
     drop(rustls::crypto::ring::default_provider().install_default());
     let arguments = cli::Arguments::parse();
-    let mut runtime = match arguments.is_server() {
-        true => tokio::runtime::Builder::new_multi_thread(),
-        false => tokio::runtime::Builder::new_current_thread(),
+    let mut runtime = if arguments.is_server() {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
     };
-    let result = (runtime.enable_all().build().map_err(anyhow::Error::from)).and_then(|runtime| {
-        let result = runtime.block_on(arguments.run());
-        runtime.shutdown_background();
-        result
-    });
+    let result = runtime
+        .enable_all()
+        .build()
+        .map_err(anyhow::Error::from)
+        .and_then(|runtime| {
+            let result = runtime.block_on(arguments.run());
+            runtime.shutdown_background();
+            result
+        });
     let exit = result.unwrap_or_else(|error| {
         cli::say(format!("error: {error:#}"));
         cli::Exit::Error

@@ -99,13 +99,17 @@ fn nearly_longest(most: usize, guess: usize, fits: impl Fn(usize) -> bool) -> us
 /// The start of the grapheme that holds the byte at `at`.
 fn grapheme_start(text: &str, at: usize) -> usize {
     let through = &text[..text.ceil_char_boundary(at + 1)];
-    (through.grapheme_indices(true).next_back()).map_or(0, |(start, _)| start)
+    through
+        .grapheme_indices(true)
+        .next_back()
+        .map_or(0, |(start, _)| start)
 }
 
 /// Where to end a part whose longest possible text is `part`.
 fn natural_break(part: &str) -> usize {
     let after_last = |wanted: char| {
-        (part.rmatch_indices(wanted).map(|(at, _)| at + 1))
+        part.rmatch_indices(wanted)
+            .map(|(at, _)| at + 1)
             .take_while(|end| *end > part.len() / 2)
             .find(|end| *end == part.len() || grapheme_start(part, *end) == *end)
     };
@@ -162,7 +166,9 @@ impl<'a> Slicer<'a> {
 
     /// The spans from the one that holds the byte at `at`.
     fn from(&self, at: usize) -> &[(usize, &'a Span)] {
-        let passed = (self.spans).partition_point(|(start, span)| start + span.text.len() <= at);
+        let passed = self
+            .spans
+            .partition_point(|(start, span)| start + span.text.len() <= at);
         &self.spans[passed..]
     }
 
@@ -179,9 +185,10 @@ impl<'a> Slicer<'a> {
         let mut sliced = Text::default();
         for (offset, span) in self.from(start).iter().take_while(|(at, _)| *at < end) {
             let kept = &span.text[start.saturating_sub(*offset)..span.text.len().min(end - offset)];
-            match span.style.is_atom() && kept.len() < span.text.len() {
-                true => sliced.push(Style::Plain, kept),
-                false => sliced.push(span.style.clone(), kept),
+            if span.style.is_atom() && kept.len() < span.text.len() {
+                sliced.push(Style::Plain, kept)
+            } else {
+                sliced.push(span.style.clone(), kept)
             }
         }
         sliced

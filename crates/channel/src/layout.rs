@@ -46,10 +46,14 @@ impl<'a> Layout<'a> {
             Some(_) => 0..view.questions.len(),
             None => view.current..view.current + 1,
         };
-        let details = (view.details.as_deref().filter(|_| covered.start == 0))
+        let details = view
+            .details
+            .as_deref()
+            .filter(|_| covered.start == 0)
             .map(markdown::render)
             .unwrap_or_default();
-        let whole: Vec<Text> = (view.questions[covered.clone()].iter())
+        let whole: Vec<Text> = view.questions[covered.clone()]
+            .iter()
             .map(|question| Text::join([&asked(question), &previews(question)], GAP))
             .collect();
         if whole.iter().all(|whole| layout.holds(&[&details, whole])) {
@@ -96,7 +100,9 @@ impl<'a> Layout<'a> {
         let parts = split(&Text::join(&self.overflow, GAP), |part| {
             (self.fits)(&headed(9999, 9999, part))
         });
-        (parts.iter().zip(1..))
+        parts
+            .iter()
+            .zip(1..)
             .map(|(part, number)| headed(number, parts.len(), part))
             .collect()
     }
@@ -137,7 +143,9 @@ fn asked(question: &QuestionView) -> Text {
 }
 
 fn previews(question: &QuestionView) -> Text {
-    let rendered: Vec<Text> = (question.previews.iter())
+    let rendered: Vec<Text> = question
+        .previews
+        .iter()
         .map(|(caption, source)| Text::join([caption, &markdown::render(source)], "\n"))
         .collect();
     Text::join(&rendered, GAP)

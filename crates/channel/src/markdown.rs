@@ -37,7 +37,9 @@ pub fn render(markdown: &str) -> Text {
 /// Anything else after an opening fence is content: models often start the code on that line.
 fn is_language(info: &str) -> bool {
     info.len() <= 12
-        && (info.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"+#-".contains(&byte))
+        && info
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+#-".contains(&byte))
 }
 
 #[derive(Default)]

@@ -64,7 +64,9 @@ impl Planner {
         if card.delivery.state == DeliveryState::Failed {
             return None;
         }
-        (self.next_post(&card).map(Step::Post)).or_else(|| card.open_edit().map(Step::Edit))
+        self.next_post(&card)
+            .map(Step::Post)
+            .or_else(|| card.open_edit().map(Step::Edit))
     }
 
     fn next_post(&mut self, card: &Card<'_>) -> Option<Post> {
@@ -83,7 +85,10 @@ impl Planner {
         }
         let is_posted = |part: &Outgoing| {
             let shows = Some(digest(part));
-            (delivery.messages.iter()).any(|m| m.role == Role::Part && m.shows == shows)
+            delivery
+                .messages
+                .iter()
+                .any(|m| m.role == Role::Part && m.shows == shows)
         };
         let mut parts = self.parts.iter().map(|text| card.message(text.clone()));
         let turn = delivery.turn;
@@ -161,9 +166,10 @@ impl<'a> Card<'a> {
         let mut post = self.post(message, Role::Nudge(nudge.occasion));
         let main = self.live_mains().next_back()?;
         post.place = main.place.clone();
-        match self.capabilities.quotes {
-            true => post.message.reply_to = Some(main.id.clone()),
-            false => drop(post.place.thread.get_or_insert_with(|| main.id.clone())),
+        if self.capabilities.quotes {
+            post.message.reply_to = Some(main.id.clone())
+        } else {
+            drop(post.place.thread.get_or_insert_with(|| main.id.clone()))
         }
         Some(post)
     }
@@ -183,9 +189,12 @@ impl<'a> Card<'a> {
     }
 
     fn open_edit(&self) -> Option<Edit> {
-        self.first_edit(|main| match self.delivery.is_current(main) {
-            true => (self.main(), Some(self.delivery.turn)),
-            false => (self.summary(question_of(main)), None),
+        self.first_edit(|main| {
+            if self.delivery.is_current(main) {
+                (self.main(), Some(self.delivery.turn))
+            } else {
+                (self.summary(question_of(main)), None)
+            }
         })
     }
 

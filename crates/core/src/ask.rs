@@ -159,7 +159,9 @@ impl Ask {
     }
 
     pub fn status(&self) -> Status {
-        (self.outcome.as_ref()).map_or(Status::Pending, |outcome| outcome.status)
+        self.outcome
+            .as_ref()
+            .map_or(Status::Pending, |outcome| outcome.status)
     }
 
     pub fn is_open(&self) -> bool {
@@ -182,7 +184,9 @@ impl Ask {
     /// answer of a quorum holds them all.
     pub fn answers(&self) -> Vec<Answer> {
         let responses = self.answered_by();
-        let mut answers = (responses.first()).map_or(Vec::new(), |first| first.answers.clone());
+        let mut answers = responses
+            .first()
+            .map_or(Vec::new(), |first| first.answers.clone());
         if let ([answer], [_, _, ..]) = (&mut answers[..], responses) {
             let signed = |r: &Response| Some(format!("{}: {}", r.actor.shown_name(), r.note()?));
             let notes: Vec<String> = responses.iter().filter_map(signed).collect();
@@ -203,11 +207,17 @@ impl Ask {
         let is_meant =
             |responder: &&Responder| to.is_empty() || to.contains(&responder.to_string());
         let escalated = self.policy.escalated_to(self.chase.steps_taken);
-        (self.policy.responders.iter().filter(is_meant)).chain(escalated)
+        self.policy
+            .responders
+            .iter()
+            .filter(is_meant)
+            .chain(escalated)
     }
 
     pub fn votes_for(&self, option: usize) -> impl Iterator<Item = &Response> {
-        (self.responses.iter()).filter(move |response| response.option() == Some(option))
+        self.responses
+            .iter()
+            .filter(move |response| response.option() == Some(option))
     }
 
     pub fn has_voted(&self, actor: &Actor) -> bool {
@@ -219,7 +229,9 @@ impl Ask {
     /// Empty unless the ask is `defaulted`.
     pub fn defaults(&self) -> Vec<Answer> {
         match self.status() {
-            Status::Defaulted => (self.questions().iter())
+            Status::Defaulted => self
+                .questions()
+                .iter()
                 .map(Question::default_answer)
                 .collect(),
             _ => Vec::new(),

@@ -74,9 +74,10 @@ pub fn claim<'a>(
         // A reply to some other message is about that message.
         (None, None, _) if said.quote.is_some() => {
             let open = around.open_for(said);
-            match open.iter().any(|card| card.is_direct(said)) {
-                true => hint(said, &open, directory),
-                false => Claim::Ignore,
+            if open.iter().any(|card| card.is_direct(said)) {
+                hint(said, &open, directory)
+            } else {
+                Claim::Ignore
             }
         }
         (None, None, Some(card)) => match card.read(text) {
@@ -105,9 +106,10 @@ pub fn under_a_notice<'a>(
     directory: &Directory,
 ) -> Claim<'a> {
     let open = around.open_for(said);
-    match open.iter().any(|card| card.read(said.text).is_key()) {
-        true => hint(said, &open, directory),
-        false => Claim::Ignore,
+    if open.iter().any(|card| card.read(said.text).is_key()) {
+        hint(said, &open, directory)
+    } else {
+        Claim::Ignore
     }
 }
 
@@ -135,7 +137,10 @@ fn standing_alone<'a>(
     around: &Surroundings<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
-    let cards: Vec<Card<'_>> = (around.nearby.iter().copied())
+    let cards: Vec<Card<'_>> = around
+        .nearby
+        .iter()
+        .copied()
         .filter(|card| card.may_predate(said))
         .filter(|card| card.is_open_for(said) || card.may_be_meant_by(said))
         .collect();
@@ -156,7 +161,10 @@ fn standing_alone<'a>(
                 _ => hint(said, &cards, directory),
             }
         }
-        _ if (cards.iter()).any(|card| card.is_direct(said) || card.read(said.text).is_key()) => {
+        _ if cards
+            .iter()
+            .any(|card| card.is_direct(said) || card.read(said.text).is_key()) =>
+        {
             hint(said, &cards, directory)
         }
         _ => Claim::Ignore,
@@ -227,7 +235,9 @@ pub fn command(text: &str, quotes: bool) -> Option<String> {
     let word = rest.split(' ').next()?;
     let name = word.split('@').next()?;
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && (word.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"_@".contains(&byte));
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_@".contains(&byte));
     is_name.then(|| name.to_owned())
 }
 
@@ -241,14 +251,19 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
         .unwrap_or(rest)
         .trim_start();
     // The space keeps the sign of `-5`.
-    let rest = (rest.strip_prefix("- ").or(rest.strip_prefix("– "))).unwrap_or(rest);
+    let rest = rest
+        .strip_prefix("- ")
+        .or(rest.strip_prefix("– "))
+        .unwrap_or(rest);
     Some((Code::parse(word)?, rest))
 }
 
 impl<'a> Surroundings<'a> {
     fn open_for(&self, said: &Utterance<'_>) -> Vec<Card<'a>> {
         let cards = self.threaded.iter().chain(&self.nearby).copied();
-        (cards.filter(|card| card.is_open_for(said) && card.may_predate(said))).collect()
+        cards
+            .filter(|card| card.is_open_for(said) && card.may_predate(said))
+            .collect()
     }
 }
 
@@ -286,10 +301,14 @@ impl Card<'_> {
     /// Whether a closed ask may have looked open to the person as they typed.
     fn may_be_meant_by(&self, said: &Utterance<'_>) -> bool {
         // An earlier voter may be changing their vote, unaware that someone else has settled it.
-        let answered_it = (self.ask.answered_by().last()).is_some_and(|response| {
+        let answered_it = self.ask.answered_by().last().is_some_and(|response| {
             response.actor.is(said.actor) && response.at <= said.stamp.latest()
         });
-        let closed_at = (self.ask.outcome.as_ref()).map_or(Timestamp::MAX, |outcome| outcome.at);
+        let closed_at = self
+            .ask
+            .outcome
+            .as_ref()
+            .map_or(Timestamp::MAX, |outcome| outcome.at);
         !answered_it && said.stamp.at < closed_at + QUIET_AFTER_SETTLING
     }
 }

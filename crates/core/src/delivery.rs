@@ -184,7 +184,9 @@ impl Delivery {
     }
 
     pub fn mains(&self) -> impl DoubleEndedIterator<Item = &CardMessage> {
-        (self.messages.iter()).filter(|message| matches!(message.role, Role::Main { .. }))
+        self.messages
+            .iter()
+            .filter(|message| matches!(message.role, Role::Main { .. }))
     }
 
     /// Whether a main message shows the current question. With buttons they all do; as numbered

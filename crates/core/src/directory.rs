@@ -65,7 +65,10 @@ pub struct Actor {
 impl Directory {
     /// The actor behind an account. A configured name wins over one that the user chose.
     pub fn actor_for_account(&self, account: Account, own_name: Option<&str>) -> Actor {
-        let owner = (self.people.iter()).find(|(_, person)| person.accounts.contains(&account));
+        let owner = self
+            .people
+            .iter()
+            .find(|(_, person)| person.accounts.contains(&account));
         let own_name = own_name.filter(|name| !text::is_blank(name));
         Actor {
             person: owner.map(|(id, _)| id.clone()),

@@ -45,7 +45,9 @@ impl Language {
     /// Any region will do: `pt-BR` is Portuguese.
     pub fn parse(tag: &str) -> Option<Self> {
         let primary = tag.trim().split(['-', '_']).next()?;
-        (Self::ALL.into_iter()).find(|language| language.tag().eq_ignore_ascii_case(primary))
+        Self::ALL
+            .into_iter()
+            .find(|language| language.tag().eq_ignore_ascii_case(primary))
     }
 }
 
@@ -66,7 +68,9 @@ impl Catalogue {
     pub fn say(&self, language: Language, id: &str, values: &[(&str, &str)]) -> String {
         let values: FluentArgs<'_> = values.iter().copied().collect();
         let format = |language: Language| self.translations[language as usize].say(id, &values);
-        (format(language).or_else(|| format(Language::English))).unwrap_or_else(|| id.to_owned())
+        format(language)
+            .or_else(|| format(Language::English))
+            .unwrap_or_else(|| id.to_owned())
     }
 
     /// Every way in which a translation fails to match the English.
@@ -124,7 +128,9 @@ impl Translation {
 
     fn say(&self, id: &str, values: &FluentArgs<'_>) -> Option<String> {
         let pattern = self.bundle.get_message(id)?.value()?;
-        let text = (self.bundle).format_pattern(pattern, Some(values), &mut Vec::new());
+        let text = self
+            .bundle
+            .format_pattern(pattern, Some(values), &mut Vec::new());
         Some(text.into_owned())
     }
 }

@@ -83,7 +83,10 @@ impl Default for Policy {
 impl Policy {
     /// Those that the first `steps` of escalation add.
     pub fn escalated_to(&self, steps: usize) -> impl Iterator<Item = &Responder> {
-        (self.escalate.iter().take(steps)).flat_map(|step| &step.responders)
+        self.escalate
+            .iter()
+            .take(steps)
+            .flat_map(|step| &step.responders)
     }
 
     /// Those of every step too.

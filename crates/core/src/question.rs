@@ -48,7 +48,9 @@ pub enum Flaw {
 impl Question {
     /// Keys are letters when a digit could be mistaken for the start of a label.
     pub fn has_letter_keys(&self) -> bool {
-        (self.options.iter()).any(|option| fold(&option.label).starts_with(char::is_numeric))
+        self.options
+            .iter()
+            .any(|option| fold(&option.label).starts_with(char::is_numeric))
     }
 
     /// What people type or press for each option: `1`, `2`… or `A`, `B`….

@@ -38,6 +38,7 @@ impl QuietHours {
         // When clocks go back, the end can be shown twice, and the next showing is the one.
         let end = zone.to_ambiguous_timestamp(last_day.to_datetime(self.to));
         let ends = [end.compatible(), end.later()].into_iter().flatten();
-        (ends.map(|end| Timestamp::from_millis(end.as_millisecond()))).find(|end| *end > at)
+        ends.map(|end| Timestamp::from_millis(end.as_millisecond()))
+            .find(|end| *end > at)
     }
 }

@@ -48,7 +48,8 @@ fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
     let own_entry = match kind {
         EventKind::Requested => return 0,
         EventKind::Resolved => history.iter().position(is_settling),
-        EventKind::Delivered => (history.iter())
+        EventKind::Delivered => history
+            .iter()
             .rposition(|entry| is_delivery(entry) && entry.at <= at)
             // The clock was set back between the entry and its event.
             .or_else(|| history.iter().position(is_delivery)),

@@ -9,7 +9,9 @@ pub fn fold(text: &str) -> String {
         text.to_ascii_lowercase()
     } else {
         let compatible: String = text.nfkc().collect();
-        (caseless::default_case_fold_str(&compatible).nfkc()).collect()
+        caseless::default_case_fold_str(&compatible)
+            .nfkc()
+            .collect()
     };
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -26,8 +26,9 @@ impl Budget {
     /// The budget, if it allows an identify.
     pub async fn load(inlet: &dyn Inlet, now: Timestamp) -> Result<Self, ChannelError> {
         let note = inlet.recall().await.map_err(cannot_count)?;
-        let mut budget: Self =
-            (note.and_then(|note| serde_json::from_str(&note).ok())).unwrap_or_default();
+        let mut budget: Self = note
+            .and_then(|note| serde_json::from_str(&note).ok())
+            .unwrap_or_default();
         // A clock that was once far ahead must not lock the bot out until that date.
         let empty = now + REFILL * BURST;
         if budget.identifies_full_at > empty {
@@ -72,7 +73,9 @@ pub fn check_session_starts(limit: &Value) -> Result<(), ChannelError> {
     {
         return Ok(());
     }
-    let wait = (limit["reset_after"].as_u64()).map_or(REFILL, Duration::from_millis);
+    let wait = limit["reset_after"]
+        .as_u64()
+        .map_or(REFILL, Duration::from_millis);
     let wait = wait.clamp(Duration::from_secs(1), Duration::from_secs(24 * 60 * 60));
     Err(spent(wait, "the bot has used up today's session starts"))
 }

@@ -97,7 +97,9 @@ fn by_status(status: u16, code: Option<u64>) -> ChannelError {
 
 fn rate_limit(headers: &HeaderMap, body: &Value) -> ChannelError {
     let in_header = || headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok();
-    let wait = (body["retry_after"].as_f64().or_else(in_header))
+    let wait = body["retry_after"]
+        .as_f64()
+        .or_else(in_header)
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .map_or(DEFAULT_WAIT, |wait| wait.min(LONGEST_WAIT));
     // A 429 without JSON is a ban on this machine's address.

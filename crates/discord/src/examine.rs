@@ -31,9 +31,10 @@ pub async fn examine(discord: &Discord, expected: &Expected) -> Vec<Finding> {
     findings.extend(Subject::Input.verdict(input(rest).await, "Message Content Intent is on"));
     for place in &expected.places {
         let subject = Subject::Place(place.clone());
-        let well = match place.chat.starts_with("user:") {
-            true => "the user exists, and must allow direct messages from the bot",
-            false => "the bot can post",
+        let well = if place.chat.starts_with("user:") {
+            "the user exists, and must allow direct messages from the bot"
+        } else {
+            "the bot can post"
         };
         findings.extend(subject.verdict(chat(discord, bot, place, &subject).await, well));
     }
@@ -124,9 +125,10 @@ fn lacking(
 ) -> Vec<Finding> {
     let no_cards = "no card can be posted";
     let no_history = "replies written while the bridge is down are lost";
-    let in_threads = match is_thread {
-        true => no_cards,
-        false => "the bot cannot write in a card's thread",
+    let in_threads = if is_thread {
+        no_cards
+    } else {
+        "the bot cannot write in a card's thread"
     };
     // Each is whether the bot has it, its name, whether it is vital, and what its lack costs.
     #[rustfmt::skip]

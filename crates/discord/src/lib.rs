@@ -175,7 +175,10 @@ impl Adapter for Discord {
             let body = render::edit(message);
             let mut edited = self.rest.patch(route, &body).await;
             // A post reopens an archived thread by itself, but an edit does not.
-            if (edited.as_ref()).is_err_and(|failure| failure.code == Some(code::THREAD_ARCHIVED)) {
+            if edited
+                .as_ref()
+                .is_err_and(|failure| failure.code == Some(code::THREAD_ARCHIVED))
+            {
                 let reopen = EditThread::new().archived(false);
                 self.rest
                     .patch(Route::Channel { channel_id }, &reopen)

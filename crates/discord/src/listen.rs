@@ -161,11 +161,12 @@ impl Connection<'_> {
             };
             let mut is_up = false;
             loop {
-                let event = match is_up {
-                    true => socket.next(seq).await?,
-                    false => timeout_at(deadline, socket.next(seq))
+                let event = if is_up {
+                    socket.next(seq).await?
+                } else {
+                    timeout_at(deadline, socket.next(seq))
                         .await
-                        .map_err(too_slow)??,
+                        .map_err(too_slow)??
                 };
                 is_up |= matches!(event.name.as_str(), "READY" | "RESUMED");
                 let overrun = |_| classify::lost("sends events faster than they can be saved");

@@ -89,7 +89,8 @@ fn tag(span: &Span) -> Option<String> {
     match &span.style {
         Style::Link => span.link().map(|address| format!("<{address}>")),
         Style::Time(at) => Some(format!("<t:{}:f>", at.seconds())),
-        _ => (mentioned_user(span).map(|user| format!("<@{user}>")))
+        _ => mentioned_user(span)
+            .map(|user| format!("<@{user}>"))
             .or_else(|| mentioned_role(span).map(|role| format!("<@&{role}>"))),
     }
 }
@@ -151,7 +152,9 @@ fn escape(mut text: &str, with_links: bool, out: &mut String) {
 }
 
 fn link_at_start(text: &str) -> Option<&str> {
-    let rest = (text.strip_prefix("https://")).or(text.strip_prefix("http://"))?;
+    let rest = text
+        .strip_prefix("https://")
+        .or(text.strip_prefix("http://"))?;
     let is_address = |c: char| c.is_ascii_alphanumeric() || "-._~:/?#&=%+,;".contains(c);
     let (address, after) = rest.split_at(rest.find(|c| !is_address(c)).unwrap_or(rest.len()));
     let address = address.trim_end_matches(['.', ',', ':', ';', '?']);

@@ -44,7 +44,9 @@ pub fn interaction(raw: &Value) -> Option<Interaction> {
 fn press(raw: &Value, id: InteractionId) -> Option<Press> {
     let payload = payload::decode(PAYLOAD_PREFIX, raw["data"]["custom_id"].as_str()?)?;
     let picked = match payload.action {
-        Action::Menu { .. } => (raw["data"]["values"].as_array()?.iter())
+        Action::Menu { .. } => raw["data"]["values"]
+            .as_array()?
+            .iter()
             .map(|value| value.as_str()?.parse().ok())
             .collect::<Option<_>>()?,
         _ => Vec::new(),
@@ -73,7 +75,9 @@ fn submission(raw: &Value, id: InteractionId) -> Option<Submission> {
 fn typed_text(component: &Value) -> Option<&str> {
     let children = component["components"].as_array().into_iter().flatten();
     let mut children = children.chain(component.get("component"));
-    (component["value"].as_str()).or_else(|| children.find_map(typed_text))
+    component["value"]
+        .as_str()
+        .or_else(|| children.find_map(typed_text))
 }
 
 fn actor(interaction: &Value) -> Option<Sender> {
@@ -82,7 +86,9 @@ fn actor(interaction: &Value) -> Option<Sender> {
 
 fn chat_of(interaction: &Value) -> Option<String> {
     let pointers = ["/channel_id", "/channel/id", "/message/channel_id"];
-    let channel: ChannelId = (pointers.iter()).find_map(|at| id_in(interaction.pointer(at)?))?;
+    let channel: ChannelId = pointers
+        .iter()
+        .find_map(|at| id_in(interaction.pointer(at)?))?;
     Some(channel.to_string())
 }
 
@@ -113,7 +119,10 @@ pub fn message(
     }
     // Beside a file, the content is a caption, which would reach the agent without its file.
     let has_file = raw["attachments"][0].is_object();
-    let content = (raw["content"].as_str().filter(|_| !has_file)).unwrap_or_default();
+    let content = raw["content"]
+        .as_str()
+        .filter(|_| !has_file)
+        .unwrap_or_default();
     Some(Message {
         id: message_id(raw)?,
         from: sender(&raw["author"])?,

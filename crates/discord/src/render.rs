@@ -125,9 +125,10 @@ fn select(controls: &Controls) -> CreateActionRow {
             .default_selection(button.ticked && controls.multi_select)
     };
     let options = controls.options.iter().enumerate().map(option).collect();
-    let (fewest, most) = match controls.multi_select {
-        true => (0, u8::try_from(controls.options.len()).unwrap_or(u8::MAX)),
-        false => (1, 1),
+    let (fewest, most) = if controls.multi_select {
+        (0, u8::try_from(controls.options.len()).unwrap_or(u8::MAX))
+    } else {
+        (1, 1)
     };
     let menu = CreateSelectMenu::new(
         custom_id(&controls.menu),

@@ -47,7 +47,9 @@ impl Rest {
             client = client.no_proxy();
         }
         Ok(Self {
-            client: (client.build()).map_err(|_| misconfigured("TLS could not be set up"))?,
+            client: client
+                .build()
+                .map_err(|_| misconfigured("TLS could not be set up"))?,
             token: token.into(),
             origin,
         })
@@ -102,7 +104,11 @@ impl Rest {
             .and_then(|request| request.timeout(limit).build().ok())
             .ok_or_else(unbuildable)?;
         // serenity swaps the host by replacing text, which would fail silently if its routes changed.
-        if (self.origin.as_ref()).is_some_and(|origin| origin.origin() != request.url().origin()) {
+        if self
+            .origin
+            .as_ref()
+            .is_some_and(|origin| origin.origin() != request.url().origin())
+        {
             return Err(unbuildable().into());
         }
         request.headers_mut().insert(AUTHORIZATION, credential);
@@ -150,7 +156,9 @@ fn origin_of(mut api_url: Url) -> Result<Url, ChannelError> {
         return Err(misconfigured("api_url must start with http:// or https://"));
     }
     let path = api_url.path().trim_end_matches('/');
-    let path = (path.strip_suffix("/api/v10").or(path.strip_suffix("/api")))
+    let path = path
+        .strip_suffix("/api/v10")
+        .or(path.strip_suffix("/api"))
         .unwrap_or(path)
         .to_owned();
     api_url.set_path(&path);

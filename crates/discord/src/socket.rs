@@ -53,7 +53,9 @@ impl Socket {
     pub async fn open(rest: &Rest, offered: &str, silence_limit: Duration) -> Result<Self, End> {
         let url = rest.socket_url(offered).ok_or_else(classify::unreadable)?;
         let key = generate_key();
-        let request = (rest.client.get(url))
+        let request = rest
+            .client
+            .get(url)
             .header(USER_AGENT, constants::USER_AGENT)
             .header(CONNECTION, "Upgrade")
             .header(UPGRADE, "websocket")

@@ -144,7 +144,10 @@ impl Engine {
             Caller::Agent(own) => query.agent = Some(own.clone()),
             Caller::Person { id, .. } if directory.is_admin(id) => {}
             Caller::Person { id, .. } => {
-                let theirs = (directory.bindings.iter()).filter(|(_, b)| b.policy.lists(id));
+                let theirs = directory
+                    .bindings
+                    .iter()
+                    .filter(|(_, b)| b.policy.lists(id));
                 let wanted = |name: &String| query.bindings.iter().all(|only| only.contains(name));
                 query.bindings = Some(
                     theirs

@@ -107,7 +107,9 @@ impl Run<'_> {
         };
         let here = &self.ask.deliveries[self.index].destination;
         let earlier = self.engine.store.list(&query).await?;
-        let first = (earlier.iter().flat_map(|stored| &stored.value.deliveries))
+        let first = earlier
+            .iter()
+            .flat_map(|stored| &stored.value.deliveries)
             .filter(|delivery| {
                 delivery.destination == *here && delivery.threading == Threading::Alone
             })
@@ -188,10 +190,10 @@ impl Run<'_> {
         let call = async {
             began_at = self.engine.now();
             _reveal = is_new_turn.then(|| connection.reveal(&edit.place.chat));
-            (connection
+            connection
                 .adapter
-                .edit(&edit.place, &edit.id, &edit.message))
-            .await
+                .edit(&edit.place, &edit.id, &edit.message)
+                .await
         };
         let result = self.line.call(call).await;
         let (id, shows, turn) = (edit.id, plan::digest(&edit.message), edit.turn);
@@ -224,7 +226,10 @@ impl Run<'_> {
             return self.report(Report::NothingFound).await;
         };
         let delivery = &self.ask.deliveries[self.index];
-        let since = (delivery.messages.last()).map_or(self.ask.created_at - SKEW, |m| m.stamp.at);
+        let since = delivery
+            .messages
+            .last()
+            .map_or(self.ask.created_at - SKEW, |m| m.stamp.at);
         let find = connection.adapter.find(&post.place, &post.message, since);
         match self.line.call(find).await {
             Ok(Some(found)) if delivery.message(&found.id).is_none() => {
@@ -306,9 +311,10 @@ impl Run<'_> {
             let Some(stored) = engine.load_ask(&self.ask.id).await? else {
                 return Ok(Next::Done);
             };
-            let report = match self.has_raced(&report, &stored.value) {
-                true => Report::Unsure { error: None },
-                false => report.clone(),
+            let report = if self.has_raced(&report, &stored.value) {
+                Report::Unsure { error: None }
+            } else {
+                report.clone()
             };
             let command = Command::Report { delivery, report };
             let mut decided = engine.decide(stored, &command, Batch::default()).await?;

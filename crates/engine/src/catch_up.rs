@@ -135,7 +135,10 @@ impl Door {
         while let Some(page) = open.next_page().await? {
             for ask in &page {
                 let here = |d: &&Delivery| d.destination.connection == self.connection.name;
-                (ask.deliveries.iter().filter(here)).for_each(|delivery| visit(ask, delivery));
+                ask.deliveries
+                    .iter()
+                    .filter(here)
+                    .for_each(|delivery| visit(ask, delivery));
             }
         }
         Ok(())

@@ -45,7 +45,9 @@ impl Engine {
                 "woke from a sleep"
             );
             times.woke_at = now;
-            (lock(&self.connections).values()).for_each(|connection| connection.reconnect(now));
+            lock(&self.connections)
+                .values()
+                .for_each(|connection| connection.reconnect(now));
         }
         times.looked_at = now;
         times.woke_at

@@ -93,9 +93,10 @@ async fn campaign(
         {
             connection.reread(engine.now());
         }
-        let pause = match answer.is_err() || connection.health().is_connecting() {
-            true => BID_EAGERLY,
-            false => BID_EVERY,
+        let pause = if answer.is_err() || connection.health().is_connecting() {
+            BID_EAGERLY
+        } else {
+            BID_EVERY
         };
         was_upset = timeout(pause, upsets.changed()).await.is_ok();
     }

@@ -31,10 +31,13 @@ impl Door {
         let language = self.language_at(&place.chat, Some(&actor));
         let mut link_for = None;
         let text = match command {
-            "pair" => match self.pair(message, place, batch).await? {
-                true => say!(language, "pairing-taken"),
-                false => say!(language, "pairing-refused"),
-            },
+            "pair" => {
+                if self.pair(message, place, batch).await? {
+                    say!(language, "pairing-taken")
+                } else {
+                    say!(language, "pairing-refused")
+                }
+            }
             "whoami" => words::whoami(language, &account, place),
             "help" => words::help(language),
             "start" if message.direct => words::help(language),
@@ -59,11 +62,11 @@ impl Door {
         let directory = self.engine.directory();
         let mut bindings = directory.bindings.values();
         let posts_here = bindings.clone().find(|binding| {
-            (binding
+            binding
                 .to
                 .iter()
-                .filter(|to| to.connection == self.connection.name))
-            .any(|to| to.chat == chat || to.thread.as_deref() == Some(chat))
+                .filter(|to| to.connection == self.connection.name)
+                .any(|to| to.chat == chat || to.thread.as_deref() == Some(chat))
         });
         let person = actor.and_then(|actor| actor.person.as_deref());
         let found =

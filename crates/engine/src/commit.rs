@@ -111,7 +111,7 @@ impl Engine {
                 .aliases
                 .extend(self.new_message_aliases(&before.value, &ask));
         }
-        (batch.history).extend(
+        batch.history.extend(
             decision
                 .history
                 .into_iter()
@@ -139,13 +139,15 @@ impl Engine {
             let (lane, task) = (Lane::Timers, task.clone());
             JobChange::Put(Job { lane, due, task })
         };
-        (batch.jobs).extend(decision.work.into_iter().map(|work| match work {
-            Work::Sync(delivery) => JobChange::Put(sync_job(&ask, delivery, due)),
-            Work::SetDeadline(due) => set(&deadline, due),
-            Work::SetAlarm(due) => set(&alarm, due),
-            Work::ClearDeadline => JobChange::Remove(deadline.clone()),
-            Work::ClearAlarm => JobChange::Remove(alarm.clone()),
-        }));
+        batch
+            .jobs
+            .extend(decision.work.into_iter().map(|work| match work {
+                Work::Sync(delivery) => JobChange::Put(sync_job(&ask, delivery, due)),
+                Work::SetDeadline(due) => set(&deadline, due),
+                Work::SetAlarm(due) => set(&alarm, due),
+                Work::ClearDeadline => JobChange::Remove(deadline.clone()),
+                Work::ClearAlarm => JobChange::Remove(alarm.clone()),
+            }));
         Decided {
             verdict: decision.verdict,
             ask,
@@ -160,7 +162,9 @@ impl Engine {
         let events = batch.events.clone();
         let observations = Metrics::observations(&batch);
         self.store.commit(batch).await?;
-        (observations.into_iter()).for_each(|observed| self.metrics.count(observed));
+        observations
+            .into_iter()
+            .for_each(|observed| self.metrics.count(observed));
         for event in events {
             tracing::debug!(ask = %event.ask, event = ?event.kind, "committed");
         }

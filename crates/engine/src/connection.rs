@@ -79,25 +79,36 @@ impl Connection {
 
     /// When this node became the one that makes the calls. `None` if it is not that one.
     pub fn reign(&self) -> Option<Timestamp> {
-        (self.standing.as_ref()).map_or(Some(Timestamp::EPOCH), Standing::reign)
+        self.standing
+            .as_ref()
+            .map_or(Some(Timestamp::EPOCH), Standing::reign)
     }
 
     /// Of this node's listener, or of the leader's where only that one listens.
     pub fn health(&self) -> Health {
-        let standing = (self.standing.as_ref()).filter(|_| !self.adapter.listens_on_every_node());
-        (standing.and_then(Standing::leader_health)).unwrap_or_else(|| self.own_health())
+        let standing = self
+            .standing
+            .as_ref()
+            .filter(|_| !self.adapter.listens_on_every_node());
+        standing
+            .and_then(Standing::leader_health)
+            .unwrap_or_else(|| self.own_health())
     }
 
     /// Since when the store has been there for this connection, and its leader with it.
     pub fn steady_since(&self, now: Timestamp) -> Timestamp {
-        (self.standing.as_ref()).map_or(Timestamp::EPOCH, |standing| standing.steady_since(now))
+        self.standing
+            .as_ref()
+            .map_or(Timestamp::EPOCH, |standing| standing.steady_since(now))
     }
 
     /// Since when a reply sent by `deadline` may be unread, here or at the leader.
     pub fn unread_since(&self, deadline: Timestamp, now: Timestamp) -> Option<Timestamp> {
         let listens = self.reign().is_some() || self.adapter.listens_on_every_node();
         let here = self.behind_since().filter(|_| listens);
-        let there = (self.standing.as_ref())
+        let there = self
+            .standing
+            .as_ref()
             .and_then(|standing| standing.leader_behind_since(deadline, now));
         here.max(there)
             .map(|since| since.max(self.steady_since(now)))

@@ -44,13 +44,15 @@ impl Engine {
                 && let Some(earlier) = self.find_ask(alias).await?
             {
                 let ask = earlier.value;
-                return Ok(match ask.fingerprint == fingerprint {
-                    true => Ok(Created { ask, is_new: false }),
-                    false => Err(Error::KeyReused),
+                return Ok(if ask.fingerprint == fingerprint {
+                    Ok(Created { ask, is_new: false })
+                } else {
+                    Err(Error::KeyReused)
                 });
             }
             let (fingerprint, alias) = (fingerprint.clone(), alias.clone());
-            (self.insert(agent, &request, fingerprint, alias, Batch::default())).await
+            self.insert(agent, &request, fingerprint, alias, Batch::default())
+                .await
         })
         .await?
     }
@@ -64,9 +66,10 @@ impl Engine {
         alias: Option<Alias>,
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
-        let _turn = match request.enclosures.is_empty() {
-            true => None,
-            false => Some(self.attaching.lock().await),
+        let _turn = if request.enclosures.is_empty() {
+            None
+        } else {
+            Some(self.attaching.lock().await)
         };
         let code = self.free_code().await?;
         let (mut ask, most_open) = match self.draft_ask(agent, request, code, fingerprint) {
@@ -77,7 +80,9 @@ impl Engine {
             return Ok(Err(error));
         }
         let aliases = [Some(Alias::Code(ask.code.clone())), alias];
-        (batch.aliases).extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
+        batch
+            .aliases
+            .extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
         batch.most_open = Some((ask.agent.clone(), most_open));
         if let Some(context) = ask
             .request
@@ -144,7 +149,9 @@ impl Engine {
         };
         if !batch.records.iter().any(|(record, _)| *record == guard) {
             let stored = self.store.load(&guard.key()).await?;
-            (batch.records).push((guard, stored.map(|stored| stored.version)));
+            batch
+                .records
+                .push((guard, stored.map(|stored| stored.version)));
         }
         Ok(())
     }
@@ -159,7 +166,10 @@ impl Engine {
     ) -> Result<(Ask, u64), Error> {
         let directory = self.directory();
         let rights = directory.agents.get(agent).ok_or(Error::NotFound)?;
-        let name = (request.binding.as_ref().or(rights.bindings.first()))
+        let name = request
+            .binding
+            .as_ref()
+            .or(rights.bindings.first())
             .filter(|name| rights.bindings.contains(name));
         let (name, binding): (&String, &Binding) = name
             .and_then(|name| directory.bindings.get_key_value(name))
@@ -184,7 +194,8 @@ impl Engine {
             collected_at: None,
             chase: Chase::default(),
         };
-        (self.set_terms(&mut ask, binding, &directory)).map_err(Error::Invalid)?;
+        self.set_terms(&mut ask, binding, &directory)
+            .map_err(Error::Invalid)?;
         Ok((ask, rights.max_open))
     }
 

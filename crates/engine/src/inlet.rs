@@ -148,7 +148,9 @@ impl Door {
     ) -> Result<Option<Stored<Ask>>, StoreError> {
         let (engine, connection) = (&self.engine, &self.connection);
         let stored = engine.load_ask(id).await?;
-        let delivery = (stored.as_ref()).and_then(|ask| ask.value.deliveries.get(on_card.delivery));
+        let delivery = stored
+            .as_ref()
+            .and_then(|ask| ask.value.deliveries.get(on_card.delivery));
         let unplaced = delivery.filter(|d| d.messages.is_empty() && d.place.chat != on_card.chat);
         let Some(chat) = unplaced.map(|delivery| &delivery.place.chat) else {
             return Ok(stored);
@@ -193,7 +195,9 @@ impl Door {
     }
 
     pub fn actor(&self, from: &Sender) -> Actor {
-        (self.engine.directory()).actor_for_account(self.account(from), from.name.as_deref())
+        self.engine
+            .directory()
+            .actor_for_account(self.account(from), from.name.as_deref())
     }
 
     pub async fn connection_record(

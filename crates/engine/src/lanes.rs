@@ -142,7 +142,10 @@ async fn next_jobs(
             return None;
         }
         let claim = engine.store.claim(lane, engine.now(), LEASE, limit).await;
-        if (line.as_ref()).is_none_or(|line| line.connection.retired.is_cancelled()) {
+        if line
+            .as_ref()
+            .is_none_or(|line| line.connection.retired.is_cancelled())
+        {
             *line = Line::of(engine, lane);
         }
         let next_at = match claim {
@@ -160,7 +163,7 @@ async fn next_jobs(
 async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<(), StoreError> {
     let next = match (&claimed.job.task, line) {
         (Task::Deadline { ask }, _) => engine.reach_deadline(ask).await,
-        (Task::Alarm { ask }, _) => (engine.apply(ask, &Command::Alarm).await).map(|_| Next::Done),
+        (Task::Alarm { ask }, _) => engine.apply(ask, &Command::Alarm).await.map(|_| Next::Done),
         (Task::Sweep { ask }, _) => engine.sweep(ask).await.map(|()| Next::Done),
         (Task::Sync { ask, delivery }, Some(line)) => {
             engine.sync_card(line, claimed, ask, *delivery).await

@@ -150,7 +150,10 @@ impl Engine {
         }
         engine.set_webhooks(settings.webhooks);
         let hints = engine.store.hints();
-        (settings.connections.into_iter()).for_each(|connection| engine.connect(connection));
+        settings
+            .connections
+            .into_iter()
+            .for_each(|connection| engine.connect(connection));
         engine.spawn_until_stopped(lanes::dispatch(Arc::clone(&engine), hints));
         engine.spawn_until_stopped(timers::keep_house(Arc::clone(&engine)));
         engine
@@ -197,7 +200,8 @@ impl Engine {
     }
 
     fn spawn_until_stopped(&self, task: impl Future<Output = ()> + Send + 'static) {
-        (self.tasks).spawn(self.stopping.clone().run_until_cancelled_owned(task));
+        self.tasks
+            .spawn(self.stopping.clone().run_until_cancelled_owned(task));
     }
 }
 

@@ -30,7 +30,8 @@ impl Door {
     pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
         let (place, _) = self.locate(&message.place).await?;
         let is_settled = self.connection.revealed(&place.chat).await
-            && (self.engine)
+            && self
+                .engine
                 .revealed_elsewhere(&self.connection, &place.chat, message.stamp.at)
                 .await?;
         until_committed(|| self.judge(message, is_settled)).await
@@ -113,7 +114,9 @@ impl Door {
             (Claim::Ignore, None) => return Ok(()),
         };
         let name = &self.connection.name;
-        (batch.jobs).extend(told.map(|text| self.engine.notice(name, &place, Some(to), text)));
+        batch
+            .jobs
+            .extend(told.map(|text| self.engine.notice(name, &place, Some(to), text)));
         batch.records.push((self.input_record(input, None), None));
         self.engine.commit(batch).await
     }
@@ -127,7 +130,10 @@ impl Door {
     ) -> Claim<'a> {
         let said = utterance(message, actor, place);
         let (around, directory) = (cards.borrow(), self.engine.directory());
-        let quotes_the_bot = (message.quote.as_ref()).is_some_and(|quote| quote.own.is_some());
+        let quotes_the_bot = message
+            .quote
+            .as_ref()
+            .is_some_and(|quote| quote.own.is_some());
         match claim::claim(&said, &around, &directory) {
             Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
                 claim::under_a_notice(&said, &around, &directory)
@@ -161,7 +167,10 @@ impl Door {
         };
         if let Some(quote) = &message.quote {
             cards.quoted = self.by_message(&place.chat, &quote.id).await?;
-            let copy_of = (quote.own.as_ref()).and_then(|(text, _)| layout::code_of_main(text));
+            let copy_of = quote
+                .own
+                .as_ref()
+                .and_then(|(text, _)| layout::code_of_main(text));
             if let Some(code) = copy_of.filter(|_| cards.quoted.is_none()) {
                 cards.quoted = self.by_code(&place, code).await?;
             }
@@ -257,6 +266,10 @@ impl Cards {
 
     fn all(&self) -> impl Iterator<Item = &Stored<Ask>> {
         let named = [&self.quoted, &self.coded, &self.threaded];
-        (named.into_iter().flatten().chain(&self.nearby)).map(|(stored, _)| stored)
+        named
+            .into_iter()
+            .flatten()
+            .chain(&self.nearby)
+            .map(|(stored, _)| stored)
     }
 }

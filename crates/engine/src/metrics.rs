@@ -80,7 +80,9 @@ impl Metrics {
                 }
             }
             Observation::Delivered(name, seconds) => {
-                (self.delivery_lag.get_or_create(&[("connection", name)])).observe(seconds);
+                self.delivery_lag
+                    .get_or_create(&[("connection", name)])
+                    .observe(seconds);
             }
             Observation::Failed(name) => add_one(&self.delivery_failures, "connection", &name),
         }

@@ -51,7 +51,9 @@ impl Gate {
 
     pub fn pause(&self, wait: Duration) {
         let mut state = lock(&self.state);
-        state.paused_until = (state.paused_until).max(Instant::now() + wait.min(LONGEST_PAUSE));
+        state.paused_until = state
+            .paused_until
+            .max(Instant::now() + wait.min(LONGEST_PAUSE));
     }
 
     /// How long to wait, or `None` if a call may go now.

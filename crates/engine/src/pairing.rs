@@ -72,7 +72,7 @@ impl Door {
             place: place.clone(),
             direct: message.direct,
         });
-        (batch.records).push((Record::Pairing(record), Some(version)));
+        batch.records.push((Record::Pairing(record), Some(version)));
         Ok(true)
     }
 }

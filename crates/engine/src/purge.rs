@@ -109,7 +109,9 @@ impl Engine {
                 let code = ask.code.clone();
                 let earlier = self.store.load(&Key::SpentCode(code.clone())).await?;
                 let spent = Record::SpentCode { code, keep_until };
-                (batch.records).push((spent, earlier.map(|stored| stored.version)));
+                batch
+                    .records
+                    .push((spent, earlier.map(|stored| stored.version)));
             }
         }
         let removed = batch.removed.len();

@@ -18,7 +18,10 @@ impl Engine {
 
     /// Starts a connection, in place of any other of its name.
     pub fn connect(self: &Arc<Self>, settings: ConnectionSettings) {
-        let standing = (self.store.peers()).map(|_| Standing::new(Arc::clone(&self.clock)));
+        let standing = self
+            .store
+            .peers()
+            .map(|_| Standing::new(Arc::clone(&self.clock)));
         let connection = Arc::new(Connection::new(settings, standing, self.now()));
         let name = connection.name.clone();
         if let Some(old) = lock(&self.connections).insert(name, Arc::clone(&connection)) {

@@ -82,9 +82,10 @@ impl Standing {
     /// What people sent before this may have waited for the store, or for a leader.
     pub fn steady_since(&self, now: Timestamp) -> Timestamp {
         let known = lock(&self.known);
-        match known.is_stale(now) {
-            true => now,
-            false => known.steady_since,
+        if known.is_stale(now) {
+            now
+        } else {
+            known.steady_since
         }
     }
 

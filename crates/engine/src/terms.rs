@@ -46,7 +46,9 @@ impl Engine {
             &first
         };
         ask.deliveries = to.into_iter().map(|to| deliver(to, mention)).collect();
-        ask.chase.reserve = (policy.escalate.iter())
+        ask.chase.reserve = policy
+            .escalate
+            .iter()
             .map(|step| {
                 step.to
                     .iter()
@@ -107,7 +109,9 @@ fn is_for(directory: &Directory, to: &Destination, responders: &[Responder]) -> 
     directory.reader_of(to).is_none_or(|account| {
         let reader = directory.actor_for_account(account.clone(), None);
         // Who is in a group is known only when they press.
-        (responders.iter()).any(|r| r.covers(&reader) || matches!(r, Responder::Group(_)))
+        responders
+            .iter()
+            .any(|r| r.covers(&reader) || matches!(r, Responder::Group(_)))
     })
 }
 

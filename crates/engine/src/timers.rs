@@ -93,7 +93,8 @@ impl Engine {
                 // The search may yet find a card, with replies under it.
                 Backlog::History if may_be_found => true,
                 Backlog::Pushed => deadline <= woke_at && now < woke_at + PUSH_GRACE,
-                _ => (connection.unread_since(deadline, now))
+                _ => connection
+                    .unread_since(deadline, now)
                     .is_some_and(|since| now < since + CATCH_UP),
             };
             // A connection that keeps reconnecting cannot put expiry off for ever.

@@ -39,7 +39,11 @@ impl Engine {
         request: Request,
         tool: Tool,
     ) -> Result<Created, Error> {
-        let unattended = (self.directory().agents.get(agent)).and_then(|rights| rights.unattended);
+        let unattended = self
+            .directory()
+            .agents
+            .get(agent)
+            .and_then(|rights| rights.unattended);
         let request = by_rules_of(tool, unattended, request);
         let context = request.context.as_deref().unwrap_or_default();
         let alias = Alias::Request {
@@ -67,7 +71,10 @@ impl Engine {
 
     fn is_joinable(&self, ask: &Ask) -> bool {
         ask.collected_at.is_none()
-            && (ask.outcome.as_ref()).is_none_or(|outcome| self.now().since(outcome.at) <= JOINABLE)
+            && ask
+                .outcome
+                .as_ref()
+                .is_none_or(|outcome| self.now().since(outcome.at) <= JOINABLE)
     }
 
     async fn count_deferred(&self, agent: &str, like: &Request) -> Result<usize, StoreError> {

@@ -33,7 +33,9 @@ impl Waiters {
     }
 
     pub fn wake_all(&self) {
-        (lock(&self.0).values()).for_each(|sender| sender.send_replace(()));
+        lock(&self.0)
+            .values()
+            .for_each(|sender| sender.send_replace(()));
     }
 }
 

@@ -17,9 +17,10 @@ impl Arguments {
             return Ok(None);
         };
         let name = given.as_str().unwrap_or_default().trim();
-        match AskId::parse(name).is_some() || Code::parse(name).is_some() {
-            true => Ok(Some(name.to_owned())),
-            false => mistake("/id: must be the `id` of an ask, which starts with ask_"),
+        if AskId::parse(name).is_some() || Code::parse(name).is_some() {
+            Ok(Some(name.to_owned()))
+        } else {
+            mistake("/id: must be the `id` of an ask, which starts with ask_")
         }
     }
 
@@ -55,7 +56,8 @@ impl Arguments {
     pub fn into_request(mut self, context: String, source: Option<String>) -> Value {
         let source = self.take(&["source"]).or(source.map(Value::String));
         self.0.insert("context".to_owned(), context.into());
-        (self.0).extend(source.map(|source| ("source".to_owned(), source)));
+        self.0
+            .extend(source.map(|source| ("source".to_owned(), source)));
         Value::Object(self.0)
     }
 
@@ -64,7 +66,9 @@ impl Arguments {
         let is_named = |key: &&String| names.iter().any(|name| is_spelling_of(key, name));
         let keys: Vec<String> = self.0.keys().filter(is_named).cloned().collect();
         let values: Vec<Value> = keys.iter().filter_map(|key| self.0.remove(key)).collect();
-        (values.into_iter()).find(|v| !v.is_null() && !v.as_str().is_some_and(text::is_blank))
+        values
+            .into_iter()
+            .find(|v| !v.is_null() && !v.as_str().is_some_and(text::is_blank))
     }
 }
 

@@ -76,7 +76,9 @@ impl<B: Bridge> Call<'_, B> {
         if !is_awaited(ask) || left.is_zero() {
             return Ok(ask.clone());
         }
-        let waited = (self.abandoned).run_until_cancelled(self.bridge.wait(ask, left));
+        let waited = self
+            .abandoned
+            .run_until_cancelled(self.bridge.wait(ask, left));
         waited.await.unwrap_or_else(|| Ok(ask.clone()))
     }
 
@@ -106,8 +108,11 @@ impl<B: Bridge> Call<'_, B> {
                 (settled, open) = self.current(context).await?;
             }
         }
-        let held_back =
-            (settled.iter().filter(|ask| is_new(ask)).count()).saturating_sub(MOST_OUTCOMES);
+        let held_back = settled
+            .iter()
+            .filter(|ask| is_new(ask))
+            .count()
+            .saturating_sub(MOST_OUTCOMES);
         // New outcomes first, oldest first; then those most lately collected.
         settled.sort_by_key(|ask| ask.collected_at.clone().map(std::cmp::Reverse));
         settled.truncate(MOST_OUTCOMES);
@@ -125,7 +130,9 @@ impl<B: Bridge> Call<'_, B> {
             current.extend(asks.filter(|ask| is_current(ask.collected_at.as_deref(), now)));
             cursor = page.next_cursor;
             if cursor.is_none() {
-                return Ok((current.into_iter()).partition(|ask| ask.status != Status::Pending));
+                return Ok(current
+                    .into_iter()
+                    .partition(|ask| ask.status != Status::Pending));
             }
         }
     }
@@ -143,7 +150,9 @@ fn is_awaited(ask: &AskView) -> bool {
 }
 
 fn is_current(collected_at: Option<&str>, now: Timestamp) -> bool {
-    (collected_at.and_then(Timestamp::parse_rfc3339)).is_none_or(|at| now.since(at) <= SHOWN_AGAIN)
+    collected_at
+        .and_then(Timestamp::parse_rfc3339)
+        .is_none_or(|at| now.since(at) <= SHOWN_AGAIN)
 }
 
 #[cfg(test)]

@@ -132,7 +132,9 @@ impl<B> Handler<B> {
             context,
             began: Instant::now(),
             patience: session.patience(client, meta.get_progress_token().is_some()),
-            takes_tasks: (request.client_capabilities()).is_some_and(|has| has.supports_tasks()),
+            takes_tasks: request
+                .client_capabilities()
+                .is_some_and(|has| has.supports_tasks()),
             abandoned: self.abandoned.child_token(),
         }
     }
@@ -163,9 +165,9 @@ fn task(ask: &AskView) -> Task {
     let updated = ask.resolved_at.as_ref().unwrap_or(&ask.created_at);
     let task = Task::new(&ask.id, TaskStatus::Working, &ask.created_at, updated);
     match ask.status {
-        Status::Pending => {
-            (task.with_poll_interval_ms(POLL_MILLIS)).with_status_message(report::waiting(ask))
-        }
+        Status::Pending => task
+            .with_poll_interval_ms(POLL_MILLIS)
+            .with_status_message(report::waiting(ask)),
         _ => task,
     }
 }

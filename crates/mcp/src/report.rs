@@ -116,7 +116,8 @@ fn message(ask: &AskView, patience: Option<Duration>) -> String {
         Status::Dismissed => format!(
             "{} declined to answer {asked}{}. {NO_CONSENT} Do not ask the same again.",
             ResponderView::cite(ask.dismissed_by.as_slice()),
-            (ask.reason.as_deref())
+            ask.reason
+                .as_deref()
                 .map_or_else(String::new, |why| format!(", saying {}", quoted(why)))
         ),
         Status::Cancelled => format!("The ask {asked} was withdrawn. {NO_CONSENT}"),
@@ -166,7 +167,9 @@ fn whereabouts(ask: &AskView) -> String {
 }
 
 fn delivery_errors(ask: &AskView) -> String {
-    let errors = (ask.deliveries.iter())
+    let errors = ask
+        .deliveries
+        .iter()
         .filter_map(|d| Some(format!("{} {}", d.connection, quoted(d.error.as_ref()?))));
     errors.collect::<Vec<_>>().join("; ")
 }
@@ -174,7 +177,10 @@ fn delivery_errors(ask: &AskView) -> String {
 fn choices(answers: &[AnswerView]) -> String {
     let choice = |answer: &AnswerView| {
         let given: Vec<String> = answer.given().map(quoted).collect();
-        let note = (answer.notes.as_deref()).map(|note| format!(" (note: {})", quoted(note)));
+        let note = answer
+            .notes
+            .as_deref()
+            .map(|note| format!(" (note: {})", quoted(note)));
         let (question, note) = (quoted(&answer.question), note.unwrap_or_default());
         format!("{question} -> {}{note}", given.join(", "))
     };

@@ -63,7 +63,9 @@ impl Session {
     ) -> Option<String> {
         let name = match &self.transport {
             Transport::Stdio { .. } => known.map(|info| info.name),
-            Transport::Http { user_agent } => (meta.client_info().map(|info| info.name))
+            Transport::Http { user_agent } => meta
+                .client_info()
+                .map(|info| info.name)
                 .or_else(|| Some(user_agent.as_ref()?.split(['/', ' ']).next()?.to_owned())),
         };
         name.filter(|name| !is_blank(name))
@@ -78,12 +80,18 @@ impl Session {
                 claude_session,
                 ..
             } => (
-                (claude_session.as_deref()).filter(|_| client == Some("claude-code")),
+                claude_session
+                    .as_deref()
+                    .filter(|_| client == Some("claude-code")),
                 process.as_str(),
             ),
         };
         let given = ["threadId", "sessionId"].map(|key| meta.get(key)?.as_str());
-        let mut ids = (self.preferences.context.as_deref().into_iter())
+        let mut ids = self
+            .preferences
+            .context
+            .as_deref()
+            .into_iter()
             .chain(given.into_iter().flatten())
             .chain(inherited);
         match ids.find(|id| !is_blank(id)).unwrap_or(otherwise) {

@@ -95,7 +95,8 @@ impl Tool {
             .idempotent(matches!(self, Self::GetAnswers | Self::CancelAsk))
             .open_world(false);
         let schema = schema.as_object().cloned().unwrap_or_default();
-        (Listing::new(self.name(), description, schema).with_title(title))
+        Listing::new(self.name(), description, schema)
+            .with_title(title)
             .with_annotations(annotations)
     }
 }

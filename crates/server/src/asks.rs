@@ -43,9 +43,10 @@ pub async fn create(
     let (status, id, is_open, mut view) = {
         let accepting = Box::pin(accept(&server, &caller, parameters, headers, body));
         let Created { ask, is_new } = accepting.await?;
-        let status = match is_new {
-            true => StatusCode::CREATED,
-            false => StatusCode::OK,
+        let status = if is_new {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
         };
         (status, ask.id.clone(), ask.is_open(), encoded(&ask))
     };
@@ -95,7 +96,10 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
         return Ok(None);
     };
     let key = header.to_str().unwrap_or_default().trim();
-    let key = (key.strip_prefix('"').and_then(|key| key.strip_suffix('"'))).unwrap_or(key);
+    let key = key
+        .strip_prefix('"')
+        .and_then(|key| key.strip_suffix('"'))
+        .unwrap_or(key);
     if key.is_empty() || key.len() > LONGEST_KEY {
         let detail = format!("must be 1 to {LONGEST_KEY} ASCII characters");
         return Err(vec![Mistake::new("/Idempotency-Key", detail)]);
@@ -135,9 +139,12 @@ pub async fn list(
         context: parameters.text("context"),
         agent: parameters.text("agent"),
         binding: parameters.text("binding"),
-        oldest_first: (parameters.parsed("order", "newest or oldest", order)).unwrap_or(false),
+        oldest_first: parameters
+            .parsed("order", "newest or oldest", order)
+            .unwrap_or(false),
         after: parameters.parsed("cursor", "the `next_cursor` of a list", AskId::parse),
-        limit: (parameters.parsed("limit", "a whole number above 0", limit))
+        limit: parameters
+            .parsed("limit", "a whole number above 0", limit)
             .map_or(DEFAULT_PAGE, |limit| limit.min(LARGEST_PAGE)),
     };
     parameters.finish_strictly()?;
@@ -157,9 +164,12 @@ pub async fn answer(
     Named(name): Named,
     Body(body): Body,
 ) -> Result<(StatusCode, Json<AskView>), Failure> {
-    let reply = |ask: Ask| match ask.is_open() {
-        true => (StatusCode::ACCEPTED, shown(&ask)),
-        false => (StatusCode::OK, shown(&ask)),
+    let reply = |ask: Ask| {
+        if ask.is_open() {
+            (StatusCode::ACCEPTED, shown(&ask))
+        } else {
+            (StatusCode::OK, shown(&ask))
+        }
     };
     if askbridge_api::is_dismissal(&body) {
         return Ok(reply(server.engine.dismiss(&caller, &name, None).await?));

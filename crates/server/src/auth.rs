@@ -140,12 +140,13 @@ impl Server {
 
     async fn identify(&self, credential: &Credential) -> Result<Bearer, Failure> {
         match credential {
-            Credential::Token(hash) => (self.bearer(hash)).ok_or_else(|| {
+            Credential::Token(hash) => self.bearer(hash).ok_or_else(|| {
                 Failure::unauthorized("this token is not in the bridge's configuration")
             }),
             Credential::SignIn(secret) => {
                 let sign_in = self.engine.sign_in(secret).await.map_err(Error::from)?;
-                (sign_in.and_then(|sign_in| self.signed_in(&sign_in)))
+                sign_in
+                    .and_then(|sign_in| self.signed_in(&sign_in))
                     .map(Bearer::Caller)
                     .ok_or_else(|| Failure::unauthorized("this sign-in has ended; get a new link"))
             }
@@ -159,7 +160,9 @@ impl Credential {
             return inbox::secret(parts, &server.site).map(Self::SignIn);
         };
         let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
-        (scheme.eq_ignore_ascii_case("bearer")).then(|| Self::Token(TokenHash::of(token.trim())))
+        scheme
+            .eq_ignore_ascii_case("bearer")
+            .then(|| Self::Token(TokenHash::of(token.trim())))
     }
 }
 

@@ -30,9 +30,13 @@ pub async fn follow(
 ) -> Result<impl IntoResponse, Failure> {
     // A browser that reconnects repeats its first URL, so the header is the newer of the two.
     let header = headers.get("last-event-id").filter(|id| !id.is_empty());
-    let given = (header.map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned()))
+    let given = header
+        .map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned())
         .or_else(|| parameters.text("cursor"));
-    if (given.as_ref()).is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_graphic())) {
+    if given
+        .as_ref()
+        .is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_graphic()))
+    {
         let detail = "must be the `id` of an event";
         return Err(vec![askbridge_api::Mistake::new("/cursor", detail)].into());
     }

@@ -95,9 +95,10 @@ pub async fn bytes(
     // An upload gets longer, in step with its limit.
     let read =
         tokio::time::timeout(server.limits.slow_client * (1 + (limit >> 21) as u32), read).await;
-    match length.max(declared.unwrap_or(0)) > limit {
-        true => Err(too_large()),
-        false => read.map_err(|_| slow())?.and_then(|()| Ok((bytes, room?))),
+    if length.max(declared.unwrap_or(0)) > limit {
+        Err(too_large())
+    } else {
+        read.map_err(|_| slow())?.and_then(|()| Ok((bytes, room?)))
     }
 }
 
@@ -142,7 +143,7 @@ impl Parameters {
     ) -> Option<T> {
         let parsed = parse(&self.text(name)?);
         if parsed.is_none() {
-            (self.mistakes).push(Mistake::new(
+            self.mistakes.push(Mistake::new(
                 format!("/{name}"),
                 format!("must be {must_be}"),
             ));
@@ -156,7 +157,8 @@ impl Parameters {
             let seconds = text.parse::<f64>().ok().filter(|s| s.is_finite())?;
             Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT.as_secs_f64())).ok()
         };
-        (self.parsed("wait", "a number of seconds from 0 to 300", seconds)).unwrap_or_default()
+        self.parsed("wait", "a number of seconds from 0 to 300", seconds)
+            .unwrap_or_default()
     }
 
     /// For filters, where a misspelt one would quietly select everything.

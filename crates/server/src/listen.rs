@@ -91,10 +91,10 @@ async fn serve(
         Arc::clone(&under_way).begin(parking, Box::pin(router.call(request)))
     });
     let mut builder = http1::Builder::new();
-    (builder
+    builder
         .timer(TokioTimer::new())
-        .header_read_timeout(patience))
-    .max_buf_size(BUFFER_BYTES);
+        .header_read_timeout(patience)
+        .max_buf_size(BUFFER_BYTES);
     let connection = builder.serve_connection(TokioIo::new(stream), service);
     let mut connection = connection.with_upgrades();
     let serving = under_way.until_parked(&mut connection);

@@ -45,7 +45,8 @@ pub async fn serve(
         engine: Arc::clone(&server.engine),
         agent: agent.clone(),
     };
-    Ok((server.mcp)
+    Ok(server
+        .mcp
         .serve(&agent, bridge, preferences, head, &message)
         .await)
 }

@@ -103,7 +103,8 @@ impl Routes {
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             },
         });
-        (self.router).layer(Extension(Document(document.to_string().into())))
+        self.router
+            .layer(Extension(Document(document.to_string().into())))
     }
 }
 

@@ -116,7 +116,8 @@ async fn encode(response: Response) -> io::Result<Vec<u8>> {
     headers.insert(CONNECTION, HeaderValue::from_static("close"));
     let date = httpdate::fmt_http_date(SystemTime::now());
     let status = format!("HTTP/1.1 {}\r\ndate: {date}\r\n", head.status);
-    let lines = (headers.iter())
+    let lines = headers
+        .iter()
         .flat_map(|(name, value)| [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]);
     let parts = [status.as_bytes()].into_iter().chain(lines);
     Ok(parts

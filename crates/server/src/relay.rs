@@ -24,7 +24,9 @@ pub async fn receive(
     Named(connection): Named,
     Body(body): Body,
 ) -> Result<Json<Received>, Failure> {
-    let inlet = (server.engine.inlet(&connection))
+    let inlet = server
+        .engine
+        .inlet(&connection)
         .filter(|_| bearer == Bearer::Gateway(connection))
         .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;
     let reply = askbridge_api::read_relay_reply(&body)?;
@@ -41,6 +43,9 @@ pub async fn receive(
         stamp: reply.sent_at,
         received_at: server.engine.now(),
     };
-    (inlet.message(message).await).map_err(|error| Failure::unavailable(error.to_string()))?;
+    inlet
+        .message(message)
+        .await
+        .map_err(|error| Failure::unavailable(error.to_string()))?;
     Ok(Json(Received { received: true }))
 }

@@ -18,7 +18,8 @@ impl Site {
     /// Refuses a request that a browser sent under another site's name, or from its page.
     pub fn admit(&self, headers: &HeaderMap) -> Result<(), Failure> {
         let text = |name: HeaderName| headers.get(name).map(|h| h.to_str().unwrap_or_default());
-        let addressed = (text(HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok()))
+        let addressed = text(HOST)
+            .and_then(|host| Url::parse(&format!("http://{host}")).ok())
             .filter(|url| self.is_own_host(url))
             .ok_or_else(|| {
                 Failure::forbidden(
@@ -29,11 +30,12 @@ impl Site {
             let mut own = self.public.iter().chain([&addressed]);
             own.any(|url| url.origin() == origin.origin())
         };
-        match text(ORIGIN).is_none_or(|origin| Url::parse(origin).is_ok_and(is_own)) {
-            true => Ok(()),
-            false => Err(Failure::forbidden(
+        if text(ORIGIN).is_none_or(|origin| Url::parse(origin).is_ok_and(is_own)) {
+            Ok(())
+        } else {
+            Err(Failure::forbidden(
                 "this `Origin` is not the bridge's own address or its `public_url`",
-            )),
+            ))
         }
     }
 

@@ -162,7 +162,9 @@ impl Api {
         let session = self.client.open_session(&self.token).http_session_api;
         let kind = "application/octet-stream".to_owned();
         let sent = session.http_post_uri_binary::<Value>(url, kind, content, None);
-        (sent.await.map(drop)).map_err(|error| classify::sdk_error(classify::UPLOAD, &error))
+        sent.await
+            .map(drop)
+            .map_err(|error| classify::sdk_error(classify::UPLOAD, &error))
     }
 
     /// A socket address that works once. It holds a ticket, so it is a secret.
@@ -259,7 +261,9 @@ impl Api {
     }
 
     fn direct_chats(&self) -> MutexGuard<'_, HashMap<String, String>> {
-        (self.direct_chats.lock()).unwrap_or_else(PoisonError::into_inner)
+        self.direct_chats
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

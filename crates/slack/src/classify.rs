@@ -125,7 +125,9 @@ pub fn sdk_error(method: &str, error: &SlackClientError) -> Failure {
         SlackClientError::RateLimitError(error) => rate_limited(method, error.retry_after),
         SlackClientError::HttpError(error) => by_status(method, error.status_code.as_u16()),
         SlackClientError::HttpProtocolError(error)
-            if (error.cause.as_ref())
+            if error
+                .cause
+                .as_ref()
                 .and_then(|cause| cause.downcast_ref::<hyper_util::client::legacy::Error>())
                 .is_some_and(|cause| cause.is_connect()) =>
         {

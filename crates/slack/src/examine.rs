@@ -92,9 +92,10 @@ async fn chat(api: &Api, place: &Place, subject: &Subject) -> Result<Vec<Finding
     ];
     match api.read(history::method(thread), &query).await {
         Err(failure) if failure.is("missing_scope") => {
-            let scope = match chat.starts_with('D') {
-                true => "im:history",
-                false => "channels:history (groups:history for a private channel)",
+            let scope = if chat.starts_with('D') {
+                "im:history"
+            } else {
+                "channels:history (groups:history for a private channel)"
             };
             Ok(vec![subject.broken(format!(
                 "typed replies are not read: add {scope} {MEND}"

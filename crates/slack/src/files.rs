@@ -43,7 +43,10 @@ pub async fn post(
 
     // The file is shared whatever becomes of the search, and its own id will do for a record.
     let found = api::within(SEARCH_LIMIT, message_with(api, &to, &id, began)).await;
-    Ok((found.ok().flatten()).unwrap_or_else(|| api::posted(&id, &to.chat, &to)))
+    Ok(found
+        .ok()
+        .flatten()
+        .unwrap_or_else(|| api::posted(&id, &to.chat, &to)))
 }
 
 /// Returns the file's id. Nobody sees the file yet.
@@ -54,7 +57,9 @@ async fn upload(api: &Api, name: &str, content: &[u8]) -> Result<String, Failure
     let ticket = ticket.map_err(|failure| failure.needing("files:write"))?;
     let url = ticket["upload_url"].as_str();
     let url = url.and_then(|url| upload_url(url, api.api_url.as_ref()));
-    let (url, id) = (url.zip(ticket["file_id"].as_str())).ok_or_else(classify::unreadable)?;
+    let (url, id) = url
+        .zip(ticket["file_id"].as_str())
+        .ok_or_else(classify::unreadable)?;
     api.send_bytes(url, content).await?;
     Ok(id.to_owned())
 }

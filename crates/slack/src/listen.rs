@@ -142,7 +142,8 @@ impl Lanes<'_> {
     fn start(&mut self, input: Input, ack: Ack) {
         let chat = input.chat().to_owned();
         let handing_over = hand_over(self.api, self.inlet, input, ack);
-        (self.running).push(handing_over.map(|done| done.map(|()| chat)).boxed());
+        self.running
+            .push(handing_over.map(|done| done.map(|()| chat)).boxed());
     }
 }
 

@@ -196,7 +196,11 @@ fn blocks(message: &Outgoing) -> Value {
 fn rich_text(text: &Text) -> Vec<Value> {
     let is_pre = |span: &Span| span.style == Style::Pre;
     let mut parts = Vec::new();
-    for (index, run) in (text.spans.chunk_by(|a, b| is_pre(a) == is_pre(b))).enumerate() {
+    for (index, run) in text
+        .spans
+        .chunk_by(|a, b| is_pre(a) == is_pre(b))
+        .enumerate()
+    {
         let mut run = run.to_vec();
         let kind = if is_pre(&run[0]) {
             "rich_text_preformatted"
@@ -275,14 +279,17 @@ fn button(button: &Button) -> Value {
 
 /// `<` and `>` mean nothing in plain text, but Slack still decodes its three entities there.
 fn plain_text(text: &str) -> Value {
-    let text = (text.replace("&amp;", "&amp;amp;"))
+    let text = text
+        .replace("&amp;", "&amp;amp;")
         .replace("&lt;", "&amp;lt;")
         .replace("&gt;", "&amp;gt;");
     json!({"type": "plain_text", "text": text, "emoji": false})
 }
 
 fn escape(text: &str) -> String {
-    (text.replace('&', "&amp;").replace('<', "&lt;")).replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn measure(text: &str) -> usize {

@@ -121,7 +121,9 @@ impl Socket {
             }
             _ => return Ok(()),
         };
-        (self.signals.send(signal)).map_err(|_| lost("the bridge stopped listening"))
+        self.signals
+            .send(signal)
+            .map_err(|_| lost("the bridge stopped listening"))
     }
 }
 
@@ -165,7 +167,9 @@ pub fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     };
-    let is_under = (socket.domain().zip(api_url.domain()))
+    let is_under = socket
+        .domain()
+        .zip(api_url.domain())
         .is_some_and(|(socket, api)| socket.ends_with(&format!(".{api}")));
     let same_host = socket.host() == api_url.host() || is_loopback(socket) && is_loopback(api_url);
     (is_encrypted || api_url.scheme() == "http") && (same_host || is_under)

@@ -77,7 +77,10 @@ fn emoji(elements: &[&Value]) -> Vec<(String, String)> {
         let named = |element: &&Value| element["name"] == name.trim_matches(':');
         elements.is_empty() || elements.iter().any(named)
     };
-    let keycaps = (KEYCAPS.iter().enumerate()).filter(|(_, name)| is_emoji(name));
+    let keycaps = KEYCAPS
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| is_emoji(name));
     let keycaps = keycaps.map(|(number, name)| (name.to_string(), number.to_string()));
     keycaps.chain(pairs).collect()
 }
@@ -110,7 +113,9 @@ fn link(url: &str, label: &str) -> String {
         let rest = url.strip_prefix(scheme);
         rest.is_some_and(|rest| rest.trim_end_matches('/') == label.trim_end_matches('/'))
     };
-    let abridges = (label.split_once('…')).is_some_and(|(start, _)| url.contains(start));
+    let abridges = label
+        .split_once('…')
+        .is_some_and(|(start, _)| url.contains(start));
     if label.is_empty() || abridges || completes("https://") {
         url.to_owned()
     } else if url.starts_with("tel:") || ["", "http://", "mailto:"].into_iter().any(completes) {
@@ -121,7 +126,9 @@ fn link(url: &str, label: &str) -> String {
 }
 
 fn unescape(text: &str) -> String {
-    (text.replace("&lt;", "<").replace("&gt;", ">")).replace("&amp;", "&")
+    text.replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&amp;", "&")
 }
 
 #[cfg(test)]

@@ -85,7 +85,9 @@ impl Client {
         let wrong = |reason| ChannelError::new(ErrorKind::Unauthorised, reason);
         Ok(Self {
             base: base.ok_or_else(|| wrong("api_url must start with http:// or https://"))?,
-            http: (builder.build()).map_err(|_| wrong("TLS could not be set up for Telegram"))?,
+            http: builder
+                .build()
+                .map_err(|_| wrong("TLS could not be set up for Telegram"))?,
             token: settings.token,
             timeout: Duration::from_secs(15),
         })
@@ -109,7 +111,9 @@ impl Client {
         let response = post.timeout(limit).send().await;
         let response = response.map_err(|error| classify::transport(&error))?;
         let status = response.status().as_u16();
-        let retry_after = (response.headers().get(RETRY_AFTER))
+        let retry_after = response
+            .headers()
+            .get(RETRY_AFTER)
             .and_then(|header| header.to_str().ok()?.parse().ok());
         let bytes = response.bytes().await;
         let bytes = bytes.map_err(|error| classify::transport(&error))?;

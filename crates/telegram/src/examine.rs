@@ -39,9 +39,10 @@ pub async fn examine(client: &Client, expected: &Expected) -> Vec<Finding> {
             ))]),
             checked => checked,
         };
-        let well = match is_direct(place) {
-            true => "the bot knows this person, who must have pressed Start",
-            false => "the bot can post",
+        let well = if is_direct(place) {
+            "the bot knows this person, who must have pressed Start"
+        } else {
+            "the bot can post"
         };
         findings.extend(subject.verdict(checked, well));
     }

@@ -72,7 +72,9 @@ impl Sender {
         let body = json!({"type": kind, "timestamp": at.to_string(), "data": data}).to_string();
         let now = Timestamp::from(SystemTime::now());
         let signature = self.endpoint.secret.sign(id, now, &body);
-        let request = (self.client.post(self.endpoint.url.clone()))
+        let request = self
+            .client
+            .post(self.endpoint.url.clone())
             .header(CONTENT_TYPE, "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", now.seconds())
@@ -105,9 +107,10 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 fn unanswered(error: reqwest::Error) -> Failure {
-    match error.is_connect() {
-        true => Failure::NoConnection,
-        false => Failure::NoResponse,
+    if error.is_connect() {
+        Failure::NoConnection
+    } else {
+        Failure::NoResponse
     }
 }
 

@@ -89,8 +89,12 @@ impl Original {
             outcome.receipt = receipt;
         }
         let aliases = [Alias::Code(ask.code.clone()), card];
-        (batch.aliases).extend(aliases.map(|alias| (alias, id.clone())));
-        (batch.history).extend(self.history.iter().map(|entry| (id.clone(), entry.clone())));
+        batch
+            .aliases
+            .extend(aliases.map(|alias| (alias, id.clone())));
+        batch
+            .history
+            .extend(self.history.iter().map(|entry| (id.clone(), entry.clone())));
         batch.events.extend(self.events.iter().map(|event| Event {
             ask: id.clone(),
             ..event.clone()

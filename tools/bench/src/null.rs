@@ -30,7 +30,8 @@ pub async fn serve(port: u16, telegram: String) -> Result<()> {
         asks: AtomicU64::default(),
         waiting: Mutex::default(),
     });
-    let router = (Router::new().route("/readyz", get(async || ())))
+    let router = Router::new()
+        .route("/readyz", get(async || ()))
         .route("/v1/asks", post(ask))
         .with_state(Arc::clone(&bridge));
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;

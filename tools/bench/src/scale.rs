@@ -48,7 +48,10 @@ pub async fn run(setting: &Setting) -> Result<()> {
                 claim(agents, &telegram, target(2 * sample + 1)).await?,
                 list(agents).await?,
             ];
-            (times.iter_mut().zip(taken)).for_each(|(all, one)| all.push(millis(one)));
+            times
+                .iter_mut()
+                .zip(taken)
+                .for_each(|(all, one)| all.push(millis(one)));
         }
         for (operation, times) in ["ask", "answer", "claim", "list"].iter().zip(times) {
             report(name, operation, median(times));
@@ -63,9 +66,10 @@ pub async fn run(setting: &Setting) -> Result<()> {
 }
 
 fn bytes_in(path: &Path) -> Result<u64> {
-    match path.is_dir() {
-        true => (path.read_dir()?.map(|entry| bytes_in(&entry?.path()))).sum(),
-        false => Ok(path.metadata()?.len()),
+    if path.is_dir() {
+        path.read_dir()?.map(|entry| bytes_in(&entry?.path())).sum()
+    } else {
+        Ok(path.metadata()?.len())
     }
 }
 

@@ -132,7 +132,8 @@ impl Telegram {
         let mut chats = self.chats();
         let id = chats.next_message();
         let message = message(id, &request["chat_id"], BOT, &request["text"]);
-        let number = (request["text"].as_str())
+        let number = request["text"]
+            .as_str()
             .and_then(|text| text.split_once("build ")?.1.split(' ').next()?.parse().ok());
         if let Some(expected) = number.and_then(|number| chats.expected.remove(&number)) {
             let (close, closed) = oneshot::channel();
@@ -157,7 +158,10 @@ impl Telegram {
     }
 
     fn chats(&self) -> MutexGuard<'_, Chats> {
-        (self.shared.chats.lock()).unwrap_or_else(PoisonError::into_inner)
+        self.shared
+            .chats
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

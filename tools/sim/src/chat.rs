@@ -76,12 +76,13 @@ impl ChatAdapter {
         let result = effect();
         world.note(format!("{}: {name}", self.chat.name));
         self.life.pause(150).await;
-        match world.strikes() {
-            true => fail(ChannelError::new(
+        if world.strikes() {
+            fail(ChannelError::new(
                 ErrorKind::Uncertain,
                 "it happened, and the response was lost",
-            )),
-            false => Ok(result),
+            ))
+        } else {
+            Ok(result)
         }
     }
 
@@ -183,7 +184,9 @@ impl Adapter for ChatAdapter {
         }
         self.call("a search", || {
             let shown = lock(&self.chat.shown);
-            (shown.iter().find(|(_, shown)| shown.key == message.key))
+            shown
+                .iter()
+                .find(|(_, shown)| shown.key == message.key)
                 .map(|(posted, _)| posted.clone())
         })
         .await
@@ -197,7 +200,9 @@ impl Adapter for ChatAdapter {
         self.call("a read of history", || {
             let mut messages = lock(&self.chat.written).clone();
             messages.retain(|message| message.stamp.at >= since);
-            (messages.iter_mut()).for_each(|message| message.received_at = world.now());
+            messages
+                .iter_mut()
+                .for_each(|message| message.received_at = world.now());
             messages
         })
         .await

@@ -38,9 +38,10 @@ impl FaultyStore {
         }
         let result = call.await;
         self.life.pause(3).await;
-        match world.strikes() && world.below(3) == 0 {
-            true => fail("happened, and then timed out").await,
-            false => result,
+        if world.strikes() && world.below(3) == 0 {
+            fail("happened, and then timed out").await
+        } else {
+            result
         }
     }
 
@@ -57,7 +58,7 @@ impl FaultyStore {
                         .map(|stored| stored.version);
                 }
             }
-            Some(Planted::LeaveCardsOpen) if resolves => (batch.jobs).retain(
+            Some(Planted::LeaveCardsOpen) if resolves => batch.jobs.retain(
                 |job| !matches!(job, JobChange::Put(job) if matches!(job.task, Task::Sync { .. })),
             ),
             Some(Planted::ForgetInputs) => batch

@@ -56,7 +56,10 @@ impl Default for MemoryStore {
 impl MemoryStore {
     /// What a new process finds.
     pub(crate) fn lapse_leases(&self) {
-        (lock(&self.state).leases.values_mut()).for_each(|lease| lease.until = Timestamp::EPOCH);
+        lock(&self.state)
+            .leases
+            .values_mut()
+            .for_each(|lease| lease.until = Timestamp::EPOCH);
     }
 }
 
@@ -85,9 +88,12 @@ impl State {
             .records
             .iter()
             .map(|(record, version)| (record.key(), *version));
-        let removed =
-            (batch.removed.iter()).map(|(id, version)| (Key::Ask(id.clone()), Some(*version)));
-        if (written.chain(removed))
+        let removed = batch
+            .removed
+            .iter()
+            .map(|(id, version)| (Key::Ask(id.clone()), Some(*version)));
+        if written
+            .chain(removed)
             .any(|(key, version)| self.records.get(&key).map(|s| s.version) != version)
         {
             return Err(StoreError::Conflict);
@@ -111,7 +117,7 @@ impl State {
 
     fn apply(&mut self, batch: Batch) {
         for (id, _) in &batch.removed {
-            (self.records).retain(
+            self.records.retain(
                 |key, _| !matches!(key, Key::Ask(ask) | Key::Content { ask, .. } if ask == id),
             );
             self.aliases.retain(|_, ask| ask != id);
@@ -177,7 +183,9 @@ impl Store for MemoryStore {
                 && query.bindings.iter().all(|all| all.contains(&ask.binding))
                 && (query.context.is_none() || query.context == ask.request.context)
                 && query.status.is_none_or(|status| status == ask.status())
-                && (query.after.iter())
+                && query
+                    .after
+                    .iter()
                     .all(|id| *id != ask.id && (*id < ask.id) == query.oldest_first)
         };
         let mut asks: Vec<_> = state.asks().filter(is_wanted).collect();
@@ -211,7 +219,10 @@ impl Store for MemoryStore {
         asks.sort_by_key(|(_, ask)| (ask.outcome.as_ref().map(|outcome| outcome.at), &ask.id));
         let (open, settled): (Vec<_>, Vec<_>) =
             asks.into_iter().partition(|(_, ask)| ask.is_open());
-        let found = (open.into_iter().take(limit)).chain(settled.into_iter().rev().take(limit));
+        let found = open
+            .into_iter()
+            .take(limit)
+            .chain(settled.into_iter().rev().take(limit));
         Ok(found.map(owned).collect())
     }
 
@@ -227,7 +238,9 @@ impl Store for MemoryStore {
         limit: usize,
     ) -> Result<Vec<(Cursor, Event)>, StoreError> {
         let state = lock(&self.state);
-        let later = (state.events.iter())
+        let later = state
+            .events
+            .iter()
             .filter(|(cursor, _)| after.is_none_or(|after| after.0 < **cursor));
         Ok(later
             .take(limit)

@@ -49,7 +49,8 @@ impl Browser {
     /// With another site's cookie too, since cookies go to every port of a host.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = Self::http().request(method, format!("{}{path}", self.url));
-        (request.header("cookie", format!("theme=dark; {}", self.cookie)))
+        request
+            .header("cookie", format!("theme=dark; {}", self.cookie))
             .header("x-askbridge-key", &self.key)
     }
 

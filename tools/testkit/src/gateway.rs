@@ -137,12 +137,16 @@ fn verify(headers: &HeaderMap, body: &str) -> Result<Relayed, &'static str> {
     let header = |name: &'static str| headers.get(name).and_then(|v| v.to_str().ok()).ok_or(name);
     let (id, at) = (header("webhook-id")?, header("webhook-timestamp")?);
     let now = Timestamp::from(SystemTime::now()).seconds();
-    if !(at.parse::<i64>()).is_ok_and(|at| (now - at).abs() <= TOLERANCE_SECONDS) {
+    if !at
+        .parse::<i64>()
+        .is_ok_and(|at| (now - at).abs() <= TOLERANCE_SECONDS)
+    {
         return Err("the time stamp is not now");
     }
     let mut mac = Hmac::<Sha256>::new_from_slice(KEY).expect("any key will do");
     mac.update([id, at, body].join(".").as_bytes());
-    let is_signed = (header("webhook-signature")?.split(' '))
+    let is_signed = header("webhook-signature")?
+        .split(' ')
         .filter_map(|signature| STANDARD.decode(signature.strip_prefix("v1,")?).ok())
         .any(|signature| mac.clone().verify_slice(&signature).is_ok());
     if !is_signed {

@@ -137,7 +137,9 @@ pub fn controls(labels: &[String], multi_select: bool, actions: usize) -> Contro
         options: options.collect(),
         multi_select,
         menu: payload(Action::Menu { noted: true }),
-        actions: (others.into_iter().take(actions))
+        actions: others
+            .into_iter()
+            .take(actions)
             .map(|(label, action)| button(label.to_owned(), action))
             .collect(),
     }

@@ -101,12 +101,11 @@ impl Team {
             CY_TOKEN,
         ]
         .map(String::from);
-        (self
-            .platforms
+        self.platforms
             .iter()
             .flat_map(|p| p.stand_in.secrets())
-            .chain(own))
-        .collect()
+            .chain(own)
+            .collect()
     }
 
     fn person(&self, name: &str, token: &str, user: fn(&Platform) -> &User) -> String {

@@ -204,7 +204,9 @@ impl World {
     /// Both sides of the conversation, for the outside judges.
     pub fn recording(&self) -> Value {
         let state = self.state();
-        let requests = (state.requests.iter())
+        let requests = state
+            .requests
+            .iter()
             .map(|request| json!({"method": request.method, "body": request.body}));
         json!({"requests": requests.collect::<Vec<_>>(), "emitted": state.emitted})
     }

@@ -86,9 +86,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         isolated.arg(modules.join("node_modules/openclaw/openclaw.mjs"));
     }
     isolated.args(options.quick.then_some("--quick"));
-    let parts = match options.parts.is_empty() {
-        true => Part::value_variants(),
-        false => &options.parts,
+    let parts = if options.parts.is_empty() {
+        Part::value_variants()
+    } else {
+        &options.parts
     };
     if parts.iter().any(|part| matches!(part, Part::Postgres)) {
         Postgres::install()?;
@@ -149,7 +150,9 @@ impl Isolated {
         let seconds = if self.quick { 1 } else { 10 };
         let load = format!("-b simple-update -M prepared -c 32 -n -T {seconds}");
         let printed = postgres.run("pgbench", &load)?;
-        let rate = (printed.split_once("tps = ")).and_then(|(_, rest)| rest.split(' ').next());
+        let rate = printed
+            .split_once("tps = ")
+            .and_then(|(_, rest)| rest.split(' ').next());
         let rate = rate.context("pgbench gave no rate")?;
         Ok(writeln!(self.figures()?, "postgres.pgbench {rate}")?)
     }

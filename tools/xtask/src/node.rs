@@ -73,5 +73,7 @@ fn runtime(workspace: &Workspace) -> Result<Option<PathBuf>> {
     if printed.is_ok_and(|major| major.trim().parse().is_ok_and(|m: u32| m >= LEAST_VERSION)) {
         return Ok(None);
     }
-    (workspace.conda("nodejs", &LEAST_VERSION.to_string())).map(Some)
+    workspace
+        .conda("nodejs", &LEAST_VERSION.to_string())
+        .map(Some)
 }

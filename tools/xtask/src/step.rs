@@ -13,7 +13,10 @@ pub fn run(what: &str, command: &mut Command) -> Result<()> {
 
 /// As [`run`], but returns the standard output, and shows it only in a failure.
 pub fn read(what: &str, command: &mut Command) -> Result<String> {
-    let output = (command.stdin(Stdio::null()).stderr(Stdio::inherit())).output();
+    let output = command
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output();
     let output = output.with_context(|| not_started(what, command))?;
     let printed = String::from_utf8_lossy(&output.stdout).into_owned();
     succeeded(what, command, output.status, &printed)?;

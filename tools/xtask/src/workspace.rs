@@ -26,9 +26,10 @@ pub enum Profile {
 
 impl Profile {
     pub fn release_if(is_release: bool) -> Self {
-        match is_release {
-            true => Self::Release,
-            false => Self::Debug,
+        if is_release {
+            Self::Release
+        } else {
+            Self::Debug
         }
     }
 }
@@ -151,7 +152,8 @@ pub fn executable(mut build: Command) -> Result<PathBuf> {
         "build",
         build.arg("--message-format=json-render-diagnostics"),
     )?;
-    (messages.lines())
+    messages
+        .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
         .find_map(|message| message["executable"].as_str().map(PathBuf::from))
         .context("cargo named no executable")

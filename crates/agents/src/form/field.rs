@@ -113,7 +113,8 @@ impl Field {
             Some(Value::Array(values)) => values.contains(value),
             default => default.as_ref() == Some(value),
         };
-        let options: Vec<Value> = (choices.iter())
+        let options: Vec<Value> = choices
+            .iter()
             .map(|(label, value)| json!({"label": label, "recommended": is_default(value)}))
             .chain(self.empty_label().map(|label| json!({"label": label})))
             .collect();
@@ -131,7 +132,9 @@ impl Field {
         if answer.notes.is_some() {
             return Err("cannot carry a note; answer without one, or dismiss".to_owned());
         }
-        let is_emptied = (self.empty_label()).is_some_and(|label| answer.selected.contains(&label));
+        let is_emptied = self
+            .empty_label()
+            .is_some_and(|label| answer.selected.contains(&label));
         let chosen = |choices: &Choices| -> Vec<Value> {
             let chosen = choices.iter().filter(|c| answer.selected.contains(&c.0));
             chosen.map(|(_, value)| value.clone()).collect()
@@ -140,7 +143,10 @@ impl Field {
             Kind::Typed(typed) => match answer.text.as_deref().unwrap_or_default().trim() {
                 SKIP if self.usable_default(typed).is_some() => Ok(self.default.clone()),
                 SKIP if !self.is_required => Ok(None),
-                text => (typed.parse(text).map(Some)).ok_or(format!("must be {}", typed.rule())),
+                text => typed
+                    .parse(text)
+                    .map(Some)
+                    .ok_or(format!("must be {}", typed.rule())),
             },
             Kind::One(choices) => match chosen(choices).pop() {
                 None if !is_emptied => Err("must be one of the options".to_owned()),
@@ -188,7 +194,10 @@ impl Field {
 /// A rule that is not understood cannot be checked, so its form is left to the client.
 pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unfit> {
     let is_known = |key: &&str| HARMLESS.contains(key) || understood.contains(key);
-    match (schema.keys()).find(|key| !is_known(key) && !key.starts_with("x-")) {
+    match schema
+        .keys()
+        .find(|key| !is_known(key) && !key.starts_with("x-"))
+    {
         Some(key) => Err(Unfit::because(format!("`{key}` cannot be checked"))),
         None => Ok(()),
     }
@@ -205,7 +214,10 @@ pub fn keyword<T: DeserializeOwned>(schema: &Object, key: &str) -> Result<Option
 }
 
 fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
-    let Some(key) = (schema.keys()).find(|key| ["enum", "oneOf", "anyOf"].contains(key)) else {
+    let Some(key) = schema
+        .keys()
+        .find(|key| ["enum", "oneOf", "anyOf"].contains(key))
+    else {
         return Ok(None);
     };
     check_keywords(schema, &[key, "enumNames"])?;
@@ -226,9 +238,10 @@ fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
         let written = written.map_or_else(|| value.to_string(), str::to_owned);
         (title.unwrap_or(written), value)
     };
-    match titled.is_empty() {
-        true => Err(Unfit::because(format!("`{key}` is empty"))),
-        false => Ok(Some(titled.into_iter().map(choice).collect())),
+    if titled.is_empty() {
+        Err(Unfit::because(format!("`{key}` is empty")))
+    } else {
+        Ok(Some(titled.into_iter().map(choice).collect()))
     }
 }
 

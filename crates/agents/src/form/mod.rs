@@ -57,7 +57,10 @@ impl Form {
         if properties.keys().count() > MOST_FIELDS {
             return Err(Unfit::because(format!("it has over {MOST_FIELDS} fields")));
         }
-        if !(required.iter()).all(|name| properties.keys().any(|key| key == name)) {
+        if !required
+            .iter()
+            .all(|name| properties.keys().any(|key| key == name))
+        {
             return Err(Unfit::because("it requires a field that it does not have"));
         }
         let open = properties.keys().map(|name| {
@@ -124,7 +127,8 @@ impl Form {
             match answers.next().map(|answer| open.field.value(answer)) {
                 None => return true,
                 Some(Ok(value)) => {
-                    (self.content).extend(value.map(|value| (open.field.name.clone(), value)));
+                    self.content
+                        .extend(value.map(|value| (open.field.name.clone(), value)));
                     return false;
                 }
                 Some(Err(flaw)) => (open.flaw, open.attempts) = (Some(flaw), open.attempts + 1),

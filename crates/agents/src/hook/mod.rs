@@ -129,19 +129,19 @@ impl ToolPrompt {
             Decision::Deny(message) => ("deny", None, Some(message)),
         };
         let fields = Object::default().with("updatedInput", input);
-        Some(match self.is_shown {
-            true => {
-                let decision = fields.with("behavior", behavior).with("message", message);
-                output(
-                    "PermissionRequest",
-                    &Object::default().with("decision", decision),
-                )
-            }
-            false => output(
+        Some(if self.is_shown {
+            let decision = fields.with("behavior", behavior).with("message", message);
+            output(
+                "PermissionRequest",
+                &Object::default().with("decision", decision),
+            )
+        } else {
+            output(
                 "PreToolUse",
-                &(fields.with("permissionDecision", behavior))
+                &fields
+                    .with("permissionDecision", behavior)
                     .with("permissionDecisionReason", message),
-            ),
+            )
         })
     }
 }

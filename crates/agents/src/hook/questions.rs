@@ -11,9 +11,10 @@ pub fn request(input: &Value) -> Result<Value, Unfit> {
     Unfit::check(&request)?;
     let mut texts = texts(input).ok_or(Unfit::because("a question has no `question`"))?;
     texts.sort_unstable();
-    match texts.windows(2).any(|pair| pair[0] == pair[1]) {
-        true => Err(Unfit::because("two questions have the same text")),
-        false => Ok(request),
+    if texts.windows(2).any(|pair| pair[0] == pair[1]) {
+        Err(Unfit::because("two questions have the same text"))
+    } else {
+        Ok(request)
     }
 }
 

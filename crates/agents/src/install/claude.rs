@@ -59,9 +59,10 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     let invocation = invocation.map_err(|error| Malformed(error.to_string()))?;
     let mut missing = wanted(setup);
     let mut new_command = invocation.clone();
-    let hooks = match setup.uninstall {
-        true => root.object_value("hooks"),
-        false => Some(json::object(root, "hooks")?),
+    let hooks = if setup.uninstall {
+        root.object_value("hooks")
+    } else {
+        Some(json::object(root, "hooks")?)
     };
     let Some(hooks) = hooks else {
         return Ok(());
@@ -108,12 +109,20 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
 /// Each handler of an event, after its group.
 fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
     let objects = |parent: &CstObject, key: &str| -> Vec<CstObject> {
-        (items(parent, key).iter().filter_map(|n| n.as_object())).collect()
+        items(parent, key)
+            .iter()
+            .filter_map(|n| n.as_object())
+            .collect()
     };
     let of_group = |group: CstObject| {
-        (objects(&group, "hooks").into_iter()).map(move |handler| (group.clone(), handler))
+        objects(&group, "hooks")
+            .into_iter()
+            .map(move |handler| (group.clone(), handler))
     };
-    (objects(hooks, event).into_iter().flat_map(of_group)).collect()
+    objects(hooks, event)
+        .into_iter()
+        .flat_map(of_group)
+        .collect()
 }
 
 /// If the command runs our hook, the same with today's invocation. The user's own words stay.

@@ -13,9 +13,10 @@ pub fn edit(text: &str, setup: &Setup) -> Result<String, Malformed> {
         Malformed(format!("line {line}: {}", error.message()))
     })?;
     let before = document.to_string();
-    match setup.uninstall {
-        true => remove(&mut document),
-        false => add(&mut document, setup)?,
+    if setup.uninstall {
+        remove(&mut document)
+    } else {
+        add(&mut document, setup)?
     }
     Ok(match document.to_string() {
         after if after == before => text.to_owned(),

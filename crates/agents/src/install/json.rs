@@ -77,13 +77,17 @@ fn fill(entry: &CstObject, defaults: &Value) -> Result<(), Malformed> {
 /// The object under `key`, which is made if need be.
 pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, Malformed> {
     check_single(parent, key)?;
-    (parent.object_value_or_create(key)).ok_or_else(|| Malformed::wrong_type(key, "an object"))
+    parent
+        .object_value_or_create(key)
+        .ok_or_else(|| Malformed::wrong_type(key, "an object"))
 }
 
 /// The list under `key`, which is made if need be.
 pub fn list(parent: &CstObject, key: &str) -> Result<CstArray, Malformed> {
     check_single(parent, key)?;
-    (parent.array_value_or_create(key)).ok_or_else(|| Malformed::wrong_type(key, "a list"))
+    parent
+        .array_value_or_create(key)
+        .ok_or_else(|| Malformed::wrong_type(key, "a list"))
 }
 
 /// The client would read the last of them, and we would edit the first.
@@ -100,12 +104,18 @@ pub fn keys(parent: &CstObject) -> Vec<String> {
 }
 
 pub fn value(parent: &CstObject, key: &str) -> Value {
-    (parent.get(key).and_then(|found| found.to_serde_value())).unwrap_or_default()
+    parent
+        .get(key)
+        .and_then(|found| found.to_serde_value())
+        .unwrap_or_default()
 }
 
 /// The items of the list under `key`, if there is one.
 pub fn items(parent: &CstObject, key: &str) -> Vec<CstNode> {
-    (parent.array_value(key).map(|list| list.elements())).unwrap_or_default()
+    parent
+        .array_value(key)
+        .map(|list| list.elements())
+        .unwrap_or_default()
 }
 
 pub fn set(parent: &CstObject, key: &str, new: &Value) {

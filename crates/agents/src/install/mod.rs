@@ -54,7 +54,9 @@ impl Client {
     /// The user's own settings. `folder` reads a variable that moves them.
     pub fn targets(self, home: &Path, folder: impl Fn(&str) -> Option<PathBuf>) -> Vec<Target> {
         let file = |variable, usual: &str, name: &str| {
-            (folder(variable).unwrap_or_else(|| home.join(usual))).join(name)
+            folder(variable)
+                .unwrap_or_else(|| home.join(usual))
+                .join(name)
         };
         let target = |path, edit| Target { path, edit };
         match self {
@@ -91,9 +93,10 @@ impl Client {
                 reach.push("MCP servers' forms, which go to chat in place of the terminal");
                 reach.extend(permissions.then_some("permission requests, likewise shown in both"));
                 vec![
-                    match permissions {
-                        true => "permission requests that hold a secret or outgrow one message",
-                        false => "permission requests, unless you add --permissions",
+                    if permissions {
+                        "permission requests that hold a secret or outgrow one message"
+                    } else {
+                        "permission requests, unless you add --permissions"
                     },
                     "plan approvals, and MCP servers' sign-in pages",
                 ]

@@ -130,15 +130,19 @@ impl Router {
 
     fn cancel_request(&mut self, id: Option<Value>) -> bool {
         let before = self.effects.len();
-        let cancelled = (self.requests).extract_if(|_, request| request.get("id") == id);
-        (self.effects).extend(cancelled.map(|(ticket, _)| Effect::Withdraw(ticket)));
+        let cancelled = self
+            .requests
+            .extract_if(|_, request| request.get("id") == id);
+        self.effects
+            .extend(cancelled.map(|(ticket, _)| Effect::Withdraw(ticket)));
         self.effects.len() > before
     }
 
     fn learn_name(&mut self, response: &Object) {
         if self.server_name.is_none() {
             let info = response.object("result").and_then(|result| {
-                (result.object("serverInfo"))
+                result
+                    .object("serverInfo")
                     .or_else(|| result.object("_meta")?.object(SERVER_INFO))
             });
             self.server_name = info.and_then(|info| info.text("name"));
@@ -159,7 +163,11 @@ fn with_forms(holder: &Object, key: &str) -> Option<Object> {
         Some(modes) if modes.is_empty() || modes.object("form").is_some() => return None,
         modes => modes.unwrap_or_default().with("form", json!({})),
     };
-    Some((holder.clone()).with(key, capabilities.with("elicitation", modes)))
+    Some(
+        holder
+            .clone()
+            .with(key, capabilities.with("elicitation", modes)),
+    )
 }
 
 fn or_cancel(result: Option<Value>, client_has_forms: bool) -> Option<Value> {

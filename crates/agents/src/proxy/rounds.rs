@@ -45,15 +45,21 @@ impl Router {
         let meta = params.object("_meta")?;
         meta.object(CAPABILITIES)?;
         let meta = with_forms(&meta, CAPABILITIES);
-        let parked = (params.text("requestState")).and_then(|state| self.parked.remove(&state));
+        let parked = params
+            .text("requestState")
+            .and_then(|state| self.parked.remove(&state));
         let (client_has_forms, is_changed) = (meta.is_none(), meta.is_some() || parked.is_some());
         if let Some(meta) = meta {
             params = params.with("_meta", meta);
         }
         if let Some(Parked { state, answers }) = parked {
             let own = params.object("inputResponses").unwrap_or_default();
-            let all = (answers.keys()).fold(own, |all, key| all.with(key, answers.object(key)));
-            params = (params.with("requestState", state)).with("inputResponses", all);
+            let all = answers
+                .keys()
+                .fold(own, |all, key| all.with(key, answers.object(key)));
+            params = params
+                .with("requestState", state)
+                .with("inputResponses", all);
         }
         let call = Call {
             client_id: id.clone(),
@@ -69,7 +75,7 @@ impl Router {
     /// Returns the notification's `params` if the server knows the call by another id.
     pub(super) fn cancel_call(&mut self, params: &Object) -> Option<Object> {
         let client_id: Value = params.get("requestId")?;
-        let mut cancelled = (self.calls).extract_if(|_, call| call.client_id == client_id);
+        let mut cancelled = self.calls.extract_if(|_, call| call.client_id == client_id);
         let (id, call) = cancelled.next()?;
         let open = call.round.into_iter().flat_map(|r| r.open.into_keys());
         self.effects.extend(open.map(Effect::Withdraw));
@@ -125,8 +131,14 @@ impl Router {
         let own_id = self.own_id();
         if rest.is_empty() {
             let params = call.request.object("params").unwrap_or_default();
-            let params = (params.with("requestState", state)).with("inputResponses", answers);
-            let repeat = (call.request.clone().with("id", &own_id)).with("params", params);
+            let params = params
+                .with("requestState", state)
+                .with("inputResponses", answers);
+            let repeat = call
+                .request
+                .clone()
+                .with("id", &own_id)
+                .with("params", params);
             call.rounds += 1;
             self.calls.insert(own_id.into(), call);
             return self.effects.push(Effect::ToServer(repeat.to_line()));

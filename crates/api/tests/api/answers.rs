@@ -5,7 +5,10 @@ use askbridge_core::Answer;
 use serde_json::{Value, json};
 
 fn pointers<T>(result: Result<T, Vec<Mistake>>) -> Vec<String> {
-    (result.err().into_iter().flatten())
+    result
+        .err()
+        .into_iter()
+        .flatten()
         .map(|mistake| mistake.pointer)
         .collect()
 }

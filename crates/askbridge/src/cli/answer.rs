@@ -105,9 +105,10 @@ impl Answer {
 
     fn report(&self, settled: &AskView) -> anyhow::Result<()> {
         say(headline(settled));
-        match self.json {
-            true => terminal::print_json(settled),
-            false => Ok(()),
+        if self.json {
+            terminal::print_json(settled)
+        } else {
+            Ok(())
         }
     }
 }
@@ -181,6 +182,8 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<Typed, 
             selected, notes, ..
         } => (answer.selected, answer.notes) = (selected, notes),
     }
-    (question.check(&answer)).map_err(|flaw| words::flaw(Language::English, question, flaw))?;
+    question
+        .check(&answer)
+        .map_err(|flaw| words::flaw(Language::English, question, flaw))?;
     Ok(Typed::Answer(answer))
 }

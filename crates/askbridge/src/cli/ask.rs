@@ -67,9 +67,10 @@ impl Ask {
         }
         if self.no_wait {
             wait::introduce(&ask);
-            match self.output.json {
-                true => terminal::print_json(&ask)?,
-                false => terminal::print(&ask.id)?,
+            if self.output.json {
+                terminal::print_json(&ask)?
+            } else {
+                terminal::print(&ask.id)?
             }
             return Ok(Exit::Success);
         }
@@ -87,7 +88,10 @@ impl Ask {
     fn stray_flag(&self, body: &Value) -> Option<&'static str> {
         let request = askbridge_api::read_request(body).unwrap_or_default();
         let is_unmeetable = self.output.require.as_ref().is_some_and(|label| {
-            (request.questions.iter()).any(|q| q.options.iter().all(|o| o.label != *label))
+            request
+                .questions
+                .iter()
+                .any(|q| q.options.iter().all(|o| o.label != *label))
         });
         self.request
             .stray_flag()

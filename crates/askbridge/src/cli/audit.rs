@@ -37,9 +37,12 @@ pub enum Keys {
 
 impl Audit {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let whole_time = |time: String| match time.contains(':') {
-            true => time,
-            false => format!("{time}T00:00:00Z"),
+        let whole_time = |time: String| {
+            if time.contains(':') {
+                time
+            } else {
+                format!("{time}T00:00:00Z")
+            }
         };
         let filter = [
             ("format", Some(self.format.to_lowercase())),

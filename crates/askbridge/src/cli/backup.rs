@@ -104,5 +104,7 @@ fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
         None => (ProgressBar::no_length(), "{msg} {bytes} ({bytes_per_sec})"),
     };
     let style = ProgressStyle::with_template(template).expect("a valid template");
-    (bar.with_style(style).with_message(doing)).with_finish(ProgressFinish::AndClear)
+    bar.with_style(style)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear)
 }

@@ -108,7 +108,9 @@ impl Carrier {
         });
         let stays_away = async {
             while is_away.wait_for(|away| *away).await.is_ok()
-                && (timeout(PATIENCE, is_away.wait_for(|away| !away)).await).is_ok()
+                && timeout(PATIENCE, is_away.wait_for(|away| !away))
+                    .await
+                    .is_ok()
             {}
         };
         tokio::select! {

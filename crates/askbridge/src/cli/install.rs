@@ -62,7 +62,7 @@ impl Install {
         // Every file is read before any is written, so that a bad one leaves nothing half done.
         let changes = targets.iter().map(|target| {
             let path = target.path.display();
-            (changed(target, &setup))
+            changed(target, &setup)
                 .with_context(|| format!("nothing was changed; mend {path} and run this again"))
         });
         let changes: Vec<Option<String>> = changes.collect::<anyhow::Result<_>>()?;
@@ -98,8 +98,13 @@ impl Install {
         let config = config.filter(|path| !path.as_os_str().is_empty());
         Ok(Setup {
             program: text(std::env::current_exe()?)?,
-            config: (config.map(|path| text(std::path::absolute(path)?))).transpose()?,
-            variables: (VARIABLES.into_iter().filter(|n| variable(n).is_some())).collect(),
+            config: config
+                .map(|path| text(std::path::absolute(path)?))
+                .transpose()?,
+            variables: VARIABLES
+                .into_iter()
+                .filter(|n| variable(n).is_some())
+                .collect(),
             permissions: self.permissions,
             uninstall: self.uninstall,
         })

@@ -155,10 +155,13 @@ impl Arguments {
             Command::Service(service) => service.run(config).await?,
             Command::Completions { shell } => manual::completions(shell)?,
             Command::Man => manual::man()?,
-            Command::Stop => match Local::find(config)?.stop().await? {
-                true => say("Stopped. Open asks are kept for the next start."),
-                false => say("The bridge is not running."),
-            },
+            Command::Stop => {
+                if Local::find(config)?.stop().await? {
+                    say("Stopped. Open asks are kept for the next start.")
+                } else {
+                    say("The bridge is not running.")
+                }
+            }
             Command::Doctor => return doctor::run(&check::file(config)?).await,
             Command::Check => check::run(&check::file(config)?)?,
             Command::Export => backup::export(config).await?,

@@ -131,7 +131,7 @@ impl RequestFlags {
             let content = files::read_bytes(path).with_context(cannot)?;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let upload = client.upload(&name, &content).await.with_context(cannot)?;
-            let list = (body.as_object_mut()).and_then(|body| {
+            let list = body.as_object_mut().and_then(|body| {
                 body.entry("attachments")
                     .or_insert(json!([]))
                     .as_array_mut()

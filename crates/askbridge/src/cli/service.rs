@@ -98,7 +98,11 @@ impl Installed {
         definition.data_dir = plain(data_dir.canonicalize()?)?;
         files::replace(&self.file, &manager.text(&definition)?)
             .with_context(|| format!("cannot write {name}"))?;
-        if let Err(error) = (commands.enable.iter()).try_for_each(|line| manager.run(line)) {
+        if let Err(error) = commands
+            .enable
+            .iter()
+            .try_for_each(|line| manager.run(line))
+        {
             // Left in place, the file would keep clients from starting the bridge.
             match &self.text {
                 Some(old) => files::replace(&self.file, old)?,

@@ -58,7 +58,9 @@ pub fn warn_of(warnings: &[String]) {
 /// Writes a result to standard output, as it is.
 pub fn print(text: &str) -> anyhow::Result<()> {
     let mut stdout = io::stdout();
-    (writeln!(stdout, "{text}").and_then(|()| stdout.flush())).context("cannot write the result")
+    writeln!(stdout, "{text}")
+        .and_then(|()| stdout.flush())
+        .context("cannot write the result")
 }
 
 /// Characters that a terminal would obey are escaped, which leaves the JSON's value unchanged.

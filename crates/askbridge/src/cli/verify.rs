@@ -85,7 +85,9 @@ impl Verify {
             }
         }
         if !unmet.is_empty() {
-            (unmet.iter()).for_each(|why| say(one_line(&format!("Not as required: {why}."))));
+            unmet
+                .iter()
+                .for_each(|why| say(one_line(&format!("Not as required: {why}."))));
             return Ok(Exit::NotAsRequired);
         }
         let names: Vec<&str> = claims.answered_by.iter().map(|p| p.name.as_str()).collect();
@@ -104,15 +106,17 @@ impl Verify {
     fn token(&self) -> anyhow::Result<String> {
         let given = self.receipt.trim();
         // Every receipt starts so, and is too long for a file's name.
-        let text = match given.starts_with("eyJ") {
-            true => given.to_owned(),
-            false => files::read_text(Path::new(given)).context("cannot read the receipt")?,
+        let text = if given.starts_with("eyJ") {
+            given.to_owned()
+        } else {
+            files::read_text(Path::new(given)).context("cannot read the receipt")?
         };
         match serde_json::from_str::<Value>(&text) {
-            Ok(Value::Object(ask)) => {
-                (ask.get("receipt").and_then(Value::as_str).map(String::from))
-                    .context("that ask has no receipt: only one that people answered has")
-            }
+            Ok(Value::Object(ask)) => ask
+                .get("receipt")
+                .and_then(Value::as_str)
+                .map(String::from)
+                .context("that ask has no receipt: only one that people answered has"),
             Ok(Value::String(quoted)) => Ok(quoted),
             _ => Ok(text.split_whitespace().collect()),
         }
@@ -134,8 +138,12 @@ impl Verify {
         }
         let people = &claims.answered_by;
         let is_absent = |id: &&String| people.iter().all(|p| p.person.as_ref() != Some(*id));
-        unmet
-            .extend((self.person.iter().filter(is_absent)).map(|id| format!("{id} did not agree")));
+        unmet.extend(
+            self.person
+                .iter()
+                .filter(is_absent)
+                .map(|id| format!("{id} did not agree")),
+        );
         if self.quorum.is_some_and(|least| people.len() < least) {
             unmet.push(format!("only {} agreed", people.len()));
         }
@@ -143,7 +151,10 @@ impl Verify {
             Timestamp::from(SystemTime::now()),
             Timestamp::from_seconds(claims.iat),
         );
-        if (self.max_age).is_some_and(|most| now.since(at) > most || at.since(now) > SKEW) {
+        if self
+            .max_age
+            .is_some_and(|most| now.since(at) > most || at.since(now) > SKEW)
+        {
             unmet.push(format!("it was answered at {}", at.readable()));
         }
         unmet.extend(self.unmet_by_answers(&claims.answers));

@@ -116,9 +116,10 @@ pub async fn showing_progress(client: &Client, ask: AskView) -> Result<AskView, 
 pub fn introduce(ask: &AskView) {
     let (code, id, binding) = (&ask.code, &ask.id, &ask.binding);
     let places: Vec<String> = ask.deliveries.iter().map(place).collect();
-    let going = match places.is_empty() {
-        true => String::new(),
-        false => format!(" to {}", places.join(", ")),
+    let going = if places.is_empty() {
+        String::new()
+    } else {
+        format!(" to {}", places.join(", "))
     };
     say(format!(
         "Asked #{code} ({id}) through {binding}{going}: {}.",

@@ -136,7 +136,10 @@ impl Wrapper<'_> {
                 });
             }
             (Effect::Withdraw(ticket), _) => {
-                (self.open.remove(&ticket).iter()).for_each(CancellationToken::cancel);
+                self.open
+                    .remove(&ticket)
+                    .iter()
+                    .for_each(CancellationToken::cancel);
             }
             (_, None) => {}
         }

@@ -50,7 +50,9 @@ impl Address {
     pub fn url(&self) -> Result<Url, Failure> {
         match self {
             Self::Fixed(url) => Ok(url.clone()),
-            Self::Local(local) => (local.running().and_then(|found| found.url.parse().ok()))
+            Self::Local(local) => local
+                .running()
+                .and_then(|found| found.url.parse().ok())
                 .ok_or_else(|| Failure::Unreachable {
                     reason: local.absence(),
                     may_have_arrived: false,

@@ -48,9 +48,10 @@ pub async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Fai
 /// The response, unless it is an error.
 pub async fn accepted(builder: RequestBuilder) -> Result<Response, Failure> {
     let response = builder.send().await.map_err(unreachable)?;
-    match response.status().is_success() {
-        true => Ok(response),
-        false => Err(Failure::Problem(read(response).await?)),
+    if response.status().is_success() {
+        Ok(response)
+    } else {
+        Err(Failure::Problem(read(response).await?))
     }
 }
 
@@ -60,18 +61,21 @@ async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
     serde_json::from_slice(&body).map_err(|_| {
         let reason = format!("the reply ({status}) is not the bridge's; check ASKBRIDGE_URL");
         // A proxy in front of a restarting bridge answers like this.
-        match status.is_server_error() {
-            true => Failure::Unreachable {
+        if status.is_server_error() {
+            Failure::Unreachable {
                 reason,
                 may_have_arrived: true,
-            },
-            false => Failure::Other(reason),
+            }
+        } else {
+            Failure::Other(reason)
         }
     })
 }
 
 fn unreachable(error: reqwest::Error) -> Failure {
-    let origin = (error.url()).map(|url| format!(" at {}", url.origin().ascii_serialization()));
+    let origin = error
+        .url()
+        .map(|url| format!(" at {}", url.origin().ascii_serialization()));
     let may_have_arrived = !error.is_connect();
     if error.is_builder() {
         return Failure::Other(format!("cannot make the request: {}", error.without_url()));

@@ -23,9 +23,10 @@ impl Client {
     }
 
     pub async fn keys(&self, rotate: bool) -> Result<Jwks, Failure> {
-        send(match rotate {
-            true => self.route(Method::POST, &["v1", "keys", "rotate"])?,
-            false => self.route(Method::GET, &[".well-known", "jwks.json"])?,
+        send(if rotate {
+            self.route(Method::POST, &["v1", "keys", "rotate"])?
+        } else {
+            self.route(Method::GET, &[".well-known", "jwks.json"])?
         })
         .await
     }

@@ -42,7 +42,9 @@ pub fn read(
     let mut webhooks = Webhooks::new();
     for (name, mut table) in root.named_tables(reader, "agents") {
         webhooks.extend(webhook::of_agent(reader, &mut table).map(|to| (name.clone(), to)));
-        let is_local = (local_agent.as_ref()).is_some_and(|local| is_same_name(local, &name));
+        let is_local = local_agent
+            .as_ref()
+            .is_some_and(|local| is_same_name(local, &name));
         let agent = scope.agent(reader, &name, table, is_local);
         scope.directory.agents.insert(name, agent);
     }
@@ -98,7 +100,8 @@ impl Scope<'_> {
         if !table.own_token(reader, bearer) && !is_local {
             table.missing::<()>(reader, "token", "\"${AGENT_TOKEN}\"");
         }
-        let items = (table.require(reader, "bindings", "[\"a binding's name\"]"))
+        let items = table
+            .require(reader, "bindings", "[\"a binding's name\"]")
             .map(|item| item.filled_list(reader, "list the bindings that it may ask through"));
         let defined = |item: Item<'_>| {
             let name = item.id(reader)?;
@@ -107,9 +110,13 @@ impl Scope<'_> {
         };
         let agent = Agent {
             bindings: items.into_iter().flatten().filter_map(defined).collect(),
-            max_open: (table.get("max_open").and_then(|item| item.count(reader)))
+            max_open: table
+                .get("max_open")
+                .and_then(|item| item.count(reader))
                 .unwrap_or(DEFAULT_MAX_OPEN),
-            unattended: (table.get("unattended")).and_then(|item| item.choice(reader, &UNATTENDED)),
+            unattended: table
+                .get("unattended")
+                .and_then(|item| item.choice(reader, &UNATTENDED)),
         };
         table.finish(reader);
         agent

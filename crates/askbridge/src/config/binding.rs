@@ -25,9 +25,12 @@ const MOST_DESTINATIONS: usize = 50;
 impl Scope<'_> {
     pub(super) fn binding(&self, reader: &mut Reader<'_>, mut table: Table<'_>) -> Binding {
         let earlier_mistakes = reader.count_mistakes();
-        let responders = (table.require(reader, "responders", "[\"a person or an account\"]"))
+        let responders = table
+            .require(reader, "responders", "[\"a person or an account\"]")
             .map(|item| item.filled_list(reader, "list who may answer, or write [\"anyone\"]"));
-        let timeout = (table.get("timeout").and_then(|item| timeout(reader, &item)))
+        let timeout = table
+            .get("timeout")
+            .and_then(|item| timeout(reader, &item))
             .unwrap_or(DEFAULT_TIMEOUT);
         let mut every = Vec::new();
         let to = self.destinations(reader, table.get("to"), &mut every);
@@ -36,19 +39,23 @@ impl Scope<'_> {
         let mentioned = mention.as_ref().map(|item| item.list(reader));
         let policy = Policy {
             responders: self.responders(reader, responders),
-            claim: (table
+            claim: table
                 .get("claim")
-                .and_then(|item| item.choice(reader, &CLAIMS)))
-            .unwrap_or_default(),
+                .and_then(|item| item.choice(reader, &CLAIMS))
+                .unwrap_or_default(),
             inbox: table.flag(reader, "inbox", true),
-            quorum: (quorum.as_ref().and_then(|item| item.count(reader)))
+            quorum: quorum
+                .as_ref()
+                .and_then(|item| item.count(reader))
                 .map_or(1, |count| count as usize),
-            language: (table
+            language: table
                 .get("language")
-                .and_then(|item| language(reader, &item)))
-            .unwrap_or_default(),
+                .and_then(|item| language(reader, &item))
+                .unwrap_or_default(),
             mention: self.responders(reader, mentioned),
-            remind_every: (remind_every.as_ref()).and_then(|item| delay(reader, item, timeout)),
+            remind_every: remind_every
+                .as_ref()
+                .and_then(|item| delay(reader, item, timeout)),
             escalate: self.steps(reader, table.get("escalate"), timeout, &mut every),
             quiet_hours: table
                 .get("quiet_hours")
@@ -88,7 +95,9 @@ impl Scope<'_> {
     }
 
     fn responders(&self, reader: &mut Reader<'_>, items: Option<Vec<Item<'_>>>) -> Vec<Responder> {
-        (items.iter().flatten())
+        items
+            .iter()
+            .flatten()
             .filter_map(|item| self.responder(reader, item))
             .collect()
     }
@@ -141,7 +150,9 @@ impl Scope<'_> {
         every: &[Destination],
     ) {
         let responders: Vec<&Responder> = policy.all_responders().collect();
-        let voters = (self.directory).count_voters(&responders, &Vec::from_iter(every), policy);
+        let voters = self
+            .directory
+            .count_voters(&responders, &Vec::from_iter(every), policy);
         if let Some(item) = item.filter(|_| policy.quorum > voters.max(1)) {
             let why = format!(
                 "cannot be reached: only people under [people] count, and {voters} of them could vote; \
@@ -175,7 +186,7 @@ impl Scope<'_> {
     }
 
     fn is_answerable(&self, policy: &Policy, to: &[Destination]) -> bool {
-        (policy.all_responders()).any(|who| {
+        policy.all_responders().any(|who| {
             (policy.inbox && matches!(who, Responder::Person(_))) || self.reaches(who, to)
         })
     }
@@ -245,8 +256,9 @@ fn quiet_hours(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<QuietHours> {
         to: to?,
         zone: zone?,
     };
-    match hours.from == hours.to {
-        true => item.refuse(reader, "would never end; make `from` and `to` differ"),
-        false => Some(hours),
+    if hours.from == hours.to {
+        item.refuse(reader, "would never end; make `from` and `to` differ")
+    } else {
+        Some(hours)
     }
 }

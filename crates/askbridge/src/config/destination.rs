@@ -88,8 +88,10 @@ impl Scope<'_> {
                 buttons,
             })
         };
-        let accounts =
-            (person.accounts.iter()).filter(|a| only.iter().all(|only| *only == a.connection));
+        let accounts = person
+            .accounts
+            .iter()
+            .filter(|a| only.iter().all(|only| *only == a.connection));
         match accounts.filter_map(direct_chat).collect::<Vec<_>>() {
             none if none.is_empty() && self.connections.values().all(Option::is_some) => item
                 .refuse(

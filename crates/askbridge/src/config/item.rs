@@ -79,7 +79,8 @@ impl<'a> Item<'a> {
     pub fn count(&self, reader: &mut Reader<'_>) -> Option<u64> {
         let number = self.value.as_integer();
         let number = number.and_then(|n| u64::from_str_radix(n.as_str(), n.radix()).ok());
-        (number.filter(|number| *number > 0))
+        number
+            .filter(|number| *number > 0)
             .or_else(|| self.refuse(reader, "must be a whole number above 0, unquoted"))
     }
 
@@ -97,7 +98,7 @@ impl<'a> Item<'a> {
 
     pub fn url(&self, reader: &mut Reader<'_>) -> Option<Url> {
         let url = Url::parse(self.text(reader)?.trim()).ok();
-        (url.filter(|url| matches!(url.scheme(), "http" | "https")))
+        url.filter(|url| matches!(url.scheme(), "http" | "https"))
             .or_else(|| self.refuse(reader, "must be a URL that starts with https:// or http://"))
     }
 
@@ -111,7 +112,9 @@ impl<'a> Item<'a> {
             .value
             .as_array()
             .map(|all| all.iter().enumerate().map(item).collect());
-        (items.or_else(|| self.refuse(reader, "must be a list, in [ ]"))).unwrap_or_default()
+        items
+            .or_else(|| self.refuse(reader, "must be a list, in [ ]"))
+            .unwrap_or_default()
     }
 
     /// As [`Self::list`], with at least one item.

@@ -118,7 +118,8 @@ fn whole(reader: &mut Reader<'_>, mut root: Table<'_>) -> Option<Config> {
     root.finish(reader);
     Some(Config {
         server: server?,
-        connections: (connections.into_iter())
+        connections: connections
+            .into_iter()
             .filter_map(|(name, connection)| Some((name, connection?)))
             .collect(),
         directory,

@@ -105,7 +105,8 @@ impl<'a> Reader<'a> {
 
     fn without_secrets(&self, message: String) -> String {
         let known = self.secrets.iter().map(ExposeSecret::expose_secret);
-        let message = (known.filter(|secret| secret.len() >= SHORTEST_HIDDEN))
+        let message = known
+            .filter(|secret| secret.len() >= SHORTEST_HIDDEN)
             .fold(message, |message, secret| {
                 message.replace(secret, "(a secret)")
             });

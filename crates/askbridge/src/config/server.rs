@@ -55,7 +55,8 @@ impl ServerSettings {
             ("public_url", self.public_url != new.public_url),
             ("limits", self.limits != new.limits),
         ];
-        (keys.into_iter()).filter_map(|(key, differs)| differs.then_some(key))
+        keys.into_iter()
+            .filter_map(|(key, differs)| differs.then_some(key))
     }
 }
 
@@ -92,11 +93,16 @@ fn all_but_secrets(
     };
     let data_dir = match table.get("data_dir") {
         Some(item) => item.id(reader).map(|path| reader.resolve(&path)),
-        None => (super::default_data_dir().ok())
+        None => super::default_data_dir()
+            .ok()
             .or_else(|| table.missing(reader, "data_dir", "\"data\"")),
     };
-    let public_url = (table.get("public_url")).and_then(|item| public_url(reader, &item));
-    let retention = (table.get("retention")).and_then(|item| retention(reader, &item));
+    let public_url = table
+        .get("public_url")
+        .and_then(|item| public_url(reader, &item));
+    let retention = table
+        .get("retention")
+        .and_then(|item| retention(reader, &item));
     let local_agent = table.get("local_agent").and_then(|item| item.id(reader));
     table.finish(reader);
     Some(ServerSettings {
@@ -149,12 +155,13 @@ fn parse_address(text: &str) -> Option<SocketAddr> {
 /// Links to the bridge are made from it, so it may hold nothing but an address.
 fn public_url(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Url> {
     let url = item.url(reader)?;
-    match url.as_str() == format!("{}/", url.origin().ascii_serialization()) {
-        true => Some(url),
-        false => item.refuse(
+    if url.as_str() == format!("{}/", url.origin().ascii_serialization()) {
+        Some(url)
+    } else {
+        item.refuse(
             reader,
             "must be a scheme, a host and perhaps a port, such as \"https://ask.example.com\"",
-        ),
+        )
     }
 }
 

@@ -21,7 +21,9 @@ impl<'a> Table<'a> {
     }
 
     pub fn new(name: String, at: usize, table: Option<&'a DeTable<'a>>) -> Self {
-        let mut entries: Vec<(&str, usize, &DeValue<'_>)> = (table.into_iter().flatten())
+        let mut entries: Vec<(&str, usize, &DeValue<'_>)> = table
+            .into_iter()
+            .flatten()
             .map(|(key, value)| (key.get_ref().as_ref(), key.span().start, value.get_ref()))
             .collect();
         entries.sort_by_key(|(_, at, _)| *at);
@@ -36,7 +38,10 @@ impl<'a> Table<'a> {
     /// The key may be written in any letter case.
     pub fn get(&mut self, key: &str) -> Option<Item<'a>> {
         self.known.push(key.to_owned());
-        let &(_, at, value) = (self.entries.iter()).find(|(name, ..)| is_same_name(name, key))?;
+        let &(_, at, value) = self
+            .entries
+            .iter()
+            .find(|(name, ..)| is_same_name(name, key))?;
         let name = self.name_of(key);
         Some(Item { name, at, value })
     }
@@ -61,7 +66,8 @@ impl<'a> Table<'a> {
 
     pub fn flag(&mut self, reader: &mut Reader<'_>, key: &str, default: bool) -> bool {
         let read = |item: Item<'_>| {
-            (item.value.as_bool())
+            item.value
+                .as_bool()
                 .or_else(|| item.refuse(reader, "must be true or false, unquoted"))
         };
         self.get(key).and_then(read).unwrap_or(default)
@@ -69,7 +75,8 @@ impl<'a> Table<'a> {
 
     /// Empty if it is absent.
     pub fn table(&mut self, reader: &mut Reader<'_>, key: &str) -> Table<'a> {
-        (self.get(key).and_then(|item| item.table(reader)))
+        self.get(key)
+            .and_then(|item| item.table(reader))
             .unwrap_or_else(|| Table::new(self.name_of(key), self.at, None))
     }
 

@@ -25,7 +25,9 @@ pub fn endpoint(
     table: &mut Table<'_>,
     example_url: &str,
 ) -> Option<Endpoint> {
-    let url = (table.require(reader, "url", example_url)).and_then(|item| item.url(reader));
+    let url = table
+        .require(reader, "url", example_url)
+        .and_then(|item| item.url(reader));
     let given = table.secret(reader, "secret");
     let (item, secret) = given.or_else(|| table.missing(reader, "secret", "\"whsec_…\""))?;
     let mend = "must be `whsec_` and the output of `openssl rand -base64 32`";

@@ -148,8 +148,11 @@ impl Local {
     fn open_log(&self) -> io::Result<File> {
         let folder = &self.server.data_dir;
         create_private_folder(folder)?;
-        let log =
-            (OpenOptions::new().create(true).append(true).mode(0o600)).open(folder.join(LOG))?;
+        let log = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(folder.join(LOG))?;
         if log.metadata()?.len() > LARGEST_LOG {
             log.set_len(0)?;
         }

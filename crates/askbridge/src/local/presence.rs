@@ -38,7 +38,10 @@ pub fn announce(
     is_configured: bool,
     is_alone: bool,
 ) -> io::Result<Option<File>> {
-    let mut file = (OpenOptions::new().create(true).append(true)).open(data_dir.join(FILE))?;
+    let mut file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(data_dir.join(FILE))?;
     // A client holds the lock for a moment when it looks.
     let give_up = Instant::now() + Duration::from_millis(500);
     while let Err(error) = file.try_lock() {

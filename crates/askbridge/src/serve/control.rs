@@ -97,8 +97,9 @@ pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
 
 /// A failure after the first line can only break the response off, and is logged.
 async fn export(State(storage): State<Arc<Storage>>) -> Result<Body, Failure> {
-    let mut chunks =
-        (storage.export()).inspect_err(|error| tracing::error!(%error, "an export failed"));
+    let mut chunks = storage
+        .export()
+        .inspect_err(|error| tracing::error!(%error, "an export failed"));
     let first = chunks
         .try_next()
         .await
@@ -135,9 +136,10 @@ async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
         let error = loop {
             match engine.health().remove(&name) {
                 Some(health) if !health.receiving => {
-                    let patience = match health.is_connecting() {
-                        true => CONNECTING,
-                        false => RECOVERING,
+                    let patience = if health.is_connecting() {
+                        CONNECTING
+                    } else {
+                        RECOVERING
                     };
                     if began.elapsed() > patience {
                         break health.error;

@@ -54,7 +54,10 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         None => unconfigured::config()?,
     };
     logging::start();
-    (config.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
+    config
+        .warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
     let data_dir = config.server.data_dir.clone();
     let storage = Arc::new(Storage::open(&config.server).await?);
     let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
@@ -98,7 +101,11 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
             running,
         ));
         router = router.merge(control::router(Arc::clone(&reloader), token));
-        tokio::spawn((stopping.clone()).run_until_cancelled_owned(reloader.watch(hangups)));
+        tokio::spawn(
+            stopping
+                .clone()
+                .run_until_cancelled_owned(reloader.watch(hangups)),
+        );
     }
     let presence = local::announce(&data_dir, url.clone(), is_configured, is_alone)
         .with_context(cannot_write)?;

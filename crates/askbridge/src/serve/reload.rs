@@ -66,7 +66,9 @@ impl Reloader {
         let mut previous = None;
         loop {
             self.sweep().await;
-            let is_told = (tokio::time::timeout(LOOK_EVERY, hangups.recv()).await).is_ok();
+            let is_told = tokio::time::timeout(LOOK_EVERY, hangups.recv())
+                .await
+                .is_ok();
             let mut state = self.state.lock().await;
             let source = read(&self.file);
             let seen = source.as_ref().ok().cloned();
@@ -99,7 +101,10 @@ impl Reloader {
         let result = config.and_then(|config| self.swap(state, config));
         match &result {
             Ok(reloaded) => {
-                (reloaded.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
+                reloaded
+                    .warnings
+                    .iter()
+                    .for_each(|warning| tracing::warn!("{warning}"));
                 tracing::info!("reloaded the configuration");
             }
             Err(error) => tracing::error!("not reloaded; the old configuration stays: {error:#}"),
@@ -110,12 +115,14 @@ impl Reloader {
     fn swap(&self, state: &mut State, mut config: Config) -> anyhow::Result<Reloaded> {
         let mut warnings = std::mem::take(&mut config.warnings);
         warnings.extend(
-            (self.started_with.needs_restart_for(&config.server)).map(|key| {
-                format!(
-                    "{}{key} has changed, and keeps its old value until a restart",
-                    if key == "limits" { "" } else { "server." }
-                )
-            }),
+            self.started_with
+                .needs_restart_for(&config.server)
+                .map(|key| {
+                    format!(
+                        "{}{key} has changed, and keeps its old value until a restart",
+                        if key == "limits" { "" } else { "server." }
+                    )
+                }),
         );
         config.server.data_dir = self.started_with.data_dir.clone();
         add_local_tokens(&mut config, false).context("cannot write to the data folder")?;
@@ -155,7 +162,11 @@ impl Reloader {
 
     async fn sweep(&self) {
         let take_one = |owed: u8| owed.checked_sub(1);
-        if (self.sweeps_owed.try_update(Relaxed, Relaxed, take_one)).is_err() {
+        if self
+            .sweeps_owed
+            .try_update(Relaxed, Relaxed, take_one)
+            .is_err()
+        {
             return;
         }
         match self.server.engine.review_open_asks().await {

@@ -21,7 +21,9 @@ pub fn property_list(definition: &Definition) -> String {
         .into_iter()
         .chain(&definition.arguments);
     let words: String = words.map(|w| format!("    {}\n", string(w))).collect();
-    let variables = (definition.variables.iter())
+    let variables = definition
+        .variables
+        .iter()
         .map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value)));
     let variables: String = variables.collect();
     let folder = folder_line(&definition.data_dir);

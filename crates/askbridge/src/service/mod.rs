@@ -42,9 +42,10 @@ pub struct Commands {
 }
 
 impl Manager {
-    pub const NATIVE: Self = match cfg!(target_os = "macos") {
-        true => Self::Launchd,
-        false => Self::Systemd,
+    pub const NATIVE: Self = if cfg!(target_os = "macos") {
+        Self::Launchd
+    } else {
+        Self::Systemd
     };
 
     /// The manager of the service that is installed for this data folder.
@@ -56,7 +57,10 @@ impl Manager {
                 Self::Systemd => systemd::folder_line(data_dir),
                 Self::Launchd => launchd::folder_line(data_dir),
             };
-            (manager.file().ok().and_then(|f| fs::read_to_string(f).ok()))
+            manager
+                .file()
+                .ok()
+                .and_then(|f| fs::read_to_string(f).ok())
                 .is_some_and(|text| text.lines().any(|written| written.trim() == line))
         })
     }

@@ -16,7 +16,9 @@ pub fn unit(definition: &Definition) -> anyhow::Result<String> {
     );
     let arguments = definition.arguments.iter().map(|word| quoted(word));
     let arguments = arguments.collect::<Vec<_>>().join(" ");
-    let variables = (definition.variables.iter())
+    let variables = definition
+        .variables
+        .iter()
         .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
     let variables: String = variables.collect();
     let (program, folder) = (quoted(program), folder_line(&definition.data_dir));
@@ -45,7 +47,9 @@ pub fn folder_line(data_dir: &str) -> String {
 }
 
 pub fn file() -> anyhow::Result<PathBuf> {
-    Ok((config::folders()?.config_dir()).join("systemd/user/askbridge.service"))
+    Ok(config::folders()?
+        .config_dir()
+        .join("systemd/user/askbridge.service"))
 }
 
 pub fn commands() -> Commands {

@@ -55,7 +55,13 @@ impl Rig {
             answer["id"] = ask["questions"][index]["id"].clone();
             answer
         };
-        let answers: Value = (answers.as_array().unwrap().iter().enumerate().map(each)).collect();
+        let answers: Value = answers
+            .as_array()
+            .unwrap()
+            .iter()
+            .enumerate()
+            .map(each)
+            .collect();
         self.act(&ask, "/answer", json!({"answers": answers})).await;
         ask
     }

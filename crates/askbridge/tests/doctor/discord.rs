@@ -10,7 +10,9 @@ async fn site() -> Site<DiscordStandIn> {
 async fn a_missing_intent_is_a_warning_and_costs_no_session() {
     let site = site().await;
     site.stand_in.deny_message_content();
-    (site.doctor().await).finds(&[("warning input", "Message Content Intent is off")]);
+    site.doctor()
+        .await
+        .finds(&[("warning input", "Message Content Intent is off")]);
     assert_eq!(site.stand_in.identifies(), 0);
 }
 

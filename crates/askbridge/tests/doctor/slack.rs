@@ -64,5 +64,7 @@ async fn groups_that_are_empty_unknown_or_out_of_scope_are_named() {
         ("BROKEN group:S77", "check its id"),
     ]);
     site.stand_in.remove_scope("usergroups:read");
-    (site.doctor_with_binding(&keys).await).finds(&[("BROKEN group:", "usergroups:read"); 3]);
+    site.doctor_with_binding(&keys)
+        .await
+        .finds(&[("BROKEN group:", "usergroups:read"); 3]);
 }

@@ -10,7 +10,8 @@ async fn site() -> Site<TelegramStandIn> {
 /// A waiting update ends the search for a second poller at once.
 async fn quick_site() -> Site<TelegramStandIn> {
     let site = site().await;
-    (site.stand_in).say(Say::new(&site.here.ana, &site.here.direct, "Hello"));
+    site.stand_in
+        .say(Say::new(&site.here.ana, &site.here.direct, "Hello"));
     site
 }
 
@@ -20,7 +21,9 @@ async fn privacy_mode_is_a_warning_for_groups_where_the_bot_is_no_admin() {
     site.stand_in.turn_on_privacy_mode();
     site.stand_in
         .set_bot_status(&site.here.thread, "administrator");
-    (site.doctor().await).finds(&[(&warning(&site.here.shared), "/setprivacy")]);
+    site.doctor()
+        .await
+        .finds(&[(&warning(&site.here.shared), "/setprivacy")]);
     assert_eq!(site.stand_in.unconfirmed(), 1);
 }
 
@@ -28,7 +31,9 @@ async fn privacy_mode_is_a_warning_for_groups_where_the_bot_is_no_admin() {
 async fn a_webhook_is_broken() {
     let site = site().await;
     site.stand_in.set_webhook();
-    (site.doctor().await).finds(&[("BROKEN input", "deleteWebhook")]);
+    site.doctor()
+        .await
+        .finds(&[("BROKEN input", "deleteWebhook")]);
 }
 
 #[tokio::test]
@@ -78,7 +83,9 @@ async fn a_group_that_has_moved_or_has_no_topics_is_named() {
 async fn another_bridge_is_a_second_poller() {
     let site = site().await;
     let _rival = Bridge::start(BINARY, &site.team().config()).await;
-    (site.doctor().await).finds(&[("BROKEN input", "a second poller")]);
+    site.doctor()
+        .await
+        .finds(&[("BROKEN input", "a second poller")]);
 }
 
 #[tokio::test]
@@ -111,7 +118,9 @@ async fn our_own_bridge_is_not_disturbed_wherever_it_is_found() {
 async fn a_rival_of_our_running_bridge_is_found() {
     let site = site().await;
     let bridge = Bridge::start(BINARY, &site.team().config()).await;
-    (site.here.world()).arrange(Rule::new(Fault::Conflict).on(Call::Listen));
+    site.here
+        .world()
+        .arrange(Rule::new(Fault::Conflict).on(Call::Listen));
     site.stand_in.disconnect();
     let report = Report::of(bridge.command(&["doctor"]), &site.team()).await;
     report.finds(&[("BROKEN input", "a second poller")]);

@@ -110,7 +110,9 @@ async fn only_a_permitted_person_resolves_and_the_token_says_who() {
     let requested = bo.event().await["payload"].clone();
     assert_eq!(requested["questions"], request("q1")["questions"]);
     assert_eq!(requested["sessionKey"], "run-7");
-    (agent.send("wait", "question.waitAnswer", json!({"id": "q1"}))).await;
+    agent
+        .send("wait", "question.waitAnswer", json!({"id": "q1"}))
+        .await;
 
     let staging = || resolve("q1", "Staging");
     let refused = agent.error("question.resolve", staging()).await;
@@ -157,10 +159,13 @@ async fn a_client_id_is_an_alias_within_its_agent_and_outlives_a_crash() {
     let listed = ana.ok("question.list", json!({})).await;
     assert_eq!(listed["questions"].as_array().unwrap().len(), 2);
     let first = listed["questions"][0]["id"].clone();
-    (ana.ok("question.resolve", json!({"id": first, "cancel": true}))).await;
+    ana.ok("question.resolve", json!({"id": first, "cancel": true}))
+        .await;
     let cancelled = json!({"id": "q1", "status": "cancelled"});
     assert_eq!(agent.event().await["payload"], cancelled);
-    (agent.error("question.request", request(first.as_str().unwrap()))).await;
+    agent
+        .error("question.request", request(first.as_str().unwrap()))
+        .await;
 }
 
 #[tokio::test]
@@ -179,7 +184,8 @@ async fn asks_made_over_http_are_broadcast_and_never_found_by_their_code() {
     assert_eq!(resolved["seq"], 2);
 
     let open = bridge.api(AGENT_TOKEN).ask(deploy()).await;
-    (ana.send("wait", "question.waitAnswer", json!({"id": open["id"]}))).await;
+    ana.send("wait", "question.waitAnswer", json!({"id": open["id"]}))
+        .await;
     ana.ok("question.list", json!({})).await;
     assert_eq!(bridge.terminate().await, Some(0));
     assert_eq!(ana.frame().await, None);

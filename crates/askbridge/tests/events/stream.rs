@@ -19,7 +19,11 @@ impl Stream {
     async fn open(api: &Api, query: &str, last_event_id: &str) -> Self {
         let request = api.request(Method::GET, &format!("/v1/events{query}"));
         let request = request.header("Last-Event-ID", last_event_id);
-        let response = (request.timeout(Duration::from_secs(120)).send().await).unwrap();
+        let response = request
+            .timeout(Duration::from_secs(120))
+            .send()
+            .await
+            .unwrap();
         assert_eq!(response.headers()["content-type"], "text/event-stream");
         let mut stream = Self {
             response,
@@ -35,7 +39,9 @@ impl Stream {
         loop {
             if let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") {
                 let text = String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap();
-                let fields: BTreeMap<_, _> = (text.lines().filter_map(|line| line.split_once(':')))
+                let fields: BTreeMap<_, _> = text
+                    .lines()
+                    .filter_map(|line| line.split_once(':'))
                     .map(|(name, value)| (name.to_owned(), value.trim().to_owned()))
                     .collect();
                 self.cursor.clone_from(&fields["id"]);

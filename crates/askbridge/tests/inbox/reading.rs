@@ -36,7 +36,9 @@ async fn lists_page_search_and_keep_to_the_persons_own_asks() {
     }
     let noted = json!({"answers": [{"selected": ["Staging"], "notes": "after lunch"}]});
     bo.post(&Api::path(&answered, "/answer"), &noted).await;
-    (agent.post(&Api::path(&cancelled, "/cancel"), &Value::Null)).await;
+    agent
+        .post(&Api::path(&cancelled, "/cancel"), &Value::Null)
+        .await;
 
     assert_eq!(texts(&bo, "status=pending").await, open);
     assert_eq!(texts(&bo, "").await, ["Never mind?", "Which Straße?"]);
@@ -79,7 +81,9 @@ async fn an_admin_sees_a_failed_delivery_and_retries_it() {
     let (telegram, slack) = (Platform::telegram().await, Platform::slack().await);
     let platforms = vec![telegram.clone(), slack.clone()];
     let bridge = Bridge::start(BINARY, &Team { platforms }.config()).await;
-    (slack.world()).arrange(Rule::new(Fault::Blocked).in_chat(&slack.shared));
+    slack
+        .world()
+        .arrange(Rule::new(Fault::Blocked).in_chat(&slack.shared));
     let ask = bridge.api(AGENT_TOKEN).ask(question("Where?")).await;
     let ana = Browser::sign_in(&bridge, ANA_TOKEN).await;
     let mut overview = Value::Null;

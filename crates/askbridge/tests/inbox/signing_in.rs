@@ -17,8 +17,10 @@ async fn only_a_post_spends_a_link_and_only_one_does() {
         assert!(policy.unwrap().starts_with("default-src 'none'"));
     }
     let posts = join_all((0..6).map(|_| Browser::http().post(&link).send())).await;
-    let (won, lost): (Vec<_>, Vec<_>) =
-        (posts.into_iter().map(Result::unwrap)).partition(|response| response.status() == 303);
+    let (won, lost): (Vec<_>, Vec<_>) = posts
+        .into_iter()
+        .map(Result::unwrap)
+        .partition(|response| response.status() == 303);
     assert_eq!((won.len(), lost.len()), (1, 5));
     assert!(lost.iter().all(|response| response.status() == 403));
     let cookie = won[0].headers()["set-cookie"].to_str().unwrap();

@@ -43,9 +43,9 @@ async fn three_stdio_servers_in_one_folder_share_a_bridge_and_get_their_own_answ
                 .find(|l| l.starts_with("From "))
                 .map(String::from),
         );
-        (rig.chat
-            .press(&rig.chat.ana, &card, &format!("{}.", index + 1)))
-        .await;
+        rig.chat
+            .press(&rig.chat.ana, &card, &format!("{}.", index + 1))
+            .await;
     }
     for (call, label) in calls.into_iter().zip(labels) {
         assert_chosen(&call.report().await, label);
@@ -125,7 +125,9 @@ async fn a_hundred_racing_variants_stop_at_the_cap() {
 async fn the_cap_is_for_one_contexts_open_ask_owner_asks() {
     let rig = Rig::start().await;
     for client in rig.both().await {
-        (client.tool("ask_user", with(asking("Now?"), "wait_seconds", 0))).await;
+        client
+            .tool("ask_user", with(asking("Now?"), "wait_seconds", 0))
+            .await;
         let ask = async |n: u32| client.tool("ask_owner", asking(&format!("{n}?"))).await;
         let asked = join_all((0..5).map(ask)).await;
         assert_holds(
@@ -156,7 +158,9 @@ async fn an_agent_cannot_answer_or_reach_anothers_ask() {
             403
         );
     }
-    let command = (rig.bridge).client(OTHER_AGENT_TOKEN, &["mcp", "--context", "run"]);
+    let command = rig
+        .bridge
+        .client(OTHER_AGENT_TOKEN, &["mcp", "--context", "run"]);
     for mut other in [
         Client::http(rig.bridge.api(OTHER_AGENT_TOKEN), "?context=run", LATEST).await,
         Client::stdio(command, LATEST).await,

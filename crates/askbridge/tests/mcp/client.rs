@@ -64,7 +64,9 @@ impl Client {
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 let message: Value = serde_json::from_str(&line).expect("only JSON on stdout");
-                let id = (message["id"].as_u64()).or(message["params"]["progressToken"].as_u64());
+                let id = message["id"]
+                    .as_u64()
+                    .or(message["params"]["progressToken"].as_u64());
                 drop(known.lock().unwrap()[&id.unwrap()].send(message));
             }
             known.lock().unwrap().clear();
@@ -147,9 +149,10 @@ impl Client {
         if self.version == LATEST {
             meta["io.modelcontextprotocol/protocolVersion"] = LATEST.into();
             meta["io.modelcontextprotocol/clientInfo"] = info();
-            meta["io.modelcontextprotocol/clientCapabilities"] = match self.tasks {
-                true => json!({"extensions": {TASKS: {}}}),
-                false => json!({}),
+            meta["io.modelcontextprotocol/clientCapabilities"] = if self.tasks {
+                json!({"extensions": {TASKS: {}}})
+            } else {
+                json!({})
             };
         }
         let message = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
@@ -180,7 +183,9 @@ impl Client {
     }
 
     fn post(&self, api: &Api, path: &str, message: &Value) -> RequestBuilder {
-        let mut request = (api.request(Method::POST, path).json(message))
+        let mut request = api
+            .request(Method::POST, path)
+            .json(message)
             .header("Accept", "application/json, text/event-stream")
             .header("MCP-Protocol-Version", self.version);
         let params = &message["params"];

@@ -23,7 +23,8 @@ async fn the_answer_comes_later_and_every_card_says_that_it_arrived() {
         platform.card(&asked, "No deadline").await;
     }
     let here = &team.platforms[0];
-    (here.press(&here.ana, &here.card(&asked, "2. Drop").await, "2.")).await;
+    here.press(&here.ana, &here.card(&asked, "2. Drop").await, "2.")
+        .await;
     for platform in &team.platforms {
         let card = platform.card(&asked, "Answered by Ana").await;
         assert!(!card.text.contains(COLLECTED));

@@ -65,7 +65,12 @@ impl Rig {
     async fn press(&self, text: &str, label: &str) -> Shown {
         let card = self.open_card(text).await;
         self.chat.press(&self.chat.ana, &card, label).await;
-        let closed = || (self.chat.world().message(&card.id)).filter(|c| c.controls.is_empty());
+        let closed = || {
+            self.chat
+                .world()
+                .message(&card.id)
+                .filter(|c| c.controls.is_empty())
+        };
         eventually("the card closes", closed).await
     }
 

@@ -148,7 +148,8 @@ async fn stdio_names_the_client_folder_branch_and_conversation() {
     let params = json!({"name": "ask_owner", "arguments": asking("Ship?"), "_meta": meta});
     let report = client.send("tools/call", params).await.report().await;
     assert_eq!(rig.reload(&report).await["context"], "thread-7");
-    (rig.open_card("From test-client, shop-api, branch fix/cart, session ")).await;
+    rig.open_card("From test-client, shop-api, branch fix/cart, session ")
+        .await;
 
     let named = rig.stdio(LATEST, &["--context", "thread-7"]).await;
     let news = named.tool("get_answers", json!({})).await;

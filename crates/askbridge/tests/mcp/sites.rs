@@ -25,7 +25,9 @@ async fn only_the_bridges_own_names_are_served() {
         ("localhost:7000", Some("https://other.example.com"), 403),
         ("localhost:7000", Some("null"), 403),
     ] {
-        let mut request = (api.request(Method::POST, "/mcp").header("Host", host))
+        let mut request = api
+            .request(Method::POST, "/mcp")
+            .header("Host", host)
             .header("Accept", "application/json, text/event-stream")
             .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "ping"}));
         if let Some(origin) = origin {

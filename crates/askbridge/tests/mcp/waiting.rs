@@ -104,11 +104,11 @@ async fn every_other_outcome_is_marked_as_no_ones_word() {
 
         let old = client.tool("ask_owner", asking("Old?")).await;
         let context = rig.reload(&old).await["context"].take();
-        (api.ask(with(
+        api.ask(with(
             with(asking("New?"), "context", context),
             "supersede",
             true,
-        )))
+        ))
         .await;
         let id = json!({"id": old["id"]});
         reports.push(("superseded", client.tool("get_answers", id).await));

@@ -47,9 +47,10 @@ async fn assert_takes_anything(
     for text in ["2", "production", "the canary first"] {
         let (ask, card) = s.ask(deploy(binding)).await;
         send(&ask, &card, text);
-        match text.contains(' ') {
-            true => s.assert_text(&ask, text).await,
-            false => s.assert_selected(&ask, &["Production"]).await,
+        if text.contains(' ') {
+            s.assert_text(&ask, text).await
+        } else {
+            s.assert_selected(&ask, &["Production"]).await
         }
     }
 }

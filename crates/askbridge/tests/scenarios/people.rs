@@ -129,9 +129,12 @@ async fn small_talk_leaves_the_ask_open(s: &mut Scene) {
 pub async fn an_old_prompt_does_not_answer_a_new_ask(s: &mut Scene) {
     let (old, card) = s.ask(with(deploy("direct"), "timeout_seconds", SOON)).await;
     s.tap(&s.ana, &card, "Other…").await;
-    let opened = || match s.is_telegram() {
-        true => s.world().find(|m| m.prompt).map(Err),
-        false => s.world().take_form(&s.ana.id).map(Ok),
+    let opened = || {
+        if s.is_telegram() {
+            s.world().find(|m| m.prompt).map(Err)
+        } else {
+            s.world().take_form(&s.ana.id).map(Ok)
+        }
     };
     let opened = eventually("a form or a prompt", opened).await;
     s.closed(&old, "expired", "Expired").await;

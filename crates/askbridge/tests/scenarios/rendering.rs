@@ -183,9 +183,10 @@ async fn secrets_in_details_are_masked(s: &mut Scene) {
             .unwrap()
             .map(|entry| entry.unwrap().path())
         {
-            match path.is_dir() {
-                true => folders.push(path),
-                false => kept += &String::from_utf8_lossy(&std::fs::read(path).unwrap()),
+            if path.is_dir() {
+                folders.push(path)
+            } else {
+                kept += &String::from_utf8_lossy(&std::fs::read(path).unwrap())
             }
         }
     }

@@ -88,10 +88,10 @@ pub fn code(ask: &Value) -> &str {
 }
 
 pub fn deadline(ask: &Value) -> Timestamp {
-    (ask["expires_at"]
+    ask["expires_at"]
         .as_str()
-        .and_then(Timestamp::parse_rfc3339))
-    .expect("a deadline")
+        .and_then(Timestamp::parse_rfc3339)
+        .expect("a deadline")
 }
 
 pub fn now() -> Timestamp {
@@ -169,9 +169,10 @@ impl Scene {
 /// The team's configuration, ending in the table of one more binding, `extra`.
 pub fn with_extra(team: &Team, table: &str) -> String {
     let config = team.config().replace("\"desk\"]", "\"desk\", \"extra\"]");
-    let responders = match table.lines().any(|line| line.starts_with("responders =")) {
-        true => "",
-        false => "responders = [\"ana\", \"bo\"]\n",
+    let responders = if table.lines().any(|line| line.starts_with("responders =")) {
+        ""
+    } else {
+        "responders = [\"ana\", \"bo\"]\n"
     };
     format!("{config}\n[bindings.extra]\n{responders}{table}\n")
 }
@@ -329,11 +330,11 @@ impl<H> Scene<H> {
     /// The entries of an ask's history with this event.
     pub async fn history(&self, ask: &Value, event: &str) -> Vec<Value> {
         let history = self.agent.get(&Api::path(ask, "/history")).await.body;
-        (list(&history["entries"])
+        list(&history["entries"])
             .iter()
             .filter(|entry| entry["event"] == event)
-            .cloned())
-        .collect()
+            .cloned()
+            .collect()
     }
 
     pub fn is_telegram(&self) -> bool {

@@ -175,7 +175,9 @@ async fn removing_an_agent_cancels_its_asks_and_purging_deletes_them() {
     command(&bridge, purge).await.is(1, "", "there is no agent");
     assert_eq!(ana.get(&Api::path(&open, "/history")).await.status, 404);
     assert_eq!(listed(&ana, "").await.len(), 1);
-    (command(&bridge, "agent remove reviewer --purge").await).is(0, "", "Deleted 1 ask");
+    command(&bridge, "agent remove reviewer --purge")
+        .await
+        .is(0, "", "Deleted 1 ask");
     assert_eq!(listed(&ana, "").await.len(), 0);
     let has_buttons = slack.world().find(|shown| !shown.controls.is_empty());
     assert_eq!(has_buttons, None);
@@ -186,7 +188,9 @@ async fn an_agent_removed_while_the_bridge_is_down_has_its_asks_cancelled_at_the
     let mut bridge = bridge().await;
     let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
     bridge.terminate().await;
-    (command(&bridge, "agent remove deployer").await).is(0, "", "takes effect when");
+    command(&bridge, "agent remove deployer")
+        .await
+        .is(0, "", "takes effect when");
     bridge.spawn().await;
     let ask = bridge.api(ANA_TOKEN).settled(&ask).await;
     assert_eq!(ask["status"], "cancelled");

@@ -26,7 +26,9 @@ fn from_flags(home: &Home, platform: &Platform) -> Command {
 
 async fn press(platform: &Platform, question: &str, label: &str) {
     let card = eventually("the card arrives", || {
-        (platform.world()).find(|shown| shown.text.contains(question) && !shown.controls.is_empty())
+        platform
+            .world()
+            .find(|shown| shown.text.contains(question) && !shown.controls.is_empty())
     });
     platform.press(&platform.ana, &card.await, label).await;
 }
@@ -51,7 +53,13 @@ async fn reaches_an_answer(platform: &Platform, chat: &Chat) {
     let folder = home.path().join(FOLDER);
     let config = fs::read_to_string(folder.join("config.toml")).unwrap();
     let log = fs::read_to_string(home.data().join("bridge.log")).unwrap();
-    for secret in (platform.stand_in.secrets().iter().map(String::as_str)).chain([own_token]) {
+    for secret in platform
+        .stand_in
+        .secrets()
+        .iter()
+        .map(String::as_str)
+        .chain([own_token])
+    {
         assert!(!format!("{config}{log}{}", ran.stderr).contains(secret));
     }
     for file in fs::read_dir(folder).unwrap() {
@@ -134,7 +142,9 @@ async fn it_takes_over_the_open_asks_of_a_bridge_with_no_configuration() {
         answer.env("ASKBRIDGE_TOKEN", token);
         run(answer)
     };
-    (answer(&old_admin).await).is(1, "", "not in the bridge's configuration");
+    answer(&old_admin)
+        .await
+        .is(1, "", "not in the bridge's configuration");
     answer(ran.output()).await.output();
     let ask = waiting.finish().await.json();
     assert_eq!(
@@ -148,7 +158,9 @@ async fn a_second_run_adds_a_platform_for_the_same_person() {
     let (telegram, slack) = (Platform::telegram().await, Platform::slack().await);
     let home = Home::new();
     init(&home, &telegram, &telegram.shared).await.output();
-    (init(&home, &slack, &slack.shared).await).is(0, "", "All set");
+    init(&home, &slack, &slack.shared)
+        .await
+        .is(0, "", "All set");
     let people = run(home.command(&["person", "list"])).await;
     let accounts = format!("telegram:{}, slack:{}", telegram.ana.id, slack.ana.id);
     assert!(people.output().contains(&accounts), "{people:?}");
@@ -158,11 +170,15 @@ async fn a_second_run_adds_a_platform_for_the_same_person() {
 #[tokio::test]
 async fn a_refused_token_or_a_bad_flag_writes_nothing() {
     let (home, telegram) = (Home::new(), Platform::telegram().await);
-    (run(home.command(&["init"])).await).is(1, "", "--platform and --token");
+    run(home.command(&["init"]))
+        .await
+        .is(1, "", "--platform and --token");
     let mut badly_named = from_flags(&home, &telegram);
     badly_named.args(["--person", "a b"]);
     run(badly_named).await.is(1, "", "nothing was changed");
     telegram.world().arrange(Rule::new(Fault::Unauthorised));
-    (run(from_flags(&home, &telegram)).await).is(1, "", "nothing was changed");
+    run(from_flags(&home, &telegram))
+        .await
+        .is(1, "", "nothing was changed");
     assert!(!home.path().join(FOLDER).exists());
 }

@@ -114,7 +114,9 @@ async fn a_removed_person_can_neither_press_nor_type_on_an_open_ask() {
     let card = telegram.card(&ask, "Staging").await;
     command(&bridge, "person remove bo").await.output();
     telegram.press(&telegram.bo, &card, "1. Staging").await;
-    (telegram.stand_in).say(Say::new(&telegram.bo, &telegram.shared, "1").quoting(&card));
+    telegram
+        .stand_in
+        .say(Say::new(&telegram.bo, &telegram.shared, "1").quoting(&card));
     telegram.press(&telegram.ana, &card, "2. Production").await;
     let answer = &agent.settled(&ask).await["answers"][0];
     assert_eq!(answer["selected"], json!(["Production"]));

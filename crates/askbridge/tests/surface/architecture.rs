@@ -18,7 +18,9 @@ fn each_crate_uses_only_what_the_page_allows() {
         let Ok(manifest) = fs::read_to_string(folder.path().join("Cargo.toml")) else {
             continue;
         };
-        let allowed = (allowed.remove(&name)).unwrap_or_else(|| panic!("the page lacks `{name}`"));
+        let allowed = allowed
+            .remove(&name)
+            .unwrap_or_else(|| panic!("the page lacks `{name}`"));
         let used = used(&manifest.parse().unwrap());
         let extra: Vec<_> = used.difference(&allowed).collect();
         assert!(extra.is_empty(), "`{name}` may not use {extra:?}");
@@ -50,5 +52,7 @@ fn allowed() -> BTreeMap<String, BTreeSet<String>> {
 fn used(manifest: &Table) -> BTreeSet<String> {
     let tables = ["dependencies", "build-dependencies"].map(|kind| manifest.get(kind)?.as_table());
     let names = tables.into_iter().flatten().flat_map(Table::keys);
-    (names.filter_map(|name| Some(name.strip_prefix("askbridge-")?.to_owned()))).collect()
+    names
+        .filter_map(|name| Some(name.strip_prefix("askbridge-")?.to_owned()))
+        .collect()
 }

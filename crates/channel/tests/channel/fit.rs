@@ -97,15 +97,17 @@ fn styled() -> impl Strategy<Value = Text> {
     let style = select(vec![Style::Plain, Style::Bold, Style::Code]);
     let spans = prop::collection::vec((style, prop::collection::vec(select(PIECES), 1..30)), 1..6);
     spans.prop_map(|spans| {
-        (spans.into_iter()).fold(Text::default(), |text, (style, pieces)| {
-            text.with(style, pieces.concat())
-        })
+        spans
+            .into_iter()
+            .fold(Text::default(), |text, (style, pieces)| {
+                text.with(style, pieces.concat())
+            })
     })
 }
 
 /// Each grapheme but the line breaks, with its style.
 fn graphemes(text: &Text) -> Vec<(&str, &Style)> {
-    let all = (text.spans.iter()).flat_map(|span| {
+    let all = text.spans.iter().flat_map(|span| {
         span.text
             .graphemes(true)
             .map(|grapheme| (grapheme, &span.style))

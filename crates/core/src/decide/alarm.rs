@@ -18,7 +18,9 @@ impl Ask {
     fn next_reminder(&self) -> Option<Timestamp> {
         let chase = &self.chase;
         let has_cards = !self.deliveries.is_empty() || !chase.reserve.is_empty();
-        let every = (self.policy.remind_every)
+        let every = self
+            .policy
+            .remind_every
             .filter(|_| has_cards && chase.reminders < limits::REMINDERS)?;
         let due = chase.reminded_at.unwrap_or(self.created_at) + every;
         Some(self.policy.quiet_until(due).unwrap_or(due))
@@ -113,7 +115,8 @@ impl Change<'_> {
         }
         self.ask.deliveries.extend(added);
         (first_delivery..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
-        (self.history).push(Origin::default().entry(now, Happening::Escalated { first_delivery }));
+        self.history
+            .push(Origin::default().entry(now, Happening::Escalated { first_delivery }));
     }
 
     /// Calls, under each posted card, on those of `responders` who still owe an answer.

@@ -57,9 +57,10 @@ impl Change<'_> {
         let awaited = delivery.numbered
             && !delivery.mains().any(|main| delivery.is_current(main))
             && delivery.mains().all(|main| main.stamp.precedes(&stamp));
-        let (turn, question) = match awaited {
-            true => (delivery.turn, delivery.question()),
-            false => (0, 0),
+        let (turn, question) = if awaited {
+            (delivery.turn, delivery.question())
+        } else {
+            (0, 0)
         };
         let message = CardMessage {
             id: id.to_owned(),

@@ -54,7 +54,9 @@ impl Hand<'_, '_> {
             (Action::Menu { noted }, false) => self.choose(picked, noted),
             (Action::Menu { .. }, true) => {
                 answer.selected.clear();
-                (picked.iter()).for_each(|option| answer.select(*option, true));
+                picked
+                    .iter()
+                    .for_each(|option| answer.select(*option, true));
                 self.keep(answer)
             }
             (Action::Set(option) | Action::Clear(option), true) => {
@@ -74,7 +76,12 @@ impl Hand<'_, '_> {
 
     fn choose(&mut self, selected: &[usize], noted: bool) -> Result<Verdict, Refusal> {
         // The note that they saw may have been a condition, and it has been wiped since.
-        if noted && (self.delivery().unfinished()).is_none_or(|answer| answer.notes.is_none()) {
+        if noted
+            && self
+                .delivery()
+                .unfinished()
+                .is_none_or(|answer| answer.notes.is_none())
+        {
             return Err(Refusal::Stale);
         }
         let answer = Answer {
@@ -123,10 +130,16 @@ impl Hand<'_, '_> {
         let notes = answer.notes.clone();
         self.keep(answer)?;
         // Another vote could settle the ask before they choose again, so it joins theirs at once.
-        let vote = (self.change.ask.responses.iter()).find(|r| r.actor.is(self.actor));
+        let vote = self
+            .change
+            .ask
+            .responses
+            .iter()
+            .find(|r| r.actor.is(self.actor));
         if let Some(vote) = vote.and_then(|vote| vote.answers.first().cloned()) {
             let answers = vec![Answer { notes, ..vote }];
-            (self.change).respond(self.actor, self.via, answers, self.at)?;
+            self.change
+                .respond(self.actor, self.via, answers, self.at)?;
         }
         Ok(Verdict::Saved(field))
     }
@@ -189,13 +202,15 @@ impl Hand<'_, '_> {
             matches!(message.role, Role::Main { question, .. }
                 if !delivery.is_current(message) && question != delivery.question())
         };
-        let asked_in_thread = (delivery.mains())
+        let asked_in_thread = delivery
+            .mains()
             .any(|main| delivery.is_current(main) && main.place.thread == typed.thread);
         let root = typed.thread.as_deref().and_then(|id| delivery.message(id));
         let under = quoted.or(root.filter(|_| !asked_in_thread));
-        match under.is_some_and(is_earlier_question) {
-            true => Err(Refusal::Stale),
-            false => Ok(()),
+        if under.is_some_and(is_earlier_question) {
+            Err(Refusal::Stale)
+        } else {
+            Ok(())
         }
     }
 
@@ -229,7 +244,9 @@ impl Hand<'_, '_> {
     /// Saves an unfinished answer to the question on show.
     fn keep(&mut self, answer: Answer) -> Result<Verdict, Refusal> {
         let mut draft = self.require_draft()?;
-        (self.question().check_unfinished(&answer)).map_err(|flaw| self.invalid(flaw))?;
+        self.question()
+            .check_unfinished(&answer)
+            .map_err(|flaw| self.invalid(flaw))?;
         draft.answers[draft.question] = answer;
         self.store(Some(draft));
         Ok(Verdict::Done)
@@ -238,11 +255,14 @@ impl Hand<'_, '_> {
     /// Answers the question on show, and moves on or settles.
     fn finish(&mut self, answer: Answer, thread: Option<String>) -> Result<Verdict, Refusal> {
         // A whole answer wins over any draft.
-        let mut draft = match self.is_sole_question() {
-            true => self.blank_draft(),
-            false => self.require_draft()?,
+        let mut draft = if self.is_sole_question() {
+            self.blank_draft()
+        } else {
+            self.require_draft()?
         };
-        (self.question().check(&answer)).map_err(|flaw| self.invalid(flaw))?;
+        self.question()
+            .check(&answer)
+            .map_err(|flaw| self.invalid(flaw))?;
         draft.answers[draft.question] = answer;
         draft.question += 1;
         draft.thread = thread;
@@ -250,7 +270,9 @@ impl Hand<'_, '_> {
             self.store(Some(draft));
             return Ok(Verdict::Done);
         }
-        let verdict = (self.change).respond(self.actor, self.via, draft.answers, self.at)?;
+        let verdict = self
+            .change
+            .respond(self.actor, self.via, draft.answers, self.at)?;
         // After a vote the card stays open, and is free for the next person's note.
         if matches!(verdict, Verdict::Voted(_)) && self.require_draft().is_ok() {
             self.store(None);
@@ -302,7 +324,8 @@ impl Hand<'_, '_> {
 
     /// What the actor has so far for the question on show. Another's draft gives nothing.
     fn own_answer(&self) -> Answer {
-        (self.require_draft().ok())
+        self.require_draft()
+            .ok()
             .map(|mut draft| draft.answers.swap_remove(draft.question))
             .unwrap_or_default()
     }

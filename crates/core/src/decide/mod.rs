@@ -158,9 +158,10 @@ impl Change<'_> {
             return Err(Refusal::Late);
         }
         self.require_open()?;
-        match self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
-            true => Err(Refusal::Unnamed),
-            false => Ok(()),
+        if self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
+            Err(Refusal::Unnamed)
+        } else {
+            Ok(())
         }
     }
 
@@ -214,7 +215,9 @@ impl Change<'_> {
         };
         for delivery in deliveries.iter_mut().filter(|_| never_shown) {
             delivery.state = DeliveryState::Failed;
-            (delivery.error).get_or_insert_with(|| "not posted before the deadline".to_owned());
+            delivery
+                .error
+                .get_or_insert_with(|| "not posted before the deadline".to_owned());
         }
         // Time did this, not whoever happened to come late.
         let origin = std::mem::take(&mut self.origin);

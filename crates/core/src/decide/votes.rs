@@ -53,7 +53,11 @@ impl Change<'_> {
             return;
         }
         let directory = self.context.directory;
-        let (kept, lost): (Vec<Response>, _) = (self.ask.responses.iter().cloned())
+        let (kept, lost): (Vec<Response>, _) = self
+            .ask
+            .responses
+            .iter()
+            .cloned()
             .partition(|r| directory.knows(&r.actor) && directory.permits(&self.ask, &r.actor));
         self.ask.responses = kept;
         for response in lost {
@@ -61,7 +65,8 @@ impl Change<'_> {
                 actor: Some(response.actor),
                 ..Origin::default()
             };
-            (self.history).push(origin.entry(self.context.now, Happening::VoteRevoked));
+            self.history
+                .push(origin.entry(self.context.now, Happening::VoteRevoked));
             self.sync_all();
         }
     }

@@ -80,7 +80,10 @@ pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
             count = count
         ));
     }
-    let source = (ask.request.source.as_deref())
+    let source = ask
+        .request
+        .source
+        .as_deref()
         .map(|source| Text::plain(say!(language, "source", source = one_line(source))));
     let how = Text::plain(words::how_to_answer(ask, delivery, manners));
     Presentation {
@@ -129,8 +132,14 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
 pub fn answer_lines(language: Language, question: &Question, answer: &Answer) -> Vec<String> {
     let labels = question.labels(answer).join(", ");
     let labels = (!labels.is_empty()).then(|| one_line(&labels));
-    let text = (answer.text.as_deref()).map(|text| format!("“{}”", one_line(text)));
-    let note = (answer.notes.as_deref()).map(|note| say!(language, "note", note = one_line(note)));
+    let text = answer
+        .text
+        .as_deref()
+        .map(|text| format!("“{}”", one_line(text)));
+    let note = answer
+        .notes
+        .as_deref()
+        .map(|note| say!(language, "note", note = one_line(note)));
     [labels, text, note].into_iter().flatten().collect()
 }
 

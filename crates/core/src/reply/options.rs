@@ -82,7 +82,9 @@ impl Options {
         if whole.is_some() && !multi_select {
             return whole;
         }
-        let lines: Vec<String> = (text.lines().map(simplify))
+        let lines: Vec<String> = text
+            .lines()
+            .map(simplify)
             .map(|line| line.trim_end_matches(',').to_owned())
             .filter(|line| !line.is_empty())
             .collect();
@@ -110,7 +112,9 @@ impl Options {
         // `before[n]` is what the first `n` pieces name.
         let mut before: Vec<Found> = vec![Some(Ok(Named::NONE))];
         for end in ends {
-            let ways = (before.iter().zip(&starts))
+            let ways = before
+                .iter()
+                .zip(&starts)
                 .filter_map(|(earlier, start)| both((*earlier)?, self.item(&text[*start..end])));
             before.push(ways.reduce(|a, b| match (a, b) {
                 (Ok(a), Ok(b)) if a.mask != b.mask => Err(Unclear::Ambiguous),
@@ -138,7 +142,10 @@ impl Options {
             (Some(Ok(_)), Some(_)) => Some(Err(Unclear::Ambiguous)),
             // `1` beside the labels `Option 2` and `Option 1`.
             (Some(Ok(key)), None)
-                if (self.labels_as_keys.iter().enumerate())
+                if self
+                    .labels_as_keys
+                    .iter()
+                    .enumerate()
                     .any(|(index, label)| label.as_deref() == typed && key.mask != 1 << index) =>
             {
                 Some(Err(Unclear::Ambiguous))
@@ -202,15 +209,19 @@ impl Options {
         const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '*'];
         const STOPS: [char; 3] = ['.', '!', '。'];
         // Trailing off is doubt, not a choice.
-        let unstopped = match text.ends_with("..") {
-            true => text,
-            false => text.trim_end_matches(STOPS),
+        let unstopped = if text.ends_with("..") {
+            text
+        } else {
+            text.trim_end_matches(STOPS)
         };
-        let unquoted = (unstopped.strip_prefix(QUOTES))
+        let unquoted = unstopped
+            .strip_prefix(QUOTES)
             .and_then(|rest| rest.strip_suffix(QUOTES))
             .map(|inner| inner.trim_matches(QUOTES));
         let spellings = [Some(text), Some(unstopped), unquoted];
-        (spellings.into_iter().flatten())
+        spellings
+            .into_iter()
+            .flatten()
             .filter(|spelling| !spelling.is_empty())
             .find_map(|spelling| {
                 self.only(|(full, _)| full == spelling)
@@ -274,7 +285,8 @@ fn simplify(text: &str) -> String {
             '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
         )
     };
-    (fold(&text.replace(is_mark, "")).chars())
+    fold(&text.replace(is_mark, ""))
+        .chars()
         .filter(|c| !matches!(c, '\u{FE0F}' | '\u{20E3}'))
         .map(|c| digit(c).unwrap_or(if c == '’' { '\'' } else { c }))
         .collect()

@@ -65,9 +65,12 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
 /// Why a reply could not be read, and what to send instead.
 pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> String {
     let choose = what_to_send(language, question);
-    let or_as_text = |why: String| match question.allow_other {
-        true => format!("{why} {choose} {}", say!(language, "as-text")),
-        false => format!("{why} {choose}"),
+    let or_as_text = |why: String| {
+        if question.allow_other {
+            format!("{why} {choose} {}", say!(language, "as-text"))
+        } else {
+            format!("{why} {choose}")
+        }
     };
     match unclear {
         Unclear::Blank => format!("{} {choose}", say!(language, "only-text")),
@@ -114,9 +117,10 @@ pub fn which_ask(open: &[&Ask], settled: &[&Ask], manners: Manners) -> String {
         let key = first.questions()[0].keys().into_iter().next();
         let example = key.unwrap_or_else(|| say!(language, "some-text"));
         let code = first.code.as_str();
-        lines.push(match manners.quotes {
-            true => say!(language, "which-by-quote", code = code, example = example),
-            false => say!(language, "which-by-thread", code = code, example = example),
+        lines.push(if manners.quotes {
+            say!(language, "which-by-quote", code = code, example = example)
+        } else {
+            say!(language, "which-by-thread", code = code, example = example)
         });
     }
     lines.extend(super::listing(open, language));
@@ -155,9 +159,10 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, manners: Manners) -> String
             }
         },
     ];
-    let lead = match manners.sees_bare_messages {
-        true => format!("{code} "),
-        false => String::new(),
+    let lead = if manners.sees_bare_messages {
+        format!("{code} ")
+    } else {
+        String::new()
     };
     if question.allow_other && !question.options.is_empty() {
         sentences.push(say!(language, "how-own-words", lead = lead));
@@ -173,8 +178,10 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, manners: Manners) -> String
 fn keys_to_send(language: Language, question: &Question) -> Option<(String, String)> {
     let keys = question.keys();
     let first = keys.first()?;
-    let pair =
-        (keys.get(1).filter(|_| question.multi_select)).map(|second| format!("{first},{second}"));
+    let pair = keys
+        .get(1)
+        .filter(|_| question.multi_select)
+        .map(|second| format!("{first},{second}"));
     let what = match (question.has_letter_keys(), pair.is_some()) {
         (false, false) => say!(language, "a-number"),
         (false, true) => say!(language, "numbers"),

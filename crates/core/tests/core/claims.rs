@@ -26,7 +26,8 @@ fn scene(number: u64) -> Scene {
 
 /// `take`, `hint` or `-` for each text. Quotes and threads are those of the first scene's card.
 fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
-    let cards: Vec<Card<'_>> = (scenes.iter())
+    let cards: Vec<Card<'_>> = scenes
+        .iter()
         .map(|scene| Card {
             ask: &scene.ask,
             delivery: message.delivery,

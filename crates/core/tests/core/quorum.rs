@@ -58,8 +58,8 @@ fn enrol(scene: &mut Scene, name: &str) {
 }
 
 fn vote(name: &str, option: usize, by_button: bool) -> Command {
-    match by_button {
-        true => on_card(
+    if by_button {
+        on_card(
             name,
             0,
             press(
@@ -69,12 +69,13 @@ fn vote(name: &str, option: usize, by_button: bool) -> Command {
                     noted: false,
                 },
             ),
-        ),
-        false => Command::Answer {
+        )
+    } else {
+        Command::Answer {
             actor: by_token(name),
             via: Via::Api,
             answers: vec![chosen(&[option])],
-        },
+        }
     }
 }
 

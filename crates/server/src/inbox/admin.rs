@@ -47,7 +47,10 @@ pub async fn overview(
         json!({"name": name, "receiving": health.receiving, "error": health.error})
     });
     let bindings = directory.bindings.iter().map(|(name, binding)| {
-        let agents = (directory.agents.iter()).filter(|(_, agent)| agent.bindings.contains(name));
+        let agents = directory
+            .agents
+            .iter()
+            .filter(|(_, agent)| agent.bindings.contains(name));
         describe(name, binding, agents.map(|(name, _)| name).collect())
     });
     Ok(Json(json!({
@@ -65,10 +68,14 @@ pub async fn retry(
     Named(name): Named,
     Body(body): Body,
 ) -> Result<Json<Value>, Failure> {
-    let delivery = (body["delivery"].as_u64()).and_then(|index| usize::try_from(index).ok());
+    let delivery = body["delivery"]
+        .as_u64()
+        .and_then(|index| usize::try_from(index).ok());
     let mistake = || vec![Mistake::new("/delivery", "must be a delivery's index")];
     let retried =
-        (server.engine).retry_delivery(&visitor.caller, &name, delivery.ok_or_else(mistake)?);
+        server
+            .engine
+            .retry_delivery(&visitor.caller, &name, delivery.ok_or_else(mistake)?);
     Ok(Json(json!({"id": retried.await?.id})))
 }
 

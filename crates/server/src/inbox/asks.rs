@@ -37,12 +37,16 @@ pub async fn start(
 
 fn describe(id: &str, directory: &Directory) -> Option<Value> {
     let person = directory.people.get(id)?;
-    let bindings: Vec<&String> = (directory.bindings.iter())
+    let bindings: Vec<&String> = directory
+        .bindings
+        .iter()
         .filter(|(_, binding)| person.admin || binding.policy.lists(id))
         .map(|(name, _)| name)
         .collect();
     let asks_them = |agent: &Agent| agent.bindings.iter().any(|name| bindings.contains(&name));
-    let agents: Vec<&String> = (directory.agents.iter())
+    let agents: Vec<&String> = directory
+        .agents
+        .iter()
         .filter(|(_, agent)| asks_them(agent))
         .map(|(name, _)| name)
         .collect();

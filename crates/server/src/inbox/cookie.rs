@@ -19,11 +19,17 @@ const KEY_PARAMETER: &str = "inbox_key=";
 pub fn secret(parts: &Parts, site: &Site) -> Option<String> {
     let name = format!("{}=", name(site));
     let headers = parts.headers.get_all(COOKIE).into_iter();
-    let mut cookies = (headers.filter_map(|h| h.to_str().ok())).flat_map(|line| line.split(';'));
+    let mut cookies = headers
+        .filter_map(|h| h.to_str().ok())
+        .flat_map(|line| line.split(';'));
     let cookie = cookies.find_map(|cookie| cookie.trim().strip_prefix(&name))?;
     let key = match parts.headers.get(KEY_HEADER) {
         Some(header) => header.to_str().ok()?,
-        None => (parts.uri.query()?.split('&')).find_map(|p| p.strip_prefix(KEY_PARAMETER))?,
+        None => parts
+            .uri
+            .query()?
+            .split('&')
+            .find_map(|p| p.strip_prefix(KEY_PARAMETER))?,
     };
     let is_halved = cookie.len() == key.len();
     (is_halved && site.admit(&parts.headers).is_ok()).then(|| format!("{cookie}{key}"))

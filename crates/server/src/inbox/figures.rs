@@ -36,14 +36,16 @@ pub fn week(lives: &[Life], today: Timestamp) -> Vec<Day> {
 
 fn day(lives: &[Life], start: Timestamp) -> Day {
     let end = start + DAY;
-    let mut waits: Vec<Duration> = (lives.iter())
+    let mut waits: Vec<Duration> = lives
+        .iter()
         .filter(|life| life.is_answered && (start..end).contains(&life.until))
         .map(|life| life.until.since(life.from))
         .collect();
     waits.sort();
     let middle = |wait: &Duration| (*wait + waits[(waits.len() - 1) / 2]) / 2;
     // At one instant an end sorts before a start, so a replacement does not count twice.
-    let mut changes: Vec<(Timestamp, isize)> = (lives.iter())
+    let mut changes: Vec<(Timestamp, isize)> = lives
+        .iter()
         .filter(|life| life.from < end && life.until > start)
         .flat_map(|life| [(life.from, 1), (life.until, -1)])
         .collect();

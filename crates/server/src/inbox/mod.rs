@@ -70,7 +70,9 @@ async fn protect(State(server): Shared, request: Request, next: Next) -> Result<
     server.site.admit(request.headers())?;
     let mut response = next.run(request).await;
     for (name, value) in PROTECTIONS {
-        (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     Ok(response)
 }

@@ -31,12 +31,18 @@ pub async fn issue_link(
     let Credential::Token(token) = credential else {
         return Err(Failure::forbidden("a sign-in cannot renew itself"));
     };
-    let issued = (server.engine).issue_link(person.clone(), Proof::Token(token.to_hex()));
+    let issued = server
+        .engine
+        .issue_link(person.clone(), Proof::Token(token.to_hex()));
     let (secret, lapses_at) = issued.await.map_err(Error::from)?;
     let path = format!("/login/{secret}");
     let link = SignInLink {
         person,
-        url: (server.site.public.as_ref()).and_then(|base| Some(base.join(&path).ok()?.into())),
+        url: server
+            .site
+            .public
+            .as_ref()
+            .and_then(|base| Some(base.join(&path).ok()?.into())),
         path,
         expires_at: lapses_at.to_string(),
     };
@@ -63,7 +69,9 @@ pub async fn spend(
         let status = StatusCode::TOO_MANY_REQUESTS;
         return Ok((status, wait, refusal("sign-in-limited")).into_response());
     }
-    let spent = (server.engine).spend_link(&link, |link| server.signed_in(link).is_some());
+    let spent = server
+        .engine
+        .spend_link(&link, |link| server.signed_in(link).is_some());
     let Some(secret) = spent.await.map_err(Error::from)? else {
         return Ok((StatusCode::FORBIDDEN, refusal("sign-in-spent")).into_response());
     };

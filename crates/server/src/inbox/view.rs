@@ -115,7 +115,8 @@ impl Shown {
             source: ask.request.source.as_deref().map(one_line),
             expires_at: ask.expires_at.map(|at| at.to_string()),
             resolved_at: outcome.map(|outcome| outcome.at.to_string()),
-            can_answer: (directory.actor_for_person(person))
+            can_answer: directory
+                .actor_for_person(person)
                 .is_some_and(|actor| directory.permits(ask, &actor)),
             details: ask.request.details.as_deref().map(Prose::new),
             attachments: ask.request.attachments.iter().map(File::new).collect(),
@@ -138,7 +139,8 @@ fn is_by(response: &Response, person: &str) -> bool {
 fn coming_defaults(ask: &Ask) -> Vec<String> {
     let takes_defaults = ask.request.on_timeout == OnTimeout::Recommended;
     let questions = ask.questions().iter();
-    (questions.filter(|_| takes_defaults && ask.expires_at.is_some()))
+    questions
+        .filter(|_| takes_defaults && ask.expires_at.is_some())
         .flat_map(|question| {
             answer_lines(ask.policy.language, question, &question.default_answer())
         })
@@ -147,12 +149,17 @@ fn coming_defaults(ask: &Ask) -> Vec<String> {
 
 fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
     let described = HistoryView::new(ask, history).entries.into_iter();
-    (described.zip(history))
+    described
+        .zip(history)
         .filter(|(described, _)| described.event != "drafted")
         .map(|(described, entry)| Step {
             at: described.at,
             event: described.event,
-            who: (entry.actor.as_ref().map(Actor::shown_name)).or(described.agent),
+            who: entry
+                .actor
+                .as_ref()
+                .map(Actor::shown_name)
+                .or(described.agent),
             place: described.connection,
             option: described.option.as_deref().map(one_line),
         })
@@ -182,7 +189,8 @@ impl ShownQuestion {
             multi_select: question.multi_select,
             allow_other: question.allow_other,
             options: keyed.enumerate().map(option).collect(),
-            given: (given.map(|answer| answer_lines(language, question, answer)))
+            given: given
+                .map(|answer| answer_lines(language, question, answer))
                 .unwrap_or_default(),
         }
     }

@@ -69,7 +69,10 @@ impl Methods<'_> {
             return Err(Refused::invalid(message));
         }
         let request = records::request(params)?;
-        let created = (self.engine.create_with_client_id(agent, request, id)).await?;
+        let created = self
+            .engine
+            .create_with_client_id(agent, request, id)
+            .await?;
         let id = id.unwrap_or(created.ask.id.as_str());
         if !created.is_new {
             let refused = Refused::invalid(format!("question '{id}' already exists"));
@@ -158,7 +161,8 @@ impl Methods<'_> {
 
 fn given_id(params: &Value) -> Result<&str, Refused> {
     let most = limits::NAME;
-    (params["id"].as_str())
+    params["id"]
+        .as_str()
         .filter(|id| (1..=most).contains(&id.chars().count()))
         .ok_or_else(|| Refused::invalid(format!("`id` must be a string of 1 to {most} characters")))
 }
@@ -168,7 +172,8 @@ fn patience(params: &Value) -> Result<Duration, Refused> {
     let longest = 2 * limits::DEADLINE;
     match &params["timeoutMs"] {
         Value::Null => Ok(longest),
-        given => (given.as_u64())
+        given => given
+            .as_u64()
             .map(|millis| Duration::from_millis(millis).min(longest))
             .ok_or_else(|| Refused::invalid("`timeoutMs` must be a whole number, 0 or more")),
     }

@@ -38,7 +38,9 @@ pub async fn upgrade(
         let detail = "this route is a WebSocket; connect with a WebSocket client";
         Failure::new(StatusCode::BAD_REQUEST, "not_a_websocket", detail)
     })?;
-    let upgrade = (upgrade.max_message_size(limits::BODY_BYTES)).max_frame_size(limits::BODY_BYTES);
+    let upgrade = upgrade
+        .max_message_size(limits::BODY_BYTES)
+        .max_frame_size(limits::BODY_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
         let mut socket = Socket(socket);
         let greeted = timeout(
@@ -74,7 +76,8 @@ async fn greet(
 ) -> Option<(Credential, Caller, Feed)> {
     let nonce = hex::encode(rand::random::<[u8; 16]>());
     let payload = json!({"nonce": nonce, "ts": server.engine.now().millis(), "capabilities": []});
-    (socket.send(json!({"type": "event", "event": "connect.challenge", "payload": payload})))
+    socket
+        .send(json!({"type": "event", "event": "connect.challenge", "payload": payload}))
         .await?;
     let (id, call) = socket.receive().await?;
     let admitted = async {
@@ -83,7 +86,9 @@ async fn greet(
         Ok::<_, Refused>((credential, caller, feed))
     };
     let admitted = admitted.await;
-    let hello = (admitted.as_ref().map_err(Refused::clone))
+    let hello = admitted
+        .as_ref()
+        .map_err(Refused::clone)
         .map(|_| json!({"type": "hello-ok", "protocol": PROTOCOL}));
     socket.send(frames::response(&id, hello)).await?;
     admitted.ok()

@@ -66,7 +66,8 @@ async fn a_leading_mention_is_removed_after_a_restart() {
     let rig = rig(&stand_in);
     stand_in.say(Say::new(&rig.ana, &rig.direct, "@askbridge 2"));
     let place = rig.direct.place();
-    (rig.world()).arrange(Rule::new(Fault::Down).on(Call::Other).times(1));
+    rig.world()
+        .arrange(Rule::new(Fault::Down).on(Call::Other).times(1));
     let error = rig.failure(rig.adapter.replies(&place, Timestamp::EPOCH).await);
     assert_eq!(
         error.kind,

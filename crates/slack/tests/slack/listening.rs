@@ -159,7 +159,8 @@ async fn a_form_that_fails_is_never_silent() {
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
-    (rig.world()).arrange(Rule::new(Fault::Down).on(Call::React).times(1));
+    rig.world()
+        .arrange(Rule::new(Fault::Down).on(Call::React).times(1));
     rig.inlet.react(Reaction::Open(form()));
     rig.press(&card, "Other").await;
     told(&rig, "The box could not be opened").await;

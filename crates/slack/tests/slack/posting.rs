@@ -39,12 +39,15 @@ async fn the_main_payloads() {
     let stand_in = SlackStandIn::start().await;
     let rig = rig(&stand_in);
     let mut card = rig.card();
-    card.text = (card.text.with(Style::Plain, "\n"))
+    card.text = card
+        .text
+        .with(Style::Plain, "\n")
         .with(Style::Pre, "if a<b && c>d")
         .with(Style::Plain, "\n")
         .with(Style::Mention(rig.ana.id.clone()), "Ana")
         .with(Style::Plain, ", until ");
-    (card.text).append(&strategies::time(Timestamp::from_seconds(1_800_000_000)));
+    card.text
+        .append(&strategies::time(Timestamp::from_seconds(1_800_000_000)));
     let (posted, shown) = rig.post(&rig.thread, &card).await;
     insta::assert_json_snapshot!("card", last_body(&rig));
 
@@ -112,7 +115,8 @@ fn any_text_that_fits_is_shown_exactly_with_any_controls() {
 async fn a_mention_notifies_in_plain_text_too_and_a_malformed_one_notifies_nobody() {
     let stand_in = SlackStandIn::start().await;
     let rig = rig(&stand_in);
-    let text = (Text::default().with(Style::Mention(rig.ana.id.clone()), "Ana"))
+    let text = Text::default()
+        .with(Style::Mention(rig.ana.id.clone()), "Ana")
         .with(Style::Mention("U1> <!channel".to_owned()), "Bo");
     for (plain, controls) in [(false, None), (true, None), (true, rig.card().controls)] {
         let message = Outgoing {

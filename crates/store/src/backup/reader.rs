@@ -75,9 +75,10 @@ impl<'a> Reader<'a> {
         if let Ok(Frame::End { lines, sha256 }) = serde_json::from_slice(&self.line) {
             let seen = (self.lines, format!("{:x}", self.hasher.clone().finalize()));
             self.read_line(LONGEST_HEADER).await?;
-            return match (lines, sha256) == seen && self.line.trim_ascii().is_empty() {
-                true => Ok(None),
-                false => Err(BackupError::Altered),
+            return if (lines, sha256) == seen && self.line.trim_ascii().is_empty() {
+                Ok(None)
+            } else {
+                Err(BackupError::Altered)
             };
         }
         if !self.line.ends_with(b"\n") && (self.line.len() as u64) < LONGEST_LINE {

@@ -82,7 +82,9 @@ impl Writer {
     }
 
     async fn flush(&mut self) -> Result<(), BackupError> {
-        let sent = (self.chunks).send_timeout(std::mem::take(&mut self.chunk), LONGEST_STALL);
+        let sent = self
+            .chunks
+            .send_timeout(std::mem::take(&mut self.chunk), LONGEST_STALL);
         sent.await.map_err(|_| BackupError::TooSlow)
     }
 }

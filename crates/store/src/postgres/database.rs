@@ -65,7 +65,8 @@ impl Database {
                 _ => rest.push(pair),
             }
         }
-        let mut config: Config = (format!("{address}?{}", rest.join("&")).parse())
+        let mut config: Config = format!("{address}?{}", rest.join("&"))
+            .parse()
             .map_err(|_| format!("{SHAPE}, with only the parameters that docs/cluster.md lists"))?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err("names no host; for a socket, add ?host=/var/run/postgresql".to_owned());

@@ -149,7 +149,8 @@ impl Node {
         let a_node_is_gone = self.payload(&Hint::Everything);
         let sent = system_millis();
         let row = promptly(
-            (link.client).query_one(&link.beat, &[&self.id, &epoch, &life, &a_node_is_gone]),
+            link.client
+                .query_one(&link.beat, &[&self.id, &epoch, &life, &a_node_is_gone]),
         )
         .await?;
         let (theirs, format): (i64, i32) = (row.try_get(0)?, row.try_get(1)?);

@@ -33,11 +33,15 @@ pub async fn list(pool: &Pool, query: &Query) -> Result<Vec<Stored<Ask>>, StoreE
     let digest = |name: &String| names::digest(&[name]);
     let agent = query.agent.as_ref().map(digest);
     let context = query.context.as_ref().map(digest);
-    let bindings = (query.bindings.as_ref()).map(|all| all.iter().map(digest).collect::<Vec<_>>());
+    let bindings = query
+        .bindings
+        .as_ref()
+        .map(|all| all.iter().map(digest).collect::<Vec<_>>());
     let after = query.after.as_ref().map(AskId::as_str);
-    let (beyond, order) = match query.oldest_first {
-        true => ("name > ?", "ASC"),
-        false => ("name < ?", "DESC"),
+    let (beyond, order) = if query.oldest_first {
+        ("name > ?", "ASC")
+    } else {
+        ("name < ?", "DESC")
     };
     let mut sql = match query.status {
         Some(status) => format!("status = '{}'", status.name()),

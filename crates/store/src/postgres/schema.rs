@@ -37,7 +37,9 @@ pub async fn migrate(client: &mut Client) -> Result<(), DatabaseError> {
     for migration in &MIGRATIONS[found as usize..] {
         change.batch_execute(migration).await?;
     }
-    (change.batch_execute(&format!("UPDATE format SET version = {FORMAT}"))).await?;
+    change
+        .batch_execute(&format!("UPDATE format SET version = {FORMAT}"))
+        .await?;
     Ok(change.commit().await?)
 }
 

@@ -19,9 +19,10 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
         .filter_map(|hint| store.node.payload(hint))
         .collect();
     let argument = encode(&argument)?;
-    let patience = match argument.len() > LARGE || !batch.removed.is_empty() {
-        true => AT_LENGTH,
-        false => ANSWER_WITHIN,
+    let patience = if argument.len() > LARGE || !batch.removed.is_empty() {
+        AT_LENGTH
+    } else {
+        ANSWER_WITHIN
     };
     let rows = store
         .pool
@@ -30,7 +31,9 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
     let refusal = rows.first().map(|row| row.try_get(0)).transpose()?;
     match refusal.flatten() {
         None => {
-            (hints.into_iter()).for_each(|hint| drop(store.node.hints.send(hint)));
+            hints
+                .into_iter()
+                .for_each(|hint| drop(store.node.hints.send(hint)));
             Ok(())
         }
         Some("too_many_open") => Err(StoreError::TooManyOpen),
@@ -48,7 +51,9 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
 
 /// What is locked by name is sorted by name, so that two commits do not wait for each other.
 pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
-    let mut removed: Vec<_> = (batch.removed.iter())
+    let mut removed: Vec<_> = batch
+        .removed
+        .iter()
         .map(|(id, version)| (id.as_str(), version.0))
         .collect();
     removed.sort_unstable();

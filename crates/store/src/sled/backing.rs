@@ -51,7 +51,9 @@ impl Backing {
     }
 
     pub fn folded(&self) -> Result<u64, StoreError> {
-        (self.folded.get(FOLDED)?).map_or(Ok(0), |number| decode(&number))
+        self.folded
+            .get(FOLDED)?
+            .map_or(Ok(0), |number| decode(&number))
     }
 
     /// Writes `layer` into the blocks durably, and says whether the disk had room for all of it.
@@ -78,7 +80,10 @@ impl Backing {
         let blobs: HashSet<PathBuf> = fs::read_dir(&folder)?
             .map(|entry| entry.map(|entry| entry.path()))
             .collect::<io::Result<_>>()?;
-        let mut synced = (self.synced_blobs.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut synced = self
+            .synced_blobs
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let fresh: Vec<&PathBuf> = blobs.difference(&synced).collect();
         for blob in &fresh {
             match sync_path(blob) {

@@ -66,7 +66,9 @@ impl Block {
 
     /// The first row whose key is not below `key`.
     pub fn at_or_after(&self, key: &[u8]) -> Option<Row<'_>> {
-        (self.starts.get(self.count_below(key))).map(|start| self.row_at(*start))
+        self.starts
+            .get(self.count_below(key))
+            .map(|start| self.row_at(*start))
     }
 
     pub fn before(&self, key: &[u8]) -> Option<Row<'_>> {
@@ -75,7 +77,8 @@ impl Block {
     }
 
     fn count_below(&self, key: &[u8]) -> usize {
-        (self.starts).partition_point(|start| self.row_at(*start).0 < key)
+        self.starts
+            .partition_point(|start| self.row_at(*start).0 < key)
     }
 
     fn row_at(&self, start: u32) -> Row<'_> {
@@ -86,9 +89,10 @@ impl Block {
 /// Divides rows evenly into as few runs as will each make a block.
 pub fn divide<'r, 'a>(rows: &'r [Row<'a>]) -> Vec<&'r [Row<'a>]> {
     let share = |row: &Row<'_>| {
-        let most_rows = match super::keys::is_scattered(row.0) {
-            true => MOST_SCATTERED_ROWS,
-            false => MOST_ROWS,
+        let most_rows = if super::keys::is_scattered(row.0) {
+            MOST_SCATTERED_ROWS
+        } else {
+            MOST_ROWS
         };
         size(row).max(MOST_BYTES / most_rows)
     };

@@ -60,9 +60,10 @@ impl Blocks {
         let (backward, mut block) = (span.backward, None);
         low.push(0);
         std::iter::from_fn(move || {
-            let found = match backward {
-                true => self.last_between(&low, &high, &mut block),
-                false => self.first_between(&low, &high, &mut block),
+            let found = if backward {
+                self.last_between(&low, &high, &mut block)
+            } else {
+                self.first_between(&low, &high, &mut block)
             };
             match &found {
                 Ok(Some((key, _))) if backward => high = key.clone().into_bytes(),
@@ -176,8 +177,9 @@ impl Blocks {
         let missing = || StoreError::Unavailable("the last block of rows is missing".to_owned());
         let (bound, packed) = self.tree.range(key..).next().ok_or_else(missing)??;
         let block = Arc::new(Block::unpack(bound.clone(), &packed)?);
-        let from = (block.rows().next()).map_or(key, |(first, _)| first.min(key));
-        (self.cache()).insert(bound, (from.into(), Arc::clone(&block)), block.weight());
+        let from = block.rows().next().map_or(key, |(first, _)| first.min(key));
+        self.cache()
+            .insert(bound, (from.into(), Arc::clone(&block)), block.weight());
         Ok(block)
     }
 
@@ -208,8 +210,11 @@ impl Rewrite {
         if changes.len() == Self::MOST_CHANGES {
             self.written += BLOCKS_IN_A_BATCH;
         }
-        let merged = (changes.into_iter()).merge_join_by(old.rows(), |new, old| new.0.cmp(old.0));
-        let rows: Vec<rows::Row<'a>> = (merged.map(EitherOrBoth::into_left))
+        let merged = changes
+            .into_iter()
+            .merge_join_by(old.rows(), |new, old| new.0.cmp(old.0));
+        let rows: Vec<rows::Row<'a>> = merged
+            .map(EitherOrBoth::into_left)
             .filter(|(_, value)| value.is_some())
             .collect();
         let mut runs = block::divide(&rows);
@@ -219,9 +224,10 @@ impl Rewrite {
             let block = Block::new(run[run.len() - 1].0.into(), run);
             self.batch.insert(&block.bound, block.pack());
         }
-        match rows.is_empty() && last.bound != END {
-            true => self.batch.remove(&last.bound),
-            false => self.batch.insert(&last.bound, last.pack()),
+        if rows.is_empty() && last.bound != END {
+            self.batch.remove(&last.bound)
+        } else {
+            self.batch.insert(&last.bound, last.pack())
         }
         self.replacements.push(last);
     }

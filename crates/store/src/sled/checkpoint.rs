@@ -32,9 +32,10 @@ impl Checkpoints {
         }
         self.finish()?;
         let is_due = journal.bytes() >= JOURNAL_BYTES || journal.age() >= JOURNAL_AGE;
-        match is_due && has_room(disk.folder()) {
-            true => self.start(shared, disk, journal),
-            false => Ok(()),
+        if is_due && has_room(disk.folder()) {
+            self.start(shared, disk, journal)
+        } else {
+            Ok(())
         }
     }
 
@@ -68,6 +69,8 @@ impl Checkpoints {
     /// Waits for the one under way, if any.
     pub fn finish(&mut self) -> Result<(), StoreError> {
         let broke = |_| Err(StoreError::Unavailable("a checkpoint broke off".to_owned()));
-        (self.0.take()).map_or(Ok(()), |last| last.join().unwrap_or_else(broke))
+        self.0
+            .take()
+            .map_or(Ok(()), |last| last.join().unwrap_or_else(broke))
     }
 }

@@ -40,7 +40,11 @@ pub struct Disk {
 impl Disk {
     pub fn lock(folder: &Path) -> Result<Self, OpenError> {
         let failed = |error: io::Error| OpenError::io(folder, &error);
-        (DirBuilder::new().recursive(true).mode(0o700).create(folder)).map_err(failed)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)
+            .map_err(failed)?;
         let format = match fs::read_to_string(folder.join("format")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             found => Some(found.map_err(failed)?.trim().to_owned()),
@@ -138,18 +142,20 @@ fn is_full(error: &io::Error) -> bool {
 
 impl OpenError {
     pub(super) fn io(folder: &Path, error: &io::Error) -> Self {
-        match is_full(error) {
-            true => Self::Full(folder.to_owned()),
-            false => Self::Other(folder.to_owned(), error.to_string()),
+        if is_full(error) {
+            Self::Full(folder.to_owned())
+        } else {
+            Self::Other(folder.to_owned(), error.to_string())
         }
     }
 }
 
 impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
-        match is_full(&error) {
-            true => Self::Full,
-            false => Self::Unavailable(error.to_string()),
+        if is_full(&error) {
+            Self::Full
+        } else {
+            Self::Unavailable(error.to_string())
         }
     }
 }

@@ -55,7 +55,11 @@ impl<'t> Group<'t> {
 
 impl Transaction<'_, '_> {
     pub fn bytes(&self, key: &str) -> Result<Option<IVec>, StoreError> {
-        match (self.changes.get(key)).or_else(|| self.group.changes.get(key)) {
+        match self
+            .changes
+            .get(key)
+            .or_else(|| self.group.changes.get(key))
+        {
             Some(changed) => Ok(changed),
             None => self.group.table.bytes(key),
         }
@@ -73,7 +77,7 @@ impl Transaction<'_, '_> {
         limit: usize,
     ) -> Result<Vec<(String, IVec)>, StoreError> {
         let span = Span::new(prefix, "", to);
-        let grouped = (self.group.changes).over(&span, self.group.table.rows(&span));
+        let grouped = self.group.changes.over(&span, self.group.table.rows(&span));
         let rows = table::without(prefix, self.changes.over(&span, grouped));
         rows.take(limit).collect()
     }
@@ -104,9 +108,10 @@ impl Transaction<'_, '_> {
     }
 
     pub fn apply(self) {
-        match self.group.changes.is_empty() {
-            true => self.group.changes = self.changes,
-            false => self.group.changes.absorb(self.changes),
+        if self.group.changes.is_empty() {
+            self.group.changes = self.changes
+        } else {
+            self.group.changes.absorb(self.changes)
         }
     }
 }

@@ -31,7 +31,9 @@ impl SledStore {
         // One that is there was left by an import that was killed.
         drop(fs::remove_dir_all(&scratch));
         let result = match fill(&scratch, file).await {
-            Ok(()) => (disk.adopt(&scratch)).map_err(|error| OpenError::io(folder, &error).into()),
+            Ok(()) => disk
+                .adopt(&scratch)
+                .map_err(|error| OpenError::io(folder, &error).into()),
             failed => failed,
         };
         drop(fs::remove_dir_all(&scratch));

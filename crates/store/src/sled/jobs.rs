@@ -148,7 +148,9 @@ impl Leases {
 impl LeaseState {
     /// `None` if the job has been claimed again since.
     fn lease(&mut self, key: &str, claimed: &Claimed) -> Option<&mut Lease> {
-        (self.held.get_mut(key)).filter(|lease| lease.ticket == claimed.ticket)
+        self.held
+            .get_mut(key)
+            .filter(|lease| lease.ticket == claimed.ticket)
     }
 }
 

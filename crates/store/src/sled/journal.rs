@@ -61,7 +61,9 @@ impl Journal {
         let mut journal = Self::begin(folder, last.unwrap_or(1))?;
         journal.file.set_len(end)?;
         // It may be only in the page cache, where a failed sync even leaves it marked as written.
-        (journal.file).write_all_at(&last_frame, end - last_frame.len() as u64)?;
+        journal
+            .file
+            .write_all_at(&last_frame, end - last_frame.len() as u64)?;
         journal.file.sync_all()?;
         (journal.end, journal.size, journal.carried) = (end, end, carried);
         Ok((journal, layer))
@@ -73,7 +75,9 @@ impl Journal {
             |(key, value): (&str, Option<&[u8]>)| 8 + key.len() + value.map_or(0, <[u8]>::len);
         let mut frame = Vec::with_capacity(HEADER + changes.iter().map(size).sum::<usize>());
         frame.resize(HEADER, 0);
-        (changes.iter()).for_each(|(key, value)| rows::write(&mut frame, (key.as_bytes(), value)));
+        changes
+            .iter()
+            .for_each(|(key, value)| rows::write(&mut frame, (key.as_bytes(), value)));
         let (header, body) = frame.split_at_mut(HEADER);
         let length = u32::try_from(body.len()).map_err(io::Error::other)?;
         header[..4].copy_from_slice(&length.to_le_bytes());
@@ -116,11 +120,17 @@ impl Journal {
 
     fn begin(folder: &Path, number: u64) -> io::Result<Self> {
         let mut options = File::options();
-        let file =
-            (options.write(true).create(true).truncate(false)).open(file_of(folder, number))?;
+        let file = options
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(file_of(folder, number))?;
         sync_path(folder)?;
         // A bridge that restarts often must fold too.
-        let begun = (file.metadata()?.created()).unwrap_or_else(|_| SystemTime::now());
+        let begun = file
+            .metadata()?
+            .created()
+            .unwrap_or_else(|_| SystemTime::now());
         Ok(Self {
             folder: folder.to_owned(),
             number,
@@ -143,7 +153,10 @@ pub fn remove_through(folder: &Path, last: u64) -> io::Result<()> {
 fn numbers(folder: &Path) -> io::Result<Vec<u64>> {
     let names = fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.file_name()));
     let names = names.collect::<io::Result<Vec<_>>>()?;
-    Ok((names.iter().filter_map(|name| name.to_str()?.parse().ok())).collect())
+    Ok(names
+        .iter()
+        .filter_map(|name| name.to_str()?.parse().ok())
+        .collect())
 }
 
 fn file_of(folder: &Path, number: u64) -> PathBuf {
@@ -162,9 +175,10 @@ fn replay(file: &[u8], is_newest: bool, layer: &mut Layer) -> Option<Range<usize
         }
     }
     // Only the last write can have been cut short, since each is synced before the next begins.
-    let is_damaged = match is_newest {
-        true => (end..file.len()).any(|at| frame_at(&file[at..]).is_some()),
-        false => file[end..].iter().any(|byte| *byte != 0),
+    let is_damaged = if is_newest {
+        (end..file.len()).any(|at| frame_at(&file[at..]).is_some())
+    } else {
+        file[end..].iter().any(|byte| *byte != 0)
     };
     (!is_damaged).then_some(start..end)
 }

@@ -63,7 +63,9 @@ pub enum Scope<'a> {
 
 /// Whether rows come to this part of the table in no order.
 pub fn is_scattered(key: &[u8]) -> bool {
-    ([ALIASES, JOBS, RECORDS].iter()).any(|section| key.starts_with(section.as_bytes()))
+    [ALIASES, JOBS, RECORDS]
+        .iter()
+        .any(|section| key.starts_with(section.as_bytes()))
 }
 
 pub fn record(key: &Key) -> String {
@@ -91,7 +93,9 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
         Scope::Agent(&ask.agent),
         Scope::Binding(&ask.binding),
     ];
-    let scopes = (scopes.into_iter()).chain(ask.request.context.as_deref().map(Scope::Context));
+    let scopes = scopes
+        .into_iter()
+        .chain(ask.request.context.as_deref().map(Scope::Context));
     let by_scope = scopes.map(|scope| format!("{}{}", listing(scope, ask.status()), ask.id));
     let by_place = places(ask).map(|key| (key, String::new()));
     let rows = by_scope.map(|key| (key, owners.clone())).chain(by_place);

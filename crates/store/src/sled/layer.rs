@@ -40,7 +40,9 @@ impl Layer {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&[u8]>)> {
-        (self.0.iter()).map(|(key, change)| (key.as_str(), change.value.as_deref()))
+        self.0
+            .iter()
+            .map(|(key, change)| (key.as_str(), change.value.as_deref()))
     }
 
     pub fn set(&mut self, key: String, change: Change) {
@@ -55,7 +57,10 @@ impl Layer {
 
     /// Takes in the layer that lies directly above it.
     pub fn absorb(&mut self, above: Self) {
-        (above.0.into_iter()).for_each(|(key, change)| self.set(key, change));
+        above
+            .0
+            .into_iter()
+            .for_each(|(key, change)| self.set(key, change));
     }
 
     /// The rows of `span`, given those of the same span `below`.

@@ -40,12 +40,17 @@ pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError
         _ => vec![Scope::All],
     };
     let agent = query.agent.as_deref().map(|name| keys::digest(&[name]));
-    let bindings: Option<Vec<String>> =
-        (query.bindings.as_ref()).map(|all| all.iter().map(|b| keys::digest(&[b])).collect());
+    let bindings: Option<Vec<String>> = query
+        .bindings
+        .as_ref()
+        .map(|all| all.iter().map(|b| keys::digest(&[b])).collect());
     let is_wanted = |row: &Row| {
         let Ok((_, owners)) = row else { return true };
-        (agent.as_ref()).is_none_or(|agent| owners.starts_with(agent.as_bytes()))
-            && (bindings.as_ref())
+        agent
+            .as_ref()
+            .is_none_or(|agent| owners.starts_with(agent.as_bytes()))
+            && bindings
+                .as_ref()
                 .is_none_or(|all| all.iter().any(|b| owners.ends_with(b.as_bytes())))
     };
     let statuses = Status::ALL.into_iter();
@@ -54,9 +59,10 @@ pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError
     for status in statuses.filter(|status| query.status.is_none_or(|only| only == *status)) {
         for scope in &scopes {
             let prefix = keys::listing(*scope, status);
-            let rows: Box<dyn Iterator<Item = Row>> = match query.oldest_first {
-                true => Box::new(table.scan(&prefix, after.unwrap_or_default(), None)),
-                false => Box::new(table.scan_back(&prefix, "", after)),
+            let rows: Box<dyn Iterator<Item = Row>> = if query.oldest_first {
+                Box::new(table.scan(&prefix, after.unwrap_or_default(), None))
+            } else {
+                Box::new(table.scan_back(&prefix, "", after))
             };
             for row in rows.filter(is_wanted).take(query.limit) {
                 ids.push(row?.0);

@@ -71,6 +71,9 @@ pub fn events(
 fn record(change: &mut Transaction<'_, '_>, name: &str) -> Result<(), StoreError> {
     let head = change.get::<Head>(name)?.unwrap_or_default();
     let chunks = (0..head.chunks).map(|number| keys::chunk(name, number));
-    (chunks.chain(head.indexed).chain([name.to_owned()])).for_each(|key| change.remove(key));
+    chunks
+        .chain(head.indexed)
+        .chain([name.to_owned()])
+        .for_each(|key| change.remove(key));
     write::count(change, head.counted, -1)
 }

@@ -97,9 +97,10 @@ impl Snapshot {
 
     fn replaced(&self, table: &Table) -> Result<MutexGuard<'_, Replaced>, BackupError> {
         let ours = Arc::downgrade(&self.0);
-        match table.snapshots.0.iter().any(|kept| kept.ptr_eq(&ours)) {
-            true => Ok(lock(&self.0)),
-            false => Err(BackupError::TooSlow),
+        if table.snapshots.0.iter().any(|kept| kept.ptr_eq(&ours)) {
+            Ok(lock(&self.0))
+        } else {
+            Err(BackupError::TooSlow)
         }
     }
 }

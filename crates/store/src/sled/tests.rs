@@ -76,7 +76,9 @@ impl Rig {
 
     fn checkpoint(&mut self) -> Checkpoints {
         let mut checkpoints = Checkpoints::default();
-        (checkpoints.start(&self.shared, &self.disk, &mut self.journal)).unwrap();
+        checkpoints
+            .start(&self.shared, &self.disk, &mut self.journal)
+            .unwrap();
         checkpoints
     }
 

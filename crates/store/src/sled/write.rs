@@ -35,7 +35,7 @@ struct Encoded {
 impl Prepared {
     pub fn new(mut batch: Batch) -> Result<Self, StoreError> {
         let hints = batch.hints();
-        let adds_an_ask = (batch.records.iter()).any(|r| {
+        let adds_an_ask = batch.records.iter().any(|r| {
             matches!(
                 r,
                 (
@@ -61,7 +61,10 @@ impl Prepared {
             })
         };
         Ok(Self {
-            records: (batch.records.drain(..).map(encode_record))
+            records: batch
+                .records
+                .drain(..)
+                .map(encode_record)
                 .collect::<Result<_, StoreError>>()?,
             rest: batch,
             hints,

@@ -87,7 +87,9 @@ impl Writer {
             self.conclude(order, outcome);
         }
         if self.reopen_at.is_none()
-            && let Err(error) = (self.checkpoints).tend(&self.shared, &self.disk, &mut self.journal)
+            && let Err(error) = self
+                .checkpoints
+                .tend(&self.shared, &self.disk, &mut self.journal)
         {
             self.fail(&error);
         }
@@ -151,7 +153,10 @@ impl Writer {
     fn conclude(&self, order: Order, outcome: Outcome) {
         match (order.change, &outcome) {
             (Change::Commit(prepared), Ok(_)) => {
-                (prepared.hints.into_iter()).for_each(|hint| drop(self.shared.hints.send(hint)));
+                prepared
+                    .hints
+                    .into_iter()
+                    .for_each(|hint| drop(self.shared.hints.send(hint)));
             }
             // Only now, or the job could be claimed again as it was before its release.
             (Change::Release(job, _), Ok(_)) => self.shared.leases.end(&job),

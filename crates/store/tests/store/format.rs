@@ -17,9 +17,9 @@ use tempfile::TempDir;
 /// Whether everything in `old` is still in `new`.
 fn keeps(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            (old.iter()).all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old)))
-        }
+        (Value::Object(new), Value::Object(old)) => old
+            .iter()
+            .all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old))),
         (Value::Array(new), Value::Array(old)) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old))
         }
@@ -80,9 +80,14 @@ async fn a_folder_of_format_2_opens_whole() {
     let (blocks, last) = (db.open_tree("blocks").unwrap(), packed.split_off("i/"));
     for (bound, rows) in [(&b"i"[..], packed), (&[0xff], last)] {
         let rows: Vec<u8> = rows.iter().flat_map(row).collect();
-        (blocks.insert(bound, lz4_flex::compress_prepend_size(&rows))).unwrap();
+        blocks
+            .insert(bound, lz4_flex::compress_prepend_size(&rows))
+            .unwrap();
     }
-    (db.open_tree("folded").unwrap().insert("folded", "6")).unwrap();
+    db.open_tree("folded")
+        .unwrap()
+        .insert("folded", "6")
+        .unwrap();
     db.flush().unwrap();
     drop((blocks, db));
 

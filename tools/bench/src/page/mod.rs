@@ -33,7 +33,8 @@ fn read(lines: &str) -> Result<Figures> {
         let (name, number) = line.split_once(' ')?;
         Some((name.to_owned(), number.parse().ok()?))
     };
-    (lines.lines())
+    lines
+        .lines()
         .map(|line| figure(line).with_context(|| format!("{line:?} is no figure")))
         .collect()
 }

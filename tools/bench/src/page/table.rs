@@ -64,7 +64,9 @@ pub fn render(figures: &Figures) -> String {
 }
 
 pub fn replace(page: &str, tables: &str) -> Result<String> {
-    let parts = (page.split_once(START)).and_then(|(a, rest)| Some((a, rest.split_once(END)?.1)));
+    let parts = page
+        .split_once(START)
+        .and_then(|(a, rest)| Some((a, rest.split_once(END)?.1)));
     let (before, after) = parts.context("the page has lost the comments around its tables")?;
     Ok(format!("{before}{START}\n{tables}\n{END}{after}"))
 }

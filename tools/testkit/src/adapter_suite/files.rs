@@ -22,7 +22,9 @@ struct Sample {
 impl Sample {
     fn new(rig: &Rig<'_>, name: &str, content: &[u8]) -> Self {
         let mut caption = rig.outgoing(Text::default());
-        (caption.text).push(Style::Plain, format!("#K7F · file {}\n{name}", caption.key));
+        caption
+            .text
+            .push(Style::Plain, format!("#K7F · file {}\n{name}", caption.key));
         let file = ShownFile {
             name: name.to_owned(),
             content: content.to_vec(),
@@ -38,9 +40,9 @@ impl Sample {
             size: content.len(),
             sha256: String::new(),
         };
-        (rig.adapter
-            .post_file(&chat.place(), &self.caption, &file, content))
-        .await
+        rig.adapter
+            .post_file(&chat.place(), &self.caption, &file, content)
+            .await
     }
 
     async fn post(&self, rig: &Rig<'_>, chat: &Chat) -> (Posted, Shown) {

@@ -18,11 +18,13 @@ fn card_with_mentions(rig: &Rig<'_>) -> (Outgoing, Vec<String>) {
         mentioned.push((rig.stand_in.group(1, &[&cy]), "On call"));
         let other = rig.stand_in.group(2, &[&cy]);
         let (_, id) = other.split_once(':').expect("a kind and an id");
-        (card.text).push(Style::Plain, format!(" <@&{id}> <!subteam^{id}>"));
+        card.text
+            .push(Style::Plain, format!(" <@&{id}> <!subteam^{id}>"));
     }
-    (card.text).push(Style::Plain, format!(" <@{}> @everyone ", cy.id));
+    card.text
+        .push(Style::Plain, format!(" <@{}> @everyone ", cy.id));
     // No platform has this kind of group.
-    (card.text).push(Style::Mention("team:1".to_owned()), "@here");
+    card.text.push(Style::Mention("team:1".to_owned()), "@here");
     for (who, name) in &mentioned {
         card.text.push(Style::Plain, " ");
         card.text.push(Style::Mention(who.clone()), name);

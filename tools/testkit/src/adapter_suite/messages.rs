@@ -107,7 +107,9 @@ pub async fn only_new_messages_of_people_arrive(rig: &Rig<'_>) {
 pub async fn a_message_written_while_away_is_recovered(rig: &Rig<'_>) {
     let (card, _) = rig.post(&rig.direct, &rig.card()).await;
     let written = now() - Duration::from_secs(20);
-    let id = (rig.stand_in).say(Say::new(&rig.ana, &rig.direct, "2").at(written));
+    let id = rig
+        .stand_in
+        .say(Say::new(&rig.ana, &rig.direct, "2").at(written));
     let _listening = rig.listen().await;
 
     // What the platform queued must have been handed over by now, since it is receiving.

@@ -244,7 +244,10 @@ impl Gateway {
             Some("an identify over the daily limit, which resets the token"),
         );
         self.session_starts = self.session_starts.checked_sub(1).ok_or(reset)?;
-        if (self.identified_at).is_some_and(|at| at.elapsed() < self.identify_gap) {
+        if self
+            .identified_at
+            .is_some_and(|at| at.elapsed() < self.identify_gap)
+        {
             self.send(socket, &json!({"op": 9, "d": false}).to_string());
             return Ok(());
         }
@@ -267,7 +270,8 @@ impl Gateway {
         }
         // In place of expiry by time, so that many restarts leave nothing behind.
         let sockets = &self.sockets;
-        (self.sessions).retain(|_, old| sockets.contains_key(&old.socket));
+        self.sessions
+            .retain(|_, old| sockets.contains_key(&old.socket));
         let id = format!("session{socket}");
         let session = Session {
             socket,
@@ -299,7 +303,10 @@ impl Gateway {
             self.send(socket, &json!({"op": 9, "d": false}).to_string());
             return Ok(());
         };
-        let missed = (session.seq.checked_sub(seen)).ok_or((4007, Some("a seq never sent")))?;
+        let missed = session
+            .seq
+            .checked_sub(seen)
+            .ok_or((4007, Some("a seq never sent")))?;
         let skipped = session.backlog.len() - missed as usize;
         let missed: Vec<_> = session.backlog.iter().skip(skipped).cloned().collect();
         self.sockets
@@ -319,9 +326,10 @@ impl Gateway {
         if token.strip_prefix("Bot ").unwrap_or(token) != TOKEN {
             return Err((4004, Some("a wrong token")));
         }
-        match self.sockets[&socket].is_token_revoked {
-            true => Err((4004, None)),
-            false => Ok(()),
+        if self.sockets[&socket].is_token_revoked {
+            Err((4004, None))
+        } else {
+            Ok(())
         }
     }
 

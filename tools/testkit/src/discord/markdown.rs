@@ -74,10 +74,13 @@ impl Reader<'_> {
             let line = before.trim_end_matches(' ');
             let starts_line = line.is_empty() || line.ends_with('\n');
             let in_word = before.ends_with(is_word);
-            rest = (self.escape(rest))
+            rest = self
+                .escape(rest)
                 .or_else(|| self.mention_or_emoji(rest))
                 .or_else(|| {
-                    let after = (starts_line.then(|| self.block(rest)).flatten())
+                    let after = starts_line
+                        .then(|| self.block(rest))
+                        .flatten()
                         .or_else(|| self.code(rest))
                         .or_else(|| self.link_or_time(rest))
                         .or_else(|| self.style(rest, in_word))?;

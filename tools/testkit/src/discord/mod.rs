@@ -114,7 +114,11 @@ impl DiscordStandIn {
 
     /// Denies everyone these [`permission`]s in a channel and its threads.
     pub fn deny(&self, chat: &Chat, permissions: u64) {
-        (self.platform.state().server.denied).insert(number(&chat.id), permissions);
+        self.platform
+            .state()
+            .server
+            .denied
+            .insert(number(&chat.id), permissions);
     }
 
     /// Turns "Allow anyone to @mention this role" off for every role.

@@ -97,7 +97,8 @@ pub fn press(message: &Shown, control: &Control) -> Value {
         let mut selects = rows.map(|row| &row["components"][0]);
         let select = selects.find(|select| select["custom_id"] == control.payload.as_str());
         let values: Vec<Value> = match select.filter(|select| is_multi_select(select)) {
-            Some(select) => (list(&select["options"]).iter())
+            Some(select) => list(&select["options"])
+                .iter()
                 .filter(|option| (option["default"] == true) != (option["value"] == **value))
                 .map(|option| option["value"].clone())
                 .collect(),
@@ -145,9 +146,10 @@ pub fn interaction(
     state.interactions.insert(id, interaction);
 
     let user = json!({"user": state.user_json(number(&user.id))});
-    let who = match chat.direct {
-        true => user,
-        false => json!({"guild_id": GUILD.to_string(), "member": merged(member_json(), user)}),
+    let who = if chat.direct {
+        user
+    } else {
+        json!({"guild_id": GUILD.to_string(), "member": merged(member_json(), user)})
     };
     let common = json!({
         "id": id.to_string(), "token": format!("{INTERACTION_TOKEN}-{id}"), "version": 1,

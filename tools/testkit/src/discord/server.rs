@@ -39,7 +39,10 @@ impl State {
             Kind::Thread { parent } => parent,
             _ => channel,
         };
-        (self.server.denied.get(&channel)).is_none_or(|denied| denied & permissions == 0)
+        self.server
+            .denied
+            .get(&channel)
+            .is_none_or(|denied| denied & permissions == 0)
     }
 
     pub fn may_post(&self, channel: u64, has_file: bool) -> bool {

@@ -55,7 +55,9 @@ fn compose(typed: &str) -> (String, Vec<Value>) {
     let mut lines = Vec::new();
     let mut parts = Vec::new();
     for line in typed.split('\n') {
-        let numbered = (line.split_once(". ")).and_then(|(n, item)| Some((n.parse().ok()?, item)));
+        let numbered = line
+            .split_once(". ")
+            .and_then(|(n, item)| Some((n.parse().ok()?, item)));
         let (marker, list, item) = match (numbered, line.strip_prefix("- ")) {
             (Some((number @ 1..=999u32, item)), _) => {
                 let list = json!({"style": "ordered", "offset": number - 1});

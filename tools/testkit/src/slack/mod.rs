@@ -101,7 +101,11 @@ impl SlackStandIn {
 
     /// The token starts with the manifest's scopes.
     pub fn remove_scope(&self, scope: &str) {
-        (self.platform.workspace().scopes.0).retain(|has| has != scope);
+        self.platform
+            .workspace()
+            .scopes
+            .0
+            .retain(|has| has != scope);
     }
 
     /// From now on a file's message appears only this long after the file was shared.
@@ -134,7 +138,9 @@ impl Drop for SlackStandIn {
 
 impl Platform {
     fn workspace(&self) -> MutexGuard<'_, Workspace> {
-        (self.workspace.lock()).unwrap_or_else(PoisonError::into_inner)
+        self.workspace
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn sockets(&self) -> MutexGuard<'_, Sockets> {

@@ -150,7 +150,8 @@ impl Platform {
                 platform.send(&envelope);
             }
         };
-        (self.runtime).spawn(self.stopped.clone().run_until_cancelled_owned(retries));
+        self.runtime
+            .spawn(self.stopped.clone().run_until_cancelled_owned(retries));
     }
 
     pub fn retire_sockets(&self) {
@@ -167,7 +168,9 @@ impl Platform {
         let id = frame["envelope_id"].as_str().unwrap_or_default();
         match self.sockets().acknowledged.get(id) {
             Some(acknowledged) => drop(acknowledged.send_replace(true)),
-            None => (self.world).violation(format!("a frame that acknowledges nothing: {text}")),
+            None => self
+                .world
+                .violation(format!("a frame that acknowledges nothing: {text}")),
         }
     }
 }
@@ -183,7 +186,9 @@ pub async fn upgrade(
     upgrade: WebSocketUpgrade,
 ) -> Response {
     let Some(turned_away) = platform.sockets().tickets.remove(&ticket) else {
-        (platform.world).violation("a socket was opened with a used or unknown ticket");
+        platform
+            .world
+            .violation("a socket was opened with a used or unknown ticket");
         return StatusCode::UNAUTHORIZED.into_response();
     };
     upgrade.on_upgrade(move |stream| async move {

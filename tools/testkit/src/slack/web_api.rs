@@ -171,7 +171,10 @@ impl Request {
                 json!({"user": "askbridge", "user_id": BOT_USER, "bot_id": BOT_ID, "team_id": TEAM_ID}),
             ),
             "conversations.open" => {
-                let chat = (self.platform.workspace()).direct_chat_of(self.required("users")?);
+                let chat = self
+                    .platform
+                    .workspace()
+                    .direct_chat_of(self.required("users")?);
                 let chat = chat.ok_or(Refusal::Because("user_not_found"))?;
                 Ok(json!({"channel": {"id": chat.id}}))
             }
@@ -205,10 +208,13 @@ impl Request {
         self.platform.world.show(shown);
         workspace.store(&chat.id, message.clone());
         if unfurls {
-            (workspace.unfurling).insert(message["ts"].as_str().unwrap_or_default().to_owned());
+            workspace
+                .unfurling
+                .insert(message["ts"].as_str().unwrap_or_default().to_owned());
         }
         drop(workspace);
-        (self.platform).send(&self.platform.event_envelope(&chat.id, message.clone()));
+        self.platform
+            .send(&self.platform.event_envelope(&chat.id, message.clone()));
         Ok(json!({"channel": chat.id, "ts": message["ts"], "message": message}))
     }
 
@@ -250,7 +256,8 @@ impl Request {
         workspace.store(&chat.id, message.clone());
         drop(workspace);
         let event = self.platform.changed(message.clone());
-        (self.platform).send(&self.platform.event_envelope(&chat.id, event));
+        self.platform
+            .send(&self.platform.event_envelope(&chat.id, event));
         Ok(json!({"channel": chat.id, "ts": ts, "text": message["text"], "message": message}))
     }
 

@@ -24,7 +24,10 @@ async fn every_page(store: &Shared, mut query: Query) -> Vec<AskId> {
 
 fn matches(query: &Query, ask: &Ask) -> bool {
     query.agent.as_ref().is_none_or(|agent| *agent == ask.agent)
-        && (query.bindings.as_ref()).is_none_or(|all| all.contains(&ask.binding))
+        && query
+            .bindings
+            .as_ref()
+            .is_none_or(|all| all.contains(&ask.binding))
         && (query.context.is_none() || query.context == ask.request.context)
         && query.status.is_none_or(|status| status == ask.status())
 }

@@ -107,7 +107,9 @@ async fn handle(
         Err(refusal) => return refuse(&platform, name, refusal),
     };
     let chat = chat_id(&body).map(|id| id.to_string());
-    let fault = (platform.world).receive(method.call, chat.as_deref(), method.name, &body);
+    let fault = platform
+        .world
+        .receive(method.call, chat.as_deref(), method.name, &body);
     if fault == Some(Fault::Down) {
         let page = "<html><h1>503 Service Unavailable</h1></html>";
         return (StatusCode::SERVICE_UNAVAILABLE, page).into_response();
@@ -129,7 +131,9 @@ async fn handle(
     // A poll ends with its connection. Anything else is done even if the bot has died meanwhile.
     let response = match method.call {
         Call::Listen => work.await,
-        _ => (tokio::spawn(work).await).unwrap_or_else(|_| drop_connection()),
+        _ => tokio::spawn(work)
+            .await
+            .unwrap_or_else(|_| drop_connection()),
     };
     match fault {
         Some(Fault::DropAfter) => drop_connection(),

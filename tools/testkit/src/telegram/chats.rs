@@ -116,7 +116,9 @@ impl Chats {
     }
 
     fn known(&self, id: i64) -> Result<&Room, Refusal> {
-        (self.rooms.get(&id)).ok_or_else(|| Refusal::new(400, "chat not found"))
+        self.rooms
+            .get(&id)
+            .ok_or_else(|| Refusal::new(400, "chat not found"))
     }
 
     pub fn reachable(&self, id: i64) -> Result<(), Refusal> {

@@ -60,8 +60,9 @@ impl Content {
         let chars: Vec<char> = sent.chars().map(blank).collect();
         let offsets = utf16_offsets(&chars);
         let given = list(&request["entities"])?.iter();
-        let mut entities =
-            (given.map(|json| entity(json, &offsets))).collect::<Result<Vec<_>, _>>()?;
+        let mut entities = given
+            .map(|json| entity(json, &offsets))
+            .collect::<Result<Vec<_>, _>>()?;
         entities.truncate(EFFECTIVE_ENTITIES);
         entities.extend(found_entities(&chars, &entities));
         entities.sort_by_key(|entity| entity.range.start);
@@ -80,7 +81,10 @@ impl Content {
         let text: String = chars[kept.clone()].iter().collect();
         Ok(Self {
             seen: seen(&chars, kept, &entities),
-            notified: (entities.iter().filter_map(|e| notified(e, &chars))).collect(),
+            notified: entities
+                .iter()
+                .filter_map(|e| notified(e, &chars))
+                .collect(),
             links: links(&chars, &entities),
             previews: request["link_preview_options"]["is_disabled"] != true && has_link(&text),
             controls: controls(&request["reply_markup"]["inline_keyboard"])?,
@@ -256,7 +260,10 @@ fn controls(keyboard: &Value) -> Result<Vec<Control>, Refusal> {
             });
         }
     }
-    let bytes: usize = (controls.iter().map(|c| c.label.len() + c.payload.len())).sum();
+    let bytes: usize = controls
+        .iter()
+        .map(|c| c.label.len() + c.payload.len())
+        .sum();
     require(
         controls.len() <= 100 && bytes <= 8192,
         "reply markup is too long",

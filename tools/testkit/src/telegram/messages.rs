@@ -26,7 +26,8 @@ pub fn send(platform: &Platform, body: &Value, file: Option<ShownFile>) -> Resul
         chats.check_right(known_chat(body)?, "can_send_documents", "documents")?;
     }
     let reply = &body["reply_parameters"];
-    let quoted = (reply["message_id"].as_i64())
+    let quoted = reply["message_id"]
+        .as_i64()
         .and_then(|id| chats.message(&platform.world, &chat.id, id))
         .cloned();
     if !reply.is_null() && quoted.is_none() && reply["allow_sending_without_reply"] != true {

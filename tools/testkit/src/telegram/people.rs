@@ -49,7 +49,10 @@ pub fn press(
 }
 
 pub fn say(world: &World, state: &mut State, say: &Say) -> String {
-    let quoted = (say.quote.as_ref().or(say.in_thread_of.as_ref()))
+    let quoted = say
+        .quote
+        .as_ref()
+        .or(say.in_thread_of.as_ref())
         .and_then(|id| state.chats.message(world, &say.chat.id, number(id)))
         .cloned();
     let mut chat = say.chat.clone();

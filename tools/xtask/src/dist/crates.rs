@@ -62,6 +62,8 @@ fn package(site: &Site<'_>) -> Result<BTreeSet<String>> {
 /// A package carries no profile, and with another one every dependency would be built again.
 fn release_profile(site: &Site<'_>) -> Result<String> {
     let manifest = fs::read_to_string(site.source().join("Cargo.toml"))?;
-    let tables = (manifest.split("\n[")).filter(|table| table.starts_with("profile.release"));
+    let tables = manifest
+        .split("\n[")
+        .filter(|table| table.starts_with("profile.release"));
     Ok(tables.map(|table| format!("\n[{table}")).collect())
 }

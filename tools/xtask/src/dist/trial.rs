@@ -24,7 +24,9 @@ pub async fn run(way: &str, binary: &Path) -> Result<()> {
             .await?;
         serves_inbox(&serving.bridge).await
     };
-    (result.await).with_context(|| format!("{way}: the log says\n{}", serving.bridge.log()))?;
+    result
+        .await
+        .with_context(|| format!("{way}: the log says\n{}", serving.bridge.log()))?;
     println!("ok: {way}");
     Ok(())
 }
@@ -74,7 +76,10 @@ impl Serving {
         let asker = asker.stdout(Stdio::piped()).stderr(Stdio::piped());
         let asker = asker.kill_on_drop(true).spawn()?;
         let here = &self.team.platforms[0];
-        let has_buttons = || (here.world()).find(|card| card.control("1. Staging").is_some());
+        let has_buttons = || {
+            here.world()
+                .find(|card| card.control("1. Staging").is_some())
+        };
         let card = eventually("a card is posted", has_buttons).await;
         here.press(&here.ana, &card, "1. Staging").await;
         let output = timeout(PATIENCE, asker.wait_with_output()).await??;

@@ -48,7 +48,8 @@ fn build(site: &Site<'_>, tools: &Venv<'_>) -> Result<PathBuf> {
         .context("there is no wheel")??;
     let (name, version) = (built.file_name(), env!("CARGO_PKG_VERSION"));
     ensure!(
-        (name.to_string_lossy()).starts_with(&format!("askbridge-{version}-py3-none-")),
+        name.to_string_lossy()
+            .starts_with(&format!("askbridge-{version}-py3-none-")),
         "{name:?} is not version {version} for every Python 3; mend python/pyproject.toml"
     );
     let wheel = site.out.join(name);

@@ -54,7 +54,9 @@ fn stage(slack: Platform) -> Router {
         assert!(slack.press(&slack.bo, &card, label).await);
     };
     let block = async |State(slack): State<Platform>| {
-        (slack.world()).arrange(Rule::new(Fault::Blocked).in_chat(&slack.shared));
+        slack
+            .world()
+            .arrange(Rule::new(Fault::Blocked).in_chat(&slack.shared));
     };
     let heal = async |State(slack): State<Platform>| slack.world().heal();
     Router::new()
@@ -68,7 +70,9 @@ fn find_chromium() -> Result<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let names = ["chromium", "chromium-browser", "google-chrome"];
     let candidates = env::split_paths(&path).flat_map(|folder| names.map(|n| folder.join(n)));
-    (env::var_os("CHROMIUM").map(PathBuf::from).into_iter())
+    env::var_os("CHROMIUM")
+        .map(PathBuf::from)
+        .into_iter()
         .chain(candidates)
         .find(|file| file.is_file())
         .context("Chromium is missing: install it, or set CHROMIUM to its path")

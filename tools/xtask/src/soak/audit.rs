@@ -124,7 +124,10 @@ impl Auditor<'_> {
                 story.sightings.push(seen);
             }
             let history = self.admin.get(&Api::path(&story.ask, "/history")).await;
-            case.history = (history.body["entries"].as_array().cloned()).unwrap_or_default();
+            case.history = history.body["entries"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default();
             let chat = |(platform, shown): (&Platform, &mut HashMap<_, _>)| Chat {
                 connection: platform.name,
                 allows_copies: is_telegram(platform),

@@ -136,7 +136,10 @@ pub fn recorded_cards(case: &Case) -> Vec<String> {
 
 /// Only Telegram has copies.
 pub fn single_cards(case: &Case) -> Vec<String> {
-    let doubled = (case.chats.iter()).filter(|chat| chat.cards.len() > 1 && !chat.allows_copies);
+    let doubled = case
+        .chats
+        .iter()
+        .filter(|chat| chat.cards.len() > 1 && !chat.allows_copies);
     doubled
         .map(|chat| format!("{} cards on {}", chat.cards.len(), chat.connection))
         .collect()
@@ -144,9 +147,14 @@ pub fn single_cards(case: &Case) -> Vec<String> {
 
 /// Once each has been used, the copies are closed too.
 pub fn used_copies(case: &Case) -> Vec<String> {
-    let chats = (case.chats.iter()).filter(|chat| chat.allows_copies && !case.ask.is_null());
+    let chats = case
+        .chats
+        .iter()
+        .filter(|chat| chat.allows_copies && !case.ask.is_null());
     let cards = chats.flat_map(|chat| chat.cards.iter().map(|card| (chat.connection, card)));
-    (cards.filter_map(|(name, card)| case.disagreement(name, card))).collect()
+    cards
+        .filter_map(|(name, card)| case.disagreement(name, card))
+        .collect()
 }
 
 /// Names the line only, so that a leak is not spread.

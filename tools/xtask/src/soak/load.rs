@@ -102,7 +102,8 @@ pub fn agents(url: &str) -> [Api; 2] {
 
 /// The request that makes the ask, or finds it again.
 pub fn creation(agents: &[Api; 2], plan: &Plan) -> RequestBuilder {
-    (agents[plan.agent].request(Method::POST, "/v1/asks"))
+    agents[plan.agent]
+        .request(Method::POST, "/v1/asks")
         .header("Idempotency-Key", format!("soak-{}", plan.number))
         .json(&plan.request())
 }
@@ -216,7 +217,8 @@ async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Opti
         // Discord's only way to say that a press was not recorded is to acknowledge it.
         let refusal = || {
             let is_theirs = |shown: &Shown| shown.private_to.as_ref() == Some(&user.id);
-            (here.world()).find(|shown| is_theirs(shown) && shown.text.contains("not recorded"))
+            here.world()
+                .find(|shown| is_theirs(shown) && shown.text.contains("not recorded"))
         };
         let earlier = refusal();
         attempt.acknowledged =

@@ -90,7 +90,8 @@ pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 
 /// Asks that nobody answers pile up until the end.
 fn config(team: &Team) -> String {
-    (team.config()).replace("\nbindings = ", "\nmax_open = 100000\nbindings = ")
+    team.config()
+        .replace("\nbindings = ", "\nmax_open = 100000\nbindings = ")
 }
 
 /// Stops the bridges, checks their logs, prints the counts, and fails if there was any fault.

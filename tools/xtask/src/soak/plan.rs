@@ -56,9 +56,10 @@ impl Plan {
         let mut seats: Vec<(usize, bool)> = (0..4).flat_map(|p| [(p, true), (p, false)]).collect();
         seats.retain(|(place, by_ana)| binding != "direct" || *by_ana || *place == 3);
         seats.shuffle(rng);
-        seats.truncate(match has_deadline {
-            true => rng.random_range(0..=1),
-            false => rng.random_range(1..=3),
+        seats.truncate(if has_deadline {
+            rng.random_range(0..=1)
+        } else {
+            rng.random_range(1..=3)
         });
         let latest = if has_deadline { 1500 } else { 60 };
         let make = |(place, by_ana): (usize, bool)| Move {

@@ -69,14 +69,17 @@ impl Tally {
 
     /// What happened too seldom for so many rounds.
     pub fn too_thin(&self, rounds: usize) -> Vec<&'static str> {
-        let thin =
-            (LEAST.into_iter()).filter(|(what, least)| self.count(what) * 100 < least * rounds);
+        let thin = LEAST
+            .into_iter()
+            .filter(|(what, least)| self.count(what) * 100 < least * rounds);
         thin.map(|(what, _)| what).collect()
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.0.iter()).try_for_each(|(what, count)| writeln!(out, "{count:>7}  {what}"))
+        self.0
+            .iter()
+            .try_for_each(|(what, count)| writeln!(out, "{count:>7}  {what}"))
     }
 }

@@ -60,8 +60,11 @@ impl Watchers {
 impl Seen {
     fn faults(&self, cases: &[Case]) -> Vec<String> {
         // To clients ids are opaque. On a new PostgreSQL store they count from one.
-        let misplaced =
-            (self.ids.iter().zip(1u64..)).find(|(id, number)| **id != format!("{number:016x}"));
+        let misplaced = self
+            .ids
+            .iter()
+            .zip(1u64..)
+            .find(|(id, number)| **id != format!("{number:016x}"));
         let gap = misplaced.map(|(id, number)| format!("event {number} of the stream has id {id}"));
         let mut faults = Vec::from_iter(gap);
         for case in cases {

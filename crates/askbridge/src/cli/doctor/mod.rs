@@ -24,13 +24,16 @@ pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     say("Asking each platform. This takes a few seconds, and posts nothing.");
     let running = Running::find(&config.server).await;
     let (running, directory) = (running.as_ref(), &config.directory);
-    let examined = (config.connections.into_iter()).map(|(name, connection)| async move {
-        let heading = format!("{name} ({})", connection.platform.kind().name());
-        (
-            heading,
-            examine(&name, connection, directory, running).await,
-        )
-    });
+    let examined = config
+        .connections
+        .into_iter()
+        .map(|(name, connection)| async move {
+            let heading = format!("{name} ({})", connection.platform.kind().name());
+            (
+                heading,
+                examine(&name, connection, directory, running).await,
+            )
+        });
     let reports = join_all(examined).await;
 
     for (heading, findings) in &reports {
@@ -91,9 +94,15 @@ fn expected(connection: &str, directory: &Directory) -> Expected {
             chat: to.chat.clone(),
             thread: to.thread.clone(),
         }));
-        let reminded = (policy.responders.iter()).filter(|_| policy.remind_every.is_some());
-        let mentioned =
-            (policy.mention.iter().chain(reminded)).chain(policy.escalated_to(usize::MAX));
+        let reminded = policy
+            .responders
+            .iter()
+            .filter(|_| policy.remind_every.is_some());
+        let mentioned = policy
+            .mention
+            .iter()
+            .chain(reminded)
+            .chain(policy.escalated_to(usize::MAX));
         expected.mentioned.extend(mentioned.filter_map(group_here));
         let named = policy.all_responders().chain(&policy.mention);
         expected.groups.extend(named.filter_map(group_here));

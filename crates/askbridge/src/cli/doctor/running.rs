@@ -67,7 +67,9 @@ impl Running {
     }
 
     pub fn uses(&self, connection: &str) -> bool {
-        (self.connections.as_ref()).is_none_or(|all| all.iter().any(|name| name == connection))
+        self.connections
+            .as_ref()
+            .is_none_or(|all| all.iter().any(|name| name == connection))
     }
 
     pub async fn watch(&self, connection: &str, kind: Kind) -> Finding {

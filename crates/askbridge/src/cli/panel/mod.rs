@@ -69,7 +69,10 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
 }
 
 fn introduction(ask: &AskView) -> Text {
-    let source = (ask.source.as_ref()).map(|source| format!(" · {}", one_line(source)));
+    let source = ask
+        .source
+        .as_ref()
+        .map(|source| format!(" · {}", one_line(source)));
     let heading = format!(
         "#{} · {} asks{}",
         ask.code,

@@ -91,7 +91,10 @@ impl<'a> Prompt<'a> {
         }
         let mut typed = answer::read(self.question, &self.input, self.has_steps)?;
         if let Typed::Answer(answer) = &mut typed {
-            (self.ticked.selected.iter()).for_each(|option| answer.select(*option, true));
+            self.ticked
+                .selected
+                .iter()
+                .for_each(|option| answer.select(*option, true));
         }
         Ok(typed)
     }

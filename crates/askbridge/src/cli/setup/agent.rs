@@ -83,7 +83,9 @@ fn add(config: &mut Document, name: &str, mut bindings: Vec<String>) -> anyhow::
         config.entry(Bindings, binding)?;
     }
     let mut agent = config.add(Agents, name)?;
-    (bindings.iter()).for_each(|binding| agent.include("bindings", binding));
+    bindings
+        .iter()
+        .for_each(|binding| agent.include("bindings", binding));
     Ok(issue_token(&mut agent))
 }
 

@@ -47,7 +47,9 @@ impl Binding {
             } => {
                 Document::change(file, |config| {
                     let mut binding = config.add(Bindings, &name)?;
-                    (responders.iter()).for_each(|who| binding.include("responders", who));
+                    responders
+                        .iter()
+                        .for_each(|who| binding.include("responders", who));
                     if let Some(timeout) = &timeout {
                         binding.set("timeout", literal(timeout));
                     }
@@ -63,7 +65,9 @@ impl Binding {
             }
             Self::Allow { name, responder } => {
                 Document::change(file, |config| {
-                    (config.entry(Bindings, &name)?).include("responders", &responder);
+                    config
+                        .entry(Bindings, &name)?
+                        .include("responders", &responder);
                     Ok(())
                 })?;
                 say(format!("{responder} may answer new asks of {name}."));

@@ -58,7 +58,9 @@ impl BotFlags {
             None => choose_platform().await?,
         };
         let alike = config.names_where(Connections, |connection| {
-            (connection.text("platform")).is_some_and(|p| p.eq_ignore_ascii_case(platform.name()))
+            connection
+                .text("platform")
+                .is_some_and(|p| p.eq_ignore_ascii_case(platform.name()))
         });
         let name = match (self.connection.take(), &alike[..]) {
             (Some(name), _) => config.name_of(Connections, &name).unwrap_or(name),
@@ -158,7 +160,7 @@ impl Bot {
         let app_token = self.tokens.get(1).map(|(_, token)| token.clone());
         let settings = Platform::bot(self.platform, token, app_token, self.api_url.clone());
         let adapter = serve::adapter(settings.context("a token is missing")?)?;
-        let bot = (adapter.bot().await).context("the token could not be used")?;
+        let bot = adapter.bot().await.context("the token could not be used")?;
         bot.inspect(|bot| say(format!("The token works. Its bot is @{}.", bot.name)));
         Ok(())
     }

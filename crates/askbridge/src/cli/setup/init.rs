@@ -73,8 +73,12 @@ impl Init {
             let agent = local_agent(config)?;
             bot.add_to(config)?;
             let token = add_person(config, &person, self.name.as_deref())?;
-            (config.entry_or_add(Bindings, &binding)?).include("responders", &person);
-            (config.entry_or_add(Agents, &agent)?).include("bindings", &binding);
+            config
+                .entry_or_add(Bindings, &binding)?
+                .include("responders", &person);
+            config
+                .entry_or_add(Agents, &agent)?
+                .include("bindings", &binding);
             config.checked_text().map(|_| token)
         };
         // A trial, so that a bad flag stops no bridge and overwrites no token.
@@ -146,7 +150,8 @@ fn the_admin(config: &mut Document) -> anyhow::Result<String> {
 fn usual_binding(config: &mut Document) -> String {
     let agent = config.local_agent();
     let agent = agent.and_then(|name| config.entry(Agents, &name).ok());
-    (agent.and_then(|agent| agent.list("bindings").into_iter().next()))
+    agent
+        .and_then(|agent| agent.list("bindings").into_iter().next())
         .unwrap_or_else(|| LOCAL_BINDING.to_owned())
 }
 

@@ -78,7 +78,9 @@ async fn reload(local: &Local) -> anyhow::Result<Client> {
         bail!("the running bridge started before there was {name}; run `{program} stop`");
     }
     let control = Client::local(local, local::CONTROL_TOKEN)?;
-    let reloaded = (control.reload().await)
+    let reloaded = control
+        .reload()
+        .await
         .with_context(|| format!("{name} is saved, but the running bridge has not taken it"))?;
     ensure!(
         reloaded.file.canonicalize().ok() == file.canonicalize().ok(),

@@ -69,10 +69,15 @@ impl Pair {
         let paired = self.wait(control, &id).await?;
         let (account, place) = (&paired.account, &paired.place);
         ensure!(
-            (self.connection.as_ref()).is_none_or(|only| *only == account.connection),
+            self.connection
+                .as_ref()
+                .is_none_or(|only| *only == account.connection),
             "the code was sent to the bot of another connection, by {account}; nothing was paired"
         );
-        let name = (paired.name.as_deref().filter(|name| !is_blank(name)))
+        let name = paired
+            .name
+            .as_deref()
+            .filter(|name| !is_blank(name))
             .map(|name| excerpt(&one_line(name), 64));
         Document::change(file, |config| {
             if let Some(person) = &self.person {
@@ -83,7 +88,9 @@ impl Pair {
                 person.include("accounts", &account.to_string());
             }
             if let Some(binding) = &self.binding {
-                (config.entry(Bindings, binding)?).include_destination(&account.connection, place);
+                config
+                    .entry(Bindings, binding)?
+                    .include_destination(&account.connection, place);
             }
             Ok(())
         })?;
@@ -110,7 +117,11 @@ impl Pair {
     /// Returns the pairing's id.
     async fn offer(&self, control: &Client) -> anyhow::Result<String> {
         let mut bots = control.connections().await?;
-        bots.retain(|bot| (self.connection.as_ref()).is_none_or(|only| *only == bot.name));
+        bots.retain(|bot| {
+            self.connection
+                .as_ref()
+                .is_none_or(|only| *only == bot.name)
+        });
         ensure!(
             !bots.is_empty(),
             "there is no connection; add one with `askbridge init`"

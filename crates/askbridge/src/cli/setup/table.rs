@@ -6,11 +6,16 @@ use unicode_width::UnicodeWidthStr;
 use crate::cli::terminal;
 
 pub fn print_table<const N: usize>(heads: [&str; N], rows: Vec<[String; N]>) -> anyhow::Result<()> {
-    let shown = |cell: String| match cell.is_empty() {
-        true => "-".to_owned(),
-        false => one_line(&cell),
+    let shown = |cell: String| {
+        if cell.is_empty() {
+            "-".to_owned()
+        } else {
+            one_line(&cell)
+        }
     };
-    let rows: Vec<[String; N]> = ([heads.map(str::to_owned)].into_iter().chain(rows))
+    let rows: Vec<[String; N]> = [heads.map(str::to_owned)]
+        .into_iter()
+        .chain(rows)
         .map(|row| row.map(shown))
         .collect();
     let width = |column: usize| rows.iter().map(|row| row[column].width()).max();

@@ -34,11 +34,13 @@ impl<'a> Entry<'a> {
     }
 
     pub fn lists(&self, key: &str, wanted: &str) -> bool {
-        (self.list(key).iter()).any(|present| is_same(present, wanted))
+        self.list(key)
+            .iter()
+            .any(|present| is_same(present, wanted))
     }
 
     pub fn has_token(&self) -> bool {
-        (forms_of("token").iter()).any(|key| self.get(key).is_some())
+        forms_of("token").iter().any(|key| self.get(key).is_some())
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -70,7 +72,11 @@ impl<'a> Entry<'a> {
             return;
         };
         for index in (0..list.len()).rev() {
-            if (list.get(index).and_then(text)).is_some_and(|item| is_same(&item, unwanted)) {
+            if list
+                .get(index)
+                .and_then(text)
+                .is_some_and(|item| is_same(&item, unwanted))
+            {
                 remove_keeping_comments(list, index);
             }
         }
@@ -80,7 +86,8 @@ impl<'a> Entry<'a> {
     pub fn tables(&mut self, key: &str) -> Vec<Entry<'_>> {
         match self.get_mut(key) {
             Some(Item::ArrayOfTables(all)) => all.iter_mut().map(|table| Entry(table)).collect(),
-            Some(Item::Value(Value::Array(all))) => (all.iter_mut())
+            Some(Item::Value(Value::Array(all))) => all
+                .iter_mut()
                 .filter_map(|value| Some(Entry(value.as_inline_table_mut()?)))
                 .collect(),
             _ => Vec::new(),
@@ -118,7 +125,10 @@ impl<'a> Entry<'a> {
     }
 
     pub fn include_destination(&mut self, connection: &str, place: &Place) {
-        if (self.destinations().iter()).any(|(on, at)| is_same_name(on, connection) && at == place)
+        if self
+            .destinations()
+            .iter()
+            .any(|(on, at)| is_same_name(on, connection) && at == place)
         {
             return;
         }
@@ -155,7 +165,8 @@ impl<'a> Entry<'a> {
         let names = self.0.iter().map(|(name, _)| name.to_owned());
         // A table can only be added to at its end, so the old key and all below it come out.
         let lifted: Vec<String> = names.skip_while(|name| !is_old(name)).collect();
-        let mut entries: Vec<(Key, Item)> = (lifted.iter())
+        let mut entries: Vec<(Key, Item)> = lifted
+            .iter()
             .filter_map(|name| Some((self.0.key(name)?.clone(), self.0.remove(name)?)))
             .collect();
         let mut new_key = Key::new(key);
@@ -220,9 +231,10 @@ fn remove_keeping_comments(list: &mut Array, index: usize) {
     match list.get_mut(index) {
         Some(next) => {
             let own = prefix(next.decor());
-            let new = match own.contains('\n') {
-                true => with_above(&own),
-                false => above.clone(),
+            let new = if own.contains('\n') {
+                with_above(&own)
+            } else {
+                above.clone()
             };
             next.decor_mut().set_prefix(new);
         }

@@ -32,9 +32,10 @@ pub enum Section {
 impl Document {
     /// Empty if there is no such file yet.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let source = match path.exists() {
-            true => super::source(path)?,
-            false => String::new(),
+        let source = if path.exists() {
+            super::source(path)?
+        } else {
+            String::new()
         };
         super::check_without_secrets(path, &source)?;
         // The parser's message would quote the line, which may hold a token.
@@ -64,9 +65,10 @@ impl Document {
         let text = self.tree.to_string();
         super::check_without_secrets(&self.path, &text)
             .context("nothing was changed, since with this change")?;
-        Ok(match self.has_crlf {
-            true => text.replace('\n', "\r\n"),
-            false => text,
+        Ok(if self.has_crlf {
+            text.replace('\n', "\r\n")
+        } else {
+            text
         })
     }
 
@@ -122,9 +124,10 @@ impl Document {
             outer.set_implicit(true);
             let key = self.key_of(section);
             let is_inline = self.tree.entry(&key).or_insert(outer.into()).is_value();
-            self.tree[&key][name] = match is_inline {
-                true => toml_edit::value(toml_edit::InlineTable::new()),
-                false => self.last_table().into(),
+            self.tree[&key][name] = if is_inline {
+                toml_edit::value(toml_edit::InlineTable::new())
+            } else {
+                self.last_table().into()
             };
         }
         self.entry(section, name)
@@ -146,7 +149,8 @@ impl Document {
     }
 
     pub fn is_local_agent(&self, name: &str) -> bool {
-        (self.local_agent()).is_some_and(|local| is_same_name(&local, name))
+        self.local_agent()
+            .is_some_and(|local| is_same_name(&local, name))
     }
 
     /// The comments above it stay, since they may be about the table before it, or the whole file.
@@ -155,7 +159,10 @@ impl Document {
         let outer = &mut self.tree[&key];
         let mut position = outer.as_table().and_then(Table::position);
         let outer = outer.as_table_like_mut().context("it is not a table")?;
-        let mut above = (outer.key(name).map(|key| prefix(key.leaf_decor()))).unwrap_or_default();
+        let mut above = outer
+            .key(name)
+            .map(|key| prefix(key.leaf_decor()))
+            .unwrap_or_default();
         if let Some(Item::Table(table)) = outer.remove(name) {
             (above, position) = (prefix(table.decor()), table.position());
         }

@@ -41,7 +41,10 @@ pub fn request() -> Value {
 
 pub fn request_with(more: Value) -> Value {
     let mut request = request();
-    (request.as_object_mut().unwrap()).extend(more.as_object().unwrap().clone());
+    request
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     request
 }
 

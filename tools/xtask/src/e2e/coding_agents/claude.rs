@@ -122,7 +122,8 @@ async fn prepare(
         "projects": {project: {"hasTrustDialogAccepted": true}},
     });
     rig.write(".claude.json", &first_run_done.to_string())?;
-    (rig.askbridge(&[&["install", "claude"], flags].concat())).await?;
+    rig.askbridge(&[&["install", "claude"], flags].concat())
+        .await?;
     Ok(rig)
 }
 

@@ -47,5 +47,7 @@ async fn start(programs: &Programs, rig: &Rig, more_config: &str) -> Result<Chil
     rig.write(".codex/config.toml", &config)?;
     rig.askbridge(&["install", "codex"]).await?;
     let mut codex = rig.command(&programs.codex)?;
-    Ok((codex.args(["exec", "--skip-git-repo-check", "go"])).spawn()?)
+    Ok(codex
+        .args(["exec", "--skip-git-repo-check", "go"])
+        .spawn()?)
 }

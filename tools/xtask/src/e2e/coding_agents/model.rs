@@ -65,17 +65,18 @@ impl Script {
 async fn messages(State(script): State<Arc<Script>>, Json(request): Json<Value>) -> Response {
     let mut blocks = items(&request["messages"]).flat_map(|message| items(&message["content"]));
     let result = blocks.find(|block| block["tool_use_id"] == CALL);
-    let (block, delta, stop) = match script.is_to_call(&request, result) {
-        true => (
+    let (block, delta, stop) = if script.is_to_call(&request, result) {
+        (
             json!({"type": "tool_use", "id": CALL, "name": script.tool, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": script.input.to_string()}),
             "tool_use",
-        ),
-        false => (
+        )
+    } else {
+        (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": "Done."}),
             "end_turn",
-        ),
+        )
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let message = json!({
@@ -95,15 +96,16 @@ async fn messages(State(script): State<Arc<Script>>, Json(request): Json<Value>)
 async fn responses(State(script): State<Arc<Script>>, Json(request): Json<Value>) -> Response {
     let result = items(&request["input"]).find(|item| item["type"] == "function_call_output");
     let (namespace, name) = script.tool.rsplit_once("__").unwrap_or_default();
-    let item = match script.is_to_call(&request, result) {
-        true => json!({
+    let item = if script.is_to_call(&request, result) {
+        json!({
             "type": "function_call", "call_id": CALL, "namespace": namespace, "name": name,
             "arguments": script.input.to_string(),
-        }),
-        false => json!({
+        })
+    } else {
+        json!({
             "type": "message", "role": "assistant",
             "content": [{"type": "output_text", "text": "Done."}],
-        }),
+        })
     };
     let response = json!({"id": format!("resp_{}", rand::random::<u64>())});
     stream(&[

@@ -48,7 +48,9 @@ pub fn config(here: &Platform) -> String {
 
 /// Cy is its one member.
 fn group(here: &Platform) -> Option<String> {
-    (here.stand_in.has_groups()).then(|| here.stand_in.group(1, &[&here.cy]))
+    here.stand_in
+        .has_groups()
+        .then(|| here.stand_in.group(1, &[&here.cy]))
 }
 
 pub async fn run(here: &Platform, bridge: &Bridge) {
