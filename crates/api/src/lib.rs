@@ -2,9 +2,9 @@
 
 mod answer;
 mod answer_shapes;
+mod attachments;
 mod audit;
 pub mod bodies;
-mod enclosures;
 mod evidence;
 mod fields;
 mod format;
@@ -22,8 +22,8 @@ mod view;
 
 pub use answer::{read_answers, read_reason};
 pub use answer_shapes::{is_dismissal, read_any_answers};
+pub use attachments::check_file_name;
 pub use audit::AuditFormat;
-pub use enclosures::check_file_name;
 pub use evidence::Evidence;
 pub use fields::is_spelling_of;
 pub use format::{Format, Formatted};

@@ -6,7 +6,7 @@ use askbridge_core::{OnTimeout, Request, Timeout, limits};
 use serde_json::{Map, Value};
 
 use crate::fields::{At, Fields, Notes, depth, is_spelling_of};
-use crate::{Mistake, enclosures, question};
+use crate::{Mistake, attachments, question};
 
 const TIMEOUT: &[&str] = &["timeout_seconds", "timeout", "timeout_ms"];
 const TO: &[&str] = &["to", "responders"];
@@ -52,7 +52,7 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
             .unwrap_or_default(),
         quorum: fields.read(&["quorum"], notes, quorum),
         to: responders(&mut fields, notes),
-        enclosures: enclosures::read_all(&mut fields, notes),
+        new_attachments: attachments::read_all(&mut fields, notes),
         ..Request::default()
     };
     request.questions = question::read_all(&mut fields, notes);

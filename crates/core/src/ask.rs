@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Actor, Answer, AskId, Attachment, Code, Delivery, Enclosure, Policy, Question, Responder,
+    Actor, Answer, AskId, Attachment, Code, Delivery, NewAttachment, Policy, Question, Responder,
     Timestamp,
 };
 
@@ -69,9 +69,10 @@ pub struct Request {
     /// The only ones of the binding's responders who may answer, as it spells them. Empty for all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub to: Vec<String>,
-    /// Become `attachments` when the ask is accepted.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub enclosures: Vec<Enclosure>,
+    /// These become `attachments` when the ask is accepted. The serialised name is fixed, because
+    /// stored digests of requests cover it.
+    #[serde(rename = "enclosures", default, skip_serializing_if = "is_default")]
+    pub new_attachments: Vec<NewAttachment>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub attachments: Vec<Attachment>,
 }

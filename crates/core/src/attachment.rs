@@ -16,7 +16,7 @@ pub struct Attachment {
 
 /// A file that a request names, before the bridge has looked at it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Enclosure {
+pub enum NewAttachment {
     /// The id of an earlier upload.
     Uploaded(String),
     Inline {

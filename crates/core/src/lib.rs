@@ -31,7 +31,7 @@ pub mod words;
 pub use ask::{
     Ask, Attendance, Chase, OnTimeout, Outcome, Request, Response, Status, Timeout, Via,
 };
-pub use attachment::{Attachment, Enclosure};
+pub use attachment::{Attachment, NewAttachment};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use askbridge_api::Mistake;
 use askbridge_api::receipt::sha256;
-use askbridge_core::{Ask, AskId, Attachment, Enclosure, Timestamp, limits, secrets};
+use askbridge_core::{Ask, AskId, Attachment, NewAttachment, Timestamp, limits, secrets};
 use askbridge_store::{
     Batch, Content, Job, JobChange, Key, Lane, Record, StoreError, Task, Upload,
 };
@@ -72,20 +72,20 @@ impl Engine {
         }))
     }
 
-    /// Turns a new ask's enclosures into attachments, whose contents are stored now, one at a time:
+    /// Turns a new ask's new_attachments into attachments, whose contents are stored now, one at a time:
     /// five in one commit would take half a gigabyte of memory. Unless `batch` is committed, they
     /// are swept away later.
     pub(crate) async fn attach(&self, ask: &mut Ask, batch: &mut Batch) -> Result<(), Error> {
-        for (index, enclosure) in std::mem::take(&mut ask.request.enclosures)
+        for (index, enclosure) in std::mem::take(&mut ask.request.new_attachments)
             .into_iter()
             .enumerate()
         {
             let pointer = format!("/attachments/{index}");
             let upload = match enclosure {
-                Enclosure::Inline { name, content } => {
+                NewAttachment::Inline { name, content } => {
                     Some(examine(&ask.agent, &name, &content, self.now()))
                 }
-                Enclosure::Uploaded(id) => {
+                NewAttachment::Uploaded(id) => {
                     match self.store.load(&Key::Upload(id)).await?.map(|s| s.value) {
                         Some(Record::Upload(upload)) if upload.agent == ask.agent => Some(upload),
                         _ => None,

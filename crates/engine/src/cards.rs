@@ -7,7 +7,7 @@ use askbridge_channel::{ChannelError, ErrorKind, Posted};
 use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Threading, Timestamp,
 };
-use askbridge_store::{Batch, Claimed, JobChange, Query, StoreError, Task};
+use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
 
 use crate::commit::{sync_job, until_committed};
 use crate::lanes::{Line, Next};
@@ -28,7 +28,7 @@ const FILE_ATTEMPTS: u32 = 6;
 struct Run<'a> {
     engine: &'a Engine,
     line: &'a Line,
-    claimed: &'a Claimed,
+    taken: &'a TakenJob,
     ask: Ask,
     index: usize,
     /// The connection's, when the run began.
@@ -39,7 +39,7 @@ impl Engine {
     pub(crate) async fn sync_card(
         &self,
         line: &Line,
-        claimed: &Claimed,
+        taken: &TakenJob,
         id: &AskId,
         index: usize,
     ) -> Result<Next, StoreError> {
@@ -49,12 +49,12 @@ impl Engine {
         let run = Run {
             engine: self,
             line,
-            claimed,
+            taken,
             ask: stored.value,
             index,
             reign: line.connection.reign(),
         };
-        if claimed.interrupted {
+        if taken.interrupted {
             return run.report(Report::Unsure { error: None }).await;
         }
         if run.ask.deliveries[index].unsure {
@@ -155,7 +155,7 @@ impl Run<'_> {
         let reason = error.reason.clone();
         let can_simplify = !delivery.plain || !delivery.numbered && post.message.controls.is_some();
         let holds_up_the_card = file.is_some()
-            && self.claimed.attempts >= FILE_ATTEMPTS
+            && self.taken.attempts >= FILE_ATTEMPTS
             && !matches!(error.kind, ErrorKind::RateLimited { .. });
         let is_following =
             matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
@@ -268,7 +268,7 @@ impl Run<'_> {
             // Another node may have finished the job since, so a retry alone would mend nothing.
             return match error.kind {
                 ErrorKind::Uncertain => self.report(Report::Unsure { error: None }).await,
-                _ => Ok(Next::At(self.claimed.job.due)),
+                _ => Ok(Next::At(self.taken.job.due)),
             };
         }
         let settled_at = self.ask.outcome.as_ref().map(|outcome| outcome.at);
@@ -276,7 +276,7 @@ impl Run<'_> {
             return self.give_up(error).await;
         }
         self.note_failure(error).await?;
-        Ok(self.engine.retry(self.claimed, error))
+        Ok(self.engine.retry(self.taken, error))
     }
 
     async fn give_up(&self, error: &ChannelError) -> Result<Next, StoreError> {
@@ -321,16 +321,12 @@ impl Run<'_> {
             // A fruitless search is part of a retry, and must not reset its back-off.
             if keeps_attempts {
                 engine.commit(decided.batch).await?;
-                return Ok(Next::At(self.claimed.job.due));
+                return Ok(Next::At(self.taken.job.due));
             }
             let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
             let capabilities = self.line.connection.adapter.capabilities();
             if !plan::is_finished(ask, delivery, &capabilities) {
-                jobs.push(JobChange::Put(sync_job(
-                    ask,
-                    delivery,
-                    self.claimed.job.due,
-                )));
+                jobs.push(JobChange::Put(sync_job(ask, delivery, self.taken.job.due)));
             } else if !decided.batch.records.is_empty() {
                 // Safe only beside a write of the ask, which any later change would conflict with.
                 let ask = ask.id.clone();

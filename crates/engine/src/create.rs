@@ -66,7 +66,7 @@ impl Engine {
         alias: Option<Alias>,
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
-        let _turn = if request.enclosures.is_empty() {
+        let _turn = if request.new_attachments.is_empty() {
             None
         } else {
             Some(self.attaching.lock().await)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_core::{Ask, EventKind, Timestamp};
-use askbridge_store::{Cursor, Event, Hint, StoreError};
+use askbridge_store::{Cursor, Event, StoreError, Wakeup};
 use tokio::sync::broadcast::Receiver;
 
 use crate::seats::Seat;
@@ -21,7 +21,7 @@ pub struct Feed {
     engine: Arc<Engine>,
     caller: Caller,
     cursor: Cursor,
-    hints: Receiver<Hint>,
+    wakeups: Receiver<Wakeup>,
     is_behind: bool,
     _seat: Seat,
 }
@@ -43,7 +43,7 @@ impl Engine {
         cursor: Option<Cursor>,
     ) -> Result<Feed, Error> {
         let _seat = self.take_seat(&self.seats.streams, "streams")?;
-        let hints = self.store.hints();
+        let wakeups = self.store.wakeups();
         let cursor = match cursor {
             Some(cursor) => cursor,
             None => self.store.latest_cursor().await?,
@@ -52,7 +52,7 @@ impl Engine {
             engine: Arc::clone(self),
             caller,
             cursor,
-            hints,
+            wakeups,
             is_behind: true,
             _seat,
         })
@@ -71,7 +71,7 @@ impl Feed {
     /// The next events that the caller may see today, which may be none. It never waits for more.
     pub async fn read(&mut self) -> Result<Vec<Happened>, Error> {
         // The read below covers every hint so far.
-        self.hints = self.hints.resubscribe();
+        self.wakeups = self.wakeups.resubscribe();
         let engine = &self.engine;
         let page = engine.store.events(Some(&self.cursor), PAGE).await?;
         let mut seen = Vec::new();
@@ -97,7 +97,7 @@ impl Feed {
     pub async fn changed(&mut self) -> bool {
         if !self.is_behind {
             tokio::select! {
-                _ = tokio::time::timeout(LOOK_AGAIN, self.hints.recv()) => {}
+                _ = tokio::time::timeout(LOOK_AGAIN, self.wakeups.recv()) => {}
                 () = self.engine.stopping.cancelled() => {}
             }
         }

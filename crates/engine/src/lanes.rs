@@ -7,7 +7,7 @@ use std::time::Duration;
 use askbridge_channel::plan::Planner;
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use askbridge_core::{Command, Place, Timestamp};
-use askbridge_store::{Claimed, Hint, Lane, StoreError, Task};
+use askbridge_store::{Lane, StoreError, TakenJob, Task, Wakeup};
 use tokio::sync::Notify;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
@@ -45,7 +45,7 @@ struct Worker {
 }
 
 /// Passes the store's hints to waiters and workers, and starts a worker for each lane in use.
-pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
+pub async fn dispatch(engine: Arc<Engine>, mut wakeups: Receiver<Wakeup>) {
     let mut workers: HashMap<Lane, Worker> = HashMap::new();
     let mut survey = tokio::time::interval(SURVEY_EVERY);
     survey.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -60,13 +60,13 @@ pub async fn dispatch(engine: Arc<Engine>, mut hints: Receiver<Hint>) {
                 survey.reset_immediately();
                 continue;
             }
-            hint = hints.recv() => match hint {
-                Ok(Hint::Ask(id)) => {
+            hint = wakeups.recv() => match hint {
+                Ok(Wakeup::Ask(id)) => {
                     engine.waiters.wake(&id);
                     continue;
                 }
-                Ok(Hint::Lane(lane)) => vec![lane],
-                missed @ (Ok(Hint::Everything) | Err(RecvError::Lagged(_))) => {
+                Ok(Wakeup::Lane(lane)) => vec![lane],
+                missed @ (Ok(Wakeup::Everything) | Err(RecvError::Lagged(_))) => {
                     engine.upsets.send_if_modified(|()| missed.is_ok());
                     engine.waiters.wake_all();
                     survey.reset_immediately();
@@ -121,7 +121,7 @@ async fn next_jobs(
     line: &mut Option<Line>,
     vacant_since: &mut Option<Instant>,
     wake: &Notify,
-) -> Option<Vec<Claimed>> {
+) -> Option<Vec<TakenJob>> {
     // A nap does not count the time that the machine sleeps, and a deadline does.
     let (limit, longest_nap) = match lane {
         Lane::Timers => (TIMERS_AT_ONCE, TICK),
@@ -141,7 +141,10 @@ async fn next_jobs(
         if !engine.may_run(lane, vacant_since).await {
             return None;
         }
-        let claim = engine.store.claim(lane, engine.now(), LEASE, limit).await;
+        let claim = engine
+            .store
+            .take_jobs(lane, engine.now(), LEASE, limit)
+            .await;
         if line
             .as_ref()
             .is_none_or(|line| line.connection.retired.is_cancelled())
@@ -160,25 +163,25 @@ async fn next_jobs(
     }
 }
 
-async fn run(engine: &Engine, line: Option<&Line>, claimed: &Claimed) -> Result<(), StoreError> {
-    let next = match (&claimed.job.task, line) {
+async fn run(engine: &Engine, line: Option<&Line>, taken: &TakenJob) -> Result<(), StoreError> {
+    let next = match (&taken.job.task, line) {
         (Task::Deadline { ask }, _) => engine.reach_deadline(ask).await,
         (Task::Alarm { ask }, _) => engine.apply(ask, &Command::Alarm).await.map(|_| Next::Done),
         (Task::Sweep { ask }, _) => engine.sweep(ask).await.map(|()| Next::Done),
         (Task::Sync { ask, delivery }, Some(line)) => {
-            engine.sync_card(line, claimed, ask, *delivery).await
+            engine.sync_card(line, taken, ask, *delivery).await
         }
         (Task::Sync { ask, delivery }, None) => engine.abandon_card(ask, *delivery).await,
-        (Task::Notice(notice), Some(line)) => engine.send_notice(line, claimed, notice).await,
+        (Task::Notice(notice), Some(line)) => engine.send_notice(line, taken, notice).await,
         (Task::Notice(_), None) => Ok(Next::Done),
-        (Task::Webhook { id, event }, _) => engine.send_webhook(claimed, id, event).await,
+        (Task::Webhook { id, event }, _) => engine.send_webhook(taken, id, event).await,
     };
     match next {
-        Ok(Next::Done) => engine.store.release(claimed, None).await,
-        Ok(Next::At(at)) => engine.store.release(claimed, Some(at)).await,
+        Ok(Next::Done) => engine.store.release(taken, None).await,
+        Ok(Next::At(at)) => engine.store.release(taken, Some(at)).await,
         Err(error) => {
             // A call may have gone unrecorded, which the next run must know.
-            engine.store.abandon(claimed).await;
+            engine.store.abandon(taken).await;
             Err(error)
         }
     }
@@ -233,22 +236,22 @@ impl Line {
 
 impl Engine {
     /// When to try a job again after a passing failure.
-    pub(crate) fn retry(&self, claimed: &Claimed, error: &ChannelError) -> Next {
+    pub(crate) fn retry(&self, taken: &TakenJob, error: &ChannelError) -> Next {
         const FIRST: Duration = Duration::from_millis(250);
         const PATIENT_AFTER: u32 = 400;
-        if let Lane::Chat { connection, .. } = &claimed.job.lane {
+        if let Lane::Chat { connection, .. } = &taken.job.lane {
             self.metrics.call_failed(connection);
         }
         let wait = match error.kind {
             // The line is paused, and the job keeps its place in it.
-            ErrorKind::RateLimited { .. } => return Next::At(claimed.job.due),
+            ErrorKind::RateLimited { .. } => return Next::At(taken.job.due),
             ErrorKind::Unauthorised | ErrorKind::ChatGone => backoff(
-                claimed.attempts,
+                taken.attempts,
                 Duration::from_secs(2),
                 Duration::from_secs(900),
             ),
-            _ if claimed.attempts > PATIENT_AFTER => Duration::from_secs(60),
-            _ => backoff(claimed.attempts, FIRST, Duration::from_secs(8)),
+            _ if taken.attempts > PATIENT_AFTER => Duration::from_secs(60),
+            _ => backoff(taken.attempts, FIRST, Duration::from_secs(8)),
         };
         Next::At(self.now() + wait)
     }

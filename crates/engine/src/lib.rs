@@ -149,12 +149,12 @@ impl Engine {
             tracing::info!("sharing the store with other nodes");
         }
         engine.set_webhooks(settings.webhooks);
-        let hints = engine.store.hints();
+        let wakeups = engine.store.wakeups();
         settings
             .connections
             .into_iter()
             .for_each(|connection| engine.connect(connection));
-        engine.spawn_until_stopped(lanes::dispatch(Arc::clone(&engine), hints));
+        engine.spawn_until_stopped(lanes::dispatch(Arc::clone(&engine), wakeups));
         engine.spawn_until_stopped(timers::keep_house(Arc::clone(&engine)));
         engine
     }

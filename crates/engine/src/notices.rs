@@ -5,7 +5,7 @@ use std::time::Duration;
 use askbridge_api::receipt::sha256;
 use askbridge_channel::{ErrorKind, Outgoing, fit};
 use askbridge_core::{Account, Place, Style, Text};
-use askbridge_store::{Claimed, Job, JobChange, Lane, Notice, Proof, StoreError, Task};
+use askbridge_store::{Job, JobChange, Lane, Notice, Proof, StoreError, TakenJob, Task};
 
 use crate::Engine;
 use crate::commit::ahead_of_posts;
@@ -59,7 +59,7 @@ impl Engine {
     pub(crate) async fn send_notice(
         &self,
         line: &Line,
-        claimed: &Claimed,
+        taken: &TakenJob,
         notice: &Notice,
     ) -> Result<Next, StoreError> {
         if self.now().since(notice.created_at) > STALE_AFTER {
@@ -93,7 +93,7 @@ impl Engine {
         };
         loop {
             match line.call(adapter.post(&notice.place, &message)).await {
-                Err(error) if error.is_passing() => return Ok(self.retry(claimed, &error)),
+                Err(error) if error.is_passing() => return Ok(self.retry(taken, &error)),
                 Err(error) if error.kind == ErrorKind::Refused && !message.plain => {
                     message.plain = true;
                 }

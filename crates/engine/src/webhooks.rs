@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use askbridge_api::AskView;
-use askbridge_store::{Claimed, Event, Job, JobChange, Lane, StoreError, Task};
+use askbridge_store::{Event, Job, JobChange, Lane, StoreError, TakenJob, Task};
 use askbridge_webhook::{Failure, Message, Sender};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -106,11 +106,11 @@ impl Engine {
 
     pub(crate) async fn send_webhook(
         &self,
-        claimed: &Claimed,
+        taken: &TakenJob,
         id: &str,
         event: &Event,
     ) -> Result<Next, StoreError> {
-        let webhook = self.webhook_of(&claimed.job.lane);
+        let webhook = self.webhook_of(&taken.job.lane);
         let Some((webhook, stored)) = webhook.zip(self.load_ask(&event.ask).await?) else {
             return Ok(Next::Done);
         };
@@ -124,7 +124,7 @@ impl Engine {
         let Err(failure) = webhook.sender.send(message).await else {
             return Ok(Next::Done);
         };
-        let (agent, attempts) = (ask.agent.as_str(), claimed.attempts);
+        let (agent, attempts) = (ask.agent.as_str(), taken.attempts);
         let rest = webhook.hold_back(agent, failure);
         if self.now().since(event.at) > GIVE_UP_AFTER {
             tracing::error!(agent, id, %failure, "a webhook has failed for 7 days; event dropped");

@@ -72,14 +72,14 @@ pub enum JobChange {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Claim {
-    pub jobs: Vec<Claimed>,
+pub struct DueJobs {
+    pub jobs: Vec<TakenJob>,
     /// When to claim again, if the lane holds any other job.
     pub next_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claimed {
+pub struct TakenJob {
     pub job: Job,
     /// Retries since the job was last put.
     pub attempts: u32,

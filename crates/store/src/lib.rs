@@ -17,7 +17,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
-pub use job::{Claim, Claimed, Job, JobChange, Lane, Notice, Task};
+pub use job::{DueJobs, Job, JobChange, Lane, Notice, TakenJob, Task};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
@@ -65,21 +65,21 @@ pub trait Store: Send + Sync + 'static {
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError>;
 
     /// Leases up to `limit` of a lane's jobs that are due at `now`, earliest first.
-    async fn claim(
+    async fn take_jobs(
         &self,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError>;
+    ) -> Result<DueJobs, StoreError>;
 
     /// Ends a lease. The job is removed, or with `retry_at` kept for another attempt.
     /// A job that was put again since it was claimed stays as it was put.
-    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
+    async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
 
     /// Gives a job up after a run that could not be recorded, so that its next claim says
     /// `interrupted`. If this fails too, the lease's end has the same effect.
-    async fn abandon(&self, job: &Claimed);
+    async fn abandon(&self, job: &TakenJob);
 
     /// Removes up to `limit` records whose time to be kept has passed, and says how many.
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError>;
@@ -92,7 +92,7 @@ pub trait Store: Send + Sync + 'static {
     async fn open_count(&self) -> Result<u64, StoreError>;
 
     /// Says what is worth a look after a commit. Hints may be lost.
-    fn hints(&self) -> broadcast::Receiver<Hint>;
+    fn wakeups(&self) -> broadcast::Receiver<Wakeup>;
 
     /// The other nodes on this store. `None` if one process owns it, and so holds every lease.
     fn peers(&self) -> Option<&dyn Peers> {
@@ -150,7 +150,7 @@ pub struct Query {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hint {
+pub enum Wakeup {
     Ask(AskId),
     Lane(Lane),
     /// Hints were missed, or another node has left work behind.
@@ -183,16 +183,16 @@ impl Batch {
     }
 
     /// What a store announces once the batch is durable.
-    pub fn hints(&self) -> Vec<Hint> {
+    pub fn wakeups(&self) -> Vec<Wakeup> {
         let asks = self.records.iter().filter_map(|(record, _)| match record {
-            Record::Ask(ask) => Some(Hint::Ask(ask.id.clone())),
+            Record::Ask(ask) => Some(Wakeup::Ask(ask.id.clone())),
             _ => None,
         });
         let lanes = self.jobs.iter().filter_map(|change| match change {
-            JobChange::Put(job) => Some(Hint::Lane(job.lane.clone())),
+            JobChange::Put(job) => Some(Wakeup::Lane(job.lane.clone())),
             JobChange::Remove(_) => None,
         });
-        let removed = self.removed.iter().map(|(id, _)| Hint::Ask(id.clone()));
+        let removed = self.removed.iter().map(|(id, _)| Wakeup::Ask(id.clone()));
         // tokio first runs the task that was woken last, so a waiting agent hears before the cards.
         lanes.chain(asks).chain(removed).collect()
     }

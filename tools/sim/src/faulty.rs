@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use askbridge_core::{Ask, AskId, Entry, EventKind, Place, Timestamp};
 use askbridge_store::{
-    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, JobChange, Key, Lane, Query, Record, Store,
-    StoreError, Stored, Task,
+    Alias, Batch, Cursor, DueJobs, Event, JobChange, Key, Lane, Query, Record, Store, StoreError,
+    Stored, TakenJob, Task, Wakeup,
 };
 use async_trait::async_trait;
 use tokio::sync::broadcast;
@@ -138,15 +138,15 @@ impl Store for FaultyStore {
         self.call("a survey", self.disk.lanes()).await
     }
 
-    async fn claim(
+    async fn take_jobs(
         &self,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError> {
+    ) -> Result<DueJobs, StoreError> {
         let mut claim = self
-            .call("a claim", self.disk.claim(lane, now, lease, limit))
+            .call("a claim", self.disk.take_jobs(lane, now, lease, limit))
             .await?;
         if self.life.world.has(Planted::ForgetInterruptions) {
             claim
@@ -157,12 +157,12 @@ impl Store for FaultyStore {
         Ok(claim)
     }
 
-    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+    async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
         self.call("a release", self.disk.release(job, retry_at))
             .await
     }
 
-    async fn abandon(&self, job: &Claimed) {
+    async fn abandon(&self, job: &TakenJob) {
         self.life.pause(3).await;
         self.disk.abandon(job).await;
     }
@@ -180,7 +180,7 @@ impl Store for FaultyStore {
         self.call("a count", self.disk.open_count()).await
     }
 
-    fn hints(&self) -> broadcast::Receiver<Hint> {
-        self.disk.hints()
+    fn wakeups(&self) -> broadcast::Receiver<Wakeup> {
+        self.disk.wakeups()
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use askbridge_core::{Ask, AskId, DeliveryState, Entry, Place, Timestamp};
 use askbridge_store::{
-    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, Job, JobChange, Key, Lane, Query, Record,
-    Store, StoreError, Stored, Version,
+    Alias, Batch, Cursor, DueJobs, Event, Job, JobChange, Key, Lane, Query, Record, Store,
+    StoreError, Stored, TakenJob, Version, Wakeup,
 };
 use async_trait::async_trait;
 use tokio::sync::broadcast;
@@ -16,7 +16,7 @@ use crate::world::lock;
 
 pub struct MemoryStore {
     state: Mutex<State>,
-    hints: broadcast::Sender<Hint>,
+    wakeups: broadcast::Sender<Wakeup>,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Default for MemoryStore {
     fn default() -> Self {
         Self {
             state: Mutex::default(),
-            hints: broadcast::channel(256).0,
+            wakeups: broadcast::channel(256).0,
         }
     }
 }
@@ -159,12 +159,12 @@ fn owned((version, ask): (Version, &Ask)) -> Stored<Ask> {
 #[async_trait]
 impl Store for MemoryStore {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        let (mut state, hints) = (lock(&self.state), batch.hints());
+        let (mut state, wakeups) = (lock(&self.state), batch.wakeups());
         state.check(&batch)?;
         state.apply(batch);
-        hints
+        wakeups
             .into_iter()
-            .for_each(|hint| drop(self.hints.send(hint)));
+            .for_each(|hint| drop(self.wakeups.send(hint)));
         Ok(())
     }
 
@@ -262,13 +262,13 @@ impl Store for MemoryStore {
         Ok(lanes)
     }
 
-    async fn claim(
+    async fn take_jobs(
         &self,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError> {
+    ) -> Result<DueJobs, StoreError> {
         let State {
             jobs,
             leases,
@@ -280,7 +280,7 @@ impl Store for MemoryStore {
             .filter(|(_, row)| row.job.lane == *lane)
             .collect();
         rows.sort_by_key(|(_, row)| (row.job.due, row.number));
-        let mut claim = Claim::default();
+        let mut claim = DueJobs::default();
         for (name, row) in rows {
             let free_at = leases
                 .get(name)
@@ -291,7 +291,7 @@ impl Store for MemoryStore {
             }
             *counter += 1;
             let (until, ticket, number) = (now + lease, *counter, row.number);
-            claim.jobs.push(Claimed {
+            claim.jobs.push(TakenJob {
                 job: row.job.clone(),
                 attempts: row.attempts,
                 interrupted: leases
@@ -310,7 +310,7 @@ impl Store for MemoryStore {
         Ok(claim)
     }
 
-    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+    async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
         let (mut state, name) = (lock(&self.state), job.job.task.name());
         if state
             .leases
@@ -334,7 +334,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    async fn abandon(&self, job: &Claimed) {
+    async fn abandon(&self, job: &TakenJob) {
         let mut state = lock(&self.state);
         let lease = state.leases.get_mut(&job.job.task.name());
         if let Some(lease) = lease.filter(|lease| lease.ticket == job.ticket) {
@@ -367,7 +367,7 @@ impl Store for MemoryStore {
             .count() as u64)
     }
 
-    fn hints(&self) -> broadcast::Receiver<Hint> {
-        self.hints.subscribe()
+    fn wakeups(&self) -> broadcast::Receiver<Wakeup> {
+        self.wakeups.subscribe()
     }
 }

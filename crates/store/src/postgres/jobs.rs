@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 use super::pool::Params;
 use super::read::{body, unsigned};
 use super::{PostgresStore, bigint};
-use crate::{Claim, Claimed, Job, Lane, StoreError, names};
+use crate::{DueJobs, Job, Lane, StoreError, TakenJob, names};
 
 /// One row for each job claimed, or one of nulls, each with the time to come back.
 const CLAIM: &str = "
@@ -16,20 +16,20 @@ const CLAIM: &str = "
         SELECT name, ticket IS NOT NULL AS interrupted FROM jobs
         WHERE lane = $1 AND due <= $2 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $2
         ORDER BY due, number LIMIT $3 FOR UPDATE SKIP LOCKED
-    ), claimed AS (
+    ), taken AS (
         UPDATE jobs SET ticket = nextval('job_numbers'), node = $4, epoch = $5, held_until = $6
         FROM picked WHERE jobs.name = picked.name
         RETURNING body, due, number, attempts, ticket, interrupted
     ), rest AS NOT MATERIALIZED (
         SELECT * FROM jobs WHERE lane = $1 AND name NOT IN (SELECT name FROM picked)
     )
-    SELECT claimed.*, next_at FROM (
+    SELECT taken.*, next_at FROM (
         SELECT least(
             (SELECT due FROM rest WHERE ticket IS NULL ORDER BY due LIMIT 1),
             (SELECT min(greatest(due, claimed_until(node, epoch, held_until)))
              FROM rest WHERE ticket IS NOT NULL)
         ) AS next_at
-    ) AS later LEFT JOIN claimed ON true ORDER BY due, number";
+    ) AS later LEFT JOIN taken ON true ORDER BY due, number";
 
 const RELEASE: &str = "
     WITH ours AS MATERIALIZED (
@@ -53,13 +53,13 @@ const LANES: &str = "
     )
     SELECT body FROM firsts";
 
-pub async fn claim(
+pub async fn take_jobs(
     store: &PostgresStore,
     lane: &Lane,
     now: Timestamp,
     lease: Duration,
     limit: usize,
-) -> Result<Claim, StoreError> {
+) -> Result<DueJobs, StoreError> {
     let (lane, limit, node) = (names::lane(lane), bigint(limit), &store.node);
     let (now, until) = (now.millis(), (now + lease).millis());
     let rows = run(
@@ -68,13 +68,13 @@ pub async fn claim(
         &[&lane, &now, &limit, &node.id, &node.epoch(), &until],
     )
     .await?;
-    let mut claim = Claim::default();
+    let mut claim = DueJobs::default();
     for row in &rows {
         claim.next_at = row
             .try_get::<_, Option<i64>>("next_at")?
             .map(Timestamp::from_millis);
         if let Some(interrupted) = row.try_get("interrupted")? {
-            claim.jobs.push(Claimed {
+            claim.jobs.push(TakenJob {
                 job: job(row)?,
                 attempts: row.try_get::<_, i32>("attempts")?.unsigned_abs(),
                 interrupted,
@@ -87,18 +87,18 @@ pub async fn claim(
 
 pub async fn release(
     store: &PostgresStore,
-    claimed: &Claimed,
+    taken: &TakenJob,
     retry_at: Option<Timestamp>,
 ) -> Result<(), StoreError> {
-    let (name, ticket) = (names::job(&claimed.job.task), bigint(claimed.ticket));
+    let (name, ticket) = (names::job(&taken.job.task), bigint(taken.ticket));
     let retry_at = retry_at.map(Timestamp::millis);
     run(store, RELEASE, &[&name, &ticket, &retry_at])
         .await
         .map(drop)
 }
 
-pub async fn abandon(store: &PostgresStore, claimed: &Claimed) {
-    let (name, ticket) = (names::job(&claimed.job.task), bigint(claimed.ticket));
+pub async fn abandon(store: &PostgresStore, taken: &TakenJob) {
+    let (name, ticket) = (names::job(&taken.job.task), bigint(taken.ticket));
     let sql = "UPDATE jobs SET held_until = NULL WHERE name = $1 AND ticket = $2";
     drop(run(store, sql, &[&name, &ticket]).await);
 }

@@ -22,8 +22,8 @@ use tokio::sync::broadcast;
 use tokio::task::JoinHandle;
 
 use crate::{
-    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, Key, Lane, Peers, Query, Record, Store,
-    StoreError, Stored,
+    Alias, Batch, Cursor, DueJobs, Event, Key, Lane, Peers, Query, Record, Store, StoreError,
+    Stored, TakenJob, Wakeup,
 };
 pub use database::{Database, DatabaseError};
 use node::Node;
@@ -60,7 +60,7 @@ impl PostgresStore {
             WITH gone AS (DELETE FROM nodes WHERE id = $1),
                  ended AS (DELETE FROM leases WHERE node = $1)
             SELECT pg_notify('askbridge', $2)";
-        let hint = self.node.payload(&Hint::Everything);
+        let hint = self.node.payload(&Wakeup::Everything);
         self.pool.run(sql, &[&self.node.id, &hint]).await.map(drop)
     }
 }
@@ -120,21 +120,21 @@ impl Store for PostgresStore {
         jobs::lanes(self).await
     }
 
-    async fn claim(
+    async fn take_jobs(
         &self,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError> {
-        jobs::claim(self, lane, now, lease, limit).await
+    ) -> Result<DueJobs, StoreError> {
+        jobs::take_jobs(self, lane, now, lease, limit).await
     }
 
-    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+    async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
         jobs::release(self, job, retry_at).await
     }
 
-    async fn abandon(&self, job: &Claimed) {
+    async fn abandon(&self, job: &TakenJob) {
         jobs::abandon(self, job).await;
     }
 
@@ -151,8 +151,8 @@ impl Store for PostgresStore {
         self.pool.number(sql, &[]).await
     }
 
-    fn hints(&self) -> broadcast::Receiver<Hint> {
-        self.node.hints.subscribe()
+    fn wakeups(&self) -> broadcast::Receiver<Wakeup> {
+        self.node.wakeups.subscribe()
     }
 
     fn peers(&self) -> Option<&dyn Peers> {

@@ -14,7 +14,7 @@ use tokio_postgres::{AsyncMessage, Client, Statement};
 use super::database::SESSION;
 use super::pool::ANSWER_WITHIN;
 use super::{Database, DatabaseError, bigint};
-use crate::{FORMAT, Hint};
+use crate::{FORMAT, Wakeup};
 
 const BEAT_EVERY: Duration = Duration::from_secs(1);
 /// A node that has been silent for this long loses its jobs.
@@ -36,7 +36,7 @@ const BEAT: &str = "
 
 pub struct Node {
     pub id: String,
-    pub hints: broadcast::Sender<Hint>,
+    pub wakeups: broadcast::Sender<Wakeup>,
     epoch: AtomicI64,
     /// What the database's clock is ahead of this machine's, in milliseconds.
     offset: AtomicI64,
@@ -57,7 +57,7 @@ impl Node {
     pub async fn join(database: &Database) -> Result<(Arc<Self>, JoinHandle<()>), DatabaseError> {
         let node = Arc::new(Self {
             id: format!("{:016x}", RandomState::new().hash_one(SystemTime::now())),
-            hints: broadcast::channel(4096).0,
+            wakeups: broadcast::channel(4096).0,
             epoch: AtomicI64::new(0),
             offset: AtomicI64::new(0),
             is_cut_off: watch::Sender::new(false),
@@ -86,7 +86,7 @@ impl Node {
     }
 
     /// A hint as the other nodes get it.
-    pub fn payload(&self, hint: &Hint) -> Option<String> {
+    pub fn payload(&self, hint: &Wakeup) -> Option<String> {
         let payload = format!("{} {}", self.id, serde_json::to_string(hint).ok()?);
         Some(payload).filter(|payload| payload.len() < LONGEST_PAYLOAD)
     }
@@ -96,9 +96,9 @@ impl Node {
             return;
         };
         // Its own commits have been announced here already.
-        let is_news = |hint: &Hint| sender != self.id || *hint == Hint::Everything;
+        let is_news = |hint: &Wakeup| sender != self.id || *hint == Wakeup::Everything;
         if let Some(hint) = serde_json::from_str(hint).ok().filter(is_news) {
-            drop(self.hints.send(hint));
+            drop(self.wakeups.send(hint));
         }
     }
 
@@ -119,7 +119,7 @@ impl Node {
             };
             self.is_cut_off.send_replace(false);
             tracing::info!("the database is back");
-            drop(self.hints.send(Hint::Everything));
+            drop(self.wakeups.send(Wakeup::Everything));
         }
     }
 
@@ -146,7 +146,7 @@ impl Node {
 
     async fn beat(&self, link: &Link) -> Result<(), DatabaseError> {
         let (epoch, life) = (self.epoch(), bigint(LIFE.as_millis()));
-        let a_node_is_gone = self.payload(&Hint::Everything);
+        let a_node_is_gone = self.payload(&Wakeup::Everything);
         let sent = system_millis();
         let row = promptly(
             link.client

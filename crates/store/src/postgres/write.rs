@@ -12,9 +12,9 @@ pub const COMMIT: &str = "SELECT commit_batch($1::text::jsonb)";
 const LARGE: usize = 256 * 1024;
 
 pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreError> {
-    let hints = batch.hints();
+    let wakeups = batch.wakeups();
     let mut argument = argument(batch)?;
-    argument["hints"] = hints
+    argument["hints"] = wakeups
         .iter()
         .filter_map(|hint| store.node.payload(hint))
         .collect();
@@ -31,9 +31,9 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
     let refusal = rows.first().map(|row| row.try_get(0)).transpose()?;
     match refusal.flatten() {
         None => {
-            hints
+            wakeups
                 .into_iter()
-                .for_each(|hint| drop(store.node.hints.send(hint)));
+                .for_each(|hint| drop(store.node.wakeups.send(hint)));
             Ok(())
         }
         Some("too_many_open") => Err(StoreError::TooManyOpen),

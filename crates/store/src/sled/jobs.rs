@@ -11,7 +11,7 @@ use super::group::Transaction;
 use super::keys;
 use super::table::Table;
 use crate::json::{decode, encode};
-use crate::{Claim, Claimed, Job, JobChange, Lane, StoreError};
+use crate::{DueJobs, Job, JobChange, Lane, StoreError, TakenJob};
 
 #[derive(Serialize, Deserialize)]
 pub struct JobRow {
@@ -50,16 +50,16 @@ impl Leases {
         }
     }
 
-    pub fn claim(
+    pub fn take_jobs(
         &self,
         table: &Table,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError> {
+    ) -> Result<DueJobs, StoreError> {
         let mut state = self.state();
-        let mut claim = Claim::default();
+        let mut claim = DueJobs::default();
         for row in table.scan(&keys::lane(lane), "", None) {
             let (order, key) = row?;
             let (due, key): (Timestamp, String) = (keys::parse_time(&order), decode(&key)?);
@@ -81,7 +81,7 @@ impl Leases {
                         number,
                     },
                 );
-                claim.jobs.push(Claimed {
+                claim.jobs.push(TakenJob {
                     job: row.job,
                     attempts: row.attempts,
                     interrupted: leased_until.is_some() || row.unreleased_since <= self.opened_at,
@@ -96,11 +96,11 @@ impl Leases {
     pub fn release(
         &self,
         change: &mut Transaction<'_, '_>,
-        claimed: &Claimed,
+        taken: &TakenJob,
         retry_at: Option<Timestamp>,
     ) -> Result<(), StoreError> {
-        let key = keys::job(&claimed.job.task);
-        let Some(claimed_as) = self.state().lease(&key, claimed).map(|lease| lease.number) else {
+        let key = keys::job(&taken.job.task);
+        let Some(claimed_as) = self.state().lease(&key, taken).map(|lease| lease.number) else {
             return Ok(());
         };
         let Some(mut row) = take(change, &key)? else {
@@ -118,24 +118,24 @@ impl Leases {
     }
 
     /// Ends the lease of a job that is no longer stored, and says whether that was so.
-    pub fn end_if_gone(&self, table: &Table, claimed: &Claimed) -> Result<bool, StoreError> {
-        let is_gone = table.bytes(&keys::job(&claimed.job.task))?.is_none();
+    pub fn end_if_gone(&self, table: &Table, taken: &TakenJob) -> Result<bool, StoreError> {
+        let is_gone = table.bytes(&keys::job(&taken.job.task))?.is_none();
         if is_gone {
-            self.end(claimed);
+            self.end(taken);
         }
         Ok(is_gone)
     }
 
     /// Lets the job be claimed again at once, as interrupted.
-    pub fn lapse(&self, claimed: &Claimed) {
-        if let Some(lease) = self.state().lease(&keys::job(&claimed.job.task), claimed) {
+    pub fn lapse(&self, taken: &TakenJob) {
+        if let Some(lease) = self.state().lease(&keys::job(&taken.job.task), taken) {
             lease.until = Timestamp::EPOCH;
         }
     }
 
-    pub fn end(&self, claimed: &Claimed) {
-        let (key, mut state) = (keys::job(&claimed.job.task), self.state());
-        if state.lease(&key, claimed).is_some() {
+    pub fn end(&self, taken: &TakenJob) {
+        let (key, mut state) = (keys::job(&taken.job.task), self.state());
+        if state.lease(&key, taken).is_some() {
             state.held.remove(&key);
         }
     }
@@ -147,10 +147,10 @@ impl Leases {
 
 impl LeaseState {
     /// `None` if the job has been claimed again since.
-    fn lease(&mut self, key: &str, claimed: &Claimed) -> Option<&mut Lease> {
+    fn lease(&mut self, key: &str, taken: &TakenJob) -> Option<&mut Lease> {
         self.held
             .get_mut(key)
-            .filter(|lease| lease.ticket == claimed.ticket)
+            .filter(|lease| lease.ticket == taken.ticket)
     }
 }
 

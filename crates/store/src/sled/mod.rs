@@ -39,8 +39,8 @@ use async_trait::async_trait;
 use tokio::sync::{RwLock, broadcast, oneshot};
 
 use crate::{
-    Alias, Batch, Claim, Claimed, Cursor, Event, Hint, Key, Lane, Query, Record, Store, StoreError,
-    Stored,
+    Alias, Batch, Cursor, DueJobs, Event, Key, Lane, Query, Record, Store, StoreError, Stored,
+    TakenJob, Wakeup,
 };
 use disk::Disk;
 pub use disk::OpenError;
@@ -59,7 +59,7 @@ struct Shared {
     /// An error after a failed write, until the database has been opened again.
     table: RwLock<Result<Table, StoreError>>,
     leases: Leases,
-    hints: broadcast::Sender<Hint>,
+    wakeups: broadcast::Sender<Wakeup>,
 }
 
 impl SledStore {
@@ -71,7 +71,7 @@ impl SledStore {
         let shared = Arc::new(Shared {
             leases: Leases::new(table.sequence().map_err(unreadable)?),
             table: RwLock::new(Ok(table)),
-            hints: broadcast::channel(4096).0,
+            wakeups: broadcast::channel(4096).0,
         });
         let (orders, inbox) = mpsc::channel();
         let writer = Writer::new(Arc::clone(&shared), disk, journal);
@@ -182,18 +182,18 @@ impl Store for SledStore {
         self.read(jobs::lanes).await
     }
 
-    async fn claim(
+    async fn take_jobs(
         &self,
         lane: &Lane,
         now: Timestamp,
         lease: Duration,
         limit: usize,
-    ) -> Result<Claim, StoreError> {
-        let claim = |table: &Table| self.shared.leases.claim(table, lane, now, lease, limit);
+    ) -> Result<DueJobs, StoreError> {
+        let claim = |table: &Table| self.shared.leases.take_jobs(table, lane, now, lease, limit);
         self.read(claim).await
     }
 
-    async fn release(&self, job: &Claimed, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
+    async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
         // Most jobs are removed by the commit that records their work, which leaves nothing to sync.
         let end_if_gone = |table: &Table| self.shared.leases.end_if_gone(table, job);
         if self.read(end_if_gone).await == Ok(true) {
@@ -203,7 +203,7 @@ impl Store for SledStore {
         self.write(change).await.map(drop)
     }
 
-    async fn abandon(&self, job: &Claimed) {
+    async fn abandon(&self, job: &TakenJob) {
         self.shared.leases.lapse(job);
     }
 
@@ -219,7 +219,7 @@ impl Store for SledStore {
         self.read(read::open_count).await
     }
 
-    fn hints(&self) -> broadcast::Receiver<Hint> {
-        self.shared.hints.subscribe()
+    fn wakeups(&self) -> broadcast::Receiver<Wakeup> {
+        self.shared.wakeups.subscribe()
     }
 }

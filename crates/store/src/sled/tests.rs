@@ -29,7 +29,7 @@ impl Rig {
         let shared = Arc::new(Shared {
             table: RwLock::new(Ok(table)),
             leases: Leases::new(0),
-            hints: broadcast::channel(1).0,
+            wakeups: broadcast::channel(1).0,
         });
         Ok(Self {
             shared,

@@ -9,7 +9,7 @@ use super::keys::{self, CHUNK_BYTES, Head};
 use super::table::Table;
 use super::{jobs, remove};
 use crate::json::encode;
-use crate::{Batch, Hint, Record, StoreError, Stored, Version};
+use crate::{Batch, Record, StoreError, Stored, Version, Wakeup};
 
 /// Larger records are seldom read again at once, and would push many small ones out.
 const LARGEST_KEPT: usize = 16 * 1024;
@@ -18,7 +18,7 @@ const LARGEST_KEPT: usize = 16 * 1024;
 pub struct Prepared {
     records: Vec<Encoded>,
     rest: Batch,
-    pub hints: Vec<Hint>,
+    pub wakeups: Vec<Wakeup>,
     pub adds_an_ask: bool,
 }
 
@@ -34,7 +34,7 @@ struct Encoded {
 
 impl Prepared {
     pub fn new(mut batch: Batch) -> Result<Self, StoreError> {
-        let hints = batch.hints();
+        let wakeups = batch.wakeups();
         let adds_an_ask = batch.records.iter().any(|r| {
             matches!(
                 r,
@@ -67,7 +67,7 @@ impl Prepared {
                 .map(encode_record)
                 .collect::<Result<_, StoreError>>()?,
             rest: batch,
-            hints,
+            wakeups,
             adds_an_ask,
         })
     }

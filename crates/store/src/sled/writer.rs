@@ -15,7 +15,7 @@ use super::journal::Journal;
 use super::layer::Layer;
 use super::write::{self, Prepared};
 use super::{Shared, remove};
-use crate::{Claimed, StoreError};
+use crate::{StoreError, TakenJob};
 
 const LARGEST_GROUP: usize = 256;
 const REOPEN_EVERY: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ pub struct Order {
 
 pub enum Change {
     Commit(Box<Prepared>),
-    Release(Box<Claimed>, Option<Timestamp>),
+    Release(Box<TakenJob>, Option<Timestamp>),
     Purge { now: Timestamp, limit: usize },
     PurgeEvents { before: Timestamp, limit: usize },
 }
@@ -154,9 +154,9 @@ impl Writer {
         match (order.change, &outcome) {
             (Change::Commit(prepared), Ok(_)) => {
                 prepared
-                    .hints
+                    .wakeups
                     .into_iter()
-                    .for_each(|hint| drop(self.shared.hints.send(hint)));
+                    .for_each(|hint| drop(self.shared.wakeups.send(hint)));
             }
             // Only now, or the job could be claimed again as it was before its release.
             (Change::Release(job, _), Ok(_)) => self.shared.leases.end(&job),

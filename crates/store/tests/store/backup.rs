@@ -71,7 +71,7 @@ async fn an_import_gives_back_everything_and_keeps_cursors() {
         events[1..]
     );
     let claim = new
-        .claim(&Lane::Timers, at(0), Duration::ZERO, 9)
+        .take_jobs(&Lane::Timers, at(0), Duration::ZERO, 9)
         .await
         .unwrap();
     assert_eq!(claim.jobs.iter().filter(|job| job.interrupted).count(), 3);

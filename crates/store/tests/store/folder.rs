@@ -16,7 +16,10 @@ const LEASE: Duration = Duration::from_secs(60);
 async fn everything_but_leases_outlives_a_reopening() {
     let (folder, store) = setup().await;
     store.commit(opening(1)).await.unwrap();
-    store.claim(&Lane::Timers, at(0), LEASE, 9).await.unwrap();
+    store
+        .take_jobs(&Lane::Timers, at(0), LEASE, 9)
+        .await
+        .unwrap();
     let (stored, events) = (
         load(&store, id(1)).await,
         store.events(None, 9).await.unwrap(),
@@ -35,7 +38,10 @@ async fn everything_but_leases_outlives_a_reopening() {
     store.commit(opening(2)).await.unwrap();
     let later = store.events(Some(&events[0].0), 9).await.unwrap();
     assert_eq!((later.len(), &later[0].1), (1, &event(2)));
-    let claim = store.claim(&Lane::Timers, at(0), LEASE, 9).await.unwrap();
+    let claim = store
+        .take_jobs(&Lane::Timers, at(0), LEASE, 9)
+        .await
+        .unwrap();
     let jobs: Vec<_> = claim
         .jobs
         .into_iter()

@@ -175,7 +175,7 @@ async fn assert_found_by_every_route(folder: TempDir) {
     };
     for lane in [Lane::Timers, chat] {
         let claim = store
-            .claim(&lane, at(5000), Duration::ZERO, 9)
+            .take_jobs(&lane, at(5000), Duration::ZERO, 9)
             .await
             .unwrap();
         store.release(&claim.jobs[0], None).await.unwrap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use askbridge_core::Status;
 use askbridge_store::{
-    Alias, Batch, ConnectionRecord, Hint, InputRecord, Lane, Record, StoreError,
+    Alias, Batch, ConnectionRecord, InputRecord, Lane, Record, StoreError, Wakeup,
 };
 use serde_json::json;
 
@@ -248,18 +248,18 @@ pub async fn a_retry_after_a_timeout_writes_once(store: &Shared) {
     }
     assert_eq!(store.events(None, 99).await.unwrap().len(), waits.len());
     let claim = store
-        .claim(&Lane::Timers, at(0), waits[4], 99)
+        .take_jobs(&Lane::Timers, at(0), waits[4], 99)
         .await
         .unwrap();
     assert_eq!(claim.jobs.len(), waits.len());
 }
 
 pub async fn a_commit_is_hinted(store: &Shared) {
-    let mut hints = store.hints();
+    let mut wakeups = store.wakeups();
     store.commit(opening(1)).await.unwrap();
-    let mut awaited = vec![Hint::Ask(id(1)), Hint::Lane(Lane::Timers)];
+    let mut awaited = vec![Wakeup::Ask(id(1)), Wakeup::Lane(Lane::Timers)];
     while !awaited.is_empty() {
-        let hint = tokio::time::timeout(Duration::from_secs(60), hints.recv()).await;
+        let hint = tokio::time::timeout(Duration::from_secs(60), wakeups.recv()).await;
         let hint = hint.unwrap().unwrap();
         awaited.retain(|other| *other != hint);
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_store::{Batch, Claim, Claimed, Job, JobChange, Lane};
+use askbridge_store::{Batch, DueJobs, Job, JobChange, Lane, TakenJob};
 
 use super::samples::*;
 
@@ -22,14 +22,14 @@ async fn put(store: &Shared, jobs: impl IntoIterator<Item = Job>) {
     change(store, jobs.into_iter().map(JobChange::Put)).await;
 }
 
-async fn claim(store: &Shared, now: i64, limit: usize) -> Claim {
+async fn take_jobs(store: &Shared, now: i64, limit: usize) -> DueJobs {
     store
-        .claim(&Lane::Timers, at(now), LEASE, limit)
+        .take_jobs(&Lane::Timers, at(now), LEASE, limit)
         .await
         .unwrap()
 }
 
-async fn claim_sole(store: &Shared, now: i64) -> Claimed {
+async fn claim_sole(store: &Shared, now: i64) -> TakenJob {
     let [sole] = claim(store, now, 9).await.jobs.try_into().unwrap();
     sole
 }
@@ -40,8 +40,8 @@ async fn assert_waits(store: &Shared, now: i64, next: Option<i64>) {
     assert_eq!((claim.jobs, claim.next_at), (vec![], next.map(at)));
 }
 
-fn jobs(claim: Claim) -> Vec<Job> {
-    claim.jobs.into_iter().map(|claimed| claimed.job).collect()
+fn jobs(claim: DueJobs) -> Vec<Job> {
+    claim.jobs.into_iter().map(|taken| taken.job).collect()
 }
 
 pub async fn due_jobs_of_one_lane_are_claimed_earliest_first(store: &Shared) {
@@ -75,7 +75,7 @@ pub async fn due_jobs_of_one_lane_are_claimed_earliest_first(store: &Shared) {
     assert_eq!(jobs(claim(store, 30, 9).await), [job(2, 20), job(1, 30)]);
     assert_waits(store, 30, Some(31)).await;
     assert_eq!(
-        jobs(store.claim(&chat, at(30), LEASE, 9).await.unwrap()),
+        jobs(store.take_jobs(&chat, at(30), LEASE, 9).await.unwrap()),
         [in_chat]
     );
 }
@@ -88,11 +88,11 @@ pub async fn jobs_merge_by_name_and_can_be_removed(store: &Shared) {
         [2, 3].map(|number| JobChange::Remove(job(number, 0).task)),
     )
     .await;
-    let claimed = claim_sole(store, 9).await;
-    assert_eq!(claimed.job, job(1, 7));
+    let taken = claim_sole(store, 9).await;
+    assert_eq!(taken.job, job(1, 7));
     // A retry does not bring back a job that was removed while it ran.
     change(store, [JobChange::Remove(job(1, 0).task)]).await;
-    store.release(&claimed, Some(at(10))).await.unwrap();
+    store.release(&taken, Some(at(10))).await.unwrap();
     assert_waits(store, 999, None).await;
     assert_eq!(store.lanes().await, Ok(vec![]));
 }
@@ -117,21 +117,21 @@ pub async fn racing_claims_never_share_a_job(store: &Shared) {
     let claims = race(store, 8, |store, _| async move {
         jobs(claim(&store, 50, 2).await)
     });
-    let mut claimed = claims.await.concat();
-    claimed.extend(jobs(claim(store, 50, 99).await));
-    claimed.sort_by_key(|job| job.due);
-    assert_eq!(claimed, all);
+    let mut taken = claims.await.concat();
+    taken.extend(jobs(claim(store, 50, 99).await));
+    taken.sort_by_key(|job| job.due);
+    assert_eq!(taken, all);
 }
 
 pub async fn a_retry_is_counted_until_the_job_is_put_again(store: &Shared) {
     put(store, [job(1, 0)]).await;
     for attempts in 0..3 {
         let now = i64::from(attempts) * 10;
-        let claimed = claim_sole(store, now).await;
-        assert_eq!((claimed.attempts, claimed.interrupted), (attempts, false));
+        let taken = claim_sole(store, now).await;
+        assert_eq!((taken.attempts, taken.interrupted), (attempts, false));
         // The second release is a retry of one whose result was lost.
         for _ in 0..2 {
-            store.release(&claimed, Some(at(now + 10))).await.unwrap();
+            store.release(&taken, Some(at(now + 10))).await.unwrap();
         }
         assert_waits(store, now + 9, Some(now + 10)).await;
     }

@@ -33,10 +33,10 @@ pub async fn suite(rig: &Rig) -> Result<()> {
 pub async fn peers(rig: &Rig) -> Result<()> {
     let url = rig.postgres.database("peers")?;
     let (one, two, three) = tokio::try_join!(open(&url), open(&url), open(&url))?;
-    let mut hints = two.hints();
+    let mut wakeups = two.wakeups();
     one.commit(opening(1)).await?;
-    for hint in opening(1).hints() {
-        assert_eq!(timeout(LONG, hints.recv()).await??, hint);
+    for hint in opening(1).wakeups() {
+        assert_eq!(timeout(LONG, wakeups.recv()).await??, hint);
     }
 
     for lease in (0..20).map(|number| number.to_string()) {
@@ -60,7 +60,7 @@ pub async fn peers(rig: &Rig) -> Result<()> {
 
     // A claim ends at once when its node leaves, and soon after its node dies.
     let claim = async |node: &PostgresStore| {
-        let claim = node.claim(&Lane::Timers, node.now(), LONG, 1).await;
+        let claim = node.take_jobs(&Lane::Timers, node.now(), LONG, 1).await;
         claim.expect("a claim").jobs.pop()
     };
     let first = claim(&one).await.expect("the job");

@@ -1,7 +1,7 @@
 //! The `attachments` of a request.
 
 use askbridge_core::text::{is_blank, one_line};
-use askbridge_core::{Enclosure, limits};
+use askbridge_core::{NewAttachment, limits};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use crate::fields::{At, Fields, Notes};
 
 const SHAPES: &str = "must be the id of an upload, or {\"name\": …} with `text` or `base64`";
 
-pub fn read_all(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<Enclosure> {
+pub fn read_all(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<NewAttachment> {
     fields.drop_empty(&["attachments"], notes);
     let list = fields.take(&["attachments"], notes);
     let items = list.and_then(|at| at.list(limits::ATTACHMENTS, notes));
@@ -35,16 +35,16 @@ pub fn check_file_name(name: &str) -> Result<(), String> {
     }
 }
 
-fn read(at: &At<'_>, notes: &mut Notes) -> Option<Enclosure> {
+fn read(at: &At<'_>, notes: &mut Notes) -> Option<NewAttachment> {
     let object = match &*at.value {
-        Value::String(id) => return Some(Enclosure::Uploaded(id.trim().to_owned())),
+        Value::String(id) => return Some(NewAttachment::Uploaded(id.trim().to_owned())),
         Value::Object(object) => object,
         _ => return at.refuse(notes, SHAPES),
     };
     let mut fields = Fields::new(object, &at.pointer);
     // The reply to an upload may be given back whole.
     if let Some(id) = fields.text(&["id"], limits::NAME, notes) {
-        return Some(Enclosure::Uploaded(id));
+        return Some(NewAttachment::Uploaded(id));
     }
     let name = fields.text(&["name", "filename"], usize::MAX, notes);
     let text = fields.text(&["text", "content"], usize::MAX, notes);
@@ -67,5 +67,5 @@ fn read(at: &At<'_>, notes: &mut Notes) -> Option<Enclosure> {
     if let Err(mend) = check_file_name(&name) {
         notes.mistake(&format!("{}/name", at.pointer), mend);
     }
-    Some(Enclosure::Inline { name, content })
+    Some(NewAttachment::Inline { name, content })
 }
