@@ -1,6 +1,7 @@
 # Two nodes on PostgreSQL. Beside this file, put:
 #   askbridge/config.toml  with database_url = "${DATABASE_URL}" under [server], and no `listen`
-#   .env                   with POSTGRES_PASSWORD, in letters and digits, and the file's other ${VARIABLES}
+#   .env                   with POSTGRES_PASSWORD (letters and digits only), and any other
+#                          ${VARIABLES} that config.toml uses
 x-node: &node
   build: {context: ../.., dockerfile: config/deploy/Dockerfile}
   env_file: .env
