@@ -1,6 +1,5 @@
 //! The routes under `/v1/asks`.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use askbridge_api::receipt::sha256;
@@ -16,7 +15,6 @@ use serde_json::Value;
 
 use crate::auth::Authorised;
 use crate::extract::{Body, Named, Parameters};
-use crate::parking::Parking;
 use crate::{Failure, Server, formats};
 
 pub const DEFAULT_PAGE: usize = 50;
@@ -33,13 +31,12 @@ fn shown(ask: &Ask) -> Json<AskView> {
 pub async fn create(
     State(server): Shared,
     Authorised(caller): Authorised,
-    parking: Parking,
     mut parameters: Parameters,
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<impl IntoResponse, Failure> {
     let patience = parameters.wait();
-    // Only these outlast it, since thousands may wait.
+    // Only these values are kept during the wait, to save memory when thousands wait.
     let (status, id, is_open, mut view) = {
         let accepting = Box::pin(accept(&server, &caller, parameters, headers, body));
         let Created { ask, is_new } = accepting.await?;
@@ -51,9 +48,9 @@ pub async fn create(
         (status, ask.id.clone(), ask.is_open(), encoded(&ask))
     };
     if is_open && !patience.is_zero() {
-        let wait = pin!(server.engine.outlast(&caller, &id, patience));
+        let wait = server.engine.outlast(&caller, &id, patience);
         // The ask is on disk, so the caller must get its id even if the wait fails.
-        view = parking.during(wait).await.map_or(view, |ask| encoded(&ask));
+        view = wait.await.map_or(view, |ask| encoded(&ask));
     }
     Ok((status, [(LOCATION, format!("/v1/asks/{id}"))], view))
 }
@@ -115,15 +112,14 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
 pub async fn get(
     State(server): Shared,
     Authorised(caller): Authorised,
-    parking: Parking,
     Named(name): Named,
     mut parameters: Parameters,
 ) -> Result<Response, Failure> {
     let patience = parameters.wait();
     let format = formats::wanted(&mut parameters);
     parameters.finish()?;
-    let wait = pin!(server.engine.get_or_wait(&caller, &name, patience));
-    formats::respond(&parking.during(wait).await?, format)
+    let wait = server.engine.get_or_wait(&caller, &name, patience);
+    formats::respond(&wait.await?, format)
 }
 
 pub async fn list(

@@ -13,7 +13,6 @@ mod limits;
 mod listen;
 mod mcp;
 mod openapi;
-mod parking;
 mod proof;
 mod relay;
 mod routes;

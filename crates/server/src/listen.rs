@@ -1,7 +1,7 @@
 //! Accepting connections, and dropping those of slow clients.
 
 use std::net::SocketAddr;
-use std::pin::Pin;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,13 +17,10 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::parking::{self, Parking, Replying, UnderWay};
 use crate::{Failure, Server};
 
 /// Also bounds a request's line and headers together.
 const BUFFER_BYTES: usize = 64 << 10;
-
-type Stream = Pin<Box<TimeoutWriter<TcpStream>>>;
 
 /// Serves until `stopping`, and then until the requests under way have been answered.
 pub async fn listen(
@@ -40,12 +37,11 @@ pub async fn listen(
                 refuse(stream);
             }
             Ok((stream, peer)) => {
-                let patience = server.limits.slow_client;
-                connections.spawn(converse(
+                connections.spawn(serve_connection(
                     stream,
                     peer,
                     router.clone(),
-                    patience,
+                    server.limits.slow_client,
                     stopping.clone(),
                 ));
             }
@@ -58,52 +54,37 @@ pub async fn listen(
     connections.wait().await;
 }
 
-async fn converse(
+/// Serves requests until the client hangs up or is too slow, or until `stopping`.
+///
+/// `slow_client` limits only the reading of headers and a blocked write, so it never cuts a long
+/// wait short. When the client hangs up, hyper drops the handler, which frees a waiter's place.
+async fn serve_connection(
     stream: TcpStream,
     peer: SocketAddr,
     router: Router,
-    patience: Duration,
+    slow_client: Duration,
     stopping: CancellationToken,
 ) {
     stream.set_nodelay(true).ok();
     let mut stream = Box::pin(TimeoutWriter::new(stream));
-    stream.as_mut().set_timeout_pinned(Some(patience));
-    // Boxed, so that a parked request does not keep the room for it.
-    let parked = Box::pin(serve(stream, peer, router, patience, stopping)).await;
-    if let Some((stream, replying)) = parked {
-        parking::finish(stream, replying).await.ok();
-    }
-}
-
-/// Until the connection ends, or a request on it is parked.
-async fn serve(
-    stream: Stream,
-    peer: SocketAddr,
-    router: Router,
-    patience: Duration,
-    stopping: CancellationToken,
-) -> Option<(Stream, Replying)> {
-    let (router, under_way) = (TowerToHyperService::new(router), Arc::<UnderWay>::default());
+    stream.as_mut().set_timeout_pinned(Some(slow_client));
+    let router = TowerToHyperService::new(router);
     let service = service_fn(|mut request: hyper::Request<Incoming>| {
-        let parking = Parking::default();
         request.extensions_mut().insert(ConnectInfo(peer));
-        request.extensions_mut().insert(parking.clone());
-        Arc::clone(&under_way).begin(parking, Box::pin(router.call(request)))
+        router.call(request)
     });
-    let mut builder = http1::Builder::new();
-    builder
+    let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(patience)
-        .max_buf_size(BUFFER_BYTES);
-    let connection = builder.serve_connection(TokioIo::new(stream), service);
-    let mut connection = connection.with_upgrades();
-    let serving = under_way.until_parked(&mut connection);
-    let Some(parked) = stopping.run_until_cancelled(serving).await else {
-        Pin::new(&mut connection).graceful_shutdown();
+        .header_read_timeout(slow_client)
+        .max_buf_size(BUFFER_BYTES)
+        .serve_connection(TokioIo::new(stream), service)
+        .with_upgrades();
+    let mut connection = pin!(connection);
+    let served = stopping.run_until_cancelled(connection.as_mut()).await;
+    if served.is_none() {
+        connection.as_mut().graceful_shutdown();
         connection.await.ok();
-        return None;
-    };
-    Some((connection.into_parts()?.io.into_inner(), parked?))
+    }
 }
 
 /// Spends no task on it: the reply fits any socket's buffer.

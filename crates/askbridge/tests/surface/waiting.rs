@@ -1,14 +1,18 @@
 //! Long polls, and commands that wait through signals and restarts.
 
-use askbridge_testkit::{AGENT_TOKEN, Api, BO_TOKEN, Bridge, Reply};
+use std::time::Duration;
+
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Reply, Team};
 use rustix::process::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use crate::BINARY;
 use crate::support::{Home, Running, bridge, choose, id, listed, problem, request, run};
 
-/// A `POST` that is known to be waiting, since its ask is listed.
+/// Starts a `POST` that waits, and returns once its ask is listed, which proves that it waits.
 async fn waiter(bridge: &Bridge) -> (JoinHandle<Reply>, Value) {
     let (agent, lister) = (bridge.api(AGENT_TOKEN), bridge.api(AGENT_TOKEN));
     let before = listed(&lister, "").await.len();
@@ -42,6 +46,79 @@ async fn a_wait_returns_the_answer_or_leaves_the_ask_open() {
     let posted = posted.await.unwrap();
     assert_eq!((posted.status, &posted.body), (201, &answered.body));
     assert_eq!((got.status, &got.body), (200, &answered.body));
+}
+
+/// Starts a bridge with these `[limits]` and makes an ask. Returns the bridge and the ask.
+async fn limited_with_an_ask(limits: &str) -> (Bridge, Value) {
+    let config = format!("[limits]\n{limits}\n{}", Team::on_none().config());
+    let bridge = Bridge::start(BINARY, &config).await;
+    let request = json!({"question": "Go?", "binding": "desk"});
+    let ask = bridge.api(AGENT_TOKEN).ask(request).await;
+    (bridge, ask)
+}
+
+/// One TCP connection to a bridge. An HTTP client would reconnect without saying so.
+struct Connection(BufReader<TcpStream>);
+
+impl Connection {
+    async fn open(bridge: &Bridge) -> Self {
+        let stream = TcpStream::connect(("127.0.0.1", bridge.port())).await;
+        Self(BufReader::new(stream.unwrap()))
+    }
+
+    async fn send_get(&mut self, path: &str) {
+        let request = format!(
+            "GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {AGENT_TOKEN}\r\n\r\n"
+        );
+        self.0.write_all(request.as_bytes()).await.unwrap();
+    }
+
+    async fn read_body(&mut self) -> Value {
+        let mut head = String::new();
+        while !head.ends_with("\r\n\r\n") {
+            let read = self.0.read_line(&mut head).await.unwrap();
+            assert_ne!(read, 0, "the bridge closed the connection");
+        }
+        let (_, rest) = head.split_once("content-length: ").unwrap();
+        let mut body = vec![0; rest.lines().next().unwrap().parse().unwrap()];
+        self.0.read_exact(&mut body).await.unwrap();
+        serde_json::from_slice(&body).unwrap()
+    }
+}
+
+#[tokio::test]
+async fn a_connection_serves_a_second_request_after_a_long_wait() {
+    let (bridge, ask) = limited_with_an_ask("slow_client_seconds = 2").await;
+    let mut connection = Connection::open(&bridge).await;
+    // The first wait is longer than a connection may stay idle.
+    for query in ["?wait=3", ""] {
+        connection.send_get(&Api::path(&ask, query)).await;
+        assert_eq!(connection.read_body().await, ask);
+    }
+}
+
+#[tokio::test]
+async fn a_waiter_that_hangs_up_frees_its_place() {
+    let (bridge, ask) = limited_with_an_ask("waiters = 1").await;
+    let admin = bridge.api(ANA_TOKEN);
+    let until_waiters = async |count: usize| {
+        let line = format!("askbridge_waiters {count}.0");
+        for _ in 0..1200 {
+            let response = admin.request(reqwest::Method::GET, "/metrics").send().await;
+            if response.unwrap().text().await.unwrap().contains(&line) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        panic!("the metrics never said {line}");
+    };
+    let mut connection = Connection::open(&bridge).await;
+    connection.send_get(&Api::path(&ask, "?wait=300")).await;
+    until_waiters(1).await;
+    drop(connection);
+    until_waiters(0).await;
+    let path = Api::path(&ask, "?wait=0.01");
+    assert_eq!(bridge.api(AGENT_TOKEN).get(&path).await.status, 200);
 }
 
 #[tokio::test]
