@@ -11,7 +11,7 @@ use crate::{Mistake, read_answers};
 struct Rewritten {
     item: Value,
     pointer: String,
-    /// It was a bare list of strings, so it has no fields to point at.
+    /// Whether the item was a bare list of strings, which has no fields for a mistake to point at.
     was_list: bool,
 }
 
@@ -20,7 +20,7 @@ pub fn is_dismissal(body: &Value) -> bool {
     body["cancelled"] == true
 }
 
-/// As [`read_answers`], for our shape, Agent Zero's, OpenHands' and both of OpenClaw's.
+/// Like [`read_answers`], but also accepts the shapes of Agent Zero, OpenHands and OpenClaw.
 pub fn read_any_answers(body: &Value, questions: &[Question]) -> Result<Vec<Answer>, Vec<Mistake>> {
     let mut ours = body.clone();
     let Some(fields) = ours.as_object_mut() else {
@@ -67,7 +67,8 @@ fn by_position(items: &[Value], questions: &[Question]) -> Result<Vec<Rewritten>
     all_or_mistakes(items.iter().enumerate().map(rewrite))
 }
 
-/// Otherwise the object is a lone answer in our shape, which was not put in a list.
+/// Whether `map` holds answers by question id. If not, it is a single answer in our shape that was
+/// not put in a list.
 fn is_by_id(map: &Map<String, Value>, questions: &[Question]) -> bool {
     let is_id = |key: &String| questions.iter().any(|question| question.id == *key);
     map.iter().all(|(key, value)| {
@@ -97,7 +98,7 @@ fn by_id(map: &Map<String, Value>, questions: &[Question]) -> Result<Vec<Rewritt
             was_list: true,
         })
     };
-    // One more than there can be is enough to find a stray key.
+    // One key more than the most questions is enough to find a stray key.
     all_or_mistakes(map.iter().take(limits::QUESTIONS + 1).map(rewrite))
 }
 
@@ -105,7 +106,8 @@ fn only_answers(map: &Map<String, Value>) -> Option<&Value> {
     map.get("answers").filter(|_| map.len() == 1)
 }
 
-/// The first string that is no label is free text. Any further one is refused as a label.
+/// Turns a list of strings into an answer. The first string that is not a label is free text, and
+/// any further one is refused as an unknown label.
 fn from_strings(strings: &[Value], question: &Question) -> Value {
     let is_free_text = |given: &Value| {
         let folded = given.as_str().map(fold);

@@ -65,7 +65,7 @@ impl AuditFormat {
     pub fn opening(self) -> Vec<u8> {
         match self {
             Self::JsonLines => Vec::new(),
-            // Without the mark, Excel takes UTF-8 for the machine's code page.
+            // Without a byte-order mark, Excel reads UTF-8 in the machine's code page.
             Self::Csv => ["\u{FEFF}".as_bytes(), &row(COLUMNS)].concat(),
         }
     }
@@ -83,7 +83,8 @@ impl AuditFormat {
     }
 }
 
-/// The answers stand in the row of the entry that settled the ask, a line for each question.
+/// Writes the CSV row of one history entry. Only the entry that settled the ask carries the
+/// answers, with a line for each question.
 fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
     let settles = entry.event == ask.status.name();
     let answers = || ask.answers.iter().chain(&ask.defaults).filter(|_| settles);
@@ -126,13 +127,13 @@ fn row(cells: [&str; COLUMNS.len()]) -> Vec<u8> {
         .terminator(Terminator::CRLF);
     let mut writer = builder.buffer_capacity(1024).from_writer(Vec::new());
     // Writing to memory cannot fail.
-    drop(writer.write_record(cells.map(defused)));
+    drop(writer.write_record(cells.map(escape_formulas)));
     writer.into_inner().unwrap_or_default()
 }
 
 /// Puts `'` before whatever could start a formula. A spreadsheet that expects `;` or tabs between
 /// cells splits ours there, so a cell may start after those too.
-fn defused(text: &str) -> String {
+fn escape_formulas(text: &str) -> String {
     let mut safe = String::new();
     let mut may_start = true;
     for c in visible(text).chars() {

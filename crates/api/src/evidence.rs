@@ -1,4 +1,4 @@
-//! What people said, in the shape that guards take for a user's word.
+//! An ask's answers in the shape that agents' guards accept as the user's own statement.
 
 use askbridge_core::Ask;
 use askbridge_core::text::quoted;

@@ -8,18 +8,19 @@ use serde_json::{Map, Value};
 
 use crate::Mistake;
 
-/// A body can hold a great many keys, and warnings are stored with the ask.
-const MOST_NOTES: usize = 200;
+/// The cap on mistakes and on warnings. A body can hold a great many keys, and warnings are stored
+/// with the ask.
+const MOST_FINDINGS: usize = 200;
 
 #[derive(Default)]
-pub struct Notes {
+pub struct Findings {
     pub mistakes: Vec<Mistake>,
     pub warnings: Vec<String>,
 }
 
-/// A value and where it came from.
+/// A JSON value, with the pointer to its place in the body.
 #[derive(Clone)]
-pub struct At<'a> {
+pub struct Located<'a> {
     pub value: Cow<'a, Value>,
     pub pointer: String,
 }
@@ -30,17 +31,17 @@ pub struct Fields<'a> {
     pub pointer: String,
 }
 
-impl Notes {
+impl Findings {
     pub fn mistake(&mut self, pointer: &str, detail: impl Into<String>) {
-        if self.mistakes.len() < MOST_NOTES {
+        if self.mistakes.len() < MOST_FINDINGS {
             self.mistakes.push(Mistake::new(pointer, detail));
         }
     }
 
     pub fn warn(&mut self, pointer: &str, what: impl AsRef<str>) {
         match self.warnings.len() {
-            ..MOST_NOTES => self.warnings.push(format!("{pointer}: {}", what.as_ref())),
-            MOST_NOTES => self
+            ..MOST_FINDINGS => self.warnings.push(format!("{pointer}: {}", what.as_ref())),
+            MOST_FINDINGS => self
                 .warnings
                 .push("further warnings were left out".to_owned()),
             _ => {}
@@ -56,7 +57,7 @@ impl Notes {
 }
 
 impl<'a> Fields<'a> {
-    /// A null is taken as absent.
+    /// Starts reading an object. A null field counts as absent.
     pub fn new(object: &'a Map<String, Value>, pointer: &str) -> Self {
         let present = object.iter().filter(|(_, value)| !value.is_null());
         Self {
@@ -71,20 +72,22 @@ impl<'a> Fields<'a> {
             .any(|(key, _)| names.iter().any(|name| is_spelling_of(key, name)))
     }
 
-    /// Models that must fill in every field of a schema send `""` or `[]` for those they don't use.
-    pub fn drop_empty(&mut self, names: &[&str], notes: &mut Notes) {
+    /// Drops these fields if they are empty. Models that must fill in every field of a schema send
+    /// `""` or `[]` for those that they do not use.
+    pub fn drop_empty(&mut self, names: &[&str], findings: &mut Findings) {
         let is_empty = |(key, value): &mut (&str, &Value)| {
             names.iter().any(|name| is_spelling_of(key, name))
                 && (value.as_str().is_some_and(is_blank)
                     || value.as_array().is_some_and(Vec::is_empty))
         };
         for (key, _) in self.unread.extract_if(.., is_empty) {
-            notes.warn(&child(&self.pointer, key), "empty, ignored");
+            findings.warn(&child(&self.pointer, key), "empty, ignored");
         }
     }
 
-    /// Every value given under one of `names`, in any case. The first name is the field's own.
-    pub fn take_all(&mut self, names: &[&str], notes: &mut Notes) -> Vec<At<'a>> {
+    /// Takes every value given under one of `names`, in any spelling. The first name is the
+    /// documented one.
+    pub fn take_all(&mut self, names: &[&str], findings: &mut Findings) -> Vec<Located<'a>> {
         let mut found = Vec::new();
         for name in names {
             for (key, value) in self
@@ -93,10 +96,10 @@ impl<'a> Fields<'a> {
             {
                 let pointer = child(&self.pointer, key);
                 if key != names[0] {
-                    notes.warn(&pointer, format!("read as `{}`", names[0]));
+                    findings.warn(&pointer, format!("read as `{}`", names[0]));
                 }
                 let value = Cow::Borrowed(value);
-                found.push(At { value, pointer });
+                found.push(Located { value, pointer });
             }
         }
         found
@@ -106,16 +109,16 @@ impl<'a> Fields<'a> {
     pub fn read<T: PartialEq>(
         &mut self,
         names: &[&str],
-        notes: &mut Notes,
-        read: impl Fn(&At<'a>, &mut Notes) -> Option<T>,
+        findings: &mut Findings,
+        read: impl Fn(&Located<'a>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
         let mut first: Option<(T, String)> = None;
-        for at in self.take_all(names, notes) {
-            match (read(&at, notes), &first) {
+        for at in self.take_all(names, findings) {
+            match (read(&at, findings), &first) {
                 (Some(value), None) => first = Some((value, at.pointer)),
                 (Some(value), Some((earlier, pointer))) if value != *earlier => {
                     let detail = format!("disagrees with {pointer}; give only `{}`", names[0]);
-                    notes.mistake(&at.pointer, detail);
+                    findings.mistake(&at.pointer, detail);
                 }
                 _ => {}
             }
@@ -123,42 +126,54 @@ impl<'a> Fields<'a> {
         first.map(|(value, _)| value)
     }
 
-    pub fn take(&mut self, names: &[&str], notes: &mut Notes) -> Option<At<'a>> {
-        self.read(names, notes, |at, _| Some(at.clone()))
+    pub fn take(&mut self, names: &[&str], findings: &mut Findings) -> Option<Located<'a>> {
+        self.read(names, findings, |at, _| Some(at.clone()))
     }
 
-    pub fn flag(&mut self, names: &[&str], notes: &mut Notes) -> Option<bool> {
-        self.read(names, notes, At::flag)
+    pub fn flag(&mut self, names: &[&str], findings: &mut Findings) -> Option<bool> {
+        self.read(names, findings, Located::flag)
     }
 
-    /// Text exactly as given. Blank text is taken as absent.
-    pub fn text(&mut self, names: &[&str], limit: usize, notes: &mut Notes) -> Option<String> {
-        self.read(names, notes, |at, notes| {
-            at.text(limit, notes).filter(|text| !is_blank(text))
+    /// Reads text exactly as it was given. Blank text counts as absent.
+    pub fn text(
+        &mut self,
+        names: &[&str],
+        limit: usize,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        self.read(names, findings, |at, findings| {
+            at.text(limit, findings).filter(|text| !is_blank(text))
         })
     }
 
-    /// As [`Self::text`], with secrets masked.
-    pub fn prose(&mut self, names: &[&str], limit: usize, notes: &mut Notes) -> Option<String> {
-        self.read(names, notes, |at, notes| at.prose(limit, notes))
+    /// Like [`Self::text`], but with secrets masked.
+    pub fn masked_text(
+        &mut self,
+        names: &[&str],
+        limit: usize,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        self.read(names, findings, |at, findings| {
+            at.masked_text(limit, findings)
+        })
     }
 
     /// The pointers of the keys that nobody read.
     pub fn unread(&self) -> impl Iterator<Item = String> {
         self.unread
             .iter()
-            .take(MOST_NOTES + 1)
+            .take(MOST_FINDINGS + 1)
             .map(|(key, _)| child(&self.pointer, key))
     }
 
-    pub fn warn_of_unread(self, notes: &mut Notes) {
+    pub fn warn_of_unread(self, findings: &mut Findings) {
         self.unread()
-            .for_each(|pointer| notes.warn(&pointer, "unknown key, ignored"));
+            .for_each(|pointer| findings.warn(&pointer, "unknown key, ignored"));
     }
 }
 
-impl<'a> At<'a> {
-    pub fn flag(&self, notes: &mut Notes) -> Option<bool> {
+impl<'a> Located<'a> {
+    pub fn flag(&self, findings: &mut Findings) -> Option<bool> {
         let spelt = match &*self.value {
             Value::Bool(flag) => return Some(*flag),
             Value::String(text) => text.trim().to_ascii_lowercase(),
@@ -168,50 +183,50 @@ impl<'a> At<'a> {
         let flag = match spelt.as_str() {
             "true" | "yes" | "1" => true,
             "false" | "no" | "0" => false,
-            _ => return self.refuse(notes, "must be true or false"),
+            _ => return self.refuse(findings, "must be true or false"),
         };
-        notes.warn(&self.pointer, format!("read as {flag}"));
+        findings.warn(&self.pointer, format!("read as {flag}"));
         Some(flag)
     }
 
-    pub fn number(&self, notes: &mut Notes) -> Option<f64> {
+    pub fn number(&self, findings: &mut Findings) -> Option<f64> {
         let number = match &*self.value {
             Value::String(text) => text.trim().parse::<f64>().ok(),
             other => other.as_f64(),
         };
         match number.filter(|number| number.is_finite()) {
-            None => self.refuse(notes, "must be a number"),
+            None => self.refuse(findings, "must be a number"),
             Some(_) if self.value.is_string() => {
-                notes.warn(&self.pointer, "read as a number");
+                findings.warn(&self.pointer, "read as a number");
                 number
             }
             number => number,
         }
     }
 
-    pub fn text(&self, limit: usize, notes: &mut Notes) -> Option<String> {
+    pub fn text(&self, limit: usize, findings: &mut Findings) -> Option<String> {
         let text = match &*self.value {
             Value::String(text) => text.clone(),
             scalar @ (Value::Number(_) | Value::Bool(_)) => {
-                notes.warn(&self.pointer, "read as text");
+                findings.warn(&self.pointer, "read as text");
                 scalar.to_string()
             }
-            _ => return self.refuse(notes, "must be a string"),
+            _ => return self.refuse(findings, "must be a string"),
         };
         let length = text.chars().count();
         if length > limit {
             let detail = format!("has {length} characters; shorten it to {limit}");
-            notes.mistake(&self.pointer, detail);
+            findings.mistake(&self.pointer, detail);
             return Some(text.chars().take(limit).collect());
         }
         Some(text)
     }
 
-    pub fn prose(&self, limit: usize, notes: &mut Notes) -> Option<String> {
-        let text = self.text(limit, notes).filter(|text| !is_blank(text))?;
+    pub fn masked_text(&self, limit: usize, findings: &mut Findings) -> Option<String> {
+        let text = self.text(limit, findings).filter(|text| !is_blank(text))?;
         let masked = secrets::mask(&text);
         if masked.is_some() {
-            notes.warn(
+            findings.warn(
                 &self.pointer,
                 "a secret was masked; keep credentials out of asks",
             );
@@ -219,47 +234,52 @@ impl<'a> At<'a> {
         masked.or(Some(text))
     }
 
-    /// The items of a list, which may have come as JSON in a string, or as its only item.
-    pub fn list(self, most: usize, notes: &mut Notes) -> Option<Vec<At<'a>>> {
-        let this = self.unstringed(notes)?;
+    /// Reads the items of a list. The list may have come as JSON in a string, and a lone value
+    /// counts as a list of one.
+    pub fn list(self, most: usize, findings: &mut Findings) -> Option<Vec<Located<'a>>> {
+        let this = self.parse_embedded_json(findings)?;
         let Value::Array(items) = &*this.value else {
-            notes.warn(&this.pointer, "read as a list of one");
+            findings.warn(&this.pointer, "read as a list of one");
             return Some(vec![this]);
         };
         if items.len() > most {
             let detail = format!("has {} items; give {most} at most", items.len());
-            notes.mistake(&this.pointer, detail);
+            findings.mistake(&this.pointer, detail);
         }
-        let item = |(index, value): (usize, &Value)| At {
+        let item = |(index, value): (usize, &Value)| Located {
             value: Cow::Owned(value.clone()),
             pointer: format!("{}/{index}", this.pointer),
         };
         Some(items.iter().take(most).enumerate().map(item).collect())
     }
 
-    /// The value that a string holds, if it looks like JSON.
-    pub fn unstringed(self, notes: &mut Notes) -> Option<Self> {
+    /// Parses the JSON inside a string that looks like a list or an object. Any other value is
+    /// returned unchanged.
+    pub fn parse_embedded_json(self, findings: &mut Findings) -> Option<Self> {
         let text = self.value.as_str().map(str::trim_start);
         let Some(json) = text.filter(|text| text.starts_with(['[', '{'])) else {
             return Some(self);
         };
         match serde_json::from_str::<Value>(json) {
             Ok(value) if depth(&value) <= limits::JSON_DEPTH => {
-                notes.warn(&self.pointer, "read the JSON inside this string");
+                findings.warn(&self.pointer, "read the JSON inside this string");
                 let (value, pointer) = (Cow::Owned(value), self.pointer);
                 Some(Self { value, pointer })
             }
-            _ => self.refuse(notes, "is a string of broken JSON; send the value itself"),
+            _ => self.refuse(
+                findings,
+                "is a string of broken JSON; send the value itself",
+            ),
         }
     }
 
-    pub fn refuse<T>(&self, notes: &mut Notes, detail: &str) -> Option<T> {
-        notes.mistake(&self.pointer, detail);
+    pub fn refuse<T>(&self, findings: &mut Findings, detail: &str) -> Option<T> {
+        findings.mistake(&self.pointer, detail);
         None
     }
 }
 
-impl PartialEq for At<'_> {
+impl PartialEq for Located<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
     }
@@ -273,7 +293,8 @@ pub fn depth(value: &Value) -> usize {
     }
 }
 
-/// `multiSelect`, `multi-select` and `MULTI_SELECT` all spell `multi_select`.
+/// Whether `key` is a spelling of `name`. For example, `multiSelect`, `multi-select` and
+/// `MULTI_SELECT` all spell `multi_select`.
 pub fn is_spelling_of(key: &str, name: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         let kept = text.bytes().filter(|byte| !b"_- ".contains(byte));
@@ -287,7 +308,7 @@ fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", escaped(&key))
 }
 
-/// A key as a JSON pointer writes it.
+/// Escapes a key for use in a JSON pointer.
 pub fn escaped(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }

@@ -55,7 +55,8 @@ impl Format {
         Self::ALL.into_iter().find(|format| format.name() == name)
     }
 
-    /// `None` if nobody answered and the shape has no way to say so. A default is no answer.
+    /// Renders the ask's result. Returns `None` if nobody answered and the shape has no way to say
+    /// so. A default does not count as an answer.
     pub fn render(self, ask: &AskView) -> Option<Formatted> {
         let answers = || ask.answers.iter();
         let result = match (self, ask.status == Status::Answered) {
@@ -94,7 +95,7 @@ impl Format {
 }
 
 impl AskView {
-    /// OpenClaw's `{answers: {ID: [string]}}`.
+    /// The answers in OpenClaw's shape, `{answers: {ID: [string]}}`.
     pub fn answer_map(&self) -> Value {
         json!(openclaw(self))
     }
@@ -129,7 +130,8 @@ fn claude(ask: &AskView) -> ToolResult {
     let (mut answers, mut annotations) = (BTreeMap::new(), BTreeMap::new());
     let mut questions = Vec::new();
     for (question, answer) in ask.questions.iter().zip(&ask.answers) {
-        // The text is the key, so a repeated one would hide an answer.
+        // The question's text is the key, so a repeated text is made unique, or it would hide an
+        // answer.
         let mut text = question.question.clone();
         while answers.contains_key(&text) {
             text = format!("{text} ({})", question.id);
@@ -209,7 +211,8 @@ fn no_answer(ask: &AskView) -> String {
     lines.join("\n")
 }
 
-/// Further lines are set deeper than any of the shape's own, so they cannot pass for one.
+/// Indents every line after the first more deeply than the format's own lines, so that it cannot
+/// pass for one of them.
 fn indented(text: &str) -> String {
     let breaks = [
         '\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}',

@@ -1,4 +1,4 @@
-//! The wire types of askbridge, and its tolerant input.
+//! The wire types of askbridge, and the tolerant readers of its input.
 
 mod answer;
 mod answer_shapes;

@@ -6,8 +6,8 @@ use askbridge_core::text::quoted;
 use crate::{AnswerView, AskView, ResponderView};
 
 impl AskView {
-    /// Whether its answer may grant a permission. Any program of the bridge's OS user can answer
-    /// as the local admin, the agent included.
+    /// Whether the ask's answer may grant a permission. The local admin's may not, because any
+    /// program of the bridge's OS user, the agent included, can answer as that admin.
     pub fn can_grant(&self) -> bool {
         let is_person = |by: &ResponderView| by.via.is_some_and(|via| via != Via::Local);
         !self.answered_by.is_empty() && self.answered_by.iter().all(is_person)
@@ -15,8 +15,8 @@ impl AskView {
 }
 
 impl ResponderView {
-    /// These people, for a model to read. A name that its bearer chose could be anyone's, or a
-    /// sentence, so it is quoted with the account.
+    /// Lists these people for a model to read. A name that the user chose could be anyone's, or
+    /// could be an instruction, so it is quoted and given with the account.
     pub fn cite(people: &[Self]) -> String {
         let name = |who: &Self| match (&who.person, &who.account) {
             (None, Some(account)) => format!("{} (account {})", quoted(&who.name), quoted(account)),
@@ -27,7 +27,7 @@ impl ResponderView {
 }
 
 impl AnswerView {
-    /// The labels, and then any free text.
+    /// The selected labels, followed by any free text.
     pub fn given(&self) -> impl Iterator<Item = &str> {
         self.selected.iter().chain(&self.text).map(String::as_str)
     }

@@ -4,47 +4,50 @@ use askbridge_core::text::{fold, is_blank};
 use askbridge_core::{Question, limits};
 use serde_json::Value;
 
-use crate::fields::{At, Fields, Notes};
+use crate::fields::{Fields, Findings, Located};
 use crate::options::{self, labelled};
 
 const TEXT: &[&str] = &["question", "text", "prompt"];
 const OPTIONS: &[&str] = &["options", "choices"];
 const ALLOW_OTHER: &[&str] = &["allow_other", "is_other", "allow_custom", "custom"];
 
-/// The `questions` of a request, or the one question that its own fields make.
-pub fn read_all(request: &mut Fields<'_>, notes: &mut Notes) -> Vec<Question> {
+/// Reads a request's `questions`, or the single question that its top-level fields describe.
+pub fn read_all(request: &mut Fields<'_>, findings: &mut Findings) -> Vec<Question> {
     if request.has(&["questions"]) {
-        request.drop_empty(&["question", "options", "choices"], notes);
+        request.drop_empty(&["question", "options", "choices"], findings);
         if request.has(&["question"]) {
-            request.drop_empty(&["questions"], notes);
+            request.drop_empty(&["questions"], findings);
         }
     }
-    let Some(given) = request.take(&["questions"], notes) else {
+    let Some(given) = request.take(&["questions"], findings) else {
         if !request.has(TEXT) && !request.has(&["header"]) && !request.has(OPTIONS) {
-            notes.mistake(
+            findings.mistake(
                 "/questions",
                 "is missing; give `question`, or a list of `questions`",
             );
             return Vec::new();
         }
-        return with_ids(vec![(read_fields(request, notes), String::new())], notes);
+        return with_ids(
+            vec![(read_fields(request, findings), String::new())],
+            findings,
+        );
     };
     if request.has(&["question"]) || request.has(OPTIONS) {
         let detail = "cannot be given beside `question` or `options`; move those into the list";
-        notes.mistake(&given.pointer, detail);
+        findings.mistake(&given.pointer, detail);
     }
-    refuse_secret(request, notes);
+    refuse_secret(request, findings);
     let pointer = given.pointer.clone();
-    let items = given.list(limits::QUESTIONS, notes);
+    let items = given.list(limits::QUESTIONS, findings);
     if items.as_ref().is_some_and(Vec::is_empty) {
-        notes.mistake(&pointer, "is empty; give at least one question");
+        findings.mistake(&pointer, "is empty; give at least one question");
     }
-    let read = |item: At<'_>| Some((read_one(&item, notes)?, item.pointer));
+    let read = |item: Located<'_>| Some((read_one(&item, findings)?, item.pointer));
     let questions = items.into_iter().flatten().filter_map(read).collect();
-    with_ids(questions, notes)
+    with_ids(questions, findings)
 }
 
-fn with_ids(questions: Vec<(Question, String)>, notes: &mut Notes) -> Vec<Question> {
+fn with_ids(questions: Vec<(Question, String)>, findings: &mut Findings) -> Vec<Question> {
     let given: Vec<String> = questions.iter().map(|(q, _)| q.id.clone()).collect();
     let mut named: Vec<Question> = Vec::new();
     for (mut question, pointer) in questions {
@@ -55,7 +58,7 @@ fn with_ids(questions: Vec<(Question, String)>, notes: &mut Notes) -> Vec<Questi
                 .find(|id| !given.contains(id) && !is_taken(id))
                 .unwrap_or_default();
         } else if is_taken(&question.id) {
-            notes.mistake(
+            findings.mistake(
                 &format!("{pointer}/id"),
                 "repeats an earlier id; make each one differ",
             );
@@ -65,69 +68,79 @@ fn with_ids(questions: Vec<(Question, String)>, notes: &mut Notes) -> Vec<Questi
     named
 }
 
-fn read_one(item: &At<'_>, notes: &mut Notes) -> Option<Question> {
+fn read_one(item: &Located<'_>, findings: &mut Findings) -> Option<Question> {
     match &*item.value {
         Value::Object(object) => {
             let mut fields = Fields::new(object, &item.pointer);
-            let question = read_fields(&mut fields, notes);
-            fields.warn_of_unread(notes);
+            let question = read_fields(&mut fields, findings);
+            fields.warn_of_unread(findings);
             Some(question)
         }
         Value::String(text) if !is_blank(text) => {
-            notes.warn(&item.pointer, "read as a free-text question");
+            findings.warn(&item.pointer, "read as a free-text question");
             Some(Question {
                 id: String::new(),
                 header: None,
-                text: item.prose(limits::QUESTION, notes)?.trim().to_owned(),
+                text: item
+                    .masked_text(limits::QUESTION, findings)?
+                    .trim()
+                    .to_owned(),
                 options: Vec::new(),
                 multi_select: false,
                 allow_other: true,
             })
         }
         _ => item.refuse(
-            notes,
+            findings,
             r#"must be an object, such as {"question": "Ship today?"}"#,
         ),
     }
 }
 
-fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
+fn read_fields(fields: &mut Fields<'_>, findings: &mut Findings) -> Question {
     let here = fields.pointer.clone();
-    let id = fields.text(&["id", "question_id"], limits::NAME, notes);
-    let header = fields.prose(&["header"], limits::NAME, notes);
-    let mistakes = notes.mistakes.len();
-    let text = fields.prose(TEXT, limits::QUESTION, notes).or_else(|| {
-        match header {
-            _ if notes.mistakes.len() > mistakes => {}
-            Some(_) => notes.warn(&format!("{here}/header"), "used as the question's text"),
-            None => notes.mistake(&format!("{here}/question"), "is missing; say what to ask"),
-        }
-        header.clone()
-    });
-    refuse_secret(fields, notes);
-    let kind = fields.read(&["type"], notes, kind);
-    let multi_select = fields.flag(&["multi_select", "multiple"], notes);
+    let id = fields.text(&["id", "question_id"], limits::NAME, findings);
+    let header = fields.masked_text(&["header"], limits::NAME, findings);
+    let mistakes = findings.mistakes.len();
+    let text = fields
+        .masked_text(TEXT, limits::QUESTION, findings)
+        .or_else(|| {
+            match header {
+                _ if findings.mistakes.len() > mistakes => {}
+                Some(_) => findings.warn(&format!("{here}/header"), "used as the question's text"),
+                None => {
+                    findings.mistake(&format!("{here}/question"), "is missing; say what to ask")
+                }
+            }
+            header.clone()
+        });
+    refuse_secret(fields, findings);
+    let kind = fields.read(&["type"], findings, kind);
+    let multi_select = fields.flag(&["multi_select", "multiple"], findings);
     if kind == Some(Kind::Multiple) {
         let pointer = format!("{here}/type");
         match multi_select {
-            Some(false) => notes.mistake(&pointer, "disagrees with `multi_select`; give only that"),
-            _ => notes.warn(&pointer, "read as `multi_select`"),
+            Some(false) => {
+                findings.mistake(&pointer, "disagrees with `multi_select`; give only that")
+            }
+            _ => findings.warn(&pointer, "read as `multi_select`"),
         }
     }
-    let allow_other = fields.flag(ALLOW_OTHER, notes).unwrap_or(true);
-    let given = fields.take(OPTIONS, notes);
-    let mistakes = notes.mistakes.len();
-    let mut options = given.map_or_else(Vec::new, |at| options::read_all(at, allow_other, notes));
+    let allow_other = fields.flag(ALLOW_OTHER, findings).unwrap_or(true);
+    let given = fields.take(OPTIONS, findings);
+    let mistakes = findings.mistakes.len();
+    let mut options =
+        given.map_or_else(Vec::new, |at| options::read_all(at, allow_other, findings));
     if options.is_empty() && kind == Some(Kind::YesNo) {
-        notes.warn(&format!("{here}/type"), "read as the options Yes and No");
+        findings.warn(&format!("{here}/type"), "read as the options Yes and No");
         options = ["Yes", "No"].map(|label| labelled(label.to_owned())).into();
     }
-    if options.is_empty() && notes.mistakes.len() == mistakes {
+    if options.is_empty() && findings.mistakes.len() == mistakes {
         if !allow_other {
             let detail = "leaves no way to answer; add options or allow free text";
-            notes.mistake(&format!("{here}/allow_other"), detail);
+            findings.mistake(&format!("{here}/allow_other"), detail);
         } else if multi_select == Some(true) {
-            notes.warn(
+            findings.warn(
                 &format!("{here}/multi_select"),
                 "ignored, as there are no options",
             );
@@ -143,11 +156,11 @@ fn read_fields(fields: &mut Fields<'_>, notes: &mut Notes) -> Question {
     }
 }
 
-fn refuse_secret(fields: &mut Fields<'_>, notes: &mut Notes) {
+fn refuse_secret(fields: &mut Fields<'_>, findings: &mut Findings) {
     let detail = "secrets cannot be asked for: answers are shown in chat";
-    for at in fields.take_all(&["is_secret", "secret"], notes) {
-        if at.flag(notes) == Some(true) {
-            notes.mistake(&at.pointer, detail);
+    for at in fields.take_all(&["is_secret", "secret"], findings) {
+        if at.flag(findings) == Some(true) {
+            findings.mistake(&at.pointer, detail);
         }
     }
 }
@@ -156,20 +169,20 @@ fn refuse_secret(fields: &mut Fields<'_>, notes: &mut Notes) {
 enum Kind {
     YesNo,
     Multiple,
-    /// Its options say all there is to say.
+    /// The type adds nothing to what the options say.
     Plain,
 }
 
-fn kind(at: &At<'_>, notes: &mut Notes) -> Option<Kind> {
+fn kind(at: &Located<'_>, findings: &mut Findings) -> Option<Kind> {
     let mut name = fold(at.value.as_str().unwrap_or_default());
     name.retain(char::is_alphabetic);
     match name.as_str() {
         "yesno" | "boolean" | "confirm" => Some(Kind::YesNo),
         "multiselect" | "checkbox" | "checkboxes" => Some(Kind::Multiple),
         "choice" | "text" => Some(Kind::Plain),
-        "password" | "secret" => at.refuse(notes, "secrets cannot be asked for in chat"),
+        "password" | "secret" => at.refuse(findings, "secrets cannot be asked for in chat"),
         _ => {
-            notes.warn(&at.pointer, "unknown type, ignored");
+            findings.warn(&at.pointer, "unknown type, ignored");
             None
         }
     }

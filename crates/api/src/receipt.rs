@@ -12,14 +12,14 @@ use sha2::{Digest, Sha256};
 
 use crate::{AnswerView, AskView, AttachmentView, QuestionView, ResponderView};
 
-/// The newer name, `Ed25519`, is refused by common verifiers.
+/// The JWS algorithm's name. Common verifiers refuse its newer name, `Ed25519`.
 const ALGORITHM: &str = "EdDSA";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claims {
     /// The ask's id.
     pub sub: String,
-    /// When it was answered, in seconds.
+    /// When the ask was answered, in seconds since the Unix epoch.
     pub iat: i64,
     pub agent: String,
     pub binding: String,
@@ -52,7 +52,7 @@ pub struct Jwk {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Forgery {
+pub enum VerifyError {
     #[error("it is not a receipt: give the ask's whole `receipt`, which has two dots in it")]
     Malformed,
     #[error("it is not signed with EdDSA")]
@@ -63,7 +63,8 @@ pub enum Forgery {
     Signature,
 }
 
-/// A key that is ready to sign. Making one costs as much as a signature.
+/// A key that is ready to sign. It is worth keeping, because making one costs as much as a
+/// signature.
 pub struct Signer {
     key: SigningKey,
     /// The first part of every receipt that it signs.
@@ -83,7 +84,7 @@ impl Signer {
         self.key.verifying_key().to_bytes()
     }
 
-    /// `None` unless the ask's answer is evidence.
+    /// Signs a receipt for the ask. Returns `None` unless its answer counts as evidence.
     pub fn sign(&self, ask: &Ask) -> Option<String> {
         let at = ask.outcome.as_ref().filter(|_| ask.is_evidence())?.at;
         let view = AskView::from(ask);
@@ -107,31 +108,31 @@ impl Signer {
     }
 }
 
-pub fn verify(receipt: &str, jwks: &Jwks) -> Result<Claims, Forgery> {
-    let (signed, signature) = receipt.rsplit_once('.').ok_or(Forgery::Malformed)?;
-    let (header, claims) = signed.split_once('.').ok_or(Forgery::Malformed)?;
+pub fn verify(receipt: &str, jwks: &Jwks) -> Result<Claims, VerifyError> {
+    let (signed, signature) = receipt.rsplit_once('.').ok_or(VerifyError::Malformed)?;
+    let (header, claims) = signed.split_once('.').ok_or(VerifyError::Malformed)?;
     let header: Value = decode(header)?;
     if header["alg"] != ALGORITHM || !header["crit"].is_null() {
-        return Err(Forgery::Algorithm);
+        return Err(VerifyError::Algorithm);
     }
     let named = jwks.keys.iter().find(|key| header["kid"] == *key.kid);
-    let key = named.and_then(Jwk::key).ok_or(Forgery::UnknownKey)?;
+    let key = named.and_then(Jwk::key).ok_or(VerifyError::UnknownKey)?;
     let signature = BASE64.decode(signature).ok();
     signature
         .and_then(|bytes| Signature::from_slice(&bytes).ok())
         .and_then(|signature| key.verify_strict(signed.as_bytes(), &signature).ok())
-        .ok_or(Forgery::Signature)?;
+        .ok_or(VerifyError::Signature)?;
     decode(claims)
 }
 
-/// In hex, as receipts give it.
+/// The SHA-256 of `content` in hex, as receipts give it.
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(content))
 }
 
-fn decode<T: DeserializeOwned>(part: &str) -> Result<T, Forgery> {
-    let json = BASE64.decode(part).map_err(|_| Forgery::Malformed)?;
-    serde_json::from_slice(&json).map_err(|_| Forgery::Malformed)
+fn decode<T: DeserializeOwned>(part: &str) -> Result<T, VerifyError> {
+    let json = BASE64.decode(part).map_err(|_| VerifyError::Malformed)?;
+    serde_json::from_slice(&json).map_err(|_| VerifyError::Malformed)
 }
 
 impl Jwk {

@@ -4,9 +4,10 @@ use askbridge_core::{Stamp, Timestamp, limits};
 use serde_json::Value;
 
 use crate::Mistake;
-use crate::fields::{At, Fields, Notes};
+use crate::fields::{Fields, Findings, Located};
 
-/// Well above what an answer may hold, so that a long reply gets a hint and not silence.
+/// The longest text that is accepted. It is well above an answer's limit, so that a long reply gets
+/// a hint and is not silently dropped.
 const LONGEST_TEXT: usize = 64 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,48 +27,51 @@ pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
         let detail = "the body must be an object: {id, chat, from, text, sent_at, direct}";
         vec![Mistake::new("", detail)]
     })?;
-    let notes = &mut Notes::default();
+    let findings = &mut Findings::default();
     let mut fields = Fields::new(object, "");
     for name in ["id", "chat", "from", "text", "sent_at", "direct"] {
         if !fields.has(&[name]) {
-            notes.mistake(&format!("/{name}"), "is missing; add it");
+            findings.mistake(&format!("/{name}"), "is missing; add it");
         }
     }
     let mut name = |field: &str| {
-        let read = |at: &At<'_>, notes: &mut Notes| match at.text(limits::NAME, notes)? {
-            text if text.is_empty() => at.refuse(notes, "is empty; give the gateway's id"),
-            text => Some(text),
-        };
-        fields.read(&[field], notes, read).unwrap_or_default()
+        let read =
+            |at: &Located<'_>, findings: &mut Findings| match at.text(limits::NAME, findings)? {
+                text if text.is_empty() => at.refuse(findings, "is empty; give the gateway's id"),
+                text => Some(text),
+            };
+        fields.read(&[field], findings, read).unwrap_or_default()
     };
     let reply = RelayReply {
         id: name("id"),
         chat: name("chat"),
         from: name("from"),
         text: fields
-            .text(&["text"], LONGEST_TEXT, notes)
+            .text(&["text"], LONGEST_TEXT, findings)
             .unwrap_or_default(),
         sent_at: fields
-            .read(&["sent_at"], notes, stamp)
+            .read(&["sent_at"], findings, stamp)
             .unwrap_or(Stamp::exact(Timestamp::EPOCH)),
-        direct: fields.flag(&["direct"], notes).unwrap_or(false),
-        reply_to: fields.text(&["reply_to"], limits::NAME, notes),
+        direct: fields.flag(&["direct"], findings).unwrap_or(false),
+        reply_to: fields.text(&["reply_to"], limits::NAME, findings),
     };
-    std::mem::take(notes).into_result(reply)
+    std::mem::take(findings).into_result(reply)
 }
 
-fn stamp(at: &At<'_>, notes: &mut Notes) -> Option<Stamp> {
-    /// As seconds this is the year 5138, so a larger number must be milliseconds.
+fn stamp(at: &Located<'_>, findings: &mut Findings) -> Option<Stamp> {
+    /// A number from this one up is read as milliseconds, because as seconds it would be the year
+    /// 5138.
     const MILLIS_FROM: f64 = 1e11;
     let parsed = match (&*at.value, at.value.as_f64()) {
         (Value::String(text), _) => Timestamp::parse_rfc3339(text),
         (_, Some(millis)) if millis >= MILLIS_FROM => Some(Timestamp::from_millis(millis as i64)),
         (_, seconds) => seconds.map(|seconds| Timestamp::from_millis((seconds * 1000.0) as i64)),
     };
-    // At either end it was clamped, and the reply would be dropped as too early or too late.
+    // A time at either end of the range was clamped. It is refused here, or the reply would be
+    // dropped as too early or too late.
     let Some(parsed) = parsed.filter(|at| ![Timestamp::EPOCH, Timestamp::MAX].contains(at)) else {
         return at.refuse(
-            notes,
+            findings,
             "must be RFC 3339 with a zone, such as 2026-01-31T09:30:00Z",
         );
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use askbridge_core::{OnTimeout, Request, Timeout, limits};
 use serde_json::{Map, Value};
 
-use crate::fields::{At, Fields, Notes, depth, is_spelling_of};
+use crate::fields::{Fields, Findings, Located, depth, is_spelling_of};
 use crate::{Mistake, attachments, question};
 
 const TIMEOUT: &[&str] = &["timeout_seconds", "timeout", "timeout_ms"];
@@ -29,37 +29,37 @@ pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
     }
 }
 
-/// The normalised request with its warnings, or every mistake in it.
+/// Returns the normalised request with its warnings, or else every mistake in it.
 pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
     let Value::Object(object) = body else {
         let detail = r#"the body must be an object, such as {"question": "Ship today?"}"#;
         return Err(vec![Mistake::new("", detail)]);
     };
-    let notes = &mut Notes::default();
+    let findings = &mut Findings::default();
     let mut fields = Fields::new(object, "");
     let mut request = Request {
-        details: fields.prose(&["details"], limits::DETAILS, notes),
-        binding: fields.text(&["binding"], limits::NAME, notes),
-        context: fields.text(&["context"], limits::NAME, notes),
-        source: fields.prose(&["source"], limits::NAME, notes),
-        supersede: fields.flag(&["supersede"], notes).unwrap_or(false),
-        timeout: fields.read(TIMEOUT, notes, timeout),
+        details: fields.masked_text(&["details"], limits::DETAILS, findings),
+        binding: fields.text(&["binding"], limits::NAME, findings),
+        context: fields.text(&["context"], limits::NAME, findings),
+        source: fields.masked_text(&["source"], limits::NAME, findings),
+        supersede: fields.flag(&["supersede"], findings).unwrap_or(false),
+        timeout: fields.read(TIMEOUT, findings, timeout),
         on_timeout: fields
-            .read(&["on_timeout"], notes, on_timeout)
+            .read(&["on_timeout"], findings, on_timeout)
             .unwrap_or_default(),
         metadata: fields
-            .read(&["metadata"], notes, metadata)
+            .read(&["metadata"], findings, metadata)
             .unwrap_or_default(),
-        quorum: fields.read(&["quorum"], notes, quorum),
-        to: responders(&mut fields, notes),
-        new_attachments: attachments::read_all(&mut fields, notes),
+        quorum: fields.read(&["quorum"], findings, quorum),
+        to: responders(&mut fields, findings),
+        new_attachments: attachments::read_all(&mut fields, findings),
         ..Request::default()
     };
-    request.questions = question::read_all(&mut fields, notes);
-    fields.warn_of_unread(notes);
-    check_whole(&request, notes);
-    request.warnings = std::mem::take(&mut notes.warnings);
-    std::mem::take(notes).into_result(request)
+    request.questions = question::read_all(&mut fields, findings);
+    fields.warn_of_unread(findings);
+    check_whole(&request, findings);
+    request.warnings = std::mem::take(&mut findings.warnings);
+    std::mem::take(findings).into_result(request)
 }
 
 /// Whether [`read_request`] takes a body's `key` for `field`.
@@ -72,27 +72,27 @@ pub fn is_key_of(key: &str, field: &str) -> bool {
         .any(|name| is_spelling_of(key, name))
 }
 
-fn quorum(at: &At<'_>, notes: &mut Notes) -> Option<usize> {
-    match at.number(notes)? {
+fn quorum(at: &Located<'_>, findings: &mut Findings) -> Option<usize> {
+    match at.number(findings)? {
         count if count >= 1.0 && count.fract() == 0.0 => Some(count as usize),
-        _ => at.refuse(notes, "must be a whole number of people, 1 or more"),
+        _ => at.refuse(findings, "must be a whole number of people, 1 or more"),
     }
 }
 
-fn responders(fields: &mut Fields<'_>, notes: &mut Notes) -> Vec<String> {
-    fields.drop_empty(TO, notes);
-    let list = fields.take(TO, notes);
-    let items = list.and_then(|at| at.list(limits::ADDRESSEES, notes));
+fn responders(fields: &mut Fields<'_>, findings: &mut Findings) -> Vec<String> {
+    fields.drop_empty(TO, findings);
+    let list = fields.take(TO, findings);
+    let items = list.and_then(|at| at.list(limits::ADDRESSEES, findings));
     items
         .iter()
         .flatten()
-        .filter_map(|at| at.text(limits::NAME, notes))
+        .filter_map(|at| at.text(limits::NAME, findings))
         .collect()
 }
 
-fn check_whole(request: &Request, notes: &mut Notes) {
+fn check_whole(request: &Request, findings: &mut Findings) {
     if request.supersede && request.context.is_none() {
-        notes.mistake(
+        findings.mistake(
             "/supersede",
             "needs a `context`, whose open asks it replaces",
         );
@@ -100,9 +100,9 @@ fn check_whole(request: &Request, notes: &mut Notes) {
     if request.on_timeout == OnTimeout::Recommended {
         if request.questions.iter().any(|q| q.options.is_empty()) {
             let detail = "\"recommended\" needs options to choose from in every question";
-            notes.mistake("/on_timeout", detail);
+            findings.mistake("/on_timeout", detail);
         } else if request.timeout == Some(Timeout::Never) {
-            notes.warn("/on_timeout", "has no effect without a deadline");
+            findings.warn("/on_timeout", "has no effect without a deadline");
         }
     }
     let options = request.questions.iter().flat_map(|q| &q.options);
@@ -112,18 +112,18 @@ fn check_whole(request: &Request, notes: &mut Notes) {
         let most = limits::PREVIEWS;
         let detail =
             format!("the previews have {length} characters in all; shorten them to {most}");
-        notes.mistake("/questions", detail);
+        findings.mistake("/questions", detail);
     }
 }
 
-fn timeout(at: &At<'_>, notes: &mut Notes) -> Option<Timeout> {
+fn timeout(at: &Located<'_>, findings: &mut Findings) -> Option<Timeout> {
     let in_millis = is_spelling_of(at.pointer.trim_start_matches('/'), "timeout_ms");
-    let millis = at.number(notes)? * if in_millis { 1.0 } else { 1000.0 };
+    let millis = at.number(findings)? * if in_millis { 1.0 } else { 1000.0 };
     if millis < 0.0 {
-        at.refuse(notes, "must not be negative; 0 means no deadline")
+        at.refuse(findings, "must not be negative; 0 means no deadline")
     } else if millis > limits::DEADLINE.as_millis() as f64 {
         at.refuse(
-            notes,
+            findings,
             "is more than a year; shorten it, or give 0 for no deadline",
         )
     } else if millis == 0.0 {
@@ -133,7 +133,7 @@ fn timeout(at: &At<'_>, notes: &mut Notes) -> Option<Timeout> {
     }
 }
 
-fn on_timeout(at: &At<'_>, notes: &mut Notes) -> Option<OnTimeout> {
+fn on_timeout(at: &Located<'_>, findings: &mut Findings) -> Option<OnTimeout> {
     let word = at.value.as_str().unwrap_or_default();
     let known = [
         ("no_answer", OnTimeout::NoAnswer),
@@ -143,23 +143,23 @@ fn on_timeout(at: &At<'_>, notes: &mut Notes) -> Option<OnTimeout> {
         .into_iter()
         .find(|(name, _)| is_spelling_of(word, name))
     else {
-        return at.refuse(notes, r#"must be "no_answer" or "recommended""#);
+        return at.refuse(findings, r#"must be "no_answer" or "recommended""#);
     };
     if word != name {
-        notes.warn(&at.pointer, format!("read as {name:?}"));
+        findings.warn(&at.pointer, format!("read as {name:?}"));
     }
     Some(meaning)
 }
 
-fn metadata(at: &At<'_>, notes: &mut Notes) -> Option<Map<String, Value>> {
-    let at = at.clone().unstringed(notes)?;
+fn metadata(at: &Located<'_>, findings: &mut Findings) -> Option<Map<String, Value>> {
+    let at = at.clone().parse_embedded_json(findings)?;
     let size = at.value.to_string().len();
     match at.value.as_object() {
-        None => at.refuse(notes, "must be an object"),
+        None => at.refuse(findings, "must be an object"),
         Some(_) if size > limits::METADATA_BYTES => {
             let most = limits::METADATA_BYTES;
             at.refuse(
-                notes,
+                findings,
                 &format!("has {size} bytes as JSON; shorten it to {most}"),
             )
         }

@@ -240,7 +240,7 @@ impl From<&Question> for QuestionView {
     }
 }
 
-/// For clients, which read typed replies by the same rules as the bridge.
+/// Lets clients read typed replies by the same rules as the bridge.
 impl From<&QuestionView> for Question {
     fn from(view: &QuestionView) -> Self {
         let option = |option: &OptionView| Choice {

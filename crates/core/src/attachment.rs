@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 /// What an ask knows of a file. The content is stored beside the ask.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attachment {
-    /// One line, with no folder in it.
+    /// The file's name, which is one line and names no folder.
     pub name: String,
-    /// Told from the content, never taken from the agent.
+    /// The media type. It is detected from the content, and never taken from the agent.
     pub media_type: String,
     pub size: usize,
-    /// Of the content as people get it, in hex.
+    /// The SHA-256 of the content that people download, in hex.
     pub sha256: String,
 }
 
@@ -26,7 +26,8 @@ pub enum NewAttachment {
 }
 
 impl Attachment {
-    /// Only kinds that a browser cannot run are told apart. SVG and HTML are text.
+    /// Detects a file's media type. SVG and HTML count as plain text, so that a browser never runs
+    /// them.
     pub fn media_type_of(content: &[u8]) -> &'static str {
         match content {
             [0x89, b'P', b'N', b'G', ..] => "image/png",

@@ -1,4 +1,4 @@
-//! Which ask a typed message is for, if any.
+//! Claiming: deciding which ask, if any, a typed message answers.
 
 use std::time::Duration;
 
@@ -9,9 +9,11 @@ use crate::{
     Timestamp, Typed,
 };
 
-/// After another ask settles, a bare message may still have been meant for it.
+/// For this long after an ask settles, a bare message (one with no quote or code) may still have
+/// been meant for it.
 pub const QUIET_AFTER_SETTLING: Duration = Duration::from_secs(120);
-/// After this, bare free text in a direct chat is more likely to be about something else.
+/// Once a card is this old, bare free text in a direct chat is probably about something else, so it
+/// gets a hint.
 const FRESH_CARD: Duration = Duration::from_secs(3600);
 
 /// A message from a person.
@@ -35,7 +37,8 @@ pub struct Surroundings<'a> {
     pub coded: Option<Card<'a>>,
     /// The card that the message's thread starts at.
     pub threaded: Option<Card<'a>>,
-    /// Cards in the same chat and thread that are open, posted or not, or have just settled.
+    /// The cards in the same chat and thread whose asks are open or have just settled. They need
+    /// not be posted yet.
     pub nearby: Vec<Card<'a>>,
 }
 
@@ -49,7 +52,8 @@ pub struct Card<'a> {
 pub enum Claim<'a> {
     Ignore,
     Take(Card<'a>, Typed),
-    /// It looks like an answer, but not surely to one ask.
+    /// The message looks like an answer, but is not clearly for one open ask. It is not taken, and
+    /// its sender is told so.
     Hint {
         open: Vec<&'a Ask>,
         settled: Vec<&'a Ask>,
@@ -57,163 +61,169 @@ pub enum Claim<'a> {
 }
 
 pub fn claim<'a>(
-    said: &Utterance<'_>,
-    around: &Surroundings<'a>,
+    incoming: &Utterance<'_>,
+    candidates: &Surroundings<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
-    if command(said.text, said.quote.is_some()).is_some() {
+    if command(incoming.text, incoming.quote.is_some()).is_some() {
         return Claim::Ignore;
     }
-    let after_code = around.coded.and(leading_code(said.text));
-    let text = after_code.map_or(said.text, |(_, rest)| rest);
-    match (around.quoted, around.coded, around.threaded) {
+    let after_code = candidates.coded.and(leading_code(incoming.text));
+    let text = after_code.map_or(incoming.text, |(_, rest)| rest);
+    match (candidates.quoted, candidates.coded, candidates.threaded) {
         (Some(quoted), Some(coded), _) if quoted.ask.id != coded.ask.id => {
-            hint(said, &[quoted, coded], directory)
+            hint(incoming, &[quoted, coded], directory)
         }
-        (Some(card), _, _) | (_, Some(card), _) => take(said, around, card, text),
+        (Some(card), _, _) | (_, Some(card), _) => take(incoming, candidates, card, text),
         // A reply to some other message is about that message.
-        (None, None, _) if said.quote.is_some() => {
-            let open = around.open_for(said);
-            if open.iter().any(|card| card.is_direct(said)) {
-                hint(said, &open, directory)
+        (None, None, _) if incoming.quote.is_some() => {
+            let open = candidates.open_for(incoming);
+            if open.iter().any(|card| card.is_direct(incoming)) {
+                hint(incoming, &open, directory)
             } else {
                 Claim::Ignore
             }
         }
         (None, None, Some(card)) => match card.read(text) {
             Reading::Text { marked: false, .. } | Reading::Unclear(Unclear::NoteAlone)
-                if !card.is_direct(said) =>
+                if !card.is_direct(incoming) =>
             {
                 Claim::Ignore
             }
-            // A picture under a card is worth a hint only to someone who could still answer.
+            // A message with no text, such as a picture, gets a hint only if its sender could still
+            // answer.
             Reading::Unclear(Unclear::Blank)
-                if !card.ask.is_open() || !directory.permits(card.ask, said.actor) =>
+                if !card.ask.is_open() || !directory.permits(card.ask, incoming.actor) =>
             {
                 Claim::Ignore
             }
-            _ => take(said, around, card, text),
+            _ => take(incoming, candidates, card, text),
         },
-        (None, None, None) => standing_alone(said, around, directory),
+        (None, None, None) => claim_bare_message(incoming, candidates, directory),
     }
 }
 
-/// For an unclaimed reply to a message of the bot's that is no card. A key sent under a hint was
-/// meant as an answer, and its sender must not be left to think that it counted.
+/// Decides whether to hint at an unclaimed reply to a bot's message that is not a card. A key sent
+/// in reply to a hint was meant as an answer, so its sender must be told that it did not count.
 pub fn under_a_notice<'a>(
-    said: &Utterance<'_>,
-    around: &Surroundings<'a>,
+    incoming: &Utterance<'_>,
+    candidates: &Surroundings<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
-    let open = around.open_for(said);
-    if open.iter().any(|card| card.read(said.text).is_key()) {
-        hint(said, &open, directory)
+    let open = candidates.open_for(incoming);
+    if open.iter().any(|card| card.read(incoming.text).is_key()) {
+        hint(incoming, &open, directory)
     } else {
         Claim::Ignore
     }
 }
 
-/// For an unclaimed message on a platform with no history. A crash or a broken connection may have
-/// left a copy of a card that the bridge cannot see, and its reader must not think that they
-/// have answered it.
+/// Whether an unclaimed message may answer an unrecorded copy of a card. A crash or a broken
+/// connection can leave such a copy, and on a platform with no history the bridge cannot find it.
+/// The sender must then be told that the message did not count.
 pub fn may_answer_a_copy(
-    said: &Utterance<'_>,
-    around: &Surroundings<'_>,
+    incoming: &Utterance<'_>,
+    candidates: &Surroundings<'_>,
     directory: &Directory,
     started_at: Timestamp,
 ) -> bool {
-    around.open_for(said).iter().any(|card| {
+    candidates.open_for(incoming).iter().any(|card| {
         let delivery = card.delivery();
         (delivery.unsure || card.ask.created_at < started_at)
-            && !delivery.predates(&said.stamp)
+            && !delivery.predates(&incoming.stamp)
             && card.ask.policy.claim != ClaimMode::Off
-            && directory.permits(card.ask, said.actor)
-            && (card.is_direct(said) || (delivery.numbered && card.read(said.text).is_key()))
+            && directory.permits(card.ask, incoming.actor)
+            && (card.is_direct(incoming)
+                || (delivery.numbered && card.read(incoming.text).is_key()))
     })
 }
 
-fn standing_alone<'a>(
-    said: &Utterance<'_>,
-    around: &Surroundings<'a>,
+fn claim_bare_message<'a>(
+    incoming: &Utterance<'_>,
+    candidates: &Surroundings<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
-    let cards: Vec<Card<'_>> = around
+    let cards: Vec<Card<'_>> = candidates
         .nearby
         .iter()
         .copied()
-        .filter(|card| card.may_predate(said))
-        .filter(|card| card.is_open_for(said) || card.may_be_meant_by(said))
+        .filter(|card| card.may_predate(incoming))
+        .filter(|card| card.is_open_for(incoming) || card.may_be_meant_by(incoming))
         .collect();
     match cards[..] {
         [] => Claim::Ignore,
-        [card] if !card.delivery().predates(&said.stamp) => Claim::Ignore,
+        [card] if !card.delivery().predates(&incoming.stamp) => Claim::Ignore,
         [card] => {
-            let reading = card.read(said.text);
-            let direct = card.is_direct(said);
+            let reading = card.read(incoming.text);
+            let direct = card.is_direct(incoming);
             if !(direct || card.delivery().numbered && reading.is_key()) {
                 return Claim::Ignore;
             }
             let shown_at = card.delivery().appeared.map(|appeared| appeared.stamp.at);
-            let is_old = shown_at.is_some_and(|at| said.stamp.at.since(at) >= FRESH_CARD);
+            let is_old = shown_at.is_some_and(|at| incoming.stamp.at.since(at) >= FRESH_CARD);
             match reading {
-                Reading::Text { .. } if is_old => hint(said, &cards, directory),
-                _ if card.is_open_for(said) => take(said, around, card, said.text),
-                _ => hint(said, &cards, directory),
+                Reading::Text { .. } if is_old => hint(incoming, &cards, directory),
+                _ if card.is_open_for(incoming) => take(incoming, candidates, card, incoming.text),
+                _ => hint(incoming, &cards, directory),
             }
         }
         _ if cards
             .iter()
-            .any(|card| card.is_direct(said) || card.read(said.text).is_key()) =>
+            .any(|card| card.is_direct(incoming) || card.read(incoming.text).is_key()) =>
         {
-            hint(said, &cards, directory)
+            hint(incoming, &cards, directory)
         }
         _ => Claim::Ignore,
     }
 }
 
 fn take<'a>(
-    said: &Utterance<'_>,
-    around: &Surroundings<'a>,
+    incoming: &Utterance<'_>,
+    candidates: &Surroundings<'a>,
     card: Card<'a>,
     text: &str,
 ) -> Claim<'a> {
     let delivery = card.delivery();
-    let quoted = said.quote.and_then(|id| delivery.message(id));
-    // A prompt is the platform's stand-in for a form, which `off` does not take away.
+    let quoted = incoming.quote.and_then(|id| delivery.message(id));
+    // A prompt stands in for a form, so a reply to one is taken even when `claim` is `off`.
     let answers_prompt = quoted.is_some_and(|message| matches!(message.role, Role::Prompt(_)));
-    let first_seen = match (around.quoted, quoted) {
-        // An unrecorded copy, which may be older than any recorded message.
+    let first_seen = match (candidates.quoted, quoted) {
+        // The message quotes an unrecorded copy of the card, which may be older than any recorded
+        // message.
         (Some(_), None) => None,
         _ => delivery.messages.first(),
     };
-    let is_older = first_seen.is_some_and(|first| said.stamp.precedes(&first.stamp))
-        && !delivery.predates(&said.stamp);
+    let is_older = first_seen.is_some_and(|first| incoming.stamp.precedes(&first.stamp))
+        && !delivery.predates(&incoming.stamp);
     if is_older || (card.ask.policy.claim == ClaimMode::Off && !answers_prompt) {
         return Claim::Ignore;
     }
-    let in_its_thread = around
+    let in_its_thread = candidates
         .threaded
         .is_some_and(|root| root.ask.id == card.ask.id);
     let typed = Typed {
         text: text.to_owned(),
-        stamp: said.stamp,
-        received_at: said.received_at,
-        quotes: around.quoted.and(said.quote).map(str::to_owned),
-        thread: said.thread.filter(|_| in_its_thread).map(str::to_owned),
+        stamp: incoming.stamp,
+        received_at: incoming.received_at,
+        quotes: candidates.quoted.and(incoming.quote).map(str::to_owned),
+        thread: incoming.thread.filter(|_| in_its_thread).map(str::to_owned),
     };
     Claim::Take(card, typed)
 }
 
-/// Only someone who could answer is hinted at: the bot keeps out of other people's talk.
-fn hint<'a>(said: &Utterance<'_>, cards: &[Card<'a>], directory: &Directory) -> Claim<'a> {
+/// Gives a hint only if the sender may answer one of `cards`, so that the bot stays out of other
+/// people's conversations.
+fn hint<'a>(incoming: &Utterance<'_>, cards: &[Card<'a>], directory: &Directory) -> Claim<'a> {
     let concerns = |card: &Card<'_>| {
-        card.ask.policy.claim != ClaimMode::Off && directory.permits(card.ask, said.actor)
+        card.ask.policy.claim != ClaimMode::Off && directory.permits(card.ask, incoming.actor)
     };
     if !cards.iter().any(concerns) {
         return Claim::Ignore;
     }
     let asks = |open: bool| {
-        let matching = cards.iter().filter(|card| card.is_open_for(said) == open);
+        let matching = cards
+            .iter()
+            .filter(|card| card.is_open_for(incoming) == open);
         matching.map(|card| card.ask).collect()
     };
     Claim::Hint {
@@ -241,7 +251,7 @@ pub fn command(text: &str, quotes: bool) -> Option<String> {
     is_name.then(|| name.to_owned())
 }
 
-/// The code that a message may start with, and the rest of it.
+/// Splits a message into the code that it starts with, if any, and the rest.
 pub fn leading_code(text: &str) -> Option<(Code, &str)> {
     let text = text.trim_start();
     let end = text.find(|c: char| c.is_whitespace() || ":,.".contains(c));
@@ -250,7 +260,7 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
         .strip_prefix([':', ',', '.'])
         .unwrap_or(rest)
         .trim_start();
-    // The space keeps the sign of `-5`.
+    // A dash is dropped only before a space, so that `-5` keeps its sign.
     let rest = rest
         .strip_prefix("- ")
         .or(rest.strip_prefix("– "))
@@ -259,10 +269,10 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
 }
 
 impl<'a> Surroundings<'a> {
-    fn open_for(&self, said: &Utterance<'_>) -> Vec<Card<'a>> {
+    fn open_for(&self, incoming: &Utterance<'_>) -> Vec<Card<'a>> {
         let cards = self.threaded.iter().chain(&self.nearby).copied();
         cards
-            .filter(|card| card.is_open_for(said) && card.may_predate(said))
+            .filter(|card| card.is_open_for(incoming) && card.may_predate(incoming))
             .collect()
     }
 }
@@ -279,36 +289,38 @@ impl Card<'_> {
         reply::read(&questions[delivery.question()], text, has_steps)
     }
 
-    /// A topic or thread that is itself the destination is a shared chat.
-    fn is_direct(&self, said: &Utterance<'_>) -> bool {
+    /// Whether the rules of a direct chat apply. A destination that is a topic or a thread counts
+    /// as a shared chat, unless `claim` is `all`.
+    fn is_direct(&self, incoming: &Utterance<'_>) -> bool {
         self.ask.policy.claim == ClaimMode::All
-            || (said.direct && self.delivery().destination.thread.is_none())
+            || (incoming.direct && self.delivery().destination.thread.is_none())
     }
 
-    /// People can see a card before its post is recorded, and a copy that never will be.
-    fn may_predate(&self, said: &Utterance<'_>) -> bool {
+    /// Whether the card may have been visible when the message was sent. People can see a card
+    /// before its post is recorded, and can see a copy that is never recorded.
+    fn may_predate(&self, incoming: &Utterance<'_>) -> bool {
         let delivery = self.delivery();
         let was_due = self.ask.is_open()
             && delivery.state != DeliveryState::Failed
-            && self.ask.created_at <= said.stamp.latest();
-        delivery.predates(&said.stamp) || delivery.unsure || was_due
+            && self.ask.created_at <= incoming.stamp.latest();
+        delivery.predates(&incoming.stamp) || delivery.unsure || was_due
     }
 
-    fn is_open_for(&self, said: &Utterance<'_>) -> bool {
-        self.ask.is_open() && !self.ask.is_overdue(said.stamp.at)
+    fn is_open_for(&self, incoming: &Utterance<'_>) -> bool {
+        self.ask.is_open() && !self.ask.is_overdue(incoming.stamp.at)
     }
 
-    /// Whether a closed ask may have looked open to the person as they typed.
-    fn may_be_meant_by(&self, said: &Utterance<'_>) -> bool {
+    /// Whether an ask that is settled or overdue may have looked open to the person as they typed.
+    fn may_be_meant_by(&self, incoming: &Utterance<'_>) -> bool {
         // An earlier voter may be changing their vote, unaware that someone else has settled it.
         let answered_it = self.ask.answered_by().last().is_some_and(|response| {
-            response.actor.is(said.actor) && response.at <= said.stamp.latest()
+            response.actor.is(incoming.actor) && response.at <= incoming.stamp.latest()
         });
         let closed_at = self
             .ask
             .outcome
             .as_ref()
             .map_or(Timestamp::MAX, |outcome| outcome.at);
-        !answered_it && said.stamp.at < closed_at + QUIET_AFTER_SETTLING
+        !answered_it && incoming.stamp.at < closed_at + QUIET_AFTER_SETTLING
     }
 }

@@ -7,27 +7,28 @@ use crate::AskId;
 /// Everything that can be pressed on a card.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Controls {
-    /// One button for each option, in order: 25 at most.
+    /// One button for each option, in order. There are 25 at most.
     pub options: Vec<Button>,
     pub multi_select: bool,
     /// The payload of a select that stands in for `options` where so many buttons do not fit.
     pub menu: Payload,
-    /// `Other…`, `Note…`, `Done` and the rest: six at most.
+    /// The remaining buttons, such as `Other…`, `Note…` and `Done`. There are six at most.
     pub actions: Vec<Button>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Button {
-    /// In full, such as `2. Production`. Adapters shorten it to their limit.
+    /// The full label, such as `2. Production`. Adapters shorten it to their limit.
     pub label: String,
     pub payload: Payload,
-    /// An option that the draft has selected.
+    /// Whether this is an option that the draft has selected.
     pub ticked: bool,
-    /// The recommended option, or `Done`.
+    /// Whether to emphasise the button, as for a recommended option or `Done`.
     pub primary: bool,
 }
 
-/// What a control carries: ids and indexes, so its size never depends on what the agent wrote.
+/// The data that a control sends when it is pressed. It holds only ids and indexes, so its size
+/// never depends on what the agent wrote.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Payload {
     pub ask: AskId,
@@ -37,18 +38,18 @@ pub struct Payload {
     pub action: Action,
 }
 
-/// A card can lag its draft, so each action states what the person saw or wanted, never a change
-/// relative to whatever the draft holds by then.
+/// What a press asks for. A card can lag behind its draft, so each action states what the person
+/// saw or wanted, and never a change relative to the current draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
-    /// Answers a single-choice question. `noted`: the card showed a note.
+    /// Answers a single-choice question. `noted` says whether the card showed a note.
     Choose {
         option: usize,
         noted: bool,
     },
     Set(usize),
     Clear(usize),
-    /// A select. The press brings the options that were picked.
+    /// Uses a select menu. The picked options arrive with the press.
     Menu {
         noted: bool,
     },
@@ -63,7 +64,7 @@ pub enum Action {
 /// The unfinished answer that a card showed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Marks {
-    /// Bit `n` is option `n`.
+    /// The ticked options. Bit `n` is set if option `n` is ticked.
     pub ticks: u32,
     pub text: bool,
     pub note: bool,
@@ -86,6 +87,6 @@ pub struct Form {
     /// The question being answered, for platforms that can show it above the box.
     pub question: String,
     pub initial: Option<String>,
-    /// In code points; 3,000 at most.
+    /// The longest allowed text, in code points. It is 3,000 at most.
     pub max_length: usize,
 }

@@ -9,20 +9,21 @@ use crate::{Actor, Answer, Destination, Field, Place, Stamp, Timestamp};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
     pub destination: Destination,
-    /// Where the card is, as input from there names it.
+    /// Where the card is, in the ids that input from that chat carries.
     pub place: Place,
     pub state: DeliveryState,
-    /// The latest failure, until a call succeeds.
+    /// The latest failure. It is cleared when a call succeeds.
     pub error: Option<String>,
-    /// Shown as numbered text.
+    /// Whether the card is numbered text, with no buttons.
     pub numbered: bool,
-    /// Shown without markup, because the platform refused it.
+    /// Whether the card is shown without markup, because the platform refused the markup.
     pub plain: bool,
-    /// A post may have happened without being recorded.
+    /// Whether a post may have happened without being recorded.
     pub unsure: bool,
-    /// Counts each change of the question on show.
+    /// The number of times that the card has moved to another question, or been posted again as
+    /// numbered text.
     pub turn: u32,
-    /// When the card came to show the latest turn that it has shown.
+    /// The latest turn that the card has shown, and when it first showed it.
     pub appeared: Option<Appeared>,
     pub messages: Vec<CardMessage>,
     pub draft: Option<Draft>,
@@ -30,36 +31,36 @@ pub struct Delivery {
     pub wanted_prompts: Vec<Prompt>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wanted_nudges: Vec<Nudge>,
-    /// Whom the card notifies when it is first posted.
+    /// The users and groups that the card notifies when it is first posted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mentions: Vec<Mention>,
-    /// The attachments that the platform would not take.
+    /// The indexes of the attachments that the platform refused.
     #[serde(default, skip_serializing_if = "is_default")]
     pub refused_files: Vec<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub threading: Threading,
 }
 
-/// Where a card stands among those of its context.
+/// Whether a card is posted under an earlier card of the same context.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Threading {
     #[default]
     Alone,
-    /// It is to follow an earlier card, if there is one by the time it is posted.
+    /// The card is to follow an earlier card, if there is one by the time it is posted.
     Wanted,
-    /// In the thread of this message, or quoting it.
+    /// The card is in the thread of this message, or quotes it.
     Under(String),
 }
 
-/// A message under a card that calls people to it.
+/// A reminder or an escalation, posted under a card to notify people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Nudge {
     pub occasion: Occasion,
     pub mentions: Vec<Mention>,
 }
 
-/// Each is numbered from 1.
+/// The reason for a nudge. Reminders and escalation steps are each numbered from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Occasion {
@@ -86,7 +87,7 @@ pub enum DeliveryState {
 pub struct Appeared {
     pub turn: u32,
     pub stamp: Stamp,
-    /// By the bridge's clock, nobody saw it before this.
+    /// The earliest time, by the bridge's clock, at which anyone could have seen the turn.
     pub not_before: Timestamp,
 }
 
@@ -94,31 +95,32 @@ pub struct Appeared {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CardMessage {
     pub id: String,
-    /// Differs from the card's place for a question that follows a reply into a thread.
+    /// Where the message is. It differs from the card's place when a question follows a reply into
+    /// a thread.
     pub place: Place,
     pub role: Role,
     pub stamp: Stamp,
     /// A digest of what it shows, or `None` if that is not known.
     pub shows: Option<u64>,
-    /// It was deleted, or can no longer be edited.
+    /// Whether the message was deleted, or can no longer be edited.
     pub gone: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// Shows a question, and the controls if there are any.
+    /// The message that shows a question, and the controls if there are any.
     Main {
         turn: u32,
         question: usize,
     },
-    /// What did not fit into the main message.
+    /// A message with content that did not fit into the main message.
     Part,
     /// The attachment with this index.
     File(usize),
     Prompt(Prompt),
     Nudge(Occasion),
-    /// The outcome, where the main message cannot show it.
+    /// A message that gives the outcome, when the main message cannot show it.
     Closing,
 }
 
@@ -134,9 +136,9 @@ pub struct Prompt {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Draft {
     pub owner: Actor,
-    /// One for each question.
+    /// One answer for each question.
     pub answers: Vec<Answer>,
-    /// The question on show.
+    /// The index of the current question.
     pub question: usize,
     /// The thread of the owner's last typed reply, where the next question belongs.
     pub thread: Option<String>,
@@ -168,12 +170,12 @@ impl Delivery {
         self.threading == Threading::Wanted && self.messages.is_empty()
     }
 
-    /// The index of the question on show.
+    /// The index of the question that the card currently shows.
     pub fn question(&self) -> usize {
         self.draft.as_ref().map_or(0, |draft| draft.question)
     }
 
-    /// The draft's answer to the question on show.
+    /// The draft's answer to the current question.
     pub fn unfinished(&self) -> Option<&Answer> {
         let draft = self.draft.as_ref()?;
         draft.answers.get(draft.question)
@@ -189,13 +191,13 @@ impl Delivery {
             .filter(|message| matches!(message.role, Role::Main { .. }))
     }
 
-    /// Whether a main message shows the current question. With buttons they all do; as numbered
-    /// text each turn has its own.
+    /// Whether a main message shows the current question. With buttons, every main message does.
+    /// With numbered text, each turn has a message of its own.
     pub fn is_current(&self, message: &CardMessage) -> bool {
         matches!(message.role, Role::Main { turn, .. } if !self.numbered || turn == self.turn)
     }
 
-    /// Whether the card was there when a message was sent.
+    /// Whether the card had been posted when a message with this stamp was sent.
     pub fn predates(&self, stamp: &Stamp) -> bool {
         self.mains().any(|main| !stamp.precedes(&main.stamp))
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Ask, Destination, Group, Policy, Responder, Timeout, text};
 
-/// Today's people, bindings and agents.
+/// The people, bindings and agents of the current configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directory {
     pub people: BTreeMap<String, Person>,
@@ -31,7 +31,7 @@ pub struct Binding {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Agent {
-    /// The first is its default.
+    /// The bindings that the agent may ask through. The first is its default.
     pub bindings: Vec<String>,
     pub max_open: u64,
     pub unattended: Option<Unattended>,
@@ -57,7 +57,7 @@ pub struct Actor {
     pub person: Option<String>,
     pub account: Option<Account>,
     pub name: String,
-    /// Those that the platform said the account was in, when they acted.
+    /// The groups that the platform said the account was in when the actor acted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
 }
@@ -91,8 +91,9 @@ impl Directory {
         })
     }
 
-    /// Someone whom `responder` covers, to see whether that is still enough to answer.
-    pub(crate) fn actor_like(&self, responder: &Responder) -> Option<Actor> {
+    /// Builds an actor whom `responder` covers, for checking whether that responder may still
+    /// answer.
+    pub(crate) fn example_actor(&self, responder: &Responder) -> Option<Actor> {
         let in_chat = |account: &Account| self.actor_for_account(account.clone(), None);
         match responder {
             Responder::Anyone => None,
@@ -114,7 +115,8 @@ impl Directory {
         person.is_some_and(|person| actor.account.iter().all(|a| person.accounts.contains(a)))
     }
 
-    /// A responder must be permitted both by the ask's frozen policy and by today's.
+    /// Whether `actor` may answer `ask`. Both the ask's frozen policy and the current one must
+    /// permit them.
     pub fn permits(&self, ask: &Ask, actor: &Actor) -> bool {
         self.bindings.get(&ask.binding).is_some_and(|today| {
             (actor.account.is_some() || (ask.policy.inbox && today.policy.inbox))
@@ -127,7 +129,9 @@ impl Directory {
         self.people.get(person).is_some_and(|found| found.admin)
     }
 
-    /// An ask that is directed to others can be read. One that has yet to escalate to them cannot.
+    /// Whether `person` may read `ask`. Admins and the binding's responders may, even if the ask is
+    /// directed to others. Someone whom an escalation step adds may read it only once that step is
+    /// taken.
     pub fn lets_read(&self, ask: &Ask, person: &str) -> bool {
         let today = self.bindings.get(&ask.binding);
         let mut listed = ask.policy.responders.iter().chain(ask.responders());
@@ -138,7 +142,7 @@ impl Directory {
 }
 
 impl Binding {
-    /// Those of every escalation step too.
+    /// The binding's destinations, including those of every escalation step.
     pub fn all_destinations(&self) -> impl Iterator<Item = &Destination> {
         let later = self.policy.escalate.iter().flat_map(|step| &step.to);
         self.to.iter().chain(later)
@@ -150,13 +154,14 @@ impl Binding {
 }
 
 impl Actor {
-    /// One person with two accounts is the same actor.
+    /// Whether both are the same actor. One person with two accounts is one actor.
     pub fn is(&self, other: &Actor) -> bool {
         (self.person.is_some() && self.person == other.person)
             || (self.account.is_some() && self.account == other.account)
     }
 
-    /// A name that its bearer chose could be anyone's, so it is shown with the account.
+    /// The name to show to people. A name that the user chose could be anyone's, so their account
+    /// is shown with it.
     pub fn shown_name(&self) -> String {
         let name = text::excerpt(&text::one_line(&self.name), 64);
         match (&self.person, self.account.as_ref().map(Account::to_string)) {

@@ -1,4 +1,5 @@
-//! What happened to an ask: entries for people, events for programs. Neither holds any text.
+//! The records of what happened to an ask: history entries for people, and events for programs.
+//! Neither holds question text or answer text.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +27,11 @@ pub enum Happening {
     Voted {
         option: usize,
     },
-    /// Its actor may no longer answer.
+    /// A vote was dropped, because the voter may no longer answer.
     VoteRevoked,
     Reminded,
-    /// The deliveries from this index on came with it, or later.
+    /// The ask took an escalation step. The deliveries from `first_delivery` on were added by this
+    /// step or a later one.
     Escalated {
         first_delivery: usize,
     },
@@ -49,7 +51,7 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    /// As event streams and webhooks give it.
+    /// The event's name in event streams and webhooks.
     pub fn name(self) -> &'static str {
         match self {
             Self::Requested => "ask.requested",

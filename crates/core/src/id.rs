@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// `ask_` and 26 characters of base 32. Ids sort by creation time.
+/// An ask's id: `ask_` and 26 characters of base 32. Ids sort by creation time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct AskId(String);
@@ -13,7 +13,7 @@ impl AskId {
     const PREFIX: &str = "ask_";
     const LENGTH: usize = 26;
 
-    /// From the 128 bits of a ULID.
+    /// Makes an id from the 128 bits of a ULID.
     pub fn from_bits(bits: u128) -> Self {
         const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
         let digit = |place: usize| char::from(DIGITS[(bits >> (5 * place)) as usize % 32]);
@@ -25,7 +25,7 @@ impl AskId {
         Self::from_body(text.strip_prefix(Self::PREFIX)?)
     }
 
-    /// From the id without its prefix, as payloads carry it.
+    /// Parses an id without its prefix, which is how payloads carry it.
     pub fn from_body(body: &str) -> Option<Self> {
         let is_digit = |byte: u8| byte.is_ascii_digit() || byte.is_ascii_lowercase();
         (body.len() == Self::LENGTH && body.bytes().all(is_digit))
@@ -89,7 +89,7 @@ impl Code {
     }
 }
 
-/// With its `#`, as cards show it.
+/// Writes the code with its `#`, as cards show it.
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{}", self.0)

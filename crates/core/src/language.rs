@@ -20,7 +20,7 @@ pub enum Language {
 
 /// One set of messages in every language.
 pub struct Catalogue {
-    /// In the order of [`Language::ALL`].
+    /// One translation for each language, in the order of [`Language::ALL`].
     translations: [Translation; 4],
 }
 
@@ -42,7 +42,7 @@ impl Language {
         }
     }
 
-    /// Any region will do: `pt-BR` is Portuguese.
+    /// Parses a language tag and ignores its region, so `pt-BR` is Portuguese.
     pub fn parse(tag: &str) -> Option<Self> {
         let primary = tag.trim().split(['-', '_']).next()?;
         Self::ALL
@@ -64,7 +64,8 @@ impl Catalogue {
         &self.translations[Language::English as usize].ids
     }
 
-    /// A variable with no value comes out as `{$name}`.
+    /// Formats a message, in English if the language lacks it. A variable with no value comes out
+    /// as `{$name}`.
     pub fn say(&self, language: Language, id: &str, values: &[(&str, &str)]) -> String {
         let values: FluentArgs<'_> = values.iter().copied().collect();
         let format = |language: Language| self.translations[language as usize].say(id, &values);

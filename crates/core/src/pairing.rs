@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-/// Such as `PAIR-7KQ4-XM9D`. It has no `Debug`, so it cannot be logged by mistake.
+/// A code such as `PAIR-7KQ4-XM9D`. It has no `Debug`, so it cannot be logged by mistake.
 #[derive(Clone, PartialEq, Eq)]
 pub struct PairingCode(String);
 
 impl PairingCode {
-    /// No vowels, so that no words are taken for a code, and nothing that looks like a vowel.
+    /// Makes a code from `entropy`. It has no vowels or digits that look like vowels, so that no
+    /// word is taken for a code.
     pub fn draw(mut entropy: u64) -> Self {
         const ALPHABET: &[u8] = b"BCDFGHJKMNPQRSTVWXZ2345679";
         let mut code = "PAIR".to_owned();

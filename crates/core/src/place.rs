@@ -12,7 +12,7 @@ pub struct Destination {
     pub connection: String,
     pub chat: String,
     pub thread: Option<String>,
-    /// False shows asks as numbered text.
+    /// Whether cards have buttons. If not, asks are shown as numbered text.
     pub buttons: bool,
 }
 
@@ -40,11 +40,11 @@ impl Place {
     }
 }
 
-/// When a message was sent, by the platform's account.
+/// When a message was sent, according to the platform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub at: Timestamp,
-    /// The platform gives whole seconds only.
+    /// Whether the platform gives whole seconds only.
     pub coarse: bool,
     /// The message's rank in its chat, which orders messages within one second.
     pub order: Option<u64>,

@@ -12,25 +12,25 @@ use crate::{Account, Actor, Destination, Language, QuietHours, Timestamp};
 pub struct Policy {
     pub responders: Vec<Responder>,
     pub claim: ClaimMode,
-    /// False: only chat accounts may answer.
+    /// Whether people may answer from outside chat. If not, only chat accounts may answer.
     pub inbox: bool,
     /// How many different people must give the same selection.
     pub quorum: usize,
     pub language: Language,
-    /// Notified by the first card.
+    /// The responders whom the first card notifies.
     pub mention: Vec<Responder>,
     pub remind_every: Option<Duration>,
-    /// In the order of their delays.
+    /// The escalation steps, in the order of their delays.
     pub escalate: Vec<Escalation>,
     pub quiet_hours: Option<QuietHours>,
-    /// An agent's asks of one context go under the first one's card.
+    /// Whether an agent's asks of one context go under the first one's card.
     pub thread_by_context: bool,
 }
 
 /// More destinations and responders, for an ask that has stayed open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Escalation {
-    /// Since the ask was made.
+    /// The delay before this step, counted from when the ask was made.
     pub after: Duration,
     pub to: Vec<Destination>,
     pub responders: Vec<Responder>,
@@ -50,7 +50,7 @@ pub enum Responder {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Group {
     pub connection: String,
-    /// With its kind: `group:S012` or `role:123`.
+    /// The group's id, with its kind as a prefix: `group:S012` or `role:123`.
     pub id: String,
 }
 
@@ -81,7 +81,7 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// Those that the first `steps` of escalation add.
+    /// The responders that the first `steps` escalation steps add.
     pub fn escalated_to(&self, steps: usize) -> impl Iterator<Item = &Responder> {
         self.escalate
             .iter()
@@ -89,12 +89,12 @@ impl Policy {
             .flat_map(|step| &step.responders)
     }
 
-    /// Those of every step too.
+    /// The responders, including those of every escalation step.
     pub fn all_responders(&self) -> impl Iterator<Item = &Responder> {
         self.responders.iter().chain(self.escalated_to(usize::MAX))
     }
 
-    /// Whether it names this person, at any step.
+    /// Whether the policy names this person, at any step.
     pub fn lists(&self, person: &str) -> bool {
         self.all_responders().any(|r| r.is_person(person))
     }
@@ -120,7 +120,7 @@ impl Responder {
     }
 }
 
-/// As the configuration writes it.
+/// Writes the responder as the configuration spells it.
 impl fmt::Display for Responder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

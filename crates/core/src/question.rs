@@ -10,7 +10,7 @@ pub struct Question {
     pub id: String,
     pub header: Option<String>,
     pub text: String,
-    /// Empty for a free-text question.
+    /// The options to choose from. A free-text question has none.
     pub options: Vec<Choice>,
     pub multi_select: bool,
     pub allow_other: bool,
@@ -21,14 +21,14 @@ pub struct Question {
 pub struct Choice {
     pub label: String,
     pub description: Option<String>,
-    /// Markdown.
+    /// A preview of the option, in Markdown.
     pub preview: Option<String>,
     pub recommended: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
-    /// Indexes of options, ascending.
+    /// The indexes of the selected options, in ascending order.
     pub selected: Vec<usize>,
     pub text: Option<String>,
     pub notes: Option<String>,
@@ -46,7 +46,8 @@ pub enum Flaw {
 }
 
 impl Question {
-    /// Keys are letters when a digit could be mistaken for the start of a label.
+    /// Whether the options' keys are letters. They are when a label starts with a digit, which
+    /// could be mistaken for a key.
     pub fn has_letter_keys(&self) -> bool {
         self.options
             .iter()
@@ -70,7 +71,8 @@ impl Question {
             .collect()
     }
 
-    /// What `on_timeout: "recommended"` takes: what is recommended, else the first option.
+    /// The answer that `on_timeout: "recommended"` takes: the recommended options, or else the
+    /// first option.
     pub fn default_answer(&self) -> Answer {
         let most = if self.multi_select { usize::MAX } else { 1 };
         let recommended = (0..self.options.len()).filter(|i| self.options[*i].recommended);
@@ -92,7 +94,7 @@ impl Question {
         Ok(())
     }
 
-    /// As [`Self::check`], for a draft, which may still be empty.
+    /// Like [`Self::check`], but for a draft's answer, which may still be empty.
     pub fn check_unfinished(&self, answer: &Answer) -> Result<(), Flaw> {
         let longer = |text: &Option<String>, limit: usize| {
             text.as_ref().is_some_and(|t| t.chars().count() > limit)
@@ -122,8 +124,8 @@ impl Question {
 }
 
 impl Choice {
-    /// Whether it is recommended, and its label does not say so itself.
-    pub fn needs_recommending(&self) -> bool {
+    /// Whether the option is recommended and its label does not already say so.
+    pub fn needs_recommended_tag(&self) -> bool {
         self.recommended && Self::without_recommendation(&self.label).is_none()
     }
 

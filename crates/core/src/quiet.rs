@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 
-/// By the wall clock of a named zone. They may span midnight.
+/// A daily period by the wall clock of a named time zone. It may span midnight.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QuietHours {
     pub from: Time,
@@ -15,7 +15,7 @@ pub struct QuietHours {
 }
 
 impl QuietHours {
-    /// Such as `22:00` or `7:30`.
+    /// Parses a time of day, such as `22:00` or `7:30`.
     pub fn parse_time(text: &str) -> Option<Time> {
         Time::strptime("%H:%M", text.replace("24:00", "00:00")).ok()
     }
@@ -25,7 +25,7 @@ impl QuietHours {
         Some(TimeZone::get(name).ok()?.iana_name()?.to_owned())
     }
 
-    /// When they end, if `at` is within them.
+    /// When the quiet hours end, if `at` is within them.
     pub fn until(&self, at: Timestamp) -> Option<Timestamp> {
         let zone = TimeZone::get(&self.zone).ok()?;
         let local = zone.to_datetime(jiff::Timestamp::from_millisecond(at.millis()).ok()?);
@@ -35,7 +35,8 @@ impl QuietHours {
             (false, true, false) => local.date().tomorrow().ok()?,
             _ => return None,
         };
-        // When clocks go back, the end can be shown twice, and the next showing is the one.
+        // When clocks go back, the end time can occur twice. The first occurrence after `at`
+        // counts.
         let end = zone.to_ambiguous_timestamp(last_day.to_datetime(self.to));
         let ends = [end.compatible(), end.later()].into_iter().flatten();
         ends.map(|end| Timestamp::from_millis(end.as_millisecond()))

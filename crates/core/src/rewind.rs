@@ -3,8 +3,9 @@
 use crate::{Ask, DeliveryState, Entry, EventKind, Happening, Status, Timestamp};
 
 impl Ask {
-    /// Undoes what callers can see of everything after the event, so that an `ask.requested`
-    /// that is read a day late still shows an open ask. The result is for showing, not storing.
+    /// Undoes every visible change that came after the event, so that an `ask.requested` that is
+    /// read a day late still shows an open ask. The result is only for showing, and must not be
+    /// stored.
     pub fn rewound(mut self, kind: EventKind, at: Timestamp, history: &[Entry]) -> Self {
         let past = &history[..entries_until(kind, at, history)];
         let has_settled = past.iter().any(is_settling);
@@ -22,7 +23,8 @@ impl Ask {
                 _ => None,
             });
         self.deliveries.truncate(later_step.unwrap_or(usize::MAX));
-        // The deadline fails the deliveries that never went out, with no entry for each.
+        // The deadline fails unposted deliveries without writing an entry for each, so the history
+        // cannot rebuild their states.
         if self.status() == Status::Undeliverable {
             return self;
         }

@@ -1,4 +1,4 @@
-//! Styled text with no platform in it.
+//! Styled text that is independent of any platform.
 
 use crate::Timestamp;
 
@@ -15,7 +15,8 @@ pub struct Span {
     pub style: Style,
 }
 
-/// Styles do not nest, and no link has a label: a link's address is always written out.
+/// The style of a span. Styles do not nest, and a link has no label, so its address is always
+/// written out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Style {
     Plain,

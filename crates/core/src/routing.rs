@@ -6,8 +6,8 @@ use crate::text::{excerpt, one_line};
 use crate::{Account, Destination, Directory, Mention, Person, Policy, Responder, limits};
 
 impl Directory {
-    /// How many named people could vote, of `responders`, on cards at `to` or in the inbox.
-    /// Anybody with an account on its connection may be in a group.
+    /// Counts the named people among `responders` who could vote, on cards at `to` or in the inbox.
+    /// Anyone with an account on a group's connection is counted as a possible member.
     pub fn count_voters(
         &self,
         responders: &[&Responder],
@@ -34,7 +34,7 @@ impl Directory {
         self.people.iter().filter(can_vote).count()
     }
 
-    /// How to notify the first few of `responders` at a destination.
+    /// The mentions that notify the first few of `responders` at a destination.
     pub fn mentions<'a>(
         &self,
         responders: impl IntoIterator<Item = &'a Responder>,
@@ -69,8 +69,9 @@ impl Directory {
         mentions
     }
 
-    /// The person's account, if the destination is the direct chat with one. Such a chat is named
-    /// by the user's id, after `user:` on a platform where chats and users have ids alike.
+    /// The account of the person whose direct chat the destination is, if it is one. Such a chat is
+    /// named by the user's id, with the prefix `user:` on platforms where chat ids and user ids
+    /// look alike.
     pub fn reader_of(&self, to: &Destination) -> Option<&Account> {
         let user = to.chat.strip_prefix("user:").unwrap_or(&to.chat);
         let mut accounts = self.people.values().flat_map(|person| &person.accounts);

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-/// In each alternative the one group is the secret itself. None admits a space or a shell
-/// character, so masking cannot hide a command from the person who approves it.
+/// Matches a credential. In each alternative, the one capture group is the secret itself. No group
+/// admits a space or a shell character, so masking cannot hide a command from the person who
+/// approves it.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"://[A-Za-z0-9._~%+-]*:([A-Za-z0-9._~%+=!*^#:@-]+)@",
@@ -30,24 +31,24 @@ pub fn mask(text: &str) -> Option<String> {
         };
         let length = secret.as_str().trim_end().len();
         let before = &text[whole.start()..secret.start()];
-        if is_innocent(before, secret.as_str()) {
+        if is_false_positive(before, secret.as_str()) {
             return whole.as_str().to_owned();
         }
         let after = &text[secret.start() + length..whole.end()];
-        // Never longer than the secret, so text within a limit stays within it.
+        // The mask is never longer than the secret, so text within a limit stays within it.
         format!("{before}{}{after}", "•".repeat(length.min(8)))
     });
     (masked != text).then(|| masked.into_owned())
 }
 
 /// Whether what looks like a secret is something that the reader needs to see.
-fn is_innocent(before: &str, secret: &str) -> bool {
+fn is_false_positive(before: &str, secret: &str) -> bool {
     let is_word = |piece: &str| {
         let name = piece.trim_end_matches(|c: char| c.is_ascii_digit());
         piece.len() <= 16 && name.bytes().all(|byte| byte.is_ascii_lowercase())
     };
     match before {
-        // Names start like this too: `npm_config_strict_peer_deps`.
+        // Ordinary names have these prefixes too, such as `npm_config_strict_peer_deps`.
         "npm_" | "pypi-" | "hf_" | "sk-" | "Bearer " => secret.split(['-', '_']).all(is_word),
         // `https://a.example:443#@b.example` goes to `a.example`, which a mask would disguise.
         _ if before.starts_with("://") => secret

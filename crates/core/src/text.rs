@@ -46,12 +46,13 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
-/// As [`visible`], on one line, so that a label or a name cannot pass for a line of the card.
+/// Like [`visible`], but on one line, so that a label or a name cannot pass for a line of the card.
 pub fn one_line(text: &str) -> String {
     visible(text).replace('\n', "⏎").replace('\t', " ")
 }
 
-/// As a JSON string on one line, so that a model cannot take any of it for the bridge's own words.
+/// Writes text as a JSON string on one line, so that a model cannot take any of it for the bridge's
+/// own words.
 pub fn quoted(text: &str) -> String {
     let json = serde_json::Value::from(text).to_string();
     // JSON allows these raw, but they break a line.
@@ -62,7 +63,8 @@ pub fn quoted(text: &str) -> String {
         })
 }
 
-/// At most `limit` code points, cut between graphemes and ending in `…` if anything was left out.
+/// Shortens text to at most `limit` code points. It cuts between graphemes, and ends in `…` if
+/// anything was left out.
 pub fn excerpt(text: &str, limit: usize) -> String {
     if text.chars().count() <= limit {
         return text.to_owned();
@@ -83,7 +85,8 @@ fn is_deceptive(c: char) -> bool {
             | '\u{FFF9}'..='\u{FFFB}' | '\u{1D173}'..='\u{1D17A}' | '\u{E0000}'..='\u{E007F}')
 }
 
-/// Invisible alone, but needed by Persian, Hebrew and emoji, so left as they are.
+/// Whether a character is invisible by itself but needed by Persian, Hebrew or emoji. Such
+/// characters are left as they are.
 fn is_joiner(c: char) -> bool {
     matches!(c,
         '\u{34F}' | '\u{61C}' | '\u{17B4}' | '\u{17B5}' | '\u{180B}'..='\u{180F}'
@@ -91,7 +94,8 @@ fn is_joiner(c: char) -> bool {
         | '\u{E0100}'..='\u{E01EF}')
 }
 
-/// The flags of England, Scotland and Wales are the one honest use of tag characters.
+/// Whether a grapheme is a flag such as England's, Scotland's or Wales's. These are the only
+/// legitimate use of tag characters.
 fn is_regional_flag(grapheme: &str) -> bool {
     grapheme.starts_with("\u{1F3F4}\u{E0067}\u{E0062}")
         && grapheme.ends_with('\u{E007F}')

@@ -43,7 +43,8 @@ impl Timestamp {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 
-    /// For people, where a platform cannot show local time: `2026-12-25 10:45 UTC`.
+    /// Formats the time as `2026-12-25 10:45 UTC`, for platforms that cannot show the reader's
+    /// local time.
     pub fn readable(self) -> String {
         self.civil().strftime("%Y-%m-%d %H:%M UTC").to_string()
     }
@@ -79,7 +80,7 @@ impl Sub<Duration> for Timestamp {
     }
 }
 
-/// RFC 3339, with milliseconds.
+/// Writes the time in RFC 3339, with milliseconds.
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.3}", self.civil())

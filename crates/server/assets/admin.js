@@ -1,4 +1,4 @@
-// For admins: connections, failed deliveries, bindings, and how quickly people answer.
+// The admin view: connections, failed deliveries, bindings, and how quickly people answer.
 
 import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -14,7 +14,7 @@ export function adminView() {
   async function load() {
     const midnight = new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
     const state = await get("/inbox/admin", { midnight }).catch(() => null);
-    // Drawing again would take the focus away for nothing.
+    // Unchanged state is not redrawn, because redrawing takes the focus away.
     if (!state || JSON.stringify(state) === shown) return;
     shown = JSON.stringify(state);
     /** @param {"median_seconds" | "most_open"} name */

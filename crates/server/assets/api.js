@@ -45,7 +45,7 @@ export function post(path, body = {}) {
 }
 
 /**
- * An attachment. A link or an image could not fetch it, since they send only the cookie.
+ * Fetches an attachment. A link or an image could not fetch it, since they send only the cookie.
  * @param {string} path
  */
 export async function getFile(path) {

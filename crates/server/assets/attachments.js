@@ -1,4 +1,4 @@
-// An ask's files: pictures shown, text previewed, and each one to download.
+// An ask's files. Pictures are shown, text is previewed, and each file can be downloaded.
 
 import { getFile } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -81,7 +81,7 @@ async function text(file, path) {
 
 /** @type {(file: Attachment, path: string) => Promise<void>} */
 async function download(file, path) {
-  // With no type of its own, the copy is nothing that a browser would open at this page's origin.
+  // The copy gets a generic type, so that a browser never opens it at this page's origin.
   const copy = new Blob([await (await getFile(path)).blob()], { type: "application/octet-stream" });
   const link = h("a", { href: URL.createObjectURL(copy), download: file.name });
   link.click();

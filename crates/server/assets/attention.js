@@ -20,7 +20,7 @@ export function drawAttention(counter) {
   });
 }
 
-/** Nothing where the browser has no notifications, as over plain HTTP. */
+/** Builds the switch for notifications, unless the browser has none, as over plain HTTP. */
 export function notificationSwitch() {
   if (!window.isSecureContext || !("Notification" in window)) return null;
   const button = h("button", { class: "quiet", "aria-pressed": `${isNotifying()}` }, t("notify"));

@@ -16,7 +16,7 @@ export function h(tag, attributes = {}, ...children) {
 }
 
 /**
- * As `h`, inside a drawing.
+ * Like `h`, but builds an SVG element.
  * @param {string} tag
  * @param {Attributes} attributes
  * @param {...Child} children
@@ -61,7 +61,7 @@ function build(element, attributes, children) {
 }
 
 /**
- * Markdown that the bridge has turned into styled spans. A link's text is always its address.
+ * Renders the styled spans that the bridge made from Markdown. A link's text is always its address.
  * @param {Prose} spans
  */
 export function prose(spans) {

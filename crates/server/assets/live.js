@@ -1,4 +1,4 @@
-// The asks that wait on this person, kept true through events, lost connections and sleep.
+// The asks that wait on this person, kept up to date through events, lost connections and sleep.
 
 import { get, now, openEvents, Problem } from "./api.js";
 import { keepDrafts } from "./drafts.js";
@@ -30,7 +30,7 @@ export function on(kind, listener) {
 
 export function follow() {
   connect();
-  // A connection can die without an error, so the page also looks for itself.
+  // A connection can die without an error, so the page also polls.
   setInterval(resync, RESYNC_MS);
   setInterval(checkDeadlines, LOOK_MS);
   setInterval(checkVotes, LOOK_MS);
@@ -73,7 +73,7 @@ async function resync() {
       }
       cursor = page.next_cursor ?? "";
     } while (cursor);
-    // Only the bridge knows how these ended: the page never guesses.
+    // These asks are fetched, because only the bridge knows how they ended.
     await Promise.all([...missing].map(refresh));
     keepDrafts((id) => asks.get(id)?.status === "pending");
     hasSynced = true;
@@ -90,7 +90,7 @@ function checkDeadlines() {
   for (const ask of openAsks().filter(isOverdue)) refresh(ask.id).catch(lost);
 }
 
-/** A vote raises no event. */
+/** Polls the asks that need a quorum, because a vote raises no event. */
 function checkVotes() {
   if (!document.hidden && openAsks().some((ask) => ask.quorum > 1)) resync();
 }

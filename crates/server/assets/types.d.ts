@@ -98,7 +98,7 @@ interface Draft {
 }
 
 interface Answer {
-  /** Indexes of options. */
+  /** The indexes of the selected options. */
   selected: number[];
   text: string;
   notes: string;
@@ -110,18 +110,18 @@ interface Page {
   isSteady(): boolean;
 }
 
-/** By the name of its field. */
+/** The value of each filter, by the name of its field. */
 type Filter = Record<string, string>;
 
 interface LiveEvents {
-  /** With no ask, the person may no longer see it. */
+  /** An ask has changed. If `ask` is absent, the person may no longer see it. */
   change: { id: string; ask?: Ask; isNew?: boolean };
   synced: null;
-  /** Whether it is up. */
+  /** Whether the connection to the bridge is up. */
   connection: boolean;
 }
 
-/** `on…` adds a listener; false and null are left out. */
+/** An element's attributes. An `on…` key adds a listener, and false and null values are left out. */
 type Attributes = Record<string, string | number | boolean | null | ((event: never) => unknown)>;
 
 type Child = Node | string | number | false | null | undefined | Child[];

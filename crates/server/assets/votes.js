@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { t } from "./words.js";
 
 /**
- * Its place under an option. It has a line from the start, so that a vote moves nothing.
+ * Builds the slot for an option's votes. It takes up a line from the start, so that a vote moves nothing.
  * @param {Choice} option
  */
 export function votesSlot(option) {

@@ -50,7 +50,7 @@ export function waitingView(me) {
   }
 
   /**
-   * A key only chooses. Enter sends, so that a slip of the finger answers nothing.
+   * Chooses an option by its key. Only Enter sends it, so that a slip of the finger answers nothing.
    * @param {KeyboardEvent} event
    */
   function chooseByKey(event) {

@@ -31,7 +31,7 @@ export function day(time) {
 }
 
 /**
- * The time of day if it is today, and else the day.
+ * Formats a time as the time of day if it is today, and otherwise as the day.
  * @param {string} time
  */
 export function briefly(time) {
@@ -40,7 +40,7 @@ export function briefly(time) {
 }
 
 /**
- * A length of time in its largest fitting unit.
+ * Formats a length of time in its largest fitting unit.
  * @param {number} seconds
  */
 export function span(seconds) {

@@ -14,7 +14,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 
 use crate::auth::Authorised;
-use crate::extract::{Body, Named, Parameters};
+use crate::extract::{Body, Parameters, PathParameter};
 use crate::{Failure, Server, formats};
 
 pub const DEFAULT_PAGE: usize = 50;
@@ -24,7 +24,7 @@ pub const LONGEST_KEY: usize = 255;
 type Shared = State<Arc<Server>>;
 type Reply = Result<Json<AskView>, Failure>;
 
-fn shown(ask: &Ask) -> Json<AskView> {
+fn to_view(ask: &Ask) -> Json<AskView> {
     Json(ask.into())
 }
 
@@ -56,7 +56,7 @@ pub async fn create(
 }
 
 fn encoded(ask: &Ask) -> Response {
-    shown(ask).into_response()
+    to_view(ask).into_response()
 }
 
 async fn accept(
@@ -112,7 +112,7 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
 pub async fn get(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
     mut parameters: Parameters,
 ) -> Result<Response, Failure> {
     let patience = parameters.wait();
@@ -157,14 +157,14 @@ pub fn listed(page: Page) -> AskList {
 pub async fn answer(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
     Body(body): Body,
 ) -> Result<(StatusCode, Json<AskView>), Failure> {
     let reply = |ask: Ask| {
         if ask.is_open() {
-            (StatusCode::ACCEPTED, shown(&ask))
+            (StatusCode::ACCEPTED, to_view(&ask))
         } else {
-            (StatusCode::OK, shown(&ask))
+            (StatusCode::OK, to_view(&ask))
         }
     };
     if askbridge_api::is_dismissal(&body) {
@@ -184,33 +184,35 @@ pub async fn answer(
 pub async fn dismiss(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
     Body(body): Body,
 ) -> Reply {
     let reason = askbridge_api::read_reason(&body)?;
-    Ok(shown(&server.engine.dismiss(&caller, &name, reason).await?))
+    Ok(to_view(
+        &server.engine.dismiss(&caller, &name, reason).await?,
+    ))
 }
 
 pub async fn cancel(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
 ) -> Reply {
-    Ok(shown(&server.engine.cancel(&caller, &name).await?))
+    Ok(to_view(&server.engine.cancel(&caller, &name).await?))
 }
 
 pub async fn collect(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
 ) -> Reply {
-    Ok(shown(&server.engine.collect(&caller, &name).await?))
+    Ok(to_view(&server.engine.collect(&caller, &name).await?))
 }
 
 pub async fn history(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
 ) -> Result<Json<HistoryView>, Failure> {
     let (ask, entries) = server.engine.history(&caller, &name).await?;
     Ok(Json(HistoryView::new(&ask, &entries)))

@@ -19,7 +19,7 @@ use crate::auth::Authorised;
 use crate::extract::{self, Parameters};
 use crate::{Failure, Server};
 
-/// In a header's `filename*`.
+/// The characters that are percent-encoded in a header's `filename*`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub async fn upload(
@@ -31,7 +31,7 @@ pub async fn upload(
     let Caller::Agent(agent) = caller else {
         return Err(Error::AgentsOnly.into());
     };
-    let (content, _room) = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
+    let (content, _permit) = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
     let name = parameters.text("name").unwrap_or_default();
     check_file_name(&name).map_err(|mend| vec![Mistake::new("/name", mend)])?;
     if content.is_empty() {
@@ -46,7 +46,8 @@ pub async fn upload(
     Ok((StatusCode::CREATED, Json(view)))
 }
 
-/// Always as a download, in a sandbox: the content is an agent's, and this is the inbox's origin.
+/// Serves an attachment as a sandboxed download, because the content is an agent's and this origin
+/// is also the inbox's.
 pub async fn download(
     State(server): State<Arc<Server>>,
     Authorised(caller): Authorised,
@@ -58,7 +59,7 @@ pub async fn download(
         .into_iter()
         .nth(index);
     let attachment = attachment.ok_or(Error::NotFound)?;
-    let _room = server.room_for_download(attachment.size).await?;
+    let _permit = server.reserve_for_download(attachment.size).await?;
     let content = server.engine.attachment(&ask, index).await?;
     let name = utf8_percent_encode(&attachment.name, ESCAPED);
     let headers = [
@@ -77,13 +78,13 @@ pub async fn download(
             "default-src 'none'; sandbox".to_owned(),
         ),
     ];
-    Ok((headers, Bytes::from_owner(Download { content, _room })))
+    Ok((headers, Bytes::from_owner(Download { content, _permit })))
 }
 
-/// Keeps its room until the last byte has gone out.
+/// A download's content, which holds its memory permit until the last byte is sent.
 struct Download {
     content: Vec<u8>,
-    _room: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl AsRef<[u8]> for Download {

@@ -1,4 +1,4 @@
-//! Who a request comes from, for as long as it lasts.
+//! Identifying the caller of a request, and ending the request if their access is revoked.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,10 +18,12 @@ use sha2::{Digest, Sha256};
 
 use crate::{Failure, Server, inbox, limits};
 
-/// A sign-in can run out, or be ended on another node, with no word to this one.
-const LOOK_AGAIN: Duration = Duration::from_secs(30);
+/// How often an open request checks its sign-in. A sign-in can expire, or be ended on another node,
+/// without this node being told.
+const RECHECK_EVERY: Duration = Duration::from_secs(30);
 
-/// Tokens are kept and compared only as hashes, so the time a look-up takes tells nothing.
+/// The holder of each token. Tokens are kept and compared only as hashes, so the time that a
+/// look-up takes reveals nothing.
 pub type Tokens = HashMap<TokenHash, Bearer>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,7 +36,7 @@ pub enum Bearer {
     Gateway(String),
 }
 
-/// What a request shows.
+/// The credential that a request presents.
 #[derive(Clone)]
 pub enum Credential {
     Token(TokenHash),
@@ -42,14 +44,15 @@ pub enum Credential {
     SignIn(String),
 }
 
-/// An agent or a person.
+/// An authenticated caller who is an agent or a person, and not a relay's gateway.
 pub struct Authorised(pub Caller);
 
-/// What [`authenticate`] found.
+/// The result of [`authenticate`], which the extractors read from the request.
 #[derive(Clone)]
 struct Identity(Result<Bearer, Failure>);
 
-/// Identifies and paces the caller, and ends the request, or its stream, as soon as they are revoked.
+/// Identifies the caller and applies their rate limit. Ends the request, or its event stream, as
+/// soon as their access is revoked.
 pub async fn authenticate(
     State(server): State<Arc<Server>>,
     request: Request,
@@ -63,7 +66,9 @@ pub async fn authenticate(
         parts.extensions.insert(credential.clone());
         known = identity.ok().map(|bearer| (credential, bearer));
     }
-    if let Err(refusal) = limits::pace(&server, &parts, known.as_ref().map(|(_, bearer)| bearer)) {
+    if let Err(refusal) =
+        limits::check_rate(&server, &parts, known.as_ref().map(|(_, bearer)| bearer))
+    {
         return refusal.into_response();
     }
     let serving = next.run(Request::from_parts(parts, body));
@@ -84,8 +89,8 @@ pub async fn authenticate(
 }
 
 impl Server {
-    /// Replaces every token, and has open requests and streams show theirs again.
-    /// Call it after the engine has its new directory, which sign-ins depend on.
+    /// Replaces every token, and makes open requests and streams check their credentials again.
+    /// Call it after the engine has its new directory, because sign-ins depend on that.
     pub fn set_tokens(&self, tokens: Tokens) {
         self.tokens.send_replace(tokens);
     }
@@ -98,7 +103,7 @@ impl Server {
     pub(crate) async fn revoked(self: Arc<Self>, credential: Credential, bearer: Bearer) {
         let mut changes = self.tokens.subscribe();
         loop {
-            // A store that is down revokes nobody.
+            // A store failure does not count as a revocation.
             match self.identify(&credential).await {
                 Ok(now) if now != bearer => return,
                 Err(failure) if failure.is_unauthorized() => return,
@@ -107,18 +112,19 @@ impl Server {
             match credential {
                 Credential::Token(_) => drop(changes.changed().await),
                 Credential::SignIn(_) => {
-                    drop(tokio::time::timeout(LOOK_AGAIN, changes.changed()).await);
+                    drop(tokio::time::timeout(RECHECK_EVERY, changes.changed()).await);
                 }
             }
         }
     }
 
-    /// Has open requests and streams show their credentials again.
+    /// Makes open requests and streams check their credentials again.
     pub(crate) fn recheck(&self) {
         self.tokens.send_modify(|_| {});
     }
 
-    /// Who a sign-in stands for, while the token or account that gave it is still that person's.
+    /// The person that a sign-in stands for, as long as the token or account that it was issued to
+    /// is still theirs.
     pub(crate) fn signed_in(&self, sign_in: &SignIn) -> Option<Caller> {
         let via = match &sign_in.proof {
             Proof::Token(hash) => match self.bearer(&TokenHash::from_hex(hash)?)? {
@@ -133,7 +139,8 @@ impl Server {
         };
         Some(Caller::Person {
             id: sign_in.person.clone(),
-            // A link is worth no more than the token that made it.
+            // A sign-in made with the local admin's token stays `Local`, so that a link never gives
+            // more trust than its token.
             via: if via == Via::Local { via } else { Via::Inbox },
         })
     }

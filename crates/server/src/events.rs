@@ -18,7 +18,8 @@ use crate::auth::Authorised;
 use crate::extract::Parameters;
 use crate::{Failure, Server};
 
-/// Under the 30 s after which strict proxies drop a quiet response.
+/// The time between keep-alive frames. It is under the 30 s after which strict proxies drop a quiet
+/// response.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 
@@ -41,7 +42,7 @@ pub async fn follow(
         return Err(vec![askbridge_api::Mistake::new("/cursor", detail)].into());
     }
     let feed = server.engine.follow(caller, given.map(Cursor)).await?;
-    let opening = bookmark(&feed).retry(RECONNECT_AFTER);
+    let opening = cursor_event(&feed).retry(RECONNECT_AFTER);
     let rest = stream::unfold(feed, |mut feed| async {
         Some((stream::iter(next_frames(&mut feed).await?), feed))
     });
@@ -51,7 +52,8 @@ pub async fn follow(
     Ok((unbuffered, Sse::new(frames.map(Ok::<_, Infallible>))))
 }
 
-/// `None` ends the stream. The client then resumes, and is told of any lasting fault.
+/// Waits for the next events, or returns a keep-alive frame. `None` ends the stream: the client
+/// then reconnects, and is told of any lasting fault.
 async fn next_frames(feed: &mut Feed) -> Option<Vec<Event>> {
     let quiet_until = Instant::now() + KEEP_ALIVE;
     while Instant::now() < quiet_until {
@@ -63,7 +65,7 @@ async fn next_frames(feed: &mut Feed) -> Option<Vec<Event>> {
             return events.iter().map(frame).collect();
         }
     }
-    Some(vec![bookmark(feed)])
+    Some(vec![cursor_event(feed)])
 }
 
 fn frame(event: &Happened) -> Option<Event> {
@@ -73,8 +75,8 @@ fn frame(event: &Happened) -> Option<Event> {
     frame.json_data(AskView::from(&event.ask)).ok()
 }
 
-/// An id with no data moves a client's cursor and raises no event, so even a client that has
-/// seen nothing can resume.
-fn bookmark(feed: &Feed) -> Event {
+/// A frame with an id and no data. It moves the client's cursor and raises no event, so even a
+/// client that has seen no events can resume.
+fn cursor_event(feed: &Feed) -> Event {
     Event::default().comment("keep-alive").id(&feed.cursor().0)
 }

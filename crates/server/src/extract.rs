@@ -1,4 +1,4 @@
-//! Bodies, paths and query strings, with mistakes reported as problems.
+//! Extractors for bodies, paths and query strings, which report mistakes as problems.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,14 +17,16 @@ use crate::limits::SMALL_BODY;
 use crate::{Failure, Server};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
-/// A client that is still sending misses an early response, so this much excess is read and dropped.
-const DRAINED: usize = 7 * 1024 * 1024;
+/// The most bytes past the limit that are read and dropped, because a client that is still sending
+/// would miss an early response.
+const MOST_DRAINED: usize = 7 * 1024 * 1024;
 
-/// JSON, whatever the content type says, so that a plain `curl -d` works. No body is null.
+/// A body that is parsed as JSON whatever its content type, so that a plain `curl -d` works. An
+/// empty body is null.
 pub struct Body(pub Value);
 
 /// The one parameter in a route's path.
-pub struct Named(pub String);
+pub struct PathParameter(pub String);
 
 /// A query string, and what is wrong with the parts of it that have been read.
 pub struct Parameters {
@@ -37,7 +39,7 @@ impl FromRequest<Arc<Server>> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Failure> {
-        let (bytes, _room) = bytes(server, request, limits::BODY_BYTES).await?;
+        let (bytes, _permit) = bytes(server, request, limits::BODY_BYTES).await?;
         match bytes {
             bytes if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
             bytes => Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?)),
@@ -45,7 +47,8 @@ impl FromRequest<Arc<Server>> for Body {
     }
 }
 
-/// A body of at most `limit` bytes, which is a whole number of MiB, and the room that it takes.
+/// Reads a body of at most `limit` bytes, which must be a whole number of MiB. Also returns the
+/// permit for the memory that it takes.
 pub async fn bytes(
     server: &Server,
     request: Request,
@@ -64,45 +67,46 @@ pub async fn bytes(
     };
     let header = request.headers().get(CONTENT_LENGTH);
     let declared = header.and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    if declared.is_some_and(|length| length > limit + DRAINED) {
+    if declared.is_some_and(|length| length > limit + MOST_DRAINED) {
         return Err(too_large());
     }
     let mut chunks = request.into_body().into_data_stream();
     let (mut bytes, mut length) = (Vec::new(), 0);
-    let mut room = server.room_for_body(0);
+    let mut permit = server.reserve_for_body(0);
     let read = async {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| slow())?;
             length += chunk.len();
             let excess = length.max(declared.unwrap_or(0)).saturating_sub(limit);
-            if let Ok(held) = &mut room
+            if let Ok(held) = &mut permit
                 && excess == 0
                 && length > SMALL_BODY
             {
-                match server.room_for_body(chunk.len()) {
+                match server.reserve_for_body(chunk.len()) {
                     Ok(more) => held.merge(more),
-                    Err(busy) => room = Err(busy),
+                    Err(busy) => permit = Err(busy),
                 }
             }
             match excess {
-                0 if room.is_ok() => bytes.extend_from_slice(&chunk),
-                0..=DRAINED => bytes = Vec::new(),
+                0 if permit.is_ok() => bytes.extend_from_slice(&chunk),
+                0..=MOST_DRAINED => bytes = Vec::new(),
                 _ => break,
             }
         }
         Ok::<_, Failure>(())
     };
-    // An upload gets longer, in step with its limit.
+    // The time allowed grows with the size limit, so that an upload gets longer.
     let read =
         tokio::time::timeout(server.limits.slow_client * (1 + (limit >> 21) as u32), read).await;
     if length.max(declared.unwrap_or(0)) > limit {
         Err(too_large())
     } else {
-        read.map_err(|_| slow())?.and_then(|()| Ok((bytes, room?)))
+        read.map_err(|_| slow())?
+            .and_then(|()| Ok((bytes, permit?)))
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Named {
+impl<S: Send + Sync> FromRequestParts<S> for PathParameter {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
@@ -127,7 +131,7 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
 }
 
 impl Parameters {
-    /// An empty value is taken as absent.
+    /// Reads a parameter as text. An empty value counts as absent.
     pub fn text(&mut self, name: &'static str) -> Option<String> {
         self.known.push(name);
         let mut given = self.given.iter().rev();
@@ -151,7 +155,8 @@ impl Parameters {
         parsed
     }
 
-    /// A longer wait than the bridge allows is shortened: the caller simply asks again.
+    /// Reads `wait`. A wait that is too long is shortened and not refused, since the caller can
+    /// simply wait again.
     pub fn wait(&mut self) -> Duration {
         let seconds = |text: &str| {
             let seconds = text.parse::<f64>().ok().filter(|s| s.is_finite())?;
@@ -161,7 +166,8 @@ impl Parameters {
             .unwrap_or_default()
     }
 
-    /// For filters, where a misspelt one would quietly select everything.
+    /// Like [`Self::finish`], but also refuses unknown parameters, because a misspelt filter would
+    /// silently select everything.
     pub fn finish_strictly(mut self) -> Result<(), Vec<Mistake>> {
         let is_unknown = |name: &&String| !self.known.contains(&name.as_str());
         if let Some(name) = self.given.iter().map(|(name, _)| name).find(is_unknown) {

@@ -1,4 +1,4 @@
-//! Every error as an RFC 9457 problem with a stable code.
+//! Turning every error into an RFC 9457 problem with a stable code.
 
 use askbridge_api::{AskView, Mistake, Problem};
 use askbridge_core::{Ask, Refusal};
@@ -57,7 +57,8 @@ impl Failure {
         &self.problem
     }
 
-    /// The ask goes with it, so that the caller sees what stands in the way.
+    /// Makes a 409 problem that includes the ask, so that the caller sees the state that caused the
+    /// conflict.
     pub fn conflict(code: &str, detail: String, ask: &Ask) -> Self {
         let mut failure = Self::new(StatusCode::CONFLICT, code, detail);
         failure.problem.ask = Some(Box::new(AskView::from(ask)));

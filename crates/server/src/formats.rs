@@ -1,4 +1,4 @@
-//! `?format=` on `GET /v1/asks/{id}`.
+//! The `format` parameter of `GET /v1/asks/{id}`.
 
 use askbridge_api::{AskView, Format, Formatted};
 use askbridge_core::Ask;

@@ -1,4 +1,4 @@
-//! Whether the bridge runs, whether every connection can receive, and its metrics.
+//! The routes for liveness, readiness and metrics.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

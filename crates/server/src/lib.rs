@@ -41,7 +41,7 @@ pub struct Server {
     tokens: watch::Sender<Tokens>,
     site: Site,
     limits: Limits,
-    guards: limits::Guards,
+    limiters: limits::Limiters,
     attempts: inbox::Attempts,
     mcp: askbridge_mcp::Endpoint,
 }
@@ -53,7 +53,7 @@ impl Server {
             engine,
             tokens: watch::Sender::new(tokens),
             site,
-            guards: limits::Guards::new(&limits),
+            limiters: limits::Limiters::new(&limits),
             limits,
             attempts: inbox::Attempts::default(),
             mcp: askbridge_mcp::Endpoint::default(),
@@ -61,7 +61,7 @@ impl Server {
     }
 }
 
-/// For [`listen`].
+/// Builds the router that [`listen`] serves.
 pub fn router(server: Arc<Server>) -> Router {
     routes::all()
         .into_router()
@@ -73,11 +73,11 @@ pub fn router(server: Arc<Server>) -> Router {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
         .layer(from_fn_with_state(Arc::clone(&server), auth::authenticate))
-        .layer(map_response(keep_private))
+        .layer(map_response(add_privacy_headers))
         .with_state(server)
 }
 
-async fn keep_private(mut response: Response) -> Response {
+async fn add_privacy_headers(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));

@@ -14,20 +14,23 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Bearer, Failure, Server};
 
-/// A body is copied several times on its way to the store, so this stands for far more memory.
+/// The most bytes of request bodies that are held at once. A body is copied several times on its
+/// way to the store, so the memory used is far more.
 const BODY_BYTES_AT_ONCE: usize = 32 << 20;
 /// Bodies this small are not counted, so that large ones can never crowd out an answer.
 pub const SMALL_BODY: usize = 32 << 10;
 const DOWNLOAD_BYTES_AT_ONCE: usize = 48 << 20;
-/// The inbox fetches an ask's files side by side, so a download waits a little for its turn.
-const DOWNLOAD_QUEUE: Duration = Duration::from_millis(800);
-/// Senders that are at rest are forgotten once there are this many.
+/// How long a download waits for memory. It waits at all because the inbox fetches an ask's files
+/// in parallel.
+const DOWNLOAD_WAIT: Duration = Duration::from_millis(800);
+/// Once the rate limiter tracks this many senders, it forgets the idle ones.
 const MOST_SENDERS: usize = 10_000;
 
-/// Each is for one node.
+/// The configurable limits. Each applies to one node, and not to a whole cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// For each caller, or each address that shows no valid token. Ten seconds' worth may come at once.
+    /// The rate for each caller, or for each address that presents no valid token. A burst may use
+    /// ten seconds' worth at once.
     pub requests_per_second: NonZeroU32,
     pub waiters: usize,
     pub streams: usize,
@@ -36,7 +39,7 @@ pub struct Limits {
     pub slow_client: Duration,
 }
 
-pub struct Guards {
+pub struct Limiters {
     rates: DefaultKeyedRateLimiter<Sender>,
     bodies: Arc<Semaphore>,
     downloads: Arc<Semaphore>,
@@ -47,7 +50,7 @@ enum Sender {
     Agent(String),
     Person(String),
     Gateway(String),
-    Stranger(Option<IpAddr>),
+    Anonymous(Option<IpAddr>),
 }
 
 impl Default for Limits {
@@ -62,7 +65,7 @@ impl Default for Limits {
     }
 }
 
-impl Guards {
+impl Limiters {
     pub fn new(limits: &Limits) -> Self {
         let rate = limits.requests_per_second;
         let burst = rate.saturating_mul(const { NonZeroU32::new(10).unwrap() });
@@ -75,30 +78,39 @@ impl Guards {
 }
 
 impl Server {
-    /// Room for this many more bytes of a request.
-    pub(crate) fn room_for_body(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
-        let room = Arc::clone(&self.guards.bodies).try_acquire_many_owned(bytes as u32);
-        room.map_err(|_| self.no_room())
+    /// Reserves memory for this many more bytes of a request's body.
+    pub(crate) fn reserve_for_body(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
+        let permit = Arc::clone(&self.limiters.bodies).try_acquire_many_owned(bytes as u32);
+        permit.map_err(|_| self.too_many_bodies())
     }
 
-    pub(crate) async fn room_for_download(
+    pub(crate) async fn reserve_for_download(
         &self,
         bytes: usize,
     ) -> Result<OwnedSemaphorePermit, Failure> {
-        let room = Arc::clone(&self.guards.downloads).acquire_many_owned(bytes as u32);
-        let room = tokio::time::timeout(DOWNLOAD_QUEUE, room).await;
-        room.ok().and_then(Result::ok).ok_or_else(|| self.no_room())
+        let permit = Arc::clone(&self.limiters.downloads).acquire_many_owned(bytes as u32);
+        let permit = tokio::time::timeout(DOWNLOAD_WAIT, permit).await;
+        permit
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| self.too_many_bodies())
     }
 
-    fn no_room(&self) -> Failure {
+    fn too_many_bodies(&self) -> Failure {
         self.engine.metrics().refused("bodies");
         Failure::busy("too many large bodies are in transit; try again")
     }
 }
 
-/// `bearer` is `None` for a request that shows no valid token.
-pub fn pace(server: &Server, request: &Parts, bearer: Option<&Bearer>) -> Result<(), Failure> {
-    // Behind a proxy, strangers share the balancer's address, and could have the node taken out.
+/// Refuses a request that exceeds its sender's rate limit. `bearer` is `None` if the request has no
+/// valid credential.
+pub fn check_rate(
+    server: &Server,
+    request: &Parts,
+    bearer: Option<&Bearer>,
+) -> Result<(), Failure> {
+    // The health check is exempt. Behind a proxy, anonymous callers share the load balancer's
+    // address, so their flood could get the node taken out of service.
     if request.uri.path() == "/healthz" {
         return Ok(());
     }
@@ -108,11 +120,11 @@ pub fn pace(server: &Server, request: &Parts, bearer: Option<&Bearer>) -> Result
         Some(Bearer::Gateway(name)) => Sender::Gateway(name),
         None => {
             let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
-            Sender::Stranger(peer.map(|peer| peer.ip()))
+            Sender::Anonymous(peer.map(|peer| peer.ip()))
         }
     };
-    let rates = &server.guards.rates;
-    if matches!(sender, Sender::Stranger(_)) && rates.len() > MOST_SENDERS {
+    let rates = &server.limiters.rates;
+    if matches!(sender, Sender::Anonymous(_)) && rates.len() > MOST_SENDERS {
         rates.retain_recent();
     }
     if rates.check_key(&sender).is_err() {

@@ -19,7 +19,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::{Failure, Server};
 
-/// Also bounds a request's line and headers together.
+/// The most that a connection buffers. This also bounds a request's line and headers together.
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Serves until `stopping`, and then until the requests under way have been answered.
@@ -45,7 +45,7 @@ pub async fn listen(
                     stopping.clone(),
                 ));
             }
-            // Out of file descriptors, most likely, and trying again at once would spin.
+            // The process is probably out of file descriptors, and trying again at once would spin.
             Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
@@ -87,7 +87,8 @@ async fn serve_connection(
     }
 }
 
-/// Spends no task on it: the reply fits any socket's buffer.
+/// Replies 503 and closes the connection. It needs no task, because the reply fits in any socket's
+/// buffer.
 fn refuse(stream: TcpStream) {
     use std::io::{Read, Write};
     let failure = Failure::busy(

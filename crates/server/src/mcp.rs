@@ -1,4 +1,4 @@
-//! `POST /mcp`: the MCP server, straight on the engine.
+//! `POST /mcp`: the MCP server, which calls the engine directly.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -81,18 +81,18 @@ impl Bridge for AsAgent {
         let tool = Tool::parse(tool).unwrap_or(Tool::AskUser);
         let request = askbridge_api::read_request(request).map_err(trouble)?;
         let created = self.engine.create_by_tool(&self.agent, request, tool).await;
-        shown(created.map(|created| created.ask))
+        to_view(created.map(|created| created.ask))
     }
 
     async fn get(&self, id: &str) -> Result<AskView, Trouble> {
-        shown(self.engine.get(&self.caller(), id).await)
+        to_view(self.engine.get(&self.caller(), id).await)
     }
 
     async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
         let caller = self.caller();
         let waited = self.engine.get_or_wait(&caller, &ask.id, patience);
         // The ask is on disk, so the caller must get its id even if the wait fails.
-        Ok(shown(waited.await).unwrap_or_else(|_| ask.clone()))
+        Ok(to_view(waited.await).unwrap_or_else(|_| ask.clone()))
     }
 
     async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
@@ -108,22 +108,23 @@ impl Bridge for AsAgent {
     }
 
     async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
-        shown(match self.engine.cancel(&self.caller(), id).await {
+        to_view(match self.engine.cancel(&self.caller(), id).await {
             Err(Error::Refused(ask, Refusal::Settled)) => Ok(*ask),
             other => other,
         })
     }
 
     async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
-        shown(self.engine.collect(&self.caller(), id).await)
+        to_view(self.engine.collect(&self.caller(), id).await)
     }
 }
 
-fn shown(result: Result<Ask, Error>) -> Result<AskView, Trouble> {
+fn to_view(result: Result<Ask, Error>) -> Result<AskView, Trouble> {
     result.map(|ask| AskView::from(&ask)).map_err(trouble)
 }
 
-/// By way of the problem, so that both transports say the same.
+/// Converts an error through its HTTP problem, so that MCP over HTTP and over stdio report it in
+/// the same words.
 fn trouble(error: impl Into<Failure>) -> Trouble {
     error.into().problem().clone().into()
 }

@@ -31,7 +31,8 @@ pub struct Operation<'a> {
     schemas: &'a mut Schemas,
 }
 
-/// An `Option` may be left out of a request, but is always there in a response.
+/// Separate schema generators for requests and responses, because an `Option` may be left out of a
+/// request but is always present in a response.
 struct Schemas {
     requests: SchemaGenerator,
     responses: SchemaGenerator,
@@ -109,14 +110,15 @@ impl Routes {
 }
 
 impl Operation<'_> {
-    /// Generated clients name their methods after `id`.
+    /// Sets the operation's id and summary. Generated clients name their methods after `id`.
     pub fn named(self, id: &str, summary: &str) -> Self {
         self.described["operationId"] = id.into();
         self.described["summary"] = summary.into();
         self
     }
 
-    /// The route needs a token, such as "an agent's", and reads the store.
+    /// Declares that the route needs a token and reads the store. `whose` completes "Takes …
+    /// token", as "an agent's" does.
     pub fn token(self, whose: &str) -> Self {
         self.described["description"] = format!("Takes {whose} token.").into();
         self.described["security"] = json!([{"token": []}]);
@@ -166,7 +168,8 @@ impl Operation<'_> {
             .invalid()
     }
 
-    /// A second type for one status is an alternative to the first.
+    /// Declares a JSON response. A second type for the same status becomes an alternative to the
+    /// first.
     pub fn json<T: JsonSchema>(self, status: u16, about: &str) -> Self {
         self.typed::<T>(status, JSON, about)
     }
@@ -175,7 +178,7 @@ impl Operation<'_> {
         self.typed::<Problem>(status, "application/problem+json", about)
     }
 
-    /// Text or a file.
+    /// Declares a response that is text or a file.
     pub fn raw(self, status: u16, media_type: &str, about: &str) -> Self {
         self.typed::<String>(status, media_type, about)
     }
@@ -224,7 +227,7 @@ impl Operation<'_> {
     }
 }
 
-/// What an agent's `webhook` is sent.
+/// Describes the requests that the bridge sends to an agent's `webhook`.
 fn webhooks(schemas: &mut SchemaGenerator) -> Value {
     let headers = ["webhook-id", "webhook-timestamp", "webhook-signature"].map(
         |name| json!({"name": name, "in": "header", "required": true, "schema": {"type": "string"}}),

@@ -1,4 +1,4 @@
-//! What shows others who answered: evidence, the receipts' keys, and the audit export.
+//! The routes that prove who answered: evidence, the receipts' keys, and the audit export.
 
 use std::sync::Arc;
 
@@ -14,10 +14,11 @@ use axum::response::IntoResponse;
 use futures::{StreamExt, stream};
 
 use crate::auth::Authorised;
-use crate::extract::{Named, Parameters};
+use crate::extract::{Parameters, PathParameter};
 use crate::{Failure, Server};
 
-/// Small, since a page is held for as long as its reader takes.
+/// The number of asks in a page of the export. It is small, because a page stays in memory until
+/// the client has read it.
 const PAGE: usize = 25;
 
 type Shared = State<Arc<Server>>;
@@ -25,7 +26,7 @@ type Shared = State<Arc<Server>>;
 pub async fn evidence(
     State(server): Shared,
     Authorised(caller): Authorised,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
 ) -> Result<Json<Evidence>, Failure> {
     Ok(Json((&server.engine.get(&caller, &name).await?).into()))
 }
@@ -46,7 +47,8 @@ pub async fn rotate_keys(
     ))
 }
 
-/// A failure midway breaks the response off, so that half an export never passes for a whole one.
+/// Streams the audit export. A failure midway aborts the response, so that half an export never
+/// passes for a whole one.
 pub async fn audit(
     State(server): Shared,
     Authorised(caller): Authorised,
@@ -90,7 +92,7 @@ struct Export {
 }
 
 impl Export {
-    /// Returns the filter for the next page too, if there is one.
+    /// Writes one page of the export. Also returns the filter for the next page, if there is one.
     async fn page(&self, filter: Filter) -> Result<(Vec<u8>, Option<Filter>), Error> {
         let page = self.engine.list(&self.caller, filter.clone()).await?;
         let mut written = Vec::new();

@@ -9,7 +9,7 @@ use axum::extract::State;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::extract::{Body, Named};
+use crate::extract::{Body, PathParameter};
 use crate::{Bearer, Failure, Server};
 
 #[derive(Serialize, JsonSchema)]
@@ -17,11 +17,12 @@ pub struct Received {
     received: bool,
 }
 
-/// Succeeds once the reply's effect is on disk, so a gateway retries on anything else.
+/// Takes a reply from a gateway. It succeeds only once the reply's effect is on disk, so the
+/// gateway should retry after any other result.
 pub async fn receive(
     State(server): State<Arc<Server>>,
     bearer: Bearer,
-    Named(connection): Named,
+    PathParameter(connection): PathParameter,
     Body(body): Body,
 ) -> Result<Json<Received>, Failure> {
     let inlet = server

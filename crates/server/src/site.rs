@@ -1,4 +1,5 @@
-//! The names that the bridge goes by, so that no other site's page can pass for its own.
+//! Checking a request's `Host` and `Origin`, so that no other site's page can pass for the bridge's
+//! own.
 
 use axum::http::HeaderMap;
 use axum::http::header::{HOST, HeaderName, ORIGIN};
@@ -8,7 +9,7 @@ use crate::Failure;
 
 #[derive(Clone, Debug)]
 pub struct Site {
-    /// `public_url`, if it is configured.
+    /// The configured `public_url`, if there is one.
     pub public: Option<Url>,
     /// The port that the bridge listens on.
     pub port: u16,
@@ -39,7 +40,8 @@ impl Site {
         }
     }
 
-    /// Only a name can be pointed at this machine by someone else, so any IP address will do.
+    /// Whether the host is the bridge's own. Any IP address is accepted, because someone else can
+    /// point only a name at this machine.
     fn is_own_host(&self, addressed: &Url) -> bool {
         match addressed.host() {
             Some(Host::Domain(name)) => {

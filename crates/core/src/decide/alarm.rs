@@ -1,20 +1,21 @@
 //! Reminders and escalation: what happens to an ask that stays open.
 
-use super::{Change, Origin, Work};
+use super::{Origin, Transition, Work};
 use crate::{
     Account, Ask, DeliveryState, Happening, Nudge, Occasion, Outcome, Responder, Status, Timestamp,
     limits,
 };
 
 impl Ask {
-    /// When it is next reminded or escalated.
+    /// The time of the ask's next reminder or escalation.
     pub fn next_alarm(&self) -> Option<Timestamp> {
         let times = [self.next_reminder(), self.next_escalation()];
         let first = times.into_iter().flatten().min()?;
         (self.is_open() && !self.is_overdue(first)).then_some(first)
     }
 
-    /// Counted from the last one, so that an outage is followed by one reminder, not by all missed.
+    /// The time of the next reminder. It is counted from the last one, so that an outage is
+    /// followed by one reminder and not by all that were missed.
     fn next_reminder(&self) -> Option<Timestamp> {
         let chase = &self.chase;
         let has_cards = !self.deliveries.is_empty() || !chase.reserve.is_empty();
@@ -26,7 +27,8 @@ impl Ask {
         Some(self.policy.quiet_until(due).unwrap_or(due))
     }
 
-    /// Steps keep their distance, so that after an outage each has its turn before the next.
+    /// The time of the next escalation step. Steps keep their spacing, so that after an outage they
+    /// do not all happen at once.
     fn next_escalation(&self) -> Option<Timestamp> {
         let (taken, steps) = (self.chase.steps_taken, &self.policy.escalate);
         let after = steps.get(taken)?.after;
@@ -36,8 +38,8 @@ impl Ask {
     }
 }
 
-impl Change<'_> {
-    pub(super) fn ring(&mut self) {
+impl Transition<'_> {
+    pub(super) fn handle_alarm(&mut self) {
         let now = self.context.now;
         if !self.ask.is_open() || self.ask.is_overdue(now) {
             return;
@@ -51,7 +53,8 @@ impl Change<'_> {
         if is_due(self.ask.next_escalation()) {
             self.escalate();
         }
-        // A reminder that fell due during an outage may find itself in quiet hours.
+        // A reminder that fell due during an outage may now be in quiet hours, so it waits until
+        // they end.
         let next = match (self.ask.next_alarm(), quiet_until) {
             (Some(at), Some(end)) if at <= now => {
                 self.ask.next_escalation().into_iter().chain([end]).min()
@@ -61,7 +64,8 @@ impl Change<'_> {
         self.work.extend(next.map(Work::SetAlarm));
     }
 
-    /// With every delivery failed, nobody is waited for: the next step is taken at once.
+    /// While every delivery has failed, takes the next escalation step at once, because nobody can
+    /// see the ask. With no step left, the ask settles as undeliverable.
     pub(super) fn escalate_or_give_up(&mut self) {
         let now = self.context.now;
         let has_failed = |ask: &Ask| {
@@ -91,7 +95,7 @@ impl Change<'_> {
         let occasion = Occasion::Reminder(chase.reminders);
         let responders: Vec<Responder> = self.ask.responders().cloned().collect();
         if self.nudge(occasion, &responders) {
-            self.note(Happening::Reminded);
+            self.add_history(Happening::Reminded);
         }
     }
 
@@ -119,12 +123,12 @@ impl Change<'_> {
             .push(Origin::default().entry(now, Happening::Escalated { first_delivery }));
     }
 
-    /// Calls, under each posted card, on those of `responders` who still owe an answer.
-    /// Returns whether there is any such card.
+    /// Queues a nudge under each card, which mentions those of `responders` who have yet to answer.
+    /// Returns whether any card gets one.
     fn nudge(&mut self, occasion: Occasion, responders: &[Responder]) -> bool {
         let (ask, directory) = (&self.ask, self.context.directory);
         let is_awaited = |responder: &&Responder| {
-            let actor = directory.actor_like(responder);
+            let actor = directory.example_actor(responder);
             actor.is_some_and(|actor| directory.permits(ask, &actor) && !ask.has_voted(&actor))
         };
         let awaited: Vec<&Responder> = responders.iter().filter(is_awaited).collect();
@@ -134,7 +138,8 @@ impl Change<'_> {
         let nudges: Vec<(usize, Nudge)> = cards
             .filter(|(_, delivery)| match (delivery.state, occasion) {
                 (DeliveryState::Sent, _) => true,
-                // Its card will not name them, so the call waits for it.
+                // A queued card will not mention the new responders, so the nudge follows once it
+                // is posted.
                 (DeliveryState::Queued, Occasion::Escalation(_)) => true,
                 _ => false,
             })
@@ -151,7 +156,8 @@ impl Change<'_> {
         let has_cards = !nudges.is_empty();
         for (index, nudge) in nudges {
             let wanted = &mut self.ask.deliveries[index].wanted_nudges;
-            // While a platform is down, reminders do not pile up behind it.
+            // A reminder is skipped if a nudge is still queued, so that reminders do not pile up
+            // while a platform is down.
             if wanted.is_empty() || matches!(occasion, Occasion::Escalation(_)) {
                 wanted.push(nudge);
             }

@@ -1,13 +1,14 @@
-//! Input on a card: whose it is, and what it proves about the card's messages.
+//! Checking who acted on a card, and recording what their input proves about the card's messages.
 
-use super::hand::Hand;
-use super::{Act, Change, OnCard, Refusal, Verdict};
+use super::draft::DraftEditor;
+use super::{Act, OnCard, Refusal, Transition, Verdict};
 use crate::{CardMessage, Role, Stamp, Timestamp};
 
-/// Bounds the record, whatever message ids input claims to come from.
-const MOST_MAINS: usize = 200;
+/// The most main messages that a card adopts. It bounds the record's size, whatever message ids the
+/// input names.
+const MOST_MAIN_MESSAGES: usize = 200;
 
-impl Change<'_> {
+impl Transition<'_> {
     pub(super) fn act_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
         let index = on_card.delivery;
         let connection = on_card.actor.account.as_ref().map(|a| &a.connection);
@@ -30,14 +31,14 @@ impl Change<'_> {
             admitted => admitted,
         };
         let verdict = admitted.and_then(|()| {
-            let mut hand = Hand {
-                change: self,
+            let mut editor = DraftEditor {
+                transition: self,
                 index,
                 actor: &on_card.actor,
                 via: on_card.act.via(),
                 at,
             };
-            hand.act(&on_card.act)
+            editor.act(&on_card.act)
         });
         if matches!(on_card.act, Act::Press { .. })
             && matches!(verdict, Err(Refusal::Settled | Refusal::Stale))
@@ -47,13 +48,15 @@ impl Change<'_> {
         verdict
     }
 
-    /// Takes on a message whose post has not returned yet, or that a crash left unrecorded.
+    /// Records a card's message that input has revealed. Either its post has not returned yet, or a
+    /// crash left it unrecorded.
     fn adopt(&mut self, on_card: &OnCard, id: &str, stamp: Stamp) {
         let delivery = &self.ask.deliveries[on_card.delivery];
-        if delivery.message(id).is_some() || delivery.mains().count() >= MOST_MAINS {
+        if delivery.message(id).is_some() || delivery.mains().count() >= MOST_MAIN_MESSAGES {
             return;
         }
-        // A copy is never edited, so it shows the first question unless it is the post in doubt.
+        // An unrecorded copy is never edited, so it shows the first question. The exception is the
+        // numbered post that the card is waiting for.
         let awaited = delivery.numbered
             && !delivery.mains().any(|main| delivery.is_current(main))
             && delivery.mains().all(|main| main.stamp.precedes(&stamp));
@@ -70,11 +73,12 @@ impl Change<'_> {
             shows: None,
             gone: false,
         };
-        self.record(on_card.delivery, message, Timestamp::EPOCH);
+        self.record_message(on_card.delivery, message, Timestamp::EPOCH);
         self.sync(on_card.delivery);
     }
 
-    /// A press proves what a message shows, whatever was recorded.
+    /// Has the pressed message redrawn, because a stale press proves that it is out of date,
+    /// whatever was recorded.
     fn repair(&mut self, on_card: &OnCard) {
         let pressed = on_card.message.as_ref().map(|(id, _)| id);
         let messages = &mut self.ask.deliveries[on_card.delivery].messages;

@@ -1,4 +1,4 @@
-//! What can be asked of an ask, and what can come of it.
+//! The commands that `decide` takes, and the decisions that it returns.
 
 use crate::reply::Unclear;
 use crate::{
@@ -37,7 +37,7 @@ pub enum Command {
     Retry {
         delivery: usize,
     },
-    /// The timer fired.
+    /// The deadline's timer fired.
     Deadline,
     /// A reminder or an escalation may be due.
     Alarm,
@@ -58,7 +58,7 @@ pub struct OnCard {
     /// The message that was pressed or quoted. It is adopted if it was never recorded.
     pub message: Option<(String, Stamp)>,
     pub act: Act,
-    /// The platform did not say whether they are in some group that may answer.
+    /// Whether the platform failed to say if the actor is in a group that may answer.
     pub groups_unknown: bool,
 }
 
@@ -68,7 +68,7 @@ pub enum Act {
         question: usize,
         action: Action,
         picked: Vec<usize>,
-        /// The platform can open a form. Otherwise a prompt is posted.
+        /// Whether the platform can open a form. If it cannot, a prompt is posted.
         forms: bool,
     },
     Submit {
@@ -79,16 +79,16 @@ pub enum Act {
     Reply(Typed),
 }
 
-/// A claimed message.
+/// A typed message that was claimed as an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Typed {
-    /// Without the code that it may have started with.
+    /// The message's text, without any leading code.
     pub text: String,
     pub stamp: Stamp,
     pub received_at: Timestamp,
-    /// The card's message that it quotes.
+    /// The id of the card's message that it quotes.
     pub quotes: Option<String>,
-    /// The card's message whose thread it is in.
+    /// The id of the card's message whose thread it is in.
     pub thread: Option<String>,
 }
 
@@ -102,7 +102,7 @@ pub enum Report {
     Edited {
         id: String,
         shows: u64,
-        /// The turn that it now shows, if it shows an open question.
+        /// The turn that the message now shows, if it shows an open question.
         turn: Option<u32>,
         began_at: Timestamp,
     },
@@ -115,7 +115,7 @@ pub enum Report {
     },
     /// The search for an unrecorded post found none.
     NothingFound,
-    /// A passing failure, or a lasting one that leaves the card usable.
+    /// A call failed, either temporarily or in a way that leaves the card usable.
     Trouble {
         error: String,
     },
@@ -129,7 +129,8 @@ pub enum Report {
     },
     /// A prompt, a nudge or a file cannot be posted. The card goes on without it.
     AsideFailed(Role),
-    /// Before its first post: the message that the card is to follow, if any.
+    /// Names the earlier message, if any, that the card is to be posted under. It has effect only
+    /// before the card's first post.
     Follows {
         message: Option<String>,
         in_thread: bool,
@@ -153,7 +154,7 @@ pub enum Verdict {
     /// Typed text went into the draft, and the person has more to do.
     Saved(Field),
     OpenForm(Field),
-    /// Their vote for this option is in, and the ask is still open.
+    /// The person's vote for this option is recorded, and the ask is still open.
     Voted(usize),
     Refused(Refusal),
 }
@@ -162,23 +163,25 @@ pub enum Verdict {
 pub enum Refusal {
     NotPermitted,
     GroupsUnknown,
-    /// Under a quorum, an account that is no person's could be anyone's second vote.
+    /// The account belongs to no configured person. A quorum refuses it, because it could be
+    /// anyone's second vote.
     Unnamed,
     /// The payload names no card in the chat that it came from.
     WrongCard,
     Settled,
-    /// Past the deadline, while the ask waits for earlier replies.
+    /// The deadline has passed, and the ask is open only to wait for replies that were sent in
+    /// time.
     Late,
     /// Only a settled ask can be collected.
     StillOpen,
     OthersDraft(Box<Actor>),
     /// The card showed something other than the draft.
     Stale,
-    /// Sent before the question on show appeared.
+    /// The reply was sent before the current question appeared.
     Early,
-    /// Free text that may have been meant for an open `Note…` prompt.
+    /// The free text may have been meant for an open `Note…` prompt.
     NoteOrAnswer,
-    /// Free text in reply to a reminder, which may be a remark.
+    /// The free text replies to a nudge, so it may be only a remark.
     UnderNudge,
     Unclear(Unclear),
     Invalid {
@@ -187,7 +190,7 @@ pub enum Refusal {
     },
 }
 
-/// Something to do later.
+/// Work that a decision leaves for the engine to do after the commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     /// Make this delivery's card match the ask.
@@ -199,7 +202,7 @@ pub enum Work {
 }
 
 impl Refusal {
-    /// As the history gives it.
+    /// The refusal's name in an ask's history.
     pub fn name(&self) -> &'static str {
         match self {
             Self::NotPermitted => "not_permitted",

@@ -1,10 +1,10 @@
-//! The state machine. Every entrance comes through [`decide`], so none can skip the responder
-//! check or the deadline.
+//! The state machine. Every command goes through [`decide`], so none can skip the responder check
+//! or the deadline.
 
 mod alarm;
 mod card;
 mod command;
-mod hand;
+mod draft;
 mod report;
 mod votes;
 
@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
-    let mut change = Change {
+    let mut transition = Transition {
         ask: ask.clone(),
         context,
         origin: Origin::of(command),
@@ -24,21 +24,21 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
         events: Vec::new(),
         work: Vec::new(),
     };
-    let verdict = change.apply(command).unwrap_or_else(|refusal| {
+    let verdict = transition.apply(command).unwrap_or_else(|refusal| {
         let reason = refusal.name().to_owned();
-        change.note(Happening::Refused { reason });
+        transition.add_history(Happening::Refused { reason });
         Verdict::Refused(refusal)
     });
     Decision {
         verdict,
-        next: (change.ask != *ask).then_some(change.ask),
-        history: change.history,
-        events: change.events,
-        work: change.work,
+        next: (transition.ask != *ask).then_some(transition.ask),
+        history: transition.history,
+        events: transition.events,
+        work: transition.work,
     }
 }
 
-/// The decision that brings a new ask into being.
+/// Returns the decision that creates an ask.
 pub fn open(ask: Ask) -> Decision {
     let cards = (0..ask.deliveries.len()).map(Work::Sync);
     let timers = [
@@ -54,14 +54,14 @@ pub fn open(ask: Ask) -> Decision {
     }
 }
 
-/// The same for an ask that policy settles at once. Nobody is asked, so it has no cards.
+/// Like [`open`], for an ask that policy settles at once. Nobody is asked, so it has no cards.
 pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
     ask.deliveries.clear();
     ask.expires_at = None;
     ask.chase = Chase::default();
     (ask.policy.remind_every, ask.policy.escalate) = (None, Vec::new());
     let opened = open(ask.clone());
-    let mut change = Change {
+    let mut transition = Transition {
         ask,
         context,
         origin: Origin::default(),
@@ -69,18 +69,19 @@ pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
         events: opened.events,
         work: opened.work,
     };
-    change.settle(Outcome::new(Status::Defaulted, context.now));
+    transition.settle(Outcome::new(Status::Defaulted, context.now));
     Decision {
         verdict: Verdict::Done,
-        next: Some(change.ask),
-        history: change.history,
-        events: change.events,
-        work: change.work,
+        next: Some(transition.ask),
+        history: transition.history,
+        events: transition.events,
+        work: transition.work,
     }
 }
 
-/// A decision in the making.
-struct Change<'a> {
+/// A working copy of an ask, with the history, events and work that a command has produced so far.
+/// It becomes a [`Decision`].
+struct Transition<'a> {
     ask: Ask,
     context: Context<'a>,
     origin: Origin,
@@ -97,7 +98,7 @@ struct Origin {
     delivery: Option<usize>,
 }
 
-impl Change<'_> {
+impl Transition<'_> {
     fn apply(&mut self, command: &Command) -> Result<Verdict, Refusal> {
         let now = self.context.now;
         match command {
@@ -131,7 +132,7 @@ impl Change<'_> {
             Command::Collect if self.ask.collected_at.is_some() => {}
             Command::Collect => {
                 self.ask.collected_at = Some(now);
-                self.note(Happening::Collected);
+                self.add_history(Happening::Collected);
                 if self.ask.status() == Status::Answered {
                     self.sync_all();
                 }
@@ -141,13 +142,14 @@ impl Change<'_> {
                 self.retry(*delivery);
             }
             Command::Deadline => self.expire_if_due(),
-            Command::Alarm => self.ring(),
+            Command::Alarm => self.handle_alarm(),
             Command::Recount => self.recount(),
         }
         Ok(Verdict::Done)
     }
 
-    /// The gate for everything that a person does. `at` is the time that they are judged by.
+    /// Checks that `actor` may act on the ask. Everything that a person does passes this check.
+    /// `at` is the time that is compared with the deadline.
     fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
         if !self.context.directory.permits(&self.ask, actor) {
             return Err(Refusal::NotPermitted);
@@ -184,7 +186,7 @@ impl Change<'_> {
             };
             checked.map_err(|flaw| Refusal::Invalid { question, flaw })?;
         }
-        self.count(Response {
+        self.count_response(Response {
             actor: actor.clone(),
             via,
             answers,
@@ -219,18 +221,18 @@ impl Change<'_> {
                 .error
                 .get_or_insert_with(|| "not posted before the deadline".to_owned());
         }
-        // Time did this, not whoever happened to come late.
+        // The history must not attribute the expiry to the person whose late input triggered it.
         let origin = std::mem::take(&mut self.origin);
         self.settle(Outcome::new(status, now));
         self.origin = origin;
     }
 
-    /// The one place that sets an outcome. The first one stands.
+    /// Sets the ask's outcome, unless it already has one. No other code sets an outcome.
     fn settle(&mut self, outcome: Outcome) {
         if !self.ask.is_open() {
             return;
         }
-        self.note(Happening::Settled(outcome.status));
+        self.add_history(Happening::Settled(outcome.status));
         self.ask.outcome = Some(outcome);
         self.events.push(EventKind::Resolved);
         if self.ask.expires_at.is_some() {
@@ -252,7 +254,7 @@ impl Change<'_> {
         }
     }
 
-    fn note(&mut self, what: Happening) {
+    fn add_history(&mut self, what: Happening) {
         self.history.push(self.origin.entry(self.context.now, what));
     }
 }

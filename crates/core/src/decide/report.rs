@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Change, Report};
+use super::{Report, Transition};
 use crate::{
     Appeared, CardMessage, DeliveryState, EventKind, Happening, Role, Stamp, Threading, Timestamp,
 };
 
-/// How long before its response arrives an edit is taken to have been visible.
-const RESPONSE_TRAVEL: Duration = Duration::from_millis(250);
+/// An edit is assumed to have been visible for this long before the platform's response arrives.
+const RESPONSE_LATENCY: Duration = Duration::from_millis(250);
 
-impl Change<'_> {
+impl Transition<'_> {
     pub(super) fn report(&mut self, index: usize, report: &Report) {
         let (now, open) = (self.context.now, self.ask.is_open());
         let Some(delivery) = self.ask.deliveries.get_mut(index) else {
@@ -23,7 +23,7 @@ impl Change<'_> {
                 if delivery.messages.is_empty() {
                     delivery.place = message.place.clone();
                 }
-                self.record(index, message.clone(), *began_at);
+                self.record_message(index, message.clone(), *began_at);
             }
             Report::Edited {
                 id,
@@ -36,8 +36,8 @@ impl Change<'_> {
                     message.shows = Some(*shows);
                 }
                 if let Some(turn) = *turn {
-                    let seen = (*began_at).max(now - RESPONSE_TRAVEL);
-                    self.appear(index, turn, Stamp::exact(seen), seen);
+                    let seen = (*began_at).max(now - RESPONSE_LATENCY);
+                    self.record_appearance(index, turn, Stamp::exact(seen), seen);
                 }
             }
             Report::MessageGone { id } => {
@@ -69,13 +69,13 @@ impl Change<'_> {
                 delivery.state = DeliveryState::Failed;
                 delivery.error = Some(error.clone());
                 let error = error.clone();
-                self.note(Happening::DeliveryFailed { error });
+                self.add_history(Happening::DeliveryFailed { error });
                 self.escalate_or_give_up();
             }
             Report::AsideFailed(Role::File(file)) if !delivery.refused_files.contains(file) => {
                 delivery.refused_files.push(*file);
             }
-            Report::AsideFailed(role) => self.stop_wanting(index, role),
+            Report::AsideFailed(role) => self.remove_wanted(index, role),
             Report::Follows { message, in_thread } if delivery.messages.is_empty() => {
                 delivery.threading = message.clone().map_or(Threading::Alone, Threading::Under);
                 if *in_thread && delivery.destination.thread.is_none() {
@@ -86,7 +86,7 @@ impl Change<'_> {
         }
     }
 
-    fn stop_wanting(&mut self, index: usize, role: &Role) {
+    fn remove_wanted(&mut self, index: usize, role: &Role) {
         let delivery = &mut self.ask.deliveries[index];
         match role {
             Role::Prompt(prompt) => delivery.wanted_prompts.retain(|p| p != prompt),
@@ -109,7 +109,12 @@ impl Change<'_> {
     }
 
     /// Adds a message to a card. A press may have adopted it before its post returned.
-    pub(super) fn record(&mut self, index: usize, message: CardMessage, began_at: Timestamp) {
+    pub(super) fn record_message(
+        &mut self,
+        index: usize,
+        message: CardMessage,
+        began_at: Timestamp,
+    ) {
         let delivery = &mut self.ask.deliveries[index];
         let (role, stamp) = (message.role.clone(), message.stamp);
         match delivery.messages.iter_mut().find(|m| m.id == message.id) {
@@ -119,20 +124,20 @@ impl Change<'_> {
         match role {
             Role::Main { turn, .. } => {
                 let was = std::mem::replace(&mut delivery.state, DeliveryState::Sent);
-                self.appear(index, turn, stamp, began_at);
+                self.record_appearance(index, turn, stamp, began_at);
                 if was != DeliveryState::Sent {
                     let actor = self.origin.actor.take();
                     let via = self.origin.via.take();
-                    self.note(Happening::Delivered);
+                    self.add_history(Happening::Delivered);
                     (self.origin.actor, self.origin.via) = (actor, via);
                     self.events.push(EventKind::Delivered);
                 }
             }
-            aside => self.stop_wanting(index, &aside),
+            aside => self.remove_wanted(index, &aside),
         }
     }
 
-    fn appear(&mut self, index: usize, turn: u32, stamp: Stamp, not_before: Timestamp) {
+    fn record_appearance(&mut self, index: usize, turn: u32, stamp: Stamp, not_before: Timestamp) {
         let appeared = &mut self.ask.deliveries[index].appeared;
         let is_first_sight = appeared.is_none_or(|known| {
             known.turn < turn || (known.turn == turn && stamp.precedes(&known.stamp))

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Change, Origin, Refusal, Verdict};
+use super::{Origin, Refusal, Transition, Verdict};
 use crate::{Happening, Outcome, Response, Status, Via};
 
-/// A platform may stamp a message in whole seconds.
+/// The tolerance when comparing the times of votes, because a platform may stamp messages in whole
+/// seconds.
 const STAMP_SLACK: Duration = Duration::from_secs(1);
 
-impl Change<'_> {
+impl Transition<'_> {
     /// Takes a valid response from a permitted person, in place of any earlier one of theirs.
-    pub(super) fn count(&mut self, mut response: Response) -> Result<Verdict, Refusal> {
+    pub(super) fn count_response(&mut self, mut response: Response) -> Result<Verdict, Refusal> {
         if self.ask.policy.quorum < 2 {
             self.ask.responses = vec![response];
             self.settle(Outcome::new(Status::Answered, self.context.now));
@@ -37,7 +38,7 @@ impl Change<'_> {
             responses.remove(at);
         }
         responses.push(response);
-        self.note(Happening::Voted { option });
+        self.add_history(Happening::Voted { option });
         if self.ask.votes_for(option).count() < self.ask.policy.quorum {
             self.sync_all();
             return Ok(Verdict::Voted(option));
@@ -47,7 +48,7 @@ impl Change<'_> {
         Ok(Verdict::Done)
     }
 
-    /// Drops the votes of those who could not give them today.
+    /// Drops the votes of people whom the current configuration no longer permits.
     pub(super) fn recount(&mut self) {
         if !self.ask.is_open() {
             return;

@@ -2,7 +2,7 @@
 
 use super::DOT;
 use crate::text::one_line;
-use crate::words::{SLOT, around};
+use crate::words::{SLOT, fill_slot};
 use crate::{Ask, Field, Language, Mention, Nudge, Occasion, Prompt, Style, Text, say};
 
 /// The message that stands in for a form. It does not start with the code, so that an unrecorded
@@ -16,10 +16,10 @@ pub fn prompt(ask: &Ask, prompt: &Prompt) -> Text {
         Field::Note => say!(language, "prompt-note", name = SLOT, code = code),
     };
     let name = Text::default().with(style, prompt.actor.shown_name());
-    around(&format!("✏️ {sentence}"), &name)
+    fill_slot(&format!("✏️ {sentence}"), &name)
 }
 
-/// Like a prompt, it does not start with the code.
+/// The text of a reminder or an escalation. Like a prompt, it does not start with the code.
 pub fn nudge(ask: &Ask, nudge: &Nudge) -> Text {
     let (language, code) = (ask.policy.language, &ask.code);
     let sentence = match nudge.occasion {
@@ -30,7 +30,7 @@ pub fn nudge(ask: &Ask, nudge: &Nudge) -> Text {
     Text::join([&call, &addressed(language, &nudge.mentions)], "\n")
 }
 
-/// What goes with an attachment.
+/// The caption that is posted with an attachment.
 pub fn caption(ask: &Ask, file: usize) -> Text {
     let files = &ask.request.attachments;
     let which = say!(
@@ -50,6 +50,6 @@ pub fn addressed(language: Language, mentions: &[Mention]) -> Text {
     let name = |m: &Mention| Text::default().with(Style::Mention(m.id.clone()), &m.name);
     match Text::join(&mentions.iter().map(name).collect::<Vec<_>>(), ", ") {
         nobody if nobody.is_empty() => nobody,
-        names => around(&say!(language, "addressed", names = SLOT), &names),
+        names => fill_slot(&say!(language, "addressed", names = SLOT), &names),
     }
 }

@@ -1,4 +1,4 @@
-//! The neutral view of an ask: text and controls, with no platform in them.
+//! The platform-independent view of an ask: its text and its controls.
 
 mod asides;
 mod controls;
@@ -10,7 +10,7 @@ use asides::addressed;
 use controls::controls;
 
 use crate::text::{excerpt, one_line, visible};
-use crate::words::{SLOT, around};
+use crate::words::{SLOT, fill_slot};
 use crate::{
     Answer, Ask, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, words,
 };
@@ -21,17 +21,18 @@ pub struct Presentation {
     /// One line that starts with the code.
     pub heading: Text,
     pub source: Text,
-    /// Whom it is for, what settles it, and what it lacks. These never change on a message.
+    /// The lines that give the mentions, the quorum and any missing files. They never change once a
+    /// message is posted.
     pub remarks: Text,
     pub language: Language,
-    /// Markdown.
+    /// The ask's details, in Markdown.
     pub details: Option<String>,
-    /// All of them, since what will not fit on the card is posted before it.
+    /// Every question of the ask, because what does not fit on the card is posted before it.
     pub questions: Vec<QuestionView>,
     pub current: usize,
-    /// The votes, and what the draft holds.
+    /// The votes so far, and the content of the draft.
     pub progress: Text,
-    /// How to answer, and by when. Never longer than 400 characters.
+    /// The lines that say how to answer and by when. They never exceed 400 characters.
     pub footer: Text,
     pub controls: Option<Controls>,
 }
@@ -41,11 +42,11 @@ pub struct QuestionView {
     pub title: Text,
     /// Every option in full, with its key.
     pub options: Text,
-    /// A caption and its Markdown.
+    /// The options' previews, each as a caption and its Markdown.
     pub previews: Vec<(Text, String)>,
 }
 
-/// A settled ask, or a question that a card has left behind.
+/// The short view of a settled ask, or of a question that a card has moved past.
 #[derive(Clone, Debug)]
 pub struct Summary {
     pub heading: Text,
@@ -61,7 +62,7 @@ pub struct Manners {
     pub sees_bare_messages: bool,
 }
 
-/// Starts the first line of every card message, after the code.
+/// The separator that follows the code on the first line of every card message.
 pub const DOT: &str = " · ";
 
 pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
@@ -104,7 +105,7 @@ pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
     }
 }
 
-/// What a card shrinks to. `only` keeps it to one question.
+/// Builds the summary that replaces a card's content. `only` limits it to one question.
 pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
     let language = ask.policy.language;
     let answers = [ask.answers(), ask.defaults()].concat();
@@ -204,10 +205,10 @@ pub fn question_view(language: Language, question: &Question) -> QuestionView {
     for (key, option) in question.keys().iter().zip(&question.options) {
         let name = format!("{key}. {}", one_line(&option.label));
         let mut line = Text::plain(&name);
-        if option.needs_recommending() {
+        if option.needs_recommended_tag() {
             line.push(Style::Plain, format!(" {}", say!(language, "recommended")));
         }
-        // Marked on every line, so that a description cannot pass for an option.
+        // Every line of a description is marked, so that it cannot pass for an option.
         for described in option.description.iter().flat_map(|d| d.lines()) {
             line.push(Style::Plain, format!("\n↳ {}", visible(described)));
         }
@@ -231,21 +232,24 @@ fn progress(ask: &Ask, delivery: &Delivery) -> Text {
     };
     let language = ask.policy.language;
     let mut lines = vec![say!(language, "answering", name = draft.owner.shown_name())];
-    // The question on show comes first, since a long draft is shortened from its end.
+    // The current question comes first, because a long draft is shortened from its end.
     let order = [draft.question].into_iter().chain(0..draft.question);
     for index in order {
         let given =
             answer_lines(language, &ask.questions()[index], &draft.answers[index]).join(DOT);
-        match index == draft.question {
-            _ if given.is_empty() => {}
-            true => lines.push(say!(language, "so-far", given = given)),
-            false => lines.push(say!(
+        if given.is_empty() {
+            continue;
+        }
+        lines.push(if index == draft.question {
+            say!(language, "so-far", given = given)
+        } else {
+            say!(
                 language,
                 "earlier-answer",
                 number = index + 1,
                 given = given
-            )),
-        }
+            )
+        });
     }
     Text::plain(lines.join("\n"))
 }
@@ -269,7 +273,7 @@ fn deadline(ask: &Ask, current: usize) -> Text {
             )
         }
     };
-    around(
+    fill_slot(
         &sentence,
         &Text::default().with(Style::Time(at), at.readable()),
     )

@@ -1,4 +1,4 @@
-//! What a claimed message says about one question.
+//! Reading a claimed message as an answer to one question.
 
 mod options;
 
@@ -8,26 +8,26 @@ use regex::Regex;
 
 use crate::Question;
 use crate::text::{fold, is_blank};
-use options::{Named, Options};
+use options::{Options, Selection};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reading {
     Choice {
         selected: Vec<usize>,
         notes: Option<String>,
-        /// Every option was named by its key.
+        /// Whether every option was named by its key.
         by_key: bool,
     },
     Text {
         text: String,
-        /// It came after `answer:`.
+        /// Whether the text came after `answer:`.
         marked: bool,
     },
     Word(Word),
     Unclear(Unclear),
 }
 
-/// The typed twins of a card's controls.
+/// A word that people can type in place of pressing a card's button.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {
     Back,
@@ -38,16 +38,16 @@ pub enum Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unclear {
     Blank,
-    /// It looks like a key, but no option has that key.
+    /// The reply looks like a key, but no option has that key.
     NoSuchKey,
-    /// It could mean two different options.
+    /// The reply could mean two different options.
     Ambiguous,
-    /// Several options, where only one may be chosen.
+    /// The reply names several options, where only one may be chosen.
     Several {
         by_key: bool,
     },
     NoteAlone,
-    /// `start over`, perhaps for a draft that is already gone.
+    /// The reply is `start over`, but the card has no draft.
     NoDraft,
 }
 
@@ -58,9 +58,9 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// Reads `reply`. Whether the question allows what it says is for [`Question::check`].
+/// Reads `reply`. It is left to [`Question::check`] to say whether the question allows the result.
 ///
-/// `has_steps`: `back` and `start over` have something to act on.
+/// `has_steps` says whether `back` and `start over` have something to act on.
 pub fn read(question: &Question, reply: &str, has_steps: bool) -> Reading {
     let reply = reply.trim();
     let options = Options::of(question);
@@ -71,7 +71,7 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Reading {
     }
     let marked = mark.is_some();
     match read_choice(question, &options, reply) {
-        // `answer:` is how to give a number that is no key.
+        // After `answer:`, a number that is not a key is free text.
         Some(Reading::Unclear(unclear)) if marked && unclear != Unclear::Ambiguous => {}
         Some(reading) => return reading,
         None => {}
@@ -98,16 +98,16 @@ fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Re
         Some(note) => (&reply[..note.start()], Some(reply[note.end()..].trim())),
         None => (reply, None),
     };
-    Some(match options.named(head, question.multi_select)? {
+    Some(match options.selection(head, question.multi_select)? {
         Err(unclear) => Reading::Unclear(unclear),
         // `Release notes: not ready` is a sentence, even where `Release` is a label.
-        Ok(Named { by_key: false, .. }) if note.is_some_and(|note| is_noun(note.as_str())) => {
+        Ok(Selection { by_key: false, .. }) if note.is_some_and(|note| is_noun(note.as_str())) => {
             return None;
         }
-        Ok(Named { count, by_key, .. }) if count > 1 && !question.multi_select => {
+        Ok(Selection { count, by_key, .. }) if count > 1 && !question.multi_select => {
             Reading::Unclear(Unclear::Several { by_key })
         }
-        Ok(Named { mask, by_key, .. }) => Reading::Choice {
+        Ok(Selection { mask, by_key, .. }) => Reading::Choice {
             selected: (0..question.options.len())
                 .filter(|index| mask & (1 << index) != 0)
                 .collect(),
@@ -122,7 +122,7 @@ fn is_noun(note_mark: &str) -> bool {
 }
 
 impl Reading {
-    /// Whether it consists of keys, which is all that a bare message in a shared chat may be.
+    /// Whether the reply consists of keys. In a shared chat, only such a bare message is claimed.
     pub fn is_key(&self) -> bool {
         matches!(
             self,

@@ -21,24 +21,25 @@ static SEPARATOR: LazyLock<Regex> =
 static RUN_TOGETHER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\x{20E3}\p{N}|\p{No}\p{N}|\p{N}\p{No}"));
 
-/// Longer than every option with its key, so it is prose.
+/// Text longer than this is prose, because it exceeds every option with its key.
 const MOST_CHARACTERS: usize = 2 * limits::OPTIONS * limits::NAME;
 /// A list with more pieces than this is prose.
 const MOST_PIECES: usize = 80;
 
-/// `None`: the text does not try to name options.
-type Found = Option<Result<Named, Unclear>>;
+/// The result of looking for options. It is `None` if the text does not try to name any.
+type Found = Option<Result<Selection, Unclear>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Named {
+pub(super) struct Selection {
     pub mask: u32,
-    /// With repeats, so that `1,1` is no single choice: it may be a decimal.
+    /// How many options were named, counting repeats. So `1,1`, which may be a decimal, is not a
+    /// single choice.
     pub count: u32,
     pub by_key: bool,
 }
 
 pub(super) struct Options {
-    /// Each label folded, and again without `(Recommended)`.
+    /// Each label in folded form, both with and without `(Recommended)`.
     labels: Vec<(String, Option<String>)>,
     /// The key that each label would be, if it were typed.
     labels_as_keys: Vec<Option<String>>,
@@ -66,13 +67,13 @@ impl Options {
         self.label(&simplify(text)).is_some()
     }
 
-    pub fn named(&self, text: &str, multi_select: bool) -> Found {
+    pub fn selection(&self, text: &str, multi_select: bool) -> Found {
         if text.chars().nth(MOST_CHARACTERS).is_some() {
             return None;
         }
         let is_run = RUN_TOGETHER.is_match(text) && !text.contains(char::is_alphabetic);
         match self.one_or_list(text, multi_select) {
-            Some(Ok(named)) if named.by_key && is_run => Some(Err(Unclear::Ambiguous)),
+            Some(Ok(selection)) if selection.by_key && is_run => Some(Err(Unclear::Ambiguous)),
             found => found,
         }
     }
@@ -97,7 +98,8 @@ impl Options {
         }
     }
 
-    /// Labels may hold commas themselves, so every way to divide the list is tried.
+    /// Reads a list of options. Labels may hold commas themselves, so every way to divide the list
+    /// is tried.
     fn list(&self, text: &str) -> Found {
         let text = text.trim_end_matches([',', ';']);
         let separators: Vec<_> = SEPARATOR.find_iter(text).take(MOST_PIECES).collect();
@@ -110,7 +112,7 @@ impl Options {
             .collect();
         let ends = separators.iter().map(|s| s.start()).chain([text.len()]);
         // `before[n]` is what the first `n` pieces name.
-        let mut before: Vec<Found> = vec![Some(Ok(Named::NONE))];
+        let mut before: Vec<Found> = vec![Some(Ok(Selection::NONE))];
         for end in ends {
             let ways = before
                 .iter()
@@ -125,10 +127,10 @@ impl Options {
         before.pop().flatten()
     }
 
-    /// One option, a range, or keys with spaces between them.
+    /// Reads one item of a list: an option, a range, or keys with spaces between them.
     fn item(&self, text: &str) -> Found {
         self.one(text).or_else(|| self.range(text)).or_else(|| {
-            text.split(' ').try_fold(Ok(Named::NONE), |all, word| {
+            text.split(' ').try_fold(Ok(Selection::NONE), |all, word| {
                 both(all, self.one(word).filter(|_| KEY.is_match(word)))
             })
         })
@@ -140,7 +142,8 @@ impl Options {
         match (key, self.label(text)) {
             (Some(Ok(key)), Some(Ok(label))) if key.mask == label.mask => Some(Ok(key)),
             (Some(Ok(_)), Some(_)) => Some(Err(Unclear::Ambiguous)),
-            // `1` beside the labels `Option 2` and `Option 1`.
+            // The key also reads as another option's label, as `1` does among the labels `Option 2`
+            // and `Option 1`.
             (Some(Ok(key)), None)
                 if self
                     .labels_as_keys
@@ -154,7 +157,7 @@ impl Options {
         }
     }
 
-    /// `2. Production`, as the button reads.
+    /// Reads a key followed by its label, such as `2. Production`, which is what the button shows.
     fn key_and_label(&self, text: &str) -> Found {
         let found = KEY_AND_LABEL.captures(text)?;
         let (key, label) = (self.key(&found[1])?, self.label(&found[2])?);
@@ -175,7 +178,7 @@ impl Options {
         Some(match (self.key(&found[1])?, self.key(&found[2])?) {
             (Ok(low), Ok(high)) if low.mask < high.mask => {
                 let mask = high.mask * 2 - low.mask;
-                Ok(Named {
+                Ok(Selection {
                     mask,
                     count: mask.count_ones(),
                     by_key: true,
@@ -185,7 +188,8 @@ impl Options {
         })
     }
 
-    /// A number or a letter. One of the other kind than the keys may still be meant as a position.
+    /// Reads a number or a letter as a key. A letter among number keys, or the reverse, is unclear
+    /// if it could be meant as a position.
     fn key(&self, key: &str) -> Found {
         let letter = key.bytes().next().filter(u8::is_ascii_lowercase);
         let index = match letter {
@@ -198,17 +202,18 @@ impl Options {
             index.filter(|index| *index < self.labels.len()),
             letter.is_some() == self.letter_keys,
         ) {
-            (Some(index), true) => Some(Ok(Named::one(index, true))),
+            (Some(index), true) => Some(Ok(Selection::one(index, true))),
             (None, false) => None,
             _ => Some(Err(Unclear::NoSuchKey)),
         }
     }
 
-    /// The closest match decides, so that `c#` is not also `c`.
+    /// Finds the option with this label. The closest match decides, so that `c#` does not also
+    /// match `c`.
     fn label(&self, text: &str) -> Found {
         const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '*'];
         const STOPS: [char; 3] = ['.', '!', '。'];
-        // Trailing off is doubt, not a choice.
+        // A trailing `..` shows doubt, so it is kept and the label does not match.
         let unstopped = if text.ends_with("..") {
             text
         } else {
@@ -234,13 +239,13 @@ impl Options {
         let mut found = (0..self.labels.len()).filter(|index| matches(&self.labels[*index]));
         let first = found.next()?;
         Some(match found.next() {
-            None => Ok(Named::one(first, false)),
+            None => Ok(Selection::one(first, false)),
             Some(_) => Err(Unclear::Ambiguous),
         })
     }
 }
 
-impl Named {
+impl Selection {
     const NONE: Self = Self {
         mask: 0,
         count: 0,
@@ -260,10 +265,10 @@ fn key_in(text: &str) -> Option<&str> {
     Some(KEY.captures(text)?.get(1)?.as_str())
 }
 
-fn both(first: Result<Named, Unclear>, second: Found) -> Found {
+fn both(first: Result<Selection, Unclear>, second: Found) -> Found {
     let second = second?;
     Some(first.and_then(|a| {
-        second.map(|b| Named {
+        second.map(|b| Selection {
             mask: a.mask | b.mask,
             count: a.count + b.count,
             by_key: a.by_key && b.by_key,

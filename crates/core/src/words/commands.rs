@@ -26,7 +26,7 @@ pub fn help(language: Language) -> String {
     lines.join("\n")
 }
 
-/// In a shared chat, `asks` are only those with a card there.
+/// The reply to `pending`. In a shared chat, `asks` holds only the asks with a card there.
 pub fn pending(language: Language, asks: &[&Ask], direct: bool) -> String {
     let mut lines = vec![match (asks.is_empty(), direct) {
         (true, true) => say!(language, "pending-none"),

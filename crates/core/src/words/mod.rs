@@ -1,13 +1,13 @@
 //! The sentences that the bridge says to people. Their text is in `locales`.
 
 mod commands;
-mod hints;
+mod guidance;
 mod outcomes;
 
 use std::sync::LazyLock;
 
 pub use commands::{help, pending, whoami};
-pub use hints::{flaw, how_to_answer, unclear, verdict, which_ask};
+pub use guidance::{flaw, how_to_answer, unclear, verdict, which_ask};
 pub use outcomes::{closed, outcome};
 
 use crate::text::{excerpt, one_line};
@@ -22,10 +22,10 @@ pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     ])
 });
 
-/// Stands for styled text in a sentence, until [`around`] puts that in.
+/// The placeholder for styled text in a sentence, which [`fill_slot`] replaces.
 pub(crate) const SLOT: char = '\u{1}';
 
-/// `say!(language, "message-id", variable = value, …)`
+/// Formats a message of the catalogue: `say!(language, "message-id", variable = value, …)`.
 #[macro_export]
 macro_rules! say {
     ($language:expr, $id:literal $(, $name:ident = $value:expr)* $(,)?) => {
@@ -33,7 +33,7 @@ macro_rules! say {
     };
 }
 
-pub(crate) fn around(sentence: &str, styled: &Text) -> Text {
+pub(crate) fn fill_slot(sentence: &str, styled: &Text) -> Text {
     let (before, after) = sentence.split_once(SLOT).unwrap_or((sentence, ""));
     let mut text = Text::plain(before);
     text.append(styled);

@@ -1,10 +1,10 @@
-//! How an ask ended.
+//! The sentences that say how an ask ended.
 
 use crate::present::answer_lines;
 use crate::text::excerpt;
 use crate::{Actor, Ask, Status, say};
 
-/// In one sentence.
+/// Says in one sentence how the ask ended.
 pub fn outcome(ask: &Ask) -> String {
     let (language, had_votes) = (ask.policy.language, !ask.responses.is_empty());
     match ask.status() {
@@ -25,7 +25,7 @@ pub fn outcome(ask: &Ask) -> String {
     }
 }
 
-/// What someone who comes too late is told.
+/// The hint for someone who acts on an ask that is settled or overdue.
 pub fn closed(ask: &Ask) -> String {
     let (language, code) = (ask.policy.language, &ask.code);
     match ask.status() {

@@ -12,7 +12,7 @@ struct Message {
     quote: Option<&'static str>,
     in_thread: bool,
     delivery: usize,
-    /// Milliseconds after the cards were posted.
+    /// When the message was sent, in milliseconds after the cards were posted.
     after: i64,
 }
 
@@ -24,7 +24,8 @@ fn scene(number: u64) -> Scene {
     scene
 }
 
-/// `take`, `hint` or `-` for each text. Quotes and threads are those of the first scene's card.
+/// Returns `take`, `hint` or `-` for each text. Quotes and threads are those of the first scene's
+/// card.
 fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
     let cards: Vec<Card<'_>> = scenes
         .iter()

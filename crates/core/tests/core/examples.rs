@@ -160,7 +160,7 @@ fn a_responder_needs_both_the_frozen_policy_and_todays() {
     };
     let person = |name: &str| Responder::Person(name.into());
     let ana = policy(person("ana"), true);
-    // The other policy, and whether Ana may then answer in chat and by token.
+    // Each case gives the other policy, and whether Ana may then answer in chat and by token.
     for (other, permitted) in [
         (ana.clone(), [true, true]),
         (policy(person("bo"), true), [false, false]),

@@ -86,7 +86,7 @@ pub fn typed(text: &str, at: i64) -> Act {
 }
 
 impl Scene {
-    /// Before any card is posted. The second card is numbered text.
+    /// Makes the scene before any card is posted. The second card is numbered text.
     pub fn unposted(questions: Vec<Question>) -> Self {
         let policy = Policy {
             responders: ["ana", "bo"]

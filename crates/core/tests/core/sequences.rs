@@ -1,4 +1,4 @@
-//! What holds after any sequence of commands.
+//! The invariants that hold after any sequence of commands.
 
 use askbridge_core::*;
 use proptest::prelude::*;
@@ -10,9 +10,9 @@ use crate::scene::*;
 use crate::seeded;
 
 /// Picks from lists with one step's random number.
-struct Dice(u64);
+struct Picker(u64);
 
-impl Dice {
+impl Picker {
     fn below(&mut self, sides: usize) -> usize {
         let side = self.0 % sides as u64;
         self.0 /= sides as u64;
@@ -24,13 +24,16 @@ impl Dice {
     }
 }
 
-fn command(scene: &Scene, dice: &mut Dice) -> (&'static str, Command) {
-    let (name, delivery) = (dice.pick(&["ana", "ana", "ana", "bo", "cy"]), dice.below(2));
+fn command(scene: &Scene, picker: &mut Picker) -> (&'static str, Command) {
+    let (name, delivery) = (
+        picker.pick(&["ana", "ana", "ana", "bo", "cy"]),
+        picker.below(2),
+    );
     let card = &scene.ask.deliveries[delivery];
-    let question = dice.pick(&[card.question(), card.question(), card.question(), 0, 1, 9]);
-    let (option, noted) = (dice.pick(&[0, 1, 2, 3, 99]), dice.below(4) == 0);
-    let field = dice.pick(&[Field::Other, Field::Note]);
-    let text = dice.pick(&[
+    let question = picker.pick(&[card.question(), card.question(), card.question(), 0, 1, 9]);
+    let (option, noted) = (picker.pick(&[0, 1, 2, 3, 99]), picker.below(4) == 0);
+    let field = picker.pick(&[Field::Other, Field::Note]);
+    let text = picker.pick(&[
         "1",
         "2 note: x",
         "1,3",
@@ -53,7 +56,7 @@ fn command(scene: &Scene, dice: &mut Dice) -> (&'static str, Command) {
     ];
     let error = "refused".to_owned();
     let act = |act: Act| on_card(name, delivery, act);
-    let command = match dice.below(100) {
+    let command = match picker.below(100) {
         0 => Command::Cancel,
         1 => Command::Supersede {
             by: AskId::from_bits(2),
@@ -62,7 +65,7 @@ fn command(scene: &Scene, dice: &mut Dice) -> (&'static str, Command) {
         3..6 => Command::Collect,
         6..10 => Command::Deadline,
         10..15 => {
-            let answers = vec![chosen(&[option]); dice.below(4)];
+            let answers = vec![chosen(&[option]); picker.below(4)];
             Command::Answer {
                 actor: by_token(name),
                 via: Via::Api,
@@ -83,12 +86,12 @@ fn command(scene: &Scene, dice: &mut Dice) -> (&'static str, Command) {
             field,
             text: text.into(),
         }),
-        45..65 => act(typed(text, scene.now - dice.pick(&[0, 0, 1, 60_000]))),
+        45..65 => act(typed(text, scene.now - picker.pick(&[0, 0, 1, 60_000]))),
         _ => {
-            let picked = dice.pick(&[vec![], vec![option], vec![option, 0]]);
+            let picked = picker.pick(&[vec![], vec![option], vec![option, 0]]);
             act(Act::Press {
                 question,
-                action: dice.pick(&actions),
+                action: picker.pick(&actions),
                 picked,
                 forms: noted,
             })
@@ -170,7 +173,7 @@ fn every_sequence_keeps_the_invariants() {
     let mut runner = TestRunner::new(seeded(1));
     let mut reached = std::collections::HashSet::new();
     for run in 0..1500 {
-        let (shape, rolls) = runs.new_tree(&mut runner).unwrap().current();
+        let (shape, seeds) = runs.new_tree(&mut runner).unwrap().current();
         let asked = |(count, multi, other): (usize, bool, bool)| Question {
             allow_other: other || count == 0,
             ..question(&["red", "green", "blue"][..count], multi && count > 0)
@@ -179,10 +182,10 @@ fn every_sequence_keeps_the_invariants() {
         if run % 2 == 0 && scene.ask.questions().iter().all(|q| !q.options.is_empty()) {
             scene.ask.request.on_timeout = OnTimeout::Recommended;
         }
-        for mut dice in rolls.into_iter().map(Dice) {
-            scene.now += dice.pick(&[0, 1, 100_000]);
-            scene.hold_expiry = dice.below(3) == 0;
-            let (name, command) = command(&scene, &mut dice);
+        for mut picker in seeds.into_iter().map(Picker) {
+            scene.now += picker.pick(&[0, 1, 100_000]);
+            scene.hold_expiry = picker.below(3) == 0;
+            let (name, command) = command(&scene, &mut picker);
             check_step(&mut scene, name, &command);
             check_replay(&mut scene, &command);
         }

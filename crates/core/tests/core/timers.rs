@@ -76,7 +76,7 @@ fn a_reminder_waits_for_the_quiet_hours_to_end() {
         scene.ask.next_alarm(),
         Some(Timestamp::from_millis(7 * HOUR))
     );
-    // Due at the first 07:00, but the bridge was away until the second night.
+    // The reminder was due at the first 07:00, but the bridge was down until the second night.
     scene.now = 26 * HOUR;
     assert_eq!(alarm_set(&scene.run(&Command::Alarm)), Some(31 * HOUR));
     assert_eq!(scene.ask.chase.reminders, 0);

@@ -9,19 +9,20 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 
-use super::figures::{self, Life};
+use super::figures::{self, OpenPeriod};
 use super::{Shared, Visitor};
-use crate::extract::{Body, Named, Parameters};
+use crate::extract::{Body, Parameters, PathParameter};
 use crate::{Failure, Server};
 
-/// Of all asks, and again of open ones: the view costs the same however many are stored.
+/// The most recent asks that the view reads, once of all asks and once of open ones. The cap keeps
+/// its cost the same however many are stored.
 const MOST_ASKS: usize = 2000;
 const READ_AT_ONCE: usize = 100;
 const MOST_FAILURES: usize = 50;
 
-/// What is kept of an ask while the rest are read.
-struct Digest {
-    life: Life,
+/// The parts of an ask that the view needs, so that whole asks are not held in memory.
+struct AskSummary {
+    period: OpenPeriod,
     failures: Vec<Value>,
 }
 
@@ -41,8 +42,8 @@ pub async fn overview(
     let mut asks = BTreeMap::new();
     let unread = read(&server, &visitor, None, &mut asks).await?;
     let unread_open = read(&server, &visitor, Some(Status::Pending), &mut asks).await?;
-    let lives: Vec<Life> = asks.values().map(|digest| digest.life).collect();
-    let failures = asks.values().rev().flat_map(|digest| &digest.failures);
+    let periods: Vec<OpenPeriod> = asks.values().map(|summary| summary.period).collect();
+    let failures = asks.values().rev().flat_map(|summary| &summary.failures);
     let connections = server.engine.health().into_iter().map(|(name, health)| {
         json!({"name": name, "receiving": health.receiving, "error": health.error})
     });
@@ -54,7 +55,7 @@ pub async fn overview(
         describe(name, binding, agents.map(|(name, _)| name).collect())
     });
     Ok(Json(json!({
-        "days": figures::week(&lives, today),
+        "days": figures::week(&periods, today),
         "is_partial": unread_open.is_some() || unread >= Some(figures::first_day(today)),
         "connections": connections.collect::<Vec<_>>(),
         "bindings": bindings.collect::<Vec<_>>(),
@@ -65,7 +66,7 @@ pub async fn overview(
 pub async fn retry(
     State(server): Shared,
     visitor: Visitor,
-    Named(name): Named,
+    PathParameter(name): PathParameter,
     Body(body): Body,
 ) -> Result<Json<Value>, Failure> {
     let delivery = body["delivery"]
@@ -79,12 +80,13 @@ pub async fn retry(
     Ok(Json(json!({"id": retried.await?.id})))
 }
 
-/// Reads the newest asks. If some are left, says when the last one read was made.
+/// Reads the newest asks into `asks`. If older ones remain unread, returns the creation time of the
+/// oldest one read.
 async fn read(
     server: &Server,
     visitor: &Visitor,
     status: Option<Status>,
-    asks: &mut BTreeMap<String, Digest>,
+    asks: &mut BTreeMap<String, AskSummary>,
 ) -> Result<Option<Timestamp>, Error> {
     let mut filter = Filter {
         status,
@@ -97,7 +99,7 @@ async fn read(
         asks.extend(
             page.asks
                 .iter()
-                .map(|ask| (ask.id.to_string(), digest(ask))),
+                .map(|ask| (ask.id.to_string(), summarise(ask))),
         );
         if page.next.is_none() {
             return Ok(None);
@@ -108,7 +110,7 @@ async fn read(
     Ok(reached)
 }
 
-fn digest(ask: &Ask) -> Digest {
+fn summarise(ask: &Ask) -> AskSummary {
     let failure = |(index, delivery): (usize, &Delivery)| {
         let has_failed = delivery.state == DeliveryState::Failed;
         Some(json!({
@@ -122,8 +124,8 @@ fn digest(ask: &Ask) -> Digest {
         }))
     };
     let deliveries = ask.deliveries.iter().enumerate();
-    Digest {
-        life: ask.into(),
+    AskSummary {
+        period: ask.into(),
         failures: deliveries.filter_map(failure).collect(),
     }
 }

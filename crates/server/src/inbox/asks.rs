@@ -8,14 +8,14 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::view::Shown;
+use super::view::InboxAsk;
 use super::{Shared, Visitor, words};
 use crate::Failure;
-use crate::extract::{Named, Parameters};
+use crate::extract::{Parameters, PathParameter};
 
 const PAGE: usize = 40;
 /// A search looks through this many asks for each request, and gives a cursor for the rest.
-const SEARCHED: usize = 2000;
+const MOST_SEARCHED: usize = 2000;
 const READ_AT_ONCE: usize = 100;
 
 pub async fn start(
@@ -59,7 +59,8 @@ fn describe(id: &str, directory: &Directory) -> Option<Value> {
     }))
 }
 
-/// Open asks oldest first, or else settled ones newest first.
+/// Lists open asks, oldest first, if `status` is `pending`. Otherwise lists settled asks, newest
+/// first.
 pub async fn list(
     State(server): Shared,
     visitor: Visitor,
@@ -79,7 +80,7 @@ pub async fn list(
     let sought = fold(&parameters.text("q").unwrap_or_default());
     parameters.finish()?;
     let mut found = Vec::new();
-    for _ in 0..SEARCHED / READ_AT_ONCE {
+    for _ in 0..MOST_SEARCHED / READ_AT_ONCE {
         let page = server.engine.list(&visitor.caller, filter.clone()).await?;
         let is_wanted = |ask: &Ask| ask.is_open() == wants_open && mentions(ask, &sought);
         found.extend(page.asks.into_iter().filter(is_wanted));
@@ -93,19 +94,19 @@ pub async fn list(
         filter.after = found.last().map(|ask| ask.id.clone());
     }
     let directory = server.engine.directory();
-    let show = |ask: &Ask| Shown::new(ask, &[], &visitor.person, &directory);
-    let asks: Vec<Shown> = found.iter().map(show).collect();
+    let show = |ask: &Ask| InboxAsk::new(ask, &[], &visitor.person, &directory);
+    let asks: Vec<InboxAsk> = found.iter().map(show).collect();
     Ok(Json(json!({"asks": asks, "next_cursor": filter.after})))
 }
 
 pub async fn get(
     State(server): Shared,
     visitor: Visitor,
-    Named(name): Named,
-) -> Result<Json<Shown>, Failure> {
+    PathParameter(name): PathParameter,
+) -> Result<Json<InboxAsk>, Failure> {
     let (ask, history) = server.engine.history(&visitor.caller, &name).await?;
     let directory = server.engine.directory();
-    Ok(Json(Shown::new(
+    Ok(Json(InboxAsk::new(
         &ask,
         &history,
         &visitor.person,

@@ -4,7 +4,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{Html, IntoResponse};
 
 use crate::Failure;
-use crate::extract::Named;
+use crate::extract::PathParameter;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => {
@@ -38,7 +38,7 @@ pub async fn page() -> Html<&'static str> {
     Html(include_str!("../../assets/index.html"))
 }
 
-pub async fn file(Named(name): Named) -> Result<impl IntoResponse, Failure> {
+pub async fn file(PathParameter(name): PathParameter) -> Result<impl IntoResponse, Failure> {
     let found = FILES.iter().find(|(known, _)| *known == name);
     let (_, content) = found.ok_or_else(Failure::no_such_route)?;
     let kind = match name.rsplit('.').next() {

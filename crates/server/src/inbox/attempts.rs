@@ -10,15 +10,15 @@ pub const WINDOW: Duration = Duration::from_secs(60);
 /// Addresses past this many share one count, so that the table cannot grow without bound.
 const MOST_ADDRESSES: usize = 4096;
 
-/// By address: when its window began, and its attempts since that did not succeed.
+/// For each address, when its window began and how many of its attempts have failed since.
 #[derive(Default)]
 pub struct Attempts(Mutex<Counts>);
 
 type Counts = HashMap<Option<IpAddr>, (Instant, u32)>;
 
 impl Attempts {
-    /// Counts an attempt as failed before it is made, so that racing ones cannot pass the limit.
-    /// False if the address has none left.
+    /// Counts an attempt as failed before it is made, so that concurrent attempts cannot exceed the
+    /// limit. Returns false if the address has no attempts left.
     pub fn begin(&self, from: IpAddr, now: Instant) -> bool {
         let mut counts = self.counts();
         counts.retain(|_, (began, _)| now.duration_since(*began) < WINDOW);

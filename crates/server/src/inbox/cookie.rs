@@ -13,7 +13,7 @@ use axum::http::request::Parts;
 use crate::Site;
 
 const KEY_HEADER: &str = "x-askbridge-key";
-/// `EventSource` cannot send a header.
+/// The query parameter that carries the key for `EventSource`, which cannot send a header.
 const KEY_PARAMETER: &str = "inbox_key=";
 
 pub fn secret(parts: &Parts, site: &Site) -> Option<String> {
@@ -35,13 +35,13 @@ pub fn secret(parts: &Parts, site: &Site) -> Option<String> {
     (is_halved && site.admit(&parts.headers).is_ok()).then(|| format!("{cookie}{key}"))
 }
 
-/// The cookie's half, and the key.
+/// Splits a secret into the cookie's half and the key.
 pub fn halves(secret: &str) -> (&str, &str) {
     secret.split_at(secret.len() / 2)
 }
 
 /// The value of `Set-Cookie`, in reply to a POST with these headers.
-pub fn set(site: &Site, request: &HeaderMap, value: &str, life: Duration) -> String {
+pub fn set(site: &Site, request: &HeaderMap, value: &str, max_age: Duration) -> String {
     let is_secure = match request.get(ORIGIN) {
         Some(origin) => origin.as_bytes().starts_with(b"https:"),
         None => site.public.iter().any(|url| url.scheme() == "https"),
@@ -49,12 +49,13 @@ pub fn set(site: &Site, request: &HeaderMap, value: &str, life: Duration) -> Str
     format!(
         "{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict{}",
         name(site),
-        life.as_secs(),
+        max_age.as_secs(),
         if is_secure { "; Secure" } else { "" },
     )
 }
 
-/// Two bridges on one host would otherwise sign each other's people out.
+/// The cookie's name. It includes the port, or two bridges on one host would sign each other's
+/// people out.
 fn name(site: &Site) -> String {
     let public = site
         .public

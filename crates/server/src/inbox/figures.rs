@@ -11,14 +11,14 @@ const DAYS: u32 = 7;
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Day {
     start: String,
-    /// Of the asks that were answered that day.
+    /// The median time to an answer, over the asks that were answered that day.
     median_seconds: Option<u64>,
     most_open: usize,
 }
 
 /// When an ask was open, and whether it ended in an answer.
 #[derive(Clone, Copy)]
-pub struct Life {
+pub struct OpenPeriod {
     from: Timestamp,
     until: Timestamp,
     is_answered: bool,
@@ -29,25 +29,26 @@ pub fn first_day(today: Timestamp) -> Timestamp {
 }
 
 /// The week that ends with the day that starts at `today`.
-pub fn week(lives: &[Life], today: Timestamp) -> Vec<Day> {
-    let day = |number: u32| day(lives, first_day(today) + DAY * number);
+pub fn week(periods: &[OpenPeriod], today: Timestamp) -> Vec<Day> {
+    let day = |number: u32| day(periods, first_day(today) + DAY * number);
     (0..DAYS).map(day).collect()
 }
 
-fn day(lives: &[Life], start: Timestamp) -> Day {
+fn day(periods: &[OpenPeriod], start: Timestamp) -> Day {
     let end = start + DAY;
-    let mut waits: Vec<Duration> = lives
+    let mut waits: Vec<Duration> = periods
         .iter()
-        .filter(|life| life.is_answered && (start..end).contains(&life.until))
-        .map(|life| life.until.since(life.from))
+        .filter(|period| period.is_answered && (start..end).contains(&period.until))
+        .map(|period| period.until.since(period.from))
         .collect();
     waits.sort();
     let middle = |wait: &Duration| (*wait + waits[(waits.len() - 1) / 2]) / 2;
-    // At one instant an end sorts before a start, so a replacement does not count twice.
-    let mut changes: Vec<(Timestamp, isize)> = lives
+    // At the same instant an end sorts before a start, so that an ask and its replacement do not
+    // count as two.
+    let mut changes: Vec<(Timestamp, isize)> = periods
         .iter()
-        .filter(|life| life.from < end && life.until > start)
-        .flat_map(|life| [(life.from, 1), (life.until, -1)])
+        .filter(|period| period.from < end && period.until > start)
+        .flat_map(|period| [(period.from, 1), (period.until, -1)])
         .collect();
     changes.sort();
     let open = changes.iter().scan(0, |open: &mut isize, (_, change)| {
@@ -61,7 +62,7 @@ fn day(lives: &[Life], start: Timestamp) -> Day {
     }
 }
 
-impl From<&Ask> for Life {
+impl From<&Ask> for OpenPeriod {
     fn from(ask: &Ask) -> Self {
         Self {
             from: ask.created_at,
@@ -79,18 +80,18 @@ mod tests {
     fn a_day_counts_what_was_open_or_answered_during_it() {
         let today = Timestamp::EPOCH + DAY * 100;
         let at = |seconds: i64| Timestamp::from_seconds(today.seconds() + seconds);
-        let life = |from, until, is_answered| Life {
+        let period = |from, until, is_answered| OpenPeriod {
             from: at(from),
             until: at(until),
             is_answered,
         };
-        let lives = [
-            life(-90_000, 10_000_000, false),
-            life(-10, 10, true),
-            life(10, 70, true),
-            life(20, 900, false),
+        let periods = [
+            period(-90_000, 10_000_000, false),
+            period(-10, 10, true),
+            period(10, 70, true),
+            period(20, 900, false),
         ];
-        let week = week(&lives, today);
+        let week = week(&periods, today);
         let figures: Vec<_> = week
             .iter()
             .map(|d| (d.median_seconds, d.most_open))

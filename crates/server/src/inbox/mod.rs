@@ -30,7 +30,7 @@ pub use sign_in::issue_link;
 use crate::auth::Authorised;
 use crate::{Failure, Server};
 
-const PROTECTIONS: [(&str, &str); 5] = [
+const SECURITY_HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; \
@@ -56,7 +56,10 @@ pub fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
     Router::new()
         .route("/", get(assets::page))
         .route("/assets/{name}", get(assets::file))
-        .route("/login/{link}", get(sign_in::offer).post(sign_in::spend))
+        .route(
+            "/login/{link}",
+            get(sign_in::confirmation_page).post(sign_in::redeem_link),
+        )
         .route("/inbox/sign-out", post(sign_in::sign_out))
         .route("/inbox/start", get(asks::start))
         .route("/inbox/asks", get(asks::list))
@@ -69,7 +72,7 @@ pub fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
 async fn protect(State(server): Shared, request: Request, next: Next) -> Result<Response, Failure> {
     server.site.admit(request.headers())?;
     let mut response = next.run(request).await;
-    for (name, value) in PROTECTIONS {
+    for (name, value) in SECURITY_HEADERS {
         response
             .headers_mut()
             .insert(name, HeaderValue::from_static(value));

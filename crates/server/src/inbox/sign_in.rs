@@ -1,4 +1,4 @@
-//! Getting a one-time link, spending it, and signing out.
+//! Issuing a one-time link, redeeming it, and signing out.
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
@@ -17,9 +17,9 @@ use serde_json::json;
 use super::{Shared, attempts, cookie, words};
 use crate::Failure;
 use crate::auth::{Authorised, Credential};
-use crate::extract::Named;
+use crate::extract::PathParameter;
 
-/// `POST /v1/logins`. A link is only ever for the owner of the token.
+/// Handles `POST /v1/logins`. The link always signs in the owner of the token.
 pub async fn issue_link(
     State(server): Shared,
     Authorised(caller): Authorised,
@@ -49,18 +49,19 @@ pub async fn issue_link(
     Ok((StatusCode::CREATED, Json(link)))
 }
 
-/// Link previews and scanners fetch this, so it neither spends the link nor looks it up.
-pub async fn offer(headers: HeaderMap) -> Html<String> {
+/// Shows the button that confirms a sign-in. Link previews and scanners fetch this page, so it
+/// neither redeems the link nor looks it up.
+pub async fn confirmation_page(headers: HeaderMap) -> Html<String> {
     let language = words::preferred(&headers);
     let button = words::say(language, "sign-in");
     let form = format!(r#"<form method="post"><button class="primary">{button}</button></form>"#);
     page(language, "sign-in-confirm", &form)
 }
 
-pub async fn spend(
+pub async fn redeem_link(
     State(server): Shared,
     ConnectInfo(from): ConnectInfo<SocketAddr>,
-    Named(link): Named,
+    PathParameter(link): PathParameter,
     headers: HeaderMap,
 ) -> Result<Response, Failure> {
     let refusal = |message: &str| page(words::preferred(&headers), message, "");
@@ -98,7 +99,8 @@ pub async fn sign_out(
     Ok(([(SET_COOKIE, cookie)], Json(json!({"signed_out": true}))))
 }
 
-/// Holds the bridge's own words and nothing from the request, so there is nothing to escape.
+/// Renders the sign-in page. It holds only the bridge's own words and nothing from the request, so
+/// nothing needs escaping.
 fn page(language: Language, message: &str, action: &str) -> Html<String> {
     Html(format!(
         include_str!("../../assets/sign-in.html"),

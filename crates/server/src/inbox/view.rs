@@ -14,7 +14,7 @@ use askbridge_core::{
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub struct Shown {
+pub struct InboxAsk {
     id: String,
     code: String,
     status: Status,
@@ -24,15 +24,15 @@ pub struct Shown {
     expires_at: Option<String>,
     resolved_at: Option<String>,
     can_answer: bool,
-    details: Option<Prose>,
+    details: Option<StyledSpans>,
     attachments: Vec<File>,
     quorum: usize,
-    questions: Vec<ShownQuestion>,
-    /// The labels that the deadline will take.
+    questions: Vec<InboxQuestion>,
+    /// The labels that become the default answer if the deadline passes.
     defaults: Vec<String>,
     /// The names of those who answered or dismissed it.
     settled_by: Vec<String>,
-    /// By this person, in the inbox.
+    /// Whether this person answered the ask, alone and in the inbox.
     answered_here: bool,
     /// The connection that the answer came from, if one person gave it.
     answered_on: Option<String>,
@@ -41,27 +41,27 @@ pub struct Shown {
 }
 
 #[derive(Serialize)]
-struct ShownQuestion {
+struct InboxQuestion {
     id: String,
     header: Option<String>,
     text: String,
     multi_select: bool,
     allow_other: bool,
-    options: Vec<ShownOption>,
-    /// The answer or default that it settled with.
+    options: Vec<InboxOption>,
+    /// The lines of the answer or default that the ask settled with.
     given: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct ShownOption {
+struct InboxOption {
     key: String,
     /// The agent's exact label, to answer with.
     value: String,
     label: String,
     description: Option<String>,
     recommended: bool,
-    preview: Option<Prose>,
-    /// Only under a quorum.
+    preview: Option<StyledSpans>,
+    /// The votes for this option, if the ask needs a quorum.
     votes: Option<Votes>,
 }
 
@@ -84,12 +84,12 @@ struct Step {
     event: String,
     who: Option<String>,
     place: Option<String>,
-    /// What was voted for.
+    /// The label that was voted for.
     option: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Prose(Vec<StyledText>);
+struct StyledSpans(Vec<StyledText>);
 
 #[derive(Serialize)]
 struct StyledText {
@@ -97,11 +97,11 @@ struct StyledText {
     text: String,
 }
 
-impl Shown {
+impl InboxAsk {
     pub fn new(ask: &Ask, history: &[Entry], person: &str, directory: &Directory) -> Self {
         let outcome = ask.outcome.as_ref();
         let given = [ask.answers(), ask.defaults()].concat();
-        let question = |(at, question)| ShownQuestion::new(ask, person, question, given.get(at));
+        let question = |(at, question)| InboxQuestion::new(ask, person, question, given.get(at));
         let responders = ask.answered_by().iter().map(|response| &response.actor);
         let dismisser = outcome.and_then(|outcome| outcome.dismissed_by.as_ref());
         let is_here = |r: &Response| is_by(r, person) && matches!(r.via, Via::Inbox | Via::Local);
@@ -118,7 +118,7 @@ impl Shown {
             can_answer: directory
                 .actor_for_person(person)
                 .is_some_and(|actor| directory.permits(ask, &actor)),
-            details: ask.request.details.as_deref().map(Prose::new),
+            details: ask.request.details.as_deref().map(StyledSpans::new),
             attachments: ask.request.attachments.iter().map(File::new).collect(),
             quorum: ask.policy.quorum,
             questions: ask.questions().iter().enumerate().map(question).collect(),
@@ -166,16 +166,16 @@ fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
         .collect()
 }
 
-impl ShownQuestion {
+impl InboxQuestion {
     fn new(ask: &Ask, person: &str, question: &Question, given: Option<&Answer>) -> Self {
         let language = ask.policy.language;
-        let option = |(index, (key, option)): (usize, (String, &Choice))| ShownOption {
+        let option = |(index, (key, option)): (usize, (String, &Choice))| InboxOption {
             key,
             value: option.label.clone(),
             label: one_line(&option.label),
             description: option.description.as_deref().map(visible),
-            recommended: option.needs_recommending(),
-            preview: option.preview.as_deref().map(Prose::new),
+            recommended: option.needs_recommended_tag(),
+            preview: option.preview.as_deref().map(StyledSpans::new),
             votes: (ask.policy.quorum > 1).then(|| Votes {
                 names: ask.votes_for(index).map(|r| r.actor.shown_name()).collect(),
                 has_mine: ask.votes_for(index).any(|r| is_by(r, person)),
@@ -206,7 +206,7 @@ impl File {
     }
 }
 
-impl Prose {
+impl StyledSpans {
     fn new(source: &str) -> Self {
         let styled = |Span { style, text }: Span| StyledText {
             text,

@@ -16,7 +16,8 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     ])
 });
 
-/// Browsers list languages in order of preference, so the weights add nothing.
+/// The first supported language in `Accept-Language`. Browsers list languages in order of
+/// preference, so the weights are ignored.
 pub fn preferred(headers: &HeaderMap) -> Language {
     let wanted = headers.get(ACCEPT_LANGUAGE).and_then(|h| h.to_str().ok());
     let mut tags = wanted.unwrap_or_default().split([',', ';']);
@@ -27,7 +28,7 @@ pub fn say(language: Language, id: &str) -> String {
     CATALOGUE.say(language, id, &[])
 }
 
-/// With each variable left as `{$name}`, for the page to fill in.
+/// Every message in `language`, with each variable left as `{$name}` for the page to fill in.
 pub fn all(language: Language) -> BTreeMap<&'static str, String> {
     let ids = CATALOGUE.ids().iter();
     ids.map(|id| (id.as_str(), say(language, id))).collect()

@@ -16,7 +16,7 @@ pub struct Refused {
     reason: Option<&'static str>,
 }
 
-/// The id to respond to, which is empty if the frame gives none, and the call.
+/// Parses a frame into its id and its call. The id is empty if the frame gives none.
 pub fn read(bytes: &[u8]) -> (Value, Result<Call, Refused>) {
     let frame = parse_json(bytes).unwrap_or_default();
     let id = frame.get("id").cloned().unwrap_or_else(|| "".into());

@@ -19,7 +19,7 @@ pub struct Methods<'a> {
 
 pub enum Reply {
     Now(Value),
-    /// Responds when the ask settles or the time is up, while other calls go on.
+    /// The response is sent when the ask settles or the time is up. Other calls go on meanwhile.
     Wait(Box<Ask>, Duration),
 }
 
@@ -47,7 +47,8 @@ impl Methods<'_> {
         Ok(Reply::Now(payload))
     }
 
-    /// The agent's own id for the ask if this caller can use it, and else the bridge's.
+    /// The id to show this caller: the agent's own id for the ask if that identifies it for them,
+    /// and otherwise the bridge's.
     pub async fn id_of(&self, ask: &Ask) -> Result<String, Error> {
         if let Some(id) = client_id(ask)
             && let [only] = &self.engine.with_client_id(&self.caller, id).await?[..]
@@ -81,7 +82,8 @@ impl Methods<'_> {
         Ok(json!({"id": id, "expiresAtMs": records::expires_at_ms(&created.ask)}))
     }
 
-    /// Who resolves is known from the token, so `resolvedBy` is not read.
+    /// Answers, dismisses or cancels an ask. The token says who does so, and `resolvedBy` is
+    /// ignored.
     async fn resolve(&self, params: &Value) -> Result<Value, Refused> {
         let (id, ask) = self.find(params).await?;
         let (engine, caller, name) = (self.engine, &self.caller, ask.id.as_str());
@@ -137,7 +139,8 @@ impl Methods<'_> {
         }
     }
 
-    /// Never by a card's code: a client's `q1a` would then find some other ask.
+    /// Finds an ask by the bridge's id or the client's. A card's code is not accepted, because a
+    /// client's id such as `q1a` could then find another ask.
     async fn find<'p>(&self, params: &'p Value) -> Result<(&'p str, Ask), Refused> {
         let id = given_id(params)?;
         let mut asks = match AskId::parse(id) {
@@ -168,7 +171,7 @@ fn given_id(params: &Value) -> Result<&str, Refused> {
 }
 
 fn patience(params: &Value) -> Result<Duration, Refused> {
-    // Outlasts every deadline, and stays clear of overflowing a timer.
+    // This is longer than any deadline, but too short to overflow a timer.
     let longest = 2 * limits::DEADLINE;
     match &params["timeoutMs"] {
         Value::Null => Ok(longest),

@@ -43,12 +43,12 @@ pub async fn upgrade(
         .max_frame_size(limits::BODY_BYTES);
     Ok(upgrade.on_upgrade(async move |socket| {
         let mut socket = Socket(socket);
-        let greeted = timeout(
+        let connected = timeout(
             CONNECT_WITHIN,
-            greet(&server, &mut socket, from_header.ok()),
+            handshake(&server, &mut socket, from_header.ok()),
         )
         .await;
-        let (code, reason) = match greeted.ok().flatten() {
+        let (code, reason) = match connected.ok().flatten() {
             Some((credential, caller, feed)) => {
                 let revoked =
                     Arc::clone(&server).revoked(credential, Bearer::Caller(caller.clone()));
@@ -68,8 +68,8 @@ pub async fn upgrade(
     }))
 }
 
-/// The challenge, the client's `connect`, and the hello.
-async fn greet(
+/// Sends the challenge, checks the client's `connect` call, and replies with the hello.
+async fn handshake(
     server: &Server,
     socket: &mut Socket,
     from_header: Option<Credential>,

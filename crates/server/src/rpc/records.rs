@@ -1,14 +1,15 @@
-//! Asks to and from OpenClaw's shapes. Its clients refuse unknown fields, so none is added.
+//! Converting asks to and from OpenClaw's shapes. Its clients refuse unknown fields, so none is
+//! added.
 
 use askbridge_api::{AskView, Mistake};
 use askbridge_core::{Ask, Question, Request, Status, Timestamp, limits};
 use serde_json::{Map, Value, json};
 
-/// What a client says about its own run. It is kept under this key of the ask's `metadata`.
+/// The key in an ask's `metadata` that holds what the client said about its own run.
 const METADATA: &str = "openclaw";
 const RUN_FIELDS: [&str; 3] = ["agentId", "sessionKey", "runId"];
 
-/// From the `params` of `question.request`.
+/// Reads a request from the `params` of `question.request`.
 pub fn request(params: &Value) -> Result<Request, Vec<Mistake>> {
     let mut body = params.as_object().cloned().unwrap_or_default();
     body.remove("id");
@@ -57,14 +58,14 @@ pub fn record(ask: &Ask, id: &str) -> Value {
     let answerer = ask.answered_by().first().map(|response| &response.actor);
     let dismisser = ask.outcome.as_ref().and_then(|o| o.dismissed_by.as_ref());
     if let Some(actor) = answerer.or(dismisser) {
-        // Never the name that a chat user chose, which could be anyone's.
+        // The name that a chat user chose is not used, because it could be anyone's.
         let account = actor.account.as_ref().map(ToString::to_string);
         record["resolvedBy"] = actor.person.clone().or(account).unwrap_or_default().into();
     }
     record
 }
 
-/// `{status, answers?}`.
+/// The ask's outcome in OpenClaw's shape, `{status, answers?}`.
 pub fn outcome(ask: &Ask) -> Value {
     let mut outcome = json!({"status": status(ask)});
     if ask.status() == Status::Answered {
@@ -84,7 +85,8 @@ pub fn status(ask: &Ask) -> &'static str {
     }
 }
 
-/// The field is required, so no deadline is given as the latest time there is.
+/// The deadline in milliseconds. The field is required, so an ask with no deadline gives the latest
+/// possible time.
 pub fn expires_at_ms(ask: &Ask) -> i64 {
     ask.expires_at.unwrap_or(Timestamp::MAX).millis()
 }

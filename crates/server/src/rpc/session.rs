@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
                     is_running.then_some(())?;
                     self.broadcast().await?;
                 }
-                Some((id, waited)) = waits.next() => self.conclude(&id, waited).await?,
+                Some((id, waited)) = waits.next() => self.finish_wait(&id, waited).await?,
                 _ = pings.tick() => self.socket.send_message(Message::Ping(Vec::new().into())).await?,
                 received = self.socket.receive() => {
                     let (id, call) = received?;
@@ -71,19 +71,20 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn conclude(
+    async fn finish_wait(
         &mut self,
         id: &Value,
         waited: Result<Ask, askbridge_engine::Error>,
     ) -> Option<()> {
-        // A wait that a stop cut short must not be reported as `pending`.
+        // A wait that the bridge's shutdown cut short must not be reported as `pending`.
         if self.feed.has_ended() {
             return None;
         }
         let result = waited.as_ref().map(records::outcome);
         self.respond(id, result.map_err(|error| error.clone().into()))
             .await?;
-        // These clients have no call to say that the outcome arrived.
+        // These clients have no call to say that the outcome arrived, so the bridge collects the
+        // ask for them.
         if let (Ok(ask), Caller::Agent(_)) = (waited, &self.methods.caller)
             && !ask.is_open()
         {
@@ -93,7 +94,8 @@ impl<'a> Session<'a> {
         Some(())
     }
 
-    /// A call's own broadcast goes before its response, as clients expect.
+    /// Sends a response after any pending broadcasts, because clients expect a call's own broadcast
+    /// first.
     async fn respond(&mut self, id: &Value, result: Result<Value, Refused>) -> Option<()> {
         self.broadcast().await?;
         self.socket.send(frames::response(id, result)).await

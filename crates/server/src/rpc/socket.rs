@@ -1,4 +1,5 @@
-//! Frames on a WebSocket. Each method gives `None` when it should be closed.
+//! Sending and receiving frames on a WebSocket. Each method returns `None` when the socket should
+//! be closed.
 
 use std::time::Duration;
 
@@ -8,13 +9,13 @@ use tokio::time::timeout;
 
 use super::frames::{self, Call, Refused};
 
-/// A client that reads nothing for this long is gone.
+/// A client that reads nothing for this long is disconnected.
 const SEND_WITHIN: Duration = Duration::from_secs(30);
 
 pub struct Socket(pub WebSocket);
 
 impl Socket {
-    /// The next request's id, and the call. Safe to cancel.
+    /// Waits for the next request, and returns its id and its call. It is safe to cancel.
     pub async fn receive(&mut self) -> Option<(Value, Result<Call, Refused>)> {
         loop {
             match self.0.recv().await?.ok()? {

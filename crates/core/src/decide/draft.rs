@@ -1,22 +1,22 @@
 //! Presses, forms and typed replies: how a draft grows into a response.
 
-use super::{Act, Change, Refusal, Typed, Verdict};
+use super::{Act, Refusal, Transition, Typed, Verdict};
 use crate::reply::{self, Reading, Word};
 use crate::{
     Action, Actor, Answer, CardMessage, Delivery, Draft, Field, Flaw, Happening, Prompt, Question,
     Role, Timestamp, Via,
 };
 
-/// A permitted person at work on one card of an open ask.
-pub(super) struct Hand<'a, 'b> {
-    pub change: &'a mut Change<'b>,
+/// Applies one permitted person's input to the draft on one card of an open ask.
+pub(super) struct DraftEditor<'a, 'b> {
+    pub transition: &'a mut Transition<'b>,
     pub index: usize,
     pub actor: &'a Actor,
     pub via: Via,
     pub at: Timestamp,
 }
 
-impl Hand<'_, '_> {
+impl DraftEditor<'_, '_> {
     pub fn act(&mut self, act: &Act) -> Result<Verdict, Refusal> {
         match act {
             Act::Press {
@@ -29,7 +29,7 @@ impl Hand<'_, '_> {
                 question,
                 field,
                 text,
-            } => self.fill(*question, *field, text),
+            } => self.enter_text(*question, *field, text),
             Act::Reply(typed) => self.reply(typed),
         }
     }
@@ -46,9 +46,9 @@ impl Hand<'_, '_> {
         }
         let mut answer = self.own_answer();
         match (action, self.question().multi_select) {
-            (Action::Dismiss, _) => self.obey(Word::Dismiss),
-            (Action::StartOver, _) => self.obey(Word::StartOver),
-            (Action::Back, _) => self.obey(Word::Back),
+            (Action::Dismiss, _) => self.apply_word(Word::Dismiss),
+            (Action::StartOver, _) => self.apply_word(Word::StartOver),
+            (Action::Back, _) => self.apply_word(Word::Back),
             (Action::Open(field), _) => self.open(field, forms),
             (Action::Choose { option, noted }, false) => self.choose(&[option], noted),
             (Action::Menu { noted }, false) => self.choose(picked, noted),
@@ -57,11 +57,11 @@ impl Hand<'_, '_> {
                 picked
                     .iter()
                     .for_each(|option| answer.select(*option, true));
-                self.keep(answer)
+                self.save_unfinished(answer)
             }
             (Action::Set(option) | Action::Clear(option), true) => {
                 answer.select(option, matches!(action, Action::Set(_)));
-                self.keep(answer)
+                self.save_unfinished(answer)
             }
             (Action::Done(marks), true) => {
                 self.require_draft()?;
@@ -75,7 +75,8 @@ impl Hand<'_, '_> {
     }
 
     fn choose(&mut self, selected: &[usize], noted: bool) -> Result<Verdict, Refusal> {
-        // The note that they saw may have been a condition, and it has been wiped since.
+        // The card showed a note that has since been cleared. It may have been a condition, so the
+        // press is refused.
         if noted
             && self
                 .delivery()
@@ -96,7 +97,7 @@ impl Hand<'_, '_> {
         if field == Field::Other && !self.question().allow_other {
             return Err(self.invalid(Flaw::NoFreeText));
         }
-        // Refused now, before they have typed anything.
+        // If someone else owns the draft, refuse now, before the person has typed anything.
         if field == Field::Note || self.question().multi_select || !self.is_sole_question() {
             self.require_draft()?;
         }
@@ -108,15 +109,20 @@ impl Hand<'_, '_> {
             field,
             question: self.delivery().question(),
         };
-        let wanted = &mut self.change.ask.deliveries[self.index].wanted_prompts;
+        let wanted = &mut self.transition.ask.deliveries[self.index].wanted_prompts;
         wanted.retain(|earlier| !earlier.actor.is(&prompt.actor));
         wanted.push(prompt);
-        self.change.sync(self.index);
+        self.transition.sync(self.index);
         Ok(Verdict::Done)
     }
 
-    /// Text from a form or a prompt is taken as it is, never as a key.
-    fn fill(&mut self, question: usize, field: Field, text: &str) -> Result<Verdict, Refusal> {
+    /// Takes text from a form or a prompt. It is used as it is, and never read as an option's key.
+    fn enter_text(
+        &mut self,
+        question: usize,
+        field: Field,
+        text: &str,
+    ) -> Result<Verdict, Refusal> {
         self.require_on_show(question)?;
         let mut answer = self.own_answer();
         let text = Some(text.trim().to_owned());
@@ -128,17 +134,18 @@ impl Hand<'_, '_> {
             return self.finish(answer, None);
         }
         let notes = answer.notes.clone();
-        self.keep(answer)?;
-        // Another vote could settle the ask before they choose again, so it joins theirs at once.
+        self.save_unfinished(answer)?;
+        // The note joins the person's existing vote at once, because another vote could settle the
+        // ask before they choose again.
         let vote = self
-            .change
+            .transition
             .ask
             .responses
             .iter()
             .find(|r| r.actor.is(self.actor));
         if let Some(vote) = vote.and_then(|vote| vote.answers.first().cloned()) {
             let answers = vec![Answer { notes, ..vote }];
-            self.change
+            self.transition
                 .respond(self.actor, self.via, answers, self.at)?;
         }
         Ok(Verdict::Saved(field))
@@ -150,7 +157,7 @@ impl Hand<'_, '_> {
         if let Some(Role::Prompt(prompt)) = quoted.map(|message| message.role.clone())
             && (prompt.field == Field::Note || prompt.actor.is(self.actor))
         {
-            return self.fill(prompt.question, prompt.field, &typed.text);
+            return self.enter_text(prompt.question, prompt.field, &typed.text);
         }
         let has_steps = !self.is_sole_question() || delivery.draft.is_some();
         let reading = reply::read(self.question(), &typed.text, has_steps);
@@ -159,7 +166,7 @@ impl Hand<'_, '_> {
         }
         let mut answer = self.own_answer();
         match reading {
-            Reading::Word(word) => return self.obey(word),
+            Reading::Word(word) => return self.apply_word(word),
             Reading::Unclear(unclear) => return Err(Refusal::Unclear(unclear)),
             Reading::Choice {
                 selected, notes, ..
@@ -172,14 +179,18 @@ impl Hand<'_, '_> {
                 if !marked && self.awaits_note(&answer) {
                     return Err(Refusal::NoteOrAnswer);
                 }
-                // A reminder shows no question, and "later" is a likely reply to one.
+                // A nudge shows no question, so free text under it, such as "later", is probably no
+                // answer.
                 if !marked && quoted.is_some_and(|m| matches!(m.role, Role::Nudge(_))) {
                     return Err(Refusal::UnderNudge);
                 }
                 answer.text = Some(text);
-                // Beside ticks it may add to them or replace them, so `Done` has the last word.
+                // Text could add to the ticked options or replace them, so the person must confirm
+                // with `Done`.
                 if !answer.selected.is_empty() && !delivery.numbered {
-                    return self.keep(answer).map(|_| Verdict::Saved(Field::Other));
+                    return self
+                        .save_unfinished(answer)
+                        .map(|_| Verdict::Saved(Field::Other));
                 }
                 answer.selected.clear();
             }
@@ -224,37 +235,38 @@ impl Hand<'_, '_> {
             && latest.is_some_and(|p| p.field == Field::Note && p.question == delivery.question())
     }
 
-    fn obey(&mut self, word: Word) -> Result<Verdict, Refusal> {
+    fn apply_word(&mut self, word: Word) -> Result<Verdict, Refusal> {
         match word {
-            Word::Dismiss => self.change.dismiss(self.actor, None),
-            Word::StartOver => self.store(None),
+            Word::Dismiss => self.transition.dismiss(self.actor, None),
+            Word::StartOver => self.set_draft(None),
             Word::Back => {
                 let mut draft = self.require_draft()?;
                 draft.question = draft.question.checked_sub(1).ok_or(Refusal::Stale)?;
-                if !self.change.ask.questions()[draft.question].multi_select {
+                if !self.transition.ask.questions()[draft.question].multi_select {
                     let answer = &mut draft.answers[draft.question];
                     (answer.selected, answer.text) = (Vec::new(), None);
                 }
-                self.store(Some(draft));
+                self.set_draft(Some(draft));
             }
         }
         Ok(Verdict::Done)
     }
 
-    /// Saves an unfinished answer to the question on show.
-    fn keep(&mut self, answer: Answer) -> Result<Verdict, Refusal> {
+    /// Saves an unfinished answer to the current question.
+    fn save_unfinished(&mut self, answer: Answer) -> Result<Verdict, Refusal> {
         let mut draft = self.require_draft()?;
         self.question()
             .check_unfinished(&answer)
             .map_err(|flaw| self.invalid(flaw))?;
         draft.answers[draft.question] = answer;
-        self.store(Some(draft));
+        self.set_draft(Some(draft));
         Ok(Verdict::Done)
     }
 
-    /// Answers the question on show, and moves on or settles.
+    /// Answers the current question. The card then shows the next one, or the response is counted
+    /// if this was the last.
     fn finish(&mut self, answer: Answer, thread: Option<String>) -> Result<Verdict, Refusal> {
-        // A whole answer wins over any draft.
+        // An answer to an ask's only question is complete, so it overrides anyone's draft.
         let mut draft = if self.is_sole_question() {
             self.blank_draft()
         } else {
@@ -267,23 +279,23 @@ impl Hand<'_, '_> {
         draft.question += 1;
         draft.thread = thread;
         if draft.question < draft.answers.len() {
-            self.store(Some(draft));
+            self.set_draft(Some(draft));
             return Ok(Verdict::Done);
         }
         let verdict = self
-            .change
+            .transition
             .respond(self.actor, self.via, draft.answers, self.at)?;
         // After a vote the card stays open, and is free for the next person's note.
         if matches!(verdict, Verdict::Voted(_)) && self.require_draft().is_ok() {
-            self.store(None);
+            self.set_draft(None);
         }
         Ok(verdict)
     }
 
-    fn store(&mut self, draft: Option<Draft>) {
+    fn set_draft(&mut self, draft: Option<Draft>) {
         // A draft with nothing in it must not stand in another responder's way.
         let draft = draft.filter(|d| d.answers.iter().any(|a| *a != Answer::default()));
-        let delivery = &mut self.change.ask.deliveries[self.index];
+        let delivery = &mut self.transition.ask.deliveries[self.index];
         if delivery.draft == draft {
             return;
         }
@@ -293,8 +305,8 @@ impl Hand<'_, '_> {
             delivery.turn += 1;
             delivery.wanted_prompts.clear();
         }
-        self.change.note(Happening::Drafted);
-        self.change.sync(self.index);
+        self.transition.add_history(Happening::Drafted);
+        self.transition.sync(self.index);
     }
 
     /// The actor's draft, or a blank one if the card has none.
@@ -316,13 +328,14 @@ impl Hand<'_, '_> {
     fn blank_draft(&self) -> Draft {
         Draft {
             owner: self.actor.clone(),
-            answers: vec![Answer::default(); self.change.ask.questions().len()],
+            answers: vec![Answer::default(); self.transition.ask.questions().len()],
             question: 0,
             thread: None,
         }
     }
 
-    /// What the actor has so far for the question on show. Another's draft gives nothing.
+    /// The actor's unfinished answer to the current question. It is empty if someone else owns the
+    /// draft.
     fn own_answer(&self) -> Answer {
         self.require_draft()
             .ok()
@@ -336,14 +349,14 @@ impl Hand<'_, '_> {
     }
 
     fn is_sole_question(&self) -> bool {
-        self.change.ask.questions().len() == 1
+        self.transition.ask.questions().len() == 1
     }
 
     fn delivery(&self) -> &Delivery {
-        &self.change.ask.deliveries[self.index]
+        &self.transition.ask.deliveries[self.index]
     }
 
     fn question(&self) -> &Question {
-        &self.change.ask.questions()[self.delivery().question()]
+        &self.transition.ask.questions()[self.delivery().question()]
     }
 }

@@ -1,4 +1,5 @@
-//! How to answer, and why a press or a reply was not taken.
+//! The text that guides people: how to answer, what their input did, and the hint when it was not
+//! taken.
 
 use super::closed;
 use crate::present::Manners;
