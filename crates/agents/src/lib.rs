@@ -1,4 +1,4 @@
-//! Coding agents' own prompts and settings, in askbridge's terms.
+//! Turns coding agents' own prompts into asks, and adds askbridge to their settings.
 //!
 //! Nothing here does I/O: messages, outcomes and the text of files are arguments.
 
@@ -18,7 +18,7 @@ impl Unfit {
         Self(reason.into())
     }
 
-    /// Finds what the bridge would refuse before anyone is asked.
+    /// Checks a request before anyone is asked, and fails if the bridge would refuse it.
     fn check(request: &serde_json::Value) -> Result<askbridge_core::Request, Self> {
         askbridge_api::read_request(request).map_err(|mistakes| {
             let each = |m: &askbridge_api::Mistake| format!("{} {}", m.pointer, m.detail);

@@ -14,7 +14,7 @@ impl Object {
         serde_json::from_slice(json).ok()
     }
 
-    /// `None` if the key is absent, null, or of another type.
+    /// Reads the value under `key`. Returns `None` if it is absent, null, or of another type.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let (_, raw) = self.0.iter().rfind(|(name, _)| name == key)?;
         serde_json::from_str::<Option<T>>(raw.get()).ok()?
@@ -36,7 +36,7 @@ impl Object {
         self.0.is_empty()
     }
 
-    /// Null removes the key.
+    /// Sets `key` to `value`, keeping its position. A null value removes the key.
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         let place = self.keys().position(|name| name == key);
         self.0.retain(|(name, _)| name != key);

@@ -36,7 +36,7 @@ pub trait Adapter: Send + Sync + 'static {
     /// Posts a file, with `message` as its caption: two short lines, and no controls. After an
     /// uncertain result, [`Self::find`] is given that caption. This call may take a minute.
     ///
-    /// It is `Refused` where the bot may post cards but not this file.
+    /// The error is `Refused` if the bot may post cards in this chat, but not this file.
     async fn post_file(
         &self,
         _to: &Place,
@@ -50,8 +50,8 @@ pub trait Adapter: Send + Sync + 'static {
     /// Replaces a message's text and controls. Changing nothing is a success.
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError>;
 
-    /// Looks for `message` after a post, begun at `since` or later, that may have happened.
-    /// Platforms without history find nothing.
+    /// Looks for `message` in the chat's history, after a post whose result is uncertain. That post
+    /// began at `since` or later. A platform without history finds nothing.
     async fn find(
         &self,
         _at: &Place,
@@ -108,20 +108,21 @@ impl Bot {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities {
-    /// Whether one message can hold this text, measured after escaping, in the platform's unit,
-    /// with and without markup. Any 400 characters fit, and so does the start of a text that fits.
+    /// Tells whether one message can hold a text, both with and without markup. The text is
+    /// measured after escaping, in the platform's unit. Any 400 characters must fit, and so must
+    /// the start of any text that fits.
     pub fits: fn(&Text) -> bool,
     pub buttons: bool,
-    /// A press can open a text box. Without this, the engine posts a prompt to reply to.
+    /// Whether a press can open a text box. If not, the engine posts a prompt to reply to.
     pub forms: bool,
     pub edits: bool,
-    /// A message can be quoted in a reply. Otherwise people reply in its thread.
+    /// Whether a reply can quote a message. If not, people reply in the message's thread.
     pub quotes: bool,
-    /// A thread is a chat with an id of its own, and message ids are unique across chats.
+    /// Whether a thread is a chat with an id of its own, and message ids are unique across chats.
     /// Input from such a thread names the thread as its chat.
     pub threads_are_chats: bool,
-    /// The bot sees the text of messages in shared chats that do not quote it.
-    /// This may change once the adapter has connected.
+    /// Whether the bot sees the text of messages in shared chats that do not quote it. This may
+    /// change once the adapter has connected.
     pub sees_bare_messages: bool,
     pub backlog: Backlog,
     pub chat_pace: fn(&Place) -> Pace,
@@ -135,40 +136,45 @@ pub enum Backlog {
     Queue,
     /// [`Adapter::replies`] reads them.
     History,
-    /// The other side retries, and the bridge cannot tell when it has finished.
+    /// The sender retries them, and the bridge cannot tell when it has finished.
     Pushed,
 }
 
-/// `burst` calls may go at once, and after that one in each `every`.
+/// A rate limit: `burst` calls may go at once, and then one more after each interval of `every`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pace {
     pub burst: u32,
     pub every: Duration,
 }
 
-/// One message, already fitted.
+/// A message to post or edit, already fitted to the platform's limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Outgoing {
-    /// The same for every attempt to post this message: 25 ASCII letters and digits at most.
+    /// An idempotency key, which is the same for every attempt to post this message. It has at most
+    /// 25 ASCII letters and digits.
     pub key: String,
-    /// The first line of a card's message tells it from every other recent message.
+    /// The message's text. For a card, the first line differs from that of any other recent
+    /// message.
     pub text: Text,
     pub controls: Option<Controls>,
-    /// The platform refused this message's markup: use the simplest form that it has.
+    /// Whether to use the platform's simplest form, because it refused this message's markup.
     pub plain: bool,
-    /// Quote this message where the platform has quotes, even if it has since been deleted.
+    /// The id of a message to quote, where the platform has quotes. The post must succeed even if
+    /// that message has been deleted.
     pub reply_to: Option<String>,
-    /// Open the reply box of the user that `text` mentions. Only without `Capabilities::forms`.
+    /// Whether to open the reply box of the user that `text` mentions. It is set only on platforms
+    /// without [`Capabilities::forms`].
     pub prompt: bool,
-    /// Post it so that nobody is notified, not even by a mention.
+    /// Whether to post the message so that nobody is notified, not even by a mention.
     pub silent: bool,
-    /// Show it to this user alone: in the chat if the platform can, else in a direct chat.
+    /// The only user who may see the message. It is shown in the chat if the platform can hide it
+    /// from the others, and otherwise in a direct chat.
     pub private_to: Option<String>,
 }
 
 impl Outgoing {
-    /// For a platform where any mention notifies: a silent message has names in their place.
-    /// A prompt keeps its mention, which says whose reply box to open.
+    /// Turns a silent message's mentions into plain names, for platforms where every mention
+    /// notifies. A prompt keeps its mention, which says whose reply box to open.
     pub fn hushed(&self) -> Self {
         let mut hushed = self.clone();
         for span in &mut hushed.text.spans {
@@ -180,7 +186,8 @@ impl Outgoing {
     }
 }
 
-/// The name to upload `file` under. Platforms know an image by the end of its name.
+/// The name to upload `file` under. An image gets the extension of its media type, because
+/// platforms recognise an image by its extension.
 pub fn upload_name(file: &Attachment) -> String {
     let name = &file.name;
     let ending = name.rsplit_once('.').map(|(_, end)| end.to_lowercase());
@@ -194,7 +201,7 @@ pub fn upload_name(file: &Attachment) -> String {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Posted {
     pub id: String,
-    /// As input from there will name it, which may differ from how it was addressed.
+    /// The place as later input will name it, which may differ from how the post was addressed.
     pub place: Place,
     pub stamp: Stamp,
 }

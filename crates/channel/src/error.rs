@@ -19,9 +19,9 @@ pub enum ErrorKind {
         wait: Duration,
         scope: Scope,
     },
-    /// Nothing happened, and it may work later.
+    /// The call had no effect, and may work later.
     NotSent,
-    /// It may have happened.
+    /// The call may have taken effect.
     Uncertain,
     /// The message was deleted, or can no longer be edited.
     MessageGone,

@@ -10,11 +10,11 @@ use crate::{ChannelError, ErrorKind};
 #[derive(Clone, Debug, Default)]
 pub struct Expected {
     pub places: BTreeSet<Place>,
-    /// Each is `group:ID` or `role:ID`.
+    /// The groups that the configuration names, each as `group:ID` or `role:ID`.
     pub groups: BTreeSet<String>,
-    /// Those of `groups` that a card mentions.
+    /// The entries of `groups` that a card mentions.
     pub mentioned: BTreeSet<String>,
-    /// A bridge of ours is using the connection, and must not be disturbed.
+    /// Whether a running bridge uses the connection, so that the checks must not disturb it.
     pub is_in_use: bool,
 }
 
@@ -22,7 +22,7 @@ pub struct Expected {
 pub struct Finding {
     pub level: Level,
     pub subject: Subject,
-    /// What is so and, unless all is well, how to mend it. It holds no secret.
+    /// What was found and, for a fault, how to mend it. It holds no secret.
     pub text: String,
 }
 
@@ -47,15 +47,15 @@ pub enum Subject {
 
 impl Subject {
     pub fn ok(&self, text: impl Into<String>) -> Finding {
-        self.found(Level::Ok, text.into())
+        self.finding(Level::Ok, text.into())
     }
 
     pub fn warning(&self, text: impl Into<String>) -> Finding {
-        self.found(Level::Warning, text.into())
+        self.finding(Level::Warning, text.into())
     }
 
     pub fn broken(&self, text: impl Into<String>) -> Finding {
-        self.found(Level::Broken, text.into())
+        self.finding(Level::Broken, text.into())
     }
 
     pub fn failed(&self, error: impl Into<ChannelError>) -> Finding {
@@ -66,20 +66,21 @@ impl Subject {
         }
     }
 
-    /// The faults that a check found, or the error that stopped it, or else that all is `well`.
+    /// Turns a check's result into findings: its faults, or the error that stopped it. If there are
+    /// none, the only finding is `ok_text`.
     pub fn verdict(
         &self,
         checked: Result<Vec<Finding>, impl Into<ChannelError>>,
-        well: &str,
+        ok_text: &str,
     ) -> Vec<Finding> {
         match checked {
-            Ok(faults) if faults.is_empty() => vec![self.ok(well)],
+            Ok(faults) if faults.is_empty() => vec![self.ok(ok_text)],
             Ok(faults) => faults,
             Err(error) => vec![self.failed(error)],
         }
     }
 
-    fn found(&self, level: Level, text: String) -> Finding {
+    fn finding(&self, level: Level, text: String) -> Finding {
         Finding {
             level,
             subject: self.clone(),

@@ -6,12 +6,14 @@ use unicode_segmentation::UnicodeSegmentation;
 const ELLIPSIS: &str = "…";
 const TICK: &str = " ✓";
 
-/// No platform counts more than this for a text, so it is the safe unit where the unit is unclear.
+/// The length of `text` in UTF-16 units. It is the safe measure where a platform does not say how
+/// it counts characters.
 pub fn utf16_len(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-/// `text` if it measures at most `limit`, else its longest start that does with `…` added.
+/// Returns `text` if it measures at most `limit`. Otherwise returns its longest start that fits
+/// with `…` added.
 pub fn shorten(text: &str, limit: usize, measure: impl Fn(&str) -> usize) -> String {
     let fits = |candidate: &Text| measure(&candidate.unstyled()) <= limit;
     shorten_text(&Text::plain(text), fits).unstyled()
@@ -24,7 +26,7 @@ pub fn button_label(button: &Button, limit: usize, measure: impl Fn(&str) -> usi
     shorten(&button.label.replace(['\n', '\t'], " "), room, measure) + tick
 }
 
-/// As [`shorten`], for styled text. Empty if not even `…` fits.
+/// Shortens styled text as [`shorten`] does. The result is empty if not even `…` fits.
 pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
     if fits(text) {
         return text.clone();
@@ -32,7 +34,7 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
     let slicer = Slicer::new(text);
     let cut = |end: usize| {
         let start = slicer.slice(0, end);
-        // A code block ends on a line boundary, so there the mark goes inside it.
+        // A code block ends its line, so the ellipsis goes inside the block.
         match start.spans.last() {
             Some(span) if span.style == Style::Pre => start.with(Style::Pre, ELLIPSIS),
             _ => start.with(Style::Plain, ELLIPSIS),
@@ -46,8 +48,7 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
 /// Divides `text` into parts that each fit, at a line end or a space where one is near.
 /// Only the line breaks at a cut are dropped.
 ///
-/// A card is laid out again for each part that is posted, so this measures each part only a few
-/// times, and settles for one that is nearly full.
+/// For speed, this measures each part only a few times, and accepts a part that is nearly full.
 pub fn split(text: &Text, fits: impl Fn(&Text) -> bool) -> Vec<Text> {
     let whole = text.unstyled();
     let slicer = Slicer::new(text);
@@ -78,7 +79,8 @@ pub fn split(text: &Text, fits: impl Fn(&Text) -> bool) -> Vec<Text> {
     parts
 }
 
-/// A length that fits, within a sixteenth of the longest, searching outwards from `guess`.
+/// Finds a length that fits and is within a sixteenth of the longest one. The search starts at
+/// `guess`.
 fn nearly_longest(most: usize, guess: usize, fits: impl Fn(usize) -> bool) -> usize {
     let (mut good, mut bad) = (0, guess.clamp(1, most));
     let mut step = bad / 16 + 1;
@@ -118,7 +120,8 @@ fn natural_break(part: &str) -> usize {
         .unwrap_or(part.len())
 }
 
-/// The last of `ends` that fits. It gallops first, so the cost follows the part and not the whole.
+/// Finds the last of `ends` that fits. The search doubles its bound first, so its cost depends on
+/// the length that fits and not on the whole text.
 fn last_fitting(ends: &[usize], fits: impl Fn(usize) -> bool) -> Option<usize> {
     let mut bound = 1;
     while bound < ends.len() && fits(ends[bound]) {
@@ -148,7 +151,7 @@ fn grapheme_ends(text: &Text) -> Vec<usize> {
 
 /// Finds spans by their byte offsets in the unstyled text.
 struct Slicer<'a> {
-    /// Each with its start.
+    /// Each span, with the byte offset at which it starts.
     spans: Vec<(usize, &'a Span)>,
 }
 
@@ -164,17 +167,18 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    /// The spans from the one that holds the byte at `at`.
-    fn from(&self, at: usize) -> &[(usize, &'a Span)] {
+    /// The span that holds the byte at `at`, and all spans after it.
+    fn spans_from(&self, at: usize) -> &[(usize, &'a Span)] {
         let passed = self
             .spans
             .partition_point(|(start, span)| start + span.text.len() <= at);
         &self.spans[passed..]
     }
 
-    /// `at`, or the start of the time, mention or link that it would cut.
+    /// Moves `at` back to the start of the time, mention or link that it would cut, if there is
+    /// one.
     fn before_atom(&self, at: usize) -> usize {
-        match self.from(at).first() {
+        match self.spans_from(at).first() {
             Some((start, span)) if span.style.is_atom() => *start,
             _ => at,
         }
@@ -183,7 +187,11 @@ impl<'a> Slicer<'a> {
     /// The bytes from `start` to `end`, with their styles.
     fn slice(&self, start: usize, end: usize) -> Text {
         let mut sliced = Text::default();
-        for (offset, span) in self.from(start).iter().take_while(|(at, _)| *at < end) {
+        for (offset, span) in self
+            .spans_from(start)
+            .iter()
+            .take_while(|(at, _)| *at < end)
+        {
             let kept = &span.text[start.saturating_sub(*offset)..span.text.len().min(end - offset)];
             if span.style.is_atom() && kept.len() < span.text.len() {
                 sliced.push(Style::Plain, kept)

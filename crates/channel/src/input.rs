@@ -15,18 +15,20 @@ pub trait Inlet: Send + Sync + 'static {
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded>;
 
-    /// Called once in each `listen`, when the connection is up and whatever the platform had
-    /// queued has been handed over.
+    /// Reports that the connection is up and that whatever the platform had queued has been handed
+    /// over. The adapter calls it once in each `listen`.
     fn receiving(&self);
 
-    /// The adapter's own note to itself, which outlives the process. It must hold no secret.
+    /// Reads the note that the adapter last stored with [`Self::remember`]. The note survives a
+    /// restart, so it must hold no secret.
     async fn recall(&self) -> Result<Option<String>, NotRecorded>;
 
     async fn remember(&self, note: String) -> Result<(), NotRecorded>;
 }
 
-/// The store is unavailable. The adapter leaves the input with the platform if it will come again.
-/// Otherwise it shows a presser this error, or ends `listen` so that history brings a message back.
+/// The input was not saved, because the store is unavailable. If the platform will deliver the
+/// input again, the adapter leaves it there. Otherwise it shows this error to the person who
+/// pressed, or ends `listen` so that a typed message is read again from history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("That was not recorded, because the bridge cannot save right now. Please try again.")]
 pub struct NotRecorded;
@@ -34,7 +36,7 @@ pub struct NotRecorded;
 /// What the person who pressed or submitted gets back at once.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reaction {
-    /// Only the acknowledgement. The engine edits the card.
+    /// The adapter only acknowledges the input. The engine edits the card.
     Quiet,
     /// Plain text for this person alone. Adapters shorten it to their limit.
     Tell(String),
@@ -50,7 +52,8 @@ pub struct Sender {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Press {
-    /// Unique on this connection, and the same if the platform delivers the press again.
+    /// The id of the press. It is unique on this connection, and stays the same if the platform
+    /// delivers the press again.
     pub id: String,
     pub from: Sender,
     pub chat: String,
@@ -64,7 +67,7 @@ pub struct Press {
 /// A submitted [`Form`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission {
-    /// As [`Press::id`].
+    /// The id of the submission, under the same rules as [`Press::id`].
     pub id: String,
     pub from: Sender,
     pub chat: String,
@@ -76,14 +79,14 @@ pub struct Submission {
 /// and service messages.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {
-    /// Unique in its chat.
+    /// The id of the message, which is unique in its chat.
     pub id: String,
     pub from: Sender,
-    /// `thread` is set for real threads and forum topics only.
+    /// Where the message was written. Its `thread` is set only for real threads and forum topics.
     pub place: Place,
     pub direct: bool,
-    /// As the person typed it, less a leading mention of the bot. Empty for a sticker, a voice
-    /// note or a file, and when the platform hides the text.
+    /// The text as the person typed it, without a leading mention of the bot. It is empty for a
+    /// sticker, a voice note or a file, and when the platform hides the text.
     pub text: String,
     pub quote: Option<Quote>,
     pub stamp: Stamp,
@@ -95,7 +98,7 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quote {
     pub id: String,
-    /// Its text and time, if the platform gives them and this bot wrote it (and nobody forwarded
-    /// it). They identify a copy of a card that a crash left unrecorded.
+    /// The quoted message's text and time, if the platform gives them, this bot wrote it, and
+    /// nobody forwarded it. They identify a copy of a card that a crash left unrecorded.
     pub own: Option<(String, Stamp)>,
 }

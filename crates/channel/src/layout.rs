@@ -9,9 +9,10 @@ use crate::markdown;
 
 type Fits = fn(&Text) -> bool;
 
-/// Room kept on every card for the footer and the draft. What moves into parts is decided with
-/// this in their place, so that it is decided the same way however the draft changes.
-const RESERVE: usize = 560;
+/// The number of characters kept free on every card for the footer and the draft. The layout
+/// measures this fixed amount in their place, so a change to the draft never moves text into or out
+/// of the parts.
+const RESERVED_CHARS: usize = 560;
 const LONGEST_SOURCE: usize = 405;
 const GAP: &str = "\n\n";
 
@@ -54,9 +55,12 @@ impl<'a> Layout<'a> {
             .unwrap_or_default();
         let whole: Vec<Text> = view.questions[covered.clone()]
             .iter()
-            .map(|question| Text::join([&asked(question), &previews(question)], GAP))
+            .map(|question| Text::join([&title_and_options(question), &previews(question)], GAP))
             .collect();
-        if whole.iter().all(|whole| layout.holds(&[&details, whole])) {
+        if whole
+            .iter()
+            .all(|whole| layout.main_fits(&[&details, whole]))
+        {
             layout.body = Text::join([&details, &whole[view.current - covered.start]], GAP);
             return layout;
         }
@@ -78,10 +82,10 @@ impl<'a> Layout<'a> {
         }))
     }
 
-    /// Each starts with a line of its own that holds the code.
+    /// The messages that go before the main one. Each starts with a line that holds the ask's code.
     pub fn parts(&self, code: &Code) -> Vec<Text> {
         let (view, language) = (self.view, self.view.language);
-        let headed = |number: usize, count: usize, part: &Text| {
+        let with_heading = |number: usize, count: usize, part: &Text| {
             let question = view.current + 1;
             let which = match (&view.controls, view.questions.len()) {
                 (None, 2..) => say!(
@@ -98,12 +102,12 @@ impl<'a> Layout<'a> {
             text
         };
         let parts = split(&Text::join(&self.overflow, GAP), |part| {
-            (self.fits)(&headed(9999, 9999, part))
+            (self.fits)(&with_heading(9999, 9999, part))
         });
         parts
             .iter()
             .zip(1..)
-            .map(|(part, number)| headed(number, parts.len(), part))
+            .map(|(part, number)| with_heading(number, parts.len(), part))
             .collect()
     }
 
@@ -111,34 +115,34 @@ impl<'a> Layout<'a> {
     fn place_question(&mut self, question: &QuestionView, whole: Text) -> Text {
         let language = self.view.language;
         let more = Text::default().with(Style::Italic, say!(language, "more-is-above"));
-        if self.holds(&[&whole, &more]) {
+        if self.main_fits(&[&whole, &more]) {
             let has_overflow = self.overflow.first().is_some_and(|text| !text.is_empty());
             return Text::join(
                 [&whole].into_iter().chain(has_overflow.then_some(&more)),
                 GAP,
             );
         }
-        let asked = asked(question);
-        if self.holds(&[&asked, &more]) {
+        let title_and_options = title_and_options(question);
+        if self.main_fits(&[&title_and_options, &more]) {
             self.overflow.push(previews(question));
-            return Text::join([&asked, &more], GAP);
+            return Text::join([&title_and_options, &more], GAP);
         }
         self.overflow.push(whole);
         let above = Text::default().with(Style::Italic, say!(language, "text-is-above"));
         let start = shorten_text(&question.title, |start| {
-            utf16_len(&start.unstyled()) <= 300 && self.holds(&[start, &above])
+            utf16_len(&start.unstyled()) <= 300 && self.main_fits(&[start, &above])
         });
         Text::join([&start, &above], GAP)
     }
 
-    fn holds(&self, body: &[&Text]) -> bool {
-        let reserve = Text::plain("x".repeat(RESERVE));
+    fn main_fits(&self, body: &[&Text]) -> bool {
+        let reserve = Text::plain("x".repeat(RESERVED_CHARS));
         let all = [&self.top].into_iter().chain(body.iter().copied());
         (self.fits)(&Text::join(all.chain([&reserve]), GAP))
     }
 }
 
-fn asked(question: &QuestionView) -> Text {
+fn title_and_options(question: &QuestionView) -> Text {
     Text::join([&question.title, &question.options], "\n")
 }
 
@@ -151,7 +155,7 @@ fn previews(question: &QuestionView) -> Text {
     Text::join(&rendered, GAP)
 }
 
-/// A summary in one message. Every line is shortened alike until the whole fits.
+/// Fits a summary into one message, by lowering one limit on all its lines until the whole fits.
 pub fn summary(summary: &Summary, fits: Fits) -> Text {
     let with_limit = |limit: usize| {
         let mut text = Text::join([&summary.heading, &summary.outcome], "\n");
@@ -172,7 +176,8 @@ pub fn summary(summary: &Summary, fits: Fits) -> Text {
         .unwrap_or_else(|| shorten_text(&with_limit(30), fits))
 }
 
-/// The code in the first line of a card's main message. Parts, files, prompts and hints give none.
+/// Reads the ask's code from the first line of a card's main message. Parts, files, prompts and
+/// hints give `None`.
 pub fn code_of_main(text: &str) -> Option<Code> {
     let (code, rest) = text.lines().next()?.split_once(DOT)?;
     // In every language a part ends in its count, and an agent's name holds no space.

@@ -7,8 +7,9 @@ use askbridge_core::text::visible;
 use askbridge_core::{Style, Text};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
-/// Deeper nesting is shown flat, so that the output stays in proportion to the input.
-const DEEPEST: usize = 6;
+/// The deepest nesting of lists and quotes that is indented. Anything deeper is shown flat, so that
+/// the output stays in proportion to the input.
+const MAX_DEPTH: usize = 6;
 
 pub fn render(markdown: &str) -> Text {
     let parser = Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH);
@@ -34,7 +35,8 @@ pub fn render(markdown: &str) -> Text {
     writer.text
 }
 
-/// Anything else after an opening fence is content: models often start the code on that line.
+/// Whether the text after an opening fence names a language. Any other text there is shown as code,
+/// because models often start the code on that line.
 fn is_language(info: &str) -> bool {
     info.len() <= 12
         && info
@@ -50,9 +52,10 @@ struct Writer {
     quotes: usize,
     /// The address of each open link, and its text so far.
     links: Vec<(String, String)>,
-    /// Line breaks owed before the next text.
+    /// The number of line breaks to write before the next text.
     breaks: usize,
-    /// An item's marker was just written, so its first paragraph stays on that line.
+    /// Whether a list item's marker was just written, so that its first paragraph stays on that
+    /// line.
     after_marker: bool,
     code_block: Option<String>,
 }
@@ -138,7 +141,7 @@ impl Writer {
                 let code = code.trim_matches(['\r', '\n']);
                 if !code.trim().is_empty() {
                     self.gap(1);
-                    self.pay_breaks();
+                    self.flush_breaks();
                     // Telegram would show a tab as one space.
                     self.text
                         .push(Style::Pre, visible(code).replace('\t', "    "));
@@ -166,12 +169,12 @@ impl Writer {
 
     fn item(&mut self, source: &str) {
         self.gap(1);
-        let indent = "   ".repeat(self.lists.saturating_sub(1).min(DEEPEST));
-        // The agent's own number, since its text may refer to it.
+        let indent = "   ".repeat(self.lists.saturating_sub(1).min(MAX_DEPTH));
+        // The item keeps the agent's own number, since the agent's text may refer to it.
         let mut pieces = source.trim_start().split(|c: char| !c.is_ascii_digit());
         let marker = match pieces.next().unwrap_or_default() {
             "" => "•".to_owned(),
-            // Not `1.`, which is how the card numbers its options.
+            // The number is not written as `1.`, because that is how the card numbers its options.
             number => format!("({number})"),
         };
         self.write(Style::Plain, &format!("{indent}{marker} "));
@@ -188,8 +191,8 @@ impl Writer {
         self.breaks = self.breaks.max(breaks);
     }
 
-    /// Writes the line breaks that are owed, and says whether a line has just begun.
-    fn pay_breaks(&mut self) -> bool {
+    /// Writes the pending line breaks, and returns whether a new line has just begun.
+    fn flush_breaks(&mut self) -> bool {
         let breaks = std::mem::take(&mut self.breaks);
         if !self.text.is_empty() {
             self.text.push(Style::Plain, "\n".repeat(breaks));
@@ -198,8 +201,8 @@ impl Writer {
     }
 
     fn write(&mut self, style: Style, text: &str) {
-        if self.pay_breaks() {
-            let bars = "▎ ".repeat(self.quotes.min(DEEPEST));
+        if self.flush_breaks() {
+            let bars = "▎ ".repeat(self.quotes.min(MAX_DEPTH));
             self.text.push(Style::Plain, bars);
         }
         if let Some((_, shown)) = self.links.last_mut() {

@@ -4,7 +4,7 @@
 
 use askbridge_core::{Action, AskId, Field, Marks, Payload};
 
-/// Telegram's limit, the smallest of any platform.
+/// The longest payload, in bytes. It is Telegram's limit, the smallest of any platform.
 pub const MAX_BYTES: usize = 64;
 
 pub fn encode(prefix: &str, payload: &Payload) -> String {
@@ -27,7 +27,7 @@ pub fn encode(prefix: &str, payload: &Payload) -> String {
     format!("{prefix}{ask}:{delivery}:{question}:{action}")
 }
 
-/// `None` for anything that [`encode`] would not have written.
+/// Reads a payload. Returns `None` for anything that [`encode`] would not have written.
 pub fn decode(prefix: &str, text: &str) -> Option<Payload> {
     let mut parts = text.strip_prefix(prefix)?.splitn(4, ':');
     let payload = Payload {

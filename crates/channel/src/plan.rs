@@ -34,22 +34,23 @@ pub struct Edit {
     pub turn: Option<u32>,
 }
 
-/// `None` when the card matches the ask.
+/// The next post or edit for the card of delivery `index`, or `None` if the card matches the ask.
 pub fn next_step(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Step> {
     Planner::default().next_step(ask, index, capabilities)
 }
 
-/// Keeps a long card's parts from one step to the next, since dividing it anew for each of them
-/// would cost the square of its length.
+/// Plans steps, and caches a long card's parts between them. Splitting the card again for each part
+/// would take quadratic time.
 #[derive(Default)]
 pub struct Planner {
-    /// All that the parts depend on: the ask, the delivery, its form and its question.
-    parts_of: Option<(AskId, usize, bool, usize)>,
+    /// The cache key of `parts`: the ask, the delivery's index, whether its card is numbered, and
+    /// its current question.
+    parts_key: Option<(AskId, usize, bool, usize)>,
     parts: Vec<Text>,
 }
 
 impl Planner {
-    /// As [`next_step`].
+    /// Does what [`next_step`] does, using the cached parts.
     pub fn next_step(
         &mut self,
         ask: &Ask,
@@ -78,10 +79,10 @@ impl Planner {
         }
         let (ask, delivery) = (card.ask, card.delivery);
         let question = delivery.question();
-        let parts_of = Some((ask.id.clone(), card.index, delivery.numbered, question));
-        if self.parts_of != parts_of {
+        let parts_key = Some((ask.id.clone(), card.index, delivery.numbered, question));
+        if self.parts_key != parts_key {
             self.parts = Layout::new(&card.view(), card.capabilities.fits).parts(&ask.code);
-            self.parts_of = parts_of;
+            self.parts_key = parts_key;
         }
         let is_posted = |part: &Outgoing| {
             let shows = Some(digest(part));
@@ -102,7 +103,7 @@ impl Planner {
 /// Whether the card's job has nothing left to do.
 pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool {
     let card = Card::new(ask, index, capabilities);
-    // Between the parts of a long card the answer is plain without laying it out again.
+    // A card that is still being posted is unfinished, so it need not be laid out again.
     let is_unposted =
         ask.is_open() && card.delivery.state != DeliveryState::Failed && !card.shows_its_question();
     !card.delivery.unsure && !is_unposted && next_step(ask, index, capabilities).is_none()
@@ -113,7 +114,8 @@ pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Op
     Planner::default().next_post(&Card::new(ask, index, capabilities))
 }
 
-/// Stands for what a message shows. If it changes between releases, a card gets one more edit.
+/// A hash of what a message shows. If the hash function changes between releases, each card just
+/// gets one more edit.
 pub fn digest(message: &Outgoing) -> u64 {
     let mut hasher = DefaultHasher::new();
     (&message.text, &message.controls).hash(&mut hasher);
@@ -159,7 +161,8 @@ impl<'a> Card<'a> {
         Some(self.post(message, Role::Prompt(prompt.clone())))
     }
 
-    /// In the card's thread: as a reply where there are quotes.
+    /// The next nudge to post. It quotes the card where the platform has quotes, and otherwise goes
+    /// in the card's thread.
     fn nudge(&self) -> Option<Post> {
         let nudge = self.delivery.wanted_nudges.first()?;
         let message = self.message(present::nudge(self.ask, nudge));
@@ -207,7 +210,8 @@ impl<'a> Card<'a> {
         })
     }
 
-    /// Tells the outcome in a new message, to people who saw some of the ask and no edit can reach.
+    /// A new message that tells the outcome, for a chat that saw some of the ask but has no card
+    /// that can be edited.
     fn closing(&self) -> Option<Post> {
         let delivery = self.delivery;
         let is_told = delivery.messages.iter().any(|m| m.role == Role::Closing)
@@ -268,7 +272,7 @@ impl<'a> Card<'a> {
         if let Some(draft) = delivery.draft.as_ref().filter(|_| delivery.numbered) {
             place.thread = draft.thread.clone().or(place.thread);
         }
-        // The end of an id is its random part.
+        // The key uses the end of the ask's id, which is its random part.
         let ask = &self.ask.id.body()[10..];
         let kind = match role {
             Role::Main { .. } => 'm',

@@ -19,11 +19,12 @@ pub struct Budget {
 const BURST: u32 = 400;
 const REFILL: Duration = Duration::from_secs(5 * 60);
 
-/// Session starts left untouched, for another program that uses the token at the same moment.
+/// The number of session starts left unused, for another program that uses the token at the same
+/// moment.
 const RESERVE: u64 = 5;
 
 impl Budget {
-    /// The budget, if it allows an identify.
+    /// Loads the budget, and fails if it allows no identify now.
     pub async fn load(inlet: &dyn Inlet, now: Timestamp) -> Result<Self, ChannelError> {
         let note = inlet.recall().await.map_err(cannot_count)?;
         let mut budget: Self = note
@@ -37,7 +38,7 @@ impl Budget {
         }
         match budget.wait(now) {
             Duration::ZERO => Ok(budget),
-            wait => Err(spent(
+            wait => Err(exhausted(
                 wait,
                 "the bridge has connected to Discord hundreds of times today",
             )),
@@ -46,10 +47,10 @@ impl Budget {
 
     /// Counts an identify, which may be sent once this has returned.
     pub async fn spend(self, inlet: &dyn Inlet, now: Timestamp) -> Result<(), ChannelError> {
-        self.less_one(now).save(inlet).await
+        self.after_identify(now).save(inlet).await
     }
 
-    fn less_one(self, now: Timestamp) -> Self {
+    fn after_identify(self, now: Timestamp) -> Self {
         Self {
             identifies_full_at: self.identifies_full_at.max(now) + REFILL,
         }
@@ -65,7 +66,8 @@ impl Budget {
     }
 }
 
-/// Heeds Discord's own count, which also covers other programs and a lost data folder.
+/// Fails if Discord's own count of session starts is nearly used up. That count also covers other
+/// programs and a lost data folder.
 pub fn check_session_starts(limit: &Value) -> Result<(), ChannelError> {
     if limit["remaining"]
         .as_u64()
@@ -77,10 +79,13 @@ pub fn check_session_starts(limit: &Value) -> Result<(), ChannelError> {
         .as_u64()
         .map_or(REFILL, Duration::from_millis);
     let wait = wait.clamp(Duration::from_secs(1), Duration::from_secs(24 * 60 * 60));
-    Err(spent(wait, "the bot has used up today's session starts"))
+    Err(exhausted(
+        wait,
+        "the bot has used up today's session starts",
+    ))
 }
 
-fn spent(wait: Duration, what: &str) -> ChannelError {
+fn exhausted(wait: Duration, what: &str) -> ChannelError {
     let minutes = wait.as_secs().div_ceil(60).max(1);
     let scope = Scope::Connection;
     ChannelError::new(
@@ -110,7 +115,7 @@ mod tests {
         for second in 0..3 * 86_400 {
             let now = Timestamp::from_seconds(1_800_000_000 + second);
             if budget.wait(now).is_zero() {
-                budget = budget.less_one(now);
+                budget = budget.after_identify(now);
                 allowed.push(second);
             }
         }

@@ -125,7 +125,8 @@ pub fn transport(error: reqwest::Error) -> ChannelError {
     }
 }
 
-/// Discord gives Unknown Message for a nonce whose message was deleted, until it forgets the nonce.
+/// Classifies a failed post. Discord answers Unknown Message to a nonce whose message was deleted,
+/// until it forgets the nonce, so that post can be retried.
 pub fn of_post(failure: Failure) -> ChannelError {
     match failure.code {
         Some(code::UNKNOWN_MESSAGE) => ChannelError::new(
@@ -136,7 +137,8 @@ pub fn of_post(failure: Failure) -> ChannelError {
     }
 }
 
-/// A bot that may not attach files can still post the card.
+/// Classifies a failed upload. A missing permission refuses only the file, since the bot may still
+/// post the card.
 pub fn of_upload(failure: Failure) -> ChannelError {
     match failure.code {
         Some(code::MISSING_PERMISSIONS) => ChannelError::new(
@@ -147,7 +149,7 @@ pub fn of_upload(failure: Failure) -> ChannelError {
     }
 }
 
-/// Why the gateway closed the socket.
+/// Classifies the code with which the gateway closed the socket.
 pub fn close(code: Option<u16>) -> ChannelError {
     match code {
         Some(close_codes::AUTHENTICATION_FAILED) => ChannelError::new(Unauthorised, BAD_TOKEN),
@@ -167,8 +169,8 @@ pub fn close(code: Option<u16>) -> ChannelError {
     }
 }
 
-/// Discord takes one identify in 5 s, and answers another with Invalid Session. Each one counts
-/// against the day's sessions.
+/// The error for an identify that came too soon. Discord takes one identify in 5 s, and answers
+/// another with Invalid Session. Even a refused one counts against the day's sessions.
 pub fn identified_too_soon() -> ChannelError {
     let (wait, scope) = (Duration::from_secs(5), Scope::Connection);
     let reason = "Discord's gateway takes one new session in 5 s";
@@ -192,7 +194,8 @@ impl Failure {
         self.status == Some(404)
     }
 
-    /// Whether asking again may get an answer, unlike with a route that a proxy does not offer.
+    /// Whether the same request may succeed later. It will not if, say, a proxy does not offer the
+    /// route.
     pub fn is_passing(&self) -> bool {
         matches!(self.status, None | Some(408 | 429 | 500 | 502..))
     }

@@ -45,7 +45,8 @@ impl Directory {
         Ok(channel)
     }
 
-    /// False where Discord will not say, since a shared chat has the stricter rules for claims.
+    /// Whether the channel is a direct chat. It is false if Discord will not say, since a shared
+    /// chat has the stricter rules for claims.
     pub async fn is_direct(
         &self,
         rest: &Rest,
@@ -60,7 +61,7 @@ impl Directory {
         Ok(direct.unwrap_or(false))
     }
 
-    /// `None` for a direct chat.
+    /// The server that the channel belongs to, or `None` for a direct chat.
     pub async fn server(
         &self,
         rest: &Rest,
@@ -93,7 +94,7 @@ impl Directory {
     }
 }
 
-/// Null in place of an answer that will never come.
+/// Turns a permanent failure into null, for a call that the adapter can do without.
 fn optional(result: Result<Value, Failure>) -> Result<Value, Failure> {
     match result {
         Err(failure) if !failure.is_passing() => Ok(Value::Null),

@@ -31,12 +31,12 @@ pub async fn examine(discord: &Discord, expected: &Expected) -> Vec<Finding> {
     findings.extend(Subject::Input.verdict(input(rest).await, "Message Content Intent is on"));
     for place in &expected.places {
         let subject = Subject::Place(place.clone());
-        let well = if place.chat.starts_with("user:") {
+        let ok_text = if place.chat.starts_with("user:") {
             "the user exists, and must allow direct messages from the bot"
         } else {
             "the bot can post"
         };
-        findings.extend(subject.verdict(chat(discord, bot, place, &subject).await, well));
+        findings.extend(subject.verdict(chat(discord, bot, place, &subject).await, ok_text));
     }
     for group in &expected.groups {
         let subject = Subject::Group(group.clone());
@@ -106,7 +106,7 @@ async fn chat(discord: &Discord, bot: UserId, place: &Place, subject: &Subject) 
     };
     let granted = member.permissions(&all_roles(rest, server).await?, &channel);
     let is_voice = matches!(kind, Some(ChannelType::Voice | ChannelType::Stage));
-    Ok(lacking(granted, is_thread, is_voice, subject))
+    Ok(missing_permissions(granted, is_thread, is_voice, subject))
 }
 
 fn holds_messages(kind: ChannelType) -> bool {
@@ -117,7 +117,7 @@ fn holds_messages(kind: ChannelType) -> bool {
     )
 }
 
-fn lacking(
+fn missing_permissions(
     granted: Permissions,
     is_thread: bool,
     is_voice: bool,
@@ -130,7 +130,8 @@ fn lacking(
     } else {
         "the bot cannot write in a card's thread"
     };
-    // Each is whether the bot has it, its name, whether it is vital, and what its lack costs.
+    // Each row holds whether the bot has a permission, its name, whether it is required, and what
+    // happens without it.
     #[rustfmt::skip]
     let permissions = [
         (granted.view_channel(), "View Channel", true, no_cards),
@@ -141,9 +142,9 @@ fn lacking(
         (granted.attach_files(), "Attach Files", false, "attachments will be left out"),
     ];
     let missing = permissions.into_iter().filter(|(has_it, ..)| !has_it);
-    let finding = |(_, name, is_vital, cost)| {
+    let finding = |(_, name, is_required, cost)| {
         let text = format!("{cost}: give the bot {name} in the channel's permissions");
-        if is_vital {
+        if is_required {
             subject.broken(text)
         } else {
             subject.warning(text)
@@ -196,7 +197,8 @@ mod tests {
     fn the_history_of_a_voice_channel_needs_connect() {
         let subject = Subject::Place(Place::chat("1"));
         let invited = Permissions::from_bits_truncate(274_878_008_320);
-        let faults = |granted, is_voice| lacking(granted, false, is_voice, &subject).len();
+        let faults =
+            |granted, is_voice| missing_permissions(granted, false, is_voice, &subject).len();
         assert_eq!(faults(invited, false), 0);
         assert_eq!(faults(invited, true), 1);
         assert_eq!(faults(invited | Permissions::CONNECT, true), 0);

@@ -12,8 +12,9 @@ use crate::classify::{self, Failure};
 use crate::rest::Rest;
 use crate::{lock, parse};
 
-/// A long gap in a busy channel can take more pages than one call has time or quota for. What was
-/// read is kept, so that the engine's retry goes on from there and the read ends at last.
+/// The reads of history that were interrupted. A long gap in a busy channel can take more pages
+/// than one call has time or quota for. The pages read so far are kept, so that the engine's retry
+/// continues from there and the read can finish.
 #[derive(Default)]
 pub struct History {
     unfinished: Mutex<HashMap<(ChannelId, Timestamp), Messages>>,
@@ -21,18 +22,18 @@ pub struct History {
 
 type Messages = BTreeMap<MessageId, Value>;
 
-const PAGE: usize = 100;
+const PAGE_SIZE: usize = 100;
 const MOST_UNFINISHED: usize = 16;
 
 /// A read in progress. It leaves what it has in [`History`] when it fails or is dropped.
-struct Reading<'a> {
+struct PartialRead<'a> {
     history: &'a History,
     key: (ChannelId, Timestamp),
     messages: Messages,
 }
 
 impl History {
-    /// Oldest first.
+    /// Reads the channel's messages from `since` on, oldest first.
     pub async fn read(
         &self,
         rest: &Rest,
@@ -44,31 +45,31 @@ impl History {
         let messages = lock(&self.unfinished).remove(&key).unwrap_or_default();
         if messages.is_empty() {
             let newest = page(rest, channel, None).await?;
-            if newest.len() < PAGE || !newest.values().all(is_wanted) {
+            if newest.len() < PAGE_SIZE || !newest.values().all(is_wanted) {
                 return Ok(newest.into_values().filter(is_wanted).collect());
             }
         }
-        let mut reading = Reading {
+        let mut partial = PartialRead {
             history: self,
             key,
             messages,
         };
         loop {
-            let last = reading.messages.keys().next_back();
+            let last = partial.messages.keys().next_back();
             let after = last.map_or(parse::last_id_before(since), |id| id.get());
-            let had = reading.messages.len();
-            reading
+            let had = partial.messages.len();
+            partial
                 .messages
                 .extend(page(rest, channel, Some(after)).await?);
-            if reading.messages.len() - had < PAGE {
-                let all = std::mem::take(&mut reading.messages);
+            if partial.messages.len() - had < PAGE_SIZE {
+                let all = std::mem::take(&mut partial.messages);
                 return Ok(all.into_values().filter(is_wanted).collect());
             }
         }
     }
 }
 
-impl Drop for Reading<'_> {
+impl Drop for PartialRead<'_> {
     fn drop(&mut self) {
         if self.messages.is_empty() {
             return;
@@ -81,9 +82,9 @@ impl Drop for Reading<'_> {
     }
 }
 
-/// The messages that follow `after`, or the newest.
+/// Reads one page: the messages that follow `after`, or the newest ones if it is `None`.
 async fn page(rest: &Rest, channel_id: ChannelId, after: Option<u64>) -> Result<Messages, Failure> {
-    let mut params = vec![("limit", PAGE.to_string())];
+    let mut params = vec![("limit", PAGE_SIZE.to_string())];
     params.extend(after.map(|id| ("after", id.to_string())));
     let request = Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get);
     let Value::Array(page) = rest.run(request.params(Some(params))).await? else {

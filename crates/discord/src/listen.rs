@@ -23,7 +23,7 @@ use crate::rest::Rest;
 use crate::socket::{Dispatch, End, Socket};
 use crate::{lock, now, render};
 
-/// What outlasts one `listen`.
+/// The gateway's state that is kept from one `listen` to the next.
 pub struct Gateway {
     pub silence_limit: Duration,
     session: Mutex<Option<Session>>,
@@ -34,12 +34,13 @@ pub struct Gateway {
 struct Session {
     id: String,
     url: String,
-    /// The last event that was dealt with, so a resume brings back any that were only received.
+    /// The sequence number of the last event that was handled. A resume brings back any later
+    /// events, even those that had been received.
     seq: u64,
     failed_resumes: u32,
 }
 
-/// One socket's life.
+/// The state of one socket, from its handshake until it closes.
 struct Connection<'a> {
     gateway: &'a Gateway,
     rest: &'a Rest,
@@ -51,7 +52,7 @@ struct Connection<'a> {
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(20);
 const MOST_FAILED_RESUMES: u32 = 3;
 const MOST_QUEUED: usize = 20_000;
-const NOT_OURS: &str = "This button is not one of this bridge's.";
+const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
 const PRESS_AGAIN: &str = "Please press the button again.";
 
 impl Default for Gateway {
@@ -75,7 +76,8 @@ impl Gateway {
         directory: &Directory,
         inlet: &dyn Inlet,
     ) -> ChannelError {
-        // A refused resume and a refused intent are steps of the handshake, each taken once.
+        // A refused resume and a refused intent are part of the handshake, so each is followed at
+        // once by one more attempt.
         loop {
             let connection = Connection {
                 gateway: self,
@@ -117,7 +119,8 @@ impl Gateway {
         }
     }
 
-    /// A session whose host has gone is never refused, so attempts are counted.
+    /// The session to resume, unless resuming has failed too often. Attempts are counted because a
+    /// session whose host has gone is never refused.
     fn session_to_resume(&self) -> Option<Session> {
         let mut slot = lock(&self.session);
         slot.take_if(|session| session.failed_resumes >= MOST_FAILED_RESUMES);
@@ -151,7 +154,7 @@ impl Connection<'_> {
         };
         let (mut socket, url) = timeout_at(deadline, handshake).await.map_err(too_slow)??;
 
-        // Reading goes on beside the inlet, so that a slow store stops no heartbeat.
+        // The socket is read while the inlet works, so that a slow store delays no heartbeat.
         let (queue, mut queued) = mpsc::channel(MOST_QUEUED);
         let read = async move {
             let seq = || {
@@ -223,7 +226,8 @@ impl Connection<'_> {
             "intents": intents.bits(),
             "properties": {"os": std::env::consts::OS, "browser": "askbridge", "device": "askbridge"},
         });
-        // Counted last, so that an outage costs nothing.
+        // The identify is counted just before it is sent, so that an outage uses none of the
+        // budget.
         budget.spend(self.inlet, now()).await?;
         socket.send(Opcode::Identify, identify).await?;
         Ok((socket, url.to_owned()))
@@ -248,12 +252,12 @@ impl Connection<'_> {
                     seq: 0,
                     failed_resumes: 0,
                 });
-                self.announce();
+                self.report_receiving();
             }
             "RESUMED" => {
                 self.gateway
                     .update_session(|session| session.failed_resumes = 0);
-                self.announce();
+                self.report_receiving();
             }
             "MESSAGE_CREATE" => {
                 if let Some(message) = parse::live_message(data, self.directory.bot(), received_at)
@@ -261,19 +265,19 @@ impl Connection<'_> {
                     self.inlet.message(message).await?;
                 }
             }
-            "INTERACTION_CREATE" => self.interact(data).await,
+            "INTERACTION_CREATE" => self.handle_interaction(data).await,
             _ => {}
         }
         Ok(())
     }
 
-    fn announce(&self) {
+    fn report_receiving(&self) {
         if !self.is_receiving.swap(true, Relaxed) {
             self.inlet.receiving();
         }
     }
 
-    async fn interact(&self, data: &Value) {
+    async fn handle_interaction(&self, data: &Value) {
         let Some(interaction) = parse::interaction(data) else {
             return;
         };
@@ -284,11 +288,12 @@ impl Connection<'_> {
                 Ok(Reaction::Open(_)) => Ok(Reaction::Tell(PRESS_AGAIN.to_owned())),
                 reaction => reaction,
             },
-            None => Ok(Reaction::Tell(NOT_OURS.to_owned())),
+            None => Ok(Reaction::Tell(FOREIGN_BUTTON.to_owned())),
         };
         let reaction = reaction.unwrap_or_else(|error| Reaction::Tell(error.to_string()));
         let (rest, body) = (self.rest.clone(), render::reaction(&reaction));
-        // A task of its own: it must not hold up the next input, or end with the socket.
+        // The response gets a task of its own, so that it neither delays the next input nor ends
+        // with the socket.
         tokio::spawn(async move {
             let route = Route::InteractionResponse {
                 interaction_id: interaction.id,

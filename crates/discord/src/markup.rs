@@ -1,6 +1,6 @@
 //! Text as Discord's Markdown, escaped so that people see exactly its characters.
 //!
-//! Where the Markdown cannot hold some characters in a style, the style gives way.
+//! Where Discord's Markdown cannot show some characters in a style, the style is dropped.
 
 use askbridge_channel::fit::utf16_len;
 use askbridge_core::{Span, Style, Text, Timestamp};
@@ -11,13 +11,14 @@ use crate::parse;
 
 /// This many characters fit once they are escaped, whatever they are.
 const ALWAYS_FITS: usize = 400;
-/// Markup anywhere.
+/// The characters that are markup anywhere in a line.
 const INLINE: &str = "\\*_~`|<[@";
-/// Headings, quotes and lists, after nothing but spaces and digits on their line.
+/// The characters that start a heading, a quote or a list, when only spaces and digits precede them
+/// on their line.
 const LEADING: &str = "#>-.";
 const FENCE: &str = "```";
 
-/// A message's `content`.
+/// Renders text as the `content` field of a message.
 pub fn content(text: &Text, plain: bool) -> String {
     let mut content = write(text, plain);
     // Only a short text with a new style at almost every character can be too long here.
@@ -31,7 +32,8 @@ pub fn content(text: &Text, plain: bool) -> String {
     content
 }
 
-/// Counts every escape that might be needed, so that the start of a text never measures more.
+/// Whether one message can hold `text`. It counts every escape that might be needed, so that the
+/// start of a text never measures more than the whole.
 pub fn fits(text: &Text) -> bool {
     let characters: usize = text
         .spans
@@ -43,7 +45,7 @@ pub fn fits(text: &Text) -> bool {
 
 fn longest_form(span: &Span) -> usize {
     let mut length = utf16_len(&span.text) + span.text.matches("://").count();
-    let mut line = Line::default();
+    let mut line = LineState::default();
     for c in span.text.chars() {
         length += usize::from(line.is_markup(c) || c == ':');
     }
@@ -61,7 +63,7 @@ fn write(text: &Text, plain: bool) -> String {
             out.push_str(&tag);
             continue;
         }
-        // Markers do not hold white space at their edges.
+        // White space at a span's edges goes outside its markers, where Markdown requires it.
         let is_edge = |c: char| c == '\n' || (c.is_whitespace() && *style != Style::Pre);
         let body = text.trim_matches(is_edge);
         let (before, rest) = text.split_at(text.len() - text.trim_start_matches(is_edge).len());
@@ -120,7 +122,8 @@ fn markers(style: &Style) -> Option<(&'static str, &'static str)> {
     })
 }
 
-/// No escape keeps these styles from ending at their own marker.
+/// Whether `body` can be shown in `style`. Some styles end at their own marker, even if it is
+/// escaped.
 fn can_hold(style: &Style, body: &str) -> bool {
     !body.trim().is_empty()
         && match style {
@@ -131,10 +134,11 @@ fn can_hold(style: &Style, body: &str) -> bool {
         }
 }
 
-/// A bare address would swallow the backslashes in it. So it is either put in angle brackets, which
-/// also stops its preview, or kept from being a link by an escaped colon.
+/// Appends `text` with its markup escaped. A bare address would swallow the backslashes in it. So
+/// an address is either put in angle brackets, which also stops its preview, or kept from being a
+/// link by an escaped colon.
 fn escape(mut text: &str, with_links: bool, out: &mut String) {
-    let mut line = Line::default();
+    let mut line = LineState::default();
     while let Some(c) = text.chars().next() {
         let is_markup = line.is_markup(c);
         if let Some(link) = link_at_start(text).filter(|_| with_links) {
@@ -167,13 +171,14 @@ fn link_at_start(text: &str) -> Option<&str> {
     (is_whole && has_host).then(|| &text[..text.len() - rest.len() + address.len()])
 }
 
-/// Follows a span's characters. Its start counts as the start of a line, as it does inside markers.
+/// Tracks whether a span's next character starts a line. The span's start counts as the start of a
+/// line, as it does inside markers.
 #[derive(Default)]
-struct Line {
+struct LineState {
     has_begun: bool,
 }
 
-impl Line {
+impl LineState {
     fn is_markup(&mut self, c: char) -> bool {
         let is_markup = INLINE.contains(c) || (!self.has_begun && LEADING.contains(c));
         self.has_begun =
@@ -182,7 +187,7 @@ impl Line {
     }
 }
 
-/// The characters that people see in a `content` written here. A mention stays a tag.
+/// Undoes [`content`], giving the characters that people see. A mention stays a tag.
 pub fn read_back(mut content: &str) -> String {
     let mut shown = String::new();
     while let Some(c) = content.chars().next() {

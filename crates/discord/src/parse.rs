@@ -17,7 +17,7 @@ use crate::{PAYLOAD_PREFIX, markup};
 pub struct Interaction {
     pub id: InteractionId,
     pub token: String,
-    /// `None` if it did not come from one of this bridge's controls.
+    /// The input, or `None` if it did not come from one of this bridge's controls.
     pub input: Option<Input>,
 }
 
@@ -26,7 +26,8 @@ pub enum Input {
     Submission(Submission),
 }
 
-/// An id holds the milliseconds since this instant, above 22 other bits.
+/// The instant from which Discord's ids count milliseconds. An id holds that count above 22 other
+/// bits.
 const ID_EPOCH: i64 = 1_420_070_400_000;
 const ID_TIME_SHIFT: u32 = 22;
 
@@ -71,7 +72,7 @@ fn submission(raw: &Value, id: InteractionId) -> Option<Submission> {
     })
 }
 
-/// A text input comes back inside an action row or a label.
+/// Finds a modal's text, which comes back nested in an action row or a label.
 fn typed_text(component: &Value) -> Option<&str> {
     let children = component["components"].as_array().into_iter().flatten();
     let mut children = children.chain(component.get("component"));
@@ -100,7 +101,7 @@ fn sender(user: &Value) -> Option<Sender> {
     })
 }
 
-/// A message from the gateway, which unlike history says where it was written.
+/// Reads a message from the gateway. Unlike one from history, it says whether its chat is direct.
 pub fn live_message(raw: &Value, bot: Option<UserId>, received_at: Timestamp) -> Option<Message> {
     let in_guild = !raw["guild_id"].is_null() || !raw["member"].is_null();
     let direct = !in_guild && is_direct_type(&raw["channel_type"]).unwrap_or(true);
@@ -135,7 +136,8 @@ pub fn message(
     })
 }
 
-/// History shows an edited message with its new text and its old time, so those are left out too.
+/// Whether a person wrote this message and has not edited it. Edited messages are left out because
+/// history shows their new text with their old time.
 pub fn is_from_a_person(raw: &Value) -> bool {
     let is_written = raw["type"].is_null()
         || MessageType::deserialize(&raw["type"])
@@ -215,7 +217,7 @@ pub fn role(group: &str) -> Option<RoleId> {
     id(group.strip_prefix("role:")?)
 }
 
-/// serenity's ids panic on zero, so every id from outside comes through here.
+/// Parses an id. Every id from outside is read as non-zero, because serenity's ids panic on zero.
 pub fn id<Id: From<NonZeroU64>>(text: &str) -> Option<Id> {
     text.parse::<NonZeroU64>().ok().map(Id::from)
 }

@@ -9,12 +9,12 @@ use crate::parse;
 pub struct Member {
     pub server: GuildId,
     pub user: UserId,
-    /// `@everyone` among them.
+    /// The member's roles, including `@everyone`.
     pub roles: Vec<RoleId>,
 }
 
 impl Member {
-    /// For a thread, `channel` is its parent.
+    /// The member's permissions in `channel`. For a thread, pass its parent channel.
     pub fn permissions(&self, all_roles: &[Value], channel: &Value) -> Permissions {
         let role_of = |raw: &Value| parse::id_in::<RoleId>(&raw["id"]);
         let is_held = |raw: &Value| role_of(raw).is_some_and(|role| self.roles.contains(&role));

@@ -16,16 +16,16 @@ use serenity::model::id::ChannelId;
 
 use crate::{PAYLOAD_PREFIX, markup, parse};
 
-const ROWS: usize = 5;
+const MAX_ROWS: usize = 5;
 const BUTTONS_IN_ROW: usize = 5;
-const BUTTON_LABEL: usize = 80;
-const OPTION_LABEL: usize = 100;
-const MENTIONS: usize = 100;
-const NONCE: usize = 25;
-const MODAL_TITLE: usize = 45;
-const INPUT_LABEL: usize = 45;
-const INPUT_PLACEHOLDER: usize = 100;
-const INPUT_VALUE: usize = 4000;
+const BUTTON_LABEL_LIMIT: usize = 80;
+const OPTION_LABEL_LIMIT: usize = 100;
+const MAX_MENTIONS: usize = 100;
+const NONCE_LIMIT: usize = 25;
+const MODAL_TITLE_LIMIT: usize = 45;
+const INPUT_LABEL_LIMIT: usize = 45;
+const INPUT_PLACEHOLDER_LIMIT: usize = 100;
+const INPUT_VALUE_LIMIT: usize = 4000;
 
 pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
     let mut flags = MessageFlags::SUPPRESS_EMBEDS;
@@ -37,7 +37,7 @@ pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
     if let Some(controls) = &message.controls {
         body = body.components(rows(controls));
     }
-    if (1..=NONCE).contains(&message.key.len()) {
+    if (1..=NONCE_LIMIT).contains(&message.key.len()) {
         body = body
             .nonce(Nonce::String(message.key.clone()))
             .enforce_nonce(true);
@@ -74,28 +74,29 @@ pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
     }
 }
 
-/// A mention that is not listed here is shown as a name, and notifies nobody.
+/// The mentions that may notify. Any other mention is shown as a name, and notifies nobody.
 fn mentions(message: &Outgoing) -> CreateAllowedMentions {
     let spans = || message.text.spans.iter().filter(|_| !message.silent);
     let users: BTreeSet<_> = spans().filter_map(markup::mentioned_user).collect();
     let roles: BTreeSet<_> = spans().filter_map(markup::mentioned_role).collect();
     CreateAllowedMentions::new()
-        .users(users.into_iter().take(MENTIONS))
-        .roles(roles.into_iter().take(MENTIONS))
+        .users(users.into_iter().take(MAX_MENTIONS))
+        .roles(roles.into_iter().take(MAX_MENTIONS))
         .replied_user(false)
 }
 
-/// The other controls get rows of their own if there is room, and a select is the last resort.
+/// Lays controls out in rows. Options and actions get separate rows if there is room, and otherwise
+/// share rows. If they still do not fit, the options become a select menu.
 fn rows(controls: &Controls) -> Vec<CreateActionRow> {
     let Controls {
         options, actions, ..
     } = controls;
     let apart = [button_rows(options), button_rows(actions)].concat();
-    if apart.len() <= ROWS {
+    if apart.len() <= MAX_ROWS {
         return apart;
     }
     let packed = button_rows(&[options.as_slice(), actions].concat());
-    if packed.len() <= ROWS {
+    if packed.len() <= MAX_ROWS {
         return packed;
     }
     [vec![select(controls)], button_rows(actions)].concat()
@@ -113,14 +114,14 @@ fn button(button: &Button) -> CreateButton {
         (false, false) => ButtonStyle::Secondary,
     };
     CreateButton::new(custom_id(&button.payload))
-        .label(button_label(button, BUTTON_LABEL, utf16_len))
+        .label(button_label(button, BUTTON_LABEL_LIMIT, utf16_len))
         .style(style)
 }
 
 fn select(controls: &Controls) -> CreateActionRow {
     let option = |(index, button): (usize, &Button)| {
-        let label = button_label(button, OPTION_LABEL, utf16_len);
-        // Picking the default of a single choice would send nothing.
+        let label = button_label(button, OPTION_LABEL_LIMIT, utf16_len);
+        // A single choice gets no default, because picking the default would send nothing.
         CreateSelectMenuOption::new(label, index.to_string())
             .default_selection(button.ticked && controls.multi_select)
     };
@@ -142,20 +143,23 @@ fn modal(form: &Form) -> CreateModal {
         "" => "…".to_owned(),
         line => shorten(line, limit, utf16_len),
     };
-    let most = form.max_length.clamp(1, INPUT_VALUE);
-    let label = line(&form.label, INPUT_LABEL);
+    let most = form.max_length.clamp(1, INPUT_VALUE_LIMIT);
+    let label = line(&form.label, INPUT_LABEL_LIMIT);
     let mut input = CreateInputText::new(InputTextStyle::Paragraph, label, "text")
-        .placeholder(line(&form.question, INPUT_PLACEHOLDER))
+        .placeholder(line(&form.question, INPUT_PLACEHOLDER_LIMIT))
         .max_length(most as u16);
     // An empty box is better than a shortened text that could be submitted unnoticed.
     if let Some(initial) = &form.initial
         && (1..=most).contains(&initial.chars().count())
-        && utf16_len(initial) <= INPUT_VALUE
+        && utf16_len(initial) <= INPUT_VALUE_LIMIT
     {
         input = input.value(initial);
     }
-    CreateModal::new(custom_id(&form.payload), line(&form.title, MODAL_TITLE))
-        .components(vec![CreateActionRow::InputText(input)])
+    CreateModal::new(
+        custom_id(&form.payload),
+        line(&form.title, MODAL_TITLE_LIMIT),
+    )
+    .components(vec![CreateActionRow::InputText(input)])
 }
 
 fn custom_id(payload: &Payload) -> String {

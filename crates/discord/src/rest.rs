@@ -20,7 +20,7 @@ use crate::classify::{self, Failure};
 pub struct Rest {
     pub client: reqwest::Client,
     pub token: SecretString,
-    /// `api_url`, less the part that serenity's routes add.
+    /// The configured `api_url`, without the path that serenity's routes add.
     origin: Option<Url>,
 }
 
@@ -88,7 +88,7 @@ impl Rest {
         self.run_within(request, UPLOAD_LIMIT).await
     }
 
-    /// The response's JSON, or null if it has none.
+    /// Sends the request once. Returns the response's JSON, or null if it has none.
     pub async fn run(&self, request: Request<'_>) -> Result<Value, Failure> {
         self.run_within(request, REQUEST_LIMIT).await
     }
@@ -125,9 +125,9 @@ impl Rest {
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    /// Where to ask for the upgrade to the gateway that Discord calls `offered`.
+    /// The URL at which to open the gateway's WebSocket, given the URL that Discord `offered`.
     ///
-    /// With `api_url` set, an offer can choose a path, and a port on that host, and nothing more.
+    /// With `api_url` set, the offer can choose only the path, and a port on that same host.
     pub fn socket_url(&self, offered: &str) -> Option<Url> {
         let mut offered = Url::parse(offered).ok()?;
         let mut url = match self.origin.clone() {

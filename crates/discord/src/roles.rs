@@ -9,7 +9,8 @@ use crate::rest::Rest;
 use crate::{Discord, parse};
 
 impl Discord {
-    /// A role counts in the server of `chat`. In a direct chat, any of the bot's servers will do.
+    /// Whether the user has the role in the server of `chat`. For a direct chat, any of the bot's
+    /// servers counts.
     pub(crate) async fn has_role(
         &self,
         chat: &str,
@@ -46,7 +47,8 @@ pub async fn servers(rest: &Rest) -> Result<Vec<GuildId>, Failure> {
         .collect())
 }
 
-/// None for a stranger. A member has at least `@everyone`, whose id is the server's.
+/// The user's roles in a server, which are empty if the user is not a member. A member has at least
+/// `@everyone`, whose id is the server's.
 pub async fn roles_of(
     rest: &Rest,
     guild_id: GuildId,

@@ -20,13 +20,14 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use crate::rest::Rest;
 use crate::{classify, now};
 
-/// Dropping it closes the connection without a close frame, which leaves the session resumable.
+/// A WebSocket to the gateway. Dropping it closes the connection without a close frame, which
+/// leaves the session resumable.
 pub struct Socket {
     stream: WebSocketStream<Upgraded>,
     interval: Duration,
     next_beat: Instant,
     silence_limit: Duration,
-    /// Set while a heartbeat is unanswered.
+    /// When the socket will count as dead. It is set while a heartbeat is unanswered.
     dead_at: Option<Instant>,
 }
 
@@ -36,14 +37,14 @@ pub struct Dispatch {
     pub data: Value,
 }
 
-/// Why a socket is of no more use.
+/// Why a socket can no longer be used.
 pub enum End {
     Closed(Option<u16>),
     InvalidSession { resumable: bool },
     Failed(ChannelError),
 }
 
-/// The gateway takes 120 frames a minute.
+/// The shortest time between heartbeats, since the gateway takes only 120 frames a minute.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(600);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -95,7 +96,8 @@ impl Socket {
         self.stream.send(frame).await.map_err(|_| End::Closed(None))
     }
 
-    /// The next event. Heartbeats, which report `seq`, are sent only while this is awaited.
+    /// Waits for the next event. Heartbeats, which report `seq`, are sent only while this is
+    /// awaited.
     pub async fn next(&mut self, seq: impl Fn() -> Option<u64>) -> Result<Dispatch, End> {
         loop {
             if Instant::now() >= self.next_beat {
@@ -108,7 +110,8 @@ impl Socket {
                 .dead_at
                 .map_or(self.next_beat, |at| at.min(self.next_beat));
             let (op, mut frame) = tokio::select! {
-                // After a stall, an answer that is waiting to be read is no silence.
+                // Frames are read first, so that an answer which arrived during a stall is not
+                // taken for silence.
                 biased;
                 frame = read(&mut self.stream) => frame?,
                 () = sleep_until(wake_at) => {

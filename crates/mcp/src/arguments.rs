@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 use crate::bridge::{Reply, Trouble};
 
-/// A null or a blank string is taken as absent, since some models fill in every field.
+/// A tool call's arguments. A null or a blank string is taken as absent, since some models fill in
+/// every field.
 pub struct Arguments(pub Map<String, Value>);
 
 impl Arguments {
@@ -61,7 +62,7 @@ impl Arguments {
         Value::Object(self.0)
     }
 
-    /// Removes every spelling of a field.
+    /// Removes every spelling of a field, and returns the first value that is not null or blank.
     fn take(&mut self, names: &[&str]) -> Option<Value> {
         let is_named = |key: &&String| names.iter().any(|name| is_spelling_of(key, name));
         let keys: Vec<String> = self.0.keys().filter(is_named).cloned().collect();

@@ -12,11 +12,11 @@ pub trait Bridge: Send + Sync + 'static {
 
     fn get(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
 
-    /// The ask as soon as it settles, and otherwise as it was last seen within `patience`.
+    /// Returns the ask as soon as it settles. After `max_wait`, returns it as it was last seen.
     fn wait(
         &self,
         ask: &AskView,
-        patience: Duration,
+        max_wait: Duration,
     ) -> impl Future<Output = Reply<AskView>> + Send;
 
     /// A page of a context's asks, oldest first.
@@ -26,7 +26,7 @@ pub trait Bridge: Send + Sync + 'static {
         cursor: Option<&str>,
     ) -> impl Future<Output = Reply<AskList>> + Send;
 
-    /// An ask that had settled already is returned as it is.
+    /// Cancels an ask. One that has settled already is returned as it is.
     fn cancel(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
 
     fn collect(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;

@@ -15,11 +15,11 @@ use crate::report;
 use crate::tools::Tool;
 
 /// A collected outcome is shown again for this long, in case its result was lost on the way.
-const SHOWN_AGAIN: Duration = Duration::from_secs(600);
-/// Keeps one result within what clients pass on to a model.
+const SHOW_AGAIN_FOR: Duration = Duration::from_secs(600);
+/// The most outcomes in one result, which keeps it within what clients pass on to a model.
 const MOST_OUTCOMES: usize = 20;
-/// An outcome in hand is not held up for longer than this by noting that it arrived.
-const COLLECTING: Duration = Duration::from_secs(4);
+/// How long marking an outcome as collected may delay its return to the client.
+const COLLECT_LIMIT: Duration = Duration::from_secs(4);
 
 pub struct Call<'a, B> {
     pub bridge: &'a B,
@@ -27,9 +27,9 @@ pub struct Call<'a, B> {
     pub source: Option<String>,
     pub began: Instant,
     /// How long after `began` the client is still sure to be listening.
-    pub patience: Duration,
+    pub max_wait: Duration,
     pub takes_tasks: bool,
-    /// The client has stopped waiting.
+    /// A token that is cancelled when the client stops waiting.
     pub abandoned: CancellationToken,
 }
 
@@ -47,7 +47,7 @@ impl<B: Bridge> Call<'_, B> {
             Tool::AskUser | Tool::AskOwner => {
                 let request = arguments.into_request(context, self.source.clone());
                 let ask = self.bridge.ask(tool.name(), &request).await?;
-                let wait = wait.unwrap_or(self.patience);
+                let wait = wait.unwrap_or(self.max_wait);
                 if tool == Tool::AskOwner || wait.is_zero() {
                     self.deliver(&ask, false).await
                 } else if self.takes_tasks && is_awaited(&ask) {
@@ -61,7 +61,7 @@ impl<B: Bridge> Call<'_, B> {
                     let ask = self.bridge.get(&id).await?;
                     self.deliver(&self.wait(&ask, wait).await?, true).await
                 }
-                (None, wait) => self.news(&context, wait).await?,
+                (None, wait) => self.report_context(&context, wait).await?,
             },
             Tool::CancelAsk => match arguments.id()? {
                 Some(id) => self.deliver(&self.bridge.cancel(&id).await?, false).await,
@@ -72,7 +72,7 @@ impl<B: Bridge> Call<'_, B> {
     }
 
     async fn wait(&self, ask: &AskView, wait: Duration) -> Reply<AskView> {
-        let left = wait.min(self.patience).saturating_sub(self.began.elapsed());
+        let left = wait.min(self.max_wait).saturating_sub(self.began.elapsed());
         if !is_awaited(ask) || left.is_zero() {
             return Ok(ask.clone());
         }
@@ -86,18 +86,19 @@ impl<B: Bridge> Call<'_, B> {
         self.collect(ask).await;
         report::one(
             ask,
-            (is_blocked && is_awaited(ask)).then_some(self.patience),
+            (is_blocked && is_awaited(ask)).then_some(self.max_wait),
         )
     }
 
-    /// An outcome that nobody is listening for stays uncollected, so the same call still finds it.
+    /// Marks an outcome as collected, unless the client has stopped waiting. It then stays
+    /// uncollected, so that a repeat of the call still finds it.
     async fn collect(&self, ask: &AskView) {
         if !self.abandoned.is_cancelled() {
             collect(self.bridge, ask).await;
         }
     }
 
-    async fn news(&self, context: &str, wait: Duration) -> Reply<Value> {
+    async fn report_context(&self, context: &str, wait: Duration) -> Reply<Value> {
         let (mut settled, mut open) = self.current(context).await?;
         let is_new = |ask: &AskView| ask.collected_at.is_none();
         if !wait.is_zero() && !settled.iter().any(is_new) && open.iter().any(is_awaited) {
@@ -113,7 +114,8 @@ impl<B: Bridge> Call<'_, B> {
             .filter(|ask| is_new(ask))
             .count()
             .saturating_sub(MOST_OUTCOMES);
-        // New outcomes first, oldest first; then those most lately collected.
+        // New outcomes come first, oldest first. The collected ones follow, most recently collected
+        // first.
         settled.sort_by_key(|ask| ask.collected_at.clone().map(std::cmp::Reverse));
         settled.truncate(MOST_OUTCOMES);
         join_all(settled.iter().map(|ask| self.collect(ask))).await;
@@ -138,10 +140,11 @@ impl<B: Bridge> Call<'_, B> {
     }
 }
 
-/// The outcome stands even if this fails: it is then only shown once more.
+/// Marks a settled ask's outcome as collected. A failure is ignored, since the outcome is then only
+/// shown once more.
 pub async fn collect(bridge: &impl Bridge, ask: &AskView) {
     if ask.status != Status::Pending && ask.collected_at.is_none() {
-        drop(timeout(COLLECTING, bridge.collect(&ask.id)).await);
+        drop(timeout(COLLECT_LIMIT, bridge.collect(&ask.id)).await);
     }
 }
 
@@ -152,7 +155,7 @@ fn is_awaited(ask: &AskView) -> bool {
 fn is_current(collected_at: Option<&str>, now: Timestamp) -> bool {
     collected_at
         .and_then(Timestamp::parse_rfc3339)
-        .is_none_or(|at| now.since(at) <= SHOWN_AGAIN)
+        .is_none_or(|at| now.since(at) <= SHOW_AGAIN_FOR)
 }
 
 #[cfg(test)]

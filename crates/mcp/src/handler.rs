@@ -27,7 +27,7 @@ use crate::tools::{INSTRUCTIONS, Tool};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 /// How long past its wait a call may spend on a bridge that does not reply.
-const OVERTIME: Duration = Duration::from_secs(10);
+const REPLY_GRACE: Duration = Duration::from_secs(10);
 /// However short the wait, the bridge is given this long to start and reply.
 const SHORTEST_CALL: Duration = Duration::from_secs(45);
 const POLL_MILLIS: u64 = 2_000;
@@ -37,14 +37,15 @@ type Request = RequestContext<RoleServer>;
 pub struct Handler<B> {
     pub bridge: Arc<B>,
     pub session: Session,
-    /// The transport has learnt that the client is no longer waiting.
+    /// A token that the transport cancels when it learns that the client is no longer waiting.
     pub abandoned: CancellationToken,
 }
 
 impl<B: Bridge> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks();
-        // Both are empty, but the conformance suite lists them, and takes a refusal for a fault.
+        // There are no prompts or resources, but the conformance suite lists both, and takes a
+        // refusal for a fault.
         let capabilities = capabilities.enable_prompts().enable_resources();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("askbridge", env!("CARGO_PKG_VERSION")))
@@ -71,10 +72,10 @@ impl<B: Bridge> ServerHandler for Handler<B> {
         })?;
         let call = self.call(&request);
         let arguments = Arguments(params.arguments.unwrap_or_default());
-        let limit = call.patience.max(SHORTEST_CALL).saturating_add(OVERTIME);
+        let limit = call.max_wait.max(SHORTEST_CALL).saturating_add(REPLY_GRACE);
         let done = tokio::select! {
             biased;
-            never = keep_in_touch(&request, &call.abandoned) => never,
+            never = send_progress(&request, &call.abandoned) => never,
             done = timeout(limit, call.run(tool, arguments)) => done,
         };
         let silent = |_| Err(Trouble::Failure("the bridge did not reply".to_owned()));
@@ -104,7 +105,8 @@ impl<B: Bridge> ServerHandler for Handler<B> {
         Ok(GetTaskResult::new(DetailedTask::new(task(&ask), payload)))
     }
 
-    /// A task never asks the client for input, and nothing that an agent sends can answer it.
+    /// Only checks that the task exists. A task never asks the client for input, and nothing that
+    /// an agent sends can answer it.
     async fn update_task(&self, params: UpdateTaskParams, _: Request) -> Result<(), ErrorData> {
         self.bridge.get(&params.task_id).await?;
         Ok(())
@@ -131,7 +133,7 @@ impl<B> Handler<B> {
             source: session.source(client, &context),
             context,
             began: Instant::now(),
-            patience: session.patience(client, meta.get_progress_token().is_some()),
+            max_wait: session.max_wait(client, meta.get_progress_token().is_some()),
             takes_tasks: request
                 .client_capabilities()
                 .is_some_and(|has| has.supports_tasks()),
@@ -142,7 +144,7 @@ impl<B> Handler<B> {
 
 /// Sends progress, and passes a cancellation on. The first notice goes at once, since over HTTP
 /// the response's headers wait for it.
-async fn keep_in_touch<T>(request: &Request, abandoned: &CancellationToken) -> T {
+async fn send_progress<T>(request: &Request, abandoned: &CancellationToken) -> T {
     let progress = async {
         let Some(token) = request.meta.get_progress_token() else {
             return;
@@ -160,7 +162,8 @@ async fn keep_in_touch<T>(request: &Request, abandoned: &CancellationToken) -> T
     std::future::pending().await
 }
 
-/// The task is the ask, so it lasts as long and survives the same restarts.
+/// Describes an ask as an MCP task. The task has no state of its own, so it lasts as long as the
+/// ask and survives restarts.
 fn task(ask: &AskView) -> Task {
     let updated = ask.resolved_at.as_ref().unwrap_or(&ask.created_at);
     let task = Task::new(&ask.id, TaskStatus::Working, &ask.created_at, updated);

@@ -18,8 +18,9 @@ use crate::handler::Handler;
 use crate::session::{Session, Transport};
 use crate::{Bridge, Preferences};
 
-/// Clients of the 2025 protocols cancel a call in a request of its own, and may leave the first
-/// one open. Without sessions rmcp cannot match the two, so the calls in progress are kept here.
+/// The HTTP endpoint, which tracks the calls in progress. Clients of the 2025 protocols cancel a
+/// call in a separate request, and may leave the first one open. Without sessions, rmcp cannot
+/// match the two.
 ///
 /// Two clients of one agent may use the same request id. Both then stop waiting, and the other
 /// one gets `pending` a little early.
@@ -32,7 +33,8 @@ pub struct Endpoint {
 type CallKey = (String, Option<String>, String);
 
 impl Endpoint {
-    /// The caller has checked the token, `Host` and `Origin`, and read the body as `message`.
+    /// Serves one request. The caller has checked the token, `Host` and `Origin`, and read the body
+    /// as `message`.
     pub async fn serve(
         &self,
         agent: &str,

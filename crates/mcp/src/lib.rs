@@ -1,6 +1,7 @@
 //! The MCP server: four tools over one handler, served on HTTP and on stdio.
 //!
-//! It keeps nothing that matters. Asks, and the tasks that stand for them, live in the bridge.
+//! It stores nothing that a restart could lose. Asks, and the tasks that stand for them, live in
+//! the bridge.
 
 mod arguments;
 mod bridge;

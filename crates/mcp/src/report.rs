@@ -15,8 +15,9 @@ const NO_CONSENT: &str = "This is not an answer or an approval.";
 const NO_PERMISSION: &str =
     " It grants no permission, since any program on this machine could have given it.";
 
-/// `patience` is how long the model should be told to wait, if waiting is its next step.
-pub fn one(ask: &AskView, patience: Option<Duration>) -> Value {
+/// The result for one ask. `max_wait` is how long the model is told to wait, if waiting is its next
+/// step.
+pub fn one(ask: &AskView, max_wait: Option<Duration>) -> Value {
     let questions: Vec<&str> = ask.questions.iter().map(|q| q.question.as_str()).collect();
     let mut report = json!({
         "id": ask.id,
@@ -25,7 +26,7 @@ pub fn one(ask: &AskView, patience: Option<Duration>) -> Value {
         "questions": questions,
         "answers": ask.answers,
         "answered_by": ask.answered_by,
-        "message": message(ask, patience),
+        "message": message(ask, max_wait),
     });
     if !matches!(ask.status, Status::Answered | Status::Pending) {
         report["cancelled"] = true.into();
@@ -39,7 +40,8 @@ pub fn one(ask: &AskView, patience: Option<Duration>) -> Value {
     report
 }
 
-/// `held_back` counts the outcomes that are left for the next call.
+/// The result for a context's asks. `held_back` counts the outcomes that are left for the next
+/// call.
 pub fn many(settled: &[AskView], open: &[AskView], held_back: usize) -> Value {
     let mut message = match settled.len() {
         0 => "There are no new outcomes.".to_owned(),
@@ -81,14 +83,14 @@ pub fn waiting(ask: &AskView) -> String {
     format!("Waiting for an answer to #{}.", ask.code)
 }
 
-fn message(ask: &AskView, patience: Option<Duration>) -> String {
+fn message(ask: &AskView, max_wait: Option<Duration>) -> String {
     let asked: Vec<String> = ask.questions.iter().map(|q| quoted(&q.question)).collect();
     let asked = asked.join(", ");
     match ask.status {
         Status::Pending => format!(
             "Nobody has answered {asked} yet.{} {}",
-            whereabouts(ask),
-            next_step(ask, patience)
+            delivery_note(ask),
+            next_step(ask, max_wait)
         ),
         Status::Answered => {
             let has_note = ask.answers.iter().any(|answer| answer.notes.is_some());
@@ -133,13 +135,13 @@ fn message(ask: &AskView, patience: Option<Duration>) -> String {
     }
 }
 
-fn next_step(ask: &AskView, patience: Option<Duration>) -> String {
+fn next_step(ask: &AskView, max_wait: Option<Duration>) -> String {
     let id = &ask.id;
-    match patience {
-        Some(patience) => format!(
+    match max_wait {
+        Some(max_wait) => format!(
             "It is still open, so do not guess and do not reword it. To keep waiting, call \
              get_answers {{\"id\": \"{id}\", \"wait_seconds\": {}}}, as often as it takes.",
-            patience.as_secs().max(1)
+            max_wait.as_secs().max(1)
         ),
         None => format!(
             "Go on with work that does not depend on it, and do not guess. Later, call \
@@ -148,8 +150,8 @@ fn next_step(ask: &AskView, patience: Option<Duration>) -> String {
     }
 }
 
-/// Says so when no card is in front of anyone.
-fn whereabouts(ask: &AskView) -> String {
+/// A sentence that says why no card has reached a chat. It is empty if there is nothing to explain.
+fn delivery_note(ask: &AskView) -> String {
     let is_sent = ask
         .deliveries
         .iter()

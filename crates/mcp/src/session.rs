@@ -10,12 +10,13 @@ use rmcp::model::{Implementation, RequestMetaObject};
 
 use crate::source::source;
 
-/// Well under the 60 s after which many clients give a call up.
-const USUAL_PATIENCE: Duration = Duration::from_secs(45);
+/// The longest wait for most clients. It is well under the 60 s after which many clients give a
+/// call up.
+const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(45);
 /// The context of HTTP clients that name none.
 const SHARED_CONTEXT: &str = "mcp";
 
-/// What whoever set the client up has chosen.
+/// The settings chosen by the person who set the client up.
 #[derive(Clone, Debug, Default)]
 pub struct Preferences {
     pub context: Option<String>,
@@ -36,7 +37,7 @@ pub enum Transport {
     },
     Stdio {
         folder: Option<PathBuf>,
-        /// Stands for the conversation when the client gives no id.
+        /// A random id for this process, which is the context when the client gives none.
         process: String,
         claude_session: Option<String>,
     },
@@ -55,7 +56,8 @@ impl Session {
         }
     }
 
-    /// Without sessions, a client of the 2025 protocols is named only by its `User-Agent`.
+    /// The client's name. Over HTTP, which has no sessions here, a client of the 2025 protocols is
+    /// named only by its `User-Agent`.
     pub fn client(
         &self,
         meta: &RequestMetaObject,
@@ -74,7 +76,8 @@ impl Session {
     pub fn context(&self, client: Option<&str>, meta: &RequestMetaObject) -> String {
         let (inherited, otherwise) = match &self.transport {
             Transport::Http { .. } => (None, SHARED_CONTEXT),
-            // Other clients that were started from Claude Code's shell inherit its variable.
+            // Claude Code's session id counts only for Claude Code, because other clients started
+            // from its shell inherit the variable.
             Transport::Stdio {
                 process,
                 claude_session,
@@ -107,15 +110,15 @@ impl Session {
         Some(source(client, folder.as_deref(), context))
     }
 
-    /// How long a call may wait before this client's default time-out would strike.
-    pub fn patience(&self, client: Option<&str>, has_progress: bool) -> Duration {
+    /// How long a call may wait without reaching this client's default timeout.
+    pub fn max_wait(&self, client: Option<&str>, has_progress: bool) -> Duration {
         // A proxy in front of the bridge may end a response that stays silent.
         let is_kept_alive = has_progress || matches!(self.transport, Transport::Stdio { .. });
         self.preferences.wait.unwrap_or(match client {
             Some("claude-code") if has_progress => Duration::from_secs(720),
             Some("gemini-cli-mcp-client") if is_kept_alive => Duration::from_secs(570),
             Some("codex-mcp-client") if is_kept_alive => Duration::from_secs(280),
-            _ => USUAL_PATIENCE,
+            _ => DEFAULT_MAX_WAIT,
         })
     }
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use askbridge_api::receipt::sha256;
 use askbridge_core::text::{excerpt, one_line};
 
-/// The client, folder and branch, and a tag that tells conversations in one folder apart.
+/// Builds a card's source line: the client, the folder, the branch, and a tag that tells
+/// conversations in one folder apart.
 pub fn source(client: Option<&str>, folder: Option<&Path>, context: &str) -> String {
     let short = |text: &str| excerpt(&one_line(text), 50);
     let name = folder.and_then(Path::file_name);
@@ -21,7 +22,8 @@ pub fn source(client: Option<&str>, folder: Option<&Path>, context: &str) -> Str
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// Read from Git's files, since running `git` in a folder can run that folder's own programs.
+/// The current Git branch. It is read from Git's files, since running `git` in a folder can run
+/// that folder's own programs.
 fn branch(folder: &Path) -> Option<String> {
     let root = folder.ancestors().find(|dir| dir.join(".git").exists())?;
     let git = match fs::read_to_string(root.join(".git")) {

@@ -22,7 +22,8 @@ pub async fn serve_stdio(bridge: impl Bridge, preferences: Preferences) -> io::R
         session: Session::on_stdio(preferences),
         abandoned: abandoned.clone(),
     };
-    // rmcp lets calls run on after the input ends, and they must not collect for a client that left.
+    // The end of the input is watched here. rmcp lets calls run on after it, and they must not mark
+    // outcomes as collected for a client that has left.
     let (input, mut feed) = duplex(BUFFER_BYTES);
     tokio::spawn(async move {
         drop(copy(&mut stdin(), &mut feed).await);

@@ -41,7 +41,7 @@ pub struct Api {
     direct_chats: Mutex<HashMap<String, String>>,
 }
 
-/// Bounds one or more calls, since the SDK sets no time limit.
+/// Puts the usual time limit on one or more calls, since the SDK sets none.
 pub async fn in_time<T>(
     calls: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, ChannelError> {
@@ -167,7 +167,7 @@ impl Api {
             .map_err(|error| classify::sdk_error(classify::UPLOAD, &error))
     }
 
-    /// A socket address that works once. It holds a ticket, so it is a secret.
+    /// Asks for a socket address, which works once. It holds a ticket, so it is a secret.
     pub async fn socket_url(&self) -> Result<Url, Failure> {
         let session = self.client.open_session(&self.app_token);
         let request = SlackApiAppsConnectionOpenRequest::new();
@@ -177,8 +177,9 @@ impl Api {
         }
     }
 
-    /// Only a post takes a user id for a chat; every other method needs the direct chat's own id.
-    /// If Slack will not give it, the next call fails with the reason.
+    /// Turns a user id into the id of that user's direct chat, which every method but a post needs.
+    /// If Slack will not give it, `chat` is returned as it is, and the next call fails with the
+    /// reason.
     pub async fn chat_id(&self, chat: &str) -> Result<String, Failure> {
         if !is_user(chat) {
             return Ok(chat.to_owned());
@@ -278,10 +279,10 @@ pub fn posted(id: &str, chat: &str, addressed: &Place) -> Posted {
     }
 }
 
-/// For a call that the adapter can do without: a failure that will not pass gives `null`.
+/// Turns a permanent failure into null, for a call that the adapter can do without.
 fn optional(result: Result<Value, Failure>) -> Result<Value, Failure> {
     match result {
-        Err(failure) if !failure.may_pass() => Ok(Value::Null),
+        Err(failure) if !failure.is_passing() => Ok(Value::Null),
         result => result,
     }
 }
@@ -300,7 +301,8 @@ fn token(key: &str, secret: &SecretString) -> Result<SlackApiToken, ChannelError
     Ok(SlackApiToken::new(text.into()))
 }
 
-/// Names its provider, so it works whether or not the process has installed one.
+/// Builds the TLS settings. They name their crypto provider, so they work whether or not the
+/// process has installed one.
 fn tls_config() -> Result<ClientConfig, ChannelError> {
     #[allow(deprecated, reason = "ring is the provider of the whole binary")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());

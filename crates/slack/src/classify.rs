@@ -11,10 +11,11 @@ use slack_morphism::errors::SlackClientError;
 
 pub const OPEN_SOCKET: &str = "apps.connections.open";
 pub const SHARE_FILE: &str = "files.completeUploadExternal";
-/// Stands for a method where a file's bytes are sent, which is to another host than the API's.
+/// The name used in place of a method's for sending a file's bytes, which go to a different host
+/// from the API's.
 pub const UPLOAD: &str = "the upload";
 const UNKNOWN_METHOD: &str = "unknown_method";
-const UNSTATED_WAIT: Duration = Duration::from_secs(5);
+const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 pub struct Failure {
@@ -32,7 +33,8 @@ impl Failure {
         self.is(UNKNOWN_METHOD)
     }
 
-    /// For a call that cards can do without, so that a missing scope condemns only that call.
+    /// Turns a missing `scope` into a refusal of this call alone, for a call that cards can do
+    /// without.
     pub fn needing(mut self, scope: &str) -> Self {
         if self.is("missing_scope") {
             let reason =
@@ -42,7 +44,7 @@ impl Failure {
         self
     }
 
-    pub fn may_pass(&self) -> bool {
+    pub fn is_passing(&self) -> bool {
         matches!(self.error.kind, RateLimited { .. } | NotSent | Uncertain)
     }
 }
@@ -142,7 +144,7 @@ fn by_code(method: &str, code: &str) -> Failure {
     if matches!(code, "ratelimited" | "rate_limited") {
         return rate_limited(method, None);
     }
-    // This method alone means the file by it, and not the chat.
+    // For this method alone, `access_denied` is about the file and not the chat.
     if (method, code) == (SHARE_FILE, "access_denied") {
         return ChannelError::new(Refused, "access_denied: the bot does not own the file").into();
     }
@@ -186,13 +188,14 @@ fn by_status(method: &str, status: u16) -> Failure {
     ChannelError::new(kind, format!("HTTP {status} from {method}: {advice}")).into()
 }
 
-/// Slack limits posts for each channel, and every other method for the whole workspace.
+/// The error for a rate limit. Slack limits posts for each channel, and every other method for the
+/// whole workspace.
 fn rate_limited(method: &str, wait: Option<Duration>) -> Failure {
     let scope = match method {
         "chat.postMessage" => Scope::Chat,
         _ => Scope::Connection,
     };
-    ChannelError::rate_limited(wait.unwrap_or(UNSTATED_WAIT).min(LONGEST_WAIT), scope).into()
+    ChannelError::rate_limited(wait.unwrap_or(DEFAULT_WAIT).min(LONGEST_WAIT), scope).into()
 }
 
 pub fn unreadable() -> Failure {
@@ -203,7 +206,7 @@ pub fn misconfigured(reason: impl Into<String>) -> ChannelError {
     ChannelError::new(Unauthorised, reason)
 }
 
-/// For a call that changes nothing, so that there is nothing to be uncertain about.
+/// Turns `Uncertain` into `NotSent`, for a call that changes nothing and so is safe to repeat.
 pub fn without_effect(error: ChannelError) -> ChannelError {
     match error.kind {
         Uncertain => ChannelError::new(NotSent, error.reason),

@@ -47,7 +47,8 @@ async fn socket(api: &Api) -> Finding {
     }
 }
 
-/// The other scopes matter only for some chats and groups, and are tried on those.
+/// Checks the scopes for posting cards and files. The other scopes matter only for some chats and
+/// groups, and are tried on those.
 fn scopes(granted: Option<Vec<String>>) -> Vec<Finding> {
     let subject = Subject::Scopes;
     let Some(granted) = granted else {
@@ -69,7 +70,8 @@ fn scopes(granted: Option<Vec<String>>) -> Vec<Finding> {
     findings
 }
 
-/// Reading one message shows that the bot is a member, with no need for the `*:read` scopes.
+/// Checks a chat by reading one message. That shows that the bot is a member, with no need for the
+/// `*:read` scopes.
 async fn chat(api: &Api, place: &Place, subject: &Subject) -> Result<Vec<Finding>, Failure> {
     let mut chat = place.chat.clone();
     if api::is_user(&chat) {

@@ -13,7 +13,8 @@ use crate::{history, render, socket};
 
 const SHARE_LIMIT: Duration = Duration::from_secs(12);
 const SEARCH_LIMIT: Duration = Duration::from_secs(6);
-/// Slack makes a file's message a little later, and never says what its id is.
+/// The pauses, in milliseconds, before each search for a file's message. Slack posts that message a
+/// little after the file is shared, and never returns its id.
 const PAUSES_BEFORE_LOOKING: [u64; 4] = [0, 500, 1000, 2000];
 
 pub async fn post(
@@ -41,15 +42,16 @@ pub async fn post(
     let body = render::share(&to, message, &id, &name);
     api::within(SHARE_LIMIT, api.write(classify::SHARE_FILE, &body)).await?;
 
-    // The file is shared whatever becomes of the search, and its own id will do for a record.
-    let found = api::within(SEARCH_LIMIT, message_with(api, &to, &id, began)).await;
+    // The file is shared even if the search fails. Its own id is then recorded in place of the
+    // message's.
+    let found = api::within(SEARCH_LIMIT, find_file_message(api, &to, &id, began)).await;
     Ok(found
         .ok()
         .flatten()
         .unwrap_or_else(|| api::posted(&id, &to.chat, &to)))
 }
 
-/// Returns the file's id. Nobody sees the file yet.
+/// Uploads the bytes and returns the file's id. Nobody sees the file until it is shared.
 async fn upload(api: &Api, name: &str, content: &[u8]) -> Result<String, Failure> {
     let length = content.len().to_string();
     let query = [("filename", Some(name)), ("length", Some(length.as_str()))];
@@ -64,7 +66,8 @@ async fn upload(api: &Api, name: &str, content: &[u8]) -> Result<String, Failure
     Ok(id.to_owned())
 }
 
-/// An offer on another host than `api_url`'s gives only the path.
+/// The URL to upload to. If the offered one is not allowed, its path and query are used on the host
+/// of `api_url`.
 fn upload_url(offered: &str, api_url: Option<&Url>) -> Option<Url> {
     let offered = Url::parse(offered).ok()?;
     if socket::is_allowed(&offered, api_url) {
@@ -77,16 +80,16 @@ fn upload_url(offered: &str, api_url: Option<&Url>) -> Option<Url> {
     Some(url)
 }
 
-async fn message_with(
+async fn find_file_message(
     api: &Api,
     at: &Place,
     file: &str,
     since: Timestamp,
 ) -> Result<Option<Posted>, Failure> {
-    let holds_it = |entry: &Value, _: Option<&str>| entry["files"][0]["id"] == file;
+    let has_the_file = |entry: &Value, _: Option<&str>| entry["files"][0]["id"] == file;
     for pause in PAUSES_BEFORE_LOOKING {
         tokio::time::sleep(Duration::from_millis(pause)).await;
-        if let Some(posted) = history::search(api, at, since, holds_it).await? {
+        if let Some(posted) = history::search(api, at, since, has_the_file).await? {
             return Ok(Some(posted));
         }
     }

@@ -1,4 +1,5 @@
-//! Reading a chat or thread back: for a post that may have happened, and for missed replies.
+//! Reading a chat's or a thread's history, to find a post whose result is uncertain or replies that
+//! were missed.
 
 use std::time::{Duration, SystemTime};
 
@@ -23,30 +24,31 @@ pub async fn find(
     if message.key.is_empty() {
         return Ok(None);
     }
-    let is_it = |entry: &Value, bot_user: Option<&str>| {
+    let is_match = |entry: &Value, bot_user: Option<&str>| {
         let is_own = bot_user.is_some() && entry["user"].as_str() == bot_user;
         render::has_key(entry, &message.key) || (is_own && render::has_caption(entry, message))
     };
-    search(api, at, since, is_it).await
+    search(api, at, since, is_match).await
 }
 
-/// The first recent message that `is_it` accepts, given the bot's user id if that may matter.
+/// Finds the first recent message that `is_match` accepts. `is_match` is also given the bot's user
+/// id, which is looked up if any message has a file.
 pub async fn search(
     api: &Api,
     at: &Place,
     since: Timestamp,
-    is_it: impl Fn(&Value, Option<&str>) -> bool,
+    is_match: impl Fn(&Value, Option<&str>) -> bool,
 ) -> Result<Option<Posted>, Failure> {
     let chat = api.chat_id(&at.chat).await?;
     let entries = match read(api, &chat, at.thread.as_deref(), since - CLOCK_SKEW).await {
-        // The bot can post in places that it cannot read. A second card beats none.
+        // The bot can post in places that it cannot read. A duplicate card is better than none.
         Err(failure) if failure.is("missing_scope") || failure.is("channel_not_found") => {
             return Ok(None);
         }
         result => result?,
     };
     let bot_user = api.bot_user(entries.iter().any(parse::has_file)).await?;
-    let found = entries.iter().find(|entry| is_it(entry, bot_user));
+    let found = entries.iter().find(|entry| is_match(entry, bot_user));
     Ok(found.and_then(|entry| Some(api::posted(entry["ts"].as_str()?, &chat, at))))
 }
 
@@ -67,7 +69,8 @@ pub fn method(thread: Option<&str>) -> &'static str {
     }
 }
 
-/// Every message of exactly this place from `since` on, oldest first.
+/// Reads every message of the thread, or of the chat outside its threads, from `since` on, oldest
+/// first.
 async fn read(
     api: &Api,
     chat: &str,

@@ -24,7 +24,8 @@ const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
 const FORM_NOT_OPENED: &str = "The box could not be opened. Please press the button again.";
 /// How long input that has arrived may take to be recorded after its socket has failed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(3);
-/// Slack refreshes a socket every few hours. More than this in a minute is a fault.
+/// The most refreshes allowed in a minute. Slack refreshes a socket every few hours, so more than
+/// this is a fault.
 const REFRESHES_IN_A_MINUTE: usize = 10;
 const LONGEST_QUEUE: usize = 10_000;
 
@@ -32,7 +33,7 @@ pub async fn listen(api: &Arc<Api>, inlet: &dyn Inlet, silence_limit: Duration) 
     let (sender, mut signals) = mpsc::unbounded_channel();
     let open = || socket::run(api, sender.clone(), silence_limit);
     let mut sockets = FuturesUnordered::from_iter([open()]);
-    let mut lanes = Lanes {
+    let mut queues = ChatQueues {
         api,
         inlet,
         waiting: HashMap::new(),
@@ -51,7 +52,7 @@ pub async fn listen(api: &Arc<Api>, inlet: &dyn Inlet, silence_limit: Duration) 
                 }
                 Signal::Hello(_) => {}
                 Signal::Envelope(envelope, ack) => {
-                    if let Err(error) = lanes.accept(&envelope, ack) {
+                    if let Err(error) = queues.accept(&envelope, ack) {
                         break error;
                     }
                 }
@@ -65,8 +66,9 @@ pub async fn listen(api: &Arc<Api>, inlet: &dyn Inlet, silence_limit: Duration) 
                     sockets.push(open());
                 }
             },
-            Some(handed_over) = lanes.advance() => {
-                // Later messages must not overtake this one. History brings them all back.
+            Some(handed_over) = queues.advance() => {
+                // Listening stops, so that later messages cannot overtake this one. They are all
+                // read again from history.
                 if let Err(error) = handed_over {
                     return error;
                 }
@@ -81,10 +83,10 @@ pub async fn listen(api: &Arc<Api>, inlet: &dyn Inlet, silence_limit: Duration) 
     // Slack never repeats a press, so those that have arrived are still recorded.
     while let Ok(signal) = signals.try_recv() {
         if let Signal::Envelope(envelope, ack) = signal {
-            let _ = lanes.accept(&envelope, ack);
+            let _ = queues.accept(&envelope, ack);
         }
     }
-    let drain = async { while let Some(Ok(())) = lanes.advance().await {} };
+    let drain = async { while let Some(Ok(())) = queues.advance().await {} };
     let _ = tokio::time::timeout(DRAIN_LIMIT, drain).await;
     error
 }
@@ -99,16 +101,17 @@ fn warn_if_shared(sockets: u64) {
     }
 }
 
-/// Input in order of arrival, one at a time for each chat.
-struct Lanes<'a> {
+/// One queue for each chat, which hands its input over one at a time, in order of arrival.
+struct ChatQueues<'a> {
     api: &'a Arc<Api>,
     inlet: &'a dyn Inlet,
-    /// A chat has an entry while one of its inputs is running.
+    /// The input that waits in each chat. A chat has an entry while one of its inputs is being
+    /// handed over.
     waiting: HashMap<String, VecDeque<(Input, Ack)>>,
     running: FuturesUnordered<BoxFuture<'a, Result<String, ChannelError>>>,
 }
 
-impl Lanes<'_> {
+impl ChatQueues<'_> {
     fn accept(&mut self, envelope: &Value, ack: Ack) -> Result<(), ChannelError> {
         self.api.learn_bot_user(parse::bot_user(envelope));
         let Some(input) = parse::input(&ack.id, envelope) else {
@@ -128,7 +131,8 @@ impl Lanes<'_> {
         Ok(())
     }
 
-    /// Waits for one hand-over to end, and starts the next of its chat. `None` if there is none.
+    /// Waits for one hand-over to end, and starts the next one of its chat. Returns `None` if none
+    /// is running.
     async fn advance(&mut self) -> Option<Result<(), ChannelError>> {
         let finished = self.running.next().await?;
         Some(finished.map(

@@ -40,7 +40,7 @@ impl Input {
     }
 }
 
-/// `None` for an envelope that needs nothing but its acknowledgement.
+/// Reads an envelope. Returns `None` if it needs nothing but its acknowledgement.
 pub fn input(id: &str, envelope: &Value) -> Option<Input> {
     let body = &envelope["payload"];
     match body["type"].as_str() {
@@ -57,7 +57,7 @@ pub fn input(id: &str, envelope: &Value) -> Option<Input> {
     }
 }
 
-/// The bot's user id, which events name.
+/// The bot's user id, if the envelope's authorizations name it.
 pub fn bot_user(envelope: &Value) -> Option<&str> {
     let authorizations = envelope["payload"]["authorizations"].as_array()?;
     authorizations.iter().find(|one| one["is_bot"] == true)?["user_id"].as_str()
@@ -85,12 +85,12 @@ fn press(id: &str, body: &Value) -> Option<Input> {
     let Some(payload) = decoded else {
         return Some(Input::Foreign(origin));
     };
-    let lasting = ts.filter(|_| container["is_ephemeral"] != true);
+    let card_ts = ts.filter(|_| container["is_ephemeral"] != true);
     let press = Press {
         id: id.to_owned(),
         from,
         chat,
-        message: lasting.and_then(|ts| stamp(&ts).map(|stamp| (ts, stamp))),
+        message: card_ts.and_then(|ts| stamp(&ts).map(|stamp| (ts, stamp))),
         payload,
         picked: Vec::new(),
     };
@@ -122,7 +122,7 @@ fn submission(id: &str, body: &Value) -> Option<Input> {
     Some(Input::Submission(submission, origin))
 }
 
-/// A message event or an entry of history, if a person wrote it.
+/// Reads a message event or an entry of history. Returns `None` unless a person wrote it.
 pub fn message(
     chat: &str,
     event: &Value,
@@ -160,8 +160,9 @@ pub fn message(
     })
 }
 
-/// History shows an edited message under its first time stamp, so it is dropped like any edit.
-/// An app, such as an agent's, can post as a person, and then `app_id` may be the only sign.
+/// Whether a person wrote this message and has not edited it. Edited messages are dropped because
+/// history shows them under their first time stamp. An app, such as an agent's, can post under a
+/// person's name, and then `app_id` may be the only sign.
 fn is_from_person(event: &Value) -> bool {
     let subtype = event["subtype"].as_str();
     let mut attachments = event["attachments"].as_array().into_iter().flatten();
@@ -177,7 +178,8 @@ pub fn has_file(event: &Value) -> bool {
     event["subtype"] == "file_share" || event["files"][0].is_object()
 }
 
-/// It may start by mentioning the bot, or be the bot's own file, which need not have a `bot_id`.
+/// Whether the bot's user id is needed to read this message. The message may start by mentioning
+/// the bot, or be the bot's own file, which need not have a `bot_id`.
 pub fn needs_bot_user(event: &Value) -> bool {
     let text = event["text"].as_str().unwrap_or_default();
     is_from_person(event) && (has_file(event) || text.trim_start().starts_with("<@"))
@@ -188,7 +190,8 @@ pub fn thread(message: &Value) -> Option<String> {
     string(&message["thread_ts"]).filter(|thread| message["ts"] != **thread)
 }
 
-/// A message's id is its time: seconds, a dot, and six digits that make it unique in its chat.
+/// Reads the time from a message's id. The id is seconds, a dot, and six digits that make it unique
+/// in its chat.
 pub fn stamp(ts: &str) -> Option<Stamp> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
     let micros: u64 = format!("{seconds}{fraction:0<6.6}").parse().ok()?;

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use crate::{PAYLOAD_PREFIX, parse};
 
 const SECTION_LIMIT: usize = 3000;
-/// The limit of `text` in `chat.update`. In bytes, which is safe whatever Slack counts.
+/// The limit of `text` in `chat.update`. It is applied in bytes, which is safe however Slack
+/// counts.
 const FALLBACK_LIMIT: usize = 4000;
 const BUTTON_LIMIT: usize = 75;
 const BUTTONS_IN_BLOCK: usize = 25;
@@ -73,7 +74,7 @@ fn first_line(message: &Outgoing) -> String {
     escape(message.text.unstyled().lines().next().unwrap_or_default())
 }
 
-/// A submission names no chat, so the modal carries the place of the card.
+/// Builds a form's modal. It carries the place of the card, because a submission names no chat.
 pub fn modal(at: &Place, form: &Form) -> Value {
     let max_length = form.max_length.clamp(1, INPUT_LIMIT);
     let mut input = json!({
@@ -108,7 +109,8 @@ pub fn modal(at: &Place, form: &Form) -> Value {
     })
 }
 
-/// One section must be able to hold the text, since that is its plain form.
+/// Whether one message can hold `text`. One section must be enough, since that is the message's
+/// plain form.
 pub fn fits(text: &Text) -> bool {
     let lengths = text.spans.iter().map(|span| measure(&span.text));
     lengths.sum::<usize>() <= SECTION_LIMIT
@@ -145,8 +147,8 @@ fn addressed(to: &Place, message: &Outgoing) -> Value {
     body
 }
 
-/// The last resort is a post with no blocks at all. Slack turns `:name:` in such a post into an
-/// emoji even with markup off, so a text that may hold one keeps its section.
+/// Whether to post with no blocks at all, which is the last resort. Slack turns `:name:` in such a
+/// post into an emoji even with markup off, so a text that may hold one keeps its section.
 fn needs_no_blocks(message: &Outgoing) -> bool {
     let may_be_emoji = |word: &str| word.matches(':').count() > 1;
     message.plain
@@ -250,7 +252,8 @@ enum Mentioned<'a> {
     Group(&'a str),
 }
 
-/// An id of any other form would be markup, or get the message refused.
+/// The user or group that a span mentions. Its id must be ASCII letters and digits, since anything
+/// else could be read as markup or get the message refused.
 fn mentioned(span: &Span) -> Option<Mentioned<'_>> {
     let Style::Mention(who) = &span.style else {
         return None;
@@ -277,7 +280,8 @@ fn button(button: &Button) -> Value {
     element
 }
 
-/// `<` and `>` mean nothing in plain text, but Slack still decodes its three entities there.
+/// Builds a `plain_text` object. `<` and `>` mean nothing there, but Slack still decodes its three
+/// entities, so those are escaped.
 fn plain_text(text: &str) -> Value {
     let text = text
         .replace("&amp;", "&amp;amp;")

@@ -19,8 +19,9 @@ use crate::api::{self, Api};
 use crate::classify;
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
-/// Slack closes a socket about ten seconds after its warning.
-const RETIREMENT: Duration = Duration::from_secs(15);
+/// How long a socket is still read after Slack warns that it will close it. Slack does so about ten
+/// seconds after the warning.
+const CLOSING_GRACE: Duration = Duration::from_secs(15);
 const PINGS_BEFORE_GIVING_UP: u32 = 3;
 
 type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
@@ -42,7 +43,8 @@ pub struct Ack {
 impl Ack {
     pub fn send(self) {
         let frame = Frame::text(json!({"envelope_id": self.id}).to_string());
-        // If the socket has closed, Slack repeats an event and shows a presser a warning.
+        // If the socket has closed, Slack repeats an event, or shows a warning to the person who
+        // pressed.
         let _ = self.socket.send(frame);
     }
 }
@@ -56,26 +58,26 @@ pub async fn run(
     let mut socket = Socket {
         stream: connect(api).await?,
         signals,
-        retire_at: None,
+        close_at: None,
     };
-    let error = socket.pump(silence_limit).await;
-    socket.retire_at.map(drop).ok_or(error)
+    let error = socket.read_until_closed(silence_limit).await;
+    socket.close_at.map(drop).ok_or(error)
 }
 
 struct Socket {
     stream: Stream,
     signals: UnboundedSender<Signal>,
-    retire_at: Option<Instant>,
+    close_at: Option<Instant>,
 }
 
 impl Socket {
-    async fn pump(&mut self, silence_limit: Duration) -> ChannelError {
+    async fn read_until_closed(&mut self, silence_limit: Duration) -> ChannelError {
         let (acks, mut to_send) = mpsc::unbounded_channel();
         let ping_every = silence_limit / PINGS_BEFORE_GIVING_UP;
         let mut heard_at = Instant::now();
         let mut ping_at = heard_at + ping_every;
         loop {
-            let give_up_at = self.retire_at.unwrap_or(heard_at + silence_limit);
+            let give_up_at = self.close_at.unwrap_or(heard_at + silence_limit);
             let outgoing = tokio::select! {
                 biased;
                 Some(ack) = to_send.recv() => ack,
@@ -83,7 +85,7 @@ impl Socket {
                     heard_at = Instant::now();
                     match frame {
                         Some(Ok(Frame::Text(text))) => {
-                            if let Err(error) = self.take(&text, &acks) {
+                            if let Err(error) = self.handle_frame(&text, &acks) {
                                 return error;
                             }
                         }
@@ -106,7 +108,11 @@ impl Socket {
         lost("the socket to Slack was closed")
     }
 
-    fn take(&mut self, text: &str, acks: &UnboundedSender<Frame>) -> Result<(), ChannelError> {
+    fn handle_frame(
+        &mut self,
+        text: &str,
+        acks: &UnboundedSender<Frame>,
+    ) -> Result<(), ChannelError> {
         let frame: Value = serde_json::from_str(text).unwrap_or_default();
         let signal = match (frame["type"].as_str(), frame["envelope_id"].as_str()) {
             (_, Some(id)) => {
@@ -114,9 +120,9 @@ impl Socket {
                 Signal::Envelope(frame, Ack { id, socket })
             }
             (Some("hello"), _) => Signal::Hello(frame["num_connections"].as_u64().unwrap_or(1)),
-            (Some("disconnect"), _) if self.retire_at.is_none() => {
-                check_routine(frame["reason"].as_str())?;
-                self.retire_at = Some(Instant::now() + RETIREMENT);
+            (Some("disconnect"), _) if self.close_at.is_none() => {
+                check_disconnect_reason(frame["reason"].as_str())?;
+                self.close_at = Some(Instant::now() + CLOSING_GRACE);
                 Signal::Refresh
             }
             _ => return Ok(()),
@@ -127,7 +133,7 @@ impl Socket {
     }
 }
 
-fn check_routine(disconnect_reason: Option<&str>) -> Result<(), ChannelError> {
+fn check_disconnect_reason(disconnect_reason: Option<&str>) -> Result<(), ChannelError> {
     match disconnect_reason {
         Some("link_disabled") => Err(classify::misconfigured(
             "link_disabled: Socket Mode is off: turn it on in the app's settings",
@@ -155,7 +161,8 @@ async fn connect(api: &Api) -> Result<Stream, ChannelError> {
     }
 }
 
-/// With `api_url`, a socket or an upload stays on that host or under it, as Slack's own are under
+/// Whether a socket or an upload may use this URL. It must be encrypted, unless `api_url` is not.
+/// With `api_url` set, it must also be on that host or a subdomain, as Slack's own are under
 /// `slack.com`.
 pub fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
     let is_encrypted = matches!(socket.scheme(), "wss" | "https");

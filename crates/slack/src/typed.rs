@@ -16,8 +16,9 @@ const KEYCAPS: [&str; 11] = [
     ":keycap_ten:",
 ];
 
-/// Starts from `text`, which keeps the `*`, `_` and list numbers that the blocks turn into styles.
-/// The blocks say which bullets and `:names:` Slack put there.
+/// Restores the text that the person typed. It starts from the message's `text`, which keeps the
+/// `*`, `_` and list numbers that the blocks turn into styles. The blocks say which bullets and
+/// `:names:` Slack put there.
 pub fn as_typed(message: &Value, bot_user: Option<&str>) -> String {
     let mut elements = Vec::new();
     flatten(&message["blocks"], &mut elements);
@@ -67,7 +68,8 @@ fn flatten<'a>(list: &'a Value, all: &mut Vec<&'a Value>) {
     }
 }
 
-/// What to replace, in order. A keycap becomes its digits, so that it counts as a key.
+/// Each emoji name and its replacement, in the order to apply them. A keycap becomes its digits, so
+/// that it counts as an option's key.
 fn emoji(elements: &[&Value]) -> Vec<(String, String)> {
     let mut pairs: Vec<_> = elements.iter().filter_map(|e| one_emoji(e)).collect();
     // A name with a skin tone must go before the same name without one.
@@ -95,7 +97,7 @@ fn one_emoji(element: &Value) -> Option<(String, String)> {
     Some((name, typed.collect::<Option<String>>()?))
 }
 
-/// What stands between `<` and `>`: a mention, a channel or a link.
+/// Restores the text for what stands between `<` and `>`: a mention, a channel or a link.
 fn bracketed(inside: &str) -> String {
     let (target, label) = inside.split_once('|').unwrap_or((inside, ""));
     let name = |id: &str| if label.is_empty() { id } else { label }.to_owned();

@@ -21,7 +21,7 @@ pub enum Failure {
     Other(ChannelError),
 }
 
-/// For a 429 that names no wait.
+/// The wait, in seconds, after a 429 that names none.
 const DEFAULT_WAIT: u64 = 5;
 const LONGEST_WAIT: u64 = 24 * 60 * 60;
 
@@ -35,9 +35,10 @@ const CHECK_TOPIC: &str = "check that thread is the id of an open forum topic";
 const BAD_CONTROLS: &str = "Telegram refused the buttons";
 const BAD_MARKUP: &str = "Telegram refused the formatting";
 
-/// Words in Telegram's descriptions, what they mean, and what to tell the operator.
+/// Each row holds words from Telegram's error descriptions, the kind of error that they mean, and
+/// advice for the operator.
 #[rustfmt::skip]
-const KNOWN: &[(&str, ErrorKind, &str)] = &[
+const KNOWN_ERRORS: &[(&str, ErrorKind, &str)] = &[
     ("can't parse entities", Refused, BAD_MARKUP),
     ("ENTITIES_TOO_LONG", Refused, BAD_MARKUP),
     ("BUTTON_DATA_INVALID", Refused, BAD_CONTROLS),
@@ -72,7 +73,7 @@ const KNOWN: &[(&str, ErrorKind, &str)] = &[
     ("Logged out", Unauthorised, "the bot was moved to another Bot API server, so set api_url"),
 ];
 
-/// Classifies a response that is no success. `body` is null if it was not JSON.
+/// Classifies an unsuccessful response. `body` is null if it was not JSON.
 pub fn response(status: u16, retry_after: Option<u64>, body: &Value, scope: Scope) -> Failure {
     let code = body["error_code"].as_u64().unwrap_or(status.into());
     let description = body["description"].as_str().unwrap_or_default();
@@ -91,14 +92,15 @@ pub fn response(status: u16, retry_after: Option<u64>, body: &Value, scope: Scop
     if says("message is not modified") {
         return Failure::NotModified;
     }
-    match KNOWN.iter().find(|(words, ..)| says(words)) {
+    match KNOWN_ERRORS.iter().find(|(words, ..)| says(words)) {
         Some((words, kind, advice)) => error(*kind, code, words, advice),
         None => by_code(code, body["ok"] == false),
     }
     .into()
 }
 
-/// A proxy's refusal says nothing about the chat or the message, hence `from_telegram`.
+/// Classifies a failure by its status code alone. `from_telegram` is false for a proxy's refusal,
+/// which says nothing about the chat or the message.
 fn by_code(code: u64, from_telegram: bool) -> ChannelError {
     let (kind, what, advice) = match code {
         200..=299 => return unreadable(),

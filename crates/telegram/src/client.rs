@@ -50,7 +50,7 @@ impl Request {
         }
     }
 
-    /// In a form, every value but a string is written as JSON.
+    /// Builds the multipart form for an upload. Every value but a string is written as JSON.
     fn form(&self, document: &Document) -> reqwest::Result<Form> {
         let fields = self.body.as_object().into_iter().flatten();
         let mut form = Form::new();
@@ -82,18 +82,19 @@ impl Client {
             None => (builder, Url::parse(TELEGRAM_API_URL).ok()),
         };
         let base = base.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let wrong = |reason| ChannelError::new(ErrorKind::Unauthorised, reason);
+        let misconfigured = |reason| ChannelError::new(ErrorKind::Unauthorised, reason);
         Ok(Self {
-            base: base.ok_or_else(|| wrong("api_url must start with http:// or https://"))?,
+            base: base
+                .ok_or_else(|| misconfigured("api_url must start with http:// or https://"))?,
             http: builder
                 .build()
-                .map_err(|_| wrong("TLS could not be set up for Telegram"))?,
+                .map_err(|_| misconfigured("TLS could not be set up for Telegram"))?,
             token: settings.token,
             timeout: Duration::from_secs(15),
         })
     }
 
-    /// The `result` of the request.
+    /// Sends the request, and returns the `result` field of the response.
     pub async fn call(&self, request: &Request) -> Result<Value, Failure> {
         self.call_within(request, self.timeout).await
     }
@@ -140,7 +141,7 @@ impl Client {
     }
 }
 
-/// Null if it is not JSON.
+/// Parses a response's body. Returns null if it is not JSON.
 fn read_json(bytes: &[u8]) -> Value {
     let text = String::from_utf8_lossy(bytes);
     let parsed = serde_json::from_str(&text).ok();
@@ -149,20 +150,21 @@ fn read_json(bytes: &[u8]) -> Value {
         .unwrap_or_default()
 }
 
-/// An update that is nested too deeply, or holds half a surrogate pair, would block the queue
-/// behind it for a day. This reduces it to its id, so that it can be confirmed.
+/// Reads a batch of updates one by one, and reduces an unreadable update to its id so that it can
+/// be confirmed. Otherwise an update that is nested too deeply, or holds half a surrogate pair,
+/// would block the queue for a day.
 fn salvage_updates(text: &str) -> Option<Value> {
     #[derive(Deserialize)]
     struct Batch {
         result: Vec<Box<RawValue>>,
     }
     #[derive(Deserialize, Serialize)]
-    struct Bare {
+    struct IdOnly {
         update_id: i64,
     }
     let read = |raw: &RawValue| {
-        let bare = |_| json!(serde_json::from_str::<Bare>(raw.get()).ok());
-        serde_json::from_str(raw.get()).unwrap_or_else(bare)
+        let id_only = |_| json!(serde_json::from_str::<IdOnly>(raw.get()).ok());
+        serde_json::from_str(raw.get()).unwrap_or_else(id_only)
     };
     let batch: Batch = serde_json::from_str(text).ok()?;
     let updates: Vec<Value> = batch.result.iter().map(|raw| read(raw)).collect();

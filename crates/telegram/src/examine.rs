@@ -16,7 +16,7 @@ use crate::client::{Client, Request};
 use crate::render::{GENERAL_TOPIC, recipient};
 use crate::{SECOND_POLLER, is_direct};
 
-/// Long enough for a poller that was cut off to come back.
+/// How long the test poll waits. It is long enough for a poller that was cut off to come back.
 const POLL_SECONDS: u32 = 5;
 const PRIVACY_MODE: &str = "privacy mode is on, so a typed answer must quote the card. To accept a \
     bare one, turn it off with /setprivacy at @BotFather, then remove the bot and add it again";
@@ -39,18 +39,19 @@ pub async fn examine(client: &Client, expected: &Expected) -> Vec<Finding> {
             ))]),
             checked => checked,
         };
-        let well = if is_direct(place) {
+        let ok_text = if is_direct(place) {
             "the bot knows this person, who must have pressed Start"
         } else {
             "the bot can post"
         };
-        findings.extend(subject.verdict(checked, well));
+        findings.extend(subject.verdict(checked, ok_text));
     }
     findings
 }
 
-/// A poll ends the one before it, so a rival shows itself by coming back and ending this one.
-/// With no offset and no `allowed_updates`, it confirms nothing and changes no setting.
+/// Checks for a webhook and for a second poller. Each poll ends the one before it, so a second
+/// poller shows itself by coming back and ending this one. This poll has no offset and no
+/// `allowed_updates`, so it confirms nothing and changes no setting.
 async fn input(client: &Client, is_in_use: bool) -> Result<Vec<Finding>, ChannelError> {
     let webhook = client.call(&Request::new(&GetWebhookInfo::new())).await?;
     if webhook["url"].as_str().is_some_and(|url| !url.is_empty()) {
@@ -93,7 +94,8 @@ async fn chat(
         .await?;
     match chat["type"].as_str() {
         Some("private") => return Ok(Vec::new()),
-        // Unlike the calls around it, this one fails for a group that has moved or was deleted.
+        // This call is made because, unlike the others, it fails for a group that has moved or was
+        // deleted.
         Some("group") => drop(
             client
                 .call(&Request::new(&GetChatMemberCount::new(to.clone())))

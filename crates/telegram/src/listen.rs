@@ -1,9 +1,9 @@
 //! The polling loop.
 //!
-//! Telegram keeps an update until a poll passes an offset above its id. So an offset is passed only
-//! for updates that the inlet has recorded, and is never stored: after a crash they come again, and
-//! the engine knows repeats. Nor is it passed twice, because ids start afresh after a quiet week
-//! and an old offset would then discard new updates.
+//! Telegram keeps an update until a poll passes an offset above its id. So the loop passes an
+//! offset only for updates that the inlet has recorded. The offset is never stored: after a crash
+//! the updates come again, and the engine ignores repeats. No offset is passed twice, because ids
+//! start afresh after a quiet week, and an old offset would then discard new updates.
 
 use std::convert::Infallible;
 use std::mem::take;
@@ -20,9 +20,10 @@ use crate::client::{Client, Request};
 use crate::parse::{self, Identity, Input};
 use crate::{Telegram, classify, now, render};
 
-const STRAY_PRESS: &str = "This button is not one of this bridge's.";
+const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
 
-/// Keeps the loop from spinning on a server that does not hold long polls.
+/// The shortest time between empty polls. It keeps the loop from spinning on a server that does not
+/// hold long polls.
 const SHORTEST_EMPTY_POLL: Duration = Duration::from_millis(100);
 
 pub async fn listen(telegram: &Telegram, inlet: &dyn Inlet) -> Result<Infallible, ChannelError> {
@@ -49,7 +50,8 @@ pub async fn listen(telegram: &Telegram, inlet: &dyn Inlet) -> Result<Infallible
     }
 }
 
-/// Asks at each connection, since privacy mode can change. Presses and quotes work without it.
+/// Asks Telegram about the bot at each connection, since privacy mode can change. Only a rate limit
+/// is an error here, because presses and quotes work without the answer.
 async fn identify(telegram: &Telegram) -> Result<Identity, ChannelError> {
     match telegram.client.call(&Request::new(&GetMe::new())).await {
         Ok(me) => telegram.identity().learn(&me),
@@ -75,7 +77,8 @@ async fn poll(
         offset,
         limit: None,
         timeout: hold.as_secs().try_into().ok(),
-        // Left out, this would keep whatever another program last set for the bot.
+        // Without this list, Telegram would keep whichever list another program last set for the
+        // bot.
         allowed_updates: Some(vec![AllowedUpdate::Message, AllowedUpdate::CallbackQuery]),
     });
     match client.call_within(&request, hold + client.timeout).await? {
@@ -84,7 +87,7 @@ async fn poll(
     }
 }
 
-/// Returns the offset that confirms `updates`, if there are any.
+/// Hands `updates` to the inlet. Returns the offset that confirms them, if there are any.
 async fn hand_over(
     updates: &[Value],
     client: &Client,
@@ -92,30 +95,31 @@ async fn hand_over(
     inlet: &dyn Inlet,
 ) -> Result<Option<i32>, ChannelError> {
     let received_at = now();
-    // Presses on different asks cannot affect each other, so they go together and share a sync.
-    let mut together: Vec<Press> = Vec::new();
+    // Presses on different asks cannot affect each other, so they are recorded as a batch and share
+    // one sync to disk.
+    let mut batch: Vec<Press> = Vec::new();
     for update in updates {
         match parse::input(update, bot, received_at) {
             Some(Input::Press(press)) => {
-                if together.iter().any(|p| p.payload.ask == press.payload.ask) {
-                    press_all(take(&mut together), client, inlet).await?;
+                if batch.iter().any(|p| p.payload.ask == press.payload.ask) {
+                    record_presses(take(&mut batch), client, inlet).await?;
                 }
-                together.push(press);
+                batch.push(press);
             }
-            Some(Input::StrayPress(id)) => acknowledge(client, id, Some(STRAY_PRESS)),
+            Some(Input::ForeignPress(id)) => acknowledge(client, id, Some(FOREIGN_BUTTON)),
             Some(Input::Message(message)) => {
-                press_all(take(&mut together), client, inlet).await?;
+                record_presses(take(&mut batch), client, inlet).await?;
                 inlet.message(message).await.map_err(left_in_queue)?;
             }
             None => {}
         }
     }
-    press_all(together, client, inlet).await?;
+    record_presses(batch, client, inlet).await?;
     Ok(updates.iter().rev().find_map(offset_after))
 }
 
-/// One that fails does not cut the others short.
-async fn press_all(
+/// Records presses concurrently. A failure of one does not cancel the others.
+async fn record_presses(
     presses: Vec<Press>,
     client: &Client,
     inlet: &dyn Inlet,
@@ -142,8 +146,8 @@ fn offset_after(update: &Value) -> Option<i32> {
         .ok()
 }
 
-/// Runs by itself, so that it holds up no input and outlives a `listen` that ends. The press is
-/// recorded whatever becomes of it.
+/// Acknowledges a press in a task of its own, which delays no input and goes on if `listen` ends.
+/// The press stays recorded even if this fails.
 fn acknowledge(client: &Client, press: String, tell: Option<&str>) {
     let (client, request) = (client.clone(), render::acknowledgement(press, tell));
     tokio::spawn(async move {

@@ -1,8 +1,9 @@
 //! Styled text as Telegram's plain text and entities.
 //!
-//! Entities need no escaping, but Telegram still finds `@names` and `/commands` in any text: the
-//! first notify, and a tap sends the second. Such triggers are shown as code, where it does not
-//! look. If entities are refused or run out, an invisible joiner breaks each one up.
+//! Entities need no escaping, but Telegram still finds `@names` and `/commands` in any text. A name
+//! notifies its owner, and a tap on a command sends it. These triggers are shown as code, where
+//! Telegram ignores them. If entities are refused or run out, an invisible joiner breaks each
+//! trigger up.
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use teloxide::types::{MessageEntity, MessageEntityKind, User, UserId};
 
 const MAX_LENGTH: usize = 4096;
-/// Telegram ignores any more than this.
+/// The most entities in one message. Telegram ignores any more.
 const MAX_ENTITIES: usize = 100;
 /// U+2060 WORD JOINER.
 pub const JOINER: char = '\u{2060}';
@@ -23,7 +24,7 @@ pub struct Marked {
     pub entities: Vec<Value>,
 }
 
-/// With `plain`, the result has no entities.
+/// Converts styled text to Telegram's text and entities. With `plain`, the result has no entities.
 pub fn mark(text: &Text, plain: bool) -> Marked {
     let whole = text.unstyled();
     // Telegram refuses a blank message, which a part of a long text can be.
@@ -47,7 +48,8 @@ pub fn fits(text: &Text) -> bool {
     length <= MAX_LENGTH && length + triggers(&whole).len() <= MAX_LENGTH
 }
 
-/// The byte ranges that Telegram might take for a mention or a command. It takes fewer, never more.
+/// The byte ranges that Telegram might take for a mention or a command. They include every range
+/// that it does take.
 fn triggers(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
@@ -63,7 +65,7 @@ fn triggers(text: &str) -> Vec<Range<usize>> {
     sigils.filter_map(trigger_at).collect()
 }
 
-/// `text` with its triggers in code style, unless they lie in an entity that hides them already.
+/// Puts the triggers of `text` in code style, unless they lie in an entity that hides them already.
 fn with_code(text: &Text, triggers: &[Range<usize>]) -> Text {
     rewrite(text, triggers, |style, part, _| {
         let is_hidden = match style {
@@ -74,7 +76,8 @@ fn with_code(text: &Text, triggers: &[Range<usize>]) -> Text {
     })
 }
 
-/// `text` with a joiner after the sigil of each trigger. One would spoil a link.
+/// Inserts a joiner after the `@` or `/` of each trigger. Links are left alone, because a joiner
+/// would break them.
 fn with_joiners(text: &Text, triggers: &[Range<usize>]) -> Text {
     rewrite(text, triggers, |style, part, has_sigil| {
         let (sigil, name) = part.split_at(1);
@@ -83,7 +86,8 @@ fn with_joiners(text: &Text, triggers: &[Range<usize>]) -> Text {
     })
 }
 
-/// Offers `change` each part of a trigger that lies in one span, and whether it is the first part.
+/// Lets `change` replace each part of a trigger that lies in one span. Its arguments are the span's
+/// style, the part, and whether the part starts the trigger.
 fn rewrite(
     text: &Text,
     triggers: &[Range<usize>],
@@ -118,7 +122,7 @@ fn rewrite(
     rewritten
 }
 
-/// Keeps at most `limit` entities, and mentions before all others.
+/// Converts spans to at most `limit` entities. Mentions are kept before all others.
 fn to_marked(text: &Text, limit: usize) -> Marked {
     let is_mention = |style: &Style| matches!(style, Style::Mention(_));
     let mentions = text.spans.iter().filter(|span| is_mention(&span.style));
@@ -142,7 +146,8 @@ fn to_marked(text: &Text, limit: usize) -> Marked {
     marked
 }
 
-/// `None` for plain text, and for a time or a user id that Telegram would refuse.
+/// The entity for a style. It is `None` for plain text, and for a time or a user id that Telegram
+/// would refuse.
 fn entity(style: &Style, offset: usize, length: usize) -> Option<Value> {
     let kind = match style {
         Style::Plain => return None,
@@ -167,7 +172,7 @@ fn entity(style: &Style, offset: usize, length: usize) -> Option<Value> {
     Some(json!(MessageEntity::new(kind, offset, length)))
 }
 
-/// A mention needs a whole user, of which Telegram reads only the id.
+/// A placeholder user for a mention. The API requires a whole user, but reads only the id.
 fn user_with_id(id: u64) -> User {
     User {
         id: UserId(id),

@@ -13,8 +13,8 @@ use crate::{PAYLOAD_PREFIX, typed};
 
 pub enum Input {
     Press(Press),
-    /// The id of a press that cannot be an answer, which still wants an acknowledgement.
-    StrayPress(String),
+    /// The id of a press that cannot be an answer, but must still be acknowledged.
+    ForeignPress(String),
     Message(Message),
 }
 
@@ -29,7 +29,8 @@ const IMPERSONAL: &[&str] = &[
     "is_from_offline",
 ];
 
-/// What a person can send in place of text. A message with neither is a service message.
+/// Fields for what a person can send in place of text. A message with no text and none of these is
+/// a service message.
 const MEDIA: &[&str] = &[
     "animation",
     "audio",
@@ -49,14 +50,14 @@ const MEDIA: &[&str] = &[
     "voice",
 ];
 
-/// The id of a quoted message that is not in this chat, and so is no card here.
+/// The placeholder id for a quoted message from another chat. It matches no card.
 const ELSEWHERE: &str = "elsewhere";
 
-/// `None` for an update that is of no use.
+/// Reads an update. Returns `None` if it is neither a press nor a person's message.
 pub fn input(update: &Value, bot: &Identity, now: Timestamp) -> Option<Input> {
     let query = &update["callback_query"];
     match id(&query["id"]) {
-        Some(id) => Some(press(&id, query).map_or(Input::StrayPress(id), Input::Press)),
+        Some(id) => Some(press(&id, query).map_or(Input::ForeignPress(id), Input::Press)),
         None => message(&update["message"], bot, now).map(Input::Message),
     }
 }
@@ -84,7 +85,7 @@ fn message(message: &Value, bot: &Identity, now: Timestamp) -> Option<Message> {
     };
     let from = person(&message["from"])?;
     let chat = id(&message["chat"]["id"])?;
-    // A chain of replies in a supergroup has a thread id too, but is no place of its own.
+    // A chain of replies in a supergroup has a thread id too, but only a topic counts as a thread.
     let topic = id(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
     Some(Message {
         id: id(&message["message_id"])?,
@@ -136,7 +137,8 @@ pub fn posted(sent: &Value, to: &Place, now: Timestamp) -> Option<Posted> {
     })
 }
 
-/// `None` for bots, and for the accounts that stand in for anonymous senders.
+/// Reads a sender. Returns `None` for bots, and for the accounts that stand in for anonymous
+/// senders.
 fn person(user: &Value) -> Option<Sender> {
     let id = UserId(id(&user["id"])?.parse().ok()?);
     if user["is_bot"] == true || id.is_anonymous() || id.is_channel() || id.is_telegram() {
@@ -150,7 +152,8 @@ fn person(user: &Value) -> Option<Sender> {
     })
 }
 
-/// `None` for a message that is no longer accessible, whose date is 0.
+/// Reads a message's time. Returns `None` for a message that is no longer accessible, whose date is
+/// 0.
 fn stamp(message: &Value) -> Option<Stamp> {
     let date = message["date"].as_i64().filter(|date| *date > 0)?;
     Some(stamp_at(message, Timestamp::from_seconds(date)))
@@ -186,7 +189,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// What is known before `getMe`: a token starts with its bot's id.
+    /// The identity that is known before `getMe`. A token starts with its bot's id.
     pub fn from_token(token: &SecretString) -> Self {
         let id = token.expose_secret().split_once(':').map(|(id, _)| id);
         Self {
@@ -196,7 +199,7 @@ impl Identity {
         }
     }
 
-    /// Takes in the result of `getMe`.
+    /// Updates the identity from the result of `getMe`.
     pub fn learn(&mut self, me: &Value) {
         self.id = id(&me["id"]).or(self.id.take());
         self.username = me["username"].as_str().map(str::to_owned);

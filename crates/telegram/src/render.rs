@@ -16,7 +16,7 @@ use crate::client::{Document, Request};
 use crate::markup::mark;
 use crate::{PAYLOAD_PREFIX, is_direct};
 
-/// Telegram sets no limit on a label, but a phone shows no more than about this.
+/// The longest label of a button. Telegram sets no limit, but a phone shows only about this much.
 const LABEL_LENGTH: usize = 40;
 const MOST_IN_A_ROW: usize = 3;
 const ALERT_LENGTH: usize = 200;
@@ -52,7 +52,8 @@ pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
     Ok(request)
 }
 
-/// Images too go as documents, which get a thumbnail and keep their bytes. A photo is recompressed.
+/// Builds the request that uploads a file. Images go as documents too, because a document gets a
+/// thumbnail and keeps its bytes, while a photo is recompressed.
 pub fn document(
     to: &Place,
     message: &Outgoing,
@@ -65,7 +66,7 @@ pub fn document(
     send.caption = Some(marked.text);
     send.reply_parameters = quote(message);
     send.disable_notification = message.silent.then_some(true);
-    // Left to itself, Telegram makes a video of a GIF, and of a WebP a sticker with no caption.
+    // By default, Telegram turns a GIF into a video, and a WebP into a sticker with no caption.
     let is_left_alone = matches!(file.media_type.as_str(), "image/png" | "image/jpeg");
     send.disable_content_type_detection = Some(!is_left_alone);
     let mut request = Request::new(&send);
@@ -92,7 +93,8 @@ pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, Channel
     Ok(request)
 }
 
-/// `tell` is shown as an alert, since a toast is gone before a sentence is read.
+/// Builds the acknowledgement of a press. `tell` is shown as an alert, since a toast is gone before
+/// a sentence can be read.
 pub fn acknowledgement(press: String, tell: Option<&str>) -> Request {
     let mut answer = AnswerCallbackQuery::new(CallbackQueryId(press));
     answer.text = tell.map(|text| fit::shorten(text, ALERT_LENGTH, utf16_len));
@@ -100,7 +102,8 @@ pub fn acknowledgement(press: String, tell: Option<&str>) -> Request {
     Request::new(&answer)
 }
 
-/// Where a message really goes. A group cannot show one to a single member.
+/// Decides where a message goes. A private one goes to its user's direct chat, because a group
+/// cannot show a message to a single member.
 pub fn address<'a>(to: &Place, message: &'a Outgoing) -> (Place, Cow<'a, Outgoing>) {
     match &message.private_to {
         Some(user) if *user != to.chat => (Place::chat(user), Cow::Owned(without_quote(message))),
@@ -114,7 +117,8 @@ pub fn address<'a>(to: &Place, message: &'a Outgoing) -> (Place, Cow<'a, Outgoin
     }
 }
 
-/// For another chat than the one it was meant for, where the quoted id names another message.
+/// Removes the quote from a message that is redirected to another chat, where the quoted id would
+/// name a different message.
 pub fn without_quote(message: &Outgoing) -> Outgoing {
     Outgoing {
         reply_to: None,
@@ -142,7 +146,8 @@ fn keyboard(controls: &Controls) -> Vec<Vec<Value>> {
         .collect()
 }
 
-/// Ticks are not measured, so that no button moves under a finger.
+/// How many buttons go in one row. Ticks are not measured, so that ticking an option moves no
+/// button.
 fn per_row(buttons: &[Button]) -> usize {
     // Bytes are a fair guess at width: ideographs and emoji are wide in both.
     let widest = buttons.iter().map(|button| button.label.len()).max();

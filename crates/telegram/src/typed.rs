@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-/// `text` with the two kinds of entity that change its meaning written out: words that were struck
-/// through are between `~~`, and a link's address follows its words.
+/// Writes into `text` the two kinds of entity that change its meaning. Words that were struck
+/// through go between `~~`, and a link's address follows its words.
 pub fn with_entities(text: &str, entities: &Value) -> String {
     let units: Vec<u16> = text.encode_utf16().collect();
     let entities = entities.as_array().into_iter().flatten();
@@ -27,7 +27,7 @@ pub fn with_entities(text: &str, entities: &Value) -> String {
     typed
 }
 
-/// What to insert for one entity, each with its offset in UTF-16 units.
+/// The strings to insert for one entity, each with its offset in UTF-16 units.
 fn marks(entity: &Value, units: &[u16]) -> Option<Vec<(usize, String)>> {
     let number = |key: &str| usize::try_from(entity[key].as_u64()?).ok();
     let start = number("offset")?;

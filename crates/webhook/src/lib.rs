@@ -14,37 +14,38 @@ pub use signature::Secret;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Makes one attempt at a time. Retrying is the caller's business.
+/// Sends signed webhooks to one endpoint. Each call makes one attempt, and the caller retries.
 pub struct Sender {
     endpoint: Endpoint,
     client: reqwest::Client,
 }
 
-/// It has no `Debug`, since a URL may hold a token too.
+/// A receiver's URL and signing key. It has no `Debug`, since the URL may hold a token too.
 pub struct Endpoint {
     pub url: Url,
     pub secret: Secret,
 }
 
 pub struct Message<'a> {
-    /// The same on every attempt, so that the receiver can drop a repeat.
+    /// The message's id. It is the same on every attempt, so that the receiver can drop a repeat.
     pub id: &'a str,
     pub kind: &'a str,
     pub at: Timestamp,
     pub data: Value,
 }
 
-/// Holds nothing of the URL or of the response's body, so it may be logged.
+/// Why a webhook was not delivered. It holds nothing of the URL or of the response's body, so it
+/// may be logged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     #[error("cannot set up TLS")]
     NoClient,
     #[error("cannot connect")]
     NoConnection,
-    /// It may have arrived.
+    /// No response came, so the webhook may have arrived.
     #[error("no response")]
     NoResponse,
-    /// Anything but 2xx. A redirect is never followed.
+    /// The status was not 2xx. That includes a redirect, which is never followed.
     #[error("answered {status}")]
     Refused {
         status: StatusCode,
@@ -86,18 +87,18 @@ impl Sender {
                 status: response.status(),
                 retry_after: retry_after(&response),
             }),
-            Err(error) => Err(unanswered(error)),
+            Err(error) => Err(transport_failure(error)),
         }
     }
 
-    /// The status of a `HEAD` request, which delivers nothing.
+    /// Sends a `HEAD` request, which delivers nothing, and returns its status.
     pub async fn probe(&self) -> Result<StatusCode, Failure> {
         let response = self.client.head(self.endpoint.url.clone()).send().await;
-        Ok(response.map_err(unanswered)?.status())
+        Ok(response.map_err(transport_failure)?.status())
     }
 }
 
-/// Whether it is on this machine.
+/// Whether the URL's host is this machine.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
@@ -106,7 +107,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn unanswered(error: reqwest::Error) -> Failure {
+fn transport_failure(error: reqwest::Error) -> Failure {
     if error.is_connect() {
         Failure::NoConnection
     } else {

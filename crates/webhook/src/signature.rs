@@ -11,7 +11,7 @@ use sha2::Sha256;
 pub struct Secret(Hmac<Sha256>);
 
 impl Secret {
-    /// From `whsec_` and the key in base 64.
+    /// Reads a key of at least 16 bytes in base 64, with or without the prefix `whsec_`.
     pub fn parse(text: &str) -> Option<Self> {
         let encoded = text.strip_prefix("whsec_").unwrap_or(text);
         let key = STANDARD

@@ -14,10 +14,11 @@ use super::typed::Typed;
 use crate::Unfit;
 use crate::object::Object;
 
-/// A typed field has no options, since a number typed for it could be read as an option's key.
+/// What a person types to skip a typed field. It is not an option, since a number typed for the
+/// field could then be read as an option's key.
 const SKIP: &str = "-";
-/// Keywords that constrain nothing, and `type`.
-const HARMLESS: [&str; 7] = [
+/// The keywords that every schema may have: `type`, and those that constrain nothing.
+const COMMON_KEYWORDS: [&str; 7] = [
     "type",
     "title",
     "description",
@@ -53,7 +54,7 @@ enum Kind {
 type Choices = Vec<(String, Value)>;
 
 #[derive(Deserialize)]
-struct Titled {
+struct TitledValue {
     #[serde(rename = "const")]
     value: Value,
     title: Option<String>,
@@ -127,7 +128,8 @@ impl Field {
         })
     }
 
-    /// `None` leaves the field out. An error completes a sentence that starts with the title.
+    /// The field's value for an answer, or `None` to leave the field out. An error completes a
+    /// sentence that starts with the field's title.
     pub fn value(&self, answer: &AnswerView) -> Result<Option<Value>, String> {
         if answer.notes.is_some() {
             return Err("cannot carry a note; answer without one, or dismiss".to_owned());
@@ -176,7 +178,7 @@ impl Field {
         self.default.as_ref().filter(|value| typed.accepts(value))
     }
 
-    /// The option that chooses nothing, where that is allowed.
+    /// The label of the option that chooses nothing, where that is allowed.
     fn empty_label(&self) -> Option<String> {
         let choices = match &self.kind {
             Kind::One(choices) if !self.is_required => choices,
@@ -191,9 +193,10 @@ impl Field {
     }
 }
 
-/// A rule that is not understood cannot be checked, so its form is left to the client.
+/// Fails if the schema has a keyword that is not `understood`. Such a rule cannot be checked, so
+/// its form is left to the client.
 pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unfit> {
-    let is_known = |key: &&str| HARMLESS.contains(key) || understood.contains(key);
+    let is_known = |key: &&str| COMMON_KEYWORDS.contains(key) || understood.contains(key);
     match schema
         .keys()
         .find(|key| !is_known(key) && !key.starts_with("x-"))
@@ -203,7 +206,7 @@ pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unfit>
     }
 }
 
-/// A keyword that may be absent, but not malformed.
+/// Reads a keyword, which may be absent but not malformed.
 pub fn keyword<T: DeserializeOwned>(schema: &Object, key: &str) -> Result<Option<T>, Unfit> {
     match schema.get(key) {
         None if schema.get::<Value>(key).is_some() => {
@@ -221,19 +224,19 @@ fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
         return Ok(None);
     };
     check_keywords(schema, &[key, "enumNames"])?;
-    let titled: Vec<Titled> = match key {
+    let titled: Vec<TitledValue> = match key {
         "enum" => {
             let titles: Vec<String> = keyword(schema, "enumNames")?.unwrap_or_default();
             let titles = titles.into_iter().map(Some).chain(std::iter::repeat(None));
             let values: Vec<Value> = keyword(schema, key)?.unwrap_or_default();
             let pairs = values.into_iter().zip(titles);
             pairs
-                .map(|(value, title)| Titled { value, title })
+                .map(|(value, title)| TitledValue { value, title })
                 .collect()
         }
         _ => keyword(schema, key)?.unwrap_or_default(),
     };
-    let choice = |Titled { value, title }| {
+    let choice = |TitledValue { value, title }| {
         let written = value.as_str().filter(|text| !is_blank(text));
         let written = written.map_or_else(|| value.to_string(), str::to_owned);
         (title.unwrap_or(written), value)

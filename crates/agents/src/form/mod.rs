@@ -13,8 +13,8 @@ use crate::{Unfit, literal};
 use field::Field;
 
 const MOST_FIELDS: usize = 20;
-/// How often one field is asked for.
-const ATTEMPTS: u8 = 3;
+/// The most times that one field is asked for.
+const MAX_ATTEMPTS: u8 = 3;
 const ACCEPT: &str = "Accept";
 
 /// A form that is being filled in, one ask after another.
@@ -22,29 +22,30 @@ const ACCEPT: &str = "Accept";
 pub struct Form {
     message: String,
     /// The fields that have no value yet, in the schema's order.
-    open: Vec<Open>,
+    open: Vec<OpenField>,
     content: Map<String, Value>,
 }
 
 #[derive(Debug)]
-struct Open {
+struct OpenField {
     field: Field,
     attempts: u8,
-    /// What was wrong with its last answer.
-    flaw: Option<String>,
+    /// What was wrong with the field's last answer.
+    error: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
-    /// An MCP `ElicitResult`.
+    /// The form is finished, with this MCP `ElicitResult`.
     Done(Value),
-    /// There is a further [`Form::request`].
+    /// The form needs another ask, whose body [`Form::request`] gives.
     More,
     Unanswered,
 }
 
 impl Form {
-    /// `params` holds `message`, `mode`, and the schema under `schema_key`.
+    /// Reads a form from `params`, which holds `message`, `mode`, and the schema under
+    /// `schema_key`.
     pub(crate) fn read(params: &Object, schema_key: &str) -> Result<Self, Unfit> {
         if !is_form(params) {
             return Err(Unfit::because("it opens a page, and is not a form"));
@@ -67,15 +68,16 @@ impl Form {
             let schema = field::keyword(&properties, name)?.unwrap_or_default();
             let field = Field::read(name, &schema, required.iter().any(|key| key == name))?;
             Unfit::check(&field.question())?;
-            Ok(Open {
+            Ok(OpenField {
                 field,
                 attempts: 0,
-                flaw: None,
+                error: None,
             })
         });
         let message = params.text("message").unwrap_or_default();
         let form = Self {
-            // Escaping it as Markdown would hide its secrets from the bridge.
+            // Secrets are masked here, because the bridge would not recognise them once the message
+            // is escaped as Markdown.
             message: secrets::mask(&message).unwrap_or(message),
             open: open.collect::<Result<_, Unfit>>()?,
             content: Map::new(),
@@ -95,17 +97,17 @@ impl Form {
             });
         }
         let batch = &self.open[..self.open.len().min(limits::QUESTIONS)];
-        let flaws = batch.iter().filter_map(|open| {
-            let (title, flaw) = (one_line(&open.field.title), open.flaw.as_ref()?);
-            let line = literal(&format!("{title} {flaw}."));
+        let errors = batch.iter().filter_map(|open| {
+            let (title, error) = (one_line(&open.field.title), open.error.as_ref()?);
+            let line = literal(&format!("{title} {error}."));
             Some(format!("\n\n**Not accepted:** {line}"))
         });
-        let details = literal(&self.message) + &flaws.collect::<String>();
+        let details = literal(&self.message) + &errors.collect::<String>();
         let questions: Vec<Value> = batch.iter().map(|open| open.field.question()).collect();
         json!({"details": details, "questions": questions})
     }
 
-    /// Takes the outcome of [`Self::request`].
+    /// Fills in fields from the outcome of the ask that [`Self::request`] gave.
     pub fn take(&mut self, ask: &AskView) -> Step {
         let decline = Step::Done(json!({"action": "decline"}));
         match (ask.status, ask.answers.as_slice()) {
@@ -131,20 +133,21 @@ impl Form {
                         .extend(value.map(|value| (open.field.name.clone(), value)));
                     return false;
                 }
-                Some(Err(flaw)) => (open.flaw, open.attempts) = (Some(flaw), open.attempts + 1),
+                Some(Err(error)) => (open.error, open.attempts) = (Some(error), open.attempts + 1),
             }
             true
         });
         if self.open.is_empty() {
             Step::Done(json!({"action": "accept", "content": self.content}))
-        } else if self.open.iter().any(|open| open.attempts >= ATTEMPTS) {
+        } else if self.open.iter().any(|open| open.attempts >= MAX_ATTEMPTS) {
             Step::Unanswered
         } else {
             Step::More
         }
     }
 
-    /// Servers ask for permission with a form that has no field, or a yes-or-no one.
+    /// Whether the form may be a request for permission. Servers ask for that with a form that has
+    /// no field, or has a yes-or-no one.
     fn asks_consent(&self) -> bool {
         self.open.is_empty() || self.open.iter().any(|open| open.field.is_yes_or_no())
     }

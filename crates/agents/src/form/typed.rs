@@ -12,7 +12,8 @@ use super::field::{check_keywords, keyword};
 use crate::Unfit;
 use crate::object::Object;
 
-/// Beyond this, a client that reads numbers as doubles would change them.
+/// The largest whole number that is accepted. A client that reads numbers as doubles could change a
+/// larger one.
 const LARGEST_EXACT: f64 = 9_007_199_254_740_991.0;
 
 static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
@@ -80,7 +81,8 @@ impl Typed {
         let value = match (self, text.parse::<i64>()) {
             (Self::Text { .. }, _) => text.into(),
             (Self::Number { .. }, Ok(whole)) => whole.into(),
-            // Strictly JSON, so that `1,500` is asked again and not guessed at.
+            // Only JSON's syntax is accepted, so that `1,500` is asked for again and not guessed
+            // at.
             (Self::Number { .. }, Err(_)) => text.parse::<Number>().ok()?.into(),
         };
         Some(value).filter(|value| self.accepts(value))
@@ -93,17 +95,18 @@ impl Typed {
                 format,
                 pattern,
             } => value.as_str().is_some_and(|text| {
-                length.hold(text.chars().count())
+                length.contains(text.chars().count())
                     && format.is_none_or(|format| format.accepts(text))
                     && pattern.as_ref().is_none_or(|regex| regex.is_match(text))
             }),
             Self::Number { is_whole, range } => value.as_f64().is_some_and(|number| {
-                range.hold(number) && (!is_whole || value.is_i64() && number.abs() <= LARGEST_EXACT)
+                range.contains(number)
+                    && (!is_whole || value.is_i64() && number.abs() <= LARGEST_EXACT)
             }),
         }
     }
 
-    /// What is wanted, as a noun phrase.
+    /// Describes the values that are accepted, as a noun phrase.
     pub fn rule(&self) -> String {
         let parts = match self {
             Self::Text {
@@ -112,7 +115,7 @@ impl Typed {
                 pattern,
             } => vec![
                 Some(format.map_or("some text", Format::name).to_owned()),
-                length.words().map(|words| format!("{words} characters")),
+                length.describe().map(|words| format!("{words} characters")),
                 pattern.as_ref().map(|regex| format!("matching {regex}")),
             ],
             Self::Number { is_whole, range } => {
@@ -121,7 +124,7 @@ impl Typed {
                 } else {
                     "a number"
                 };
-                vec![Some(name.to_owned()), range.words()]
+                vec![Some(name.to_owned()), range.describe()]
             }
         };
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -132,7 +135,8 @@ impl Format {
     fn accepts(self, text: &str) -> bool {
         match self {
             Self::Email => EMAIL.is_match(text),
-            // The parser would mend what a strict reader refuses.
+            // The characters are checked first, because the URL parser repairs some that a strict
+            // reader refuses.
             Self::Uri => {
                 let is_legal = |c: char| c.is_ascii_graphic() && !"\"<>\\^`{|}".contains(c);
                 text.chars().all(is_legal) && url::Url::parse(text).is_ok()
@@ -153,11 +157,11 @@ impl Format {
 }
 
 impl<T: Copy + PartialOrd + Display> Bounds<T> {
-    fn hold(&self, value: T) -> bool {
+    fn contains(&self, value: T) -> bool {
         self.0.is_none_or(|least| value >= least) && self.1.is_none_or(|most| value <= most)
     }
 
-    fn words(&self) -> Option<String> {
+    fn describe(&self) -> Option<String> {
         match (self.0, self.1) {
             (Some(least), Some(most)) => Some(format!("{least} to {most}")),
             (Some(least), None) => Some(format!("at least {least}")),

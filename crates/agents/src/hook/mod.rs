@@ -38,7 +38,8 @@ pub enum Kind {
 
 /// A question, or a request to use a tool.
 pub struct ToolPrompt {
-    /// Matches the [`Kind::Over`] of the same call and of its turn. Safe in a file name.
+    /// The prompt's name, which is safe in a file name. It starts with the [`Kind::Over`] prefix of
+    /// the same call, and with that of its turn.
     pub name: String,
     /// Whether the terminal shows the prompt while the hook runs.
     pub is_shown: bool,
@@ -48,7 +49,7 @@ pub struct ToolPrompt {
 }
 
 enum Decision {
-    /// With the tool's input, if that changes.
+    /// The tool may run. This holds its new input, if that changes.
     Allow(Option<Value>),
     Deny(String),
 }
@@ -85,7 +86,8 @@ impl Event {
         };
         let kind = match name.as_str() {
             "PermissionRequest" => Kind::Tool(call()?),
-            // It fires for calls that need no permission too.
+            // `PreToolUse` also fires for calls that need no permission, so only questions are
+            // taken from it.
             "PreToolUse" if text("tool_name")? == QUESTION_TOOL => Kind::Tool(call()?),
             "PostToolUse" | "PostToolUseFailure" => Kind::Over(call()?.name),
             "Stop" | "SubagentStop" => Kind::Over(turn),
@@ -104,7 +106,7 @@ impl Event {
 }
 
 impl ToolPrompt {
-    /// The body of the ask. `source` takes room on the card too.
+    /// The body of the ask. `source` is needed because it takes room on the card too.
     pub fn request(&self, source: &str) -> Result<Value, Unfit> {
         match self.tool.as_str() {
             QUESTION_TOOL => questions::request(&self.input),
@@ -120,7 +122,7 @@ impl ToolPrompt {
             (Status::Dismissed, _) => Decision::Deny(format!(
                 "{} dismissed this without answering{}",
                 ResponderView::cite(ask.dismissed_by.as_slice()),
-                saying(ask.reason.as_deref())
+                sentence_end(ask.reason.as_deref())
             )),
             _ => return None,
         };
@@ -162,6 +164,6 @@ fn digest(value: &Value) -> String {
 }
 
 /// Ends a sentence, with a person's words quoted so that they cannot pass for ours.
-fn saying(words: Option<&str>) -> String {
+fn sentence_end(words: Option<&str>) -> String {
     words.map_or(".".to_owned(), |words| format!(": {}", quoted(words)))
 }

@@ -5,15 +5,16 @@ use askbridge_core::secrets;
 use askbridge_core::text::{is_blank, one_line, visible};
 use serde_json::{Value, json};
 
-use super::{Decision, saying};
+use super::{Decision, sentence_end};
 use crate::{Unfit, literal};
 
 const ALLOW: &str = "Allow";
 const DENY: &str = "Deny";
-/// What a relay's message, the shortest, leaves beside the card's own lines.
-const ROOM: usize = 840;
-/// What Discord's leaves, which counts escapes.
-const ROOM_ESCAPED: usize = 1200;
+/// The most UTF-16 units in a request. It is what is left beside the card's own lines in a relay's
+/// message, the shortest of any platform.
+const MAX_LENGTH: usize = 840;
+/// The most units in a request once escapes are counted, as Discord counts them.
+const MAX_ESCAPED_LENGTH: usize = 1200;
 
 pub fn request(
     tool: &str,
@@ -44,7 +45,7 @@ pub fn request(
     Ok(request)
 }
 
-/// For an `answered` ask.
+/// Turns an `answered` ask into a decision. `None` leaves the prompt to the terminal.
 pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     let [answer] = ask.answers.as_slice() else {
         return None;
@@ -54,14 +55,14 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     if answer.selected != [ALLOW] {
         return Some(Decision::Deny(format!(
             "{who} denied this{}",
-            saying(words)
+            sentence_end(words)
         )));
     }
     if words.is_some() {
         return Some(Decision::Deny(format!(
             "This was not run, because {who} allowed it only with a note, which may be a \
              condition{}",
-            saying(words)
+            sentence_end(words)
         )));
     }
     // A bridge of another version may mask more than this one expected.
@@ -85,7 +86,8 @@ fn check_showable(value: &Value) -> Result<(), Unfit> {
     }
 }
 
-/// The fence is longer than any run of backticks in the value, so the value cannot end it.
+/// Shows one argument as a code block. The fence is longer than any run of backticks in the value,
+/// so the value cannot end it.
 fn block(name: &str, value: &Value) -> String {
     let text = match value {
         Value::String(text) if !is_blank(text) => text.clone(),
@@ -97,7 +99,8 @@ fn block(name: &str, value: &Value) -> String {
     format!("\n{name}:\n{fence}\n{text}\n{fence}\n")
 }
 
-/// Errs on the safe side of every platform's own measure.
+/// Whether one card can show `text` whole. It errs on the safe side of every platform's own
+/// measure.
 fn fits(text: &str) -> bool {
     let text = text.replace('\t', "    ");
     let length = text.encode_utf16().count();
@@ -105,5 +108,5 @@ fn fits(text: &str) -> bool {
         '&' => 2,
         c => usize::from(c.is_ascii_punctuation()),
     });
-    length <= ROOM && length + escapes.sum::<usize>() <= ROOM_ESCAPED
+    length <= MAX_LENGTH && length + escapes.sum::<usize>() <= MAX_ESCAPED_LENGTH
 }

@@ -1,4 +1,4 @@
-//! `AskUserQuestion`.
+//! Turns Claude Code's `AskUserQuestion` call into an ask, and the answers into that tool's input.
 
 use askbridge_api::AskView;
 use serde_json::{Map, Value, json};

@@ -1,4 +1,4 @@
-//! Claude Code: the MCP server, the hooks, and leave to use our tools.
+//! Claude Code's settings: adds the MCP server, allows its tools, and installs the hooks.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use super::json::{self, input, items, prune, value};
 use super::{Malformed, NAME, Setup};
 use crate::hook::{LONGEST_WAIT, QUESTION_TOOL};
 
-/// A shell word, perhaps our `--config`, and `hook`.
+/// Matches a command that may run our hook: a program, an optional `--config`, and `hook`.
 static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
     let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
     Regex::new(&format!(r"({word})(?: --config {word})? hook\b")).expect("the pattern is valid")
@@ -29,35 +29,36 @@ pub fn settings(text: &str, setup: &Setup) -> Result<String, Malformed> {
     })
 }
 
-/// Each event, its matcher, and the handler's settings.
-fn wanted(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
+/// The hooks to install, each as its event, its matcher, and its handler's settings.
+fn wanted_hooks(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
     let tools = if setup.permissions { "" } else { QUESTION_TOOL };
-    // The ask ends first, so that its card closes by itself.
+    // The hook's timeout is later than the ask's deadline, so that the card closes by itself.
     let timeout = LONGEST_WAIT.as_secs() + 60;
     let status = "waiting for an answer in chat";
-    // An answer in the terminal does not end the waiting hook, so these tell it.
-    let closer = json!({"timeout": 10});
-    let mut wanted = vec![
+    // An answer in the terminal does not end the waiting hook, so the hooks with these settings
+    // tell it to stop.
+    let closing_hook = json!({"timeout": 10});
+    let mut wanted_hooks = vec![
         ("PermissionRequest", tools, json!({"timeout": timeout})),
         (
             "Elicitation",
             "",
             json!({"timeout": timeout, "statusMessage": status}),
         ),
-        ("PostToolUse", tools, closer.clone()),
-        ("PostToolUseFailure", tools, closer.clone()),
-        ("Stop", "", closer.clone()),
-        ("SubagentStop", "", closer),
+        ("PostToolUse", tools, closing_hook.clone()),
+        ("PostToolUseFailure", tools, closing_hook.clone()),
+        ("Stop", "", closing_hook.clone()),
+        ("SubagentStop", "", closing_hook),
     ];
-    wanted.retain(|_| !setup.uninstall);
-    wanted
+    wanted_hooks.retain(|_| !setup.uninstall);
+    wanted_hooks
 }
 
 fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     let words = [setup.program.as_str()].into_iter();
     let invocation = shlex::try_join(words.chain(setup.arguments("hook")));
     let invocation = invocation.map_err(|error| Malformed(error.to_string()))?;
-    let mut missing = wanted(setup);
+    let mut missing = wanted_hooks(setup);
     let mut new_command = invocation.clone();
     let hooks = if setup.uninstall {
         root.object_value("hooks")
@@ -70,7 +71,8 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     let mut removed = Vec::new();
     for event in json::keys(&hooks) {
         for (group, handler) in handlers(&hooks, &event) {
-            let Some(command) = renewed(&value(&handler, "command"), setup, &invocation) else {
+            let Some(command) = updated_command(&value(&handler, "command"), setup, &invocation)
+            else {
                 continue;
             };
             let matcher = value(&group, "matcher");
@@ -106,7 +108,7 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     Ok(())
 }
 
-/// Each handler of an event, after its group.
+/// Each handler of an event, as a pair of its group and itself.
 fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
     let objects = |parent: &CstObject, key: &str| -> Vec<CstObject> {
         items(parent, key)
@@ -125,8 +127,9 @@ fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
         .collect()
 }
 
-/// If the command runs our hook, the same with today's invocation. The user's own words stay.
-fn renewed(command: &Value, setup: &Setup, invocation: &str) -> Option<String> {
+/// Updates a command that runs our hook to `invocation`, and keeps what the user added around it.
+/// Returns `None` for any other command.
+fn updated_command(command: &Value, setup: &Setup, invocation: &str) -> Option<String> {
     let command = command.as_str()?;
     let found = INVOCATION.captures(command)?;
     let program = shlex::split(&found[1])?.pop()?;
@@ -136,7 +139,8 @@ fn renewed(command: &Value, setup: &Setup, invocation: &str) -> Option<String> {
     is_ours.then(|| format!("{before}{invocation}{after}"))
 }
 
-/// Otherwise each question would first need an approval in the terminal.
+/// Adds or removes the rule that allows our tools. Without it, each question would first need an
+/// approval in the terminal.
 fn allow_tools(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     let rule = json!(format!("mcp__{NAME}"));
     let existing = root.object_value("permissions").and_then(|permissions| {

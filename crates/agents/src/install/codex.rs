@@ -20,14 +20,14 @@ pub fn edit(text: &str, setup: &Setup) -> Result<String, Malformed> {
     }
     Ok(match document.to_string() {
         after if after == before => text.to_owned(),
-        // The editor writes bare line feeds.
+        // `toml_edit` writes bare line feeds, so the file's own line endings are restored.
         after if text.contains("\r\n") => after.replace("\r\n", "\n").replace('\n', "\r\n"),
         after => after,
     })
 }
 
 fn add(document: &mut DocumentMut, setup: &Setup) -> Result<(), Malformed> {
-    // The editor would move the file's last comments below a new table.
+    // `toml_edit` would move the file's last comments below a new table, so they are kept aside.
     let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
     let servers = table(document.as_table_mut(), SERVERS)?;
     let is_new = !servers.contains_key(NAME);
@@ -51,7 +51,7 @@ fn add(document: &mut DocumentMut, setup: &Setup) -> Result<(), Malformed> {
         variables.extend(missing.into_iter().map(|name| name.to_string()));
         set(entry, "env_vars", Array::from_iter(variables).into());
     }
-    // Otherwise each question needs an approval, and `codex exec` refuses it.
+    // Without this setting, each question needs an approval, which `codex exec` refuses.
     if !entry.contains_key("default_tools_approval_mode") {
         set(entry, "default_tools_approval_mode", "approve".into());
     }
@@ -72,7 +72,8 @@ fn remove(document: &mut DocumentMut) {
     let Some(Item::Table(entry)) = servers.and_then(|servers| servers.remove(NAME)) else {
         return;
     };
-    // Comments above the table count as its own, but they are the user's.
+    // `toml_edit` removes the comments above a table with it, but they are the user's, so they are
+    // put back.
     let above = entry.decor().prefix().and_then(|prefix| prefix.as_str());
     if let Some(comments) = above.filter(|text| text.contains('#')) {
         let last = document.trailing().as_str().unwrap_or_default();
@@ -101,7 +102,7 @@ fn strings(entry: &dyn TableLike, key: &str) -> Vec<String> {
     items.filter_map(Value::as_str).map(String::from).collect()
 }
 
-/// Keeps the comments around an earlier value.
+/// Sets `key`, and keeps the comments around its earlier value.
 fn set(entry: &mut dyn TableLike, key: &str, mut new: Value) {
     match entry.get_mut(key).and_then(Item::as_value_mut) {
         Some(old) => {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Malformed, NAME, Setup};
 
-/// JSON with comments, and nothing looser.
+/// The accepted syntax: JSON with comments and trailing commas, and nothing looser.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -36,7 +36,8 @@ pub fn edit(
     Ok(after.unwrap_or_else(|| text.to_owned()))
 }
 
-/// Our entry in `mcpServers`. `defaults` never replace what the user has set.
+/// Adds, updates or removes our entry in `mcpServers`. `defaults` never replace what the user has
+/// set.
 pub fn server(root: &CstObject, setup: &Setup, defaults: &Value) -> Result<(), Malformed> {
     if setup.uninstall {
         if let Some(servers) = root.object_value("mcpServers")
@@ -59,14 +60,14 @@ pub fn server(root: &CstObject, setup: &Setup, defaults: &Value) -> Result<(), M
     let arguments = setup.server_arguments(earlier.filter_map(Value::as_str));
     set(&entry, "command", &json!(setup.program));
     set(&entry, "args", &json!(arguments));
-    fill(&entry, defaults)
+    fill_defaults(&entry, defaults)
 }
 
-fn fill(entry: &CstObject, defaults: &Value) -> Result<(), Malformed> {
+fn fill_defaults(entry: &CstObject, defaults: &Value) -> Result<(), Malformed> {
     for (key, default) in defaults.as_object().into_iter().flatten() {
         match default.as_object() {
             Some(inner) if inner.is_empty() => {}
-            Some(_) => fill(&object(entry, key)?, default)?,
+            Some(_) => fill_defaults(&object(entry, key)?, default)?,
             None if entry.get(key).is_none() => set(entry, key, default),
             None => {}
         }
@@ -90,7 +91,8 @@ pub fn list(parent: &CstObject, key: &str) -> Result<CstArray, Malformed> {
         .ok_or_else(|| Malformed::wrong_type(key, "a list"))
 }
 
-/// The client would read the last of them, and we would edit the first.
+/// Fails if `key` appears twice, because the client would read the last one and we would edit the
+/// first.
 fn check_single(parent: &CstObject, key: &str) -> Result<(), Malformed> {
     match keys(parent).iter().filter(|name| *name == key).count() {
         0 | 1 => Ok(()),

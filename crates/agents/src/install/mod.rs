@@ -36,7 +36,7 @@ pub struct Target {
     edit: fn(&str, &Setup) -> Result<String, Malformed>,
 }
 
-/// It never quotes the file, which may hold tokens.
+/// Why a settings file cannot be edited. It never quotes the file, which may hold tokens.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(String);
@@ -51,7 +51,8 @@ impl Client {
         }
     }
 
-    /// The user's own settings. `folder` reads a variable that moves them.
+    /// The files of the user's own settings. `folder` reads an environment variable that moves
+    /// them.
     pub fn targets(self, home: &Path, folder: impl Fn(&str) -> Option<PathBuf>) -> Vec<Target> {
         let file = |variable, usual: &str, name: &str| {
             folder(variable)
@@ -115,7 +116,7 @@ impl Client {
 }
 
 impl Target {
-    /// The file's new text. A missing file is empty.
+    /// Returns the file's new text. For a missing file, pass an empty `text`.
     pub fn edit(&self, text: &str, setup: &Setup) -> Result<String, Malformed> {
         let body = text.trim_start_matches('\u{FEFF}');
         let mark = &text[..text.len() - body.len()];
@@ -124,19 +125,19 @@ impl Target {
 }
 
 impl Setup {
-    /// Our arguments up to `command`.
+    /// The arguments that run askbridge's `command`, with `--config` before it if that is set.
     fn arguments<'a>(&'a self, command: &'a str) -> impl Iterator<Item = &'a str> {
         let config = self.config.iter().flat_map(|file| ["--config", file]);
         config.chain([command])
     }
 
-    /// Flags that the user put after `mcp` are kept.
+    /// The MCP server's arguments. Flags that the user put after `mcp` are kept.
     fn server_arguments<'a>(&'a self, earlier: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
         let flags = earlier.skip_while(|word| *word != "mcp").skip(1);
         self.arguments("mcp").chain(flags).collect()
     }
 
-    /// An `env` object that refers to each variable as `${PREFIXNAME}`.
+    /// An `env` object that refers to each variable as `${NAME}`, with `prefix` before the name.
     fn references(&self, prefix: &str) -> Value {
         let reference = |name: &&str| (name.to_string(), format!("${{{prefix}{name}}}"));
         self.variables.iter().map(reference).collect()

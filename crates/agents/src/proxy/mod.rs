@@ -1,4 +1,4 @@
-//! Standing between an MCP client and a server, and taking the server's forms out of the stream.
+//! A proxy between an MCP client and a server, which takes the server's forms out of the stream.
 //!
 //! A line that has nothing to do with a form goes through byte for byte.
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::Unfit;
 use crate::form::{self, Form};
 use crate::object::Object;
-use rounds::{Call, Parked};
+use rounds::{Call, SavedAnswers};
 
 const ELICIT: &str = "elicitation/create";
 const CANCELLED: &str = "notifications/cancelled";
@@ -20,18 +20,18 @@ const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 #[derive(Default)]
 pub struct Router {
-    /// Makes the router's own ids differ from the client's.
+    /// A string that makes the router's own request ids differ from the client's.
     nonce: String,
     counter: u64,
     server_name: Option<String>,
-    /// What the client said in `initialize`.
+    /// Whether the client said in `initialize` that it can show forms.
     client_has_forms: bool,
     /// The server's own requests whose forms are in chat.
     requests: HashMap<Ticket, Object>,
     /// The client's requests that await a result, by the id that the server last saw.
     calls: HashMap<Value, Call>,
     /// Answers that wait for the client to add its own, by the `requestState` that it was given.
-    parked: HashMap<String, Parked>,
+    saved_answers: HashMap<String, SavedAnswers>,
     effects: Vec<Effect>,
 }
 
@@ -42,7 +42,7 @@ pub struct Ticket(u64);
 pub enum Effect {
     ToClient(Vec<u8>),
     ToServer(Vec<u8>),
-    /// Have the form filled in, then call [`Router::filled`].
+    /// The caller must have the form filled in, and then call [`Router::filled`].
     Ask(Ticket, Result<Form, Unfit>),
     Withdraw(Ticket),
 }
@@ -82,7 +82,8 @@ impl Router {
         let message = Object::parse(&line).unwrap_or_default();
         let params = message.object("params").unwrap_or_default();
         let is_taken = match (message.text("method").as_deref(), message.get("id")) {
-            // One that asks for a task expects the client's own task calls.
+            // A request for a task is left to the client, since the server expects the client's own
+            // task calls.
             (Some(ELICIT), Some(_))
                 if form::is_form(&params) && params.object("task").is_none() =>
             {
@@ -103,7 +104,8 @@ impl Router {
         std::mem::take(&mut self.effects)
     }
 
-    /// With no `result`, the form goes to the client, or is cancelled if that cannot show it.
+    /// Takes the result of a form. With no `result`, the form goes to the client, or is cancelled
+    /// if the client cannot show forms.
     pub fn filled(&mut self, ticket: Ticket, result: Option<Value>) -> Vec<Effect> {
         match self.requests.remove(&ticket) {
             Some(request) => self
@@ -155,11 +157,12 @@ impl Router {
     }
 }
 
-/// `holder` with forms added to the capabilities under `key`, unless they have them already.
+/// Returns `holder` with forms added to the capabilities under `key`, or `None` if they have forms
+/// already.
 fn with_forms(holder: &Object, key: &str) -> Option<Object> {
     let capabilities = holder.object(key).unwrap_or_default();
     let modes = match capabilities.object("elicitation") {
-        // An empty one means forms.
+        // An empty `elicitation` capability means that forms are supported.
         Some(modes) if modes.is_empty() || modes.object("form").is_some() => return None,
         modes => modes.unwrap_or_default().with("form", json!({})),
     };

@@ -8,13 +8,14 @@ use super::{CAPABILITIES, ELICIT, Effect, Router, Ticket, or_cancel, with_forms}
 use crate::form;
 use crate::object::Object;
 
-/// As in the SDKs' own clients. A server that asks on is left to the client.
+/// The most rounds that the proxy answers for one call, as in the SDKs' own clients. Any later
+/// round is left to the client.
 const MOST_ROUNDS: u8 = 10;
 
 pub struct Call {
     client_id: Value,
     client_has_forms: bool,
-    /// As the server got it.
+    /// The request as it was sent to the server.
     request: Object,
     rounds: u8,
     round: Option<Round>,
@@ -28,13 +29,13 @@ struct Round {
     answers: Object,
 }
 
-pub struct Parked {
+pub struct SavedAnswers {
     state: Option<String>,
     answers: Object,
 }
 
 impl Router {
-    /// Returns the request's `params` if they must change.
+    /// Starts tracking a client's call. Returns the request's new `params` if they must change.
     pub(super) fn begin_call(
         &mut self,
         id: Value,
@@ -45,14 +46,15 @@ impl Router {
         let meta = params.object("_meta")?;
         meta.object(CAPABILITIES)?;
         let meta = with_forms(&meta, CAPABILITIES);
-        let parked = params
+        let saved_answers = params
             .text("requestState")
-            .and_then(|state| self.parked.remove(&state));
-        let (client_has_forms, is_changed) = (meta.is_none(), meta.is_some() || parked.is_some());
+            .and_then(|state| self.saved_answers.remove(&state));
+        let (client_has_forms, is_changed) =
+            (meta.is_none(), meta.is_some() || saved_answers.is_some());
         if let Some(meta) = meta {
             params = params.with("_meta", meta);
         }
-        if let Some(Parked { state, answers }) = parked {
+        if let Some(SavedAnswers { state, answers }) = saved_answers {
             let own = params.object("inputResponses").unwrap_or_default();
             let all = answers
                 .keys()
@@ -72,7 +74,8 @@ impl Router {
         is_changed.then_some(params)
     }
 
-    /// Returns the notification's `params` if the server knows the call by another id.
+    /// Withdraws the forms of a cancelled call. Returns the notification's new `params` if the
+    /// server knows the call by another id.
     pub(super) fn cancel_call(&mut self, params: &Object) -> Option<Object> {
         let client_id: Value = params.get("requestId")?;
         let mut cancelled = self.calls.extract_if(|_, call| call.client_id == client_id);
@@ -82,10 +85,12 @@ impl Router {
         (id != client_id).then(|| params.clone().with("requestId", id))
     }
 
-    /// Returns false if the response is to go to the client as it is.
+    /// Handles the server's response to a call. Returns false if it is to go to the client
+    /// unchanged.
     pub(super) fn take_result(&mut self, id: &Value, response: Object) -> bool {
         let Some(mut call) = self.calls.remove(id) else {
-            // The client cancelled this repeat, and never knew its id.
+            // A response to one of the proxy's own repeats is dropped here: the client cancelled
+            // that call, and never knew its id.
             return id.as_str().is_some_and(|id| id.contains(&self.nonce));
         };
         let forms = forms(&response).filter(|forms| !forms.is_empty());
@@ -146,7 +151,8 @@ impl Router {
         let mut result = result.with("inputRequests", rest);
         if !answers.is_empty() {
             result = result.with("requestState", &own_id);
-            self.parked.insert(own_id, Parked { state, answers });
+            self.saved_answers
+                .insert(own_id, SavedAnswers { state, answers });
         }
         let response = response.with("id", call.client_id).with("result", result);
         self.effects.push(Effect::ToClient(response.to_line()));

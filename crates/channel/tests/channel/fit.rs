@@ -105,7 +105,7 @@ fn styled() -> impl Strategy<Value = Text> {
     })
 }
 
-/// Each grapheme but the line breaks, with its style.
+/// Each grapheme of the text with its style, leaving out line breaks.
 fn graphemes(text: &Text) -> Vec<(&str, &Style)> {
     let all = text.spans.iter().flat_map(|span| {
         span.text

@@ -12,7 +12,7 @@ fn done(ticks: u32, text: bool, note: bool) -> Action {
     Action::Done(Marks { ticks, text, note })
 }
 
-/// Buttons that are already in chats carry these. Add rows; never change one.
+/// Buttons that are already in chats carry these payloads, so add rows but never change one.
 #[test]
 fn posted_payloads_keep_their_meaning() {
     for (tail, action) in [

@@ -1,4 +1,4 @@
-//! `find` and `replies`.
+//! Reading history: finding an uncertain post, and catching up on replies.
 
 use std::time::Duration;
 

@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use crate::{form, rig, settings};
 
-/// Without the hashes in block ids, which differ between compilers, and with sorted keys.
+/// The request for a snapshot, with sorted keys. The hashes in block ids are removed, because they
+/// differ between compilers.
 fn last_body(rig: &Rig<'_>) -> Value {
     let mut body = rig.world().requests().pop().unwrap().body;
     let blocks = body.get_mut("blocks").and_then(Value::as_array_mut);
@@ -191,7 +192,7 @@ async fn posts_are_limited_for_a_chat_and_edits_for_the_workspace() {
 #[tokio::test]
 async fn a_post_that_cannot_connect_was_not_sent() {
     let stand_in = SlackStandIn::start().await;
-    // Bound but not listening, so the port refuses and nobody else can take it.
+    // The socket is bound but not listening, so the port refuses and nobody else can take it.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let api_url = format!("http://{}/api", closed.local_addr().unwrap());

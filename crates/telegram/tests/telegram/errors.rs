@@ -85,7 +85,7 @@ async fn a_result_needs_only_the_messages_id() {
 
 #[tokio::test]
 async fn a_closed_port_means_not_sent() {
-    // Bound but not listening, so that nothing else can have the port.
+    // The socket is bound but not listening, so that nothing else can take the port.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());

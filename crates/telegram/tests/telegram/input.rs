@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::rig;
 
-/// The least that counts as a message, with `more` fields added.
+/// The smallest update that counts as a message, with `more` fields added.
 fn message(more: Value) -> Value {
     let mut message = json!({"message_id": 9, "from": {"id": 42}, "chat": {"id": -7}, "text": "2"});
     for (key, value) in more.as_object().unwrap() {

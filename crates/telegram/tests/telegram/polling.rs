@@ -10,7 +10,7 @@ use futures::FutureExt;
 
 use crate::{adapter, rig};
 
-/// Its long polls last a second, and count as dead after two.
+/// An adapter whose long polls last a second, and count as dead after two.
 fn impatient_rig(stand_in: &TelegramStandIn) -> Rig<'_> {
     let adapter = adapter(stand_in).with_timeout(Duration::from_secs(1));
     Rig::new(stand_in, Arc::new(adapter))
@@ -46,7 +46,7 @@ async fn only_presses_on_different_asks_are_handed_over_together() {
             let mut card = rig.card();
             card.controls.as_mut().unwrap().options[0].payload.ask = AskId::from_bits(*ask);
             let (_, shown) = rig.post(&rig.shared, &card).await;
-            // Queued at the first poll, with nobody waiting for its acknowledgement.
+            // This was queued before the first poll, so nobody waits for its acknowledgement.
             assert_eq!(rig.try_press(&shown, "1.").now_or_never(), None);
         }
         let (before, listening) = (rig.inlet.offered(), rig.inlet.times_receiving());

@@ -66,7 +66,8 @@ async fn the_main_requests_match_their_snapshots() {
     rig.assert_no_violations();
 }
 
-/// The order of keys depends on which features other crates turn on in `serde_json`.
+/// Keys are sorted here, because their order depends on which features other crates turn on in
+/// `serde_json`.
 fn sorted(mut body: Value) -> Value {
     body.sort_all_objects();
     body
