@@ -11,9 +11,9 @@ pub mod proxy;
 /// Why a prompt is not sent to chat, and is left to the client that raised it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Unfit(String);
+pub struct Unsupported(String);
 
-impl Unfit {
+impl Unsupported {
     fn because(reason: impl Into<String>) -> Self {
         Self(reason.into())
     }

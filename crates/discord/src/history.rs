@@ -23,7 +23,7 @@ pub struct History {
 type Messages = BTreeMap<MessageId, Value>;
 
 const PAGE_SIZE: usize = 100;
-const MOST_UNFINISHED: usize = 16;
+const MAX_UNFINISHED: usize = 16;
 
 /// A read in progress. It leaves what it has in [`History`] when it fails or is dropped.
 struct PartialRead<'a> {
@@ -75,7 +75,7 @@ impl Drop for PartialRead<'_> {
             return;
         }
         let mut unfinished = lock(&self.history.unfinished);
-        if unfinished.len() >= MOST_UNFINISHED {
+        if unfinished.len() >= MAX_UNFINISHED {
             unfinished.clear();
         }
         unfinished.insert(self.key, std::mem::take(&mut self.messages));

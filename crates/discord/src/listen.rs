@@ -50,8 +50,8 @@ struct Connection<'a> {
 }
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(20);
-const MOST_FAILED_RESUMES: u32 = 3;
-const MOST_QUEUED: usize = 20_000;
+const MAX_FAILED_RESUMES: u32 = 3;
+const MAX_QUEUED: usize = 20_000;
 const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
 const PRESS_AGAIN: &str = "Please press the button again.";
 
@@ -123,7 +123,7 @@ impl Gateway {
     /// session whose host has gone is never refused.
     fn session_to_resume(&self) -> Option<Session> {
         let mut slot = lock(&self.session);
-        slot.take_if(|session| session.failed_resumes >= MOST_FAILED_RESUMES);
+        slot.take_if(|session| session.failed_resumes >= MAX_FAILED_RESUMES);
         let session = slot.as_mut()?;
         session.failed_resumes += 1;
         Some(session.clone())
@@ -155,7 +155,7 @@ impl Connection<'_> {
         let (mut socket, url) = timeout_at(deadline, handshake).await.map_err(too_slow)??;
 
         // The socket is read while the inlet works, so that a slow store delays no heartbeat.
-        let (queue, mut queued) = mpsc::channel(MOST_QUEUED);
+        let (queue, mut queued) = mpsc::channel(MAX_QUEUED);
         let read = async move {
             let seq = || {
                 lock(&self.gateway.session)

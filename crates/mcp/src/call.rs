@@ -17,7 +17,7 @@ use crate::tools::Tool;
 /// A collected outcome is shown again for this long, in case its result was lost on the way.
 const SHOW_AGAIN_FOR: Duration = Duration::from_secs(600);
 /// The most outcomes in one result, which keeps it within what clients pass on to a model.
-const MOST_OUTCOMES: usize = 20;
+const MAX_OUTCOMES: usize = 20;
 /// How long marking an outcome as collected may delay its return to the client.
 const COLLECT_LIMIT: Duration = Duration::from_secs(4);
 
@@ -113,11 +113,11 @@ impl<B: Bridge> Call<'_, B> {
             .iter()
             .filter(|ask| is_new(ask))
             .count()
-            .saturating_sub(MOST_OUTCOMES);
+            .saturating_sub(MAX_OUTCOMES);
         // New outcomes come first, oldest first. The collected ones follow, most recently collected
         // first.
         settled.sort_by_key(|ask| ask.collected_at.clone().map(std::cmp::Reverse));
-        settled.truncate(MOST_OUTCOMES);
+        settled.truncate(MAX_OUTCOMES);
         join_all(settled.iter().map(|ask| self.collect(ask))).await;
         Ok(report::many(&settled, &open, held_back))
     }

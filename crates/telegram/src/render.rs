@@ -18,7 +18,7 @@ use crate::{PAYLOAD_PREFIX, is_direct};
 
 /// The longest label of a button. Telegram sets no limit, but a phone shows only about this much.
 const LABEL_LENGTH: usize = 40;
-const MOST_IN_A_ROW: usize = 3;
+const MAX_BUTTONS_IN_ROW: usize = 3;
 const ALERT_LENGTH: usize = 200;
 /// A forum's General topic, which Telegram addresses by naming no topic.
 pub const GENERAL_TOPIC: &str = "1";
@@ -151,7 +151,7 @@ fn keyboard(controls: &Controls) -> Vec<Vec<Value>> {
 fn per_row(buttons: &[Button]) -> usize {
     // Bytes are a fair guess at width: ideographs and emoji are wide in both.
     let widest = buttons.iter().map(|button| button.label.len()).max();
-    (LABEL_LENGTH / (widest.unwrap_or(0) + 3)).clamp(1, MOST_IN_A_ROW)
+    (LABEL_LENGTH / (widest.unwrap_or(0) + 3)).clamp(1, MAX_BUTTONS_IN_ROW)
 }
 
 fn button(button: &Button) -> Value {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::typed::Typed;
-use crate::Unfit;
+use crate::Unsupported;
 use crate::object::Object;
 
 /// What a person types to skip a typed field. It is not an option, since a number typed for the
@@ -61,7 +61,7 @@ struct TitledValue {
 }
 
 impl Field {
-    pub fn read(name: &str, schema: &Object, is_required: bool) -> Result<Self, Unfit> {
+    pub fn read(name: &str, schema: &Object, is_required: bool) -> Result<Self, Unsupported> {
         let prose = |key| schema.text(key).filter(|text| !is_blank(text));
         let title = prose("title").unwrap_or_else(|| name.to_owned());
         let kind = match (schema.text("type").as_deref(), choices(schema)?) {
@@ -76,13 +76,13 @@ impl Field {
             (Some("array"), _) => {
                 check_keywords(schema, &["items", "minItems", "maxItems", "uniqueItems"])?;
                 let choices = choices(&schema.object("items").unwrap_or_default())?;
-                let choices = choices.ok_or(Unfit::because("a list has no choices"))?;
+                let choices = choices.ok_or(Unsupported::because("a list has no choices"))?;
                 let least = keyword(schema, "minItems")?.unwrap_or(0);
                 let most = keyword(schema, "maxItems")?.unwrap_or(choices.len());
                 Kind::Many(choices, least..=most)
             }
             (Some("string"), _) if [name, &title].iter().any(|s| SECRET.is_match(&fold(s))) => {
-                return Err(Unfit::because("it seems to ask for a secret"));
+                return Err(Unsupported::because("it seems to ask for a secret"));
             }
             _ => Kind::Typed(Typed::read(schema)?),
         };
@@ -195,28 +195,28 @@ impl Field {
 
 /// Fails if the schema has a keyword that is not `understood`. Such a rule cannot be checked, so
 /// its form is left to the client.
-pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unfit> {
+pub fn check_keywords(schema: &Object, understood: &[&str]) -> Result<(), Unsupported> {
     let is_known = |key: &&str| COMMON_KEYWORDS.contains(key) || understood.contains(key);
     match schema
         .keys()
         .find(|key| !is_known(key) && !key.starts_with("x-"))
     {
-        Some(key) => Err(Unfit::because(format!("`{key}` cannot be checked"))),
+        Some(key) => Err(Unsupported::because(format!("`{key}` cannot be checked"))),
         None => Ok(()),
     }
 }
 
 /// Reads a keyword, which may be absent but not malformed.
-pub fn keyword<T: DeserializeOwned>(schema: &Object, key: &str) -> Result<Option<T>, Unfit> {
+pub fn keyword<T: DeserializeOwned>(schema: &Object, key: &str) -> Result<Option<T>, Unsupported> {
     match schema.get(key) {
         None if schema.get::<Value>(key).is_some() => {
-            Err(Unfit::because(format!("`{key}` has the wrong type")))
+            Err(Unsupported::because(format!("`{key}` has the wrong type")))
         }
         value => Ok(value),
     }
 }
 
-fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
+fn choices(schema: &Object) -> Result<Option<Choices>, Unsupported> {
     let Some(key) = schema
         .keys()
         .find(|key| ["enum", "oneOf", "anyOf"].contains(key))
@@ -242,7 +242,7 @@ fn choices(schema: &Object) -> Result<Option<Choices>, Unfit> {
         (title.unwrap_or(written), value)
     };
     if titled.is_empty() {
-        Err(Unfit::because(format!("`{key}` is empty")))
+        Err(Unsupported::because(format!("`{key}` is empty")))
     } else {
         Ok(Some(titled.into_iter().map(choice).collect()))
     }

@@ -9,10 +9,10 @@ use askbridge_core::{Status, limits, secrets};
 use serde_json::{Map, Value, json};
 
 use crate::object::Object;
-use crate::{Unfit, literal};
+use crate::{Unsupported, literal};
 use field::Field;
 
-const MOST_FIELDS: usize = 20;
+const MAX_FIELDS: usize = 20;
 /// The most times that one field is asked for.
 const MAX_ATTEMPTS: u8 = 3;
 const ACCEPT: &str = "Accept";
@@ -46,28 +46,33 @@ pub enum Step {
 impl Form {
     /// Reads a form from `params`, which holds `message`, `mode`, and the schema under
     /// `schema_key`.
-    pub(crate) fn read(params: &Object, schema_key: &str) -> Result<Self, Unfit> {
+    pub(crate) fn read(params: &Object, schema_key: &str) -> Result<Self, Unsupported> {
         if !is_form(params) {
-            return Err(Unfit::because("it opens a page, and is not a form"));
+            return Err(Unsupported::because("it opens a page, and is not a form"));
         }
         let schema = params.object(schema_key);
-        let schema = schema.ok_or_else(|| Unfit::because(format!("it lacks `{schema_key}`")))?;
+        let schema =
+            schema.ok_or_else(|| Unsupported::because(format!("it lacks `{schema_key}`")))?;
         field::check_keywords(&schema, &["properties", "required", "additionalProperties"])?;
         let properties = field::keyword::<Object>(&schema, "properties")?.unwrap_or_default();
         let required = field::keyword::<Vec<String>>(&schema, "required")?.unwrap_or_default();
-        if properties.keys().count() > MOST_FIELDS {
-            return Err(Unfit::because(format!("it has over {MOST_FIELDS} fields")));
+        if properties.keys().count() > MAX_FIELDS {
+            return Err(Unsupported::because(format!(
+                "it has over {MAX_FIELDS} fields"
+            )));
         }
         if !required
             .iter()
             .all(|name| properties.keys().any(|key| key == name))
         {
-            return Err(Unfit::because("it requires a field that it does not have"));
+            return Err(Unsupported::because(
+                "it requires a field that it does not have",
+            ));
         }
         let open = properties.keys().map(|name| {
             let schema = field::keyword(&properties, name)?.unwrap_or_default();
             let field = Field::read(name, &schema, required.iter().any(|key| key == name))?;
-            Unfit::check(&field.question())?;
+            Unsupported::check(&field.question())?;
             Ok(OpenField {
                 field,
                 attempts: 0,
@@ -79,10 +84,10 @@ impl Form {
             // Secrets are masked here, because the bridge would not recognise them once the message
             // is escaped as Markdown.
             message: secrets::mask(&message).unwrap_or(message),
-            open: open.collect::<Result<_, Unfit>>()?,
+            open: open.collect::<Result<_, Unsupported>>()?,
             content: Map::new(),
         };
-        Unfit::check(&form.request())?;
+        Unsupported::check(&form.request())?;
         Ok(form)
     }
 

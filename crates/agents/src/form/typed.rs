@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Number, Value};
 
 use super::field::{check_keywords, keyword};
-use crate::Unfit;
+use crate::Unsupported;
 use crate::object::Object;
 
 /// The largest whole number that is accepted. A client that reads numbers as doubles could change a
@@ -54,8 +54,9 @@ pub enum Format {
 pub struct Bounds<T>(Option<T>, Option<T>);
 
 impl Typed {
-    pub fn read(schema: &Object) -> Result<Self, Unfit> {
-        let cannot = |key: &str| Unfit::because(format!("a field's `{key}` cannot be checked"));
+    pub fn read(schema: &Object) -> Result<Self, Unsupported> {
+        let cannot =
+            |key: &str| Unsupported::because(format!("a field's `{key}` cannot be checked"));
         match schema.text("type").as_deref() {
             Some("string") => {
                 check_keywords(schema, &["minLength", "maxLength", "format", "pattern"])?;

@@ -11,7 +11,7 @@ use askbridge_core::Status;
 use askbridge_core::text::quoted;
 use serde_json::{Value, json};
 
-use crate::Unfit;
+use crate::Unsupported;
 use crate::form::Form;
 use crate::object::Object;
 
@@ -29,7 +29,7 @@ pub enum Kind {
     Tool(ToolPrompt),
     Elicitation {
         server: String,
-        form: Result<Form, Unfit>,
+        form: Result<Form, Unsupported>,
     },
     /// The prompts whose names start with this need no answer any more.
     Over(String),
@@ -107,7 +107,7 @@ impl Event {
 
 impl ToolPrompt {
     /// The body of the ask. `source` is needed because it takes room on the card too.
-    pub fn request(&self, source: &str) -> Result<Value, Unfit> {
+    pub fn request(&self, source: &str) -> Result<Value, Unsupported> {
         match self.tool.as_str() {
             QUESTION_TOOL => questions::request(&self.input),
             tool => permission::request(tool, &self.input, self.folder.as_deref(), source),

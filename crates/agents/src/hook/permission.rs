@@ -6,7 +6,7 @@ use askbridge_core::text::{is_blank, one_line, visible};
 use serde_json::{Value, json};
 
 use super::{Decision, sentence_end};
-use crate::{Unfit, literal};
+use crate::{Unsupported, literal};
 
 const ALLOW: &str = "Allow";
 const DENY: &str = "Deny";
@@ -21,9 +21,9 @@ pub fn request(
     input: &Value,
     folder: Option<&str>,
     source: &str,
-) -> Result<Value, Unfit> {
+) -> Result<Value, Unsupported> {
     if tool == "ExitPlanMode" {
-        return Err(Unfit::because("approving a plan also chooses a mode"));
+        return Err(Unsupported::because("approving a plan also chooses a mode"));
     }
     check_showable(&json!([tool, folder, input]))?;
     let mut arguments: Vec<_> = input.as_object().into_iter().flatten().collect();
@@ -33,7 +33,7 @@ pub fn request(
     let details = place.into_iter().chain(blocks).collect::<String>();
     let question = format!("Allow Claude Code to use {}?", one_line(tool));
     if !fits(&[source, &details, &question].concat()) {
-        return Err(Unfit::because("it is too long for one message"));
+        return Err(Unsupported::because("it is too long for one message"));
     }
     let request = json!({
         "question": question,
@@ -41,7 +41,7 @@ pub fn request(
         "options": [ALLOW, DENY],
         "allow_other": false,
     });
-    Unfit::check(&request)?;
+    Unsupported::check(&request)?;
     Ok(request)
 }
 
@@ -70,14 +70,14 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     (ask.can_grant() && was_shown_whole).then_some(Decision::Allow(None))
 }
 
-fn check_showable(value: &Value) -> Result<(), Unfit> {
+fn check_showable(value: &Value) -> Result<(), Unsupported> {
     match value {
         Value::String(text) if secrets::mask(text).is_some() => {
-            Err(Unfit::because("it seems to hold a secret"))
+            Err(Unsupported::because("it seems to hold a secret"))
         }
-        Value::String(text) if visible(text) != *text => {
-            Err(Unfit::because("it holds characters that chat cannot show"))
-        }
+        Value::String(text) if visible(text) != *text => Err(Unsupported::because(
+            "it holds characters that chat cannot show",
+        )),
         Value::Array(items) => items.iter().try_for_each(check_showable),
         Value::Object(fields) => fields.iter().try_for_each(|(name, value)| {
             check_showable(&name.as_str().into()).and_then(|()| check_showable(value))

@@ -4,15 +4,15 @@ use askbridge_api::AskView;
 use serde_json::{Map, Value, json};
 
 use super::Decision;
-use crate::Unfit;
+use crate::Unsupported;
 
-pub fn request(input: &Value) -> Result<Value, Unfit> {
+pub fn request(input: &Value) -> Result<Value, Unsupported> {
     let request = json!({"questions": input["questions"]});
-    Unfit::check(&request)?;
-    let mut texts = texts(input).ok_or(Unfit::because("a question has no `question`"))?;
+    Unsupported::check(&request)?;
+    let mut texts = texts(input).ok_or(Unsupported::because("a question has no `question`"))?;
     texts.sort_unstable();
     if texts.windows(2).any(|pair| pair[0] == pair[1]) {
-        Err(Unfit::because("two questions have the same text"))
+        Err(Unsupported::because("two questions have the same text"))
     } else {
         Ok(request)
     }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::Unfit;
+use crate::Unsupported;
 use crate::form::{self, Form};
 use crate::object::Object;
 use rounds::{Call, SavedAnswers};
@@ -43,7 +43,7 @@ pub enum Effect {
     ToClient(Vec<u8>),
     ToServer(Vec<u8>),
     /// The caller must have the form filled in, and then call [`Router::filled`].
-    Ask(Ticket, Result<Form, Unfit>),
+    Ask(Ticket, Result<Form, Unsupported>),
     Withdraw(Ticket),
 }
 

@@ -10,7 +10,7 @@ use crate::object::Object;
 
 /// The most rounds that the proxy answers for one call, as in the SDKs' own clients. Any later
 /// round is left to the client.
-const MOST_ROUNDS: u8 = 10;
+const MAX_ROUNDS: u8 = 10;
 
 pub struct Call {
     client_id: Value,
@@ -94,7 +94,7 @@ impl Router {
             return id.as_str().is_some_and(|id| id.contains(&self.nonce));
         };
         let forms = forms(&response).filter(|forms| !forms.is_empty());
-        let Some(forms) = forms.filter(|_| call.rounds < MOST_ROUNDS) else {
+        let Some(forms) = forms.filter(|_| call.rounds < MAX_ROUNDS) else {
             if call.client_id == *id {
                 return false;
             }

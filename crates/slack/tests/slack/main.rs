@@ -39,7 +39,7 @@ fn settings(stand_in: &SlackStandIn) -> Settings {
     }
 }
 
-/// Each has an adapter of its own, which knows nothing yet, as after a restart.
+/// A rig with a new adapter, which knows nothing yet, as after a restart.
 fn rig(stand_in: &SlackStandIn) -> Rig<'_> {
     Rig::new(stand_in, Arc::new(Slack::new(settings(stand_in)).unwrap()))
 }

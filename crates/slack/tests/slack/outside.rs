@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{form, rig};
 
-/// What a file gives as it is, or for an interaction, once it carries our payload.
+/// The input that a fixture file should give. An interaction is first given our payload.
 enum Expected {
     Nothing,
     TurnedAway,

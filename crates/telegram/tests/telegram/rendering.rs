@@ -66,7 +66,7 @@ async fn the_main_requests_match_their_snapshots() {
     rig.assert_no_violations();
 }
 
-/// Keys are sorted here, because their order depends on which features other crates turn on in
+/// Sorts a body's keys, because their order depends on which features other crates turn on in
 /// `serde_json`.
 fn sorted(mut body: Value) -> Value {
     body.sort_all_objects();
