@@ -170,9 +170,9 @@ impl<'a> Card<'a> {
         let main = self.live_mains().next_back()?;
         post.place = main.place.clone();
         if self.capabilities.quotes {
-            post.message.reply_to = Some(main.id.clone())
+            post.message.reply_to = Some(main.id.clone());
         } else {
-            drop(post.place.thread.get_or_insert_with(|| main.id.clone()))
+            post.place.thread.get_or_insert_with(|| main.id.clone());
         }
         Some(post)
     }
