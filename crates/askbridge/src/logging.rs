@@ -5,6 +5,9 @@ use std::io::IsTerminal;
 use tracing_subscriber::filter::{EnvFilter, filter_fn};
 use tracing_subscriber::prelude::*;
 
+/// The file in the data folder that takes the log of a bridge which a client or launchd started.
+pub const LOG_FILE: &str = "bridge.log";
+
 pub fn start() {
     let wanted = std::env::var("ASKBRIDGE_LOG").or_else(|_| std::env::var("RUST_LOG"));
     let level = EnvFilter::new(wanted.as_deref().unwrap_or("info"));

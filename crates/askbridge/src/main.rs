@@ -3,16 +3,22 @@
 mod cli;
 mod client;
 mod config;
+mod control;
+mod exit;
 mod files;
 mod local;
 mod logging;
+mod platforms;
 mod serve;
 mod service;
 mod storage;
+mod terminal;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use exit::Exit;
 
 /// The system's allocator took a quarter of a busy bridge's time.
 #[global_allocator]
@@ -43,8 +49,8 @@ fn main() -> ExitCode {
             result
         });
     let exit = result.unwrap_or_else(|error| {
-        cli::say(format!("error: {error:#}"));
-        cli::Exit::Error
+        terminal::say(format!("error: {error:#}"));
+        Exit::Error
     });
     ExitCode::from(exit as u8)
 }

@@ -1,6 +1,8 @@
-//! The adapter trait, and fitting a presentation into chat messages.
+//! What every adapter shares: the trait that it implements, the descriptor that it exports, and
+//! the code that fits a presentation into chat messages.
 
 mod adapter;
+pub mod descriptor;
 mod error;
 pub mod examine;
 pub mod fit;

@@ -6,6 +6,7 @@
 
 mod budget;
 mod classify;
+mod descriptor;
 mod directory;
 mod examine;
 mod history;
@@ -40,6 +41,8 @@ use crate::directory::Directory;
 use crate::history::History;
 use crate::listen::Gateway;
 use crate::rest::Rest;
+
+pub use crate::descriptor::DESCRIPTOR;
 
 /// One Discord bot.
 pub struct Discord {

@@ -2,6 +2,8 @@
 //!
 //! Cards go out as Standard Webhooks. Replies come in on the bridge's own HTTP server.
 
+mod descriptor;
+
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -16,6 +18,8 @@ use reqwest::StatusCode;
 use serde_json::json;
 
 pub use askbridge_webhook::{Endpoint as Settings, Secret};
+
+pub use crate::descriptor::DESCRIPTOR;
 
 /// What common SMS gateways take as one message, in UTF-16 units.
 const LONGEST_TEXT: usize = 1600;

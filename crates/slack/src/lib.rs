@@ -2,6 +2,7 @@
 
 mod api;
 mod classify;
+mod descriptor;
 mod examine;
 mod files;
 mod history;
@@ -24,6 +25,8 @@ use secrecy::SecretString;
 use url::Url;
 
 use crate::api::Api;
+
+pub use crate::descriptor::DESCRIPTOR;
 
 const PAYLOAD_PREFIX: &str = "slq1:";
 const SILENCE_LIMIT: Duration = Duration::from_secs(25);

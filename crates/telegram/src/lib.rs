@@ -2,6 +2,7 @@
 
 mod classify;
 mod client;
+mod descriptor;
 mod examine;
 mod listen;
 mod markup;
@@ -28,8 +29,10 @@ use crate::classify::Failure;
 use crate::client::{Client, Request};
 use crate::parse::Identity;
 
+pub use crate::descriptor::DESCRIPTOR;
+
 /// Part of the reason that `listen` gives when another program polls for the same bot.
-pub const SECOND_POLLER: &str = "a second poller is using this bot token";
+const SECOND_POLLER: &str = "a second poller is using this bot token";
 
 /// What every button's payload starts with.
 const PAYLOAD_PREFIX: &str = "tgq1:";

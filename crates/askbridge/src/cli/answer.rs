@@ -8,9 +8,10 @@ use clap::Args;
 
 use super::describe::headline;
 use super::panel::{self, Left};
-use super::terminal::{self, Interrupts, say};
-use super::{Exit, browse, wait};
+use super::{browse, wait};
 use crate::client::{Client, Failure};
+use crate::exit::Exit;
+use crate::terminal::{self, Interrupts, say};
 
 #[derive(Args)]
 pub struct Answer {

@@ -13,9 +13,10 @@ use super::answer::Ended;
 use super::outcome::Output;
 use super::panel::Left;
 use super::request::RequestFlags;
-use super::terminal::{self, Interrupts, say};
-use super::{Exit, answer, login, wait};
+use super::{answer, login, wait};
 use crate::client::{Acting, Client};
+use crate::exit::Exit;
+use crate::terminal::{self, Interrupts, say};
 
 /// After a signal, how long a request in flight is given, so that its ask can be cancelled.
 const LAST_CHANCE: Duration = Duration::from_secs(3);

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use anyhow::Context;
 use clap::{Args, Subcommand};
 
-use super::terminal::{self, say};
 use crate::client::Client;
+use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct Audit {

@@ -14,11 +14,11 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::io::BufReader;
 use tokio_util::io::InspectReader;
 
-use super::say;
 use crate::client::Client;
 use crate::config::{self, ServerSettings};
 use crate::local::{self, Local};
 use crate::storage::{self, Storage};
+use crate::terminal::say;
 
 type Chunks = BoxStream<'static, Result<Vec<u8>>>;
 

@@ -6,8 +6,8 @@ use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 
 use super::describe::{delivery_news, headline};
-use super::terminal::{print, print_json, say};
 use crate::client::Client;
+use crate::terminal::{print, print_json, say};
 
 #[derive(Args)]
 pub struct One {

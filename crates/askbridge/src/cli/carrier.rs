@@ -14,9 +14,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::describe::headline;
-use super::say;
 use super::wait::{self, News};
 use crate::client::{Acting, Client};
+use crate::terminal::say;
 
 /// How long a prompt that only chat shows is held for a bridge that is away.
 const PATIENCE: Duration = Duration::from_secs(30);

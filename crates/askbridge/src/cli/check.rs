@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::terminal;
 use crate::config;
+use crate::terminal;
 
 pub fn run(file: &Path) -> anyhow::Result<()> {
     let config = config::load(file)?;

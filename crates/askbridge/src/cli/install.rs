@@ -8,10 +8,10 @@ use anyhow::{Context, ensure};
 use askbridge_agents::install::{Client, Setup, Target};
 use clap::{Args, ValueEnum};
 
-use super::Exit;
-use super::terminal::{print, say};
+use crate::exit::Exit;
 use crate::files;
 use crate::local::Local;
+use crate::terminal::{print, say};
 
 /// What decides which bridge a client finds.
 const VARIABLES: [&str; 4] = [

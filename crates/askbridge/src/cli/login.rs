@@ -6,8 +6,8 @@ use anyhow::ensure;
 use askbridge_engine::LINK_LIFE;
 use clap::Args;
 
-use super::terminal::{self, say};
 use crate::client::Client;
+use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct Login {

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::Arguments;
-use super::terminal::print;
+use crate::terminal::print;
 
 pub fn completions(shell: Shell) -> anyhow::Result<()> {
     // Into memory, since the generator panics if its output is closed.

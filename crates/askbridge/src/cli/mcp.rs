@@ -8,9 +8,11 @@ use askbridge_core::Timeout;
 use askbridge_mcp::{Preferences, Trouble};
 use clap::Args;
 
-use super::{Exit, say, wrap};
+use super::wrap;
 use crate::client::{Acting, Tools};
 use crate::config::parse_timeout;
+use crate::exit::Exit;
+use crate::terminal::say;
 
 #[derive(Args)]
 pub struct Mcp {

@@ -19,7 +19,6 @@ mod panel;
 mod request;
 mod service;
 mod setup;
-mod terminal;
 mod verify;
 mod wait;
 mod wrap;
@@ -28,11 +27,11 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-pub use terminal::{Interrupts, say};
-
 use crate::client::{Acting, Client};
+use crate::exit::Exit;
 use crate::local::Local;
 use crate::serve;
+use crate::terminal::{self, say};
 
 /// A bridge between AI agents and the teams they work for.
 ///
@@ -108,17 +107,6 @@ enum Command {
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
     5 not exactly the required label, 6 defaulted.";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Success = 0,
-    Error = 1,
-    Usage = 2,
-    NoAnswer = 3,
-    Undeliverable = 4,
-    NotAsRequired = 5,
-    Defaulted = 6,
-}
 
 impl Arguments {
     pub fn is_server(&self) -> bool {

@@ -6,10 +6,10 @@ use askbridge_core::text::{one_line, visible};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::Exit;
 use super::describe::{delivery_news, headline};
-use super::terminal::{self, say};
 use crate::client::Client;
+use crate::exit::Exit;
+use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct Output {

@@ -8,10 +8,10 @@ use std::{env, fs, io};
 use anyhow::{Context, bail, ensure};
 use clap::{Args, Subcommand};
 
-use super::terminal::{print, say};
 use crate::files;
 use crate::local::Local;
 use crate::service::{Definition, MARK, Manager};
+use crate::terminal::{print, say};
 
 /// What decides where the bridge looks and how much it logs. None is a secret.
 const VARIABLES: [&str; 5] = [

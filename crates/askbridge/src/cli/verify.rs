@@ -12,8 +12,8 @@ use askbridge_core::text::one_line;
 use clap::Args;
 use serde_json::Value;
 
-use super::Exit;
-use super::terminal::{self, say};
+use crate::exit::Exit;
+use crate::terminal::{self, say};
 use crate::{config, files};
 
 /// How far the bridge's clock may be ahead of this machine's.

@@ -7,11 +7,11 @@ use askbridge_core::{DeliveryState, Status};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::Exit;
 use super::describe::{deadline, delivery_news, now, place, time_left};
 use super::outcome::Output;
-use super::terminal::{self, say};
 use crate::client::{Client, Failure, LONG_POLL_SECONDS};
+use crate::exit::Exit;
+use crate::terminal::{self, say};
 
 const RETRY_EVERY: Duration = Duration::from_millis(300);
 /// How long past the deadline a bridge that is away is still waited for.

@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::carrier::Carrier;
-use super::terminal::{Interrupts, say};
+use crate::terminal::{Interrupts, say};
 
 /// How long the server is given to exit, and its last lines to arrive.
 const GRACE: Duration = Duration::from_secs(3);

@@ -7,8 +7,7 @@ use askbridge_webhook::is_loopback;
 use url::Url;
 
 use super::Failure;
-use crate::local::{self, Local};
-use crate::serve::url_of;
+use crate::local::{self, Local, url_of};
 
 #[derive(Clone)]
 pub enum Address {

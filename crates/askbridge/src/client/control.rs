@@ -7,9 +7,7 @@ use futures::{Stream, StreamExt};
 use reqwest::Method;
 
 use super::{Client, Failure, send};
-use crate::serve::control::{
-    ConnectionView, NewPairing, Pairing, PairingRequest, Purged, Reloaded,
-};
+use crate::control::{ConnectionView, NewPairing, Pairing, PairingRequest, Purged, Reloaded};
 
 const PURGE_WITHIN: Duration = Duration::from_secs(3600);
 const EXPORT_WITHIN: Duration = Duration::from_secs(7 * 24 * 3600);

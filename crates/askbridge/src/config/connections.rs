@@ -1,20 +1,30 @@
 //! The `[connections]` tables.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use askbridge_channel::descriptor::{Descriptor, Key, Values};
+use askbridge_channel::{Adapter, ChannelError};
 use askbridge_server::{Bearer, TokenHash};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::platform::{Kind, Platform};
 use super::reader::Reader;
 use super::table::Table;
 use super::webhook;
+use crate::platforms;
 
 pub struct Connection {
-    pub platform: Platform,
+    pub platform: &'static Descriptor,
+    values: Values,
     pub pace: bool,
-    /// Of all its settings, so that a reload restarts only what has changed.
+    /// A hash of all its settings, so that a reload restarts only the connections that changed.
     pub fingerprint: TokenHash,
+}
+
+impl Connection {
+    pub fn adapter(&self) -> Result<Arc<dyn Adapter>, ChannelError> {
+        (self.platform.adapter)(&self.values)
+    }
 }
 
 /// `None` stands for a connection with a mistake in it, so that its uses raise no more.
@@ -28,47 +38,82 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Connections {
 }
 
 fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Option<Connection> {
-    let kinds = [Kind::Telegram, Kind::Discord, Kind::Slack, Kind::Relay].map(|k| (k.name(), k));
+    let choices: Vec<_> = platforms::ALL.iter().map(|&p| (p.name, p)).collect();
     let earlier_secrets = reader.secrets.len();
-    let kind = table.require(reader, "platform", "\"telegram\"");
+    let platform = table.require(reader, "platform", &quoted(platforms::ALL[0].name));
     let pace = table.flag(reader, "pace", true);
-    let platform = match kind.and_then(|item| item.choice(reader, &kinds)) {
-        Some(Kind::Relay) => relay(reader, name, &mut table),
-        Some(kind) => bot(reader, kind, &mut table),
-        None => {
-            // Without the platform, any platform's key may be right.
-            let keys = [
-                "token",
-                "app_token",
-                "secret",
-                "api_url",
-                "url",
-                "token_sha256",
-            ];
-            let files = ["token_file", "app_token_file", "secret_file"];
-            keys.iter()
-                .chain(&files)
-                .for_each(|key| drop(table.get(key)));
-            None
-        }
+    let Some(platform) = platform.and_then(|item| item.choice(reader, &choices)) else {
+        allow_every_platforms_keys(&mut table);
+        table.finish(reader);
+        return None;
     };
+    let mut values = Values::default();
+    // Every key is read even after a mistake, so that all mistakes are reported together.
+    let mut is_complete = true;
+    for &key in platform.keys {
+        is_complete &= read_key(reader, &name, &mut table, key, &mut values).is_some();
+    }
     table.finish(reader);
-    let platform = platform?;
     let secrets = reader.secrets[earlier_secrets..].iter();
     let secrets: Vec<&str> = secrets.map(ExposeSecret::expose_secret).collect();
-    let settings = (platform.kind().name(), platform.url(), pace, secrets);
-    Some(Connection {
-        fingerprint: TokenHash::of(&format!("{settings:?}")),
+    let settings = (platform.name, &values.urls, pace, secrets);
+    let fingerprint = TokenHash::of(&format!("{settings:?}"));
+    is_complete.then_some(Connection {
         platform,
+        values,
         pace,
+        fingerprint,
     })
 }
 
-fn bot(reader: &mut Reader<'_>, kind: Kind, table: &mut Table<'_>) -> Option<Platform> {
-    let api_url = table.get("api_url").and_then(|item| item.url(reader));
-    let token = credential(reader, table, "token");
-    let app_token = (kind == Kind::Slack).then(|| credential(reader, table, "app_token"));
-    Platform::bot(kind, token?, app_token.flatten(), api_url)
+/// Adds the key's value to `values`. Returns `None` if the adapter cannot be built without it.
+fn read_key(
+    reader: &mut Reader<'_>,
+    connection: &str,
+    table: &mut Table<'_>,
+    key: Key,
+    values: &mut Values,
+) -> Option<()> {
+    let name = key.name();
+    match key {
+        Key::ApiUrl => {
+            let url = table.get(name).and_then(|item| item.url(reader));
+            values.urls.extend(url.map(|url| (name, url)));
+        }
+        Key::Url { example, .. } => {
+            let url = table.require(reader, name, &quoted(example))?.url(reader)?;
+            values.urls.insert(name, url);
+        }
+        Key::Credential { .. } => {
+            values
+                .secrets
+                .insert(name, credential(reader, table, name)?);
+        }
+        Key::SigningSecret => {
+            let (text, _) = webhook::signing_secret(reader, table)?;
+            values.secrets.insert(name, text);
+        }
+        Key::InboundToken { example } => {
+            if !table.own_token(reader, Bearer::Gateway(connection.to_owned())) {
+                table.missing::<()>(reader, name, &quoted(example));
+            }
+        }
+    }
+    Some(())
+}
+
+/// When the platform is not known, any platform's key may be right, so none is called unknown.
+fn allow_every_platforms_keys(table: &mut Table<'_>) {
+    for key in platforms::ALL.iter().flat_map(|platform| platform.keys) {
+        let suffixes: &[&str] = match key {
+            Key::ApiUrl | Key::Url { .. } => &[""],
+            Key::Credential { .. } | Key::SigningSecret => &["", "_file"],
+            Key::InboundToken { .. } => &["", "_file", "_sha256"],
+        };
+        for suffix in suffixes {
+            table.get(&format!("{}{suffix}", key.name()));
+        }
+    }
 }
 
 /// Two connections on one login would each get only some of the presses.
@@ -81,10 +126,6 @@ fn credential(reader: &mut Reader<'_>, table: &mut Table<'_>, key: &str) -> Opti
     Some(token)
 }
 
-fn relay(reader: &mut Reader<'_>, name: String, table: &mut Table<'_>) -> Option<Platform> {
-    if !table.own_token(reader, Bearer::Gateway(name)) {
-        table.missing::<()>(reader, "token", "\"${RELAY_TOKEN}\"");
-    }
-    let endpoint = webhook::endpoint(reader, table, "\"https://gateway.example/cards\"")?;
-    Some(Platform::Relay(Box::new(endpoint)))
+fn quoted(example: &str) -> String {
+    format!("\"{example}\"")
 }

@@ -1,8 +1,9 @@
 //! The items of a `to` list.
 
+use askbridge_channel::descriptor::Descriptor;
 use askbridge_core::{Account, Destination};
 
-use super::Platform;
+use super::ids;
 use super::item::Item;
 use super::reader::Reader;
 use super::scope::{Scope, look_up};
@@ -50,14 +51,14 @@ impl Scope<'_> {
         let given = item.id(reader)?;
         let (connection, platform) = self.connection(reader, &item, &given)?;
         let mut checked =
-            |item: &Item<'_>, check: fn(&Platform, &str) -> Result<(), &'static str>| {
+            |item: &Item<'_>, check: fn(&Descriptor, &str) -> Result<(), &'static str>| {
                 let id = item.id(reader)?;
                 check(platform, &id).map_or_else(|mend| item.refuse(reader, mend), |()| Some(id))
             };
         Some(Destination {
             connection,
-            thread: thread.and_then(|thread| checked(&thread, Platform::check_thread)),
-            chat: checked(&chat, Platform::check_chat)?,
+            thread: thread.and_then(|thread| checked(&thread, ids::check_thread)),
+            chat: checked(&chat, ids::check_chat)?,
             buttons,
         })
     }
@@ -83,7 +84,7 @@ impl Scope<'_> {
             let connection = self.connections.get(&account.connection)?.as_ref()?;
             Some(Destination {
                 connection: account.connection.clone(),
-                chat: connection.platform.direct_chat(&account.user),
+                chat: (connection.platform.ids.direct_chat)(&account.user),
                 thread: None,
                 buttons,
             })

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use askbridge_channel::descriptor::Descriptor;
 use askbridge_core::{Account, Directory, Group, Responder};
 
-use super::Platform;
 use super::connections::Connections;
+use super::ids;
 use super::item::Item;
 use super::reader::{Reader, did_you_mean, is_same_name};
 
@@ -40,7 +41,7 @@ impl Scope<'_> {
         let (connection, id) = text.split_once(':')?;
         let (connection, platform) = self.connection(reader, item, connection.trim())?;
         let id = id.replace(' ', "");
-        match platform.check_group(&id) {
+        match ids::check_group(platform, &id) {
             Ok(()) => Some(Group { connection, id }),
             Err(mend) => item.refuse(reader, mend),
         }
@@ -60,7 +61,7 @@ impl Scope<'_> {
             );
         };
         let (connection, platform) = self.connection(reader, item, connection)?;
-        if let Err(mend) = platform.check_user(user) {
+        if let Err(mend) = ids::check_user(platform, user) {
             return item.refuse(reader, mend);
         }
         Some(Account {
@@ -74,9 +75,9 @@ impl Scope<'_> {
         reader: &mut Reader<'_>,
         item: &Item<'_>,
         given: &str,
-    ) -> Option<(String, &Platform)> {
+    ) -> Option<(String, &'static Descriptor)> {
         let (name, connection) = look_up(reader, item, given, "connection", self.connections)?;
-        Some((name.clone(), &connection.as_ref()?.platform))
+        Some((name.clone(), connection.as_ref()?.platform))
     }
 }
 

@@ -1,9 +1,9 @@
-//! Where signed webhooks go: an agent's events, or a relay's cards.
+//! An agent's webhook, and the secret that signs webhooks.
 
 use std::collections::BTreeMap;
 
 use askbridge_webhook::{Endpoint, Secret};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::reader::Reader;
 use super::table::Table;
@@ -14,23 +14,26 @@ pub type Webhooks = BTreeMap<String, Endpoint>;
 /// The `webhook` key of an agent's table.
 pub fn of_agent(reader: &mut Reader<'_>, agent: &mut Table<'_>) -> Option<Endpoint> {
     let mut table = agent.get("webhook")?.table(reader)?;
-    let endpoint = endpoint(reader, &mut table, "\"https://agent.example/events\"");
+    let url = table
+        .require(reader, "url", "\"https://agent.example/events\"")
+        .and_then(|item| item.url(reader));
+    let secret = signing_secret(reader, &mut table);
     table.finish(reader);
-    endpoint
+    Some(Endpoint {
+        url: url?,
+        secret: secret?.1,
+    })
 }
 
-/// The `url` and `secret` of a table.
-pub fn endpoint(
+/// Reads a table's `secret`, and returns both its text and the key that it holds.
+pub fn signing_secret(
     reader: &mut Reader<'_>,
     table: &mut Table<'_>,
-    example_url: &str,
-) -> Option<Endpoint> {
-    let url = table
-        .require(reader, "url", example_url)
-        .and_then(|item| item.url(reader));
+) -> Option<(SecretString, Secret)> {
     let given = table.secret(reader, "secret");
-    let (item, secret) = given.or_else(|| table.missing(reader, "secret", "\"whsec_…\""))?;
+    let (item, text) = given.or_else(|| table.missing(reader, "secret", "\"whsec_…\""))?;
+    let text = text?;
     let mend = "must be `whsec_` and the output of `openssl rand -base64 32`";
-    let secret = Secret::parse(secret?.expose_secret()).or_else(|| item.refuse(reader, mend))?;
-    Some(Endpoint { url: url?, secret })
+    let secret = Secret::parse(text.expose_secret()).or_else(|| item.refuse(reader, mend))?;
+    Some((text, secret))
 }

@@ -5,6 +5,7 @@ mod tokens;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,12 +16,12 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::config::{self, ServerSettings};
 use crate::files::create_private_folder;
+use crate::logging::LOG_FILE;
 use crate::service::Manager;
 use presence::Presence;
 pub use presence::announce;
 pub use tokens::{ADMIN_TOKEN, AGENT_TOKEN, CONTROL_TOKEN, new_token, own_token};
 
-pub const LOG: &str = "bridge.log";
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How long a client waits for a service, which is started again 2 s after a crash.
@@ -100,7 +101,7 @@ impl Local {
         let cannot_write = || format!("cannot write to the data folder {}", folder.display());
         let mut log = self.open_log().with_context(cannot_write)?;
         // The log's lock takes racing clients through here one at a time.
-        let turn = File::open(folder.join(LOG))?;
+        let turn = File::open(folder.join(LOG_FILE))?;
         wait_for(|| turn.try_lock().is_ok()).await;
         if self.running().is_some() {
             return Ok(());
@@ -124,7 +125,7 @@ impl Local {
             .context("cannot start the bridge")?;
         wait_for(|| self.running().is_some() || !matches!(child.try_wait(), Ok(None))).await;
         if self.running().is_none() {
-            let log = fs::read(folder.join(LOG)).unwrap_or_default();
+            let log = fs::read(folder.join(LOG_FILE)).unwrap_or_default();
             let said = String::from_utf8_lossy(log.get(start as usize..).unwrap_or_default());
             bail!("the local bridge did not start\n{}", said.trim());
         }
@@ -152,12 +153,22 @@ impl Local {
             .create(true)
             .append(true)
             .mode(0o600)
-            .open(folder.join(LOG))?;
+            .open(folder.join(LOG_FILE))?;
         if log.metadata()?.len() > LARGEST_LOG {
             log.set_len(0)?;
         }
         Ok(log)
     }
+}
+
+/// The address at which this machine reaches a listener.
+pub fn url_of(mut address: SocketAddr) -> String {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    format!("http://{address}")
 }
 
 async fn wait_for(done: impl FnMut() -> bool) -> bool {

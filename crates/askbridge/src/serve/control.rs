@@ -3,13 +3,11 @@
 //! They take the control token from the data folder. No other route knows that token, so it can
 //! never ask or answer, and reads only what the data folder's owner could anyway.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_engine::Error;
 use askbridge_server::{Failure, TokenHash};
-use askbridge_store::Paired;
 use axum::body::Body;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
@@ -20,59 +18,19 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
 use super::reload::{Reloader, Running};
-use crate::config::Kind;
+use crate::control::{
+    ConnectionView, LONGEST_PAIRING, NewPairing, Pairing, PairingRequest, Purged, Reloaded,
+};
 use crate::storage::Storage;
 
-pub const LONGEST_PAIRING: Duration = Duration::from_secs(24 * 3600);
 /// With [`ASKING_WHO`], under a client's time limit.
 const CONNECTING: Duration = Duration::from_secs(20);
 /// A first failure often passes, as when the bridge before this one was still polling.
 const RECOVERING: Duration = Duration::from_secs(3);
 const ASKING_WHO: Duration = Duration::from_secs(8);
-
-#[derive(Serialize, Deserialize)]
-pub struct Reloaded {
-    pub file: PathBuf,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ConnectionView {
-    pub name: String,
-    pub platform: Kind,
-    /// Why it cannot receive.
-    pub error: Option<String>,
-    /// The bot's id and name.
-    pub bot: Option<(String, String)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct PairingRequest {
-    pub seconds: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct NewPairing {
-    pub id: String,
-    pub code: String,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub enum Pairing {
-    Pending,
-    Expired,
-    Paired(Paired),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Purged {
-    pub asks: usize,
-}
 
 type Bridge = State<Arc<Reloader>>;
 
@@ -155,7 +113,7 @@ async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
         };
         ConnectionView {
             name,
-            platform: running.kind,
+            platform: running.platform.to_owned(),
             error,
             bot,
         }

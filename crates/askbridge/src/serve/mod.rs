@@ -1,17 +1,16 @@
 //! Wiring the bridge together, running it, and draining it.
 
-pub mod control;
+mod control;
 mod reload;
 mod unconfigured;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use askbridge_channel::{Adapter, ChannelError};
 use askbridge_core::Via;
 use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings};
 use askbridge_server::{Bearer, Server, Site, TokenHash};
@@ -21,9 +20,9 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::Interrupts;
-use crate::config::{self, Config, Connection, Platform, Webhooks};
+use crate::config::{self, Config, Connection, Webhooks};
 use crate::storage::Storage;
+use crate::terminal::Interrupts;
 use crate::{local, logging};
 use reload::{Reloader, Running};
 pub use unconfigured::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
@@ -64,7 +63,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     crate::files::create_private_folder(&data_dir).with_context(cannot_write)?;
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
     let listener = bind(config.server.listen, file.is_none())?;
-    let url = url_of(listener.local_addr()?);
+    let url = local::url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
     let public = config.server.public_url.as_ref();
     let engine = Engine::start(Settings {
@@ -166,24 +165,16 @@ fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListen
     .with_context(|| format!("cannot listen on {address}; free it, or change `listen` in [server]"))
 }
 
-/// The address at which this machine reaches a listener.
-pub fn url_of(mut address: SocketAddr) -> String {
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    format!("http://{address}")
-}
-
 fn connect(
     connections: BTreeMap<String, Connection>,
 ) -> anyhow::Result<(Vec<ConnectionSettings>, BTreeMap<String, Running>)> {
     let connect = |(name, connection): (String, Connection)| {
         let running = Running {
-            kind: connection.platform.kind(),
+            platform: connection.platform.name,
             fingerprint: connection.fingerprint,
-            adapter: adapter(connection.platform).with_context(|| format!("connection {name}"))?,
+            adapter: connection
+                .adapter()
+                .with_context(|| format!("connection {name}"))?,
         };
         let settings = ConnectionSettings {
             adapter: Arc::clone(&running.adapter),
@@ -198,15 +189,6 @@ fn connect(
 fn senders(webhooks: Webhooks) -> anyhow::Result<BTreeMap<String, Sender>> {
     let start = |(agent, endpoint)| Ok((agent, Sender::new(endpoint)?));
     webhooks.into_iter().map(start).collect()
-}
-
-pub fn adapter(platform: Platform) -> Result<Arc<dyn Adapter>, ChannelError> {
-    Ok(match platform {
-        Platform::Telegram(settings) => Arc::new(askbridge_telegram::Telegram::new(settings)?),
-        Platform::Discord(settings) => Arc::new(askbridge_discord::Discord::new(settings)?),
-        Platform::Slack(settings) => Arc::new(askbridge_slack::Slack::new(settings)?),
-        Platform::Relay(settings) => Arc::new(askbridge_relay::Relay::new(*settings)?),
-    })
 }
 
 /// Each waiting agent holds a socket, and the usual soft limit is only 1,024.

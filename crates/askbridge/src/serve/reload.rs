@@ -12,9 +12,9 @@ use askbridge_server::{Server, TokenHash};
 use tokio::signal::unix::Signal;
 use tokio::sync::Mutex;
 
-use super::control::Reloaded;
 use super::{add_local_tokens, connect, senders};
-use crate::config::{self, Config, Kind, ServerSettings};
+use crate::config::{self, Config, ServerSettings};
+use crate::control::Reloaded;
 
 /// The text is compared, since no notification covers every editor, link and mounted volume.
 const LOOK_EVERY: Duration = Duration::from_millis(400);
@@ -37,7 +37,7 @@ struct State {
 
 #[derive(Clone)]
 pub struct Running {
-    pub kind: Kind,
+    pub platform: &'static str,
     pub adapter: Arc<dyn Adapter>,
     pub fingerprint: TokenHash,
 }

@@ -7,7 +7,7 @@ use std::{io, thread};
 
 use super::{Commands, Definition, MARK};
 use crate::files;
-use crate::local::LOG;
+use crate::logging::LOG_FILE;
 
 /// As a shell would take it, which keeps a home folder's spaces out of a command's line.
 pub const FILE: &str = "~/Library/LaunchAgents/askbridge.plist";
@@ -27,7 +27,7 @@ pub fn property_list(definition: &Definition) -> String {
         .map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value)));
     let variables: String = variables.collect();
     let folder = folder_line(&definition.data_dir);
-    let log = string(&format!("{}/{LOG}", definition.data_dir));
+    let log = string(&format!("{}/{LOG_FILE}", definition.data_dir));
     // A clean exit is `askbridge stop`, and stands.
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>

@@ -10,6 +10,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 
+use crate::logging::LOG_FILE;
+
 /// In every file that we write, so that a person's own is never replaced.
 pub const MARK: &str = "Written by `askbridge service install`.";
 
@@ -90,7 +92,7 @@ impl Manager {
     pub fn log(self, data_dir: &Path) -> String {
         match self {
             Self::Systemd => "its log is in `journalctl --user -u askbridge`".to_owned(),
-            Self::Launchd => format!("its log is {}", data_dir.join(crate::local::LOG).display()),
+            Self::Launchd => format!("its log is {}", data_dir.join(LOG_FILE).display()),
         }
     }
 

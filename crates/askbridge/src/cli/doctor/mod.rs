@@ -10,9 +10,9 @@ use askbridge_core::{Directory, Place, Responder};
 use futures::future::join_all;
 
 use self::running::Running;
-use super::{Exit, say, terminal};
 use crate::config::{self, Connection};
-use crate::serve;
+use crate::exit::Exit;
+use crate::terminal::{self, say};
 
 pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     let config = config::load(file)?;
@@ -28,7 +28,7 @@ pub async fn run(file: &Path) -> anyhow::Result<Exit> {
         .connections
         .into_iter()
         .map(|(name, connection)| async move {
-            let heading = format!("{name} ({})", connection.platform.kind().name());
+            let heading = format!("{name} ({})", connection.platform.name);
             (
                 heading,
                 examine(&name, connection, directory, running).await,
@@ -57,8 +57,7 @@ async fn examine(
     directory: &Directory,
     running: Option<&Running>,
 ) -> Vec<Finding> {
-    let kind = connection.platform.kind();
-    let adapter = match serve::adapter(connection.platform) {
+    let adapter = match connection.adapter() {
         Ok(adapter) => adapter,
         Err(error) => return vec![Subject::Token.failed(error)],
     };
@@ -72,7 +71,7 @@ async fn examine(
         found.level == Level::Broken && matches!(found.subject, Subject::Token | Subject::Input)
     };
     if let Some(bridge) = running.filter(|_| !findings.iter().any(explains_it)) {
-        let seen = bridge.watch(name, kind).await;
+        let seen = bridge.watch(name, connection.platform).await;
         if seen.level != Level::Ok {
             findings.retain(|found| (found.level, &found.subject) != (Level::Ok, &Subject::Input));
         }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use askbridge_channel::descriptor::Descriptor;
 use askbridge_channel::examine::{Finding, Subject};
-use askbridge_telegram::SECOND_POLLER;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::config::{Kind, ServerSettings};
-use crate::local::Local;
-use crate::{client, serve};
+use crate::client;
+use crate::config::ServerSettings;
+use crate::local::{Local, url_of};
 
-/// Two pollers take turns, so the bridge is receiving for part of the time.
+/// Two programs that listen for one bot take turns, so a single look could miss the conflict.
 const WATCH_FOR: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -47,7 +47,7 @@ impl Running {
             return Self::at(presence.url).await;
         }
         let named = client::named_url();
-        let found = Self::at(named.unwrap_or_else(|| serve::url_of(server.listen))).await;
+        let found = Self::at(named.unwrap_or_else(|| url_of(server.listen))).await;
         found.filter(|bridge| bridge.connections.is_some())
     }
 
@@ -72,7 +72,8 @@ impl Running {
             .is_none_or(|all| all.iter().any(|name| name == connection))
     }
 
-    pub async fn watch(&self, connection: &str, kind: Kind) -> Finding {
+    pub async fn watch(&self, connection: &str, platform: &Descriptor) -> Finding {
+        let conflict = platform.second_listener_error;
         let until = Instant::now() + WATCH_FOR;
         loop {
             let Some(health) = self
@@ -83,10 +84,10 @@ impl Running {
                 return Subject::Input.broken("the running bridge does not answer: restart it");
             };
             let (error, is_over) = (health.error.unwrap_or_default(), Instant::now() > until);
-            if health.receiving && (is_over || kind != Kind::Telegram) {
+            if health.receiving && (is_over || conflict.is_none()) {
                 return Subject::Input.ok("the running bridge is receiving");
             }
-            if is_over || error.contains(SECOND_POLLER) {
+            if is_over || conflict.is_some_and(|conflict| error.contains(conflict)) {
                 return Subject::Input
                     .broken(format!("the running bridge cannot receive: {error}"));
             }

@@ -13,8 +13,8 @@ use tokio::io::unix::AsyncFd;
 use tokio_util::sync::CancellationToken;
 
 use super::carrier::Carrier;
-use super::terminal::{self, Interrupts, say};
 use crate::files;
+use crate::terminal::{self, Interrupts, say};
 use marker::Marker;
 
 #[derive(Args)]

@@ -8,10 +8,10 @@ use clap::Subcommand;
 
 use super::table::{print_table, yes_if};
 use super::{issue_token, show_token, take_effect, with_bridge};
-use crate::cli::say;
 use crate::config::edit::Document;
 use crate::config::edit::Section::{Agents, Bindings};
 use crate::local::{AGENT_TOKEN, Local};
+use crate::terminal::say;
 
 #[derive(Subcommand)]
 pub enum Agent {

@@ -8,9 +8,9 @@ use clap::Subcommand;
 
 use super::table::print_table;
 use super::take_effect;
-use crate::cli::{say, terminal};
 use crate::config::edit::Section::{Agents, Bindings};
 use crate::config::edit::{Document, literal};
+use crate::terminal::{self, say};
 
 #[derive(Subcommand)]
 pub enum Binding {

@@ -3,27 +3,26 @@
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use askbridge_channel::descriptor::{Descriptor, Key, Values};
 use clap::Args;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{guide, prompt};
-use crate::cli::{say, terminal};
+use super::prompt;
 use crate::config::edit::Section::Connections;
 use crate::config::edit::{Document, literal};
-use crate::config::{Kind, Platform};
-use crate::{files, serve};
+use crate::files;
+use crate::platforms::{self, join_words};
+use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct BotFlags {
-    /// telegram, discord or slack
-    #[arg(long, value_parser = platform)]
-    platform: Option<Kind>,
+    #[arg(long, value_parser = parse_platform, help = platform_names())]
+    platform: Option<&'static Descriptor>,
     /// The bot's token. Other users can see a flag, but not the variable
     #[arg(long, env = "ASKBRIDGE_BOT_TOKEN", hide_env_values = true)]
     token: Option<String>,
-    /// Slack's app-level token
-    #[arg(long, env = "ASKBRIDGE_APP_TOKEN", hide_env_values = true)]
+    #[arg(long, env = "ASKBRIDGE_APP_TOKEN", hide_env_values = true, help = app_token_help())]
     app_token: Option<String>,
     /// A server to use in place of the platform's own
     #[arg(long, value_name = "URL")]
@@ -35,19 +34,48 @@ pub struct BotFlags {
 
 pub struct Bot {
     pub connection: String,
-    platform: Kind,
+    platform: &'static Descriptor,
     api_url: Option<Url>,
     /// By key. Empty if the connection keeps the ones that it has.
     tokens: Vec<(&'static str, SecretString)>,
 }
 
-fn platform(text: &str) -> Result<Kind, &'static str> {
-    match text.trim().to_lowercase().as_str() {
-        "1" | "telegram" => Ok(Kind::Telegram),
-        "2" | "discord" => Ok(Kind::Discord),
-        "3" | "slack" => Ok(Kind::Slack),
-        _ => Err("choose telegram, discord or slack"),
-    }
+/// Takes a platform's name, or its number in the menu.
+fn parse_platform(text: &str) -> Result<&'static Descriptor, String> {
+    let text = text.trim().to_lowercase();
+    offered()
+        .zip(1_usize..)
+        .find(|(platform, number)| text == platform.name || text == number.to_string())
+        .map(|(platform, _)| platform)
+        .ok_or_else(|| format!("choose {}", platform_names()))
+}
+
+fn offered() -> impl Iterator<Item = &'static Descriptor> {
+    platforms::with_guides().map(|(platform, _)| platform)
+}
+
+fn platform_names() -> String {
+    join_words(offered().map(|platform| platform.name), "or")
+}
+
+pub fn platform_titles() -> String {
+    join_words(offered().map(|platform| platform.title), "or")
+}
+
+/// The key and the label of each token that the platform needs.
+fn credentials(platform: &Descriptor) -> impl Iterator<Item = (&'static str, &'static str)> {
+    platform.keys.iter().filter_map(|key| match *key {
+        Key::Credential { name, label } => Some((name, label)),
+        _ => None,
+    })
+}
+
+fn app_token_help() -> String {
+    let uses = offered().filter_map(|platform| {
+        let (_, label) = credentials(platform).find(|(key, _)| *key == "app_token")?;
+        Some(format!("{}'s {label}", platform.title))
+    });
+    join_words(uses, "or")
 }
 
 impl BotFlags {
@@ -60,11 +88,11 @@ impl BotFlags {
         let alike = config.names_where(Connections, |connection| {
             connection
                 .text("platform")
-                .is_some_and(|p| p.eq_ignore_ascii_case(platform.name()))
+                .is_some_and(|p| p.eq_ignore_ascii_case(platform.name))
         });
         let name = match (self.connection.take(), &alike[..]) {
             (Some(name), _) => config.name_of(Connections, &name).unwrap_or(name),
-            (None, []) => platform.name().to_owned(),
+            (None, []) => platform.name.to_owned(),
             (None, [only]) => only.clone(),
             (None, _) => bail!("choose with --connection among: {}", alike.join(", ")),
         };
@@ -84,8 +112,8 @@ impl BotFlags {
             ) {
                 self.api_url = Some(url.parse().context("give its server with --api-url")?);
             }
-        } else if self.token.is_none() {
-            say(format!("\n{}\n", guide::making(platform)));
+        } else if let (None, Some(guide)) = (&self.token, &platform.guide) {
+            say(format!("\n{}\n", (guide.create_bot)()));
         }
         let mut bot = Bot {
             connection: name,
@@ -106,15 +134,16 @@ impl BotFlags {
 
     async fn tokens(
         &self,
-        platform: Kind,
+        platform: &'static Descriptor,
         may_keep: bool,
     ) -> anyhow::Result<Vec<(&'static str, SecretString)>> {
-        let mut wanted = vec![("token", "bot token", &self.token)];
-        if platform == Kind::Slack {
-            wanted.push(("app_token", "app-level token", &self.app_token));
-        }
         let mut tokens = Vec::new();
-        for (key, what, given) in wanted {
+        for (key, what) in credentials(platform) {
+            let given = match key {
+                "token" => &self.token,
+                "app_token" => &self.app_token,
+                _ => &None,
+            };
             let may_keep = may_keep && tokens.is_empty();
             let or_keep = if may_keep {
                 ", or press Enter to keep it"
@@ -141,9 +170,9 @@ impl BotFlags {
 
 impl Bot {
     async fn try_tokens(&self) -> anyhow::Result<()> {
-        let Some((_, token)) = self.tokens.first().cloned() else {
+        if self.tokens.is_empty() {
             return Ok(());
-        };
+        }
         for (key, token) in &self.tokens {
             let token = token.expose_secret();
             ensure!(!token.is_empty(), "the token is empty");
@@ -151,15 +180,17 @@ impl Bot {
                 token.bytes().all(|byte| byte.is_ascii_graphic()),
                 "the token holds a space or a non-ASCII character; copy it again"
             );
-            let other = if *key == "token" { "xapp-" } else { "xoxb-" };
-            ensure!(
-                !token.starts_with(other),
-                "Slack's bot token starts with xoxb-, and its app-level token with xapp-"
-            );
+            for (_, guide) in platforms::with_guides() {
+                if let Some(advice) = (guide.misplaced_token)(key, token) {
+                    bail!(advice);
+                }
+            }
         }
-        let app_token = self.tokens.get(1).map(|(_, token)| token.clone());
-        let settings = Platform::bot(self.platform, token, app_token, self.api_url.clone());
-        let adapter = serve::adapter(settings.context("a token is missing")?)?;
+        let api_url = self.api_url.clone().map(|url| (Key::ApiUrl.name(), url));
+        let adapter = (self.platform.adapter)(&Values {
+            urls: api_url.into_iter().collect(),
+            secrets: self.tokens.iter().cloned().collect(),
+        })?;
         let bot = adapter.bot().await.context("the token could not be used")?;
         bot.inspect(|bot| say(format!("The token works. Its bot is @{}.", bot.name)));
         Ok(())
@@ -167,7 +198,7 @@ impl Bot {
 
     pub fn add_to(&self, config: &mut Document) -> anyhow::Result<()> {
         let mut connection = config.entry_or_add(Connections, &self.connection)?;
-        connection.set("platform", self.platform.name());
+        connection.set("platform", self.platform.name);
         for (key, _) in &self.tokens {
             connection.set_secret(key, "_file", &self.file_of(key));
         }
@@ -191,13 +222,17 @@ impl Bot {
     }
 }
 
-async fn choose_platform() -> anyhow::Result<Kind> {
+async fn choose_platform() -> anyhow::Result<&'static Descriptor> {
     if !terminal::is_interactive() {
         return Err(anyhow!("with no terminal, give --platform and --token"));
     }
-    say("Where should questions go?\n  1. Telegram\n  2. Discord\n  3. Slack");
+    say("Where should questions go?");
+    for (platform, number) in offered().zip(1_usize..) {
+        say(format!("  {number}. {}", platform.title));
+    }
+    let question = format!("Type {}: ", join_words(1..=offered().count(), "or"));
     loop {
-        if let Ok(platform) = platform(&prompt::line("Type 1, 2 or 3: ").await?) {
+        if let Ok(platform) = parse_platform(&prompt::line(&question).await?) {
             return Ok(platform);
         }
     }

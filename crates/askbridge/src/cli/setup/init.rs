@@ -12,13 +12,14 @@ use serde_json::json;
 use super::bot::BotFlags;
 use super::pair::{self, Pair};
 use super::{issue_token, prompt, reload, show_token};
-use crate::cli::{Interrupts, outcome, say, terminal, wait};
+use crate::cli::{outcome, wait};
 use crate::client::Client;
 use crate::config::edit::Section::{Agents, Bindings, People};
 use crate::config::edit::{Document, literal};
 use crate::config::{self, ServerSettings};
 use crate::local::{AGENT_TOKEN, Local};
 use crate::serve::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
+use crate::terminal::{self, Interrupts, say};
 
 /// The defaults are the names that a bridge with no configuration uses, so its open asks go on.
 #[derive(Args)]

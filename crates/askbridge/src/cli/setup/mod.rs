@@ -3,7 +3,6 @@
 mod agent;
 mod binding;
 mod bot;
-mod guide;
 mod init;
 mod pair;
 mod person;
@@ -16,14 +15,14 @@ use anyhow::{Context, bail, ensure};
 use askbridge_server::TokenHash;
 use clap::Subcommand;
 
-use super::terminal::{self, say};
 use crate::client::Client;
 use crate::config::{self, edit::Entry};
 use crate::local::{self, Local};
+use crate::terminal::{self, say};
 
 #[derive(Subcommand)]
 pub enum Setup {
-    /// Connect a Telegram, Discord or Slack bot, and get a test question
+    #[command(about = format!("Connect a {} bot, and get a test question", bot::platform_titles()))]
     Init(init::Init),
     /// Add a chat to a binding, or an account to a person, by sending the bot a code
     Pair(pair::Pair),

@@ -4,17 +4,19 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
+use askbridge_channel::Bot;
 use askbridge_core::text::{excerpt, is_blank, one_line};
 use askbridge_store::Paired;
 use clap::{ArgGroup, Args};
 
-use super::{guide, with_bridge};
-use crate::cli::{Interrupts, say, terminal};
+use super::with_bridge;
 use crate::client::Client;
 use crate::config::edit::Section::{Bindings, Connections, People};
 use crate::config::edit::{Document, literal};
 use crate::config::parse_duration;
-use crate::serve::control::{LONGEST_PAIRING, Pairing};
+use crate::control::{ConnectionView, LONGEST_PAIRING, Pairing};
+use crate::platforms;
+use crate::terminal::{self, Interrupts, say};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -149,7 +151,7 @@ impl Pair {
         say(format!(
             "\nSend this code to the bot{place}{from}:\n\n    {code}\n"
         ));
-        bots.iter().for_each(|bot| say(guide::sending(bot, code)));
+        bots.iter().for_each(|bot| say(how_to_send(bot, code)));
         let lifetime = humantime::format_duration(self.expires);
         say(format!(
             "\nWaiting for the code. It works once, within {lifetime}."
@@ -172,5 +174,12 @@ impl Pair {
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
+    }
+}
+
+fn how_to_send(connection: &ConnectionView, code: &str) -> String {
+    match (platforms::guide(&connection.platform), &connection.bot) {
+        (Some(guide), Some((id, name))) => (guide.send_code)(&Bot::new(id, Some(name)), code),
+        _ => format!("On {}, send the code as a message.", connection.name),
     }
 }

@@ -7,9 +7,9 @@ use clap::Subcommand;
 
 use super::table::{print_table, yes_if};
 use super::{issue_token, show_token, take_effect};
-use crate::cli::{say, terminal};
 use crate::config::edit::Section::{Bindings, People};
 use crate::config::edit::{Document, Entry, literal};
+use crate::terminal::{self, say};
 
 #[derive(Subcommand)]
 pub enum Person {

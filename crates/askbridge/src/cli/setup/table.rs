@@ -3,7 +3,7 @@
 use askbridge_core::text::one_line;
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::terminal;
+use crate::terminal;
 
 pub fn print_table<const N: usize>(heads: [&str; N], rows: Vec<[String; N]>) -> anyhow::Result<()> {
     let shown = |cell: String| {
