@@ -19,7 +19,7 @@ pub struct ConnectionView {
     pub name: String,
     /// The name in the platform's descriptor.
     pub platform: String,
-    /// Why it cannot receive.
+    /// The reason why the connection cannot receive, if it cannot.
     pub error: Option<String>,
     /// The bot's id and name.
     pub bot: Option<(String, String)>,

@@ -1,4 +1,4 @@
-//! Reading text files as editors really save them, and replacing them safely.
+//! Reads text files in the encodings that editors use, and replaces files safely.
 
 use std::fs::DirBuilder;
 use std::io::{self, Read, Write};
@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-/// Far above any legal request or configuration, so that a wrong path is refused quickly.
-const LARGEST: u64 = 8 * 1024 * 1024;
+/// The largest file that is read, in bytes. It is far above any valid request or configuration, and
+/// makes a wrong path fail quickly.
+const LARGEST_FILE: u64 = 8 * 1024 * 1024;
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark. `-` is standard input.
 pub fn read_text(path: &Path) -> io::Result<String> {
@@ -16,7 +17,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         .ok_or_else(|| io::Error::other("its encoding is not known; save it as UTF-8"))
 }
 
-/// As [`read_text`], with the path in the error.
+/// Works like [`read_text`], and names the path in the error.
 pub fn read_named(path: &Path) -> anyhow::Result<String> {
     read_text(path).with_context(|| format!("cannot read {}", path.display()))
 }
@@ -27,14 +28,15 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
         _ => Box::new(std::fs::File::open(path)?),
     };
     let mut bytes = Vec::new();
-    source.take(LARGEST + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > LARGEST {
+    source.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_FILE {
         return Err(io::Error::other("it is over 8 MiB"));
     }
     Ok(bytes)
 }
 
-/// Writes the file whole or not at all. A new one is private; an old one keeps its mode and links.
+/// Writes the file whole or not at all. A new file is private. An existing file keeps its mode, and
+/// a link to it stays a link.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = if path.is_symlink() {
         path.canonicalize()?
@@ -64,7 +66,8 @@ pub fn home() -> anyhow::Result<PathBuf> {
     etcetera::home_dir().context("cannot find your home folder; set HOME")
 }
 
-/// What pasting may have done to a line that cannot be parsed, to end a message with.
+/// Guesses how pasting damaged a line that cannot be parsed. The result ends an error message, and
+/// is empty if nothing is suspect.
 pub fn pasted_cause(text: &str, line: usize) -> &'static str {
     let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let is_odd_space = |c: char| (!c.is_ascii() && c.is_whitespace()) || c == '\u{200B}';

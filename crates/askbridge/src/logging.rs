@@ -11,7 +11,8 @@ pub const LOG_FILE: &str = "bridge.log";
 pub fn start() {
     let wanted = std::env::var("ASKBRIDGE_LOG").or_else(|_| std::env::var("RUST_LOG"));
     let level = EnvFilter::new(wanted.as_deref().unwrap_or("info"));
-    // The SDKs and the HTTP and WebSocket crates log tokens and whole messages.
+    // Other crates' events are dropped, because the SDKs and the HTTP and WebSocket crates log
+    // tokens and whole messages.
     let only_ours = filter_fn(|event| event.target().starts_with("askbridge"));
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
@@ -23,7 +24,7 @@ pub fn start() {
         .with(level)
         .with(lines);
     drop(tracing::subscriber::set_global_default(subscriber));
-    // A panic's message can quote the text that caused it.
+    // Only a panic's location is logged, because its message can quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {
         let at = panic.location().map(ToString::to_string);
         tracing::error!(at, "a task panicked; please report this as a bug");

@@ -20,12 +20,13 @@ use clap::Parser;
 
 use exit::Exit;
 
-/// The system's allocator took a quarter of a busy bridge's time.
+/// mimalloc is used because a busy bridge spends much of its time allocating.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // Otherwise freed memory is kept for seconds, which adds 30 MiB to a burst and no speed.
+    // Freed memory goes back to the system at once. Keeping it would make a burst larger, but no
+    // faster.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     // With two providers compiled in, rustls would otherwise panic at the first connection.
     #[expect(

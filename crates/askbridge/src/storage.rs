@@ -56,7 +56,7 @@ impl Storage {
         }
     }
 
-    /// Hands this node's work to the others.
+    /// Releases this node's leases, so that the other nodes take over its work at once.
     pub async fn leave(&self) {
         if let Self::Postgres(store, _) = self
             && let Err(error) = store.leave().await

@@ -44,12 +44,12 @@ fn is_under_nohup() -> bool {
     ignored.is_some_and(|mask| mask & 1 == 1)
 }
 
-/// Tells the person something, on standard error. Nothing in it can drive their terminal.
+/// Writes a message to standard error, with control characters made harmless.
 pub fn say(text: impl AsRef<str>) {
     drop(writeln!(io::stderr(), "{}", visible(text.as_ref())));
 }
 
-pub fn warn_of(warnings: &[String]) {
+pub fn warn(warnings: &[String]) {
     for warning in warnings {
         say(format!("warning: {warning}"));
     }
@@ -63,7 +63,8 @@ pub fn print(text: &str) -> anyhow::Result<()> {
         .context("cannot write the result")
 }
 
-/// Characters that a terminal would obey are escaped, which leaves the JSON's value unchanged.
+/// Prints JSON. Characters that a terminal would obey are escaped, which leaves the value
+/// unchanged.
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut json = String::new();
     for c in serde_json::to_string_pretty(value)?.chars() {
@@ -89,7 +90,7 @@ pub fn remember_config(file: &Path) {
     CONFIG.get_or_init(|| std::path::absolute(file).unwrap_or_else(|_| file.to_owned()));
 }
 
-/// This program, as the person would have to type it.
+/// Returns the command that the person would type to run this program.
 pub fn program() -> String {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found =

@@ -56,13 +56,13 @@ pub struct Discord {
 pub struct Settings {
     /// The bot token, with or without `Bot ` before it.
     pub token: SecretString,
-    /// Stands in for `https://discord.com`. It may end in `/api` or `/api/v10`.
+    /// A server to use in place of `https://discord.com`. It may end in `/api` or `/api/v10`.
     pub api_url: Option<Url>,
 }
 
 const PAYLOAD_PREFIX: &str = "ocq1:";
 
-/// For a whole call, which may take several requests.
+/// The time limit of a whole call, which may take several requests.
 const CALL_LIMIT: Duration = Duration::from_secs(19);
 
 /// How far this machine's clock may be ahead of Discord's without hiding a post from `find`.
@@ -97,7 +97,7 @@ impl Discord {
     }
 
     /// Whether the bot wrote `raw`.
-    async fn wrote(&self, raw: &Value) -> Result<bool, ChannelError> {
+    async fn is_by_bot(&self, raw: &Value) -> Result<bool, ChannelError> {
         let bot = self.directory.look_up_bot(&self.rest).await?;
         Ok(parse::is_by(raw, bot))
     }
@@ -119,7 +119,7 @@ impl Adapter for Discord {
                 burst: 5,
                 every: Duration::from_secs(1),
             },
-            // Under 50 in any second, which is Discord's limit for a bot.
+            // This stays under 50 calls in any second, which is Discord's limit for a bot.
             connection_pace: Pace {
                 burst: 20,
                 every: Duration::from_millis(40),
@@ -213,7 +213,7 @@ impl Adapter for Discord {
                 .await?
             {
                 let content = raw["content"].as_str().unwrap_or_default();
-                if first_line(content) == wanted && self.wrote(&raw).await? {
+                if first_line(content) == wanted && self.is_by_bot(&raw).await? {
                     return Ok(parse::posted(&raw, channel));
                 }
             }

@@ -21,7 +21,7 @@ pub use askbridge_webhook::{Endpoint as Settings, Secret};
 
 pub use crate::descriptor::DESCRIPTOR;
 
-/// What common SMS gateways take as one message, in UTF-16 units.
+/// The longest text that common SMS gateways take as one message, in UTF-16 units.
 const LONGEST_TEXT: usize = 1600;
 
 pub struct Relay {
@@ -93,7 +93,7 @@ impl Adapter for Relay {
         ))
     }
 
-    /// A gateway need not take `HEAD`, so most statuses say only that it is there.
+    /// A gateway need not support `HEAD`, so most statuses show only that it can be reached.
     async fn examine(&self, _: &Expected) -> Vec<Finding> {
         let subject = Subject::Gateway;
         vec![match self.sender.probe().await {

@@ -51,7 +51,7 @@ pub struct Settings {
 }
 
 impl Telegram {
-    /// Makes no request: a wrong token shows when the adapter is first used.
+    /// Makes no request, so a wrong token shows only when the adapter is first used.
     pub fn new(settings: Settings) -> Result<Self, ChannelError> {
         Ok(Self {
             identity: Mutex::new(Identity::from_token(&settings.token)),
@@ -123,7 +123,7 @@ impl Adapter for Telegram {
             sees_bare_messages: self.identity().sees_bare_messages,
             backlog: Backlog::Queue,
             chat_pace,
-            // At most 30 calls in any second.
+            // This keeps within Telegram's limit of 30 calls in any second.
             connection_pace: Pace {
                 burst: 10,
                 every: Duration::from_millis(50),
@@ -190,7 +190,7 @@ fn chat_pace(place: &Place) -> Pace {
     }
 }
 
-/// A direct chat has its user's id, and only those are positive.
+/// A direct chat's id is its user's id, and only those ids are positive.
 fn is_direct(place: &Place) -> bool {
     place.chat.parse::<u64>().is_ok()
 }

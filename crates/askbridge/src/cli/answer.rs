@@ -7,7 +7,7 @@ use askbridge_core::{Language, Question, Status, words};
 use clap::Args;
 
 use super::describe::headline;
-use super::panel::{self, Left};
+use super::panel::{self, LeftPanel};
 use super::{browse, wait};
 use crate::client::{Client, Failure};
 use crate::exit::Exit;
@@ -26,20 +26,20 @@ pub struct Answer {
 }
 
 /// What a person decided about a whole ask.
-pub enum Decision {
+pub enum AskReply {
     Answers(Vec<askbridge_core::Answer>),
     Dismiss,
 }
 
 /// How an ask's turn in the panel ended.
-pub enum Ended {
+pub enum PanelEnd {
     Here(AskView),
     Elsewhere(AskView),
-    Left(Left),
+    LeftPanel(LeftPanel),
 }
 
-/// What one typed reply comes to.
-pub enum Typed {
+/// What one typed reply means.
+pub enum TypedReply {
     Answer(askbridge_core::Answer),
     Word(Word),
 }
@@ -59,8 +59,8 @@ impl Answer {
             [] => say("Nothing is waiting for an answer."),
             [ask] if ask.status != Status::Pending => bail!("too late: {}", headline(ask)),
             [ask] if !self.reply.is_empty() => {
-                let decision = read_all(ask, &self.reply)?;
-                match submit(client, ask, &decision).await {
+                let ask_reply = read_all(ask, &self.reply)?;
+                match submit(client, ask, &ask_reply).await {
                     Ok(settled) => self.report(&settled)?,
                     Err(failure) => bail!("too late: {}", headline(&failure.or_settled()?)),
                 }
@@ -79,7 +79,7 @@ impl Answer {
     }
 
     async fn in_turn(&self, client: &Client, asks: &[AskView]) -> anyhow::Result<Exit> {
-        // Caught, so that the panel gives the terminal back.
+        // Signals are caught, so that the panel can restore the terminal.
         let mut interrupts = Interrupts::new()?;
         for listed in asks {
             let turn = async {
@@ -91,14 +91,15 @@ impl Answer {
             };
             let ended = tokio::select! {
                 ended = turn => ended?,
-                () = interrupts.next() => Some(Ended::Left(Left::Interrupted)),
+                () = interrupts.next() => Some(PanelEnd::LeftPanel(LeftPanel::Interrupted)),
             };
             match ended {
-                Some(Ended::Here(settled)) => self.report(&settled)?,
-                // Keys on their way to this ask must not land on the next one.
-                Some(Ended::Elsewhere(settled)) => bail!("too late: {}", headline(&settled)),
-                Some(Ended::Left(Left::Interrupted)) => return Ok(Exit::NoAnswer),
-                Some(Ended::Left(Left::ForLater)) | None => {}
+                Some(PanelEnd::Here(settled)) => self.report(&settled)?,
+                // The command ends here, so that keystrokes meant for this ask cannot answer the
+                // next one.
+                Some(PanelEnd::Elsewhere(settled)) => bail!("too late: {}", headline(&settled)),
+                Some(PanelEnd::LeftPanel(LeftPanel::Interrupted)) => return Ok(Exit::NoAnswer),
+                Some(PanelEnd::LeftPanel(LeftPanel::ForLater)) | None => {}
             }
         }
         Ok(Exit::Success)
@@ -115,29 +116,29 @@ impl Answer {
 }
 
 /// Shows the panel until the ask settles, here or anywhere else, or until the person leaves it.
-pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<Ended> {
-    let decision = tokio::select! {
-        decision = panel::show(ask) => decision?,
+pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<PanelEnd> {
+    let ask_reply = tokio::select! {
+        ask_reply = panel::show(ask) => ask_reply?,
         settled = wait::until_settled(client, ask.clone(), |_| {}) => {
-            return Ok(Ended::Elsewhere(settled?));
+            return Ok(PanelEnd::Elsewhere(settled?));
         }
     };
-    let decision = match decision {
-        Ok(decision) => decision,
-        Err(left) => return Ok(Ended::Left(left)),
+    let ask_reply = match ask_reply {
+        Ok(ask_reply) => ask_reply,
+        Err(left) => return Ok(PanelEnd::LeftPanel(left)),
     };
-    Ok(match submit(client, ask, &decision).await {
-        Ok(settled) => Ended::Here(settled),
+    Ok(match submit(client, ask, &ask_reply).await {
+        Ok(settled) => PanelEnd::Here(settled),
         Err(failure) => {
             let settled = failure.or_settled()?;
             say("That was not recorded.");
-            Ended::Elsewhere(settled)
+            PanelEnd::Elsewhere(settled)
         }
     })
 }
 
-async fn submit(client: &Client, ask: &AskView, decision: &Decision) -> Result<AskView, Failure> {
-    let Decision::Answers(answers) = decision else {
+async fn submit(client: &Client, ask: &AskView, ask_reply: &AskReply) -> Result<AskView, Failure> {
+    let AskReply::Answers(answers) = ask_reply else {
         return client.dismiss(&ask.id).await;
     };
     let pairs = ask.questions.iter().zip(answers);
@@ -145,7 +146,7 @@ async fn submit(client: &Client, ask: &AskView, decision: &Decision) -> Result<A
     client.answer(&ask.id, &answers).await
 }
 
-fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<Decision> {
+fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<AskReply> {
     // The words of one reply need no quotes.
     let joined = [replies.join(" ")];
     let replies = if ask.questions.len() == 1 {
@@ -156,8 +157,8 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<Decision> {
     let mut answers = Vec::new();
     for (question, reply) in ask.questions.iter().zip(replies) {
         match read(&question.into(), reply, false) {
-            Ok(Typed::Answer(answer)) => answers.push(answer),
-            Ok(Typed::Word(_)) => return Ok(Decision::Dismiss),
+            Ok(TypedReply::Answer(answer)) => answers.push(answer),
+            Ok(TypedReply::Word(_)) => return Ok(AskReply::Dismiss),
             Err(hint) => bail!("the reply to {} was not taken. {hint}", question.id),
         }
     }
@@ -167,14 +168,14 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<Decision> {
             ask.questions.len()
         );
     }
-    Ok(Decision::Answers(answers))
+    Ok(AskReply::Answers(answers))
 }
 
 /// Reads a reply by the rules of chat, or gives the hint that chat would.
-pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<Typed, String> {
+pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<TypedReply, String> {
     let mut answer = askbridge_core::Answer::default();
     match reply::read(question, reply, has_steps) {
-        Reading::Word(word) => return Ok(Typed::Word(word)),
+        Reading::Word(word) => return Ok(TypedReply::Word(word)),
         Reading::Unclear(unclear) => {
             return Err(words::unclear(Language::English, question, unclear));
         }
@@ -186,5 +187,5 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<Typed, 
     question
         .check(&answer)
         .map_err(|flaw| words::flaw(Language::English, question, flaw))?;
-    Ok(Typed::Answer(answer))
+    Ok(TypedReply::Answer(answer))
 }

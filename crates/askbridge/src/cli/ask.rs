@@ -9,17 +9,17 @@ use askbridge_core::Status;
 use clap::Args;
 use serde_json::Value;
 
-use super::answer::Ended;
+use super::answer::PanelEnd;
 use super::outcome::Output;
-use super::panel::Left;
+use super::panel::LeftPanel;
 use super::request::RequestFlags;
 use super::{answer, login, wait};
-use crate::client::{Acting, Client};
+use crate::client::{Client, Role};
 use crate::exit::Exit;
 use crate::terminal::{self, Interrupts, say};
 
 /// After a signal, how long a request in flight is given, so that its ask can be cancelled.
-const LAST_CHANCE: Duration = Duration::from_secs(3);
+const WITHDRAW_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Ask {
@@ -41,20 +41,20 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
         let mut body = self.request.body()?;
-        if let Some(flag) = self.stray_flag(&body) {
+        if let Some(flag) = self.flag_without_option(&body) {
             say(format!(
                 "error: {flag} names no option; give one of the labels exactly"
             ));
             return Ok(Exit::Usage);
         }
-        let client = Client::new(config, Acting::Asker).await?;
+        let client = Client::new(config, Role::Asker).await?;
         self.request.attach(&client, &mut body).await?;
         let key = self.idempotency_key.as_deref();
         let mut interrupts = Interrupts::new()?;
         let mut creating = std::pin::pin!(client.create(&body, key));
         let ask = tokio::select! {
             created = &mut creating => created?,
-            () = interrupts.next() => return match tokio::time::timeout(LAST_CHANCE, creating).await {
+            () = interrupts.next() => return match tokio::time::timeout(WITHDRAW_WITHIN, creating).await {
                 Ok(created) => self.interrupted(&client, created?, interrupts).await,
                 Err(_) => {
                     say("Interrupted before the bridge replied, so the ask may be open.");
@@ -62,7 +62,7 @@ impl Ask {
                 }
             },
         };
-        terminal::warn_of(&ask.warnings);
+        terminal::warn(&ask.warnings);
         if ask.status == Status::Pending {
             login::offer(&client).await;
         }
@@ -76,7 +76,7 @@ impl Ask {
             return Ok(Exit::Success);
         }
         let settled = tokio::select! {
-            settled = settle(&client, &ask) => settled?,
+            settled = wait_for_outcome(&client, &ask) => settled?,
             () = interrupts.next() => None,
         };
         match settled {
@@ -85,8 +85,9 @@ impl Ask {
         }
     }
 
-    /// A `--require` that can never be met is found before anyone is asked.
-    fn stray_flag(&self, body: &Value) -> Option<&'static str> {
+    /// Returns a flag that names no option, so that a `--require` that can never be met is refused
+    /// before anyone is asked.
+    fn flag_without_option(&self, body: &Value) -> Option<&'static str> {
         let request = askbridge_api::read_request(body).unwrap_or_default();
         let is_unmeetable = self.output.require.as_ref().is_some_and(|label| {
             request
@@ -95,7 +96,7 @@ impl Ask {
                 .any(|q| q.options.iter().all(|o| o.label != *label))
         });
         self.request
-            .stray_flag()
+            .flag_without_option()
             .or(is_unmeetable.then_some("--require"))
     }
 
@@ -126,16 +127,16 @@ impl Ask {
     }
 }
 
-/// The settled ask, or `None` if the person pressed Ctrl-C in the panel.
-async fn settle(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView>> {
+/// Waits, and returns the settled ask, or `None` if the person pressed Ctrl-C in the panel.
+async fn wait_for_outcome(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView>> {
     let admin = client
         .as_local_admin()
         .filter(|_| terminal::is_interactive());
     if let Some(admin) = admin.filter(|_| ask.status == Status::Pending) {
         match answer::in_panel(&admin, ask).await? {
-            Ended::Here(settled) | Ended::Elsewhere(settled) => return Ok(Some(settled)),
-            Ended::Left(Left::Interrupted) => return Ok(None),
-            Ended::Left(Left::ForLater) => {}
+            PanelEnd::Here(settled) | PanelEnd::Elsewhere(settled) => return Ok(Some(settled)),
+            PanelEnd::LeftPanel(LeftPanel::Interrupted) => return Ok(None),
+            PanelEnd::LeftPanel(LeftPanel::ForLater) => {}
         }
     }
     Ok(Some(wait::showing_progress(client, ask.clone()).await?))

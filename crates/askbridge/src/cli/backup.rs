@@ -46,7 +46,8 @@ pub async fn export(config: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-/// A running bridge comes first, since its configuration may name the next store already.
+/// Exports from the running bridge if there is one, since the configuration may already name the
+/// store that is to replace its own.
 async fn source(local: &Local) -> Result<(String, Chunks)> {
     if let Some(bridge) = local.running() {
         let chunks = Client::local(local, local::CONTROL_TOKEN)?.export().await?;
@@ -94,7 +95,7 @@ fn name(server: &ServerSettings) -> String {
     }
 }
 
-/// It shows only where standard error is a terminal.
+/// Returns a progress bar, which is drawn only if standard error is a terminal.
 fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
         Some(total) => (

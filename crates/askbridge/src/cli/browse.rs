@@ -5,12 +5,12 @@ use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 
-use super::describe::{delivery_news, headline};
+use super::describe::{delivery_status, headline};
 use crate::client::Client;
 use crate::terminal::{print, print_json, say};
 
 #[derive(Args)]
-pub struct One {
+pub struct OneAsk {
     /// The ask's id or code
     id: String,
     /// Print the ask as JSON
@@ -43,7 +43,7 @@ pub struct List {
     json: bool,
 }
 
-impl One {
+impl OneAsk {
     pub async fn show(self, client: &Client) -> anyhow::Result<()> {
         let ask = client.get(&self.id).await?;
         if self.json {
@@ -87,7 +87,7 @@ impl One {
             );
         }
         lines.push(String::new());
-        lines.extend(ask.deliveries.iter().filter_map(delivery_news));
+        lines.extend(ask.deliveries.iter().filter_map(delivery_status));
         lines.extend(
             client
                 .history(&ask.id)

@@ -9,7 +9,7 @@ use crate::terminal;
 
 pub fn run(file: &Path) -> anyhow::Result<()> {
     let config = config::load(file)?;
-    terminal::warn_of(&config.warnings);
+    terminal::warn(&config.warnings);
     let directory = &config.directory;
     terminal::print(&format!(
         "{} is valid. Connections: {}. People: {}. Bindings: {}. Agents: {}.",

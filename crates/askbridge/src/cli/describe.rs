@@ -57,7 +57,7 @@ pub fn time_left(ask: &AskView) -> String {
     )
 }
 
-pub fn delivery_news(delivery: &DeliveryView) -> Option<String> {
+pub fn delivery_status(delivery: &DeliveryView) -> Option<String> {
     let place = place(delivery);
     match (delivery.state, &delivery.error) {
         (DeliveryState::Sent, _) => Some(format!("Sent to {place}.")),

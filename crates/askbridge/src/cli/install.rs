@@ -13,7 +13,7 @@ use crate::files;
 use crate::local::Local;
 use crate::terminal::{print, say};
 
-/// What decides which bridge a client finds.
+/// The environment variables that decide which bridge a client finds.
 const VARIABLES: [&str; 4] = [
     "ASKBRIDGE_URL",
     "ASKBRIDGE_TOKEN",
@@ -142,7 +142,7 @@ fn variable(name: &str) -> Option<PathBuf> {
     value.map(PathBuf::from)
 }
 
-/// The file's new text, if it needs one.
+/// Returns the file's new text, or `None` if it needs no change.
 fn changed(target: &Target, setup: &Setup) -> anyhow::Result<Option<String>> {
     let old = match fs::read_to_string(&target.path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),

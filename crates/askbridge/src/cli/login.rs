@@ -32,8 +32,8 @@ impl Login {
     }
 }
 
-/// With no configuration, offers the inbox to whoever is at the terminal. Never to a pipe, where
-/// the agent that asked would read a link that can answer.
+/// If the bridge has no configuration, shows an inbox link to the person at the terminal. It never
+/// writes to a pipe, because the agent that asked could read the link and answer itself.
 pub async fn offer(asker: &Client) {
     let is_watched = io::stdin().is_terminal() && io::stderr().is_terminal();
     if let Some(admin) = asker.as_local_admin().filter(|_| is_watched)

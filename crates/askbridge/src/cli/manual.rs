@@ -10,13 +10,13 @@ use super::Arguments;
 use crate::terminal::print;
 
 pub fn completions(shell: Shell) -> anyhow::Result<()> {
-    // Into memory, since the generator panics if its output is closed.
+    // The script is written to memory first, since the generator panics if its output is closed.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "askbridge", &mut script);
     print(String::from_utf8(script)?.trim_end())
 }
 
-/// One page with every command, so that there is one file to install.
+/// Prints one page with every command, so that there is only one file to install.
 pub fn man() -> anyhow::Result<()> {
     let mut root = Arguments::command().disable_help_subcommand(true);
     root.build();

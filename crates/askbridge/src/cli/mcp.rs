@@ -9,7 +9,7 @@ use askbridge_mcp::{Preferences, Trouble};
 use clap::Args;
 
 use super::wrap;
-use crate::client::{Acting, Tools};
+use crate::client::{McpBridge, Role};
 use crate::config::parse_timeout;
 use crate::exit::Exit;
 use crate::terminal::say;
@@ -35,13 +35,13 @@ impl Mcp {
             wrap::run(&self.command, config, self.context).await?;
             return Ok(Exit::Success);
         }
-        let tools = Tools {
+        let tools = McpBridge {
             config: config.map(Path::to_owned),
         };
         // A client shows nothing of a server that exits, so each call reports this error again.
         let early = tools.clone();
         tokio::spawn(async move {
-            if let Err(Trouble::Failure(error)) = early.client(Acting::Asker).await {
+            if let Err(Trouble::Failure(error)) = early.client(Role::Asker).await {
                 say(format!("error: {error}"));
             }
         });

@@ -5,10 +5,10 @@ mod ask;
 mod audit;
 mod backup;
 mod browse;
-mod carrier;
 mod check;
 mod describe;
 mod doctor;
+mod forwarder;
 mod hook;
 mod install;
 mod login;
@@ -27,7 +27,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::client::{Acting, Client};
+use crate::client::{Client, Role};
 use crate::exit::Exit;
 use crate::local::Local;
 use crate::serve;
@@ -59,11 +59,11 @@ enum Command {
     #[command(after_help = EXIT_CODES)]
     Wait(wait::Wait),
     /// Show an ask and its history
-    Show(browse::One),
+    Show(browse::OneAsk),
     /// List asks, newest first
     List(browse::List),
     /// Withdraw an ask
-    Cancel(browse::One),
+    Cancel(browse::OneAsk),
     /// Check a receipt, without using the network
     Verify(Box<verify::Verify>),
     /// Show or rotate the keys that sign receipts
@@ -120,24 +120,24 @@ impl Arguments {
             .as_deref()
             .filter(|file| !file.as_os_str().is_empty());
         config.inspect(|file| terminal::remember_config(file));
-        let client = |acting: Acting| Client::new(config, acting);
+        let client = |role: Role| Client::new(config, role);
         match self.command {
             Command::Ask(ask) => return ask.run(config).await,
-            Command::Answer(answer) => return answer.run(&client(Acting::Person).await?).await,
-            Command::Wait(wait) => return wait.run(&client(Acting::Agent).await?).await,
-            Command::Show(one) => one.show(&client(Acting::Agent).await?).await?,
-            Command::List(list) => list.run(&client(Acting::Agent).await?).await?,
-            Command::Cancel(one) => one.cancel(&client(Acting::Agent).await?).await?,
+            Command::Answer(answer) => return answer.run(&client(Role::Person).await?).await,
+            Command::Wait(wait) => return wait.run(&client(Role::Agent).await?).await,
+            Command::Show(one) => one.show(&client(Role::Agent).await?).await?,
+            Command::List(list) => list.run(&client(Role::Agent).await?).await?,
+            Command::Cancel(one) => one.cancel(&client(Role::Agent).await?).await?,
             Command::Verify(verify) => return verify.run(),
             Command::Keys(keys @ audit::Keys::Show) => {
-                keys.run(&client(Acting::Agent).await?).await?
+                keys.run(&client(Role::Agent).await?).await?
             }
-            Command::Keys(keys) => keys.run(&client(Acting::Person).await?).await?,
-            Command::Audit(audit) => audit.run(&client(Acting::Agent).await?).await?,
+            Command::Keys(keys) => keys.run(&client(Role::Person).await?).await?,
+            Command::Audit(audit) => audit.run(&client(Role::Agent).await?).await?,
             Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Hook(hook) => hook.run(config).await?,
             Command::Install(install) => return install.run(config),
-            Command::Login(login) => login.run(&client(Acting::Person).await?).await?,
+            Command::Login(login) => login.run(&client(Role::Person).await?).await?,
             Command::Setup(setup) => setup.run(config).await?,
             Command::Serve { detached } => serve::run(config, detached).await?,
             Command::Service(service) => service.run(config).await?,

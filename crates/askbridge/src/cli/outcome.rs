@@ -1,4 +1,4 @@
-//! Printing how an ask ended, and the exit code that says so.
+//! Prints how an ask ended, and chooses the exit code.
 
 use askbridge_api::{AnswerView, AskView, Format, Formatted};
 use askbridge_core::Status;
@@ -6,7 +6,7 @@ use askbridge_core::text::{one_line, visible};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::describe::{delivery_news, headline};
+use super::describe::{delivery_status, headline};
 use crate::client::Client;
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -43,7 +43,7 @@ impl Output {
             match format.render(&ask) {
                 Some(Formatted::Json(json)) => terminal::print_json(&json)?,
                 Some(Formatted::Text(text)) => terminal::print(&visible(&text))?,
-                // The shape can only show answers, so the exit code tells.
+                // This format can show only answers, so the exit code alone reports the outcome.
                 None => {}
             }
         } else {
@@ -79,7 +79,7 @@ pub fn announce(ask: &AskView) {
     if ask.status == Status::Undeliverable {
         ask.deliveries
             .iter()
-            .filter_map(delivery_news)
+            .filter_map(delivery_status)
             .for_each(say);
     }
 }

@@ -81,7 +81,7 @@ pub struct RequestFlags {
 }
 
 impl RequestFlags {
-    /// The body to send. A flag wins over the file.
+    /// Builds the request's body. A flag overrides the same field in the file.
     pub fn body(&self) -> anyhow::Result<Value> {
         let mut body = match &self.file {
             None => Map::from_iter([("questions".to_owned(), json!([self.only_question()?]))]),
@@ -142,8 +142,8 @@ impl RequestFlags {
         Ok(())
     }
 
-    /// A flag that names an option which no `-o` gave.
-    pub fn stray_flag(&self) -> Option<&'static str> {
+    /// Returns a flag that names an option which no `-o` gave.
+    pub fn flag_without_option(&self) -> Option<&'static str> {
         let is_stray = |given: &[String]| given.iter().any(|text| self.split(text).is_none());
         let strays = [
             ("--description", is_stray(&self.description)),
@@ -188,7 +188,7 @@ impl RequestFlags {
         }))
     }
 
-    /// `LABEL=TEXT`, where the label may hold `=` itself.
+    /// Splits `LABEL=TEXT`. The label may itself contain `=`.
     fn split<'a>(&self, given: &'a str) -> Option<(&'a str, &'a str)> {
         let ways = given
             .rmatch_indices('=')

@@ -13,7 +13,8 @@ use crate::local::Local;
 use crate::service::{Definition, MARK, Manager};
 use crate::terminal::{print, say};
 
-/// What decides where the bridge looks and how much it logs. None is a secret.
+/// The environment variables that decide where the bridge looks for files, where it listens and how
+/// much it logs. None of them is a secret.
 const VARIABLES: [&str; 5] = [
     "HOME",
     "XDG_CONFIG_HOME",
@@ -55,7 +56,7 @@ impl Service {
 struct Installed {
     manager: Manager,
     file: PathBuf,
-    /// `None` if there is no service yet.
+    /// The service file's text, or `None` if there is no service yet.
     text: Option<String>,
 }
 
@@ -81,7 +82,7 @@ impl Installed {
         let local = Local::find(config)?;
         let data_dir = &local.server.data_dir;
         let mut definition = definition(&local)?;
-        rehearse(&definition, &local)?;
+        check_as_service(&definition, &local)?;
         let commands = manager.commands();
         if dry_run {
             let text = manager.text(&definition)?;
@@ -94,7 +95,7 @@ impl Installed {
 
         files::create_private_folder(data_dir)
             .with_context(|| format!("cannot make the data folder {}", data_dir.display()))?;
-        // Only a folder that exists can be named without its links.
+        // Links in the path can be resolved only now that the folder exists.
         definition.data_dir = plain(data_dir.canonicalize()?)?;
         files::replace(&self.file, &manager.text(&definition)?)
             .with_context(|| format!("cannot write {name}"))?;
@@ -111,7 +112,7 @@ impl Installed {
             return Err(error.context("nothing was installed"));
         }
         drop(manager.run(&commands.unload));
-        // One that a client started would hold the data folder.
+        // A bridge that a client started would hold the data folder, so it is stopped first.
         local.stop().await?;
         manager.run(&commands.load)?;
         local.await_service(manager).await?;
@@ -134,7 +135,8 @@ impl Installed {
             let disable = commands.disable;
             return print(&format!("Would run `{disable}`, and remove {name}."));
         }
-        // The file goes even if the manager is out of reach, so that clients work again.
+        // The file is removed even if the manager cannot be reached, so that clients can start the
+        // bridge again.
         let run = |line: &str| {
             if let Err(error) = self.manager.run(line) {
                 say(format!("warning: {error:#}"));
@@ -165,7 +167,7 @@ fn definition(local: &Local) -> anyhow::Result<Definition> {
 }
 
 /// Checks the configuration with only the variables that the service will have.
-fn rehearse(definition: &Definition, local: &Local) -> anyhow::Result<()> {
+fn check_as_service(definition: &Definition, local: &Local) -> anyhow::Result<()> {
     let Some(file) = &local.config else {
         return Ok(());
     };

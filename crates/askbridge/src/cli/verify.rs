@@ -17,7 +17,7 @@ use crate::terminal::{self, say};
 use crate::{config, files};
 
 /// How far the bridge's clock may be ahead of this machine's.
-const SKEW: Duration = Duration::from_secs(60);
+const CLOCK_SKEW: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 verified, 1 no valid receipt, 2 usage, 5 not as required.")]
@@ -105,7 +105,7 @@ impl Verify {
 
     fn token(&self) -> anyhow::Result<String> {
         let given = self.receipt.trim();
-        // Every receipt starts so, and is too long for a file's name.
+        // Every receipt starts with `eyJ`, and is too long to be a file's name.
         let text = if given.starts_with("eyJ") {
             given.to_owned()
         } else {
@@ -153,7 +153,7 @@ impl Verify {
         );
         if self
             .max_age
-            .is_some_and(|most| now.since(at) > most || at.since(now) > SKEW)
+            .is_some_and(|most| now.since(at) > most || at.since(now) > CLOCK_SKEW)
         {
             unmet.push(format!("it was answered at {}", at.readable()));
         }
@@ -175,7 +175,8 @@ impl Verify {
                 unmet.push(format!("the selection is {:?}", answer.selected));
             }
         }
-        // On any question: a condition may stand under another.
+        // Notes and text count on every question, because a condition may be written under a
+        // different one.
         if !self.allow_notes && answers.iter().any(|answer| answer.notes.is_some()) {
             unmet.push(
                 "it has a note, which may be a condition; --allow-notes accepts it".to_owned(),

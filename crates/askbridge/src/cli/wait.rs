@@ -1,4 +1,4 @@
-//! Waiting for an ask to settle, through restarts of the bridge.
+//! Waits for an ask to settle, even while the bridge restarts.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use askbridge_core::{DeliveryState, Status};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::describe::{deadline, delivery_news, now, place, time_left};
+use super::describe::{deadline, delivery_status, now, place, time_left};
 use super::outcome::Output;
 use crate::client::{Client, Failure, LONG_POLL_SECONDS};
 use crate::exit::Exit;
@@ -15,7 +15,7 @@ use crate::terminal::{self, say};
 
 const RETRY_EVERY: Duration = Duration::from_millis(300);
 /// How long past the deadline a bridge that is away is still waited for.
-const OVERTIME: Duration = Duration::from_secs(300);
+const WAIT_PAST_DEADLINE: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 pub struct Wait {
@@ -25,8 +25,8 @@ pub struct Wait {
     output: Output,
 }
 
-/// What a wait has to tell.
-pub enum News<'a> {
+/// What a wait reports while it runs: the ask's latest state, or that the bridge is away.
+pub enum WaitEvent<'a> {
     Ask(&'a AskView),
     Away(&'a Failure),
 }
@@ -41,7 +41,7 @@ impl Wait {
 pub async fn until_settled(
     client: &Client,
     mut ask: AskView,
-    mut tell: impl FnMut(News<'_>),
+    mut report: impl FnMut(WaitEvent<'_>),
 ) -> Result<AskView, Failure> {
     let mut is_away = false;
     while ask.status == Status::Pending {
@@ -57,11 +57,11 @@ pub async fn until_settled(
         match client.poll(&ask.id, seconds).await {
             Ok(latest) => {
                 (ask, is_away) = (latest, false);
-                tell(News::Ask(&ask));
+                report(WaitEvent::Ask(&ask));
             }
             Err(failure) if is_worth_waiting(&failure, &ask) => {
                 if !std::mem::replace(&mut is_away, true) {
-                    tell(News::Away(&failure));
+                    report(WaitEvent::Away(&failure));
                 }
                 tokio::time::sleep(RETRY_EVERY).await;
             }
@@ -72,9 +72,9 @@ pub async fn until_settled(
 }
 
 fn is_worth_waiting(failure: &Failure, ask: &AskView) -> bool {
-    let is_servers = matches!(failure, Failure::Problem(problem) if problem.status >= 500);
-    (is_servers || failure.is_passing())
-        && deadline(ask).is_none_or(|deadline| now() < deadline + OVERTIME)
+    let is_server_error = matches!(failure, Failure::Problem(problem) if problem.status >= 500);
+    (is_server_error || failure.is_transient())
+        && deadline(ask).is_none_or(|deadline| now() < deadline + WAIT_PAST_DEADLINE)
 }
 
 /// Waits, and shows on standard error where the question went and the time left.
@@ -85,20 +85,20 @@ pub async fn showing_progress(client: &Client, ask: AskView) -> Result<AskView, 
     introduce(&ask);
     // It draws nothing unless standard error is a terminal.
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    let mut told: Vec<String> = Vec::new();
-    let mut tell = |news: News<'_>| {
-        let lines = match news {
-            News::Ask(ask) => ask.deliveries.iter().filter_map(delivery_news).collect(),
-            News::Away(failure) => vec![format!("Still waiting: {failure}")],
+    let mut reported: Vec<String> = Vec::new();
+    let mut report = |event: WaitEvent<'_>| {
+        let lines = match event {
+            WaitEvent::Ask(ask) => ask.deliveries.iter().filter_map(delivery_status).collect(),
+            WaitEvent::Away(failure) => vec![format!("Still waiting: {failure}")],
         };
         for line in lines {
-            if !told.contains(&line) {
+            if !reported.contains(&line) {
                 spinner.suspend(|| say(&line));
-                told.push(line);
+                reported.push(line);
             }
         }
     };
-    tell(News::Ask(&ask));
+    report(WaitEvent::Ask(&ask));
     let count_down = async {
         while !spinner.is_hidden() {
             spinner.set_message(format!("Waiting for #{}: {}", ask.code, time_left(&ask)));
@@ -108,7 +108,7 @@ pub async fn showing_progress(client: &Client, ask: AskView) -> Result<AskView, 
         std::future::pending().await
     };
     tokio::select! {
-        settled = until_settled(client, ask.clone(), &mut tell) => settled,
+        settled = until_settled(client, ask.clone(), &mut report) => settled,
         never = count_down => never,
     }
 }

@@ -17,7 +17,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::carrier::Carrier;
+use super::forwarder::Forwarder;
 use crate::terminal::{Interrupts, say};
 
 /// How long the server is given to exit, and its last lines to arrive.
@@ -26,15 +26,15 @@ const GRACE: Duration = Duration::from_secs(3);
 struct Wrapper<'a> {
     config: Option<&'a Path>,
     context: Option<String>,
-    /// Names the server until it names itself.
+    /// The program's name, which stands for the server until it gives its own.
     program: String,
     session: String,
     router: Router,
     to_client: UnboundedSender<Vec<u8>>,
-    /// `None` once the client has closed its side.
+    /// This becomes `None` once the client has closed its side.
     to_server: Option<UnboundedSender<Vec<u8>>>,
     open: HashMap<Ticket, CancellationToken>,
-    fillings: JoinSet<(Ticket, Option<Value>)>,
+    form_tasks: JoinSet<(Ticket, Option<Value>)>,
 }
 
 pub async fn run(
@@ -67,16 +67,16 @@ pub async fn run(
         to_client,
         to_server: Some(to_server),
         open: HashMap::new(),
-        fillings: JoinSet::new(),
+        form_tasks: JoinSet::new(),
     };
     let is_interrupted = tokio::select! {
-        () = wrapper.relay(&mut from_client, &mut from_server) => false,
+        () = wrapper.pass_messages(&mut from_client, &mut from_server) => false,
         // A process that the server started may keep its output open.
         () = async { drop(child.wait().await); tokio::time::sleep(GRACE).await } => false,
         () = interrupts.next() => true,
     };
-    wrapper.hang_up();
-    let withdrawn = async { while wrapper.fillings.join_next().await.is_some() {} };
+    wrapper.close_server_input();
+    let withdrawn = async { while wrapper.form_tasks.join_next().await.is_some() {} };
     let (status, ()) = tokio::join!(stop(&mut child, is_interrupted), withdrawn);
     drop(wrapper);
     if !is_interrupted {
@@ -91,14 +91,18 @@ pub async fn run(
 }
 
 impl Wrapper<'_> {
-    /// Until the server's output ends.
-    async fn relay(&mut self, client: &mut Receiver<Vec<u8>>, server: &mut Receiver<Vec<u8>>) {
+    /// Passes messages in both directions until the server's output ends.
+    async fn pass_messages(
+        &mut self,
+        client: &mut Receiver<Vec<u8>>,
+        server: &mut Receiver<Vec<u8>>,
+    ) {
         loop {
             let effects = tokio::select! {
                 line = client.recv(), if self.to_server.is_some() => match line {
                     Some(line) => self.router.client_sent(line),
                     None => {
-                        self.hang_up();
+                        self.close_server_input();
                         continue;
                     }
                 },
@@ -106,7 +110,7 @@ impl Wrapper<'_> {
                     Some(line) => self.router.server_sent(line),
                     None => return,
                 },
-                Some(Ok((ticket, result))) = self.fillings.join_next() => {
+                Some(Ok((ticket, result))) = self.form_tasks.join_next() => {
                     match self.open.remove(&ticket) {
                         Some(_) => self.router.filled(ticket, result),
                         None => continue,
@@ -122,10 +126,10 @@ impl Wrapper<'_> {
             (Effect::ToClient(line), _) => drop(self.to_client.send(line)),
             (Effect::ToServer(line), Some(server)) => drop(server.send(line)),
             (Effect::Ask(ticket, form), Some(_)) => {
-                let carrier = self.carrier();
-                self.open.insert(ticket, carrier.over.clone());
-                self.fillings.spawn(async move {
-                    let result = async { carrier.fill(form?).await }.await;
+                let forwarder = self.forwarder();
+                self.open.insert(ticket, forwarder.abandoned.clone());
+                self.form_tasks.spawn(async move {
+                    let result = async { forwarder.fill(form?).await }.await;
                     let result = result.unwrap_or_else(|error| {
                         say(format!(
                             "askbridge: a form is left to the client: {error:#}"
@@ -145,10 +149,10 @@ impl Wrapper<'_> {
         }
     }
 
-    fn carrier(&self) -> Carrier {
+    fn forwarder(&self) -> Forwarder {
         let server = self.router.server_name().unwrap_or(&self.program);
         let folder = std::env::current_dir().ok();
-        Carrier {
+        Forwarder {
             config: self.config.map(Path::to_owned),
             binding: None,
             source: askbridge_mcp::source(
@@ -159,14 +163,17 @@ impl Wrapper<'_> {
             context: self.context.clone(),
             deadline: None,
             is_shown: false,
-            over: CancellationToken::new(),
+            abandoned: CancellationToken::new(),
         }
     }
 
-    /// Closes the server's input, so no answer could reach it.
-    fn hang_up(&mut self) {
+    /// Closes the server's input, and withdraws the open asks, whose answers could no longer reach
+    /// it.
+    fn close_server_input(&mut self) {
         self.to_server = None;
-        self.open.drain().for_each(|(_, over)| over.cancel());
+        self.open
+            .drain()
+            .for_each(|(_, abandoned)| abandoned.cancel());
     }
 }
 
@@ -183,7 +190,7 @@ async fn stop(child: &mut Child, at_once: bool) -> std::io::Result<std::process:
     child.wait().await
 }
 
-/// Each line with its ending, as bytes.
+/// Reads lines in the background, each as bytes with its line ending.
 fn read_lines(source: impl AsyncRead + Unpin + Send + 'static) -> Receiver<Vec<u8>> {
     let (sender, lines) = mpsc::channel(16);
     tokio::spawn(async move {
@@ -195,7 +202,8 @@ fn read_lines(source: impl AsyncRead + Unpin + Send + 'static) -> Receiver<Vec<u
     lines
 }
 
-/// A queue of its own, so that a side that is busy writing never blocks the other direction.
+/// Writes lines from a queue in the background, so that a slow side never blocks the other
+/// direction.
 fn write_lines(
     mut sink: impl AsyncWrite + Unpin + Send + 'static,
 ) -> (UnboundedSender<Vec<u8>>, JoinHandle<()>) {

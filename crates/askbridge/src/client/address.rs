@@ -1,4 +1,4 @@
-//! Finding the bridge, and the token to show it.
+//! Finds the bridge's address, and the token to send to it.
 
 use std::path::Path;
 
@@ -12,13 +12,13 @@ use crate::local::{self, Local, url_of};
 #[derive(Clone)]
 pub enum Address {
     Fixed(Url),
-    /// Looked up for each request, since a restarted bridge may have another port.
+    /// The address is looked up for each request, since a restarted bridge may have another port.
     Local(Local),
 }
 
 /// Whose token to take from the data folder when the environment gives none.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Acting {
+pub enum Role {
     /// An agent that starts the bridge if need be.
     Asker,
     Agent,
@@ -26,8 +26,8 @@ pub enum Acting {
 }
 
 impl Address {
-    /// From the environment, else from the data folder. Returns the token too.
-    pub async fn find(config: Option<&Path>, acting: Acting) -> anyhow::Result<(Self, String)> {
+    /// Returns the address and the token, from the environment or else from the data folder.
+    pub async fn find(config: Option<&Path>, role: Role) -> anyhow::Result<(Self, String)> {
         Ok(match (named_url(), variable("ASKBRIDGE_TOKEN")) {
             (Some(url), Some(token)) => (fixed(&url)?, token),
             (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
@@ -35,12 +35,12 @@ impl Address {
                 local if local.running().is_some() || local.server.listen.port() == 0 => {
                     (Self::Local(local), token)
                 }
-                // It may run as another user, whose data folder is closed to this one.
+                // The bridge may run as another user, whose data folder this user cannot read.
                 local => (fixed(&url_of(local.server.listen))?, token),
             },
             (None, None) => {
                 let local = Local::find(config)?;
-                let token = local_token(&local, acting).await?;
+                let token = local_token(&local, role).await?;
                 (Self::Local(local), token)
             }
         })
@@ -53,13 +53,14 @@ impl Address {
                 .running()
                 .and_then(|found| found.url.parse().ok())
                 .ok_or_else(|| Failure::Unreachable {
-                    reason: local.absence(),
+                    reason: local.not_running_message(),
                     may_have_arrived: false,
                 }),
         }
     }
 
-    /// Whether the bridge is on this machine, so that no proxy may see its token.
+    /// Whether the bridge is on this machine. Requests then bypass any proxy, which must not see
+    /// the token.
     pub fn is_loopback(&self) -> bool {
         match self {
             Self::Fixed(url) => is_loopback(url),
@@ -72,10 +73,10 @@ pub fn named_url() -> Option<String> {
     variable("ASKBRIDGE_URL")
 }
 
-async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
-    let file = match (acting, &local.config, &local.server.local_agent) {
-        (Acting::Person, None, _) => local::ADMIN_TOKEN,
-        (Acting::Person, Some(_), _) => bail!(
+async fn local_token(local: &Local, role: Role) -> anyhow::Result<String> {
+    let file = match (role, &local.config, &local.server.local_agent) {
+        (Role::Person, None, _) => local::ADMIN_TOKEN,
+        (Role::Person, Some(_), _) => bail!(
             "this needs a person's own token: set ASKBRIDGE_TOKEN to the one that `init` or \
              `person add` showed, or to a `token` under [people]"
         ),
@@ -93,12 +94,12 @@ async fn local_token(local: &Local, acting: Acting) -> anyhow::Result<String> {
             config.display()
         );
     }
-    if acting == Acting::Asker {
+    if role == Role::Asker {
         local.ensure_running().await?;
     }
     local.token(file).map_err(|error| match local.running() {
         Some(_) => error,
-        None => anyhow::anyhow!(local.absence()),
+        None => anyhow::anyhow!(local.not_running_message()),
     })
 }
 

@@ -1,4 +1,4 @@
-//! Sending one request, and what its failure means.
+//! Sends one request, and classifies its failure.
 
 use askbridge_api::{AskView, Problem};
 use askbridge_core::Status;
@@ -19,7 +19,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable { .. } => true,
             Self::Problem(problem) => {
@@ -29,7 +29,7 @@ impl Failure {
         }
     }
 
-    /// The ask, if the request failed only because it had already settled.
+    /// Returns the ask if the request failed only because the ask had already settled.
     pub fn or_settled(self) -> Result<AskView, Self> {
         match self {
             Self::Problem(problem) => match &problem.ask {
@@ -45,7 +45,7 @@ pub async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Fai
     read(accepted(builder).await?).await
 }
 
-/// The response, unless it is an error.
+/// Sends the request, and turns an error status into a failure.
 pub async fn accepted(builder: RequestBuilder) -> Result<Response, Failure> {
     let response = builder.send().await.map_err(unreachable)?;
     if response.status().is_success() {

@@ -16,17 +16,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use address::Address;
-pub use address::{Acting, named_url};
+pub use address::{Role, named_url};
 pub use failure::Failure;
 use failure::{accepted, send};
-pub use tools::Tools;
+pub use tools::McpBridge;
 
 use crate::local::{self, Local};
 
-/// Under the minute after which proxies commonly drop a quiet request.
+/// A long poll ends within the minute after which proxies commonly drop an idle request.
 pub const LONG_POLL_SECONDS: u64 = 50;
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// A caller that has its answer is not held up for long by a bridge that has gone away.
+/// Collecting gives up after this long, so that a bridge that has gone away does not hold up a
+/// caller that has its answer.
 const COLLECT_WITHIN: Duration = Duration::from_secs(10);
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 /// How long a request is retried when the bridge certainly never got it.
@@ -42,12 +43,12 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn new(config: Option<&Path>, acting: Acting) -> anyhow::Result<Self> {
-        let (address, token) = Address::find(config, acting).await?;
+    pub async fn new(config: Option<&Path>, role: Role) -> anyhow::Result<Self> {
+        let (address, token) = Address::find(config, role).await?;
         Self::at(address, token)
     }
 
-    /// With the token in this file of the bridge's data folder.
+    /// Returns a client of the local bridge, with the token from this file in its data folder.
     pub fn local(local: &Local, token_file: &str) -> anyhow::Result<Self> {
         Self::at(Address::Local(local.clone()), local.token(token_file)?)
     }
@@ -69,7 +70,8 @@ impl Client {
         })
     }
 
-    /// The same bridge as its local admin, if it has one: that is, if it has no configuration.
+    /// Returns a client of the same bridge that acts as its local admin. Only a bridge with no
+    /// configuration has one.
     pub fn as_local_admin(&self) -> Option<Self> {
         let Address::Local(local @ Local { config: None, .. }) = &self.address else {
             return None;
@@ -81,15 +83,16 @@ impl Client {
         })
     }
 
-    /// The key makes it safe to send the request again. With none, one is drawn.
+    /// Creates an ask. The idempotency key makes retries safe, so a random one is used if none is
+    /// given.
     pub async fn create(&self, request: &Value, key: Option<&str>) -> Result<AskView, Failure> {
-        let drawn = hex::encode(rand::random::<[u8; 16]>());
-        let key = key.unwrap_or(&drawn);
+        let random_key = hex::encode(rand::random::<[u8; 16]>());
+        let key = key.unwrap_or(&random_key);
         let build = |builder: RequestBuilder| builder.header("Idempotency-Key", key).json(request);
-        self.persist(Method::POST, &[], build).await
+        self.send_with_retries(Method::POST, &[], build).await
     }
 
-    /// One attempt, which waits up to `seconds` for the ask to settle.
+    /// Makes one attempt, which waits up to `seconds` for the ask to settle.
     pub async fn poll(&self, id: &str, seconds: u64) -> Result<AskView, Failure> {
         let builder = self
             .request(Method::GET, &[id])?
@@ -98,16 +101,17 @@ impl Client {
     }
 
     pub async fn get(&self, id: &str) -> Result<AskView, Failure> {
-        self.persist(Method::GET, &[id], |builder| builder).await
+        self.send_with_retries(Method::GET, &[id], |builder| builder)
+            .await
     }
 
     pub async fn history(&self, id: &str) -> Result<HistoryView, Failure> {
-        self.persist(Method::GET, &[id, "history"], |builder| builder)
+        self.send_with_retries(Method::GET, &[id, "history"], |builder| builder)
             .await
     }
 
     pub async fn list(&self, filter: &[(&str, &str)]) -> Result<AskList, Failure> {
-        self.persist(Method::GET, &[], |builder| builder.query(filter))
+        self.send_with_retries(Method::GET, &[], |builder| builder.query(filter))
             .await
     }
 
@@ -129,12 +133,13 @@ impl Client {
         self.act(id, "collect", &Value::Null).await
     }
 
-    /// The outcome stands whether or not this arrives, and a person's token cannot collect.
+    /// Collects the outcome and ignores any failure. The outcome is valid either way, and a
+    /// person's token is not allowed to collect.
     pub async fn try_to_collect(&self, id: &str) {
         drop(tokio::time::timeout(COLLECT_WITHIN, self.collect(id)).await);
     }
 
-    /// Whose token this is, and a one-time link that signs them in to the inbox.
+    /// Returns the token's owner, and a one-time link that signs them in to the inbox.
     pub async fn sign_in_link(&self) -> Result<(String, String), Failure> {
         let base = self.address.url()?;
         let link: SignInLink = send(self.route(Method::POST, &["v1", "logins"])?).await?;
@@ -143,11 +148,11 @@ impl Client {
     }
 
     async fn act(&self, id: &str, verb: &str, body: &Value) -> Result<AskView, Failure> {
-        self.persist(Method::POST, &[id, verb], |builder| builder.json(body))
+        self.send_with_retries(Method::POST, &[id, verb], |builder| builder.json(body))
             .await
     }
 
-    async fn persist<T: DeserializeOwned>(
+    async fn send_with_retries<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &[&str],
@@ -162,11 +167,11 @@ impl Client {
         request: impl Fn() -> Result<RequestBuilder, Failure>,
     ) -> Result<T, Failure> {
         let began = Instant::now();
-        let mut patience = RETRY_UNSENT;
+        let mut time_limit = RETRY_UNSENT;
         loop {
             let attempt = async { send(request()?).await };
             match attempt.await {
-                Err(failure) if failure.is_passing() && began.elapsed() < patience => {
+                Err(failure) if failure.is_transient() && began.elapsed() < time_limit => {
                     if matches!(
                         failure,
                         Failure::Unreachable {
@@ -174,7 +179,7 @@ impl Client {
                             ..
                         }
                     ) {
-                        patience = RETRY_UNSURE;
+                        time_limit = RETRY_UNSURE;
                     }
                     tokio::time::sleep(RETRY_EVERY).await;
                 }

@@ -9,37 +9,37 @@ use askbridge_mcp::{Bridge, Trouble};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
-use super::{Acting, Client, Failure, LONG_POLL_SECONDS, RETRY_EVERY};
+use super::{Client, Failure, LONG_POLL_SECONDS, RETRY_EVERY, Role};
 
 /// Finds the bridge anew for each request, so that a mended configuration or a stopped bridge
 /// does not need the agent to be restarted.
 #[derive(Clone)]
-pub struct Tools {
+pub struct McpBridge {
     pub config: Option<PathBuf>,
 }
 
-impl Tools {
-    pub async fn client(&self, acting: Acting) -> Result<Client, Trouble> {
-        let client = Client::new(self.config.as_deref(), acting).await;
+impl McpBridge {
+    pub async fn client(&self, role: Role) -> Result<Client, Trouble> {
+        let client = Client::new(self.config.as_deref(), role).await;
         client.map_err(|error| Trouble::Failure(format!("{error:#}")))
     }
 }
 
-impl Bridge for Tools {
+impl Bridge for McpBridge {
     /// A request that is sent again joins its own ask, so it needs no idempotency key.
     async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
         let build = |builder: RequestBuilder| builder.query(&[("tool", tool)]).json(request);
-        let client = self.client(Acting::Asker).await?;
-        Ok(client.persist(Method::POST, &[], build).await?)
+        let client = self.client(Role::Asker).await?;
+        Ok(client.send_with_retries(Method::POST, &[], build).await?)
     }
 
     async fn get(&self, id: &str) -> Result<AskView, Trouble> {
-        Ok(self.client(Acting::Asker).await?.get(id).await?)
+        Ok(self.client(Role::Asker).await?.get(id).await?)
     }
 
-    /// It starts no bridge, since one that went away may have been stopped on purpose.
-    async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
-        let client = self.client(Acting::Agent).await?;
+    /// A wait starts no bridge, since one that went away may have been stopped on purpose.
+    async fn wait(&self, ask: &AskView, time_limit: Duration) -> Result<AskView, Trouble> {
+        let client = self.client(Role::Agent).await?;
         let mut latest = ask.clone();
         let polling = async {
             // The first poll is short, to learn what became of the card.
@@ -47,13 +47,13 @@ impl Bridge for Tools {
             while latest.status == Status::Pending {
                 match client.poll(&ask.id, seconds).await {
                     Ok(polled) => (latest, seconds) = (polled, LONG_POLL_SECONDS),
-                    Err(failure) if failure.is_passing() => tokio::time::sleep(RETRY_EVERY).await,
+                    Err(failure) if failure.is_transient() => tokio::time::sleep(RETRY_EVERY).await,
                     Err(failure) => return Err(failure),
                 }
             }
             Ok(())
         };
-        let polled = tokio::time::timeout(patience, polling).await;
+        let polled = tokio::time::timeout(time_limit, polling).await;
         polled.unwrap_or(Ok(()))?;
         Ok(latest)
     }
@@ -65,16 +65,16 @@ impl Bridge for Tools {
             ("order", "oldest"),
             ("limit", "500"),
         ];
-        Ok(self.client(Acting::Asker).await?.list(&filter).await?)
+        Ok(self.client(Role::Asker).await?.list(&filter).await?)
     }
 
     async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
-        let client = self.client(Acting::Asker).await?;
+        let client = self.client(Role::Asker).await?;
         Ok(client.cancel(id).await?)
     }
 
     async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
-        let client = self.client(Acting::Agent).await?;
+        let client = self.client(Role::Agent).await?;
         Ok(client.collect(id).await?)
     }
 }

@@ -20,7 +20,8 @@ const UNATTENDED: [(&str, Unattended); 2] = [
     ("recommended", Unattended::Recommended),
 ];
 
-/// `local_agent` is respelled as its table is.
+/// Reads the people, bindings and agents. It also changes `local_agent` to the letter case of that
+/// agent's table.
 pub fn read(
     reader: &mut Reader<'_>,
     root: &mut Table<'_>,
@@ -102,7 +103,7 @@ impl Scope<'_> {
         }
         let items = table
             .require(reader, "bindings", "[\"a binding's name\"]")
-            .map(|item| item.filled_list(reader, "list the bindings that it may ask through"));
+            .map(|item| item.nonempty_list(reader, "list the bindings that it may ask through"));
         let defined = |item: Item<'_>| {
             let name = item.id(reader)?;
             let found = look_up(reader, &item, &name, "binding", &self.directory.bindings);

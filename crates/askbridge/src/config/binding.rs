@@ -14,12 +14,12 @@ use super::reader::Reader;
 use super::scope::Scope;
 use super::table::Table;
 
-const CLAIMS: [(&str, ClaimMode); 3] = [
+const CLAIM_MODES: [(&str, ClaimMode); 3] = [
     ("careful", ClaimMode::Careful),
     ("all", ClaimMode::All),
     ("off", ClaimMode::Off),
 ];
-/// With those of every escalation step.
+/// The most destinations that a binding may have, counting those of its escalation steps.
 const MOST_DESTINATIONS: usize = 50;
 
 impl Scope<'_> {
@@ -27,7 +27,7 @@ impl Scope<'_> {
         let earlier_mistakes = reader.count_mistakes();
         let responders = table
             .require(reader, "responders", "[\"a person or an account\"]")
-            .map(|item| item.filled_list(reader, "list who may answer, or write [\"anyone\"]"));
+            .map(|item| item.nonempty_list(reader, "list who may answer, or write [\"anyone\"]"));
         let timeout = table
             .get("timeout")
             .and_then(|item| timeout(reader, &item))
@@ -41,7 +41,7 @@ impl Scope<'_> {
             responders: self.responders(reader, responders),
             claim: table
                 .get("claim")
-                .and_then(|item| item.choice(reader, &CLAIMS))
+                .and_then(|item| item.choice(reader, &CLAIM_MODES))
                 .unwrap_or_default(),
             inbox: table.flag(reader, "inbox", true),
             quorum: quorum
@@ -69,7 +69,8 @@ impl Scope<'_> {
             );
             reader.mistake::<()>(table.at, why);
         }
-        // With a part unread, these would only repeat its mistake.
+        // These checks are skipped after a mistake, because they would only report its
+        // consequences.
         if reader.count_mistakes() == earlier_mistakes
             && self.connections.values().all(Option::is_some)
         {
@@ -208,7 +209,7 @@ fn timeout(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Timeout> {
     parsed.map_or_else(|mend| item.refuse(reader, mend), Some)
 }
 
-/// The wait before a reminder or an escalation.
+/// Reads the wait before a reminder or an escalation, which must end before the timeout.
 fn delay(reader: &mut Reader<'_>, item: &Item<'_>, timeout: Timeout) -> Option<Duration> {
     match (parse_timeout(&item.id(reader)?), timeout) {
         (Ok(Timeout::After(delay)), Timeout::After(timeout)) if delay >= timeout => {

@@ -27,7 +27,8 @@ impl Connection {
     }
 }
 
-/// `None` stands for a connection with a mistake in it, so that its uses raise no more.
+/// The connections by name. One with a mistake is `None`, so that references to it cause no further
+/// mistakes.
 pub type Connections = BTreeMap<String, Option<Connection>>;
 
 pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Connections {
@@ -116,7 +117,8 @@ fn allow_every_platforms_keys(table: &mut Table<'_>) {
     }
 }
 
-/// Two connections on one login would each get only some of the presses.
+/// Reads a token and refuses one that is already in use, because two connections on one login would
+/// each get only some of the presses.
 fn credential(reader: &mut Reader<'_>, table: &mut Table<'_>, key: &str) -> Option<SecretString> {
     let given = table.secret(reader, key);
     let (item, token) =

@@ -10,7 +10,8 @@ use super::scope::{Scope, look_up};
 use super::table::Table;
 
 impl Scope<'_> {
-    /// Also adds them to `every`, which holds the binding's earlier ones.
+    /// Reads a `to` list. It also adds the destinations to `every`, which holds the binding's
+    /// earlier ones, to find repeats.
     pub(super) fn destinations(
         &self,
         reader: &mut Reader<'_>,
@@ -63,7 +64,8 @@ impl Scope<'_> {
         })
     }
 
-    /// One for each of the person's accounts, or for those on the `connection` given.
+    /// Returns a direct chat for each of the person's accounts. If the table names a `connection`,
+    /// only the accounts on it count.
     fn direct_chats(
         &self,
         reader: &mut Reader<'_>,

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use askbridge_core::{Timeout, limits};
 
-/// In any letter case: `15M` would otherwise be fifteen months.
+/// Ignores letter case, because `15M` would otherwise mean fifteen months.
 pub fn parse_duration(text: &str) -> Option<Duration> {
     humantime::parse_duration(&text.trim().to_lowercase()).ok()
 }
 
-/// A duration with its unit, or `never`.
+/// Parses a duration with its unit, or `never`.
 pub fn parse_timeout(text: &str) -> Result<Timeout, &'static str> {
     match parse_duration(text) {
         _ if ["never", "0"].contains(&text.trim().to_lowercase().as_str()) => Ok(Timeout::Never),

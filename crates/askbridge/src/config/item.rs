@@ -22,7 +22,8 @@ impl<'a> Item<'a> {
         reader.mistake(self.at, format!("{} {why}", self.name))
     }
 
-    /// A string, with each `${NAME}` read from the environment. `$${` gives a literal `${`.
+    /// Reads a string, and fills in each `${NAME}` from the environment. `$${` gives a literal
+    /// `${`.
     pub fn text(&self, reader: &mut Reader<'_>) -> Option<String> {
         let Some(mut rest) = self.value.as_str() else {
             return self.refuse(reader, "must be a string, in quotes");
@@ -65,7 +66,7 @@ impl<'a> Item<'a> {
         Some(text + rest)
     }
 
-    /// A string or an integer, without spaces around it.
+    /// Reads a string or an integer as trimmed text, which must not be empty.
     pub fn id(&self, reader: &mut Reader<'_>) -> Option<String> {
         let id = match self.value.as_integer() {
             Some(number) if number.radix() == 10 => number.as_str().to_owned(),
@@ -84,7 +85,7 @@ impl<'a> Item<'a> {
             .or_else(|| self.refuse(reader, "must be a whole number above 0, unquoted"))
     }
 
-    /// One of `choices`, in any letter case.
+    /// Reads one of `choices`, in any letter case.
     pub fn choice<T: Copy>(&self, reader: &mut Reader<'_>, choices: &[(&str, T)]) -> Option<T> {
         let given = self.text(reader)?;
         let found = choices
@@ -117,8 +118,8 @@ impl<'a> Item<'a> {
             .unwrap_or_default()
     }
 
-    /// As [`Self::list`], with at least one item.
-    pub fn filled_list(&self, reader: &mut Reader<'_>, mend: &str) -> Vec<Item<'a>> {
+    /// Reads a list that must have at least one item.
+    pub fn nonempty_list(&self, reader: &mut Reader<'_>, mend: &str) -> Vec<Item<'a>> {
         if self.value.as_array().is_some_and(|items| items.is_empty()) {
             self.refuse::<()>(reader, format!("is empty; {mend}"));
         }

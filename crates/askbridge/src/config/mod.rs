@@ -1,4 +1,4 @@
-//! The configuration file: finding it, and reading it into checked values.
+//! Finds the configuration file, and reads it into checked values.
 
 mod access;
 mod binding;
@@ -40,11 +40,11 @@ pub struct Config {
     pub directory: Directory,
     pub webhooks: Webhooks,
     pub tokens: Tokens,
-    /// What is legal but probably not meant.
+    /// These describe settings that are valid but probably not intended.
     pub warnings: Vec<String>,
 }
 
-/// The file that was named, else the one in the user's config folder if it exists.
+/// Returns the file that was named, or else the one in the user's config folder if it exists.
 pub fn locate(named: Option<&Path>) -> anyhow::Result<Option<PathBuf>> {
     match named.filter(|path| !path.as_os_str().is_empty()) {
         Some(path) => Ok(Some(std::path::absolute(path)?)),
@@ -74,15 +74,16 @@ pub fn load(path: &Path) -> anyhow::Result<Config> {
 
 /// Reads the whole text, and reports every mistake in it with its line.
 pub fn parse(path: &Path, source: &str) -> anyhow::Result<Config> {
-    read(Reader::new(path, source), whole)
+    read(Reader::new(path, source), read_all_tables)
 }
 
-/// As [`parse`], for a command that runs without the bridge's variables and secret files.
+/// Checks the text like [`parse`], for a command that runs without the bridge's variables and
+/// secret files.
 fn check_without_secrets(path: &Path, source: &str) -> anyhow::Result<()> {
     let mut reader = Reader::new(path, source);
     reader.lacks_secrets = true;
     read(reader, |reader, root| {
-        whole(reader, root);
+        read_all_tables(reader, root);
         Some(())
     })
 }
@@ -92,7 +93,7 @@ pub fn load_server(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
     server_table(path, server::read_as_client)
 }
 
-/// As [`load_server`], with the database.
+/// Works like [`load_server`], and also reads the database's address.
 pub fn load_storage(path: Option<&Path>) -> anyhow::Result<ServerSettings> {
     server_table(path, server::read)
 }
@@ -109,7 +110,7 @@ fn server_table(
     })
 }
 
-fn whole(reader: &mut Reader<'_>, mut root: Table<'_>) -> Option<Config> {
+fn read_all_tables(reader: &mut Reader<'_>, mut root: Table<'_>) -> Option<Config> {
     let mut server = server::read(reader, &mut root);
     let connections = connections::read(reader, &mut root);
     let local_agent = server.as_mut().and_then(|s| s.local_agent.as_mut());

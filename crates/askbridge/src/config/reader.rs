@@ -1,4 +1,4 @@
-//! What a reading of the file has found: mistakes and warnings with their lines, and tokens.
+//! Collects the mistakes, warnings and tokens that are found while the file is read.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -11,20 +11,21 @@ use secrecy::{ExposeSecret, SecretString};
 use super::item::Item;
 use crate::files;
 
-/// Hiding a shorter secret would garble the words of a message.
+/// Secrets shorter than this are not hidden in messages, since that would garble ordinary words.
 const SHORTEST_HIDDEN: usize = 8;
 
 pub struct Reader<'a> {
     path: &'a Path,
     pub source: &'a str,
-    /// A variable or a secret file that cannot be read is then no mistake.
+    /// If this is set, a variable or a secret file that cannot be read is not a mistake.
     pub lacks_secrets: bool,
     mistakes: Vec<(usize, String)>,
     warnings: Vec<(usize, String)>,
     /// Where each token was first given.
     seen_tokens: HashMap<TokenHash, String>,
     pub tokens: Tokens,
-    /// Kept out of messages, which quote names: one may be a secret under the wrong key.
+    /// The secrets read so far. They are hidden in messages, because a message quotes names, and a
+    /// secret may have been pasted as a name.
     pub secrets: Vec<SecretString>,
 }
 
@@ -70,7 +71,8 @@ impl<'a> Reader<'a> {
         self.with_lines(&self.warnings)
     }
 
-    /// A path as the file means it: from the home folder after `~/`, else from the file's folder.
+    /// Resolves a path from the home folder if it starts with `~/`, and otherwise from the file's
+    /// folder.
     pub fn resolve(&self, path: &str) -> PathBuf {
         match (path.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
@@ -125,7 +127,8 @@ pub fn nearest<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> Option<
     known.max_by_key(|name| (strsim::jaro_winkler(&given, &name.to_lowercase()) * 1e6) as u32)
 }
 
-/// Only a near miss is offered: a far one would have the wrong person or chat written in.
+/// Suggests a name only if it is close, since a distant one could lead the admin to name the wrong
+/// person or chat.
 pub fn did_you_mean<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
     let is_near = |name: &&str| {
         let edits = strsim::osa_distance(&given.to_lowercase(), &name.to_lowercase());

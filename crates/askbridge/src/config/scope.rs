@@ -1,4 +1,4 @@
-//! The names that one table uses for what another defines.
+//! Resolves the names with which one table refers to another.
 
 use std::collections::BTreeMap;
 
@@ -81,7 +81,7 @@ impl Scope<'_> {
     }
 }
 
-/// What `name` refers to, with the name as its table spells it.
+/// Returns what `name` refers to, and the name in the letter case of its table.
 pub fn look_up<'a, T>(
     reader: &mut Reader<'_>,
     item: &Item<'_>,

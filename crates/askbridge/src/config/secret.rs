@@ -9,7 +9,8 @@ use super::table::Table;
 use crate::files;
 
 impl<'a> Table<'a> {
-    /// A secret from `key` or from the file that `key_file` names. The outer `None`: neither is there.
+    /// Reads a secret from `key`, or from the file that `key_file` names. The outer option is
+    /// `None` if neither key is there, and the inner one if the secret could not be read.
     pub fn secret(
         &mut self,
         reader: &mut Reader<'_>,

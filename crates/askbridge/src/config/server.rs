@@ -22,14 +22,14 @@ const AN_ADDRESS: &str = "must be an IP address and port, such as \"127.0.0.1:74
 pub struct ServerSettings {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
-    /// In place of sled. Only [`read`] sets it.
+    /// The PostgreSQL database to use in place of sled. Only [`read`] sets it.
     pub database: Option<Box<Database>>,
     pub public_url: Option<Url>,
-    /// How long settled asks are kept, if not for ever.
+    /// How long settled asks are kept. `None` keeps them for ever.
     pub retention: Option<Duration>,
-    /// From the `[limits]` table.
+    /// These come from the `[limits]` table.
     pub limits: Limits,
-    /// Who a client on this machine is when it has no token.
+    /// The agent that a client on this machine acts as when it has no token.
     pub local_agent: Option<String>,
 }
 
@@ -46,7 +46,7 @@ impl ServerSettings {
         })
     }
 
-    /// The keys that differ, and that a running bridge cannot change.
+    /// Returns the keys that differ in `new` and that a running bridge cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> impl Iterator<Item = &'static str> {
         let keys = [
             ("listen", self.listen != new.listen),
@@ -73,7 +73,7 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSetti
     all_but_secrets(reader, root, table).map(|server| ServerSettings { database, ..server })
 }
 
-/// A client runs without the bridge's secrets.
+/// Reads the table without `database_url`, because a client runs without the bridge's secrets.
 pub fn read_as_client(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Option<ServerSettings> {
     let mut table = root.table(reader, "server");
     for secret in ["database_url", "database_url_file"] {
@@ -139,7 +139,7 @@ fn address(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<SocketAddr> {
     parse_address(&item.id(reader)?).or_else(|| item.refuse(reader, AN_ADDRESS))
 }
 
-/// The variable gives an address to a bridge that has no file.
+/// `ASKBRIDGE_LISTEN` lets a bridge with no configuration file have another address.
 fn default_address() -> anyhow::Result<SocketAddr> {
     match std::env::var("ASKBRIDGE_LISTEN").unwrap_or_default().trim() {
         "" => Ok((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),

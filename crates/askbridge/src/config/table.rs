@@ -46,7 +46,7 @@ impl<'a> Table<'a> {
         Some(Item { name, at, value })
     }
 
-    /// `example` shows how to give it.
+    /// Reports a mistake if the key is missing, with `example` as the value to add.
     pub fn require(
         &mut self,
         reader: &mut Reader<'_>,
@@ -73,7 +73,7 @@ impl<'a> Table<'a> {
         self.get(key).and_then(read).unwrap_or(default)
     }
 
-    /// Empty if it is absent.
+    /// Returns the table under `key`, or an empty one if the key is missing.
     pub fn table(&mut self, reader: &mut Reader<'_>, key: &str) -> Table<'a> {
         self.get(key)
             .and_then(|item| item.table(reader))
@@ -113,7 +113,8 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The keys and their offsets. One that repeats another in other letter case is a mistake.
+    /// Returns the keys and their offsets. A key that repeats another in a different letter case is
+    /// a mistake.
     fn distinct_keys(&self, reader: &mut Reader<'_>) -> Vec<(&'a str, usize)> {
         let mut firsts: HashMap<String, &str> = HashMap::new();
         let mut keys = Vec::new();

@@ -8,10 +8,10 @@ use secrecy::{ExposeSecret, SecretString};
 use super::reader::Reader;
 use super::table::Table;
 
-/// By agent.
+/// The webhook endpoints, by the agent's name.
 pub type Webhooks = BTreeMap<String, Endpoint>;
 
-/// The `webhook` key of an agent's table.
+/// Reads the `webhook` key of an agent's table.
 pub fn of_agent(reader: &mut Reader<'_>, agent: &mut Table<'_>) -> Option<Endpoint> {
     let mut table = agent.get("webhook")?.table(reader)?;
     let url = table

@@ -23,9 +23,9 @@ pub use presence::announce;
 pub use tokens::{ADMIN_TOKEN, AGENT_TOKEN, CONTROL_TOKEN, new_token, own_token};
 
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;
-const PATIENCE: Duration = Duration::from_secs(60);
+const START_OR_STOP_LIMIT: Duration = Duration::from_secs(60);
 /// How long a client waits for a service, which is started again 2 s after a crash.
-const RESTARTING: Duration = Duration::from_secs(4);
+const RESTART_LIMIT: Duration = Duration::from_secs(4);
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug)]
@@ -52,15 +52,15 @@ impl Local {
         Ok(token.trim().to_owned())
     }
 
-    /// Says that it is not running, and how to start it.
-    pub fn absence(&self) -> String {
+    /// Returns a message that says that the bridge is not running, and how to start it.
+    pub fn not_running_message(&self) -> String {
         let start = self.service().map(|manager| manager.commands().start);
         let start = start.as_deref().unwrap_or("askbridge serve");
         format!("the local bridge is not running; start it with `{start}`")
     }
 
-    /// Starts the bridge, unless it is running, or is a service: one that a client started would
-    /// keep the service from its data folder.
+    /// Starts the bridge if it is not running. If it is installed as a service, this only waits for
+    /// it, because a bridge that a client started would lock the service out of its data folder.
     pub async fn ensure_running(&self) -> anyhow::Result<()> {
         if self.running().is_some() {
             return Ok(());
@@ -68,12 +68,13 @@ impl Local {
         if self.service().is_none() {
             return self.start_detached().await;
         }
-        let is_back = wait_up_to(RESTARTING, || self.running().is_some()).await;
-        ensure!(is_back, self.absence());
+        let is_back = wait_up_to(RESTART_LIMIT, || self.running().is_some()).await;
+        ensure!(is_back, self.not_running_message());
         Ok(())
     }
 
-    /// As [`Self::ensure_running`], for the set-up commands, which may also start the service.
+    /// Works like [`Self::ensure_running`], but also starts the service. The set-up commands use
+    /// it.
     pub async fn start(&self) -> anyhow::Result<()> {
         match self.service().filter(|_| self.running().is_none()) {
             Some(manager) => {
@@ -95,14 +96,14 @@ impl Local {
         Manager::of(&self.server.data_dir)
     }
 
-    /// Several clients may race to do so.
+    /// Starts the bridge in the background. Several clients may try this at the same time.
     async fn start_detached(&self) -> anyhow::Result<()> {
         let folder = &self.server.data_dir;
         let cannot_write = || format!("cannot write to the data folder {}", folder.display());
         let mut log = self.open_log().with_context(cannot_write)?;
-        // The log's lock takes racing clients through here one at a time.
-        let turn = File::open(folder.join(LOG_FILE))?;
-        wait_for(|| turn.try_lock().is_ok()).await;
+        // Locking the log lets only one client at a time go on.
+        let lock = File::open(folder.join(LOG_FILE))?;
+        wait_for(|| lock.try_lock().is_ok()).await;
         if self.running().is_some() {
             return Ok(());
         }
@@ -132,7 +133,7 @@ impl Local {
         Ok(())
     }
 
-    /// Returns false if it was not running.
+    /// Stops the bridge, and returns false if it was not running.
     pub async fn stop(&self) -> anyhow::Result<bool> {
         let Some(presence) = self.running() else {
             return Ok(false);
@@ -172,7 +173,7 @@ pub fn url_of(mut address: SocketAddr) -> String {
 }
 
 async fn wait_for(done: impl FnMut() -> bool) -> bool {
-    wait_up_to(PATIENCE, done).await
+    wait_up_to(START_OR_STOP_LIMIT, done).await
 }
 
 async fn wait_up_to(limit: Duration, mut done: impl FnMut() -> bool) -> bool {

@@ -17,11 +17,11 @@ const FILE: &str = "bridge.json";
 pub struct Presence {
     pub pid: u32,
     pub url: String,
-    /// False if it started with no configuration file.
+    /// This is false if the bridge started with no configuration file.
     pub is_configured: bool,
 }
 
-/// Of the bridge that serves this data folder now, if one does.
+/// Returns the presence of the bridge that serves this data folder now, if there is one.
 pub fn read(data_dir: &Path) -> Option<Presence> {
     let mut file = File::open(data_dir.join(FILE)).ok()?;
     let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
@@ -30,8 +30,8 @@ pub fn read(data_dir: &Path) -> Option<Presence> {
     serde_json::from_str(&text).ok()
 }
 
-/// Says that this process serves the data folder, for as long as the returned file is open.
-/// Where the store does not keep a bridge alone in its folder, the first node there speaks for it.
+/// Announces that this process serves the data folder, for as long as the returned file is open.
+/// Nodes that use PostgreSQL can share a folder, and only the first of them is announced.
 pub fn announce(
     data_dir: &Path,
     url: String,

@@ -10,7 +10,7 @@ pub const AGENT_TOKEN: &str = "agent.token";
 pub const ADMIN_TOKEN: &str = "admin.token";
 pub const CONTROL_TOKEN: &str = "control.token";
 
-/// The token in the data folder's file of this name, made on first use.
+/// Returns the token in the data folder's file of this name, and creates it on first use.
 pub fn own_token(data_dir: &Path, name: &str) -> io::Result<String> {
     let path = data_dir.join(name);
     match fs::read_to_string(&path) {

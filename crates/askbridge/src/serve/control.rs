@@ -20,17 +20,19 @@ use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, timeout};
 
-use super::reload::{Reloader, Running};
+use super::reload::{Reloader, RunningConnection};
 use crate::control::{
     ConnectionView, LONGEST_PAIRING, NewPairing, Pairing, PairingRequest, Purged, Reloaded,
 };
 use crate::storage::Storage;
 
-/// With [`ASKING_WHO`], under a client's time limit.
-const CONNECTING: Duration = Duration::from_secs(20);
-/// A first failure often passes, as when the bridge before this one was still polling.
-const RECOVERING: Duration = Duration::from_secs(3);
-const ASKING_WHO: Duration = Duration::from_secs(8);
+/// How long a connection is given to come up. Together with [`BOT_LOOKUP_LIMIT`], it must stay
+/// under the client's timeout.
+const CONNECT_LIMIT: Duration = Duration::from_secs(20);
+/// How long a failed connection is given to recover. A first failure is often brief, as when the
+/// previous bridge was still polling.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(3);
+const BOT_LOOKUP_LIMIT: Duration = Duration::from_secs(8);
 
 type Bridge = State<Arc<Reloader>>;
 
@@ -45,7 +47,7 @@ pub fn router(reloader: Arc<Reloader>, token: TokenHash) -> Router {
         .with_state(reloader)
 }
 
-/// A bridge with no configuration has this one too.
+/// The export route is separate, because a bridge with no configuration serves it too.
 pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
     Router::new()
         .route("/v1/control/export", get(export))
@@ -53,7 +55,8 @@ pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
         .with_state(storage)
 }
 
-/// A failure after the first line can only break the response off, and is logged.
+/// Streams an export. After the first chunk the status has been sent, so a failure can only be
+/// logged and end the response early.
 async fn export(State(storage): State<Arc<Storage>>) -> Result<Body, Failure> {
     let mut chunks = storage
         .export()
@@ -90,16 +93,16 @@ async fn reload(State(bridge): Bridge) -> Result<Json<Reloaded>, Failure> {
 async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
     let engine = &bridge.server.engine;
     let began = Instant::now();
-    let view = |(name, running): (String, Running)| async move {
+    let view = |(name, running): (String, RunningConnection)| async move {
         let error = loop {
             match engine.health().remove(&name) {
                 Some(health) if !health.receiving => {
-                    let patience = if health.is_connecting() {
-                        CONNECTING
+                    let time_limit = if health.is_connecting() {
+                        CONNECT_LIMIT
                     } else {
-                        RECOVERING
+                        RECOVERY_LIMIT
                     };
-                    if began.elapsed() > patience {
+                    if began.elapsed() > time_limit {
                         break health.error;
                     }
                 }
@@ -107,7 +110,7 @@ async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         };
-        let bot = match timeout(ASKING_WHO, running.adapter.bot()).await {
+        let bot = match timeout(BOT_LOOKUP_LIMIT, running.adapter.bot()).await {
             Ok(Ok(Some(bot))) => Some((bot.id, bot.name)),
             _ => None,
         };

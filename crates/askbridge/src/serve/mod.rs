@@ -1,4 +1,4 @@
-//! Wiring the bridge together, running it, and draining it.
+//! Builds the bridge from its parts, runs it, and stops it cleanly.
 
 mod control;
 mod reload;
@@ -24,22 +24,23 @@ use crate::config::{self, Config, Connection, Webhooks};
 use crate::storage::Storage;
 use crate::terminal::Interrupts;
 use crate::{local, logging};
-use reload::{Reloader, Running};
+use reload::{Reloader, RunningConnection};
 pub use unconfigured::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
 
 /// How long a stop waits for requests that are being served.
-const DRAIN: Duration = Duration::from_secs(8);
+const DRAIN_LIMIT: Duration = Duration::from_secs(8);
 
 pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<()> {
     if detached {
         // Leaves the terminal of the client that started it, whose Ctrl-C must not reach it.
         rustix::process::setsid().context("cannot detach")?;
     }
-    // A file-size limit then fails the write, as a full disk does, and does not kill the process.
-    let _survive = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
-    allow_many_waiters();
+    // Catching SIGXFSZ makes a file-size limit fail the write, as a full disk does, instead of
+    // killing the process.
+    let _file_size_signal = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    raise_open_file_limit();
     let file = config::locate(named_config)?;
-    // With a file, SIGHUP means to read it again.
+    // If there is a configuration file, SIGHUP reloads it. Otherwise SIGHUP stops the bridge.
     let (mut interrupts, hangups) = match file {
         Some(_) => (
             Interrupts::without_hangup()?,
@@ -123,9 +124,10 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         engine.stop().await;
         storage.leave().await;
     };
-    drop(tokio::join!(stop, tokio::time::timeout(DRAIN, http)));
+    drop(tokio::join!(stop, tokio::time::timeout(DRAIN_LIMIT, http)));
     tracing::info!("stopped");
-    // `stop` waits for this lock, which must outlast the store's, so it is left to the exit.
+    // `askbridge stop` waits for this lock. It must be released after the store's lock, so it is
+    // held until the process exits.
     std::mem::forget(presence);
     Ok(())
 }
@@ -155,7 +157,8 @@ fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListen
         };
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
-        // Waits that end together come back together, and tokio's own queue holds 128.
+        // The backlog is large because agents whose waits end together reconnect together, and
+        // tokio's default is only 128.
         socket.listen(4096)
     };
     match listen(address) {
@@ -167,9 +170,9 @@ fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListen
 
 fn connect(
     connections: BTreeMap<String, Connection>,
-) -> anyhow::Result<(Vec<ConnectionSettings>, BTreeMap<String, Running>)> {
+) -> anyhow::Result<(Vec<ConnectionSettings>, BTreeMap<String, RunningConnection>)> {
     let connect = |(name, connection): (String, Connection)| {
-        let running = Running {
+        let running = RunningConnection {
             platform: connection.platform.name,
             fingerprint: connection.fingerprint,
             adapter: connection
@@ -191,8 +194,9 @@ fn senders(webhooks: Webhooks) -> anyhow::Result<BTreeMap<String, Sender>> {
     webhooks.into_iter().map(start).collect()
 }
 
-/// Each waiting agent holds a socket, and the usual soft limit is only 1,024.
-fn allow_many_waiters() {
+/// Raises the limit on open files. Each waiting agent holds a socket, and the usual soft limit is
+/// only 1,024.
+fn raise_open_file_limit() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let current = current.max(Some(maximum.unwrap_or(10_240).min(1 << 20)));
     setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();

@@ -1,4 +1,4 @@
-//! Following the configuration file while the bridge runs.
+//! Applies changes to the configuration file while the bridge runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,27 +16,29 @@ use super::{add_local_tokens, connect, senders};
 use crate::config::{self, Config, ServerSettings};
 use crate::control::Reloaded;
 
-/// The text is compared, since no notification covers every editor, link and mounted volume.
-const LOOK_EVERY: Duration = Duration::from_millis(400);
-/// More than one, for an ask that was being stored just as its agent was removed.
-const SWEEPS: u8 = 3;
+/// How often the file is read and compared. File notifications would miss some editors, links and
+/// mounted volumes.
+const POLL_EVERY: Duration = Duration::from_millis(400);
+/// How many times the open asks are reviewed after a change. One review could miss an ask that was
+/// being stored just as its agent was removed.
+const REVIEWS: u8 = 3;
 
 pub struct Reloader {
     pub server: Arc<Server>,
     file: PathBuf,
     started_with: ServerSettings,
     state: Mutex<State>,
-    sweeps_owed: AtomicU8,
+    reviews_due: AtomicU8,
 }
 
 struct State {
     /// The text that was last tried, good or bad. `None` if the file could not be read.
     tried: Option<String>,
-    connections: BTreeMap<String, Running>,
+    connections: BTreeMap<String, RunningConnection>,
 }
 
 #[derive(Clone)]
-pub struct Running {
+pub struct RunningConnection {
     pub platform: &'static str,
     pub adapter: Arc<dyn Adapter>,
     pub fingerprint: TokenHash,
@@ -48,7 +50,7 @@ impl Reloader {
         server: Arc<Server>,
         (file, source): (PathBuf, String),
         started_with: ServerSettings,
-        connections: BTreeMap<String, Running>,
+        connections: BTreeMap<String, RunningConnection>,
     ) -> Self {
         Self {
             server,
@@ -58,22 +60,23 @@ impl Reloader {
                 tried: Some(source),
                 connections,
             }),
-            sweeps_owed: AtomicU8::new(1),
+            reviews_due: AtomicU8::new(1),
         }
     }
 
     pub async fn watch(self: Arc<Self>, mut hangups: Signal) {
         let mut previous = None;
         loop {
-            self.sweep().await;
-            let is_told = tokio::time::timeout(LOOK_EVERY, hangups.recv())
+            self.review_if_due().await;
+            let got_hangup = tokio::time::timeout(POLL_EVERY, hangups.recv())
                 .await
                 .is_ok();
             let mut state = self.state.lock().await;
             let source = read(&self.file);
             let seen = source.as_ref().ok().cloned();
-            // Half a file can be valid, and would cancel the asks of the agents in the other half.
-            if is_told || (seen == previous && seen != state.tried) {
+            // A change is applied only once two reads agree. A half-written file can be valid, and
+            // would cancel the asks of the agents that it lacks.
+            if got_hangup || (seen == previous && seen != state.tried) {
                 drop(self.try_source(&mut state, source));
             }
             previous = seen;
@@ -83,11 +86,11 @@ impl Reloader {
     /// Returns once the file is in effect. After an error, nothing has changed.
     pub async fn reload(&self) -> anyhow::Result<Reloaded> {
         let reloaded = self.try_source(&mut *self.state.lock().await, read(&self.file))?;
-        self.sweep().await;
+        self.review_if_due().await;
         Ok(reloaded)
     }
 
-    pub async fn connections(&self) -> BTreeMap<String, Running> {
+    pub async fn connections(&self) -> BTreeMap<String, RunningConnection> {
         self.state.lock().await.connections.clone()
     }
 
@@ -129,7 +132,8 @@ impl Reloader {
         let (settings, mut wanted) = connect(config.connections)?;
         let webhooks = senders(config.webhooks)?;
 
-        // Nothing below can fail. Connections come before the bindings that use them, and go after.
+        // Nothing below can fail. Connections are added before the bindings that use them, and
+        // removed after those bindings.
         let engine = &self.server.engine;
         for connection in settings {
             let name = connection.name.clone();
@@ -144,7 +148,7 @@ impl Reloader {
             }
         }
         if *engine.directory() != config.directory {
-            self.sweeps_owed.store(SWEEPS, Relaxed);
+            self.reviews_due.store(REVIEWS, Relaxed);
         }
         engine.set_retention(config.server.retention);
         engine.set_webhooks(webhooks);
@@ -160,10 +164,10 @@ impl Reloader {
         })
     }
 
-    async fn sweep(&self) {
+    async fn review_if_due(&self) {
         let take_one = |owed: u8| owed.checked_sub(1);
         if self
-            .sweeps_owed
+            .reviews_due
             .try_update(Relaxed, Relaxed, take_one)
             .is_err()
         {
@@ -172,7 +176,7 @@ impl Reloader {
         match self.server.engine.review_open_asks().await {
             Ok(0) => {}
             Ok(asks) => tracing::info!(asks, "cancelled the open asks of removed agents"),
-            Err(_) => self.sweeps_owed.store(SWEEPS, Relaxed),
+            Err(_) => self.reviews_due.store(REVIEWS, Relaxed),
         }
     }
 }

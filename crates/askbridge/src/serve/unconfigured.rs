@@ -11,7 +11,8 @@ pub const LOCAL_AGENT: &str = "agent";
 pub const LOCAL_ADMIN: &str = "admin";
 pub const LOCAL_BINDING: &str = "default";
 
-/// One agent, one admin, and one binding that is answered at the terminal.
+/// Returns a configuration with one agent, one admin, and one binding that is answered at the
+/// terminal.
 pub fn config() -> anyhow::Result<Config> {
     let admin = Person {
         name: std::env::var("USER").unwrap_or_else(|_| LOCAL_ADMIN.to_owned()),

@@ -9,7 +9,8 @@ use super::{Commands, Definition, MARK};
 use crate::files;
 use crate::logging::LOG_FILE;
 
-/// As a shell would take it, which keeps a home folder's spaces out of a command's line.
+/// The path is written with `~`, so that spaces in the home folder's name do not split a command
+/// line.
 pub const FILE: &str = "~/Library/LaunchAgents/askbridge.plist";
 
 /// launchd is reported to hold a label for about 5 s after its job is unloaded.
@@ -28,7 +29,7 @@ pub fn property_list(definition: &Definition) -> String {
     let variables: String = variables.collect();
     let folder = folder_line(&definition.data_dir);
     let log = string(&format!("{}/{LOG_FILE}", definition.data_dir));
-    // A clean exit is `askbridge stop`, and stands.
+    // A clean exit comes from `askbridge stop`, so only a failure restarts the bridge.
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -73,7 +74,8 @@ pub fn commands() -> Commands {
     }
 }
 
-/// `bootout` returns before launchd lets go of the label, and until then `bootstrap` fails.
+/// Retries a command while launchd still holds the label. `bootout` returns before the label is
+/// free, and until then `bootstrap` fails.
 pub fn once_unloaded(mut run: impl FnMut() -> io::Result<Output>) -> io::Result<Output> {
     let began = Instant::now();
     loop {

@@ -12,7 +12,7 @@ use clap::ValueEnum;
 
 use crate::logging::LOG_FILE;
 
-/// In every file that we write, so that a person's own is never replaced.
+/// This text is in every file that askbridge writes, so that a person's own file is never replaced.
 pub const MARK: &str = "Written by `askbridge service install`.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -33,13 +33,13 @@ pub struct Definition {
 pub struct Commands {
     /// Makes it start at each login, and fails if the manager cannot be reached.
     pub enable: Vec<String>,
-    /// May fail if the service is not loaded.
+    /// Stops the service, and may fail if it is not loaded.
     pub unload: String,
     pub load: String,
     /// Starts it after `askbridge stop`.
     pub start: String,
     pub disable: String,
-    /// Follows the removal of the file.
+    /// Runs after the file is removed, to make the manager forget it.
     pub forget: Option<String>,
 }
 
@@ -88,7 +88,7 @@ impl Manager {
         }
     }
 
-    /// How to read the bridge's log, to end a message with.
+    /// Says where the bridge's log is, in words that end a message.
     pub fn log(self, data_dir: &Path) -> String {
         match self {
             Self::Systemd => "its log is in `journalctl --user -u askbridge`".to_owned(),

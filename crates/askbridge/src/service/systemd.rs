@@ -22,7 +22,8 @@ pub fn unit(definition: &Definition) -> anyhow::Result<String> {
         .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
     let variables: String = variables.collect();
     let (program, folder) = (quoted(program), folder_line(&definition.data_dir));
-    // The colon keeps systemd from expanding `$`. A clean exit is `askbridge stop`, and stands.
+    // The colon keeps systemd from expanding `$`. A clean exit comes from `askbridge stop`, so only
+    // a failure restarts the bridge.
     Ok(format!(
         "# {MARK}
 [Unit]

@@ -1,4 +1,4 @@
-//! `doctor`: asking each platform whether the configuration will work.
+//! `askbridge doctor`, which asks each platform whether the configuration will work.
 
 mod running;
 
@@ -9,20 +9,20 @@ use askbridge_core::text::{one_line, visible};
 use askbridge_core::{Directory, Place, Responder};
 use futures::future::join_all;
 
-use self::running::Running;
+use self::running::RunningBridge;
 use crate::config::{self, Connection};
 use crate::exit::Exit;
 use crate::terminal::{self, say};
 
 pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     let config = config::load(file)?;
-    terminal::warn_of(&config.warnings);
+    terminal::warn(&config.warnings);
     if config.connections.is_empty() {
         terminal::print("The configuration is valid, and has no connections to check.")?;
         return Ok(Exit::Success);
     }
     say("Asking each platform. This takes a few seconds, and posts nothing.");
-    let running = Running::find(&config.server).await;
+    let running = RunningBridge::find(&config.server).await;
     let (running, directory) = (running.as_ref(), &config.directory);
     let examined = config
         .connections
@@ -55,7 +55,7 @@ async fn examine(
     name: &str,
     connection: Connection,
     directory: &Directory,
-    running: Option<&Running>,
+    running: Option<&RunningBridge>,
 ) -> Vec<Finding> {
     let adapter = match connection.adapter() {
         Ok(adapter) => adapter,

@@ -14,13 +14,14 @@ use crate::local::{Local, url_of};
 
 /// Two programs that listen for one bot take turns, so a single look could miss the conflict.
 const WATCH_FOR: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
-const PATIENCE: Duration = Duration::from_secs(10);
+const POLL_EVERY: Duration = Duration::from_millis(50);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Running {
+pub struct RunningBridge {
     url: String,
     http: reqwest::Client,
-    /// `None` if it holds the data folder and does not answer.
+    /// The names of its connections, or `None` if the bridge holds the data folder but does not
+    /// answer.
     connections: Option<Vec<String>>,
 }
 
@@ -35,9 +36,9 @@ struct Health {
     error: Option<String>,
 }
 
-impl Running {
-    /// The bridge on the data folder, else the one at `ASKBRIDGE_URL`, else the one at `listen`,
-    /// whose folder may be another user's.
+impl RunningBridge {
+    /// Looks for the bridge on the data folder first. Otherwise it tries `ASKBRIDGE_URL`, or
+    /// `listen` if that is unset, since the bridge's folder may belong to another user.
     pub async fn find(server: &ServerSettings) -> Option<Self> {
         let local = Local {
             config: None,
@@ -53,7 +54,7 @@ impl Running {
 
     async fn at(url: String) -> Option<Self> {
         let url = format!("{}/readyz", url.trim_end_matches('/'));
-        let mut http = reqwest::Client::builder().timeout(PATIENCE);
+        let mut http = reqwest::Client::builder().timeout(REQUEST_TIMEOUT);
         if askbridge_webhook::is_loopback(&url.parse().ok()?) {
             http = http.no_proxy();
         }
@@ -91,7 +92,7 @@ impl Running {
                 return Subject::Input
                     .broken(format!("the running bridge cannot receive: {error}"));
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_EVERY).await;
         }
     }
 

@@ -12,14 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{config, files};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_EVERY: Duration = Duration::from_millis(200);
 
 /// An empty file, removed when this is dropped.
 pub struct Marker(PathBuf);
 
 impl Marker {
-    /// Cancels `over` when the file goes. With no file, the prompt can still be answered.
-    pub fn watch(prompt: &str, over: CancellationToken) -> Option<Self> {
+    /// Creates the marker, and cancels `abandoned` when it is removed. Returns `None` if it cannot
+    /// be created, and the prompt can then still be answered.
+    pub fn watch(prompt: &str, abandoned: CancellationToken) -> Option<Self> {
         let folder = folder()?;
         files::create_private_folder(&folder).ok()?;
         let path = folder.join(format!("{prompt}-{}", std::process::id()));
@@ -27,9 +28,9 @@ impl Marker {
         let marker = Self(path.clone());
         tokio::spawn(async move {
             while path.exists() {
-                tokio::time::sleep(LOOK_EVERY).await;
+                tokio::time::sleep(POLL_EVERY).await;
             }
-            over.cancel();
+            abandoned.cancel();
         });
         Some(marker)
     }

@@ -12,7 +12,7 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio_util::sync::CancellationToken;
 
-use super::carrier::Carrier;
+use super::forwarder::Forwarder;
 use crate::files;
 use crate::terminal::{self, Interrupts, say};
 use marker::Marker;
@@ -29,24 +29,27 @@ impl Hook {
         let input = files::read_text(Path::new("-")).context("cannot read the hook's input")?;
         let event = Event::read(input.as_bytes())?;
         let folder = event.folder.as_deref().map(Path::new);
-        let carrier = |who: &str, is_shown: bool| {
-            anyhow::Ok(Carrier {
+        let forwarder = |who: &str, is_shown: bool| {
+            anyhow::Ok(Forwarder {
                 config: config.map(Path::to_owned),
                 binding: self.binding,
                 source: askbridge_mcp::source(Some(who), folder, &event.session),
-                // Apart from the conversation's own, whose answers `get_answers` hands to the model.
+                // The context differs from the conversation's own, because `get_answers` gives that
+                // context's answers to the model.
                 context: Some(format!("hook:{}", excerpt(&event.session, 100))),
                 deadline: Some(LONGEST_WAIT),
                 is_shown,
-                over: until_claude_leaves()?,
+                abandoned: until_claude_leaves()?,
             })
         };
-        let carried = match event.kind {
-            Kind::Tool(prompt) => carry(&carrier("claude-code", prompt.is_shown)?, &prompt).await,
+        let forwarded = match event.kind {
+            Kind::Tool(prompt) => {
+                forward(&forwarder("claude-code", prompt.is_shown)?, &prompt).await
+            }
             Kind::Elicitation { server, form } => {
-                let carrier = carrier(&format!("MCP server {server}"), false)?;
+                let forwarder = forwarder(&format!("MCP server {server}"), false)?;
                 let filling = async {
-                    let result = carrier.fill(form?).await?;
+                    let result = forwarder.fill(form?).await?;
                     result.map_or(Ok(()), |r| {
                         terminal::print_json(&hook::elicitation_output(&r))
                     })
@@ -59,17 +62,17 @@ impl Hook {
             }
             Kind::Ignored => Ok(()),
         };
-        if let Err(error) = carried {
+        if let Err(error) = forwarded {
             say(format!("askbridge: left to the terminal: {error:#}"));
         }
         Ok(())
     }
 }
 
-async fn carry(carrier: &Carrier, prompt: &ToolPrompt) -> anyhow::Result<()> {
-    let request = prompt.request(&carrier.source)?;
-    let _marker = Marker::watch(&prompt.name, carrier.over.clone());
-    let Some(settled) = carrier.ask(request.clone()).await? else {
+async fn forward(forwarder: &Forwarder, prompt: &ToolPrompt) -> anyhow::Result<()> {
+    let request = prompt.request(&forwarder.source)?;
+    let _marker = Marker::watch(&prompt.name, forwarder.abandoned.clone());
+    let Some(settled) = forwarder.ask(request.clone()).await? else {
         return Ok(());
     };
     let output = prompt.output(&request, &settled.ask);
@@ -78,19 +81,20 @@ async fn carry(carrier: &Carrier, prompt: &ToolPrompt) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Claude Code signals a hook that it gives up on. If it is killed, only our output closes.
+/// Returns a token that is cancelled when Claude Code stops waiting. It sends a signal when it
+/// gives up on a hook. If it is killed, the only sign is that standard output closes.
 fn until_claude_leaves() -> anyhow::Result<CancellationToken> {
     let mut interrupts = Interrupts::new()?;
-    let over = CancellationToken::new();
-    let ender = over.clone();
+    let abandoned = CancellationToken::new();
+    let canceller = abandoned.clone();
     tokio::spawn(async move {
         tokio::select! {
             () = interrupts.next() => {}
             Ok(()) = output_closes() => {}
         }
-        ender.cancel();
+        canceller.cancel();
     });
-    Ok(over)
+    Ok(abandoned)
 }
 
 async fn output_closes() -> std::io::Result<()> {

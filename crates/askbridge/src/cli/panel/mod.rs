@@ -13,19 +13,19 @@ use askbridge_core::{Answer, Language, Question, Style, Text, present};
 use crossterm::event::EventStream;
 use futures::StreamExt;
 
-use super::answer::{Decision, Typed};
+use super::answer::{AskReply, TypedReply};
 use super::describe::time_left;
 use prompt::Prompt;
 use screen::Screen;
 
 /// The person left without deciding.
-pub enum Left {
+pub enum LeftPanel {
     ForLater,
     Interrupted,
 }
 
-/// Dropping the future gives the terminal back as it was.
-pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
+/// Shows the ask until the person replies or leaves. Dropping the future restores the terminal.
+pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> {
     let questions: Vec<Question> = ask.questions.iter().map(Question::from).collect();
     let mut screen = Screen::open()?;
     let mut events = EventStream::new();
@@ -47,7 +47,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
             };
             match event
                 .transpose()?
-                .map_or(Some(Err(Left::Interrupted)), |e| prompt.handle(e))
+                .map_or(Some(Err(LeftPanel::Interrupted)), |e| prompt.handle(e))
             {
                 Some(Ok(typed)) => break typed,
                 Some(Err(left)) => return Ok(Err(left)),
@@ -55,17 +55,17 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<Decision, Left>> {
             }
         };
         match typed {
-            Typed::Word(Word::Dismiss) => return Ok(Ok(Decision::Dismiss)),
-            Typed::Word(Word::Back) => drop(answers.pop()),
-            Typed::Word(Word::StartOver) => answers.clear(),
-            Typed::Answer(answer) => {
+            TypedReply::Word(Word::Dismiss) => return Ok(Ok(AskReply::Dismiss)),
+            TypedReply::Word(Word::Back) => drop(answers.pop()),
+            TypedReply::Word(Word::StartOver) => answers.clear(),
+            TypedReply::Answer(answer) => {
                 let given = present::answer_lines(Language::English, question, &answer).join(" · ");
                 screen.keep(&Text::plain(format!("→ {given}")))?;
                 answers.push(answer);
             }
         }
     }
-    Ok(Ok(Decision::Answers(answers)))
+    Ok(Ok(AskReply::Answers(answers)))
 }
 
 fn introduction(ask: &AskView) -> Text {
@@ -84,7 +84,8 @@ fn introduction(ask: &AskView) -> Text {
     Text::join([&heading, &details.unwrap_or_default()], "\n")
 }
 
-/// The question, and its options too if the one-line list below cannot show all of them.
+/// Returns the question's text, with its options if the one-line list below cannot show them in
+/// full.
 fn in_full(question: &Question, width: usize) -> Text {
     let view = present::question_view(Language::English, question);
     let is_brief = question.options.iter().all(|option| {

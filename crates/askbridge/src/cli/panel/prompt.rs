@@ -4,14 +4,14 @@ use askbridge_core::text::one_line;
 use askbridge_core::{Answer, Language, Question, words};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
-use super::Left;
-use super::screen::{Line, Look, wrap};
-use crate::cli::answer::{self, Typed};
+use super::LeftPanel;
+use super::screen::{Line, LineStyle, wrap};
+use crate::cli::answer::{self, TypedReply};
 
 pub struct Prompt<'a> {
     question: &'a Question,
     has_steps: bool,
-    /// None at first, so that a stray Enter chooses nothing.
+    /// The cursor is on no option at first, so that a stray Enter chooses nothing.
     cursor: Option<usize>,
     ticked: Answer,
     input: String,
@@ -34,8 +34,8 @@ impl<'a> Prompt<'a> {
         &self.input
     }
 
-    /// `None` until the person has finished with this question.
-    pub fn handle(&mut self, event: Event) -> Option<Result<Typed, Left>> {
+    /// Handles one event. Returns `None` until the person has finished with this question.
+    pub fn handle(&mut self, event: Event) -> Option<Result<TypedReply, LeftPanel>> {
         match event {
             Event::Key(key) if key.kind == KeyEventKind::Press => self.press(key),
             Event::Paste(text) => {
@@ -47,12 +47,14 @@ impl<'a> Prompt<'a> {
         }
     }
 
-    fn press(&mut self, key: KeyEvent) -> Option<Result<Typed, Left>> {
+    fn press(&mut self, key: KeyEvent) -> Option<Result<TypedReply, LeftPanel>> {
         let count = self.question.options.len();
         self.hint = None;
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Char('c'), true) => return Some(Err(Left::Interrupted)),
-            (KeyCode::Char('d'), true) | (KeyCode::Esc, _) => return Some(Err(Left::ForLater)),
+            (KeyCode::Char('c'), true) => return Some(Err(LeftPanel::Interrupted)),
+            (KeyCode::Char('d'), true) | (KeyCode::Esc, _) => {
+                return Some(Err(LeftPanel::ForLater));
+            }
             (KeyCode::Char('j'), true) | (KeyCode::Enter, _) => {
                 return self
                     .enter()
@@ -79,7 +81,7 @@ impl<'a> Prompt<'a> {
         None
     }
 
-    fn enter(&self) -> Result<Typed, String> {
+    fn enter(&self) -> Result<TypedReply, String> {
         if self.input.trim().is_empty() {
             let mut answer = self.ticked.clone();
             answer
@@ -87,10 +89,10 @@ impl<'a> Prompt<'a> {
                 .extend(self.cursor.filter(|_| !self.question.multi_select));
             let checked = self.question.check(&answer);
             checked.map_err(|flaw| words::flaw(Language::English, self.question, flaw))?;
-            return Ok(Typed::Answer(answer));
+            return Ok(TypedReply::Answer(answer));
         }
         let mut typed = answer::read(self.question, &self.input, self.has_steps)?;
-        if let Typed::Answer(answer) = &mut typed {
+        if let TypedReply::Answer(answer) = &mut typed {
             self.ticked
                 .selected
                 .iter()
@@ -99,7 +101,8 @@ impl<'a> Prompt<'a> {
         Ok(typed)
     }
 
-    /// The options, as many around the cursor as `height` allows, and the help.
+    /// Returns the lines to draw: as many options around the cursor as `height` allows, and then
+    /// the help.
     pub fn lines(&self, width: usize, height: usize, time_left: &str) -> Vec<Line> {
         let question = self.question;
         let mut help = self.help(width, time_left);
@@ -121,20 +124,20 @@ impl<'a> Prompt<'a> {
                     (true, false) => "[ ] ",
                     (true, true) => "[x] ",
                 };
-                let (mark, look) = if is_here {
-                    ('❯', Look::Chosen)
+                let (mark, style) = if is_here {
+                    ('❯', LineStyle::Chosen)
                 } else {
-                    (' ', Look::Normal)
+                    (' ', LineStyle::Normal)
                 };
                 let star = if option.recommended { " ★" } else { "" };
                 Line(
-                    look,
+                    style,
                     format!("{mark} {tick}{key}. {}{star}", one_line(&option.label)),
                 )
             });
         let mut lines: Vec<Line> = option_lines.collect();
         if question.options.len() > first + room {
-            lines.push(Line(Look::Faint, "  ↓ more".to_owned()));
+            lines.push(Line(LineStyle::Faint, "  ↓ more".to_owned()));
         }
         lines.extend(help);
         lines
@@ -154,20 +157,20 @@ impl<'a> Prompt<'a> {
             ""
         };
         let first = match &self.hint {
-            Some(hint) => (Look::Warning, one_line(hint)),
-            None => (Look::Faint, format!("{how} · {time_left}")),
+            Some(hint) => (LineStyle::Warning, one_line(hint)),
+            None => (LineStyle::Faint, format!("{how} · {time_left}")),
         };
         let second = (
-            Look::Faint,
+            LineStyle::Faint,
             format!("{back}“dismiss” declines · Esc leaves it open"),
         );
         let mut lines = Vec::new();
-        for (look, text) in [first, second] {
+        for (style, text) in [first, second] {
             let wrapped = wrap(&text, width, &mut 0);
             lines.extend(
                 wrapped
                     .lines()
-                    .map(|line| Line(look, line.trim_end().to_owned())),
+                    .map(|line| Line(style, line.trim_end().to_owned())),
             );
         }
         lines

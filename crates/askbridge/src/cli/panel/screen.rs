@@ -1,4 +1,4 @@
-//! Drawing on standard error: text that stays, and below it lines that are drawn again.
+//! Draws the panel on standard error. Text at the top stays, and the lines below it are redrawn.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -15,10 +15,10 @@ use unicode_width::UnicodeWidthStr;
 
 const PROMPT: &str = "> ";
 
-pub struct Line(pub Look, pub String);
+pub struct Line(pub LineStyle, pub String);
 
 #[derive(Clone, Copy)]
-pub enum Look {
+pub enum LineStyle {
     Normal,
     Chosen,
     Faint,
@@ -73,18 +73,19 @@ impl Screen {
         io::stderr().write_all(&out)
     }
 
-    /// No line may wrap, or the count of lines to erase would be wrong.
+    /// Redraws the lower lines. They are shortened, because a wrapped line would make the count of
+    /// lines to erase wrong.
     pub fn draw(&mut self, lines: &[Line], input: &str) -> io::Result<()> {
         let width = self.width().saturating_sub(1);
         let mut out = self.erase()?;
-        for Line(look, text) in lines {
+        for Line(style, text) in lines {
             let text = shorten(text, width, columns);
             self.drawn.push(columns(&text));
-            let styled = match look {
-                Look::Normal => text.stylize(),
-                Look::Chosen => text.cyan().bold(),
-                Look::Faint => text.dim(),
-                Look::Warning => text.yellow(),
+            let styled = match style {
+                LineStyle::Normal => text.stylize(),
+                LineStyle::Chosen => text.cyan().bold(),
+                LineStyle::Faint => text.dim(),
+                LineStyle::Warning => text.yellow(),
             };
             queue!(out, PrintStyledContent(styled), Print("\r\n"))?;
         }
@@ -148,7 +149,7 @@ pub fn columns(text: &str) -> usize {
     text.width()
 }
 
-/// A terminal that gives no size is taken to have the classic one.
+/// Returns the columns and rows, or 80 by 24 if the terminal gives no size.
 fn size() -> (usize, usize) {
     let size = rustix::termios::tcgetwinsize(io::stderr())
         .ok()

@@ -116,7 +116,7 @@ fn remove(file: &Path, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Also for an agent that was removed earlier.
+/// Removes the agent and deletes its asks. This also works for an agent that was removed earlier.
 async fn purge(file: &Path, name: &str) -> anyhow::Result<()> {
     let spelled = Document::read(file)?.name_of(Agents, name).ok();
     let (is_configured, name) = (spelled.is_some(), spelled.as_deref().unwrap_or(name));
@@ -135,7 +135,7 @@ async fn purge(file: &Path, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The bridge makes another when it reloads.
+/// Deletes the local agent's token file. The bridge creates a new one when it reloads.
 fn revoke_local_token(file: &Path) -> anyhow::Result<()> {
     let token = Local::find(Some(file))?.server.data_dir.join(AGENT_TOKEN);
     match std::fs::remove_file(&token) {

@@ -102,7 +102,7 @@ fn list(config: &mut Document) -> anyhow::Result<()> {
     print_table(["BINDING", "CHATS", "RESPONDERS", "AGENTS"], rows)
 }
 
-/// Returns the agents whose default it was, with their new one.
+/// Removes the binding. Returns each agent whose default it was, with that agent's new default.
 fn remove(config: &mut Document, name: &str) -> anyhow::Result<Vec<(String, String)>> {
     config.remove(Bindings, name)?;
     let mut defaults = Vec::new();

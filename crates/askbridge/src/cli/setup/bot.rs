@@ -1,4 +1,4 @@
-//! Learning from flags or the terminal which bot `init` is to connect.
+//! Finds out which bot `init` should connect, from flags or by asking at the terminal.
 
 use std::path::Path;
 
@@ -36,7 +36,7 @@ pub struct Bot {
     pub connection: String,
     platform: &'static Descriptor,
     api_url: Option<Url>,
-    /// By key. Empty if the connection keeps the ones that it has.
+    /// The new tokens, by key. The list is empty if the connection keeps the tokens that it has.
     tokens: Vec<(&'static str, SecretString)>,
 }
 
@@ -208,7 +208,7 @@ impl Bot {
         Ok(())
     }
 
-    /// In private files of their own, so that the configuration can be shown and committed.
+    /// Saves each token in a private file, so that the configuration can be shown and committed.
     pub fn save_tokens(&self, beside: &Path) -> anyhow::Result<()> {
         self.tokens.iter().try_for_each(|(key, token)| {
             let path = beside.with_file_name(self.file_of(key));
@@ -238,7 +238,8 @@ async fn choose_platform() -> anyhow::Result<&'static Descriptor> {
     }
 }
 
-/// Without what a copy brings along: spaces, quotes, invisible marks, and a terminal's brackets.
+/// Removes what copying adds to a token: spaces, quotes, invisible marks, and a terminal's paste
+/// markers.
 fn trimmed(pasted: &str) -> &str {
     let is_stray =
         |c: char| c.is_whitespace() || "\"'`\u{FEFF}\u{200B}\u{200E}\u{200F}".contains(c);

@@ -66,8 +66,8 @@ impl Init {
     async fn set_up(self, file: &Path) -> anyhow::Result<(Local, String)> {
         let is_new = !file.exists();
         let mut config = Document::read(file)?;
-        let person = self.person.map_or_else(|| the_admin(&mut config), Ok)?;
-        let binding = self.binding.unwrap_or_else(|| usual_binding(&mut config));
+        let person = self.person.map_or_else(|| only_admin(&mut config), Ok)?;
+        let binding = self.binding.unwrap_or_else(|| default_binding(&mut config));
         let binding = config.name_of(Bindings, &binding).unwrap_or(binding);
         let bot = self.bot.complete(&mut config).await?;
         let edit = |config: &mut Document| {
@@ -82,7 +82,7 @@ impl Init {
                 .include("bindings", &binding);
             config.checked_text().map(|_| token)
         };
-        // A trial, so that a bad flag stops no bridge and overwrites no token.
+        // The edit is tried first, so that a bad flag stops no bridge and overwrites no token.
         edit(&mut config)?;
 
         stop_unconfigured(file).await?;
@@ -104,7 +104,7 @@ impl Init {
             say("You need it only for `askbridge answer` and `askbridge login`.");
         }
 
-        // A client may have started another in the meantime.
+        // A client may have started another bridge with no configuration in the meantime.
         stop_unconfigured(file).await?;
         let local = Local::find(Some(file))?;
         local.start().await?;
@@ -122,7 +122,8 @@ impl Init {
     }
 }
 
-/// Slack's messages do not name their sender. Returns whether a name was saved.
+/// Asks for the person's name if pairing gave none, since some platforms' messages do not name
+/// their sender. Returns whether a name was saved.
 async fn ask_for_name(file: &Path, person: &str) -> anyhow::Result<bool> {
     let known = Document::read(file)?.entry(People, person)?.text("name");
     if known.is_some() || !terminal::is_interactive() {
@@ -138,7 +139,7 @@ async fn ask_for_name(file: &Path, person: &str) -> anyhow::Result<bool> {
     })
 }
 
-fn the_admin(config: &mut Document) -> anyhow::Result<String> {
+fn only_admin(config: &mut Document) -> anyhow::Result<String> {
     let mut admins = config.names_where(People, |person| person.is("admin"));
     ensure!(
         admins.len() < 2,
@@ -148,7 +149,7 @@ fn the_admin(config: &mut Document) -> anyhow::Result<String> {
     Ok(admins.pop().unwrap_or_else(|| LOCAL_ADMIN.to_owned()))
 }
 
-fn usual_binding(config: &mut Document) -> String {
+fn default_binding(config: &mut Document) -> String {
     let agent = config.local_agent();
     let agent = agent.and_then(|name| config.entry(Agents, &name).ok());
     agent
@@ -156,7 +157,8 @@ fn usual_binding(config: &mut Document) -> String {
         .unwrap_or_else(|| LOCAL_BINDING.to_owned())
 }
 
-/// Names a new one if there is none: local clients must not gain another agent's asks.
+/// Returns the local agent's name. If there is none, it picks an unused name, because local clients
+/// must not gain another agent's asks.
 fn local_agent(config: &mut Document) -> anyhow::Result<String> {
     if let Some(name) = config.local_agent() {
         return Ok(name);
@@ -169,7 +171,7 @@ fn local_agent(config: &mut Document) -> anyhow::Result<String> {
     Ok(name)
 }
 
-/// Returns their token, if they had none.
+/// Adds or updates the person, and returns a new token if they had none.
 fn add_person(
     config: &mut Document,
     id: &str,
@@ -186,7 +188,8 @@ fn add_person(
     Ok((!person.has_token()).then(|| issue_token(&mut person)))
 }
 
-/// Its data folder passes to the new bridge, which its waiting clients find by themselves.
+/// Stops a bridge that runs with no configuration. The new bridge takes over its data folder, and
+/// waiting clients find the new one by themselves.
 async fn stop_unconfigured(file: &Path) -> anyhow::Result<()> {
     let local = Local {
         config: None,

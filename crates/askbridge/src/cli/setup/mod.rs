@@ -66,7 +66,7 @@ async fn take_effect(file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Has the running bridge read its file, and returns a client with the control token.
+/// Makes the running bridge reload its file, and returns a client with the control token.
 async fn reload(local: &Local) -> anyhow::Result<Client> {
     let file = local
         .config
@@ -86,7 +86,7 @@ async fn reload(local: &Local) -> anyhow::Result<Client> {
         "{name} is saved, but the bridge on its data folder runs from {}",
         reloaded.file.display()
     );
-    terminal::warn_of(&reloaded.warnings);
+    terminal::warn(&reloaded.warnings);
     Ok(control)
 }
 

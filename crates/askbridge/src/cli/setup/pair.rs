@@ -18,7 +18,7 @@ use crate::control::{ConnectionView, LONGEST_PAIRING, Pairing};
 use crate::platforms;
 use crate::terminal::{self, Interrupts, say};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("target").required(true).multiple(true)))]
@@ -112,11 +112,11 @@ impl Pair {
             say(format!("New asks of the binding `{binding}` go there."));
         }
         let warnings = control.reload().await?.warnings;
-        terminal::warn_of(&warnings);
+        terminal::warn(&warnings);
         Ok(())
     }
 
-    /// Returns the pairing's id.
+    /// Begins a pairing, shows its code and how to send it, and returns the pairing's id.
     async fn offer(&self, control: &Client) -> anyhow::Result<String> {
         let mut bots = control.connections().await?;
         bots.retain(|bot| {
@@ -159,7 +159,8 @@ impl Pair {
         Ok(pairing.id)
     }
 
-    /// The code is in the store, so the wait outlasts a restart of the bridge.
+    /// Waits for the code to be sent. The code is in the store, so the wait survives a restart of
+    /// the bridge.
     async fn wait(&self, control: &Client, id: &str) -> anyhow::Result<Paired> {
         let give_up = Instant::now() + self.expires;
         loop {
@@ -169,10 +170,10 @@ impl Pair {
                     bail!("the code expired; run this command again for a new one")
                 }
                 Ok(Pairing::Pending) => {}
-                Err(failure) if failure.is_passing() && Instant::now() < give_up => {}
+                Err(failure) if failure.is_transient() && Instant::now() < give_up => {}
                 Err(failure) => return Err(failure.into()),
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_EVERY).await;
         }
     }
 }

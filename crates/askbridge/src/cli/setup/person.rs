@@ -101,7 +101,7 @@ fn list(config: &mut Document) -> anyhow::Result<()> {
     print_table(heads, rows)
 }
 
-/// Returns the bindings that they could still answer, as `anyone`.
+/// Removes the person. Returns the bindings that they could still answer as `anyone`.
 fn remove(config: &mut Document, id: &str) -> anyhow::Result<Vec<String>> {
     // A binding may name an account of theirs directly.
     let mut names = config.entry(People, id)?.list("accounts");

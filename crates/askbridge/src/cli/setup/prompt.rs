@@ -7,7 +7,7 @@ use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr
 
 pub async fn line(prompt: &str) -> anyhow::Result<String> {
     write!(io::stderr(), "{prompt}")?;
-    // On a thread of its own, so that a signal can end the wait.
+    // The read runs on its own thread, so that a signal can end the wait.
     let read = tokio::task::spawn_blocking(|| {
         let mut typed = Vec::new();
         io::stdin()
@@ -20,7 +20,7 @@ pub async fn line(prompt: &str) -> anyhow::Result<String> {
     Ok(String::from_utf8_lossy(&typed).trim().to_owned())
 }
 
-/// As [`line`], without showing what is typed.
+/// Works like [`line`], but does not show what is typed.
 pub async fn secret(prompt: &str) -> anyhow::Result<String> {
     let usual = Restore(tcgetattr(io::stdin())?);
     let mut quiet = usual.0.clone();

@@ -8,7 +8,8 @@ use super::{is_same_name, prefix, raw, spelled};
 
 pub struct Entry<'a>(&'a mut dyn TableLike);
 
-/// A string that is read back as it is. Otherwise a name from a chat could read the environment.
+/// Escapes `${`, so that the text is read back unchanged. Otherwise a name from a chat could read
+/// an environment variable.
 pub fn literal(text: &str) -> Value {
     text.replace("${", "$${").into()
 }
@@ -19,7 +20,7 @@ impl<'a> Entry<'a> {
         table.map(Self).context("it is not a table")
     }
 
-    /// As it is written: variables are not filled in.
+    /// Returns the value as it is written, without filling in variables.
     pub fn text(&self, key: &str) -> Option<String> {
         text(self.get(key)?.as_value()?)
     }
@@ -47,7 +48,7 @@ impl<'a> Entry<'a> {
         self.replace(&[key.to_owned()], key, value.into());
     }
 
-    /// Sets `secret` + `form`, such as `token` + `_file`, in place of any other form of it.
+    /// Sets a secret in one form, such as `token` with `_file`, and removes its other forms.
     pub fn set_secret(&mut self, secret: &str, form: &str, value: &str) {
         self.replace(
             &forms_of(secret),
@@ -94,7 +95,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Keeps the tables of a list that `edit` accepts, once it has had its way with them.
+    /// Calls `edit` on each table of a list, and removes the tables for which it returns false.
     pub fn keep_tables(&mut self, key: &str, edit: impl FnMut(Entry<'_>) -> bool) {
         let kept: Vec<bool> = self.tables(key).into_iter().map(edit).collect();
         for index in (0..kept.len()).rev().filter(|index| !kept[*index]) {
@@ -110,7 +111,7 @@ impl<'a> Entry<'a> {
         self.text(key).is_some_and(|name| is_same(&name, wanted))
     }
 
-    /// Each with its connection.
+    /// Returns the chats in `to`, each with the name of its connection.
     pub fn destinations(&self) -> Vec<(String, Place)> {
         let Some(Ok(Value::Array(all))) = self.get("to").cloned().map(Item::into_value) else {
             return Vec::new();
@@ -181,7 +182,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Two names, or two accounts. Letter case matters in a user id, and in nothing else.
+/// Compares two names or two accounts. Letter case matters only in a user id.
 fn is_same(one: &str, other: &str) -> bool {
     match (one.split_once(':'), other.split_once(':')) {
         (Some(one), Some(other)) => {
@@ -203,7 +204,7 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-/// A list with an item on each line gets one more line.
+/// Adds an item. If the list has one item on each line, the new item gets a line of its own.
 fn push_in_style(list: &mut Array, value: Value) {
     let trailing = raw(Some(list.trailing())).to_owned();
     let Some(last) = list.iter_mut().last() else {
@@ -220,7 +221,8 @@ fn push_in_style(list: &mut Array, value: Value) {
     list.set_trailing("\n");
 }
 
-/// What stands before an item holds the comment on the line above it.
+/// Removes an item, and keeps the comment on the line above it, which the parser stores as the
+/// item's prefix.
 fn remove_keeping_comments(list: &mut Array, index: usize) {
     let above = prefix(list.remove(index).decor());
     let with_above = |own: &str| match (above.rsplit_once('\n'), own.split_once('\n')) {

@@ -1,4 +1,4 @@
-//! Changing the configuration file, and keeping its comments and layout.
+//! Changes the configuration file, and keeps its comments and layout.
 
 mod entry;
 
@@ -30,7 +30,7 @@ pub enum Section {
 }
 
 impl Document {
-    /// Empty if there is no such file yet.
+    /// Reads the file. The document is empty if the file does not exist yet.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let source = if path.exists() {
             super::source(path)?
@@ -54,7 +54,7 @@ impl Document {
         edit: impl FnOnce(&mut Self) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let cannot_write = || format!("cannot write {}", path.display());
-        let _turn = lock_folder(path).with_context(cannot_write)?;
+        let _lock = lock_folder(path).with_context(cannot_write)?;
         let mut document = Self::read(path)?;
         let result = edit(&mut document)?;
         files::replace(path, &document.checked_text()?).with_context(cannot_write)?;
@@ -83,7 +83,7 @@ impl Document {
         self.name_of(section, name).is_ok()
     }
 
-    /// The name as its table spells it.
+    /// Returns the name in the letter case that the file uses.
     pub fn name_of(&self, section: Section, name: &str) -> anyhow::Result<String> {
         let names = self.names(section);
         let found = names.iter().find(|known| is_same_name(known, name));
@@ -153,7 +153,8 @@ impl Document {
             .is_some_and(|local| is_same_name(&local, name))
     }
 
-    /// The comments above it stay, since they may be about the table before it, or the whole file.
+    /// Removes an entry. The comments above it stay, since they may be about the table before it or
+    /// about the whole file.
     pub fn remove(&mut self, section: Section, name: &str) -> anyhow::Result<()> {
         let (key, name) = (self.key_of(section), &self.name_of(section, name)?);
         let outer = &mut self.tree[&key];
@@ -189,7 +190,8 @@ impl Document {
         spelled(self.tree.as_table(), section.key())
     }
 
-    /// A table that goes below everything, so that no comment ends up under the wrong header.
+    /// Returns a new table that goes below everything, so that no comment ends up under the wrong
+    /// header.
     fn last_table(&mut self) -> Table {
         let last = positions(&mut self.tree).into_iter().max();
         let is_first = self.tree.to_string().trim().is_empty();
@@ -233,7 +235,7 @@ fn lock_folder(file: &Path) -> std::io::Result<File> {
     folder.lock().map(|()| folder)
 }
 
-/// The key in the letter case that the table has it in, if it does.
+/// Returns the key in the letter case that the table uses, or unchanged if the table lacks it.
 fn spelled(table: &dyn TableLike, key: &str) -> String {
     let found = table.iter().find(|(known, _)| is_same_name(known, key));
     found.map_or(key, |(known, _)| known).to_owned()

@@ -1,4 +1,4 @@
-//! Carrying another program's prompt to the bridge, for as long as that program wants an answer.
+//! Forwards another program's prompt to the bridge, for as long as that program wants an answer.
 
 use std::path::PathBuf;
 use std::pin::pin;
@@ -14,37 +14,38 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::describe::headline;
-use super::wait::{self, News};
-use crate::client::{Acting, Client};
+use super::wait::{self, WaitEvent};
+use crate::client::{Client, Role};
 use crate::terminal::say;
 
-/// How long a prompt that only chat shows is held for a bridge that is away.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// How long a last word to the bridge may hold things up.
-const LAST_CHANCE: Duration = Duration::from_secs(10);
+/// How long to wait for a bridge that is away, unless the prompt can also be answered elsewhere.
+const WAIT_FOR_BRIDGE: Duration = Duration::from_secs(30);
+/// How long the requests that withdraw an ask may each take.
+const WITHDRAW_WITHIN: Duration = Duration::from_secs(10);
 
-pub struct Carrier {
+pub struct Forwarder {
     pub config: Option<PathBuf>,
     pub binding: Option<String>,
     pub source: String,
     pub context: Option<String>,
-    /// `None` takes the binding's.
+    /// How long people have to answer. `None` uses the binding's timeout.
     pub deadline: Option<Duration>,
     /// Whether the prompt can be answered elsewhere meanwhile, so that waiting costs nothing.
     pub is_shown: bool,
-    /// Cancelled once no answer is wanted.
-    pub over: CancellationToken,
+    /// This is cancelled once the program no longer wants an answer.
+    pub abandoned: CancellationToken,
 }
 
-/// An outcome that the bridge does not yet know to have arrived.
-pub struct Settled {
+/// A settled ask whose outcome has not yet been reported to the bridge as received.
+pub struct UncollectedAsk {
     pub ask: AskView,
     client: Client,
 }
 
-impl Carrier {
-    /// `None` if the prompt was over first. Its ask is then withdrawn.
-    pub async fn ask(&self, mut request: Value) -> anyhow::Result<Option<Settled>> {
+impl Forwarder {
+    /// Asks, and waits for the outcome. If the prompt is abandoned first, this withdraws the ask
+    /// and returns `None`.
+    pub async fn ask(&self, mut request: Value) -> anyhow::Result<Option<UncollectedAsk>> {
         request["source"] = self.source.as_str().into();
         request["binding"] = self.binding.as_deref().into();
         request["context"] = self.context.as_deref().into();
@@ -52,36 +53,36 @@ impl Carrier {
         if let Some(fields) = request.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        let connecting = Client::new(self.config.as_deref(), Acting::Asker);
-        let Some(client) = self.over.run_until_cancelled(connecting).await else {
+        let connecting = Client::new(self.config.as_deref(), Role::Asker);
+        let Some(client) = self.abandoned.run_until_cancelled(connecting).await else {
             return Ok(None);
         };
         let client = client?;
         let created = {
-            let mut creating = pin!(timeout(PATIENCE, client.create(&request, None)));
-            match self.over.run_until_cancelled(&mut creating).await {
+            let mut creating = pin!(timeout(WAIT_FOR_BRIDGE, client.create(&request, None)));
+            match self.abandoned.run_until_cancelled(&mut creating).await {
                 Some(created) => created,
-                // It may have been stored, and only its id can withdraw it.
-                None => timeout(LAST_CHANCE, creating).await?,
+                // The ask may have been stored, and its id is needed to withdraw it.
+                None => timeout(WITHDRAW_WITHIN, creating).await?,
             }
         };
         let ask = created.context("the bridge does not reply")??;
-        let settling = self.settle(&client, ask.clone());
-        match self.over.run_until_cancelled(settling).await {
+        let settling = self.wait_for_outcome(&client, ask.clone());
+        match self.abandoned.run_until_cancelled(settling).await {
             Some(Ok(ask)) => {
                 if ask.status != Status::Answered {
                     say(format!("askbridge: {}", headline(&ask)));
                 }
-                Ok(Some(Settled { ask, client }))
+                Ok(Some(UncollectedAsk { ask, client }))
             }
             unsettled => {
-                drop(timeout(LAST_CHANCE, client.cancel(&ask.id)).await);
+                drop(timeout(WITHDRAW_WITHIN, client.cancel(&ask.id)).await);
                 unsettled.transpose().map(|_| None)
             }
         }
     }
 
-    /// The form's `ElicitResult`, if people gave one.
+    /// Asks for the form's fields, and returns its `ElicitResult` if people gave one.
     pub async fn fill(&self, mut form: Form) -> anyhow::Result<Option<Value>> {
         while let Some(settled) = self.ask(form.request()).await? {
             let step = form.take(&settled.ask);
@@ -101,14 +102,14 @@ impl Carrier {
         Ok(None)
     }
 
-    async fn settle(&self, client: &Client, ask: AskView) -> anyhow::Result<AskView> {
+    async fn wait_for_outcome(&self, client: &Client, ask: AskView) -> anyhow::Result<AskView> {
         let (tell, mut is_away) = watch::channel(false);
-        let settling = wait::until_settled(client, ask, |news| {
-            tell.send_replace(matches!(news, News::Away(_)));
+        let settling = wait::until_settled(client, ask, |event| {
+            tell.send_replace(matches!(event, WaitEvent::Away(_)));
         });
         let stays_away = async {
             while is_away.wait_for(|away| *away).await.is_ok()
-                && timeout(PATIENCE, is_away.wait_for(|away| !away))
+                && timeout(WAIT_FOR_BRIDGE, is_away.wait_for(|away| !away))
                     .await
                     .is_ok()
             {}
@@ -120,7 +121,7 @@ impl Carrier {
     }
 }
 
-impl Settled {
+impl UncollectedAsk {
     pub async fn collect(&self) {
         self.client.try_to_collect(&self.ask.id).await;
     }
