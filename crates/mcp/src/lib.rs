@@ -4,6 +4,7 @@
 //! the bridge.
 
 mod arguments;
+mod ask_tool;
 mod bridge;
 mod call;
 mod handler;
@@ -14,6 +15,7 @@ mod source;
 mod stdio;
 mod tools;
 
+pub use ask_tool::{AskTool, too_many_deferred};
 pub use bridge::{Bridge, Trouble};
 pub use http::Endpoint;
 pub use session::Preferences;

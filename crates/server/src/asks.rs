@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use askbridge_api::receipt::sha256;
 use askbridge_api::{AskList, AskView, HistoryView, Mistake};
-use askbridge_core::{Ask, AskId, Refusal, Status};
-use askbridge_engine::{Caller, Created, Error, Filter, Idempotency, Page, Tool};
+use askbridge_core::{Ask, AskId, Refusal, Request, Status};
+use askbridge_engine::{Caller, Created, Error, Filter, Idempotency, Page};
+use askbridge_mcp::AskTool;
 use axum::Json;
 use axum::extract::State;
 use axum::http::header::LOCATION;
@@ -48,7 +49,7 @@ pub async fn create(
         (status, ask.id.clone(), ask.is_open(), encoded(&ask))
     };
     if is_open && !patience.is_zero() {
-        let wait = server.engine.outlast(&caller, &id, patience);
+        let wait = server.wait::<Failure>(&caller, &id, patience);
         // The ask is on disk, so the caller must get its id even if the wait fails.
         view = wait.await.map_or(view, |ask| encoded(&ask));
     }
@@ -69,7 +70,7 @@ async fn accept(
     let Caller::Agent(agent) = caller else {
         return Err(Error::AgentsOnly.into());
     };
-    let tool = parameters.parsed("tool", "ask_user or ask_owner", Tool::parse);
+    let tool = parameters.parsed("tool", "ask_user or ask_owner", AskTool::parse);
     let request = askbridge_api::read_request(&body);
     let (request, idempotency) = match (request, idempotency(&headers, body), parameters.finish()) {
         (Ok(request), Ok(idempotency), Ok(())) => (request, idempotency),
@@ -79,13 +80,33 @@ async fn accept(
         }
     };
     match (tool, idempotency) {
-        (None, idempotency) => Ok(server.engine.create(agent, request, idempotency).await?),
-        (Some(tool), None) => Ok(server.engine.create_by_tool(agent, request, tool).await?),
+        (None, idempotency) => Ok(server
+            .engine
+            .asks
+            .create(agent, request, idempotency)
+            .await?),
+        (Some(tool), None) => Ok(create_by_tool(server, agent, request, tool).await?),
         (Some(_), Some(_)) => {
             let detail = "cannot go with `tool`, which joins a repeated request; leave one out";
             Err(vec![Mistake::new("/Idempotency-Key", detail)].into())
         }
     }
+}
+
+/// Makes an ask by the rules of an MCP tool, or joins the one that the same request made.
+pub async fn create_by_tool(
+    server: &Server,
+    agent: &str,
+    request: Request,
+    tool: AskTool,
+) -> Result<Created, Error> {
+    let directory = server.engine.directory();
+    let unattended = directory
+        .agents
+        .get(agent)
+        .and_then(|rights| rights.unattended);
+    let request = tool.apply(request, unattended);
+    server.engine.asks.create_or_join(agent, request).await
 }
 
 fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotency>, Vec<Mistake>> {
@@ -118,7 +139,7 @@ pub async fn get(
     let patience = parameters.wait();
     let format = formats::wanted(&mut parameters);
     parameters.finish()?;
-    let wait = server.engine.get_or_wait(&caller, &name, patience);
+    let wait = server.get_or_wait::<Failure>(&caller, &name, patience);
     formats::respond(&wait.await?, format)
 }
 
@@ -144,7 +165,9 @@ pub async fn list(
             .map_or(DEFAULT_PAGE, |limit| limit.min(LARGEST_PAGE)),
     };
     parameters.finish_strictly()?;
-    Ok(Json(listed(server.engine.list(&caller, filter).await?)))
+    Ok(Json(listed(
+        server.engine.asks.list(&caller, filter).await?,
+    )))
 }
 
 pub fn listed(page: Page) -> AskList {
@@ -168,10 +191,12 @@ pub async fn answer(
         }
     };
     if askbridge_api::is_dismissal(&body) {
-        return Ok(reply(server.engine.dismiss(&caller, &name, None).await?));
+        return Ok(reply(
+            server.engine.asks.dismiss(&caller, &name, None).await?,
+        ));
     }
     let mut mistakes = None;
-    let answered = server.engine.answer(&caller, &name, |questions| {
+    let answered = server.engine.asks.answer(&caller, &name, |questions| {
         let answers = askbridge_api::read_any_answers(&body, questions);
         answers.map_err(|found| mistakes = Some(found)).ok()
     });
@@ -189,7 +214,7 @@ pub async fn dismiss(
 ) -> Reply {
     let reason = askbridge_api::read_reason(&body)?;
     Ok(to_view(
-        &server.engine.dismiss(&caller, &name, reason).await?,
+        &server.engine.asks.dismiss(&caller, &name, reason).await?,
     ))
 }
 
@@ -198,7 +223,7 @@ pub async fn cancel(
     Authorised(caller): Authorised,
     PathParameter(name): PathParameter,
 ) -> Reply {
-    Ok(to_view(&server.engine.cancel(&caller, &name).await?))
+    Ok(to_view(&server.engine.asks.cancel(&caller, &name).await?))
 }
 
 pub async fn collect(
@@ -206,7 +231,7 @@ pub async fn collect(
     Authorised(caller): Authorised,
     PathParameter(name): PathParameter,
 ) -> Reply {
-    Ok(to_view(&server.engine.collect(&caller, &name).await?))
+    Ok(to_view(&server.engine.asks.collect(&caller, &name).await?))
 }
 
 pub async fn history(
@@ -214,6 +239,6 @@ pub async fn history(
     Authorised(caller): Authorised,
     PathParameter(name): PathParameter,
 ) -> Result<Json<HistoryView>, Failure> {
-    let (ask, entries) = server.engine.history(&caller, &name).await?;
+    let (ask, entries) = server.engine.asks.history(&caller, &name).await?;
     Ok(Json(HistoryView::new(&ask, &entries)))
 }

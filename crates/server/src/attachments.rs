@@ -37,7 +37,7 @@ pub async fn upload(
     if content.is_empty() {
         return Err(vec![Mistake::new("", "the body is empty; send the file itself")].into());
     }
-    let uploaded = server.engine.upload(&agent, name, content).await?;
+    let uploaded = server.engine.asks.upload(&agent, name, content).await?;
     let view = UploadView {
         id: uploaded.id,
         attachment: (&uploaded.attachment).into(),
@@ -54,13 +54,13 @@ pub async fn download(
     path: Result<Path<(String, usize)>, PathRejection>,
 ) -> Result<impl IntoResponse, Failure> {
     let Path((name, index)) = path.map_err(|_| Error::NotFound)?;
-    let mut ask = server.engine.get(&caller, &name).await?;
+    let mut ask = server.engine.asks.get(&caller, &name).await?;
     let attachment = std::mem::take(&mut ask.request.attachments)
         .into_iter()
         .nth(index);
     let attachment = attachment.ok_or(Error::NotFound)?;
     let _permit = server.reserve_for_download(attachment.size).await?;
-    let content = server.engine.attachment(&ask, index).await?;
+    let content = server.engine.asks.attachment(&ask, index).await?;
     let name = utf8_percent_encode(&attachment.name, ESCAPED);
     let headers = [
         (

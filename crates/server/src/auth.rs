@@ -151,7 +151,12 @@ impl Server {
                 Failure::unauthorized("this token is not in the bridge's configuration")
             }),
             Credential::SignIn(secret) => {
-                let sign_in = self.engine.sign_in(secret).await.map_err(Error::from)?;
+                let sign_in = self
+                    .engine
+                    .sign_ins
+                    .find(secret)
+                    .await
+                    .map_err(Error::from)?;
                 sign_in
                     .and_then(|sign_in| self.signed_in(&sign_in))
                     .map(Bearer::Caller)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_api::AskView;
-use askbridge_engine::{Feed, Happened};
+use askbridge_engine::{Feed, FeedEvent};
 use askbridge_store::Cursor;
 use axum::extract::State;
 use axum::http::HeaderMap;
@@ -41,10 +41,11 @@ pub async fn follow(
         let detail = "must be the `id` of an event";
         return Err(vec![askbridge_api::Mistake::new("/cursor", detail)].into());
     }
-    let feed = server.engine.follow(caller, given.map(Cursor)).await?;
+    let slot = server.take_stream_slot()?;
+    let feed = server.engine.asks.follow(caller, given.map(Cursor)).await?;
     let opening = cursor_event(&feed).retry(RECONNECT_AFTER);
-    let rest = stream::unfold(feed, |mut feed| async {
-        Some((stream::iter(next_frames(&mut feed).await?), feed))
+    let rest = stream::unfold((feed, slot), |(mut feed, slot)| async {
+        Some((stream::iter(next_frames(&mut feed).await?), (feed, slot)))
     });
     let frames = stream::iter([opening]).chain(rest.flatten());
     // Without this header, nginx holds events back until its buffer is full.
@@ -68,7 +69,7 @@ async fn next_frames(feed: &mut Feed) -> Option<Vec<Event>> {
     Some(vec![cursor_event(feed)])
 }
 
-fn frame(event: &Happened) -> Option<Event> {
+fn frame(event: &FeedEvent) -> Option<Event> {
     let frame = Event::default()
         .id(&event.cursor.0)
         .event(event.kind.name());

@@ -2,7 +2,7 @@
 
 use askbridge_api::{AskView, Mistake, Problem};
 use askbridge_core::{Ask, Refusal};
-use askbridge_engine::Error;
+use askbridge_engine::{Error, MOST_DEFERRED};
 use askbridge_store::StoreError;
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
@@ -109,12 +109,14 @@ impl From<Error> for Failure {
             Error::BindingNotGranted(_) => {
                 with(StatusCode::FORBIDDEN, "binding_not_granted").at("/binding")
             }
-            Error::TooManyOpen(_) | Error::TooManyDeferred => {
-                with(StatusCode::TOO_MANY_REQUESTS, "too_many_open")
+            Error::TooManyDeferred => {
+                let detail = askbridge_mcp::too_many_deferred(MOST_DEFERRED);
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_open", detail)
             }
+            Error::TooManyOpen(_) => with(StatusCode::TOO_MANY_REQUESTS, "too_many_open"),
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),
-            Error::Busy(_) => Self::busy(error.to_string()),
+
             Error::Invalid(mistakes) => mistakes.clone().into(),
             Error::Refused(ask, refusal) => Self::refused(ask, refusal),
             Error::Store(cause) => {

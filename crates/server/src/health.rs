@@ -44,8 +44,8 @@ pub async fn alive() -> Json<Alive> {
 }
 
 pub async fn ready(State(server): State<Arc<Server>>) -> (StatusCode, Json<Readiness>) {
-    let health = server.engine.health();
-    let store = server.engine.probe_store().await.err();
+    let health = server.engine.monitor.health();
+    let store = server.engine.monitor.probe_store().await.err();
     let ready = store.is_none() && health.values().all(|connection| connection.receiving);
     let shown = |(name, health): (String, Health)| {
         let (receiving, error) = (health.receiving, health.error);
@@ -68,7 +68,10 @@ pub async fn metrics(
     State(server): State<Arc<Server>>,
     Authorised(caller): Authorised,
 ) -> Result<impl IntoResponse, Failure> {
-    server.engine.require_admin(&caller)?;
+    server.engine.asks.require_admin(&caller)?;
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(CONTENT_TYPE, kind)], server.engine.report_metrics().await))
+    Ok((
+        [(CONTENT_TYPE, kind)],
+        server.engine.monitor.report(server.caps.load()).await,
+    ))
 }

@@ -3,6 +3,7 @@
 mod asks;
 mod attachments;
 mod auth;
+mod caps;
 mod events;
 mod extract;
 mod failure;
@@ -42,18 +43,19 @@ pub struct Server {
     site: Site,
     limits: Limits,
     limiters: limits::Limiters,
+    caps: caps::Caps,
     attempts: inbox::Attempts,
     mcp: askbridge_mcp::Endpoint,
 }
 
 impl Server {
     pub fn new(engine: Arc<Engine>, tokens: Tokens, site: Site, limits: Limits) -> Arc<Self> {
-        engine.set_caps(limits.waiters, limits.streams);
         Arc::new(Self {
             engine,
             tokens: watch::Sender::new(tokens),
             site,
             limiters: limits::Limiters::new(&limits),
+            caps: caps::Caps::new(&limits),
             limits,
             attempts: inbox::Attempts::default(),
             mcp: askbridge_mcp::Endpoint::default(),

@@ -97,7 +97,7 @@ impl Server {
     }
 
     fn too_many_bodies(&self) -> Failure {
-        self.engine.metrics().refused("bodies");
+        self.engine.monitor.count_refusal("bodies");
         Failure::busy("too many large bodies are in transit; try again")
     }
 }
@@ -128,7 +128,7 @@ pub fn check_rate(
         rates.retain_recent();
     }
     if rates.check_key(&sender).is_err() {
-        server.engine.metrics().refused("requests_per_second");
+        server.engine.monitor.count_refusal("requests_per_second");
         let detail = "too many requests; slow down, or raise `requests_per_second` under [limits]";
         return Err(Failure::new(
             StatusCode::TOO_MANY_REQUESTS,

@@ -33,7 +33,7 @@ pub async fn listen(
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _)) if connections.len() >= server.limits.connections => {
-                server.engine.metrics().refused("connections");
+                server.engine.monitor.count_refusal("connections");
                 refuse(stream);
             }
             Ok((stream, peer)) => {

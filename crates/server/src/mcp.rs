@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use askbridge_api::{AskList, AskView};
 use askbridge_core::{Ask, AskId, Refusal, limits};
-use askbridge_engine::{Caller, Engine, Error, Filter, Tool};
-use askbridge_mcp::{Bridge, Preferences, Trouble};
+use askbridge_engine::{Caller, Error, Filter};
+use askbridge_mcp::{AskTool, Bridge, Preferences, Trouble};
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -42,7 +42,7 @@ pub async fn serve(
         Err(failure) => return Err(failure),
     };
     let bridge = AsAgent {
-        engine: Arc::clone(&server.engine),
+        server: Arc::clone(&server),
         agent: agent.clone(),
     };
     Ok(server
@@ -66,7 +66,7 @@ fn preferences(mut parameters: Parameters) -> Result<Preferences, Failure> {
 }
 
 struct AsAgent {
-    engine: Arc<Engine>,
+    server: Arc<Server>,
     agent: String,
 }
 
@@ -78,21 +78,25 @@ impl AsAgent {
 
 impl Bridge for AsAgent {
     async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
-        let tool = Tool::parse(tool).unwrap_or(Tool::AskUser);
+        let tool = AskTool::parse(tool).unwrap_or(AskTool::AskUser);
         let request = askbridge_api::read_request(request).map_err(trouble)?;
-        let created = self.engine.create_by_tool(&self.agent, request, tool).await;
+        let created = crate::asks::create_by_tool(&self.server, &self.agent, request, tool).await;
         to_view(created.map(|created| created.ask))
     }
 
     async fn get(&self, id: &str) -> Result<AskView, Trouble> {
-        to_view(self.engine.get(&self.caller(), id).await)
+        to_view(self.server.engine.asks.get(&self.caller(), id).await)
     }
 
     async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
         let caller = self.caller();
-        let waited = self.engine.get_or_wait(&caller, &ask.id, patience);
+        let waited = self
+            .server
+            .get_or_wait::<Failure>(&caller, &ask.id, patience);
         // The ask is on disk, so the caller must get its id even if the wait fails.
-        Ok(to_view(waited.await).unwrap_or_else(|_| ask.clone()))
+        Ok(waited
+            .await
+            .map_or_else(|_| ask.clone(), |ask| AskView::from(&ask)))
     }
 
     async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
@@ -103,19 +107,21 @@ impl Bridge for AsAgent {
             limit: PAGE,
             ..Filter::default()
         };
-        let page = self.engine.list(&self.caller(), filter).await;
+        let page = self.server.engine.asks.list(&self.caller(), filter).await;
         page.map(crate::asks::listed).map_err(trouble)
     }
 
     async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
-        to_view(match self.engine.cancel(&self.caller(), id).await {
-            Err(Error::Refused(ask, Refusal::Settled)) => Ok(*ask),
-            other => other,
-        })
+        to_view(
+            match self.server.engine.asks.cancel(&self.caller(), id).await {
+                Err(Error::Refused(ask, Refusal::Settled)) => Ok(*ask),
+                other => other,
+            },
+        )
     }
 
     async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
-        to_view(self.engine.collect(&self.caller(), id).await)
+        to_view(self.server.engine.asks.collect(&self.caller(), id).await)
     }
 }
 

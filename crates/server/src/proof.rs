@@ -28,12 +28,14 @@ pub async fn evidence(
     Authorised(caller): Authorised,
     PathParameter(name): PathParameter,
 ) -> Result<Json<Evidence>, Failure> {
-    Ok(Json((&server.engine.get(&caller, &name).await?).into()))
+    Ok(Json(
+        (&server.engine.asks.get(&caller, &name).await?).into(),
+    ))
 }
 
 pub async fn keys(State(server): Shared) -> Result<Json<Jwks>, Failure> {
     Ok(Json(
-        server.engine.public_keys().await.map_err(Error::from)?,
+        server.engine.keys.public().await.map_err(Error::from)?,
     ))
 }
 
@@ -41,9 +43,9 @@ pub async fn rotate_keys(
     State(server): Shared,
     Authorised(caller): Authorised,
 ) -> Result<Json<Jwks>, Failure> {
-    server.engine.require_admin(&caller)?;
+    server.engine.asks.require_admin(&caller)?;
     Ok(Json(
-        server.engine.rotate_keys().await.map_err(Error::from)?,
+        server.engine.keys.rotate().await.map_err(Error::from)?,
     ))
 }
 
@@ -94,10 +96,15 @@ struct Export {
 impl Export {
     /// Writes one page of the export. Also returns the filter for the next page, if there is one.
     async fn page(&self, filter: Filter) -> Result<(Vec<u8>, Option<Filter>), Error> {
-        let page = self.engine.list(&self.caller, filter.clone()).await?;
+        let page = self.engine.asks.list(&self.caller, filter.clone()).await?;
         let mut written = Vec::new();
         for ask in page.asks.iter().filter(|ask| ask.created_at >= self.since) {
-            match self.engine.history(&self.caller, ask.id.as_str()).await {
+            match self
+                .engine
+                .asks
+                .history(&self.caller, ask.id.as_str())
+                .await
+            {
                 Ok((ask, entries)) => written.extend(self.format.write(&ask, &entries)),
                 Err(Error::NotFound) => {}
                 Err(error) => return Err(error),

@@ -27,6 +27,7 @@ pub async fn receive(
 ) -> Result<Json<Received>, Failure> {
     let inlet = server
         .engine
+        .input
         .inlet(&connection)
         .filter(|_| bearer == Bearer::Gateway(connection))
         .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;

@@ -34,6 +34,7 @@ pub async fn ask(node: Arc<Node>, number: usize) {
     let ask = loop {
         let create = node.request(|engine| async move {
             engine
+                .asks
                 .create(AGENT, request.clone(), Some(key.clone()))
                 .await
         });
@@ -54,10 +55,10 @@ pub async fn ask(node: Arc<Node>, number: usize) {
             format!("{number}-{turn}"),
         ));
     }
-    let id = ask.id.as_str();
+    let id = &ask.id;
     loop {
         let wait = node.request(|engine| async move {
-            engine.get_or_wait(agent, id, Duration::from_secs(45)).await
+            engine.asks.wait(agent, id, Duration::from_secs(45)).await
         });
         if let Some(Ok(ask)) = wait.await
             && !ask.is_open()
@@ -90,7 +91,7 @@ async fn act(node: Arc<Node>, ask: Ask, wait: Duration, id: String) {
     match (world.below(20), world.pick(&cards)) {
         (0, _) => {
             let (agent, id) = (&Caller::Agent(AGENT.to_owned()), ask.id.as_str());
-            node.request(|engine| async move { engine.cancel(agent, id).await })
+            node.request(|engine| async move { engine.asks.cancel(agent, id).await })
                 .await;
         }
         (1..4, _) | (_, None) => turn.answer().await,
@@ -114,9 +115,9 @@ impl Turn<'_> {
             via: Via::Api,
         };
         let (id, answers) = (self.ask.id.as_str(), vec![given.answer.clone()]);
-        let answer = self
-            .node
-            .request(|engine| async move { engine.answer(caller, id, |_| Some(answers)).await });
+        let answer = self.node.request(|engine| async move {
+            engine.asks.answer(caller, id, |_| Some(answers)).await
+        });
         if matches!(answer.await, Some(Ok(ask)) if !ask.is_open()) {
             self.node.world.ledger().taken.push(given);
         }

@@ -95,7 +95,7 @@ async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
     let began = Instant::now();
     let view = |(name, running): (String, RunningConnection)| async move {
         let error = loop {
-            match engine.health().remove(&name) {
+            match engine.monitor.health().remove(&name) {
                 Some(health) if !health.receiving => {
                     let time_limit = if health.is_connecting() {
                         CONNECT_LIMIT
@@ -129,7 +129,7 @@ async fn begin_pairing(
     Json(request): Json<PairingRequest>,
 ) -> Result<Json<NewPairing>, Failure> {
     let lifetime = Duration::from_secs(request.seconds).min(LONGEST_PAIRING);
-    let begun = bridge.server.engine.begin_pairing(lifetime).await;
+    let begun = bridge.server.engine.pairings.begin(lifetime).await;
     let (code, id) = begun.map_err(Error::from)?;
     let code = code.to_string();
     Ok(Json(NewPairing { id, code }))
@@ -138,7 +138,7 @@ async fn begin_pairing(
 async fn pairing(State(bridge): Bridge, Path(id): Path<String>) -> Result<Json<Pairing>, Failure> {
     let engine = &bridge.server.engine;
     let now = engine.now();
-    let record = engine.pairing(&id).await.map_err(Error::from)?;
+    let record = engine.pairings.find(&id).await.map_err(Error::from)?;
     Ok(Json(match record.map(|r| (r.paired, r.expires_at)) {
         Some((Some(paired), _)) => Pairing::Paired(paired),
         Some((None, expires_at)) if now < expires_at => Pairing::Pending,
@@ -152,7 +152,11 @@ async fn purge(State(bridge): Bridge, Path(name): Path<String>) -> Result<Json<P
         let detail = "this agent is still in the configuration; remove it first";
         return Err(Failure::new(StatusCode::CONFLICT, "agent_exists", detail));
     }
-    engine.review_open_asks().await.map_err(Error::from)?;
-    let asks = engine.purge_agent(&name).await.map_err(Error::from)?;
+    engine.asks.review_open().await.map_err(Error::from)?;
+    let asks = engine
+        .retention
+        .purge_agent(&name)
+        .await
+        .map_err(Error::from)?;
     Ok(Json(Purged { asks }))
 }

@@ -150,7 +150,7 @@ impl Reloader {
         if *engine.directory() != config.directory {
             self.reviews_due.store(REVIEWS, Relaxed);
         }
-        engine.set_retention(config.server.retention);
+        engine.retention.set(config.server.retention);
         engine.set_webhooks(webhooks);
         engine.set_directory(config.directory);
         self.server.set_tokens(config.tokens);
@@ -173,7 +173,7 @@ impl Reloader {
         {
             return;
         }
-        match self.server.engine.review_open_asks().await {
+        match self.server.engine.asks.review_open().await {
             Ok(0) => {}
             Ok(asks) => tracing::info!(asks, "cancelled the open asks of removed agents"),
             Err(_) => self.reviews_due.store(REVIEWS, Relaxed),

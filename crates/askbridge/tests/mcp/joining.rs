@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_api::read_request;
 use askbridge_core::{Agent, Binding, ClaimMode, Directory, Policy, Timeout, Timestamp};
-use askbridge_engine::{Caller, Engine, Settings, Tool};
+use askbridge_engine::{Caller, Engine, Settings};
 use askbridge_store::SledStore;
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
     };
     let ask = async |agent: &str, request: Value| {
         let request = read_request(&request).unwrap();
-        let created = engine.create_by_tool(agent, request, Tool::AskUser).await;
+        let created = engine.asks.create_or_join(agent, request).await;
         created.unwrap().ask.id
     };
     let ship = || with(asking("Ship?"), "context", "one");
@@ -45,7 +45,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
     assert_ne!(ask("a", with(ship(), "details", "v2")).await, first);
 
     let caller = Caller::Agent("a".to_owned());
-    engine.cancel(&caller, first.as_str()).await.unwrap();
+    engine.asks.cancel(&caller, first.as_str()).await.unwrap();
     pass(600);
     assert_eq!(ask("a", ship()).await, first);
     pass(1);
@@ -57,6 +57,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
     assert_eq!(ask("a", replacing()).await, ask("a", replacing()).await);
     assert!(
         !engine
+            .asks
             .get(&caller, second.as_str())
             .await
             .unwrap()

@@ -48,7 +48,7 @@ impl Host for InProcess {
         let server = Server::new(Arc::clone(&engine), tokens, site, Default::default());
         let (url, _server) = serve(|_| askbridge_server::router(server)).await;
         eventually("it receives", || {
-            engine.health()[here.name].receiving.then_some(())
+            engine.monitor.health()[here.name].receiving.then_some(())
         })
         .await;
         let host = Self {

@@ -216,7 +216,7 @@ async fn a_crash_loop_with_discord_limits_identifies() {
                 discord.set_session_starts(1000);
                 s.restart_engine().await;
                 let is_held_back = || {
-                    let health = s.bridge.engine.health().remove("dc")?;
+                    let health = s.bridge.engine.monitor.health().remove("dc")?;
                     let held = health
                         .error
                         .is_some_and(|error| error.contains("crash loop"));

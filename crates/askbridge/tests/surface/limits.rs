@@ -110,32 +110,6 @@ async fn waiters_and_streams_past_their_caps_are_refused_and_nothing_is_lost() {
 }
 
 #[tokio::test]
-async fn a_long_wait_ends_its_connection_and_a_short_one_does_not() {
-    let bridge = limited("").await;
-    let request = json!({"question": "Go?", "binding": "desk"});
-    let ask = bridge.api(AGENT_TOKEN).ask(request).await;
-    let [short, long] = ["?wait=0.01", "?wait=1"].map(|wait| get(&Api::path(&ask, wait)));
-    for (last, bodies) in [(long.clone(), 2), (long.replace("GET", "HEAD"), 1)] {
-        let (mut stream, mut replies) =
-            (send(&bridge, &(short.clone() + &last)).await, String::new());
-        stream.read_to_string(&mut replies).await.unwrap();
-        let replies: Vec<_> = replies.split("HTTP/1.1 200 OK\r\n").skip(1).collect();
-        let [first, second] = [0, 1].map(|at| replies[at].split_once("\r\n\r\n").unwrap());
-        assert!(!first.0.contains("connection: close") && second.0.contains("connection: close"));
-        let length = format!("content-length: {}", first.1.len());
-        assert!(second.0.lines().any(|line| line == length), "{second:?}");
-        assert!(second.0.contains("cache-control: no-store") && second.0.contains("date: "));
-        assert_eq!(second.1, if bodies == 2 { first.1 } else { "" });
-    }
-
-    let held = send(&bridge, &get(&Api::path(&ask, "?wait=300"))).await;
-    until_measured(&bridge, "askbridge_waiters 1.0").await;
-    tokio::time::sleep(Duration::from_secs(1)).await;
-    drop(held);
-    until_measured(&bridge, "askbridge_waiters 0.0").await;
-}
-
-#[tokio::test]
 async fn slow_clients_are_dropped_and_make_room() {
     let bridge = limited("connections = 2\nslow_client_seconds = 5").await;
     let mut said = Vec::new();

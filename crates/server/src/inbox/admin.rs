@@ -44,7 +44,7 @@ pub async fn overview(
     let unread_open = read(&server, &visitor, Some(Status::Pending), &mut asks).await?;
     let periods: Vec<OpenPeriod> = asks.values().map(|summary| summary.period).collect();
     let failures = asks.values().rev().flat_map(|summary| &summary.failures);
-    let connections = server.engine.health().into_iter().map(|(name, health)| {
+    let connections = server.engine.monitor.health().into_iter().map(|(name, health)| {
         json!({"name": name, "receiving": health.receiving, "error": health.error})
     });
     let bindings = directory.bindings.iter().map(|(name, binding)| {
@@ -76,6 +76,7 @@ pub async fn retry(
     let retried =
         server
             .engine
+            .asks
             .retry_delivery(&visitor.caller, &name, delivery.ok_or_else(mistake)?);
     Ok(Json(json!({"id": retried.await?.id})))
 }
@@ -95,7 +96,11 @@ async fn read(
     };
     let mut reached = None;
     for _ in 0..MOST_ASKS / READ_AT_ONCE {
-        let page = server.engine.list(&visitor.caller, filter.clone()).await?;
+        let page = server
+            .engine
+            .asks
+            .list(&visitor.caller, filter.clone())
+            .await?;
         asks.extend(
             page.asks
                 .iter()

@@ -81,7 +81,11 @@ pub async fn list(
     parameters.finish()?;
     let mut found = Vec::new();
     for _ in 0..MOST_SEARCHED / READ_AT_ONCE {
-        let page = server.engine.list(&visitor.caller, filter.clone()).await?;
+        let page = server
+            .engine
+            .asks
+            .list(&visitor.caller, filter.clone())
+            .await?;
         let is_wanted = |ask: &Ask| ask.is_open() == wants_open && mentions(ask, &sought);
         found.extend(page.asks.into_iter().filter(is_wanted));
         filter.after = page.next;
@@ -104,7 +108,7 @@ pub async fn get(
     visitor: Visitor,
     PathParameter(name): PathParameter,
 ) -> Result<Json<InboxAsk>, Failure> {
-    let (ask, history) = server.engine.history(&visitor.caller, &name).await?;
+    let (ask, history) = server.engine.asks.history(&visitor.caller, &name).await?;
     let directory = server.engine.directory();
     Ok(Json(InboxAsk::new(
         &ask,

@@ -33,6 +33,7 @@ pub async fn issue_link(
     };
     let issued = server
         .engine
+        .sign_ins
         .issue_link(person.clone(), Proof::Token(token.to_hex()));
     let (secret, lapses_at) = issued.await.map_err(Error::from)?;
     let path = format!("/login/{secret}");
@@ -72,6 +73,7 @@ pub async fn redeem_link(
     }
     let spent = server
         .engine
+        .sign_ins
         .spend_link(&link, |link| server.signed_in(link).is_some());
     let Some(secret) = spent.await.map_err(Error::from)? else {
         return Ok((StatusCode::FORBIDDEN, refusal("sign-in-spent")).into_response());
@@ -92,7 +94,12 @@ pub async fn sign_out(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Failure> {
     if let Credential::SignIn(secret) = credential {
-        server.engine.sign_out(&secret).await.map_err(Error::from)?;
+        server
+            .engine
+            .sign_ins
+            .sign_out(&secret)
+            .await
+            .map_err(Error::from)?;
         server.recheck();
     }
     let cookie = cookie::set(&server.site, &headers, "", Duration::ZERO);

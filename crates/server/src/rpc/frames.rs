@@ -4,6 +4,8 @@ use askbridge_api::{Mistake, parse_json};
 use askbridge_engine::Error;
 use serde_json::{Value, json};
 
+use crate::caps::CapReached;
+
 pub struct Call {
     pub method: String,
     pub params: Value,
@@ -79,5 +81,11 @@ impl From<Error> for Refused {
             }
             _ => refused,
         }
+    }
+}
+
+impl From<CapReached> for Refused {
+    fn from(reached: CapReached) -> Self {
+        Self::invalid(reached.to_string())
     }
 }

@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use askbridge_core::{Ask, AskId, Refusal, Status, limits};
-use askbridge_engine::{Caller, Engine, Error, Filter, client_id};
+use askbridge_engine::{Caller, Error, Filter};
 use serde_json::{Value, json};
 
 use super::frames::{Call, Refused};
 use super::records;
 
+use crate::Server;
+
 const LIST_PAGE: usize = 500;
 
 #[derive(Clone)]
 pub struct Methods<'a> {
-    pub engine: &'a Engine,
+    pub server: &'a Server,
     pub caller: Caller,
 }
 
@@ -50,8 +52,13 @@ impl Methods<'_> {
     /// The id to show this caller: the agent's own id for the ask if that identifies it for them,
     /// and otherwise the bridge's.
     pub async fn id_of(&self, ask: &Ask) -> Result<String, Error> {
-        if let Some(id) = client_id(ask)
-            && let [only] = &self.engine.with_client_id(&self.caller, id).await?[..]
+        if let Some(id) = ask.client_id.as_deref()
+            && let [only] = &self
+                .server
+                .engine
+                .asks
+                .with_client_id(&self.caller, id)
+                .await?[..]
             && only.id == ask.id
         {
             return Ok(id.to_owned());
@@ -71,7 +78,9 @@ impl Methods<'_> {
         }
         let request = records::request(params)?;
         let created = self
+            .server
             .engine
+            .asks
             .create_with_client_id(agent, request, id)
             .await?;
         let id = id.unwrap_or(created.ask.id.as_str());
@@ -86,14 +95,14 @@ impl Methods<'_> {
     /// ignored.
     async fn resolve(&self, params: &Value) -> Result<Value, Refused> {
         let (id, ask) = self.find(params).await?;
-        let (engine, caller, name) = (self.engine, &self.caller, ask.id.as_str());
+        let (engine, caller, name) = (&self.server.engine, &self.caller, ask.id.as_str());
         let mut mistakes = Vec::new();
         let resolved = match (params["cancel"] == true, &params["answers"], caller) {
-            (true, Value::Null, Caller::Agent(_)) => engine.cancel(caller, name).await,
-            (true, Value::Null, _) => engine.dismiss(caller, name, None).await,
+            (true, Value::Null, Caller::Agent(_)) => engine.asks.cancel(caller, name).await,
+            (true, Value::Null, _) => engine.asks.dismiss(caller, name, None).await,
             (false, answers @ Value::Object(_), _) => {
                 let body = json!({"answers": answers});
-                let answered = engine.answer(caller, name, |questions| {
+                let answered = engine.asks.answer(caller, name, |questions| {
                     let answers = askbridge_api::read_any_answers(&body, questions);
                     answers.map_err(|found| mistakes = found).ok()
                 });
@@ -128,7 +137,12 @@ impl Methods<'_> {
         };
         let mut questions = Vec::new();
         loop {
-            let page = self.engine.list(&self.caller, filter.clone()).await?;
+            let page = self
+                .server
+                .engine
+                .asks
+                .list(&self.caller, filter.clone())
+                .await?;
             for ask in &page.asks {
                 questions.push(records::record(ask, &self.id_of(ask).await?));
             }
@@ -144,8 +158,14 @@ impl Methods<'_> {
     async fn find<'p>(&self, params: &'p Value) -> Result<(&'p str, Ask), Refused> {
         let id = given_id(params)?;
         let mut asks = match AskId::parse(id) {
-            None => self.engine.with_client_id(&self.caller, id).await?,
-            Some(_) => match self.engine.get(&self.caller, id).await {
+            None => {
+                self.server
+                    .engine
+                    .asks
+                    .with_client_id(&self.caller, id)
+                    .await?
+            }
+            Some(_) => match self.server.engine.asks.get(&self.caller, id).await {
                 Err(Error::NotFound) => Vec::new(),
                 ask => vec![ask?],
             },

@@ -20,6 +20,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::auth::Credential;
+use crate::caps::Slot;
 use crate::{Bearer, Failure, Server, TokenHash};
 use frames::{Call, Refused};
 use methods::Methods;
@@ -49,11 +50,11 @@ pub async fn upgrade(
         )
         .await;
         let (code, reason) = match connected.ok().flatten() {
-            Some((credential, caller, feed)) => {
+            Some((credential, caller, feed, _slot)) => {
                 let revoked =
                     Arc::clone(&server).revoked(credential, Bearer::Caller(caller.clone()));
-                let engine = &server.engine;
-                let mut session = Session::new(Methods { engine, caller }, &mut socket, feed);
+                let server = &*server;
+                let mut session = Session::new(Methods { server, caller }, &mut socket, feed);
                 tokio::select! {
                     biased;
                     () = revoked => (close_code::POLICY, "access was revoked"),
@@ -73,7 +74,7 @@ async fn handshake(
     server: &Server,
     socket: &mut Socket,
     from_header: Option<Credential>,
-) -> Option<(Credential, Caller, Feed)> {
+) -> Option<(Credential, Caller, Feed, Slot)> {
     let nonce = hex::encode(rand::random::<[u8; 16]>());
     let payload = json!({"nonce": nonce, "ts": server.engine.now().millis(), "capabilities": []});
     socket
@@ -82,8 +83,9 @@ async fn handshake(
     let (id, call) = socket.receive().await?;
     let admitted = async {
         let (credential, caller) = admit(server, &call?, from_header)?;
-        let feed = server.engine.follow(caller.clone(), None).await?;
-        Ok::<_, Refused>((credential, caller, feed))
+        let slot = server.take_stream_slot()?;
+        let feed = server.engine.asks.follow(caller.clone(), None).await?;
+        Ok::<_, Refused>((credential, caller, feed, slot))
     };
     let admitted = admitted.await;
     let hello = admitted

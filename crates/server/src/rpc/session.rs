@@ -61,8 +61,10 @@ impl<'a> Session<'a> {
                             self.respond(&id, Err(Refused::invalid(message))).await?;
                         }
                         Ok(Reply::Wait(ask, patience)) => {
-                            let Methods { engine, caller } = &methods;
-                            waits.push(async move { (id, engine.wait(caller, &ask, patience).await) });
+                            let Methods { server, caller } = &methods;
+                            waits.push(async move {
+                                (id, server.get_or_wait(caller, ask.id.as_str(), patience).await)
+                            });
                         }
                         Err(refused) => self.respond(&id, Err(refused)).await?,
                     }
@@ -71,25 +73,20 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn finish_wait(
-        &mut self,
-        id: &Value,
-        waited: Result<Ask, askbridge_engine::Error>,
-    ) -> Option<()> {
+    async fn finish_wait(&mut self, id: &Value, waited: Result<Ask, Refused>) -> Option<()> {
         // A wait that the bridge's shutdown cut short must not be reported as `pending`.
         if self.feed.has_ended() {
             return None;
         }
         let result = waited.as_ref().map(records::outcome);
-        self.respond(id, result.map_err(|error| error.clone().into()))
-            .await?;
+        self.respond(id, result.map_err(Refused::clone)).await?;
         // These clients have no call to say that the outcome arrived, so the bridge collects the
         // ask for them.
         if let (Ok(ask), Caller::Agent(_)) = (waited, &self.methods.caller)
             && !ask.is_open()
         {
-            let Methods { engine, caller } = &self.methods;
-            drop(engine.collect(caller, ask.id.as_str()).await);
+            let Methods { server, caller } = &self.methods;
+            drop(server.engine.asks.collect(caller, ask.id.as_str()).await);
         }
         Some(())
     }
@@ -103,9 +100,9 @@ impl<'a> Session<'a> {
 
     async fn broadcast(&mut self) -> Option<()> {
         loop {
-            for happened in self.feed.read().await.ok()? {
-                let ask = &happened.ask;
-                let (event, payload) = match happened.kind {
+            for logged in self.feed.read().await.ok()? {
+                let ask = &logged.ask;
+                let (event, payload) = match logged.kind {
                     EventKind::Delivered => continue,
                     EventKind::Requested => {
                         let id = self.methods.id_of(ask).await.ok()?;

@@ -1,0 +1,84 @@
+//! Pairing codes: learning which chat and account someone means, without their typing an id.
+//!
+//! Spending a code grants nothing. It only records who sent it, for whoever asked for the code.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_api::receipt::sha256;
+
+use askbridge_core::PairingCode;
+use askbridge_store::{Batch, Key, Paired, PairingRecord, Record, StoreError, Version};
+
+use crate::ledger::Ledger;
+
+pub struct Pairings {
+    ledger: Arc<Ledger>,
+}
+
+impl Pairings {
+    pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
+        Self { ledger }
+    }
+
+    /// Makes a code. Returns it with its hash, which is all that is stored.
+    pub async fn begin(&self, lifetime: Duration) -> Result<(PairingCode, String), StoreError> {
+        let code = PairingCode::draw(rand::random());
+        let record = PairingRecord {
+            hash: hash_of(&code),
+            expires_at: self.ledger.now() + lifetime,
+            paired: None,
+        };
+        let hash = record.hash.clone();
+        let batch = Batch {
+            records: vec![(Record::Pairing(record), None)],
+            ..Batch::default()
+        };
+        self.ledger.commit(batch).await.map(|()| (code, hash))
+    }
+
+    pub async fn find(&self, hash: &str) -> Result<Option<PairingRecord>, StoreError> {
+        Ok(self.load_pairing(hash).await?.map(|(record, _)| record))
+    }
+
+    /// Spends the code in `text` as part of `batch`, and returns whether the code was good.
+    pub(crate) async fn spend(
+        &self,
+        text: &str,
+        by: Paired,
+        batch: &mut Batch,
+    ) -> Result<bool, StoreError> {
+        let found = match PairingCode::find(text) {
+            Some(code) => self.load_pairing(&hash_of(&code)).await?,
+            None => None,
+        };
+        let now = self.ledger.now();
+        let Some((mut record, version)) =
+            found.filter(|(record, _)| record.paired.is_none() && now < record.expires_at)
+        else {
+            return Ok(false);
+        };
+        record.paired = Some(by);
+        batch.records.push((Record::Pairing(record), Some(version)));
+        Ok(true)
+    }
+
+    async fn load_pairing(
+        &self,
+        hash: &str,
+    ) -> Result<Option<(PairingRecord, Version)>, StoreError> {
+        let stored = self
+            .ledger
+            .store()
+            .load(&Key::Pairing(hash.to_owned()))
+            .await?;
+        Ok(stored.and_then(|stored| match stored.value {
+            Record::Pairing(record) => Some((record, stored.version)),
+            _ => None,
+        }))
+    }
+}
+
+fn hash_of(code: &PairingCode) -> String {
+    sha256(code.as_str())
+}

@@ -1,0 +1,205 @@
+//! Accepting a new ask.
+
+use askbridge_core::{
+    Ask, Attendance, Binding, Chase, Code, Command, Context, Request, Status, Timeout, open,
+    open_defaulted,
+};
+use askbridge_store::{Alias, Batch, Query, Record, StoreError};
+
+use super::{Asks, Error};
+use crate::ledger::until_committed;
+
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    pub key: String,
+    /// A digest of the request as it was sent.
+    pub fingerprint: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Created {
+    pub ask: Ask,
+    /// False if the request named an earlier ask.
+    pub is_new: bool,
+}
+
+/// What a new ask is stored with, so that a repeat of its request finds it.
+#[derive(Default)]
+pub(super) struct Names {
+    pub alias: Option<Alias>,
+    pub fingerprint: Option<String>,
+    pub client_id: Option<String>,
+}
+
+impl Asks {
+    /// Makes an ask, and returns once it is on disk.
+    pub async fn create(
+        &self,
+        agent: &str,
+        request: Request,
+        idempotency: Option<Idempotency>,
+    ) -> Result<Created, Error> {
+        let alias = idempotency.as_ref().map(|given| Alias::Idempotency {
+            agent: agent.to_owned(),
+            key: given.key.clone(),
+        });
+        let fingerprint = idempotency.map(|given| given.fingerprint);
+        until_committed(|| async {
+            if let Some(alias) = &alias
+                && let Some(earlier) = self.ledger.find_ask(alias).await?
+            {
+                let ask = earlier.value;
+                return Ok(if ask.fingerprint == fingerprint {
+                    Ok(Created { ask, is_new: false })
+                } else {
+                    Err(Error::KeyReused)
+                });
+            }
+            let names = Names {
+                fingerprint: fingerprint.clone(),
+                client_id: None,
+                alias: alias.clone(),
+            };
+            self.insert(agent, &request, names, Batch::default()).await
+        })
+        .await?
+    }
+
+    /// Commits a new ask together with `batch`.
+    pub(super) async fn insert(
+        &self,
+        agent: &str,
+        request: &Request,
+        names: Names,
+        mut batch: Batch,
+    ) -> Result<Result<Created, Error>, StoreError> {
+        let _turn = if request.new_attachments.is_empty() {
+            None
+        } else {
+            Some(self.attaching.lock().await)
+        };
+        let code = self.ids.free_code(self.ledger.store()).await?;
+        let (mut ask, most_open) = match self.build_ask(agent, request, code) {
+            Ok(built) => built,
+            Err(refused) => return Ok(Err(refused)),
+        };
+        (ask.fingerprint, ask.client_id) = (names.fingerprint, names.client_id);
+        if let Err(error) = self.attach(&mut ask, &mut batch).await {
+            return Ok(Err(error));
+        }
+        let aliases = [Some(Alias::Code(ask.code.clone())), names.alias];
+        batch
+            .aliases
+            .extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
+        batch.most_open = Some((ask.agent.clone(), most_open));
+        if let Some(context) = ask
+            .request
+            .context
+            .as_ref()
+            .filter(|_| ask.request.supersede)
+        {
+            batch = self.supersede(&ask, context, batch).await?;
+        }
+        let decision = match request.attendance {
+            Attendance::TakesDefault => {
+                let context = Context {
+                    now: ask.created_at,
+                    directory: &self.ledger.directory(),
+                    hold_expiry: false,
+                };
+                open_defaulted(ask.clone(), context)
+            }
+            _ => open(ask.clone()),
+        };
+        let decided = self.ledger.stage(&ask, None, decision, batch);
+        match self.ledger.commit(decided.batch).await {
+            Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(most_open))),
+            Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),
+            committed => committed.map(|()| {
+                let ask = decided.ask;
+                Ok(Created { ask, is_new: true })
+            }),
+        }
+    }
+
+    /// Supersedes the open asks of a context. The guard makes two such commits conflict, so that the
+    /// later ask sees the earlier one.
+    async fn supersede(
+        &self,
+        by: &Ask,
+        context: &str,
+        mut batch: Batch,
+    ) -> Result<Batch, StoreError> {
+        self.guard(&by.agent, context, &mut batch).await?;
+        let query = Query {
+            agent: Some(by.agent.clone()),
+            context: Some(context.to_owned()),
+            status: Some(Status::Pending),
+            limit: usize::MAX,
+            ..Query::default()
+        };
+        let command = Command::Supersede { by: by.id.clone() };
+        for earlier in self.ledger.store().list(&query).await? {
+            batch = self.ledger.decide(earlier, &command, batch).await?.batch;
+        }
+        Ok(batch)
+    }
+
+    /// Makes `batch` conflict with any other that guards this context from now on.
+    pub(super) async fn guard(
+        &self,
+        agent: &str,
+        context: &str,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let guard = Record::Guard {
+            agent: agent.to_owned(),
+            context: context.to_owned(),
+        };
+        if !batch.records.iter().any(|(record, _)| *record == guard) {
+            let stored = self.ledger.store().load(&guard.key()).await?;
+            batch
+                .records
+                .push((guard, stored.map(|stored| stored.version)));
+        }
+        Ok(())
+    }
+
+    /// Builds the ask with its policy frozen. Also returns how many asks its agent may have open.
+    fn build_ask(&self, agent: &str, request: &Request, code: Code) -> Result<(Ask, u64), Error> {
+        let directory = self.ledger.directory();
+        let rights = directory.agents.get(agent).ok_or(Error::NotFound)?;
+        let name = request
+            .binding
+            .as_ref()
+            .or(rights.bindings.first())
+            .filter(|name| rights.bindings.contains(name));
+        let (name, binding): (&String, &Binding) = name
+            .and_then(|name| directory.bindings.get_key_value(name))
+            .ok_or_else(|| Error::BindingNotGranted(rights.bindings.clone()))?;
+        let now = self.ledger.now();
+        let mut ask = Ask {
+            id: self.ids.next_id(now),
+            code,
+            agent: agent.to_owned(),
+            binding: name.clone(),
+            request: request.clone(),
+            fingerprint: None,
+            client_id: None,
+            policy: binding.policy.clone(),
+            created_at: now,
+            expires_at: match request.timeout.unwrap_or(binding.timeout) {
+                Timeout::After(wait) => Some(now + wait),
+                Timeout::Never => None,
+            },
+            deliveries: Vec::new(),
+            responses: Vec::new(),
+            outcome: None,
+            collected_at: None,
+            chase: Chase::default(),
+        };
+        self.set_targets(&mut ask, binding, &directory)
+            .map_err(Error::Invalid)?;
+        Ok((ask, rights.max_open))
+    }
+}

@@ -1,0 +1,110 @@
+//! Following the event log as one caller.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_core::{Ask, EventKind, Timestamp};
+use askbridge_store::{Cursor, Wakeup};
+use tokio::sync::broadcast::Receiver;
+
+use super::{Asks, Caller, Error};
+
+/// Pages are small, because one holds whole asks for as long as its reader takes.
+const PAGE: usize = 32;
+/// Wake-ups may be lost, so a feed also reads the log this often.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
+
+/// A caller's place in the event log. Events are read from the store and never queued in memory,
+/// so a slow reader misses none and holds up nobody.
+pub struct Feed {
+    asks: Arc<Asks>,
+    caller: Caller,
+    cursor: Cursor,
+    wakeups: Receiver<Wakeup>,
+    is_behind: bool,
+}
+
+/// An event, with its ask as it was then.
+#[derive(Clone, Debug)]
+pub struct FeedEvent {
+    pub cursor: Cursor,
+    pub kind: EventKind,
+    pub at: Timestamp,
+    pub ask: Ask,
+}
+
+impl Asks {
+    /// Follows from just after `cursor`, or from the present.
+    pub async fn follow(
+        self: &Arc<Self>,
+        caller: Caller,
+        cursor: Option<Cursor>,
+    ) -> Result<Feed, Error> {
+        let wakeups = self.ledger.store().wakeups();
+        let cursor = match cursor {
+            Some(cursor) => cursor,
+            None => self.ledger.store().latest_cursor().await?,
+        };
+        Ok(Feed {
+            asks: Arc::clone(self),
+            caller,
+            cursor,
+            wakeups,
+            is_behind: true,
+        })
+    }
+}
+
+impl Feed {
+    /// The next events that the caller may see today, which may be none. It never waits for more.
+    pub async fn read(&mut self) -> Result<Vec<FeedEvent>, Error> {
+        // The read below covers every wake-up so far.
+        self.wakeups = self.wakeups.resubscribe();
+        let asks = &self.asks;
+        let page = asks.ledger.store().events(Some(&self.cursor), PAGE).await?;
+        let mut seen = Vec::new();
+        for (cursor, event) in &page {
+            match asks.get(&self.caller, event.ask.as_str()).await {
+                Err(Error::NotFound) => {}
+                ask => seen.push(FeedEvent {
+                    cursor: cursor.clone(),
+                    kind: event.kind,
+                    at: event.at,
+                    ask: asks.ledger.rewind(ask?, event).await?,
+                }),
+            }
+        }
+        self.is_behind = page.len() == PAGE;
+        if let Some((last, _)) = page.into_iter().next_back() {
+            self.cursor = last;
+        }
+        Ok(seen)
+    }
+
+    /// Waits until another read is worthwhile. Returns false when the bridge stops.
+    /// It is safe to cancel.
+    pub async fn changed(&mut self) -> bool {
+        if !self.is_behind {
+            tokio::select! {
+                _ = tokio::time::timeout(LOOK_AGAIN, self.wakeups.recv()) => {}
+                () = self.asks.tasks.stopped() => {}
+            }
+        }
+        !self.has_ended()
+    }
+
+    /// Whether the bridge is stopping.
+    pub fn has_ended(&self) -> bool {
+        self.asks.tasks.is_stopping()
+    }
+
+    /// Whether the last read may have left events unread.
+    pub fn is_behind(&self) -> bool {
+        self.is_behind
+    }
+
+    /// The place after everything read so far, other callers' events included.
+    pub fn cursor(&self) -> &Cursor {
+        &self.cursor
+    }
+}

@@ -1,0 +1,204 @@
+//! What agents and people can do with asks, and which asks are theirs to see.
+
+mod attachments;
+mod client_ids;
+mod create;
+mod error;
+mod feed;
+mod ids;
+mod join;
+mod list;
+mod target;
+mod wait;
+mod waiters;
+
+use std::sync::Arc;
+
+use askbridge_core::{Actor, Answer, Ask, AskId, Code, Command, Entry, Question, Verdict, Via};
+use askbridge_store::{Alias, StoreError};
+
+pub use attachments::Uploaded;
+pub use create::{Created, Idempotency};
+pub use error::Error;
+pub use feed::{Feed, FeedEvent};
+pub use join::MOST_DEFERRED;
+pub use list::{Filter, Page};
+
+use crate::connections::Connections;
+use crate::ledger::Ledger;
+use crate::support::Tasks;
+use ids::Ids;
+use waiters::Waiters;
+
+/// Wherever a method takes an ask's `name`, its code will do as well as its id.
+pub struct Asks {
+    ledger: Arc<Ledger>,
+    connections: Arc<Connections>,
+    tasks: Tasks,
+    ids: Ids,
+    waiters: Waiters,
+    /// Lets one ask at a time hold the contents of its uploads in memory.
+    attaching: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Agent(String),
+    Person { id: String, via: Via },
+}
+
+impl Asks {
+    pub(crate) fn new(
+        ledger: Arc<Ledger>,
+        connections: Arc<Connections>,
+        tasks: Tasks,
+        seed: u64,
+    ) -> Self {
+        Self {
+            ledger,
+            connections,
+            tasks,
+            ids: Ids::new(seed),
+            waiters: Waiters::default(),
+            attaching: tokio::sync::Mutex::default(),
+        }
+    }
+
+    pub async fn get(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
+        let ask = self.named(name).await?;
+        self.may_read(caller, &ask)
+            .then_some(ask)
+            .ok_or(Error::NotFound)
+    }
+
+    pub async fn history(&self, caller: &Caller, name: &str) -> Result<(Ask, Vec<Entry>), Error> {
+        let ask = self.get(caller, name).await?;
+        let entries = self.ledger.store().history(&ask.id).await?;
+        Ok((ask, entries))
+    }
+
+    /// `read` makes the answers from the ask's questions. If it cannot, the attempt is refused as
+    /// invalid, after the checks that come first: who is asking, and whether the ask is open.
+    pub async fn answer(
+        &self,
+        caller: &Caller,
+        name: &str,
+        read: impl FnOnce(&[Question]) -> Option<Vec<Answer>>,
+    ) -> Result<Ask, Error> {
+        let (actor, via) = self.person(caller)?;
+        let ask = self.named(name).await?;
+        let answers = read(ask.questions()).unwrap_or_default();
+        let command = Command::Answer {
+            actor,
+            via,
+            answers,
+        };
+        self.command(caller, &ask.id, &command).await
+    }
+
+    pub async fn dismiss(
+        &self,
+        caller: &Caller,
+        name: &str,
+        reason: Option<String>,
+    ) -> Result<Ask, Error> {
+        let (actor, via) = self.person(caller)?;
+        let id = self.named(name).await?.id;
+        self.command(caller, &id, &Command::Dismiss { actor, via, reason })
+            .await
+    }
+
+    pub async fn cancel(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
+        self.as_its_agent(caller, name, &Command::Cancel).await
+    }
+
+    pub async fn collect(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
+        self.as_its_agent(caller, name, &Command::Collect).await
+    }
+
+    /// Tries a delivery again that has failed for good, while its ask is open.
+    pub async fn retry_delivery(
+        &self,
+        caller: &Caller,
+        name: &str,
+        delivery: usize,
+    ) -> Result<Ask, Error> {
+        self.require_admin(caller)?;
+        let id = self.named(name).await?.id;
+        self.command(caller, &id, &Command::Retry { delivery })
+            .await
+    }
+
+    /// Brings open asks in line with today's directory. It cancels the asks of agents that are gone,
+    /// and returns how many. It also takes the votes that no longer count off their cards.
+    pub async fn review_open(&self) -> Result<usize, StoreError> {
+        let (mut open, mut cancelled) = (self.ledger.open_asks(), 0);
+        while let Some(page) = open.next_page().await? {
+            for ask in &page {
+                if !self.ledger.directory().agents.contains_key(&ask.agent) {
+                    let applied = self.ledger.apply(&ask.id, &Command::Cancel).await?;
+                    cancelled += usize::from(matches!(applied, Some((_, Verdict::Done))));
+                } else if !ask.responses.is_empty() {
+                    self.ledger.apply(&ask.id, &Command::Recount).await?;
+                }
+            }
+        }
+        Ok(cancelled)
+    }
+
+    pub fn require_admin(&self, caller: &Caller) -> Result<(), Error> {
+        let is_admin =
+            matches!(caller, Caller::Person { id, .. } if self.ledger.directory().is_admin(id));
+        is_admin.then_some(()).ok_or(Error::AdminsOnly)
+    }
+
+    async fn as_its_agent(
+        &self,
+        caller: &Caller,
+        name: &str,
+        command: &Command,
+    ) -> Result<Ask, Error> {
+        if !matches!(caller, Caller::Agent(_)) {
+            return Err(Error::AgentsOnly);
+        }
+        let id = self.get(caller, name).await?.id;
+        self.command(caller, &id, command).await
+    }
+
+    async fn command(&self, caller: &Caller, id: &AskId, command: &Command) -> Result<Ask, Error> {
+        match self
+            .ledger
+            .apply(id, command)
+            .await?
+            .ok_or(Error::NotFound)?
+        {
+            (ask, _) if !self.may_read(caller, &ask) => Err(Error::NotFound),
+            (ask, Verdict::Refused(refusal)) => Err(Error::Refused(Box::new(ask), refusal)),
+            (ask, _) => Ok(ask),
+        }
+    }
+
+    async fn named(&self, name: &str) -> Result<Ask, Error> {
+        let stored = match (AskId::parse(name), Code::parse(name)) {
+            (Some(id), _) => self.ledger.load_ask(&id).await?,
+            (_, Some(code)) => self.ledger.find_ask(&Alias::Code(code)).await?,
+            _ => None,
+        };
+        stored.map(|stored| stored.value).ok_or(Error::NotFound)
+    }
+
+    fn may_read(&self, caller: &Caller, ask: &Ask) -> bool {
+        match caller {
+            Caller::Agent(name) => ask.agent == *name,
+            Caller::Person { id, .. } => self.ledger.directory().lets_read(ask, id),
+        }
+    }
+
+    fn person(&self, caller: &Caller) -> Result<(Actor, Via), Error> {
+        let Caller::Person { id, via } = caller else {
+            return Err(Error::PeopleOnly);
+        };
+        let actor = self.ledger.directory().actor_for_person(id);
+        Ok((actor.ok_or(Error::NotFound)?, *via))
+    }
+}

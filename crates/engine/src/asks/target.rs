@@ -1,0 +1,163 @@
+//! Fitting a request to its binding: who is asked, where, and how many must agree.
+
+use askbridge_api::Mistake;
+use askbridge_core::{Ask, Binding, Delivery, Destination, Directory, Place, Responder, Threading};
+
+use super::Asks;
+
+impl Asks {
+    /// Gives a new ask its quorum and its deliveries, or says why it cannot be answered.
+    pub(super) fn set_targets(
+        &self,
+        ask: &mut Ask,
+        binding: &Binding,
+        directory: &Directory,
+    ) -> Result<(), Vec<Mistake>> {
+        let mut mistakes = check_addressees(ask);
+        let mut to: Vec<&Destination> = binding.to.iter().collect();
+        let first: Vec<Responder> = ask.responders().cloned().collect();
+        if !ask.request.to.is_empty() {
+            to.retain(|to| reaches(directory, to, &first));
+        }
+        if mistakes.is_empty() {
+            mistakes = set_quorum(ask, &to, directory);
+        }
+        if !mistakes.is_empty() {
+            return Err(mistakes);
+        }
+        if to.is_empty() && !binding.to.is_empty() {
+            let warning = "/to: none of the binding's chats reaches them, so it waits in the inbox";
+            ask.request.warnings.push(warning.to_owned());
+        }
+        let policy = &binding.policy;
+        let threads = policy.thread_by_context && ask.request.context.is_some();
+        let deliver = |to: &Destination, mention: &[Responder]| Delivery {
+            mentions: directory.mentions(mention, to),
+            threading: if threads {
+                Threading::Wanted
+            } else {
+                Threading::Alone
+            },
+            ..self.delivery_to(to)
+        };
+        let mention = if ask.request.to.is_empty() {
+            &policy.mention
+        } else {
+            &first
+        };
+        ask.deliveries = to.into_iter().map(|to| deliver(to, mention)).collect();
+        ask.chase.reserve = policy
+            .escalate
+            .iter()
+            .map(|step| {
+                step.to
+                    .iter()
+                    .map(|to| deliver(to, &step.responders))
+                    .collect()
+            })
+            .collect();
+        Ok(())
+    }
+
+    fn delivery_to(&self, to: &Destination) -> Delivery {
+        let capabilities = self
+            .connections
+            .get(&to.connection)
+            .map(|c| c.capabilities());
+        let place = match &to.thread {
+            Some(thread) if capabilities.is_some_and(|c| c.threads_are_chats) => {
+                Place::chat(thread)
+            }
+            thread => Place {
+                chat: to.chat.clone(),
+                thread: thread.clone(),
+            },
+        };
+        let buttons = to.buttons && capabilities.is_some_and(|c| c.buttons);
+        Delivery::new(to.clone(), place, !buttons)
+    }
+}
+
+/// Respells each name in `to` as the binding has it. An agent may narrow the responders, never
+/// widen them.
+fn check_addressees(ask: &mut Ask) -> Vec<Mistake> {
+    let listed = ask
+        .policy
+        .responders
+        .iter()
+        .filter(|r| **r != Responder::Anyone);
+    let listed: Vec<String> = listed.map(Responder::to_string).collect();
+    let mut mistakes = Vec::new();
+    for (index, name) in ask.request.to.iter_mut().enumerate() {
+        match listed
+            .iter()
+            .find(|known| known.to_lowercase() == name.trim().to_lowercase())
+        {
+            Some(known) => name.clone_from(known),
+            None => mistakes.push(Mistake::new(
+                format!("/to/{index}"),
+                format!(
+                    "must be one of the responders that the binding names: [{}]",
+                    listed.join(", ")
+                ),
+            )),
+        }
+    }
+    mistakes
+}
+
+/// Whether a destination can reach one of `responders`: it is a shared chat, or their direct chat.
+fn reaches(directory: &Directory, to: &Destination, responders: &[Responder]) -> bool {
+    directory.reader_of(to).is_none_or(|account| {
+        let reader = directory.actor_for_account(account.clone(), None);
+        // Who is in a group is known only when they press.
+        responders
+            .iter()
+            .any(|r| r.covers(&reader) || matches!(r, Responder::Group(_)))
+    })
+}
+
+fn set_quorum(ask: &mut Ask, to: &[&Destination], directory: &Directory) -> Vec<Mistake> {
+    let least = ask.policy.quorum;
+    let quorum = ask.request.quorum.unwrap_or(least);
+    let policy = &ask.policy;
+    let responders: Vec<&Responder> = ask
+        .responders()
+        .chain(policy.escalated_to(usize::MAX))
+        .collect();
+    let later = policy.escalate.iter().flat_map(|step| &step.to);
+    let to: Vec<&Destination> = to.iter().copied().chain(later).collect();
+    let mut mistakes = Vec::new();
+    if quorum < least {
+        let detail = format!("is below the binding's; give {least} or more, or leave it out");
+        mistakes.push(Mistake::new("/quorum", detail));
+    } else if quorum > 1
+        && let voters = directory.count_voters(&responders, &to, policy)
+        && voters < quorum
+    {
+        let pointer = if quorum > least { "/quorum" } else { "/to" };
+        let detail = format!(
+            "needs {quorum} people to agree, and only {voters} could vote; ask more, or need fewer"
+        );
+        mistakes.push(Mistake::new(pointer, detail));
+    }
+    if to.is_empty() && !policy.inbox && !ask.request.to.is_empty() {
+        mistakes.push(Mistake::new(
+            "/to",
+            "names nobody whom the binding's chats reach",
+        ));
+    }
+    if quorum.max(least) > 1 {
+        match &mut ask.request.questions[..] {
+            [question] if !question.multi_select && !question.options.is_empty() => {
+                question.allow_other = false;
+            }
+            _ => mistakes.push(Mistake::new(
+                "/questions",
+                "must be one single-choice question with options, since several people must agree",
+            )),
+        }
+    }
+    ask.policy.quorum = quorum;
+    mistakes
+}

@@ -1,0 +1,207 @@
+//! Starting a worker for each lane in use, and running that lane's jobs one at a time.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use askbridge_store::{Lane, StoreError, TakenJob, Task};
+use askbridge_webhook::Sender;
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+use super::chat::ChatSender;
+use super::webhooks::Webhooks;
+use super::{cards, notices};
+use crate::access::SignIns;
+use crate::cluster::Cluster;
+use crate::connections::Connections;
+use crate::ledger::{JOB_LEASE, Ledger, Next, POLL_JOBS_EVERY};
+use crate::support::{Metrics, Tasks, lock};
+
+/// How long an idle worker stays. A new worker starts with a full burst, so this is longer than any
+/// chat takes to earn its burst back.
+const LINGER: Duration = Duration::from_secs(60);
+
+pub struct Lanes {
+    ledger: Arc<Ledger>,
+    connections: Arc<Connections>,
+    cluster: Arc<Cluster>,
+    sign_ins: Arc<SignIns>,
+    metrics: Arc<Metrics>,
+    tasks: Tasks,
+    webhooks: Webhooks,
+    workers: Mutex<HashMap<Lane, WorkerHandle>>,
+}
+
+struct WorkerHandle {
+    wake: Arc<Notify>,
+    task: JoinHandle<()>,
+}
+
+struct Worker {
+    lanes: Arc<Lanes>,
+    lane: Lane,
+    wake: Arc<Notify>,
+    /// `None` for a webhook's lane, and for a connection that is no longer configured.
+    chat: Option<ChatSender>,
+    /// Since when no node has held the lease of a lane that is not configured here.
+    vacant_since: Option<Instant>,
+}
+
+impl Lanes {
+    pub fn new(
+        ledger: Arc<Ledger>,
+        connections: Arc<Connections>,
+        cluster: Arc<Cluster>,
+        sign_ins: Arc<SignIns>,
+        metrics: Arc<Metrics>,
+        tasks: Tasks,
+    ) -> Self {
+        Self {
+            ledger,
+            connections,
+            cluster,
+            sign_ins,
+            metrics,
+            tasks,
+            webhooks: Webhooks::default(),
+            workers: Mutex::default(),
+        }
+    }
+
+    pub fn set_webhooks(&self, senders: BTreeMap<String, Sender>) {
+        self.webhooks.replace(senders);
+    }
+
+    /// Has a lane's worker look for jobs, and starts one if there is none.
+    pub fn wake(self: &Arc<Self>, lane: Lane) {
+        let mut workers = lock(&self.workers);
+        if let Some(worker) = workers.get(&lane).filter(|w| !w.task.is_finished()) {
+            return worker.wake.notify_one();
+        }
+        let wake = Arc::new(Notify::new());
+        let worker = Worker {
+            lanes: self.clone(),
+            chat: self.chat_sender(&lane),
+            lane: lane.clone(),
+            wake: wake.clone(),
+            vacant_since: None,
+        };
+        let task = self.tasks.spawn(worker.run());
+        workers.insert(lane, WorkerHandle { wake, task });
+    }
+
+    /// Wakes every lane that holds a job.
+    pub async fn wake_all(self: &Arc<Self>) {
+        lock(&self.workers).retain(|_, worker| !worker.task.is_finished());
+        let lanes = self.ledger.store().lanes().await.unwrap_or_default();
+        for lane in lanes.into_iter().filter(|lane| *lane != Lane::Timers) {
+            self.wake(lane);
+        }
+    }
+
+    fn chat_sender(&self, lane: &Lane) -> Option<ChatSender> {
+        let Lane::Chat { connection, chat } = lane else {
+            return None;
+        };
+        let connection = self.connections.get(connection)?;
+        Some(ChatSender::new(connection, chat, self.metrics.clone()))
+    }
+}
+
+impl Worker {
+    /// A stop ends a wait at once, but lets a job that has begun finish.
+    async fn run(mut self) {
+        let tasks = self.lanes.tasks.clone();
+        while let Some(Some(taken)) = tasks.until_stopped(self.next_job()).await {
+            let run = self.run_job(&taken).await;
+            if !self.lanes.ledger.finish_job(&taken, run).await {
+                tasks
+                    .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
+                    .await;
+            }
+        }
+    }
+
+    /// Returns `None` once the lane has been idle for a while, or belongs to another node.
+    async fn next_job(&mut self) -> Option<TakenJob> {
+        let ledger = self.lanes.ledger.clone();
+        loop {
+            if let Some(chat) = &self.chat {
+                chat.ready().await;
+            }
+            if let Some(webhook) = self.lanes.webhooks.of(&self.lane) {
+                webhook.ready().await;
+            }
+            if !self.is_ours().await {
+                return None;
+            }
+            let due = ledger
+                .store()
+                .take_jobs(&self.lane, ledger.now(), JOB_LEASE, 1)
+                .await;
+            // A reload may have replaced the connection meanwhile.
+            if self
+                .chat
+                .as_ref()
+                .is_none_or(|chat| chat.connection.is_retired())
+            {
+                self.chat = self.lanes.chat_sender(&self.lane);
+            }
+            let next_at = match due {
+                Ok(mut due) if !due.jobs.is_empty() => return due.jobs.pop(),
+                Ok(due) => due.next_at,
+                Err(_) => Some(ledger.now() + POLL_JOBS_EVERY),
+            };
+            let idle = next_at.map_or(LINGER, |at| at.since(ledger.now()).min(LINGER));
+            let woken = tokio::time::timeout(idle, self.wake.notified()).await;
+            if woken.is_err() && next_at.is_none() {
+                return None;
+            }
+        }
+    }
+
+    /// Whether this node is the one to run the lane's next job.
+    async fn is_ours(&mut self) -> bool {
+        let lanes = &self.lanes;
+        match &self.lane {
+            Lane::Chat { connection, .. }
+                if let Some(found) = lanes.connections.get(connection) =>
+            {
+                found.leading_since().is_some()
+            }
+            Lane::Webhook { agent } if lanes.webhooks.of(&self.lane).is_some() => {
+                lanes.cluster.holds_webhook(agent).await
+            }
+            lane => {
+                lanes
+                    .cluster
+                    .is_orphaned(lane, &mut self.vacant_since)
+                    .await
+            }
+        }
+    }
+
+    async fn run_job(&self, taken: &TakenJob) -> Result<Next, StoreError> {
+        let Lanes {
+            ledger,
+            connections,
+            sign_ins,
+            webhooks,
+            ..
+        } = &*self.lanes;
+        match (&taken.job.task, &self.chat) {
+            (Task::Sync { ask, delivery }, Some(chat)) => {
+                cards::sync(ledger, connections, chat, taken, ask, *delivery).await
+            }
+            (Task::Sync { ask, delivery }, None) => cards::abandon(ledger, ask, *delivery).await,
+            (Task::Notice(notice), Some(chat)) => {
+                notices::send(ledger, sign_ins, chat, taken, notice).await
+            }
+            (Task::Webhook { id, event }, _) => webhooks.send(ledger, taken, id, event).await,
+            // A notice is dropped with its connection, and timers are never in these lanes.
+            _ => Ok(Next::Done),
+        }
+    }
+}

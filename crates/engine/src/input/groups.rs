@@ -1,0 +1,69 @@
+//! Asking the platform, at each press or reply, whether someone is in a group that may answer.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use askbridge_core::{Actor, Ask, Group, Responder};
+use futures::future::join_all;
+
+use super::inlet::ConnectionInlet;
+
+/// A look-up must end inside the three seconds that a platform allows for the acknowledgement.
+const LOOK_UP_WITHIN: Duration = Duration::from_secs(2);
+
+impl ConnectionInlet {
+    /// The groups on this connection that could let `actor` answer one of `asks`.
+    pub fn groups_to_check<'a>(
+        &self,
+        actor: &Actor,
+        asks: impl IntoIterator<Item = &'a Ask>,
+    ) -> Vec<Group> {
+        let directory = self.ledger.directory();
+        let mut groups = BTreeSet::new();
+        for ask in asks
+            .into_iter()
+            .filter(|ask| !directory.permits(ask, actor))
+        {
+            let today = directory.bindings.get(&ask.binding).into_iter();
+            let today = today.flat_map(|binding| binding.policy.all_responders());
+            groups.extend(
+                ask.responders()
+                    .chain(today)
+                    .filter_map(|responder| match responder {
+                        Responder::Group(group) if group.connection == self.connection.name() => {
+                            Some(group.clone())
+                        }
+                        _ => None,
+                    }),
+            );
+        }
+        groups.into_iter().collect()
+    }
+
+    /// Keeps those of the actor's groups that the platform confirms. Returns whether any look-up
+    /// failed, which counts as no.
+    pub async fn confirm_groups(&self, actor: &mut Actor, chat: &str) -> bool {
+        let unconfirmed = std::mem::take(&mut actor.groups);
+        let user = actor.account.as_ref().map_or("", |account| &account.user);
+        let adapter = self.connection.adapter();
+        let look_ups = unconfirmed.iter().map(|group| {
+            tokio::time::timeout(LOOK_UP_WITHIN, adapter.is_member(chat, user, &group.id))
+        });
+        let results = join_all(look_ups).await;
+        let mut has_failed = false;
+        for (group, result) in unconfirmed.iter().zip(results) {
+            match result
+                .map_err(|_| "no response".to_owned())
+                .and_then(|r| r.map_err(|e| e.reason))
+            {
+                Ok(is_member) => actor.groups.extend(is_member.then(|| group.clone())),
+                Err(error) => {
+                    let (connection, group) = (&group.connection, &group.id);
+                    tracing::warn!(connection, group, error, "cannot look up a group");
+                    has_failed = true;
+                }
+            }
+        }
+        has_failed
+    }
+}

@@ -1,0 +1,203 @@
+//! Load, decide, commit: the only writer of asks. It knows none of the parts that use it.
+
+mod jobs;
+mod keys;
+mod open_asks;
+mod stage;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use askbridge_core::{
+    Ask, AskId, Command, Context, Directory, EventKind, Timestamp, Verdict, decide,
+};
+use askbridge_store::{Alias, Batch, Event, Key, Record, Store, StoreError, Stored};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+pub use jobs::{JOB_LEASE, Next, POLL_JOBS_EVERY, sync_job, timer_job};
+pub use keys::Keys;
+
+use stage::Decided;
+
+use crate::support::{Clock, Metrics, lock};
+
+/// Each conflict means that someone else's commit went through, so this bound is rarely approached.
+const MOST_CONFLICTS: usize = 1000;
+
+/// Says whether an overdue ask must stay open, because a reply sent in time may still be unread.
+pub type ExpiryHold = Box<dyn Fn(&Ask, Timestamp) -> bool + Send + Sync>;
+
+pub struct Ledger {
+    store: Arc<dyn Store>,
+    clock: Clock,
+    directory: Mutex<Arc<Directory>>,
+    keys: Arc<Keys>,
+    metrics: Arc<Metrics>,
+    holds_expiry: ExpiryHold,
+    /// The agents whose events also go to a webhook.
+    webhook_agents: Mutex<BTreeSet<String>>,
+    /// The connections whose message ids are unique across chats.
+    global_message_ids: Mutex<BTreeSet<String>>,
+}
+
+/// Runs `attempt` again, from its first read, for as long as its commit meets a conflict.
+pub async fn until_committed<T, F>(mut attempt: impl FnMut() -> F) -> Result<T, StoreError>
+where
+    F: Future<Output = Result<T, StoreError>>,
+{
+    for _ in 0..MOST_CONFLICTS {
+        match attempt().await {
+            Err(StoreError::Conflict) => {}
+            result => return result,
+        }
+    }
+    Err(StoreError::Conflict)
+}
+
+impl Ledger {
+    pub fn new(
+        store: Arc<dyn Store>,
+        clock: Clock,
+        directory: Directory,
+        keys: Arc<Keys>,
+        metrics: Arc<Metrics>,
+        holds_expiry: ExpiryHold,
+    ) -> Self {
+        Self {
+            store,
+            clock,
+            directory: Mutex::new(Arc::new(directory)),
+            keys,
+            metrics,
+            holds_expiry,
+            webhook_agents: Mutex::default(),
+            global_message_ids: Mutex::default(),
+        }
+    }
+
+    /// Loads an ask, decides a command and commits the result. `None` means that there is no such ask.
+    pub async fn apply(
+        &self,
+        id: &AskId,
+        command: &Command,
+    ) -> Result<Option<(Ask, Verdict)>, StoreError> {
+        until_committed(|| async {
+            let Some(stored) = self.load_ask(id).await? else {
+                return Ok(None);
+            };
+            let decided = self.decide(stored, command, Batch::default()).await?;
+            self.commit(decided.batch).await?;
+            Ok(Some((decided.ask, decided.verdict)))
+        })
+        .await
+    }
+
+    /// Decides a command, and adds its effects to `batch` without committing them.
+    pub async fn decide(
+        &self,
+        stored: Stored<Ask>,
+        command: &Command,
+        batch: Batch,
+    ) -> Result<Decided, StoreError> {
+        let now = self.now();
+        let context = Context {
+            now,
+            directory: &self.directory(),
+            hold_expiry: (self.holds_expiry)(&stored.value, now),
+        };
+        let mut decision = decide(&stored.value, command, context);
+        let is_newly_answered = |next: &&mut Ask| stored.value.is_open() && next.is_evidence();
+        if let Some(answered) = decision.next.as_mut().filter(is_newly_answered) {
+            self.keys.sign(answered).await?;
+        }
+        Ok(self.stage(&stored.value, Some(&stored), decision, batch))
+    }
+
+    pub async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let events = batch.events.clone();
+        let observations = Metrics::observations(&batch);
+        self.store.commit(batch).await?;
+        for observation in observations {
+            self.metrics.count(observation);
+        }
+        for event in events {
+            tracing::debug!(ask = %event.ask, event = ?event.kind, "committed");
+        }
+        Ok(())
+    }
+
+    pub async fn load_ask(&self, id: &AskId) -> Result<Option<Stored<Ask>>, StoreError> {
+        let stored = self.store.load(&Key::Ask(id.clone())).await?;
+        Ok(stored.and_then(Stored::into_ask))
+    }
+
+    pub async fn find_ask(&self, alias: &Alias) -> Result<Option<Stored<Ask>>, StoreError> {
+        match self.store.find(alias).await? {
+            Some(id) => self.load_ask(&id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The ask as it was at one of its events.
+    pub async fn rewind(&self, ask: Ask, event: &Event) -> Result<Ask, StoreError> {
+        let history = match event.kind {
+            EventKind::Requested => Vec::new(),
+            _ => self.store.history(&ask.id).await?,
+        };
+        Ok(ask.rewound(event.kind, event.at, &history))
+    }
+
+    /// The content of one of an ask's attachments.
+    pub async fn content(&self, ask: &AskId, index: usize) -> Result<Option<Vec<u8>>, StoreError> {
+        let ask = ask.clone();
+        let stored = self.store.load(&Key::Content { ask, index }).await?;
+        Ok(stored.and_then(|stored| match stored.value {
+            Record::Content(content) => BASE64.decode(content.base64).ok(),
+            _ => None,
+        }))
+    }
+
+    /// The alias by which a chat message leads to the ask whose card it belongs to.
+    pub fn message_alias(&self, connection: &str, chat: &str, id: &str) -> Alias {
+        let is_global = lock(&self.global_message_ids).contains(connection);
+        Alias::Message {
+            connection: connection.to_owned(),
+            chat: if is_global { "" } else { chat }.to_owned(),
+            id: id.to_owned(),
+        }
+    }
+
+    /// The store, for reading and for taking jobs. Every batch goes through [`Self::commit`].
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    pub fn directory(&self) -> Arc<Directory> {
+        Arc::clone(&lock(&self.directory))
+    }
+
+    pub fn set_directory(&self, directory: Directory) {
+        *lock(&self.directory) = Arc::new(directory);
+    }
+
+    pub fn set_webhook_agents(&self, agents: BTreeSet<String>) {
+        *lock(&self.webhook_agents) = agents;
+    }
+
+    pub fn set_global_message_ids(&self, connection: &str, is_global: bool) {
+        let mut connections = lock(&self.global_message_ids);
+        if is_global {
+            connections.insert(connection.to_owned());
+        } else {
+            connections.remove(connection);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Going through the open asks, with only a page of them in memory.
+
+use askbridge_core::{Ask, Status};
+use askbridge_store::{Query, StoreError};
+
+use super::Ledger;
+
+const PAGE: usize = 200;
+
+/// The open asks, oldest first.
+pub struct OpenAsks<'a> {
+    ledger: &'a Ledger,
+    /// The query for the next page, or `None` after the last one.
+    query: Option<Query>,
+}
+
+impl Ledger {
+    pub fn open_asks(&self) -> OpenAsks<'_> {
+        OpenAsks {
+            ledger: self,
+            query: Some(Query {
+                status: Some(Status::Pending),
+                oldest_first: true,
+                limit: PAGE,
+                ..Query::default()
+            }),
+        }
+    }
+}
+
+impl OpenAsks<'_> {
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Ask>>, StoreError> {
+        let Some(query) = self.query.take() else {
+            return Ok(None);
+        };
+        let page = self.ledger.store.list(&query).await?;
+        self.query = page.get(PAGE - 1).map(|last| Query {
+            after: Some(last.value.id.clone()),
+            ..query
+        });
+        Ok(Some(page.into_iter().map(|stored| stored.value).collect()))
+    }
+}

@@ -1,0 +1,182 @@
+//! Deleting settled asks: those past their retention, and those of a removed agent.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use askbridge_channel::plan;
+use askbridge_core::{Ask, Status, Timestamp};
+use askbridge_store::{Batch, Key, Query, Record, StoreError, Stored};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use crate::connections::Connections;
+use crate::delivery::GIVE_UP_CLOSING;
+use crate::ledger::{Ledger, until_committed};
+use crate::support::lock;
+
+const PURGE_EVERY: Duration = Duration::from_secs(600);
+const PURGE_BATCH: usize = 500;
+const PAGE: usize = 100;
+/// How long the purge of an agent waits for cards to close. Any that are left say, when pressed,
+/// that their ask is unknown.
+const CLOSING: Duration = Duration::from_secs(15);
+/// How long a deleted ask's code stays unused, since a chat may still show it and people may type it.
+const CODE_REST: Duration = Duration::from_secs(30 * 24 * 3600);
+
+pub struct Retention {
+    ledger: Arc<Ledger>,
+    connections: Arc<Connections>,
+    /// How long settled asks are kept, or `None` to keep them for ever.
+    period: Mutex<Option<Duration>>,
+    /// Brings the next round of purging forward.
+    changed: Notify,
+}
+
+impl Retention {
+    pub(crate) fn new(ledger: Arc<Ledger>, connections: Arc<Connections>) -> Self {
+        Self {
+            ledger,
+            connections,
+            period: Mutex::default(),
+            changed: Notify::new(),
+        }
+    }
+
+    /// Sets how long settled asks are kept. `None` keeps them for ever.
+    pub fn set(&self, period: Option<Duration>) {
+        *lock(&self.period) = period;
+        self.changed.notify_one();
+    }
+
+    pub(crate) async fn purge_regularly(self: Arc<Self>) {
+        loop {
+            let every = lock(&self.period).map_or(PURGE_EVERY, |kept| kept.min(PURGE_EVERY));
+            drop(tokio::time::timeout(every, self.changed.notified()).await);
+            if let Err(error) = self.purge().await {
+                tracing::warn!(%error, "cannot purge; it will be tried again");
+            }
+        }
+    }
+
+    async fn purge(&self) -> Result<(), StoreError> {
+        self.connections.forget_never_posted();
+        let store = self.ledger.store();
+        while store.purge(self.ledger.now(), PURGE_BATCH).await? == PURGE_BATCH {}
+        let Some(period) = *lock(&self.period) else {
+            return Ok(());
+        };
+        let cutoff = self.ledger.now() - period;
+        while store.purge_events(cutoff, PURGE_BATCH).await? == PURGE_BATCH {}
+        if let asks @ 1.. = self.purge_settled(cutoff).await? {
+            tracing::info!(asks, "deleted asks that were past their retention");
+        }
+        Ok(())
+    }
+
+    /// Deletes an agent's settled asks, and says how many.
+    pub async fn purge_agent(&self, agent: &str) -> Result<usize, StoreError> {
+        let give_up = Instant::now() + CLOSING;
+        let mut query = Query {
+            agent: Some(agent.to_owned()),
+            limit: PAGE,
+            ..Query::default()
+        };
+        let mut purged = 0;
+        loop {
+            let (last, removed) = until_committed(|| async {
+                let mut page = self.ledger.store().list(&query).await?;
+                while Instant::now() < give_up && page.iter().any(|ask| self.is_closing(&ask.value))
+                {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    page = self.ledger.store().list(&query).await?;
+                }
+                let removed = self.remove(&page, |ask| !ask.is_open()).await?;
+                Ok((page.pop().map(|stored| stored.value.id), removed))
+            })
+            .await?;
+            purged += removed;
+            query.after = last;
+            if query.after.is_none() {
+                return Ok(purged);
+            }
+        }
+    }
+
+    /// Deletes the asks that settled before `cutoff`, and says how many.
+    async fn purge_settled(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
+        let now = self.ledger.now();
+        let is_due = |ask: &Ask| {
+            let settled_at = ask
+                .outcome
+                .as_ref()
+                .map_or(Timestamp::MAX, |outcome| outcome.at);
+            let has_given_up = now.since(settled_at) > GIVE_UP_CLOSING;
+            settled_at < cutoff && (has_given_up || !self.is_closing(ask))
+        };
+        let mut purged = 0;
+        for status in Status::ALL
+            .into_iter()
+            .filter(|status| *status != Status::Pending)
+        {
+            let mut query = Query {
+                status: Some(status),
+                oldest_first: true,
+                limit: PAGE,
+                ..Query::default()
+            };
+            loop {
+                let (last, removed) = until_committed(|| async {
+                    let mut page = self.ledger.store().list(&query).await?;
+                    let removed = self.remove(&page, is_due).await?;
+                    Ok((page.pop().map(|stored| stored.value), removed))
+                })
+                .await?;
+                purged += removed;
+                match last.filter(|last| last.created_at < cutoff) {
+                    Some(last) => query.after = Some(last.id),
+                    None => break,
+                }
+            }
+        }
+        Ok(purged)
+    }
+
+    async fn remove(
+        &self,
+        page: &[Stored<Ask>],
+        wanted: impl Fn(&Ask) -> bool,
+    ) -> Result<usize, StoreError> {
+        let mut batch = Batch::default();
+        for Stored {
+            version,
+            value: ask,
+        } in page.iter().filter(|stored| wanted(&stored.value))
+        {
+            batch.removed.push((ask.id.clone(), *version));
+            let keep_until = ask.outcome.as_ref().map_or(self.ledger.now(), |o| o.at) + CODE_REST;
+            if keep_until > self.ledger.now() {
+                let code = ask.code.clone();
+                let earlier = self
+                    .ledger
+                    .store()
+                    .load(&Key::SpentCode(code.clone()))
+                    .await?;
+                let spent = Record::SpentCode { code, keep_until };
+                batch
+                    .records
+                    .push((spent, earlier.map(|stored| stored.version)));
+            }
+        }
+        let removed = batch.removed.len();
+        self.ledger.commit(batch).await.map(|()| removed)
+    }
+
+    /// Whether one of an ask's cards has yet to close. Deleting the ask deletes its jobs, and the card
+    /// would then keep its buttons.
+    fn is_closing(&self, ask: &Ask) -> bool {
+        ask.deliveries.iter().enumerate().any(|(index, delivery)| {
+            let connection = self.connections.get(&delivery.destination.connection);
+            connection.is_some_and(|c| plan::next_step(ask, index, &c.capabilities()).is_some())
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Running the jobs of the timers' lane: deadlines, reminders, escalation and sweeps.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_core::{AskId, Command, limits};
+use askbridge_store::{Batch, Content, Lane, Record, StoreError, TakenJob, Task};
+use futures::future::join_all;
+use tokio::sync::Notify;
+
+use crate::ledger::{JOB_LEASE, Ledger, Next, POLL_JOBS_EVERY};
+use crate::support::{TICK, Tasks};
+
+const AT_ONCE: usize = 64;
+/// How often an overdue ask that must stay open is looked at again.
+const RECHECK: Duration = Duration::from_millis(250);
+
+pub struct Timers {
+    ledger: Arc<Ledger>,
+    tasks: Tasks,
+    wake: Notify,
+}
+
+impl Timers {
+    pub fn new(ledger: Arc<Ledger>, tasks: Tasks) -> Self {
+        Self {
+            ledger,
+            tasks,
+            wake: Notify::new(),
+        }
+    }
+
+    /// Has the lane looked at again, since a timer may have been set.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        while let Some(jobs) = self.tasks.until_stopped(self.due_jobs()).await {
+            let runs = jobs.iter().map(async |taken| {
+                let run = self.run_job(&taken.job.task).await;
+                self.ledger.finish_job(taken, run).await
+            });
+            if join_all(runs).await.contains(&false) {
+                self.tasks
+                    .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
+                    .await;
+            }
+        }
+    }
+
+    async fn due_jobs(&self) -> Vec<TakenJob> {
+        let ledger = &self.ledger;
+        loop {
+            let due = ledger
+                .store()
+                .take_jobs(&Lane::Timers, ledger.now(), JOB_LEASE, AT_ONCE)
+                .await;
+            // Waits are short, because a wait does not count the time that the machine sleeps, and
+            // a deadline does.
+            let wait = match due {
+                Ok(due) if !due.jobs.is_empty() => return due.jobs,
+                Ok(due) => due
+                    .next_at
+                    .map_or(Duration::MAX, |at| at.since(ledger.now()).min(TICK)),
+                Err(_) => TICK,
+            };
+            drop(tokio::time::timeout(wait, self.wake.notified()).await);
+        }
+    }
+
+    async fn run_job(&self, task: &Task) -> Result<Next, StoreError> {
+        match task {
+            Task::Deadline { ask } => return self.reach_deadline(ask).await,
+            Task::Alarm { ask } => drop(self.ledger.apply(ask, &Command::Alarm).await?),
+            Task::Sweep { ask } => self.sweep(ask).await?,
+            // These are never in the timers' lane.
+            Task::Sync { .. } | Task::Notice(_) | Task::Webhook { .. } => {}
+        }
+        Ok(Next::Done)
+    }
+
+    async fn reach_deadline(&self, id: &AskId) -> Result<Next, StoreError> {
+        Ok(match self.ledger.apply(id, &Command::Deadline).await? {
+            Some((ask, _)) if ask.is_open() => Next::At(self.ledger.now() + RECHECK),
+            _ => Next::Done,
+        })
+    }
+
+    /// Empties the contents that were stored for an ask which then was never committed.
+    async fn sweep(&self, ask: &AskId) -> Result<(), StoreError> {
+        if self.ledger.load_ask(ask).await?.is_some() {
+            return Ok(());
+        }
+        let mut batch = Batch::default();
+        for index in 0..limits::ATTACHMENTS {
+            let (ask, base64) = (ask.clone(), String::new());
+            let emptied = Record::Content(Content { ask, index, base64 });
+            if let Some(stored) = self.ledger.store().load(&emptied.key()).await? {
+                batch.records.push((emptied, Some(stored.version)));
+            }
+        }
+        self.ledger.commit(batch).await
+    }
+}
