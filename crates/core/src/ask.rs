@@ -21,13 +21,17 @@ pub struct Ask {
     pub request: Request,
     /// A digest of the request as it was sent, when it came with an idempotency key.
     pub fingerprint: Option<String>,
+    /// The id that the agent chose for the ask. It is unique among that agent's asks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub client_id: Option<String>,
     pub policy: Policy,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     pub deliveries: Vec<Delivery>,
-    /// The votes so far, one for each person. Once it is answered, only those that agreed.
+    /// The votes so far, one for each person. Once the ask is answered, only the votes that agreed
+    /// remain.
     pub responses: Vec<Response>,
-    /// Set once, and never changed.
+    /// How the ask ended. It is set once, and never changed.
     pub outcome: Option<Outcome>,
     pub collected_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -48,25 +52,26 @@ pub struct Chase {
 /// What an agent asked, normalised and within the limits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
-    /// One to five.
+    /// The questions, of which there are one to five.
     pub questions: Vec<Question>,
-    /// Markdown.
+    /// Background to the questions, in Markdown.
     pub details: Option<String>,
     pub binding: Option<String>,
     pub context: Option<String>,
     pub source: Option<String>,
     pub supersede: bool,
-    /// `None` leaves it to the binding.
+    /// How long the ask stays open, or `None` to use the binding's timeout.
     pub timeout: Option<Timeout>,
     pub on_timeout: OnTimeout,
     pub metadata: serde_json::Map<String, Value>,
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub attendance: Attendance,
-    /// `None` leaves it to the binding.
+    /// How many people must agree, or `None` to use the binding's quorum.
     #[serde(default, skip_serializing_if = "is_default")]
     pub quorum: Option<usize>,
-    /// The only ones of the binding's responders who may answer, as it spells them. Empty for all.
+    /// The responders who may answer, spelled as in the binding. If it is empty, all of the
+    /// binding's responders may.
     #[serde(default, skip_serializing_if = "is_default")]
     pub to: Vec<String>,
     /// These become `attachments` when the ask is accepted. The serialised name is fixed, because
@@ -83,11 +88,11 @@ pub struct Request {
 pub enum Attendance {
     #[default]
     Waiting,
-    /// It chose to carry on, and will fetch the answer later.
+    /// The agent chose to carry on, and will fetch the answer later.
     Deferred,
-    /// It is never kept waiting.
+    /// The agent is never kept waiting.
     Unattended,
-    /// It is never kept waiting, and policy chooses for it at once.
+    /// The agent is never kept waiting, and the ask takes its default answer at once.
     TakesDefault,
 }
 
@@ -112,7 +117,7 @@ pub struct Response {
     pub actor: Actor,
     pub via: Via,
     pub answers: Vec<Answer>,
-    /// For a typed reply, the platform's time stamp.
+    /// When the person answered. For a typed reply, this is the platform's time stamp.
     pub at: Timestamp,
 }
 
@@ -124,7 +129,8 @@ pub enum Via {
     Text,
     Inbox,
     Api,
-    /// The admin of a bridge with no configuration, whom any program of that OS user could play.
+    /// The admin of a bridge with no configuration. Any program of the same OS user could act as
+    /// that admin.
     Local,
 }
 
@@ -133,10 +139,10 @@ pub struct Outcome {
     pub status: Status,
     pub at: Timestamp,
     pub dismissed_by: Option<Actor>,
-    /// What the person gave for dismissing it.
+    /// The reason that the person gave for dismissing the ask.
     pub reason: Option<String>,
     pub superseded_by: Option<AskId>,
-    /// A compact JWS, for an answer that can serve as evidence.
+    /// The signed receipt, as a compact JWS, if the answer can serve as evidence.
     #[serde(default, skip_serializing_if = "is_default")]
     pub receipt: Option<String>,
 }
@@ -173,7 +179,7 @@ impl Ask {
         self.expires_at.is_some_and(|deadline| at >= deadline)
     }
 
-    /// The responses that settled the ask. Empty unless it is `answered`.
+    /// The responses that settled the ask. There are none unless it is `answered`.
     pub fn answered_by(&self) -> &[Response] {
         match self.status() {
             Status::Answered => &self.responses,
@@ -181,8 +187,8 @@ impl Ask {
         }
     }
 
-    /// Empty unless the ask is `answered`. Any one person's note may be a condition, so the
-    /// answer of a quorum holds them all.
+    /// The final answers. There are none unless the ask is `answered`. A quorum's answer holds
+    /// every voter's note, because any one of them may be a condition.
     pub fn answers(&self) -> Vec<Answer> {
         let responses = self.answered_by();
         let mut answers = responses
@@ -196,13 +202,15 @@ impl Ask {
         answers
     }
 
-    /// Whether it was answered, and not by the admin whom any local program could play.
+    /// Whether the ask was answered, and not by the local admin, as whom any local program could
+    /// act.
     pub fn is_evidence(&self) -> bool {
         let responses = self.answered_by();
         !responses.is_empty() && responses.iter().all(|response| response.via != Via::Local)
     }
 
-    /// Those whom its frozen policy permits by now.
+    /// The responders whom the ask's frozen policy permits, including those that escalation has
+    /// added so far.
     pub fn responders(&self) -> impl Iterator<Item = &Responder> {
         let to = &self.request.to;
         let is_meant =
@@ -227,7 +235,7 @@ impl Ask {
             .any(|response| response.actor.is(actor))
     }
 
-    /// Empty unless the ask is `defaulted`.
+    /// The default answers that the ask took. There are none unless it is `defaulted`.
     pub fn defaults(&self) -> Vec<Answer> {
         match self.status() {
             Status::Defaulted => self
@@ -241,7 +249,7 @@ impl Ask {
 }
 
 impl Response {
-    /// What it votes for, under a quorum.
+    /// The option that this response votes for, under a quorum.
     pub fn option(&self) -> Option<usize> {
         self.answers.first()?.selected.first().copied()
     }
@@ -252,7 +260,7 @@ impl Response {
     }
 }
 
-/// Keeps what most asks never use out of their records.
+/// Whether a field has its default value. Such fields are left out, to keep records small.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -10,6 +10,18 @@ pub struct Job {
     pub lane: Lane,
     pub due: Timestamp,
     pub task: Task,
+    #[serde(default, skip_serializing_if = "Priority::is_normal")]
+    pub priority: Priority,
+}
+
+/// Among the jobs of a lane that are due, the higher priority goes first. No priority makes a job
+/// run before it is due.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    #[default]
+    Normal,
+    High,
 }
 
 /// Jobs in one lane never hold up another lane.
@@ -32,11 +44,11 @@ pub enum Task {
     Deadline {
         ask: AskId,
     },
-    /// A reminder or an escalation.
+    /// Send the ask's next reminder, or escalate it.
     Alarm {
         ask: AskId,
     },
-    /// Remove the contents that were stored for this ask, which then was not.
+    /// Remove the attachments that were stored for an ask whose own commit never followed.
     Sweep {
         ask: AskId,
     },
@@ -74,23 +86,31 @@ pub enum JobChange {
 #[derive(Clone, Debug, Default)]
 pub struct DueJobs {
     pub jobs: Vec<TakenJob>,
-    /// When to claim again, if the lane holds any other job.
+    /// The time at which to look again, if the lane holds any other job.
     pub next_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TakenJob {
     pub job: Job,
-    /// Retries since the job was last put.
+    /// The number of retries since the job was last put.
     pub attempts: u32,
-    /// An earlier run may have begun it and never ended its lease.
+    /// Whether an earlier run may have begun the job and never released it.
     pub interrupted: bool,
-    /// Tells this claim from any later put or claim.
+    /// The number that tells this lease from any later put or lease of the same job.
     pub ticket: u64,
 }
 
+impl Priority {
+    pub(crate) const HIGHEST_FIRST: [Self; 2] = [Self::High, Self::Normal];
+
+    fn is_normal(&self) -> bool {
+        *self == Self::Normal
+    }
+}
+
 impl Task {
-    /// The ask that it is removed with.
+    /// The ask whose removal also removes this task's job.
     pub fn ask(&self) -> Option<&AskId> {
         match self {
             Self::Sync { ask, .. }

@@ -1,4 +1,4 @@
-//! Records as their JSON, with errors that quote none of them.
+//! Encodes and decodes records as JSON. The errors never quote a record.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -3,6 +3,7 @@
 //! A store keeps records and enforces constraints. It decides nothing.
 
 pub mod backup;
+mod client_id;
 mod job;
 mod json;
 mod names;
@@ -17,7 +18,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
-pub use job::{DueJobs, Job, JobChange, Lane, Notice, TakenJob, Task};
+pub use job::{DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
@@ -25,7 +26,7 @@ pub use record::{
 };
 pub use sled::{OpenError, SledStore};
 
-/// No reader sees a write before it is durable.
+/// Durable storage for asks, events and jobs. No reader sees a write before it is durable.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Writes all of the batch or none of it, and returns once it is durable.
@@ -51,20 +52,21 @@ pub trait Store: Send + Sync + 'static {
 
     async fn history(&self, ask: &AskId) -> Result<Vec<Entry>, StoreError>;
 
-    /// No event will ever appear between two that were returned.
+    /// Reads the events after a cursor. No event will ever appear between two that were returned.
     async fn events(
         &self,
         after: Option<&Cursor>,
         limit: usize,
     ) -> Result<Vec<(Cursor, Event)>, StoreError>;
 
-    /// The place after every event so far.
+    /// The cursor that lies after every event so far.
     async fn latest_cursor(&self) -> Result<Cursor, StoreError>;
 
     /// Every lane that holds a job.
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError>;
 
-    /// Leases up to `limit` of a lane's jobs that are due at `now`, earliest first.
+    /// Leases up to `limit` of a lane's jobs that are due at `now`, highest priority first and then
+    /// earliest first.
     async fn take_jobs(
         &self,
         lane: &Lane,
@@ -73,25 +75,26 @@ pub trait Store: Send + Sync + 'static {
         limit: usize,
     ) -> Result<DueJobs, StoreError>;
 
-    /// Ends a lease. The job is removed, or with `retry_at` kept for another attempt.
-    /// A job that was put again since it was claimed stays as it was put.
+    /// Ends a lease and removes the job. With `retry_at`, the job is kept instead, with its
+    /// priority, and is due again at that time. A job that was put again since it was taken stays
+    /// as it was put.
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
 
-    /// Gives a job up after a run that could not be recorded, so that its next claim says
-    /// `interrupted`. If this fails too, the lease's end has the same effect.
+    /// Gives a job up after a run that could not be recorded, so that it is marked `interrupted`
+    /// when it is next taken. If this fails too, the lease's end has the same effect.
     async fn abandon(&self, job: &TakenJob);
 
     /// Removes up to `limit` records whose time to be kept has passed, and says how many.
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError>;
 
-    /// Removes up to `limit` events from the start of the log, stopping at the first that
-    /// happened at `before` or later, and says how many. Every cursor stays good.
+    /// Removes up to `limit` events from the start of the log, stopping at the first that happened
+    /// at `before` or later, and says how many. Every cursor stays valid.
     async fn purge_events(&self, before: Timestamp, limit: usize) -> Result<usize, StoreError>;
 
     /// How many asks are open.
     async fn open_count(&self) -> Result<u64, StoreError>;
 
-    /// Says what is worth a look after a commit. Hints may be lost.
+    /// Subscribes to the wakeups that say what a commit has changed. A wakeup may be lost.
     fn wakeups(&self) -> broadcast::Receiver<Wakeup>;
 
     /// The other nodes on this store. `None` if one process owns it, and so holds every lease.
@@ -100,7 +103,7 @@ pub trait Store: Send + Sync + 'static {
     }
 }
 
-/// What the nodes that share a store agree on through it.
+/// The leases through which the nodes that share a store divide their work.
 #[async_trait]
 pub trait Peers: Send + Sync {
     /// Takes or renews a lease for `term`, and leaves `note` on it, unless another node holds it.
@@ -121,14 +124,15 @@ pub enum Holder {
 
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
-    /// Each with the version that it replaces, or `None` if it must be new.
+    /// The records to write. Each comes with the version that it replaces, or `None` if it must be
+    /// new.
     pub records: Vec<(Record, Option<Version>)>,
     pub aliases: Vec<(Alias, AskId)>,
     pub history: Vec<(AskId, Entry)>,
     pub events: Vec<Event>,
     pub jobs: Vec<JobChange>,
-    /// Asks to remove with their history, aliases, jobs and contents, each with the version that it must
-    /// have. Their events stay in the log. Nothing else in the batch may concern them.
+    /// The asks to remove with their history, aliases, jobs and contents, each with the version
+    /// that it must have. Their events stay in the log. Nothing else in the batch may concern them.
     pub removed: Vec<(AskId, Version)>,
     /// Refuses the batch if it would leave this agent with more open asks than this.
     pub most_open: Option<(String, u64)>,
@@ -138,7 +142,7 @@ pub struct Batch {
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     pub agent: Option<String>,
-    /// Any of these.
+    /// An ask matches if its binding is any of these.
     pub bindings: Option<Vec<String>>,
     pub context: Option<String>,
     pub status: Option<Status>,
@@ -153,7 +157,7 @@ pub struct Query {
 pub enum Wakeup {
     Ask(AskId),
     Lane(Lane),
-    /// Hints were missed, or another node has left work behind.
+    /// Wakeups were missed, or another node has left work behind.
     Everything,
 }
 
@@ -182,7 +186,7 @@ impl Batch {
             && self.removed.is_empty()
     }
 
-    /// What a store announces once the batch is durable.
+    /// The wakeups that a store sends once the batch is durable.
     pub fn wakeups(&self) -> Vec<Wakeup> {
         let asks = self.records.iter().filter_map(|(record, _)| match record {
             Record::Ask(ask) => Some(Wakeup::Ask(ask.id.clone())),
@@ -193,7 +197,8 @@ impl Batch {
             JobChange::Remove(_) => None,
         });
         let removed = self.removed.iter().map(|(id, _)| Wakeup::Ask(id.clone()));
-        // tokio first runs the task that was woken last, so a waiting agent hears before the cards.
+        // tokio first runs the task that was woken last, so a waiting agent is told before the
+        // cards are updated.
         lanes.chain(asks).chain(removed).collect()
     }
 }

@@ -6,7 +6,7 @@
 use askbridge_core::{Ask, DeliveryState, Place};
 use sha2::{Digest, Sha256};
 
-use crate::{Alias, Key, Lane, Task};
+use crate::{Alias, Key, Lane, Priority, Task, client_id};
 
 pub fn record(key: &Key) -> String {
     match key {
@@ -27,6 +27,9 @@ pub fn alias(alias: &Alias) -> String {
     match alias {
         Alias::Code(code) => format!("c{}", code.as_str()),
         Alias::Idempotency { agent, key } => format!("i{}", digest(&[agent, key])),
+        Alias::ClientId { agent, id } => {
+            format!("i{}", digest(&[agent, &client_id::marked(id)]))
+        }
         Alias::Request {
             agent,
             digest: request,
@@ -57,15 +60,22 @@ pub fn job(task: &Task) -> String {
     digest(&[&task.name()])
 }
 
-pub fn lane(lane: &Lane) -> String {
-    match lane {
+/// A lane has one queue for each priority, in the order that its jobs are due. Taking a job then
+/// reads only the front of each queue, however many jobs wait behind it.
+pub fn queue(lane: &Lane, priority: Priority) -> String {
+    let lane = match lane {
         Lane::Timers => "timers".to_owned(),
         Lane::Chat { connection, chat } => digest(&[connection, chat]),
         Lane::Webhook { agent } => format!("webhook-{}", digest(&[agent])),
+    };
+    match priority {
+        Priority::Normal => lane,
+        Priority::High => format!("high-{lane}"),
     }
 }
 
-/// Sorts as the number does. An event's cursor is its number in this form.
+/// Writes a number as text that sorts in numeric order. An event's cursor is its number in this
+/// form.
 pub fn number(number: u64) -> String {
     format!("{number:016x}")
 }

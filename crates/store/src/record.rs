@@ -14,8 +14,9 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    Ask(Box<Ask>),
-    /// Holds nothing. Writing it orders the changes that concern all the asks of one context.
+    Ask(#[serde(with = "crate::client_id")] Box<Ask>),
+    /// A guard holds no data. Writing it puts in order the changes that concern all the asks of one
+    /// context.
     Guard {
         agent: String,
         context: String,
@@ -25,7 +26,7 @@ pub enum Record {
     Pairing(PairingRecord),
     SignIn(SignIn),
     Upload(Upload),
-    /// Removed with its ask.
+    /// An attachment's content, which is removed with its ask.
     Content(Content),
     Keys(Vec<SigningKey>),
     /// The code of a purged ask, which cards in chats may still show.
@@ -54,7 +55,7 @@ pub struct ConnectionRecord {
     pub name: String,
     /// Everything that people sent before this has been read.
     pub heard_until: Option<Timestamp>,
-    /// The adapter's note to itself.
+    /// State that the adapter keeps between runs. Only the adapter reads it.
     pub note: Option<String>,
 }
 
@@ -72,7 +73,7 @@ pub struct InputRecord {
 pub struct PairingRecord {
     pub hash: String,
     pub expires_at: Timestamp,
-    /// Set when the code is spent.
+    /// Who used the code, once somebody has.
     pub paired: Option<Paired>,
 }
 
@@ -80,23 +81,24 @@ pub struct PairingRecord {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Paired {
     pub account: Account,
-    /// As the user chose it.
+    /// The display name that the user chose.
     pub name: Option<String>,
     pub place: Place,
     pub direct: bool,
 }
 
-/// A one-time link to the inbox, or a browser that has spent one.
+/// A one-time link to the inbox, or the session of a browser that has used one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignIn {
-    /// Of its secret.
+    /// The digest of the link's or the session's secret.
     pub digest: String,
     pub person: String,
     pub proof: Proof,
     pub keep_until: Timestamp,
 }
 
-/// What showed who the person is. A sign-in ends when this is no longer theirs.
+/// The token or account that proved who the person is. A sign-in ends when this is no longer
+/// theirs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Proof {
@@ -111,13 +113,13 @@ pub struct Upload {
     pub id: String,
     pub agent: String,
     pub attachment: Attachment,
-    /// Secrets in it were masked.
+    /// Whether secrets in the file were masked.
     pub was_masked: bool,
     pub base64: String,
     pub keep_until: Timestamp,
 }
 
-/// What is in one of an ask's attachments. An emptied one is purged.
+/// The content of one of an ask's attachments. Content that has been emptied is purged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Content {
     pub ask: AskId,
@@ -150,6 +152,11 @@ pub enum Alias {
         agent: String,
         key: String,
     },
+    /// The id that an agent chose for its ask.
+    ClientId {
+        agent: String,
+        id: String,
+    },
     /// A digest of what was asked, and in which context.
     Request {
         agent: String,
@@ -169,7 +176,7 @@ pub struct Event {
     pub at: Timestamp,
 }
 
-/// A place in the event log. It stays good when the store is exported and imported.
+/// A place in the event log. It stays valid when the store is exported and imported.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cursor(pub String);
 
@@ -198,11 +205,11 @@ impl Record {
         }
     }
 
-    /// When [`crate::Store::purge`] may remove it.
+    /// The time after which [`crate::Store::purge`] may remove the record.
     pub fn keep_until(&self) -> Option<Timestamp> {
         match self {
             Self::Input(input) => Some(input.keep_until),
-            // Long enough for a code spent at the last moment to be read.
+            // The extra time lets the admin's command read a code that was used at the last moment.
             Self::Pairing(pairing) => Some(pairing.expires_at + Duration::from_secs(600)),
             Self::SignIn(sign_in) => Some(sign_in.keep_until),
             Self::Content(content) if content.base64.is_empty() => Some(Timestamp::EPOCH),
@@ -214,8 +221,8 @@ impl Record {
 }
 
 impl Alias {
-    /// Message ids start again when a connection gets a new bot, and a request can be made anew,
-    /// so there the latest one wins.
+    /// Whether the alias stays with its first ask. The other kinds move to the latest ask, because
+    /// message ids start again when a connection gets a new bot, and a request can be made again.
     pub fn is_unique(&self) -> bool {
         !matches!(self, Self::Message { .. } | Self::Request { .. })
     }

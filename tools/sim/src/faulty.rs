@@ -135,7 +135,7 @@ impl Store for FaultyStore {
     }
 
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {
-        self.call("a survey", self.disk.lanes()).await
+        self.call("a list of lanes", self.disk.lanes()).await
     }
 
     async fn take_jobs(
@@ -145,16 +145,19 @@ impl Store for FaultyStore {
         lease: Duration,
         limit: usize,
     ) -> Result<DueJobs, StoreError> {
-        let mut claim = self
-            .call("a claim", self.disk.take_jobs(lane, now, lease, limit))
+        let mut due_jobs = self
+            .call(
+                "a take of jobs",
+                self.disk.take_jobs(lane, now, lease, limit),
+            )
             .await?;
         if self.life.world.has(Planted::ForgetInterruptions) {
-            claim
+            due_jobs
                 .jobs
                 .iter_mut()
                 .for_each(|job| job.interrupted = false);
         }
-        Ok(claim)
+        Ok(due_jobs)
     }
 
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {

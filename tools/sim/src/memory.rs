@@ -1,5 +1,6 @@
 //! A store in memory, with no thread of its own. It passes the store suite.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -26,7 +27,7 @@ struct State {
     history: Vec<(AskId, Entry)>,
     events: BTreeMap<String, Event>,
     jobs: BTreeMap<String, Row>,
-    /// The lease of each job's name, which outlasts a put or a removal.
+    /// The leases by job name. A lease stays in force when its job is put again or removed.
     leases: HashMap<String, Lease>,
     counter: u64,
 }
@@ -40,7 +41,7 @@ struct Row {
 struct Lease {
     until: Timestamp,
     ticket: u64,
-    /// The job's number when it was claimed.
+    /// The job's number when it was taken.
     number: u64,
 }
 
@@ -54,7 +55,7 @@ impl Default for MemoryStore {
 }
 
 impl MemoryStore {
-    /// What a new process finds.
+    /// Ends every lease, as a restart of the process does.
     pub(crate) fn lapse_leases(&self) {
         lock(&self.state)
             .leases
@@ -164,7 +165,7 @@ impl Store for MemoryStore {
         state.apply(batch);
         wakeups
             .into_iter()
-            .for_each(|hint| drop(self.wakeups.send(hint)));
+            .for_each(|wakeup| drop(self.wakeups.send(wakeup)));
         Ok(())
     }
 
@@ -279,19 +280,19 @@ impl Store for MemoryStore {
             .iter()
             .filter(|(_, row)| row.job.lane == *lane)
             .collect();
-        rows.sort_by_key(|(_, row)| (row.job.due, row.number));
-        let mut claim = DueJobs::default();
+        rows.sort_by_key(|(_, row)| (Reverse(row.job.priority), row.job.due, row.number));
+        let mut due_jobs = DueJobs::default();
         for (name, row) in rows {
             let free_at = leases
                 .get(name)
                 .map_or(row.job.due, |lease| lease.until.max(row.job.due));
-            if free_at > now || claim.jobs.len() == limit {
-                claim.next_at = Some(claim.next_at.map_or(free_at, |at| at.min(free_at)));
+            if free_at > now || due_jobs.jobs.len() == limit {
+                due_jobs.next_at = Some(due_jobs.next_at.map_or(free_at, |at| at.min(free_at)));
                 continue;
             }
             *counter += 1;
             let (until, ticket, number) = (now + lease, *counter, row.number);
-            claim.jobs.push(TakenJob {
+            due_jobs.jobs.push(TakenJob {
                 job: row.job.clone(),
                 attempts: row.attempts,
                 interrupted: leases
@@ -307,7 +308,7 @@ impl Store for MemoryStore {
                 ticket,
             });
         }
-        Ok(claim)
+        Ok(due_jobs)
     }
 
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {

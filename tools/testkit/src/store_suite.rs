@@ -1,10 +1,11 @@
 //! The contract that every store passes.
 //!
-//! Cases use the [`Store`](askbridge_store::Store) trait alone, pass it every time, and assume
+//! Cases use only the [`Store`](askbridge_store::Store) trait. They read no clock, and assume
 //! nothing about the values of versions, cursors and tickets.
 
 pub mod commits;
 pub mod events;
+pub mod first_release;
 pub mod jobs;
 pub mod lists;
 pub mod removal;
@@ -14,7 +15,7 @@ use futures::future::LocalBoxFuture;
 
 pub type Case = for<'a> fn(&'a samples::Shared) -> LocalBoxFuture<'a, ()>;
 
-/// Every case by name, for a store that `cargo test` cannot set up. Each needs an empty one.
+/// Every case by name, for a store that `cargo test` cannot set up. Each case needs an empty store.
 pub const CASES: &[(&str, Case)] = crate::store_suite!(@all list);
 
 /// Makes one test of each case, given `async fn setup() -> (impl Sized, impl Store)`.
@@ -31,7 +32,7 @@ macro_rules! store_suite {
             commits::one_of_many_racing_for_an_alias_wins,
             commits::racing_asks_stop_at_max_open,
             commits::a_retry_after_a_timeout_writes_once,
-            commits::a_commit_is_hinted,
+            commits::a_commit_sends_wakeups,
             commits::purging_takes_only_lapsed_records,
             removal::open_asks_are_counted,
             removal::a_removed_ask_takes_all_that_is_its_own,
@@ -43,10 +44,13 @@ macro_rules! store_suite {
             events::a_reader_misses_no_event_of_racing_writers,
             events::a_foreign_cursor_is_no_error,
             events::old_events_are_purged_and_cursors_stay_good,
-            jobs::due_jobs_of_one_lane_are_claimed_earliest_first,
+            jobs::due_jobs_of_one_lane_are_taken_earliest_first,
+            jobs::due_jobs_of_high_priority_go_first,
+            jobs::a_retry_keeps_its_priority_and_waits_for_its_time,
+            jobs::a_put_replaces_the_priority_of_a_job,
             jobs::jobs_merge_by_name_and_can_be_removed,
             jobs::a_lease_keeps_a_job_until_it_ends,
-            jobs::racing_claims_never_share_a_job,
+            jobs::racing_takers_never_share_a_job,
             jobs::a_retry_is_counted_until_the_job_is_put_again,
             jobs::a_job_put_during_its_run_runs_again,
             jobs::an_abandoned_job_comes_back_as_interrupted,

@@ -16,7 +16,7 @@ pub use writer::{Writer, stream};
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Item {
     Record(Record),
-    /// By the name that it is filed under, which is all that a store knows of it.
+    /// An alias, by the name that it is filed under, which is all that a store knows of it.
     Alias {
         name: String,
         ask: AskId,

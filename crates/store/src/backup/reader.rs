@@ -9,10 +9,10 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use super::{BackupError, Frame, Item};
 use crate::{FORMAT, Record};
 
-/// Twice the largest record, which is an attachment.
+/// The longest line that is read, in bytes. It is twice the largest record, which is an attachment.
 const LONGEST_LINE: u64 = 32 * 1024 * 1024;
 const LONGEST_HEADER: u64 = 4096;
-/// Leaves any store room to count on.
+/// The highest event number that is accepted. It leaves every store room for further events.
 const HIGHEST_EVENT: u64 = 1 << 62;
 
 pub struct Reader<'a> {
@@ -62,14 +62,15 @@ impl<'a> Reader<'a> {
         self.bytes
     }
 
-    /// Where the new store goes on numbering events. The source may have given out cursors after
-    /// the export, but never more than one for each microsecond, so new events follow those too.
+    /// The number after which the new store numbers its events. The source may have given out
+    /// cursors after the export, but never more than one for each microsecond, so new events follow
+    /// those too.
     pub(crate) fn last_event(&self) -> u64 {
         let now = Timestamp::from(SystemTime::now()).millis().unsigned_abs();
         self.last_event.max(now * 1000)
     }
 
-    /// `None` only at the end of a whole, unchanged file.
+    /// Reads the next item. Returns `None` only at the end of a whole, unchanged file.
     pub(crate) async fn next(&mut self) -> Result<Option<Item>, BackupError> {
         self.read_line(LONGEST_LINE).await?;
         if let Ok(Frame::End { lines, sha256 }) = serde_json::from_slice(&self.line) {
@@ -86,14 +87,14 @@ impl<'a> Reader<'a> {
         }
         let item = serde_json::from_slice(&self.line)
             .ok()
-            .filter(|item| self.is_sound(item));
+            .filter(|item| self.is_valid(item));
         let item = item.ok_or(BackupError::Damaged(self.lines + 1))?;
         self.asks += u64::from(matches!(item, Item::Record(Record::Ask(_))));
         self.accept_line();
         Ok(Some(item))
     }
 
-    fn is_sound(&self, item: &Item) -> bool {
+    fn is_valid(&self, item: &Item) -> bool {
         match item {
             Item::Alias { name, .. } => {
                 name.len() < 64 && name.bytes().all(|b| b.is_ascii_alphanumeric())

@@ -12,7 +12,8 @@ use crate::FORMAT;
 use crate::json::encode;
 
 const CHUNK_BYTES: usize = 64 * 1024;
-/// A snapshot costs its store something for as long as it is kept.
+/// How long an export waits for its reader. There is a limit because an open snapshot is a burden
+/// on the store.
 const LONGEST_STALL: Duration = Duration::from_secs(600);
 
 pub struct Writer {
@@ -22,8 +23,8 @@ pub struct Writer {
     hasher: Sha256,
 }
 
-/// The file that `export` writes. It has its trailer only if `export` succeeds, and otherwise the
-/// stream ends in the error.
+/// Streams the file that `export` writes. The file gets its trailer only if `export` succeeds.
+/// Otherwise the stream ends with the error.
 pub fn stream<F>(
     export: impl FnOnce(Writer) -> F,
 ) -> impl Stream<Item = Result<Vec<u8>, BackupError>> + Send + 'static

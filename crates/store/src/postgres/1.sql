@@ -6,7 +6,7 @@ CREATE TABLE records (
     version bigint NOT NULL,
     body text NOT NULL,
     keep_until bigint,
-    -- The ask that it is removed with.
+    -- The ask whose removal also removes this record.
     owner text COLLATE "C",
     -- These four are set for asks alone, whose name is their id.
     status text COLLATE "C",
@@ -50,14 +50,16 @@ INSERT INTO last_event VALUES (0);
 CREATE SEQUENCE job_numbers;
 CREATE TABLE jobs (
     name text COLLATE "C" PRIMARY KEY,
+    -- The name of the job's queue. A lane has one queue for each priority.
     lane text COLLATE "C" NOT NULL,
     due bigint NOT NULL,
-    -- Of its latest put.
+    -- The sequence number of the job's latest put.
     number bigint NOT NULL DEFAULT nextval('job_numbers'),
     attempts integer NOT NULL DEFAULT 0,
     ask text COLLATE "C",
     body text NOT NULL,
-    -- From a claim until its release. A put with a higher number came after the claim.
+    -- The ticket is set from when the job is taken until it is released. A put with a higher number
+    -- came after the job was taken.
     ticket bigint,
     node text COLLATE "C",
     epoch bigint,
@@ -67,7 +69,7 @@ CREATE INDEX ON jobs (lane, due, number);
 CREATE INDEX ON jobs (lane) WHERE ticket IS NOT NULL;
 CREATE INDEX ON jobs (ask);
 
--- A node raises its epoch to give up every claim that it has made.
+-- A node raises its epoch to give up every job that it has taken.
 CREATE TABLE nodes (id text COLLATE "C" PRIMARY KEY, epoch bigint NOT NULL, until bigint NOT NULL);
 
 CREATE TABLE leases (
@@ -81,7 +83,8 @@ CREATE FUNCTION millis() RETURNS bigint LANGUAGE sql VOLATILE AS $$
     SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint
 $$;
 
--- When a job's claim lapses: with its term, or with its node. Null if it has none in force.
+-- Returns when a job's lease ends, which is with its term or with its node. Returns null if no
+-- lease is in force.
 CREATE FUNCTION claimed_until(claimant text, claimed_in bigint, term_ends bigint) RETURNS bigint
 LANGUAGE plpgsql VOLATILE STRICT AS $$
 BEGIN
@@ -89,7 +92,8 @@ BEGIN
             WHERE id = claimant AND epoch <= claimed_in AND until > millis());
 END $$;
 
--- False if the record does not have the version that `item` replaces.
+-- Writes a record. Returns false if the stored record does not have the version that `item`
+-- replaces.
 CREATE FUNCTION put_record(item jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     new records := jsonb_populate_record(NULL::records, item);
@@ -170,7 +174,7 @@ BEGIN
             INSERT INTO jobs (name, lane, due, ask, body)
             VALUES (item->>'name', item->>'lane', (item->>'due')::bigint, item->>'ask', item->>'body')
             ON CONFLICT (name) DO UPDATE
-            -- Numbered anew, since a claim may have come while this waited for the row.
+            -- The number is drawn again, since the job may have been taken while this waited for the row.
             SET lane = excluded.lane, due = excluded.due, body = excluded.body, attempts = 0,
                 number = nextval('job_numbers');
         ELSE

@@ -11,7 +11,7 @@ use crate::backup::{BackupError, Item, Reader, Writer};
 use crate::json::encode;
 use crate::{Batch, JobChange, StoreError};
 
-/// How much of a file goes to the database in one statement.
+/// How many bytes of the file go to the database in one statement.
 const CHUNK_BYTES: u64 = 1024 * 1024;
 
 type Read = fn(&Row) -> Result<Item, StoreError>;
@@ -42,7 +42,8 @@ const TABLES: [(&str, Read); 5] = [
 ];
 
 impl Database {
-    /// Holds up no node, and needs none to be running.
+    /// Writes the database as it is at this moment. This blocks no node, and needs none to be
+    /// running.
     pub async fn export(&self, out: &mut Writer) -> Result<(), BackupError> {
         let mut client = self.connect().await?;
         let snapshot = client.build_transaction().read_only(true);
@@ -66,40 +67,44 @@ impl Database {
         Ok(())
     }
 
-    /// Replaces whatever the database holds, if that is no ask and no node is running.
+    /// Replaces whatever the database holds. It refuses if the database holds an ask or a node is
+    /// running.
     pub async fn import(&self, file: &mut Reader<'_>) -> Result<(), BackupError> {
         let mut client = self.connect().await?;
         schema::migrate(&mut client).await?;
-        let change = take_over(&mut client).await?;
+        let transaction = lock_and_empty(&mut client).await?;
         let (mut chunk, mut sent) = (Chunk::default(), 0);
         while let Some(item) = file.next().await? {
             chunk.add(item)?;
             if file.bytes() > sent + CHUNK_BYTES {
-                std::mem::take(&mut chunk).send(&change).await?;
+                std::mem::take(&mut chunk).send(&transaction).await?;
                 sent = file.bytes();
             }
         }
-        chunk.send(&change).await?;
+        chunk.send(&transaction).await?;
         let last = bigint(file.last_event());
-        change
+        transaction
             .execute("UPDATE last_event SET number = $1", &[&last])
             .await?;
-        // As claimed by a node that is gone: the source may have begun any of them.
-        change.batch_execute("UPDATE jobs SET ticket = 0; ANALYZE records, places, aliases, history, events, jobs").await?;
-        Ok(change.commit().await?)
+        // The source may have begun any of the jobs, so each is marked as taken by a node that is
+        // gone.
+        transaction.batch_execute("UPDATE jobs SET ticket = 0; ANALYZE records, places, aliases, history, events, jobs").await?;
+        Ok(transaction.commit().await?)
     }
 }
 
-async fn take_over(client: &mut Client) -> Result<Transaction<'_>, BackupError> {
-    // Checked before the lock too, which would stall every running node.
+async fn lock_and_empty(client: &mut Client) -> Result<Transaction<'_>, BackupError> {
+    // This is also checked before locking, because the lock would stall every running node.
     require_unused(client).await?;
-    let change = client.transaction().await?;
-    change.batch_execute("LOCK TABLE nodes, records").await?;
-    require_unused(change.client()).await?;
-    change
+    let transaction = client.transaction().await?;
+    transaction
+        .batch_execute("LOCK TABLE nodes, records")
+        .await?;
+    require_unused(transaction.client()).await?;
+    transaction
         .batch_execute("TRUNCATE records, places, aliases, history, events, jobs, leases")
         .await?;
-    Ok(change)
+    Ok(transaction)
 }
 
 async fn require_unused(client: &Client) -> Result<(), BackupError> {
@@ -113,7 +118,8 @@ async fn require_unused(client: &Client) -> Result<(), BackupError> {
     }
 }
 
-/// Aliases and events are apart from the batch, since they keep their names and numbers.
+/// The items that are sent together. Aliases and events stay outside the batch, because they keep
+/// their names and numbers.
 #[derive(Default)]
 struct Chunk {
     batch: Batch,
@@ -136,17 +142,17 @@ impl Chunk {
         Ok(())
     }
 
-    async fn send(self, change: &Transaction<'_>) -> Result<(), BackupError> {
+    async fn send(self, transaction: &Transaction<'_>) -> Result<(), BackupError> {
         let mut argument = write::argument(&self.batch)?;
         argument["aliases"] = self.aliases.into();
-        let refusal = change
+        let refusal = transaction
             .query_one(write::COMMIT, &[&encode(&argument)?])
             .await?;
         if refusal.try_get::<_, Option<&str>>(0)?.is_some() {
             return Err(StoreError::Conflict.into());
         }
         let sql = "INSERT INTO events SELECT * FROM jsonb_populate_recordset(NULL::events, $1::text::jsonb)";
-        change.execute(sql, &[&encode(&self.events)?]).await?;
+        transaction.execute(sql, &[&encode(&self.events)?]).await?;
         Ok(())
     }
 }

@@ -14,10 +14,12 @@ use super::tls::{self, Trust};
 use crate::FORMAT;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
-/// For each host of the URL, so that a dead one leaves time for the next.
+/// The time to reach each host of the URL. It is short, so that a dead host leaves time for the
+/// next.
 const REACH_WITHIN: Duration = Duration::from_secs(2);
 
-/// No promise holds if a commit can be acknowledged before it is on disk.
+/// The settings of every connection. They turn `synchronous_commit` on if it is off, because an
+/// acknowledged commit must be on disk.
 pub const SESSION: &str = "
     SET search_path = askbridge;
     SET default_transaction_isolation = 'read committed';
@@ -25,7 +27,7 @@ pub const SESSION: &str = "
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off';";
 
-/// A checked `postgres://` URL. It never prints.
+/// A checked `postgres://` URL. It is never printed, because it may hold a password.
 #[derive(Clone)]
 pub struct Database {
     url: String,
@@ -48,8 +50,8 @@ pub enum DatabaseError {
 }
 
 impl Database {
-    /// `folder` is what a relative `sslrootcert` is under. The error completes "the URL …", and
-    /// quotes none of it.
+    /// Parses a URL. A relative `sslrootcert` starts at `folder`. The error completes the sentence
+    /// "the URL …", and quotes no part of the URL.
     pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
         const SHAPE: &str = "must be a URL such as \"postgres://user:password@host/database\"";
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
@@ -92,7 +94,7 @@ impl Database {
         })
     }
 
-    /// A connection outside the pool, with no limit on its statements.
+    /// Opens a connection outside the pool, with no time limit on its statements.
     pub(super) async fn connect(&self) -> Result<Client, DatabaseError> {
         let (client, connection) = self.dial().await?;
         tokio::spawn(connection);
@@ -100,7 +102,7 @@ impl Database {
         Ok(client)
     }
 
-    /// The caller drives the connection, and runs [`SESSION`] on it.
+    /// Opens a bare connection. The caller must drive it, and run [`SESSION`] on it.
     pub(super) async fn dial(&self) -> Result<(Client, Connection), DatabaseError> {
         let tls = self.tls()?;
         match tokio::time::timeout(CONNECT_WITHIN, self.config.connect(tls)).await {
@@ -127,7 +129,8 @@ impl fmt::Debug for Database {
     }
 }
 
-/// For whoever runs the command. A server's detail can quote a row, and is left out.
+/// Words the error for the person who ran the command. The server's detail is left out, because it
+/// can quote a row.
 impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
         Self::Other(match (error.as_db_error(), error.source()) {

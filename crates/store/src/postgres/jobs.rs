@@ -1,35 +1,47 @@
-//! Claiming jobs. A claim ends with its term, or sooner with its node's heartbeat.
+//! Taking and releasing jobs. A job's lease ends with its term, or sooner if its node's heartbeat
+//! stops.
 
 use std::time::Duration;
 
 use askbridge_core::Timestamp;
+use itertools::Itertools;
 use tokio_postgres::Row;
 
 use super::pool::Params;
 use super::read::{body, unsigned};
 use super::{PostgresStore, bigint};
-use crate::{DueJobs, Job, Lane, StoreError, TakenJob, names};
+use crate::{DueJobs, Job, Lane, Priority, StoreError, TakenJob, names};
 
-/// One row for each job claimed, or one of nulls, each with the time to come back.
-const CLAIM: &str = "
-    WITH picked AS MATERIALIZED (
+/// Returns one row for each job taken, or else one row of nulls. Every row has the time at which to
+/// look again. The `lane` column holds a queue's name: `$1` is the high one and `$2` the normal one.
+const TAKE: &str = "
+    WITH high AS MATERIALIZED (
         SELECT name, ticket IS NOT NULL AS interrupted FROM jobs
-        WHERE lane = $1 AND due <= $2 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $2
-        ORDER BY due, number LIMIT $3 FOR UPDATE SKIP LOCKED
+        WHERE lane = $1 AND due <= $3 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $3
+        ORDER BY due, number LIMIT $4 FOR UPDATE SKIP LOCKED
+    ), normal AS MATERIALIZED (
+        SELECT name, ticket IS NOT NULL AS interrupted FROM jobs
+        WHERE lane = $2 AND due <= $3 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $3
+        ORDER BY due, number LIMIT $4 - (SELECT count(*) FROM high) FOR UPDATE SKIP LOCKED
+    ), picked AS MATERIALIZED (
+        SELECT * FROM high UNION ALL SELECT * FROM normal
     ), taken AS (
-        UPDATE jobs SET ticket = nextval('job_numbers'), node = $4, epoch = $5, held_until = $6
-        FROM picked WHERE jobs.name = picked.name
-        RETURNING body, due, number, attempts, ticket, interrupted
+        UPDATE jobs SET ticket = nextval('job_numbers'), node = $5, epoch = $6, held_until = $7
+        FROM picked
+        -- The array keeps the planner on the primary key, though it cannot tell how few are picked.
+        WHERE jobs.name = ANY (ARRAY(SELECT name FROM picked)) AND jobs.name = picked.name
+        RETURNING lane, body, due, number, attempts, ticket, interrupted
     ), rest AS NOT MATERIALIZED (
-        SELECT * FROM jobs WHERE lane = $1 AND name NOT IN (SELECT name FROM picked)
+        SELECT * FROM jobs WHERE name <> ALL (ARRAY(SELECT name FROM picked))
     )
     SELECT taken.*, next_at FROM (
         SELECT least(
-            (SELECT due FROM rest WHERE ticket IS NULL ORDER BY due LIMIT 1),
+            (SELECT due FROM rest WHERE lane = $1 AND ticket IS NULL ORDER BY due LIMIT 1),
+            (SELECT due FROM rest WHERE lane = $2 AND ticket IS NULL ORDER BY due LIMIT 1),
             (SELECT min(greatest(due, claimed_until(node, epoch, held_until)))
-             FROM rest WHERE ticket IS NOT NULL)
+             FROM rest WHERE lane IN ($1, $2) AND ticket IS NOT NULL)
         ) AS next_at
-    ) AS later LEFT JOIN taken ON true ORDER BY due, number";
+    ) AS later LEFT JOIN taken ON true ORDER BY lane = $1 DESC, due, number";
 
 const RELEASE: &str = "
     WITH ours AS MATERIALIZED (
@@ -42,7 +54,7 @@ const RELEASE: &str = "
         attempts = CASE WHEN was_put THEN attempts ELSE attempts + 1 END
     FROM ours WHERE name = $1 AND (was_put OR $3 IS NOT NULL)";
 
-/// Reads one job of each lane, and skips the rest of that lane.
+/// Reads one job of each queue, and skips the rest of that queue.
 const LANES: &str = "
     WITH RECURSIVE firsts AS (
         (SELECT lane, body FROM jobs ORDER BY lane LIMIT 1)
@@ -60,21 +72,30 @@ pub async fn take_jobs(
     lease: Duration,
     limit: usize,
 ) -> Result<DueJobs, StoreError> {
-    let (lane, limit, node) = (names::lane(lane), bigint(limit), &store.node);
+    let [high, normal] = Priority::HIGHEST_FIRST.map(|priority| names::queue(lane, priority));
+    let (limit, node) = (bigint(limit), &store.node);
     let (now, until) = (now.millis(), (now + lease).millis());
     let rows = run(
         store,
-        CLAIM,
-        &[&lane, &now, &limit, &node.id, &node.epoch(), &until],
+        TAKE,
+        &[
+            &high,
+            &normal,
+            &now,
+            &limit,
+            &node.id,
+            &node.epoch(),
+            &until,
+        ],
     )
     .await?;
-    let mut claim = DueJobs::default();
+    let mut due_jobs = DueJobs::default();
     for row in &rows {
-        claim.next_at = row
+        due_jobs.next_at = row
             .try_get::<_, Option<i64>>("next_at")?
             .map(Timestamp::from_millis);
         if let Some(interrupted) = row.try_get("interrupted")? {
-            claim.jobs.push(TakenJob {
+            due_jobs.jobs.push(TakenJob {
                 job: job(row)?,
                 attempts: row.try_get::<_, i32>("attempts")?.unsigned_abs(),
                 interrupted,
@@ -82,7 +103,7 @@ pub async fn take_jobs(
             });
         }
     }
-    Ok(claim)
+    Ok(due_jobs)
 }
 
 pub async fn release(
@@ -105,10 +126,11 @@ pub async fn abandon(store: &PostgresStore, taken: &TakenJob) {
 
 pub async fn lanes(store: &PostgresStore) -> Result<Vec<Lane>, StoreError> {
     let rows = store.pool.run(LANES, &[]).await?;
-    rows.iter().map(|row| Ok(body::<Job>(row)?.lane)).collect()
+    let jobs = rows.iter().map(body::<Job>);
+    jobs.process_results(|jobs| jobs.map(|job| job.lane).unique().collect())
 }
 
-/// A retry changes the column and leaves the body.
+/// Reads a job. Its due time comes from the column, because a retry does not change the body.
 pub fn job(row: &Row) -> Result<Job, StoreError> {
     Ok(Job {
         due: Timestamp::from_millis(row.try_get("due")?),
@@ -116,8 +138,9 @@ pub fn job(row: &Row) -> Result<Job, StoreError> {
     })
 }
 
-/// After a failure, a job may be claimed by this node with nobody here running it.
+/// Runs a statement on jobs. A failed one may have left a job leased to this node with nothing
+/// running it, so the node then gives up all its jobs.
 async fn run(store: &PostgresStore, sql: &str, params: Params<'_>) -> Result<Vec<Row>, StoreError> {
     let result = store.pool.run(sql, params).await;
-    result.inspect_err(|_| store.node.give_up_claims())
+    result.inspect_err(|_| store.node.give_up_jobs())
 }

@@ -6,9 +6,10 @@ use async_trait::async_trait;
 
 use super::read::unsigned;
 use super::{PostgresStore, bigint};
-use crate::{Holder, Lane, Peers, StoreError, names};
+use crate::{Holder, Lane, Peers, Priority, StoreError, names};
 
-/// A node that would lose writes nothing, so following costs the database only a read.
+/// Takes or renews a lease. If another node holds it, this only reads, so followers cost the
+/// database little.
 const HOLD: &str = "
     WITH theirs AS MATERIALIZED (
         SELECT note FROM leases WHERE name = $1 AND node <> $2 AND until > millis()
@@ -49,9 +50,11 @@ impl Peers for PostgresStore {
     async fn running(&self, lane: &Lane) -> Result<Option<u64>, StoreError> {
         let sql = "
             SELECT ticket FROM jobs
-            WHERE lane = $1 AND ticket IS NOT NULL AND claimed_until(node, epoch, held_until) > millis()
+            WHERE lane IN ($1, $2) AND ticket IS NOT NULL
+                AND claimed_until(node, epoch, held_until) > millis()
             ORDER BY ticket LIMIT 1";
-        let rows = self.pool.run(sql, &[&names::lane(lane)]).await?;
+        let [high, normal] = Priority::HIGHEST_FIRST.map(|priority| names::queue(lane, priority));
+        let rows = self.pool.run(sql, &[&high, &normal]).await?;
         rows.first().map(|row| unsigned(row, "ticket")).transpose()
     }
 }

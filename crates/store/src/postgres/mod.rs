@@ -53,15 +53,18 @@ impl PostgresStore {
         self.node.now()
     }
 
-    /// Hands this node's leases and jobs to the others at once, not when they lapse.
+    /// Hands this node's leases and jobs to the others at once, without waiting for them to expire.
     pub async fn leave(&self) -> Result<(), StoreError> {
         self.heartbeat.abort();
         let sql = "
             WITH gone AS (DELETE FROM nodes WHERE id = $1),
                  ended AS (DELETE FROM leases WHERE node = $1)
             SELECT pg_notify('askbridge', $2)";
-        let hint = self.node.payload(&Wakeup::Everything);
-        self.pool.run(sql, &[&self.node.id, &hint]).await.map(drop)
+        let wakeup = self.node.payload(&Wakeup::Everything);
+        self.pool
+            .run(sql, &[&self.node.id, &wakeup])
+            .await
+            .map(drop)
     }
 }
 

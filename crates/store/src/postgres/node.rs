@@ -1,4 +1,5 @@
-//! This process among the others: its heartbeat, the hints that it hears, and the shared clock.
+//! This process as a node of the cluster: its heartbeat, the wakeups that it receives, and the
+//! shared clock.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -12,15 +13,16 @@ use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client, Statement};
 
 use super::database::SESSION;
-use super::pool::ANSWER_WITHIN;
+use super::pool::TIME_LIMIT;
 use super::{Database, DatabaseError, bigint};
 use crate::{FORMAT, Wakeup};
 
 const BEAT_EVERY: Duration = Duration::from_secs(1);
 /// A node that has been silent for this long loses its jobs.
-const LIFE: Duration = Duration::from_secs(5);
+const SILENCE_LIMIT: Duration = Duration::from_secs(5);
 const RECONNECT_AFTER: Duration = Duration::from_millis(200);
-/// Well under PostgreSQL's limit. A longer hint is dropped, and polling finds its news.
+/// The longest notification, in bytes, well under PostgreSQL's limit. A longer wakeup is dropped,
+/// and polling finds the change.
 const LONGEST_PAYLOAD: usize = 4000;
 
 const BEAT: &str = "
@@ -38,13 +40,14 @@ pub struct Node {
     pub id: String,
     pub wakeups: broadcast::Sender<Wakeup>,
     epoch: AtomicI64,
-    /// What the database's clock is ahead of this machine's, in milliseconds.
+    /// How far the database's clock is ahead of this machine's, in milliseconds.
     offset: AtomicI64,
     is_cut_off: watch::Sender<bool>,
 }
 
-/// The connection that listens and beats, so that a beat also shows that it still hears.
-struct Link {
+/// The connection that listens for wakeups. It also sends the heartbeats, so that each one shows
+/// that listening still works.
+struct Listener {
     client: Client,
     beat: Statement,
     _reader: Reader,
@@ -62,8 +65,8 @@ impl Node {
             offset: AtomicI64::new(0),
             is_cut_off: watch::Sender::new(false),
         });
-        let link = node.link(database).await?;
-        let beating = Arc::clone(&node).keep_beating(database.clone(), link);
+        let listener = node.listen(database).await?;
+        let beating = Arc::clone(&node).keep_beating(database.clone(), listener);
         Ok((node, tokio::spawn(beating)))
     }
 
@@ -80,40 +83,41 @@ impl Node {
         self.epoch.load(SeqCst)
     }
 
-    /// For when this node no longer knows which jobs it holds. It counts from the next heartbeat.
-    pub fn give_up_claims(&self) {
+    /// Gives up every job that this node has taken, from the next heartbeat on. Call it when the
+    /// node no longer knows which jobs it holds.
+    pub fn give_up_jobs(&self) {
         self.epoch.fetch_add(1, SeqCst);
     }
 
-    /// A hint as the other nodes get it.
-    pub fn payload(&self, hint: &Wakeup) -> Option<String> {
-        let payload = format!("{} {}", self.id, serde_json::to_string(hint).ok()?);
+    /// Encodes a wakeup for the other nodes. Returns `None` if it is too long.
+    pub fn payload(&self, wakeup: &Wakeup) -> Option<String> {
+        let payload = format!("{} {}", self.id, serde_json::to_string(wakeup).ok()?);
         Some(payload).filter(|payload| payload.len() < LONGEST_PAYLOAD)
     }
 
-    fn hear(&self, payload: &str) {
-        let Some((sender, hint)) = payload.split_once(' ') else {
+    fn on_notification(&self, payload: &str) {
+        let Some((sender, wakeup)) = payload.split_once(' ') else {
             return;
         };
-        // Its own commits have been announced here already.
-        let is_news = |hint: &Wakeup| sender != self.id || *hint == Wakeup::Everything;
-        if let Some(hint) = serde_json::from_str(hint).ok().filter(is_news) {
-            drop(self.wakeups.send(hint));
+        // This node has already sent itself the wakeups of its own commits.
+        let is_new = |wakeup: &Wakeup| sender != self.id || *wakeup == Wakeup::Everything;
+        if let Some(wakeup) = serde_json::from_str(wakeup).ok().filter(is_new) {
+            drop(self.wakeups.send(wakeup));
         }
     }
 
-    async fn keep_beating(self: Arc<Self>, database: Database, mut link: Link) {
+    async fn keep_beating(self: Arc<Self>, database: Database, mut listener: Listener) {
         loop {
             sleep(BEAT_EVERY).await;
-            let Err(error) = self.beat(&link).await else {
+            let Err(error) = self.beat(&listener).await else {
                 continue;
             };
-            drop(link);
+            drop(listener);
             self.is_cut_off.send_replace(true);
             tracing::error!(%error, "lost the database");
-            link = loop {
-                match self.link(&database).await {
-                    Ok(link) => break link,
+            listener = loop {
+                match self.listen(&database).await {
+                    Ok(listener) => break listener,
                     Err(_) => sleep(RECONNECT_AFTER).await,
                 }
             };
@@ -123,7 +127,7 @@ impl Node {
         }
     }
 
-    async fn link(self: &Arc<Self>, database: &Database) -> Result<Link, DatabaseError> {
+    async fn listen(self: &Arc<Self>, database: &Database) -> Result<Listener, DatabaseError> {
         let (client, mut connection) = database.dial().await?;
         let node = Arc::clone(self);
         let reader = Reader(tokio::spawn(async move {
@@ -131,26 +135,27 @@ impl Node {
                 std::future::poll_fn(|cx| connection.poll_message(cx)).await
             {
                 if let AsyncMessage::Notification(notification) = message {
-                    node.hear(notification.payload());
+                    node.on_notification(notification.payload());
                 }
             }
         }));
-        promptly(client.batch_execute(&format!("{SESSION} LISTEN askbridge"))).await?;
-        let link = Link {
-            beat: promptly(client.prepare(BEAT)).await?,
+        with_time_limit(client.batch_execute(&format!("{SESSION} LISTEN askbridge"))).await?;
+        let listener = Listener {
+            beat: with_time_limit(client.prepare(BEAT)).await?,
             client,
             _reader: reader,
         };
-        self.beat(&link).await.map(|()| link)
+        self.beat(&listener).await.map(|()| listener)
     }
 
-    async fn beat(&self, link: &Link) -> Result<(), DatabaseError> {
-        let (epoch, life) = (self.epoch(), bigint(LIFE.as_millis()));
+    async fn beat(&self, listener: &Listener) -> Result<(), DatabaseError> {
+        let (epoch, life) = (self.epoch(), bigint(SILENCE_LIMIT.as_millis()));
         let a_node_is_gone = self.payload(&Wakeup::Everything);
         let sent = system_millis();
-        let row = promptly(
-            link.client
-                .query_one(&link.beat, &[&self.id, &epoch, &life, &a_node_is_gone]),
+        let row = with_time_limit(
+            listener
+                .client
+                .query_one(&listener.beat, &[&self.id, &epoch, &life, &a_node_is_gone]),
         )
         .await?;
         let (theirs, format): (i64, i32) = (row.try_get(0)?, row.try_get(1)?);
@@ -169,8 +174,9 @@ impl Drop for Reader {
     }
 }
 
-/// The offset nearest to `offset` by which the database read `theirs` between `sent` and
-/// `answered`. A slow round trip therefore moves nothing, and the clock does not jitter.
+/// Corrects the clock's offset as little as possible, given that the database's clock read `theirs`
+/// at some time between `sent` and `answered`. A slow round trip therefore changes nothing, and the
+/// clock does not jitter.
 fn corrected(offset: i64, sent: i64, theirs: i64, answered: i64) -> i64 {
     offset.max(theirs - answered).min(theirs - sent)
 }
@@ -179,10 +185,10 @@ fn system_millis() -> i64 {
     Timestamp::from(SystemTime::now()).millis()
 }
 
-async fn promptly<T>(
+async fn with_time_limit<T>(
     call: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, DatabaseError> {
-    match timeout(ANSWER_WITHIN, call).await {
+    match timeout(TIME_LIMIT, call).await {
         Ok(result) => Ok(result?),
         Err(_) => Err(DatabaseError::Other("it does not answer".to_owned())),
     }

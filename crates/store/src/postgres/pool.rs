@@ -17,13 +17,15 @@ use super::database::SESSION;
 use super::node::Node;
 use crate::StoreError;
 
-/// For a statement of ordinary size.
-pub const ANSWER_WITHIN: Duration = Duration::from_secs(3);
-/// For one that moves a great deal. The database is told to give up then too.
-pub const AT_LENGTH: Duration = Duration::from_secs(20);
+/// The time limit for a statement of ordinary size.
+pub const TIME_LIMIT: Duration = Duration::from_secs(3);
+/// The time limit for a statement that moves much data. The database is told to give up after it
+/// too.
+pub const LONG_TIME_LIMIT: Duration = Duration::from_secs(20);
 const CONNECTIONS: usize = 12;
-/// Waiting, connecting and the statement each have their own time. With one limit for all, a long
-/// queue would hand each connection to a caller about to give up, and none would last.
+/// How long a caller waits for a connection. Waiting, connecting and the statement each have their
+/// own limit. With one limit for all, a long queue would hand each connection to a caller about to
+/// give up, and every connection would be dropped.
 const QUEUE_FOR: Duration = Duration::from_secs(2);
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 
@@ -52,10 +54,10 @@ impl Pool {
     }
 
     pub async fn run(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>, StoreError> {
-        self.run_within(ANSWER_WITHIN, sql, params).await
+        self.run_within(TIME_LIMIT, sql, params).await
     }
 
-    /// For a statement that gives one `bigint`.
+    /// Runs a statement that returns one `bigint`.
     pub async fn number(&self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
         let rows = self.run(sql, params).await?;
         let number = rows.first().map(|row| row.try_get(0)).transpose()?;
@@ -64,7 +66,7 @@ impl Pool {
 
     pub async fn run_within(
         &self,
-        patience: Duration,
+        time_limit: Duration,
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>, StoreError> {
@@ -73,30 +75,30 @@ impl Pool {
             () = self.node.cut_off() => {
                 // After a failover, the idle connections lead to a host that will never answer.
                 self.connections.retain(|_, _| false);
-                Err(silent())
+                Err(no_answer())
             }
-            result = self.query(patience, sql, params) => result,
+            result = self.query(time_limit, sql, params) => result,
         }
     }
 
     async fn query(
         &self,
-        patience: Duration,
+        time_limit: Duration,
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>, StoreError> {
         let client = self.connections.get().await.map_err(|error| match error {
             PoolError::Backend(error) => error.into(),
-            _ => silent(),
+            _ => no_answer(),
         })?;
         let call = async {
             client
                 .query(&client.prepare_cached(sql).await?, params)
                 .await
         };
-        let result = match timeout(patience, call).await {
+        let result = match timeout(time_limit, call).await {
             Ok(result) => result.map_err(StoreError::from),
-            Err(_) => Err(silent()),
+            Err(_) => Err(no_answer()),
         };
         if result.is_err() {
             drop(Object::take(client));
@@ -116,18 +118,19 @@ impl Connect for Connector {
             let task = tokio::spawn(async { drop(connection.await) });
             let limit = format!(
                 "{SESSION} SET statement_timeout = {}",
-                AT_LENGTH.as_millis()
+                LONG_TIME_LIMIT.as_millis()
             );
             client.batch_execute(&limit).await.map(|()| (client, task))
         })
     }
 }
 
-fn silent() -> StoreError {
+fn no_answer() -> StoreError {
     StoreError::Unavailable("the database does not answer".to_owned())
 }
 
-/// `/readyz` shows this to anyone, and the server's own words can hold names and rows.
+/// Leaves out the server's own message, which can hold names and rows, because `/readyz` shows this
+/// error to anyone.
 impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
         let io = error

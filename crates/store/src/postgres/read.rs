@@ -5,18 +5,18 @@ use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
 use super::bigint;
-use super::pool::{ANSWER_WITHIN, AT_LENGTH, Pool};
+use super::pool::{LONG_TIME_LIMIT, Pool, TIME_LIMIT};
 use crate::json::decode;
 use crate::{Alias, Cursor, Event, Key, Query, Record, StoreError, Stored, Version, names};
 
 pub async fn load(pool: &Pool, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
-    let patience = match key {
-        Key::Upload(_) | Key::Content { .. } => AT_LENGTH,
-        _ => ANSWER_WITHIN,
+    let time_limit = match key {
+        Key::Upload(_) | Key::Content { .. } => LONG_TIME_LIMIT,
+        _ => TIME_LIMIT,
     };
     let sql = "SELECT version, body FROM records WHERE name = $1";
     let rows = pool
-        .run_within(patience, sql, &[&names::record(key)])
+        .run_within(time_limit, sql, &[&names::record(key)])
         .await?;
     rows.first().map(stored).transpose()
 }

@@ -5,11 +5,12 @@ use tokio_postgres::{Client, GenericClient};
 use super::DatabaseError;
 use crate::FORMAT;
 
-/// The one at index N makes format N + 1 of format N. A released one never changes.
+/// The migration at index N turns format N into format N + 1. A released migration never changes.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
 
-/// Nodes that start together take turns here. One that is paused in its turn is thrown out.
-const TAKE_TURN: &str = "
+/// Makes nodes that start together migrate one at a time. A node that pauses while it holds the
+/// lock is disconnected.
+const LOCK_SCHEMA: &str = "
     SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT pg_advisory_xact_lock(hashtext('askbridge schema'), 0)";
 
@@ -22,28 +23,28 @@ pub async fn migrate(client: &mut Client) -> Result<(), DatabaseError> {
         let reason = "its encoding cannot hold every text; create it with `createdb -E UTF8`";
         return Err(DatabaseError::Other(reason.to_owned()));
     }
-    let change = client.transaction().await?;
-    change.batch_execute(TAKE_TURN).await?;
-    let found = format(&change).await?;
+    let transaction = client.transaction().await?;
+    transaction.batch_execute(LOCK_SCHEMA).await?;
+    let found = format(&transaction).await?;
     if found == 0 {
         // `IF NOT EXISTS` would need the right to create schemas even where this one exists.
         let exists = "SELECT FROM pg_namespace WHERE nspname = 'askbridge'";
-        if change.query(exists, &[]).await?.is_empty() {
-            change.batch_execute("CREATE SCHEMA askbridge").await?;
+        if transaction.query(exists, &[]).await?.is_empty() {
+            transaction.batch_execute("CREATE SCHEMA askbridge").await?;
         }
         let table = "CREATE TABLE askbridge.format AS SELECT 0 AS version";
-        change.batch_execute(table).await?;
+        transaction.batch_execute(table).await?;
     }
     for migration in &MIGRATIONS[found as usize..] {
-        change.batch_execute(migration).await?;
+        transaction.batch_execute(migration).await?;
     }
-    change
+    transaction
         .batch_execute(&format!("UPDATE format SET version = {FORMAT}"))
         .await?;
-    Ok(change.commit().await?)
+    Ok(transaction.commit().await?)
 }
 
-/// Zero where there are no tables yet. A newer format is an error.
+/// Reads the database's format, which is zero if it has no tables yet. A newer format is an error.
 pub async fn format(client: &impl GenericClient) -> Result<u32, DatabaseError> {
     let exists = "SELECT FROM pg_tables WHERE schemaname = 'askbridge' AND tablename = 'format'";
     if client.query(exists, &[]).await?.is_empty() {

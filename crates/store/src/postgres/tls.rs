@@ -1,4 +1,4 @@
-//! Whom to take for the database, by libpq's `sslmode` and `sslrootcert`.
+//! Verifies the database's certificate, as libpq's `sslmode` and `sslrootcert` specify.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, Signatur
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trust {
-    /// Encrypted, against those who only listen.
+    /// Any certificate is accepted, so the encryption protects only against eavesdroppers.
     Anyone,
     System,
     File {
@@ -99,7 +99,8 @@ impl ServerCertVerifier for Verifier {
             Trust::File { checks_name, .. } => (true, checks_name),
         };
         let parsed = ParsedCertificate::try_from(given)?;
-        // A self-signed certificate, named as its own root, is no chain that rustls accepts.
+        // rustls accepts no chain from a self-signed certificate that is its own root, so an exact
+        // match with a trusted certificate counts too.
         if !(may_be_pinned && self.trusted.iter().any(|trusted| trusted == given)) {
             let (roots, algorithms) = (&self.roots, self.algorithms.all);
             verify_server_cert_signed_by_trust_anchor(

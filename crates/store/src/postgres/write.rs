@@ -1,39 +1,40 @@
-//! A batch as the argument of `commit_batch` in `1.sql`, and purging.
+//! Writes a batch through `commit_batch` in `1.sql`, and purges old records and events.
 
 use askbridge_core::{AskId, Timestamp};
 use serde_json::{Value, json};
 
-use super::pool::{ANSWER_WITHIN, AT_LENGTH, Pool};
+use super::pool::{LONG_TIME_LIMIT, Pool, TIME_LIMIT};
 use super::{PostgresStore, bigint};
 use crate::json::encode;
 use crate::{Batch, JobChange, Record, StoreError, Version, names};
 
 pub const COMMIT: &str = "SELECT commit_batch($1::text::jsonb)";
-const LARGE: usize = 256 * 1024;
+const LARGE_BATCH_BYTES: usize = 256 * 1024;
 
 pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreError> {
     let wakeups = batch.wakeups();
     let mut argument = argument(batch)?;
+    // The released `commit_batch` knows the wakeups by this name.
     argument["hints"] = wakeups
         .iter()
-        .filter_map(|hint| store.node.payload(hint))
+        .filter_map(|wakeup| store.node.payload(wakeup))
         .collect();
     let argument = encode(&argument)?;
-    let patience = if argument.len() > LARGE || !batch.removed.is_empty() {
-        AT_LENGTH
+    let time_limit = if argument.len() > LARGE_BATCH_BYTES || !batch.removed.is_empty() {
+        LONG_TIME_LIMIT
     } else {
-        ANSWER_WITHIN
+        TIME_LIMIT
     };
     let rows = store
         .pool
-        .run_within(patience, COMMIT, &[&argument])
+        .run_within(time_limit, COMMIT, &[&argument])
         .await?;
     let refusal = rows.first().map(|row| row.try_get(0)).transpose()?;
     match refusal.flatten() {
         None => {
             wakeups
                 .into_iter()
-                .for_each(|hint| drop(store.node.wakeups.send(hint)));
+                .for_each(|wakeup| drop(store.node.wakeups.send(wakeup)));
             Ok(())
         }
         Some("too_many_open") => Err(StoreError::TooManyOpen),
@@ -49,7 +50,8 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
     }
 }
 
-/// What is locked by name is sorted by name, so that two commits do not wait for each other.
+/// Builds the argument of `commit_batch`. Rows are sorted by name, so that two commits lock them in
+/// the same order and cannot deadlock.
 pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
     let mut removed: Vec<_> = batch
         .removed
@@ -72,7 +74,7 @@ pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
         "jobs": each(&batch.jobs, job)?,
         "events": each(&batch.events, |event| Ok(json!([event.at, encode(event)?])))?,
     });
-    // Moved in, since `json!` would copy every attachment.
+    // The records are moved in, because `json!` would copy every attachment.
     argument["records"] = records.into();
     Ok(argument)
 }
@@ -108,7 +110,7 @@ fn job(change: &JobChange) -> Result<Value, StoreError> {
         JobChange::Remove(task) => json!({"name": names::job(task)}),
         JobChange::Put(job) => json!({
             "name": names::job(&job.task),
-            "lane": names::lane(&job.lane),
+            "lane": names::queue(&job.lane, job.priority),
             "due": job.due,
             "ask": job.task.ask(),
             "body": encode(job)?,
@@ -130,7 +132,7 @@ pub async fn purge(pool: &Pool, now: Timestamp, limit: usize) -> Result<usize, S
             ORDER BY keep_until LIMIT $2 FOR UPDATE SKIP LOCKED
         )) RETURNING true";
     Ok(pool
-        .run_within(AT_LENGTH, sql, &[&now.millis(), &bigint(limit)])
+        .run_within(LONG_TIME_LIMIT, sql, &[&now.millis(), &bigint(limit)])
         .await?
         .len())
 }
@@ -148,7 +150,7 @@ pub async fn purge_events(
             ) AS running WHERE latest < $1
         )) RETURNING true";
     Ok(pool
-        .run_within(AT_LENGTH, sql, &[&before.millis(), &bigint(limit)])
+        .run_within(LONG_TIME_LIMIT, sql, &[&before.millis(), &bigint(limit)])
         .await?
         .len())
 }

@@ -9,17 +9,18 @@ use std::time::Duration;
 
 use super::blocks::Blocks;
 use super::disk::{self, sync_path};
-use super::layer::{Change, Layer};
+use super::layer::Layer;
 use crate::StoreError;
 use crate::json::{decode, encode};
 
-/// Small, since blocks have a cache of their own.
+/// The size of sled's cache, in bytes. It is small because blocks have a cache of their own.
 const CACHE_BYTES: u64 = 4 * 1024 * 1024;
-/// Under this key, in the tree of that name, is the last journal file that the blocks hold whole.
+/// The name of the tree, and of its key, that holds the number of the last journal file that is
+/// wholly in the blocks.
 const FOLDED: &str = "folded";
-const ROWS_MOVED_AT_ONCE: usize = 4096;
-/// With less free, the last of the disk is left to the journal, which survives running out.
-const ROOM: u64 = 16 * 1024 * 1024;
+/// The free bytes that a checkpoint needs. The last of the disk is left to the journal, which
+/// survives running out.
+const CHECKPOINT_RESERVE: u64 = 16 * 1024 * 1024;
 
 pub struct Backing {
     pub blocks: Blocks,
@@ -43,7 +44,6 @@ impl Backing {
             log: File::open(path.join("db"))?,
             synced_blobs: Mutex::default(),
         };
-        backing.pack_loose_rows()?;
         // What a killed process wrote may be only in the page cache, and is about to be relied on.
         backing.sync()?;
         sync_path(&path.join("conf"))?;
@@ -65,16 +65,18 @@ impl Backing {
         Ok(is_whole)
     }
 
-    /// Call it only after [`Self::fold`]: sled's log does not keep it behind the blob files.
+    /// Records that the blocks hold this journal file whole. Call it only after [`Self::fold`],
+    /// because sled's log could otherwise reach the disk before the blob files do.
     pub fn mark_folded(&self, journal: u64) -> Result<(), StoreError> {
         self.folded.insert(FOLDED, encode(&journal)?.as_bytes())?;
         Ok(self.sync()?)
     }
 
-    /// sled's own flush stops short of the disk on Linux, and never covers its blob files.
+    /// Makes everything in sled durable. sled's own flush stops short of the disk on Linux, and
+    /// never covers its blob files.
     fn sync(&self) -> io::Result<()> {
         self.db.flush()?;
-        // Or this thread would hold on to dozens of sled's spent buffers, of 512 KiB each.
+        // Without this, the thread would keep dozens of sled's used buffers, of 512 KiB each.
         sled::pin().flush();
         let folder = self.path.join("blobs");
         let blobs: HashSet<PathBuf> = fs::read_dir(&folder)?
@@ -97,35 +99,14 @@ impl Backing {
         *synced = blobs;
         self.log.sync_data()
     }
-
-    /// Format 1 gave each row a key of its own, in sled's default tree. A move that is cut short
-    /// goes on at the next start.
-    fn pack_loose_rows(&self) -> Result<(), StoreError> {
-        loop {
-            let (mut layer, mut moved) = (Layer::default(), sled::Batch::default());
-            for row in self.db.iter().take(ROWS_MOVED_AT_ONCE) {
-                let (key, value) = row?;
-                let name = String::from_utf8_lossy(&key).into_owned();
-                layer.set(name, Change::to(Some(value)));
-                moved.remove(key);
-            }
-            if layer.is_empty() {
-                return Ok(());
-            }
-            if !self.fold(&layer)? {
-                return Err(StoreError::Full);
-            }
-            self.db.apply_batch(moved)?;
-        }
-    }
 }
 
-/// sled does not survive a full disk gracefully.
+/// Whether the disk has room for a checkpoint. sled does not survive a full disk gracefully.
 pub fn has_room(folder: &Path) -> bool {
-    disk::free_bytes(folder).is_none_or(|free| free >= ROOM)
+    disk::free_bytes(folder).is_none_or(|free| free >= CHECKPOINT_RESERVE)
 }
 
-/// sled's threads keep its own lock for a moment after the database is dropped.
+/// Waits for sled's own lock, which its threads keep for a moment after the database is dropped.
 pub fn wait_until_unlocked(path: &Path) {
     for _ in 0..200 {
         match File::open(path.join("db")).map(|file| file.try_lock()) {

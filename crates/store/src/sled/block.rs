@@ -5,18 +5,20 @@ use sled::IVec;
 use super::rows::{self, Row};
 use crate::StoreError;
 
-/// Above this a block is divided. Sixteen of them, which is one of sled's pages, seldom spill into
-/// a blob file.
+/// A block of more bytes than this is divided. Sixteen such blocks, which make one of sled's pages,
+/// seldom spill into a blob file.
 const MOST_BYTES: usize = 12 * 1024;
 const MOST_ROWS: usize = 96;
-/// Where keys are digests, each new row rewrites a block of its own, so those stay small.
+/// The most rows in a block whose keys are digests. Each new row there rewrites a different block,
+/// so those blocks are kept small.
 const MOST_SCATTERED_ROWS: usize = 16;
 
 pub struct Block {
-    /// Its key in sled. It holds the rows after the previous block's, up to and including this.
+    /// The block's key in sled. The block holds the rows after the previous block's bound, up to
+    /// and including this key.
     pub bound: IVec,
     bytes: Vec<u8>,
-    /// Where each row starts.
+    /// The offset in `bytes` at which each row starts.
     starts: Vec<u32>,
 }
 
@@ -55,7 +57,7 @@ impl Block {
         lz4_flex::compress_prepend_size(&self.bytes)
     }
 
-    /// Roughly what it takes in a cache.
+    /// Roughly how many bytes the block takes in a cache.
     pub fn weight(&self) -> usize {
         320 + self.bytes.len() + 4 * self.starts.len()
     }

@@ -15,14 +15,15 @@ use super::rows;
 use crate::StoreError;
 
 const CACHE_BYTES: usize = 16 * 1024 * 1024;
-/// The last block's bound. No text reaches it.
+/// The last block's bound. It sorts after every UTF-8 key.
 const END: &[u8] = &[0xff];
-/// sled makes two blocking writes around every batch, and holds its readers up during one.
+/// How many blocks are written together. sled makes two blocking writes around every batch, and
+/// holds its readers up during one.
 const BLOCKS_IN_A_BATCH: usize = 48;
 
 pub struct Blocks {
     tree: sled::Tree,
-    /// By bound: a key from which on the block is known to be the right one, and the block.
+    /// The cached blocks by their bounds. Each comes with the lowest key that it is known to cover.
     cache: Mutex<Cache<IVec, (IVec, Arc<Block>)>>,
     /// Keeps a block that is being replaced from coming back into the cache.
     replacing: RwLock<()>,
@@ -51,7 +52,8 @@ impl Blocks {
         )
     }
 
-    /// It goes from key to key, so blocks may be divided meanwhile.
+    /// Reads the rows of `span`. Each step looks up the next key afresh, so blocks may be divided
+    /// during a scan.
     pub fn scan<'a>(&'a self, span: &Span) -> impl Iterator<Item = Row> + use<'a> {
         let (mut low, mut high) = (
             span.low.clone().into_bytes(),
@@ -74,8 +76,8 @@ impl Blocks {
         })
     }
 
-    /// Writes `layer` into the blocks, for as long as `may_go_on`, and says whether all of it is.
-    /// Other rows can be read meanwhile. One thread at a time may call it.
+    /// Writes `layer` into the blocks for as long as `may_go_on` allows, and returns whether all of
+    /// it was written. Rows can be read meanwhile. Only one thread at a time may call it.
     pub fn fold(
         &self,
         layer: &Layer,
@@ -113,7 +115,8 @@ impl Blocks {
         Ok(())
     }
 
-    /// `low` counts and `high` does not. `block` is where the last row was found.
+    /// Finds the first row from `low` up to, but not including, `high`. `block` remembers where the
+    /// previous row was found.
     fn first_between(
         &self,
         low: &[u8],
@@ -150,7 +153,7 @@ impl Blocks {
             .and_then(|block| block.before(high))
             .is_none()
         {
-            // No block is divided between the two looks, so no row can slip between them.
+            // No block is divided between the two lookups, so no row can slip between them.
             let _steady = self.replacing.read();
             let (holding, previous) = (self.tree.range(high..), self.tree.range(low..high).rev());
             *block = None;
@@ -192,13 +195,13 @@ impl Blocks {
 #[derive(Default)]
 struct Rewrite {
     batch: sled::Batch,
-    /// What each old block's bound now stands for. An empty one has been removed.
+    /// The block that now has each old block's bound. An empty one has been removed from sled.
     replacements: Vec<Block>,
     written: usize,
 }
 
 impl Rewrite {
-    /// For one block in one batch, which bounds the batch's size.
+    /// The most changes to one block in one batch. This limits the batch's size.
     const MOST_CHANGES: usize = 256;
 
     fn is_full(&self) -> bool {
@@ -206,7 +209,8 @@ impl Rewrite {
     }
 
     fn add<'a>(&mut self, old: &'a Block, changes: Vec<rows::Row<'a>>) {
-        // The block's further changes must be made to what this batch leaves of it.
+        // The block may have further changes, which must start from this batch's result, so the
+        // batch ends here.
         if changes.len() == Self::MOST_CHANGES {
             self.written += BLOCKS_IN_A_BATCH;
         }

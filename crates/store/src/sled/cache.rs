@@ -1,10 +1,12 @@
-//! What was used lately, up to a weight. It is ordered, since a block is looked up by its range.
+//! A cache of recently used entries, up to a total weight. It is ordered, because a block is looked
+//! up by its range.
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-/// When the young half is full, it replaces the old one. What is used meanwhile becomes young again.
+/// The cache has a young half and an old half. When the young half is full, it replaces the old
+/// one. An old entry that is used becomes young again.
 pub struct Cache<K, V> {
     young: BTreeMap<K, (V, usize)>,
     old: BTreeMap<K, (V, usize)>,

@@ -10,17 +10,20 @@ use super::disk::Disk;
 use super::journal::{self, Journal};
 use crate::StoreError;
 
-/// Bounds what a start replays, and the memory that recent changes take.
+/// The journal's size at which a checkpoint is due. It limits what a start replays, and the memory
+/// that recent changes take.
 const JOURNAL_BYTES: u64 = 8 * 1024 * 1024;
-/// So that a quiet bridge does not keep what it has deleted for weeks.
+/// The journal's age at which a checkpoint is due, so that a quiet bridge does not keep deleted
+/// data for weeks.
 const JOURNAL_AGE: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub struct Checkpoints(Option<JoinHandle<Result<(), StoreError>>>);
 
 impl Checkpoints {
-    /// Starts one if it is due. If the last has fallen far behind, this waits for it.
-    pub fn tend(
+    /// Starts a checkpoint if one is due. If the previous checkpoint has fallen far behind, this
+    /// waits for it.
+    pub fn start_if_due(
         &mut self,
         shared: &Arc<Shared>,
         disk: &Disk,
@@ -45,9 +48,10 @@ impl Checkpoints {
         disk: &Disk,
         journal: &mut Journal,
     ) -> Result<(), StoreError> {
-        // One that ran out of room is taken up again.
+        // If the previous checkpoint ran out of room, its layer is still there, and is folded
+        // again.
         if shared.with_table(|table| table.folding.is_empty())? {
-            journal.turn()?;
+            journal.rotate()?;
             shared.with_table(|table| table.freeze())?;
         }
         let (layer, backing) =
@@ -66,7 +70,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    /// Waits for the one under way, if any.
+    /// Waits for the running checkpoint, if there is one.
     pub fn finish(&mut self) -> Result<(), StoreError> {
         let broke = |_| Err(StoreError::Unavailable("a checkpoint broke off".to_owned()));
         self.0

@@ -10,7 +10,7 @@ use super::journal::Journal;
 use super::table::Table;
 use crate::StoreError;
 
-/// The version of the folder. Format 1 had the same rows, with no journal and no blocks.
+/// The version of the folder.
 const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,7 @@ pub enum OpenError {
 
 pub struct Disk {
     folder: PathBuf,
-    /// Held for as long as the store lives.
+    /// The folder's lock, which is held for as long as the store lives.
     _lock: File,
 }
 
@@ -50,7 +50,12 @@ impl Disk {
             found => Some(found.map_err(failed)?.trim().to_owned()),
         };
         match format.as_deref().map(str::parse::<u32>) {
-            None | Some(Ok(1..=FORMAT)) => {}
+            None | Some(Ok(FORMAT)) => {}
+            Some(Ok(1)) => {
+                let reason = "it has format 1, which only development builds wrote: \
+                              move it away, or set another `data_dir`. The data was not touched";
+                return Err(OpenError::Other(folder.to_owned(), reason.to_owned()));
+            }
             Some(Ok(newer)) if newer > FORMAT => {
                 return Err(OpenError::Newer(folder.to_owned(), newer));
             }
@@ -64,8 +69,7 @@ impl Disk {
             TryLockError::WouldBlock => OpenError::InUse(folder.to_owned()),
             TryLockError::Error(error) => failed(error),
         })?;
-        // Before anything is migrated, so that an older release keeps out from then on.
-        if format != Some(FORMAT.to_string()) {
+        if format.is_none() {
             write_format(folder).map_err(failed)?;
         }
         Ok(Self {
@@ -107,13 +111,14 @@ impl Disk {
         &self.folder
     }
 
-    /// Inside sled's folder, so that the two are replaced together.
+    /// The journal's folder. It is inside sled's folder, so that an import replaces the two
+    /// together.
     pub fn journal(&self) -> PathBuf {
         self.folder.join("sled/journal")
     }
 }
 
-/// `None` where the file system does not say.
+/// The free bytes on the folder's disk, or `None` if the file system does not say.
 pub fn free_bytes(folder: &Path) -> Option<u64> {
     let stats = rustix::fs::statvfs(folder).ok()?;
     (stats.f_blocks > 0).then(|| stats.f_bavail.saturating_mul(stats.f_frsize))

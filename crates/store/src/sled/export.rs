@@ -4,7 +4,7 @@ use askbridge_core::AskId;
 
 use super::SledStore;
 use super::jobs::JobRow;
-use super::keys::{self, Extent};
+use super::keys::{self, BriefHead};
 use super::snapshot::Snapshot;
 use super::table::Table;
 use crate::backup::{BackupError, Item, Writer};
@@ -47,7 +47,8 @@ impl SledStore {
     }
 }
 
-/// `None` for a row that is part of another's item.
+/// Turns a row into an item of the export. Returns `None` for a row that is part of another row's
+/// item.
 fn item(
     snapshot: &Snapshot,
     table: &Table,
@@ -61,7 +62,7 @@ fn item(
         keys::RECORDS if key.contains('/') => return Ok(None),
         keys::RECORDS => {
             let mut json = Vec::new();
-            for number in 0..decode::<Extent>(value)?.chunks {
+            for number in 0..decode::<BriefHead>(value)?.chunks {
                 json.extend_from_slice(&row(&keys::chunk(&format!("{section}{key}"), number))?);
             }
             Item::Record(decode(&json)?)

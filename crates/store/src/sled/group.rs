@@ -5,19 +5,19 @@ use serde::de::DeserializeOwned;
 use sled::IVec;
 
 use super::keys;
-use super::layer::{Change, Layer, Span};
+use super::layer::{Layer, RowChange, Span};
 use super::table::{self, Table};
 use crate::StoreError;
 use crate::json::{decode, encode};
 
-/// The transactions that share a sync.
+/// The transactions that are made durable by one sync.
 pub struct Group<'t> {
     table: &'t Table,
     changes: Layer,
     sequence: u64,
 }
 
-/// Changes that land together, or not at all. Reads through it see them.
+/// Changes that land together, or not at all. Reads through the transaction already see them.
 pub struct Transaction<'g, 't> {
     group: &'g mut Group<'t>,
     changes: Layer,
@@ -46,7 +46,7 @@ impl<'t> Group<'t> {
 
     pub fn finish(mut self) -> Result<Layer, StoreError> {
         if self.sequence != self.table.sequence()? {
-            let sequence = Change::to(Some(encode(&self.sequence)?.as_bytes().into()));
+            let sequence = RowChange::to(Some(encode(&self.sequence)?.as_bytes().into()));
             self.changes.set(keys::SEQUENCE.to_owned(), sequence);
         }
         Ok(self.changes)
@@ -78,7 +78,7 @@ impl Transaction<'_, '_> {
     ) -> Result<Vec<(String, IVec)>, StoreError> {
         let span = Span::new(prefix, "", to);
         let grouped = self.group.changes.over(&span, self.group.table.rows(&span));
-        let rows = table::without(prefix, self.changes.over(&span, grouped));
+        let rows = table::strip_prefix(prefix, self.changes.over(&span, grouped));
         rows.take(limit).collect()
     }
 
@@ -88,18 +88,19 @@ impl Transaction<'_, '_> {
     }
 
     pub fn put_bytes(&mut self, key: String, value: &[u8]) {
-        self.changes.set(key, Change::to(Some(value.into())));
+        self.changes.set(key, RowChange::to(Some(value.into())));
     }
 
-    /// For a row that is known not to exist, and may soon be removed again.
+    /// Adds a row that is known not to exist. If it is removed before the next checkpoint, it
+    /// leaves nothing for scans to step over.
     pub fn add(&mut self, key: String, value: &[u8]) {
         debug_assert!(!matches!(self.bytes(&key), Ok(Some(_))), "{key} exists");
         let (value, is_new) = (Some(value.into()), true);
-        self.changes.set(key, Change { value, is_new });
+        self.changes.set(key, RowChange { value, is_new });
     }
 
     pub fn remove(&mut self, key: String) {
-        self.changes.set(key, Change::to(None));
+        self.changes.set(key, RowChange::to(None));
     }
 
     pub fn next_number(&mut self) -> u64 {

@@ -10,11 +10,12 @@ use super::{OpenError, SledStore, keys, read};
 use crate::backup::{BackupError, Item, Reader};
 use crate::{Batch, JobChange, Query, StoreError};
 
-/// Of the file, held in memory at once.
-const STRETCH: u64 = 4 * 1024 * 1024;
+/// How many bytes of the file are held in memory at once.
+const BYTES_AT_ONCE: u64 = 4 * 1024 * 1024;
 
 impl SledStore {
-    /// Replaces whatever the folder's store holds, if that is no ask and no bridge is running.
+    /// Replaces whatever the folder's store holds. It refuses if the store holds an ask or a bridge
+    /// is running.
     pub async fn import(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
         let disk = Disk::lock(folder)?;
         let any = Query {
@@ -28,7 +29,7 @@ impl SledStore {
             )));
         }
         let scratch = folder.join("importing");
-        // One that is there was left by an import that was killed.
+        // An import that was killed may have left its scratch folder behind.
         drop(fs::remove_dir_all(&scratch));
         let result = match fill(&scratch, file).await {
             Ok(()) => disk
@@ -41,22 +42,23 @@ impl SledStore {
     }
 }
 
-/// Straight into the blocks: an import that is cut short is thrown away, so it needs no journal.
+/// Writes the file straight into the blocks. An import that is cut short is thrown away, so it
+/// needs no journal.
 async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
     let disk = Disk::lock(folder)?;
     let (table, _) = disk.open()?;
     let mut is_whole = false;
     while !is_whole {
-        let (mut group, until) = (Group::new(&table)?, file.bytes() + STRETCH);
+        let (mut group, until) = (Group::new(&table)?, file.bytes() + BYTES_AT_ONCE);
         group.skip_to(file.last_event());
-        let mut change = group.begin();
+        let mut transaction = group.begin();
         while !is_whole && file.bytes() < until {
             match file.next().await? {
-                Some(item) => add(&mut change, item)?,
+                Some(item) => add(&mut transaction, item)?,
                 None => is_whole = true,
             }
         }
-        change.apply();
+        transaction.apply();
         if !table.backing.fold(&group.finish()?)? {
             return Err(StoreError::Full.into());
         }
@@ -64,16 +66,16 @@ async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
     Ok(())
 }
 
-fn add(change: &mut Transaction<'_, '_>, item: Item) -> Result<(), StoreError> {
+fn add(transaction: &mut Transaction<'_, '_>, item: Item) -> Result<(), StoreError> {
     let mut batch = Batch::default();
     match item {
         Item::Record(record) => batch.records.push((record, None)),
         Item::History { ask, entry } => batch.history.push((ask, entry)),
         Item::Job(job) => batch.jobs.push(JobChange::Put(job)),
         Item::Alias { name, ask } => {
-            write::put_alias(change, format!("{}{name}", keys::ALIASES), &ask)?;
+            write::put_alias(transaction, format!("{}{name}", keys::ALIASES), &ask)?;
         }
-        Item::Event { number, event } => change.put(keys::event(number), &event)?,
+        Item::Event { number, event } => transaction.put(keys::event(number), &event)?,
     }
-    write::commit(change, &Prepared::new(batch)?)
+    write::commit(transaction, &Prepared::new(batch)?)
 }

@@ -5,26 +5,30 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use askbridge_core::Timestamp;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::group::Transaction;
 use super::keys;
 use super::table::Table;
 use crate::json::{decode, encode};
-use crate::{DueJobs, Job, JobChange, Lane, StoreError, TakenJob};
+use crate::{DueJobs, Job, JobChange, Lane, Priority, StoreError, TakenJob};
 
 #[derive(Serialize, Deserialize)]
 pub struct JobRow {
     pub job: Job,
     attempts: u32,
-    /// The number of its latest put or retry.
+    /// The sequence number of the job's latest put, which tells a release whether the job was put
+    /// again.
     number: u64,
-    /// The number since which nobody has released it.
+    /// The sequence number of the job's latest release, or of its first put if it was never
+    /// released.
     unreleased_since: u64,
 }
 
 pub struct Leases {
-    /// Jobs unreleased since this number or before may have been begun by an earlier process.
+    /// The sequence number when the store was opened. An earlier process may have begun any job
+    /// whose `unreleased_since` is no higher.
     opened_at: u64,
     state: Mutex<LeaseState>,
 }
@@ -38,7 +42,7 @@ struct LeaseState {
 struct Lease {
     until: Timestamp,
     ticket: u64,
-    /// The job's number when it was claimed.
+    /// The job's number when it was taken.
     number: u64,
 }
 
@@ -59,62 +63,65 @@ impl Leases {
         limit: usize,
     ) -> Result<DueJobs, StoreError> {
         let mut state = self.state();
-        let mut claim = DueJobs::default();
-        for row in table.scan(&keys::lane(lane), "", None) {
-            let (order, key) = row?;
-            let (due, key): (Timestamp, String) = (keys::parse_time(&order), decode(&key)?);
-            let leased_until = state.held.get(&key).map(|lease| lease.until);
-            let free_at = due.max(leased_until.unwrap_or(due));
-            if free_at > now || claim.jobs.len() == limit {
-                claim.next_at = Some(claim.next_at.map_or(free_at, |at| at.min(free_at)));
-                if leased_until.is_none() {
-                    break;
-                }
-            } else if let Some(row) = table.get::<JobRow>(&key)? {
-                state.tickets += 1;
-                let (ticket, number, until) = (state.tickets, row.number, now + lease);
-                state.held.insert(
-                    key,
-                    Lease {
-                        until,
+        let mut due_jobs = DueJobs::default();
+        for priority in Priority::HIGHEST_FIRST {
+            for row in table.scan(&keys::queue(lane, priority), "", None) {
+                let (order, key) = row?;
+                let (due, key): (Timestamp, String) = (keys::parse_time(&order), decode(&key)?);
+                let leased_until = state.held.get(&key).map(|lease| lease.until);
+                let free_at = due.max(leased_until.unwrap_or(due));
+                if free_at > now || due_jobs.jobs.len() == limit {
+                    due_jobs.next_at = Some(due_jobs.next_at.map_or(free_at, |at| at.min(free_at)));
+                    if leased_until.is_none() {
+                        break;
+                    }
+                } else if let Some(row) = table.get::<JobRow>(&key)? {
+                    state.tickets += 1;
+                    let (ticket, number, until) = (state.tickets, row.number, now + lease);
+                    state.held.insert(
+                        key,
+                        Lease {
+                            until,
+                            ticket,
+                            number,
+                        },
+                    );
+                    due_jobs.jobs.push(TakenJob {
+                        job: row.job,
+                        attempts: row.attempts,
+                        interrupted: leased_until.is_some()
+                            || row.unreleased_since <= self.opened_at,
                         ticket,
-                        number,
-                    },
-                );
-                claim.jobs.push(TakenJob {
-                    job: row.job,
-                    attempts: row.attempts,
-                    interrupted: leased_until.is_some() || row.unreleased_since <= self.opened_at,
-                    ticket,
-                });
+                    });
+                }
             }
         }
-        Ok(claim)
+        Ok(due_jobs)
     }
 
-    /// The stored half of a release. The lease stays until [`Self::end`].
+    /// Stores the result of a release. The lease stays in force until [`Self::end`].
     pub fn release(
         &self,
-        change: &mut Transaction<'_, '_>,
+        transaction: &mut Transaction<'_, '_>,
         taken: &TakenJob,
         retry_at: Option<Timestamp>,
     ) -> Result<(), StoreError> {
         let key = keys::job(&taken.job.task);
-        let Some(claimed_as) = self.state().lease(&key, taken).map(|lease| lease.number) else {
+        let Some(taken_as) = self.state().lease(&key, taken).map(|lease| lease.number) else {
             return Ok(());
         };
-        let Some(mut row) = take(change, &key)? else {
+        let Some(mut row) = remove_row(transaction, &key)? else {
             return Ok(());
         };
-        if row.number == claimed_as {
+        if row.number == taken_as {
             let Some(retry_at) = retry_at else {
                 return Ok(());
             };
             row.job.due = retry_at;
             row.attempts += 1;
         }
-        row.unreleased_since = change.next_number();
-        insert(change, key, &row)
+        row.unreleased_since = transaction.next_number();
+        insert(transaction, key, &row)
     }
 
     /// Ends the lease of a job that is no longer stored, and says whether that was so.
@@ -126,7 +133,7 @@ impl Leases {
         Ok(is_gone)
     }
 
-    /// Lets the job be claimed again at once, as interrupted.
+    /// Lets the job be taken again at once, as interrupted.
     pub fn lapse(&self, taken: &TakenJob) {
         if let Some(lease) = self.state().lease(&keys::job(&taken.job.task), taken) {
             lease.until = Timestamp::EPOCH;
@@ -146,7 +153,7 @@ impl Leases {
 }
 
 impl LeaseState {
-    /// `None` if the job has been claimed again since.
+    /// The lease under which `taken` runs, or `None` if the job has been taken again since.
     fn lease(&mut self, key: &str, taken: &TakenJob) -> Option<&mut Lease> {
         self.held
             .get_mut(key)
@@ -154,29 +161,29 @@ impl LeaseState {
     }
 }
 
-pub fn change(change: &mut Transaction<'_, '_>, job: &JobChange) -> Result<(), StoreError> {
+pub fn apply(transaction: &mut Transaction<'_, '_>, job: &JobChange) -> Result<(), StoreError> {
     match job {
-        JobChange::Remove(task) => remove(change, &keys::job(task)),
+        JobChange::Remove(task) => remove(transaction, &keys::job(task)),
         JobChange::Put(job) => {
             let key = keys::job(&job.task);
-            let old = take(change, &key)?;
-            let number = change.next_number();
+            let old = remove_row(transaction, &key)?;
+            let number = transaction.next_number();
             let row = JobRow {
                 job: job.clone(),
                 attempts: 0,
                 number,
                 unreleased_since: old.map_or(number, |old| old.unreleased_since),
             };
-            insert(change, key, &row)
+            insert(transaction, key, &row)
         }
     }
 }
 
-pub fn remove(change: &mut Transaction<'_, '_>, key: &str) -> Result<(), StoreError> {
-    take(change, key).map(drop)
+pub fn remove(transaction: &mut Transaction<'_, '_>, key: &str) -> Result<(), StoreError> {
+    remove_row(transaction, key).map(drop)
 }
 
-/// Reads one job of each lane, and skips the rest of that lane.
+/// Reads one job of each queue, and skips the rest of that queue.
 pub fn lanes(table: &Table) -> Result<Vec<Lane>, StoreError> {
     let mut lanes = Vec::new();
     let mut from = String::new();
@@ -190,31 +197,39 @@ pub fn lanes(table: &Table) -> Result<Vec<Lane>, StoreError> {
             keys::LAST
         );
     }
-    Ok(lanes)
+    Ok(lanes.into_iter().unique().collect())
 }
 
-fn take(change: &mut Transaction<'_, '_>, key: &str) -> Result<Option<JobRow>, StoreError> {
-    let row = change.get::<JobRow>(key)?;
+fn remove_row(
+    transaction: &mut Transaction<'_, '_>,
+    key: &str,
+) -> Result<Option<JobRow>, StoreError> {
+    let row = transaction.get::<JobRow>(key)?;
     if let Some(row) = &row {
-        change.remove(key.to_owned());
-        change.remove(order_key(row));
+        transaction.remove(key.to_owned());
+        transaction.remove(order_key(row));
         if let Some(ask) = row.job.task.ask() {
-            change.remove(keys::belonging(ask, key));
+            transaction.remove(keys::owned_by(ask, key));
         }
     }
     Ok(row)
 }
 
-fn insert(change: &mut Transaction<'_, '_>, key: String, row: &JobRow) -> Result<(), StoreError> {
+fn insert(
+    transaction: &mut Transaction<'_, '_>,
+    key: String,
+    row: &JobRow,
+) -> Result<(), StoreError> {
     if let Some(ask) = row.job.task.ask() {
-        change.put_bytes(keys::belonging(ask, &key), &[]);
+        transaction.put_bytes(keys::owned_by(ask, &key), &[]);
     }
-    change.add(order_key(row), encode(&key)?.as_bytes());
-    change.add(key, encode(row)?.as_bytes());
+    transaction.add(order_key(row), encode(&key)?.as_bytes());
+    transaction.add(key, encode(row)?.as_bytes());
     Ok(())
 }
 
 fn order_key(row: &JobRow) -> String {
-    let (lane, due) = (keys::lane(&row.job.lane), keys::time(row.job.due));
-    format!("{lane}{due}/{}", keys::number(row.number))
+    let queue = keys::queue(&row.job.lane, row.job.priority);
+    let due = keys::time(row.job.due);
+    format!("{queue}{due}/{}", keys::number(row.number))
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::disk::sync_path;
-use super::layer::{Change, Layer};
+use super::layer::{Layer, RowChange};
 use super::rows;
 
 const HEADER: usize = 12;
@@ -23,11 +23,11 @@ pub struct Journal {
     folder: PathBuf,
     number: u64,
     file: File,
-    /// Where its frames end, and where its zeros do.
+    /// The offset at which the file's frames end. Zeros follow, up to `size`.
     end: u64,
     size: u64,
-    /// Of earlier files that were replayed, and are not in the blocks yet.
-    carried: u64,
+    /// The size of the earlier files that were replayed and are not in the blocks yet.
+    replayed_bytes: u64,
     begun: SystemTime,
 }
 
@@ -35,13 +35,13 @@ pub struct Journal {
 pub struct Frame(Vec<u8>);
 
 impl Journal {
-    /// Also returns what the files after number `folded` hold.
+    /// Opens the journal, and returns it with the changes in the files after number `folded`.
     pub fn open(folder: &Path, folded: u64) -> io::Result<(Self, Layer)> {
         remove_through(folder, folded)?;
         // A checkpoint begins the next file before it folds the last.
         let next = (folded > 0).then_some(folded + 1);
         let last = numbers(folder)?.into_iter().max().or(next);
-        let (mut layer, mut carried, mut end) = (Layer::default(), 0, 0);
+        let (mut layer, mut replayed_bytes, mut end) = (Layer::default(), 0, 0);
         let mut last_frame = Vec::new();
         for number in folded + 1..=last.unwrap_or(0) {
             let fault = |what: &str| {
@@ -55,17 +55,18 @@ impl Journal {
             })?;
             let replayed = replay(&bytes, Some(number) == last, &mut layer);
             let frame = replayed.ok_or_else(|| fault("damaged"))?;
-            (carried, end) = (carried + end, frame.end as u64);
+            (replayed_bytes, end) = (replayed_bytes + end, frame.end as u64);
             last_frame = bytes[frame].to_vec();
         }
         let mut journal = Self::begin(folder, last.unwrap_or(1))?;
         journal.file.set_len(end)?;
-        // It may be only in the page cache, where a failed sync even leaves it marked as written.
+        // The last frame is written again, because it may be only in the page cache, where a failed
+        // sync even leaves it marked as written.
         journal
             .file
             .write_all_at(&last_frame, end - last_frame.len() as u64)?;
         journal.file.sync_all()?;
-        (journal.end, journal.size, journal.carried) = (end, end, carried);
+        (journal.end, journal.size, journal.replayed_bytes) = (end, end, replayed_bytes);
         Ok((journal, layer))
     }
 
@@ -91,15 +92,16 @@ impl Journal {
         Ok(Frame(frame))
     }
 
-    /// Returns once it is durable. After an error, nobody knows whether it is.
+    /// Writes a frame, and returns once it is durable. After an error, the frame may or may not be
+    /// on disk.
     pub fn append(&mut self, Frame(frame): Frame) -> io::Result<()> {
         self.file.write_all_at(&frame, self.end)?;
         self.end += frame.len() as u64;
         self.file.sync_data()
     }
 
-    /// Goes on in a new file.
-    pub fn turn(&mut self) -> io::Result<()> {
+    /// Continues the journal in a new file.
+    pub fn rotate(&mut self) -> io::Result<()> {
         *self = Self::begin(&self.folder, self.number + 1)?;
         Ok(())
     }
@@ -109,9 +111,9 @@ impl Journal {
         self.number - 1
     }
 
-    /// Written since the last turn.
+    /// How many bytes have been written since the last rotation.
     pub fn bytes(&self) -> u64 {
-        self.carried + self.end
+        self.replayed_bytes + self.end
     }
 
     pub fn age(&self) -> Duration {
@@ -126,7 +128,8 @@ impl Journal {
             .truncate(false)
             .open(file_of(folder, number))?;
         sync_path(folder)?;
-        // A bridge that restarts often must fold too.
+        // The age counts from the file's creation, so that a bridge that restarts often still makes
+        // checkpoints.
         let begun = file
             .metadata()?
             .created()
@@ -137,7 +140,7 @@ impl Journal {
             file,
             end: 0,
             size: 0,
-            carried: 0,
+            replayed_bytes: 0,
             begun,
         })
     }
@@ -163,7 +166,8 @@ fn file_of(folder: &Path, number: u64) -> PathBuf {
     folder.join(number.to_string())
 }
 
-/// Returns where the last frame lies, or `None` if the file is damaged.
+/// Applies a file's frames to `layer`. Returns where the last frame lies, or `None` if the file is
+/// damaged.
 fn replay(file: &[u8], is_newest: bool, layer: &mut Layer) -> Option<Range<usize>> {
     let (mut start, mut end) = (0, 0);
     while let Some(mut body) = frame_at(&file[end..]) {
@@ -171,7 +175,7 @@ fn replay(file: &[u8], is_newest: bool, layer: &mut Layer) -> Option<Range<usize
         while !body.is_empty() {
             let (key, value) = rows::take(&mut body)?;
             let key = String::from_utf8(key.to_vec()).ok()?;
-            layer.set(key, Change::to(value.map(Into::into)));
+            layer.set(key, RowChange::to(value.map(Into::into)));
         }
     }
     // Only the last write can have been cut short, since each is synced before the next begins.

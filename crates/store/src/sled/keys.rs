@@ -1,4 +1,4 @@
-//! The layout of the table. It is part of the format, and `tests/sled-1.json` pins it.
+//! The layout of the table. It is part of the format, and `tests/sled-2.json` pins it.
 //!
 //! | Key | Value |
 //! |---|---|
@@ -10,7 +10,7 @@
 //! | `x/TIME/RECORD` | none: records by when they may be purged |
 //! | `o/AGENT` | the number of its open asks |
 //! | `h/ASK/NUMBER`, `e/NUMBER` | history entries, events |
-//! | `j/JOB`, `d/LANE/TIME/NUMBER` | a job; its name, in the order it is due |
+//! | `j/JOB`, `d/QUEUE/TIME/NUMBER` | a job; the job's key, in the order that jobs are due |
 //! | `b/ASK/KEY` | none: the aliases and jobs of an ask, to remove with it |
 //!
 //! No name from [`names`] holds a separator.
@@ -19,7 +19,7 @@ use askbridge_core::{Ask, AskId, Place, Status, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::{digest, number};
-use crate::{Alias, Key, Lane, Record, Task, names};
+use crate::{Alias, Key, Lane, Priority, Record, Task, names};
 
 pub const SEQUENCE: &str = "sequence";
 pub const RECORDS: &str = "r/";
@@ -32,7 +32,8 @@ pub const JOBS: &str = "j/";
 pub const DUE: &str = "d/";
 /// Sorts after every character that keys use.
 pub const LAST: &str = "~";
-/// So that a large record is divided between blocks, and a change to it rewrites little.
+/// The size of a record's chunks, in bytes. With chunks, a large record is divided between blocks,
+/// and a change to it rewrites little.
 pub const CHUNK_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ pub struct Head {
 
 /// As much of a [`Head`] as a reader needs.
 #[derive(Deserialize)]
-pub struct Extent {
+pub struct BriefHead {
     pub version: u64,
     pub chunks: usize,
 }
@@ -61,7 +62,7 @@ pub enum Scope<'a> {
     Context(&'a str),
 }
 
-/// Whether rows come to this part of the table in no order.
+/// Whether new rows arrive in this key's part of the table in random order.
 pub fn is_scattered(key: &[u8]) -> bool {
     [ALIASES, JOBS, RECORDS]
         .iter()
@@ -139,7 +140,7 @@ pub fn event(count: u64) -> String {
     format!("{EVENTS}{}", number(count))
 }
 
-pub fn belonging(ask: &AskId, key: &str) -> String {
+pub fn owned_by(ask: &AskId, key: &str) -> String {
     format!("b/{ask}/{key}")
 }
 
@@ -147,8 +148,8 @@ pub fn job(task: &Task) -> String {
     [JOBS, &names::job(task)].concat()
 }
 
-pub fn lane(lane: &Lane) -> String {
-    [DUE, &names::lane(lane), "/"].concat()
+pub fn queue(lane: &Lane, priority: Priority) -> String {
+    [DUE, &names::queue(lane, priority), "/"].concat()
 }
 
 pub fn time(at: Timestamp) -> String {

@@ -13,10 +13,10 @@ use crate::StoreError;
 pub type Row = Result<(String, IVec), StoreError>;
 
 #[derive(Default)]
-pub struct Layer(BTreeMap<String, Change>);
+pub struct Layer(BTreeMap<String, RowChange>);
 
-pub struct Change {
-    /// `None` removes the row.
+pub struct RowChange {
+    /// The row's new value, or `None` to remove the row.
     pub value: Option<IVec>,
     /// No layer below has the row, so a removal leaves nothing behind for scans to step over.
     pub is_new: bool,
@@ -34,7 +34,7 @@ impl Layer {
         self.0.is_empty()
     }
 
-    /// `None` if it leaves the row as it is below.
+    /// The row's value in this layer, or `None` if the layer does not change the row.
     pub fn get(&self, key: &str) -> Option<Option<IVec>> {
         self.0.get(key).map(|change| change.value.clone())
     }
@@ -45,7 +45,7 @@ impl Layer {
             .map(|(key, change)| (key.as_str(), change.value.as_deref()))
     }
 
-    pub fn set(&mut self, key: String, change: Change) {
+    pub fn set(&mut self, key: String, change: RowChange) {
         match self.0.entry(key) {
             Entry::Occupied(old) if old.get().is_new && change.value.is_none() => {
                 drop(old.remove())
@@ -55,7 +55,7 @@ impl Layer {
         }
     }
 
-    /// Takes in the layer that lies directly above it.
+    /// Merges in the layer that lies directly above this one.
     pub fn absorb(&mut self, above: Self) {
         above
             .0
@@ -63,7 +63,7 @@ impl Layer {
             .for_each(|(key, change)| self.set(key, change));
     }
 
-    /// The rows of `span`, given those of the same span `below`.
+    /// Applies this layer to `below`, which gives the rows of `span` in the layers under it.
     pub fn over<'a, B: Iterator<Item = Row>>(
         &'a self,
         span: &Span,
@@ -76,7 +76,7 @@ impl Layer {
             (ours, true) => Either::Left(ours.rev()),
             (ours, false) => Either::Right(ours),
         };
-        let order = move |(ours, _): &(&String, &Change), theirs: &Row| match theirs {
+        let order = move |(ours, _): &(&String, &RowChange), theirs: &Row| match theirs {
             Ok((theirs, _)) if backward => theirs.cmp(ours),
             Ok((theirs, _)) => (*ours).cmp(theirs),
             Err(_) => Ordering::Greater,
@@ -91,7 +91,7 @@ impl Layer {
     }
 }
 
-impl Change {
+impl RowChange {
     pub fn to(value: Option<IVec>) -> Self {
         Self {
             value,
@@ -101,7 +101,8 @@ impl Change {
 }
 
 impl Span {
-    /// The keys that start with `prefix` and go on between `from` and `to`.
+    /// The keys that start with `prefix`, and whose remainder lies strictly between `from` and
+    /// `to`.
     pub fn new(prefix: &str, from: &str, to: Option<&str>) -> Self {
         Self {
             low: [prefix, from].concat(),

@@ -47,16 +47,17 @@ pub use disk::OpenError;
 use jobs::Leases;
 use table::Table;
 use write::Prepared;
-use writer::{Change, Order, Writer};
+use writer::{Operation, WriteRequest, Writer};
 
 pub struct SledStore {
     shared: Arc<Shared>,
-    orders: Option<mpsc::Sender<Order>>,
+    requests: Option<mpsc::Sender<WriteRequest>>,
     writer: Option<JoinHandle<()>>,
 }
 
 struct Shared {
-    /// An error after a failed write, until the database has been opened again.
+    /// The table. After a failed write, this holds the error until the database has been opened
+    /// again.
     table: RwLock<Result<Table, StoreError>>,
     leases: Leases,
     wakeups: broadcast::Sender<Wakeup>,
@@ -73,15 +74,15 @@ impl SledStore {
             table: RwLock::new(Ok(table)),
             wakeups: broadcast::channel(4096).0,
         });
-        let (orders, inbox) = mpsc::channel();
+        let (requests, receiver) = mpsc::channel();
         let writer = Writer::new(Arc::clone(&shared), disk, journal);
         let writer = std::thread::Builder::new()
             .name("store".to_owned())
-            .spawn(move || writer.run(&inbox))
+            .spawn(move || writer.run(&receiver))
             .map_err(|error| OpenError::io(folder, &error))?;
         Ok(Self {
             shared,
-            orders: Some(orders),
+            requests: Some(requests),
             writer: Some(writer),
         })
     }
@@ -99,19 +100,19 @@ impl SledStore {
         read(table.as_ref().map_err(StoreError::clone)?)
     }
 
-    async fn write(&self, change: Change) -> Result<usize, StoreError> {
+    async fn write(&self, operation: Operation) -> Result<usize, StoreError> {
         let stopped = || StoreError::Unavailable("its writer has stopped".to_owned());
         let (reply, result) = oneshot::channel();
-        let orders = self.orders.as_ref().ok_or_else(stopped)?;
-        orders
-            .send(Order { change, reply })
+        let requests = self.requests.as_ref().ok_or_else(stopped)?;
+        requests
+            .send(WriteRequest { operation, reply })
             .map_err(|_| stopped())?;
         result.await.map_err(|_| stopped())?
     }
 }
 
 impl Shared {
-    /// For the store's own threads.
+    /// Locks the table for writing. This blocks, so only the store's own threads may call it.
     fn with_table<T>(&self, change: impl FnOnce(&mut Table) -> T) -> Result<T, StoreError> {
         let mut table = self.table.blocking_write();
         Ok(change(table.as_mut().map_err(|error| error.clone())?))
@@ -121,7 +122,7 @@ impl Shared {
 /// Waits for the writer, so that the folder is unlocked when this returns.
 impl Drop for SledStore {
     fn drop(&mut self) {
-        self.orders = None;
+        self.requests = None;
         if let Some(writer) = self.writer.take() {
             drop(writer.join());
         }
@@ -132,7 +133,7 @@ impl Drop for SledStore {
 impl Store for SledStore {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let prepared = Prepared::new(batch)?;
-        self.write(Change::Commit(Box::new(prepared)))
+        self.write(Operation::Commit(Box::new(prepared)))
             .await
             .map(drop)
     }
@@ -189,8 +190,8 @@ impl Store for SledStore {
         lease: Duration,
         limit: usize,
     ) -> Result<DueJobs, StoreError> {
-        let claim = |table: &Table| self.shared.leases.take_jobs(table, lane, now, lease, limit);
-        self.read(claim).await
+        let take = |table: &Table| self.shared.leases.take_jobs(table, lane, now, lease, limit);
+        self.read(take).await
     }
 
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
@@ -199,8 +200,8 @@ impl Store for SledStore {
         if self.read(end_if_gone).await == Ok(true) {
             return Ok(());
         }
-        let change = Change::Release(Box::new(job.clone()), retry_at);
-        self.write(change).await.map(drop)
+        let operation = Operation::Release(Box::new(job.clone()), retry_at);
+        self.write(operation).await.map(drop)
     }
 
     async fn abandon(&self, job: &TakenJob) {
@@ -208,11 +209,11 @@ impl Store for SledStore {
     }
 
     async fn purge(&self, now: Timestamp, limit: usize) -> Result<usize, StoreError> {
-        self.write(Change::Purge { now, limit }).await
+        self.write(Operation::Purge { now, limit }).await
     }
 
     async fn purge_events(&self, before: Timestamp, limit: usize) -> Result<usize, StoreError> {
-        self.write(Change::PurgeEvents { before, limit }).await
+        self.write(Operation::PurgeEvents { before, limit }).await
     }
 
     async fn open_count(&self) -> Result<u64, StoreError> {

@@ -4,22 +4,22 @@ use std::sync::Arc;
 
 use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
 
-use super::keys::{self, Extent, Scope};
+use super::keys::{self, BriefHead, Scope};
 use super::layer::Row;
 use super::table::Table;
 use crate::json::decode;
 use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
 
 pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreError> {
-    let Some(head) = table.get::<Extent>(name)? else {
+    let Some(head) = table.get::<BriefHead>(name)? else {
         return Ok(None);
     };
-    let is_current = |key: &String, kept: &Arc<Stored<Record>>| {
-        key == name && kept.version == Version(head.version)
+    let is_current = |key: &String, cached: &Arc<Stored<Record>>| {
+        key == name && cached.version == Version(head.version)
     };
-    let kept = table.decoded().find(name, is_current);
-    if let Some(kept) = kept {
-        return Ok(Some(Stored::clone(&kept)));
+    let cached = table.decoded().find(name, is_current);
+    if let Some(cached) = cached {
+        return Ok(Some(Stored::clone(&cached)));
     }
     let mut json = Vec::new();
     for number in 0..head.chunks {
@@ -31,7 +31,8 @@ pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreEr
     }))
 }
 
-/// Takes a page from each index that the query touches, and keeps the first page of them all.
+/// Reads a page from each index that the query touches, merges them, and keeps the first page of
+/// the result.
 pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError> {
     let scopes = match (&query.context, &query.agent, &query.bindings) {
         (Some(context), _, _) => vec![Scope::Context(context)],
@@ -92,7 +93,7 @@ pub fn list_at(
     load_asks(table, rows.map(|row| Ok(row?.0)))
 }
 
-/// The asks whose ids end these keys.
+/// Loads the asks whose ids are the last parts of these keys.
 fn load_asks(
     table: &Table,
     keys: impl Iterator<Item = Result<String, StoreError>>,

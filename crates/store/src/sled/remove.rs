@@ -10,70 +10,77 @@ use crate::{Event, Key, StoreError, Version};
 
 /// Removes an ask with its history, its aliases, its jobs and its contents.
 pub fn ask(
-    change: &mut Transaction<'_, '_>,
+    transaction: &mut Transaction<'_, '_>,
     id: &AskId,
     version: Version,
 ) -> Result<(), StoreError> {
     let name = keys::record(&Key::Ask(id.clone()));
-    if change.get::<Head>(&name)?.map(|head| Version(head.version)) != Some(version) {
+    if transaction
+        .get::<Head>(&name)?
+        .map(|head| Version(head.version))
+        != Some(version)
+    {
         return Err(StoreError::Conflict);
     }
-    record(change, &name)?;
+    record(transaction, &name)?;
     for index in 0..limits::ATTACHMENTS {
         let ask = id.clone();
-        record(change, &keys::record(&Key::Content { ask, index }))?;
+        record(transaction, &keys::record(&Key::Content { ask, index }))?;
     }
     let history = keys::history(id);
-    for (number, _) in change.scan(&history, None, usize::MAX)? {
-        change.remove(format!("{history}{number}"));
+    for (number, _) in transaction.scan(&history, None, usize::MAX)? {
+        transaction.remove(format!("{history}{number}"));
     }
-    let belongings = keys::belonging(id, "");
-    for (key, _) in change.scan(&belongings, None, usize::MAX)? {
-        change.remove(format!("{belongings}{key}"));
+    let owned = keys::owned_by(id, "");
+    for (key, _) in transaction.scan(&owned, None, usize::MAX)? {
+        transaction.remove(format!("{owned}{key}"));
         if key.starts_with(keys::JOBS) {
-            jobs::remove(change, &key)?;
+            jobs::remove(transaction, &key)?;
         // A message's alias may have passed to a later ask.
-        } else if change.get::<AskId>(&key)?.as_ref() == Some(id) {
-            change.remove(key);
+        } else if transaction.get::<AskId>(&key)?.as_ref() == Some(id) {
+            transaction.remove(key);
         }
     }
     Ok(())
 }
 
-pub fn lapsed(
-    change: &mut Transaction<'_, '_>,
+pub fn expired(
+    transaction: &mut Transaction<'_, '_>,
     now: Timestamp,
     limit: usize,
 ) -> Result<usize, StoreError> {
-    let lapsed = change.scan(keys::EXPIRIES, Some(&keys::time(now)), limit)?;
-    for (key, _) in &lapsed {
-        record(change, key.split_once('/').map_or("", |(_, name)| name))?;
+    let expired = transaction.scan(keys::EXPIRIES, Some(&keys::time(now)), limit)?;
+    for (key, _) in &expired {
+        record(
+            transaction,
+            key.split_once('/').map_or("", |(_, name)| name),
+        )?;
     }
-    Ok(lapsed.len())
+    Ok(expired.len())
 }
 
 pub fn events(
-    change: &mut Transaction<'_, '_>,
+    transaction: &mut Transaction<'_, '_>,
     before: Timestamp,
     limit: usize,
 ) -> Result<usize, StoreError> {
     let mut removed = 0;
-    for (number, event) in change.scan(keys::EVENTS, None, limit)? {
+    for (number, event) in transaction.scan(keys::EVENTS, None, limit)? {
         if decode::<Event>(&event)?.at >= before {
             break;
         }
-        change.remove(format!("{}{number}", keys::EVENTS));
+        transaction.remove(format!("{}{number}", keys::EVENTS));
         removed += 1;
     }
     Ok(removed)
 }
 
-fn record(change: &mut Transaction<'_, '_>, name: &str) -> Result<(), StoreError> {
-    let head = change.get::<Head>(name)?.unwrap_or_default();
+fn record(transaction: &mut Transaction<'_, '_>, name: &str) -> Result<(), StoreError> {
+    let head = transaction.get::<Head>(name)?.unwrap_or_default();
     let chunks = (0..head.chunks).map(|number| keys::chunk(name, number));
     chunks
         .chain(head.indexed)
         .chain([name.to_owned()])
-        .for_each(|key| change.remove(key));
-    write::count(change, head.counted, -1)
+        .for_each(|key| transaction.remove(key));
+    write::count(transaction, head.counted, -1)
 }

@@ -2,7 +2,7 @@
 //!
 //! A row is its key and then its value, each after its length in four little-endian bytes.
 
-/// In place of the value's length, for a row that was removed.
+/// The mark of a removed row, which stands in place of the value's length.
 const REMOVED: u32 = u32::MAX;
 
 pub type Row<'a> = (&'a [u8], Option<&'a [u8]>);
@@ -15,7 +15,7 @@ pub fn write(out: &mut Vec<u8>, (key, value): Row<'_>) {
     out.extend_from_slice(value.unwrap_or_default());
 }
 
-/// Takes the first row off `bytes`. `None` if it is not whole.
+/// Takes the first row off `bytes`. Returns `None` if the row is not whole.
 pub fn take<'a>(bytes: &mut &'a [u8]) -> Option<Row<'a>> {
     let length = take_number(bytes)?;
     let key = bytes.split_off(..length as usize)?;

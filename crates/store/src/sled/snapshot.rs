@@ -1,6 +1,6 @@
 //! The table as it was at one moment, read a page at a time while writes go on.
 //!
-//! While there is one, each write first saves what it replaces.
+//! While a snapshot exists, each write first saves the rows that it replaces.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -23,15 +23,15 @@ pub struct Snapshots(Vec<Weak<Mutex<Replaced>>>);
 
 #[derive(Default)]
 struct Replaced {
-    /// `None` for a key that did not exist.
+    /// The old value of each changed row, or `None` if the row did not exist.
     rows: BTreeMap<String, Option<IVec>>,
     bytes: usize,
 }
 
 pub struct Page {
-    /// By the rest of each key, after the prefix.
+    /// The rows, by the part of each key that follows the prefix.
     pub rows: BTreeMap<String, IVec>,
-    /// Where the next page starts, if there may be one.
+    /// The key after which the next page starts, if there may be one.
     pub next: Option<String>,
 }
 
@@ -46,7 +46,7 @@ impl Snapshots {
         !self.0.is_empty()
     }
 
-    /// Call it before `key` changes.
+    /// Saves a row's old value in every snapshot. Call it before the row changes.
     pub fn keep(&mut self, key: &str, old: Option<IVec>) {
         self.0.retain(|snapshot| {
             let Some(snapshot) = snapshot.upgrade() else {
@@ -70,11 +70,12 @@ impl Snapshot {
         }
     }
 
-    /// Some of the rows whose keys start with `prefix` and go on past `after`.
+    /// Reads one page of the rows whose keys start with `prefix`, and whose remainder sorts after
+    /// `after`.
     pub fn page(&self, table: &Table, prefix: &str, after: &str) -> Result<Page, BackupError> {
         let replaced = self.replaced(table)?;
-        let today = table.scan(prefix, after, None).take(PAGE);
-        let mut rows = today.collect::<Result<BTreeMap<_, _>, _>>()?;
+        let current = table.scan(prefix, after, None).take(PAGE);
+        let mut rows = current.collect::<Result<BTreeMap<_, _>, _>>()?;
         let next = rows
             .keys()
             .next_back()

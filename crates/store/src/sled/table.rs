@@ -13,16 +13,17 @@ use super::snapshot::Snapshots;
 use crate::json::decode;
 use crate::{Record, StoreError, Stored};
 
-/// Of their JSON.
+/// The size of the cached records' JSON, in bytes.
 const DECODED_BYTES: usize = 1024 * 1024;
 
 pub struct Table {
-    /// What the journal has taken since its last turn.
+    /// The changes that the journal has recorded since its last rotation.
     recent: Layer,
-    /// What it took before, until a checkpoint has put that into the blocks.
+    /// The changes from before that rotation, until a checkpoint has put them into the blocks.
     pub folding: Arc<Layer>,
     pub backing: Arc<Backing>,
-    /// Records as they were last written, by name. The row's version says if one is still good.
+    /// A cache of records as they were last written, by name. An entry is valid if its version
+    /// matches the row's.
     decoded: Mutex<Cache<String, Arc<Stored<Record>>>>,
     pub snapshots: Snapshots,
 }
@@ -54,18 +55,18 @@ impl Table {
         self.bytes(key)?.map(|bytes| decode(&bytes)).transpose()
     }
 
-    /// The rows whose keys start with `prefix` and go on, exclusively, between `from` and `to`.
-    /// Each comes with the rest of its key.
+    /// Reads the rows whose keys start with `prefix`, and whose remainder lies strictly between
+    /// `from` and `to`. The keys are returned without the prefix.
     pub fn scan<'a>(
         &'a self,
         prefix: &str,
         from: &str,
         to: Option<&str>,
     ) -> impl Iterator<Item = Row> + use<'a> {
-        without(prefix, self.rows(&Span::new(prefix, from, to)))
+        strip_prefix(prefix, self.rows(&Span::new(prefix, from, to)))
     }
 
-    /// As [`Self::scan`], from the last row to the first.
+    /// Reads the same rows as [`Self::scan`], from the last to the first.
     pub fn scan_back<'a>(
         &'a self,
         prefix: &str,
@@ -76,7 +77,7 @@ impl Table {
             backward: true,
             ..Span::new(prefix, from, to)
         };
-        without(prefix, self.rows(&span))
+        strip_prefix(prefix, self.rows(&span))
     }
 
     pub fn rows<'a>(&'a self, span: &Span) -> impl Iterator<Item = Row> + use<'a> {
@@ -84,7 +85,7 @@ impl Table {
         self.recent.over(span, self.folding.over(span, packed))
     }
 
-    /// Shows changes that the journal has made durable.
+    /// Lets readers see changes that the journal has made durable.
     pub fn absorb(&mut self, changes: Layer) -> Result<(), StoreError> {
         if self.snapshots.are_taken() {
             for (key, _) in changes.iter() {
@@ -96,7 +97,7 @@ impl Table {
         Ok(())
     }
 
-    /// Sets the recent changes aside for a checkpoint. The last one must have ended.
+    /// Sets the recent changes aside for a checkpoint. The previous checkpoint must have ended.
     pub fn freeze(&mut self) {
         self.folding = Arc::new(std::mem::take(&mut self.recent));
     }
@@ -106,7 +107,7 @@ impl Table {
     }
 }
 
-pub fn without<R: Iterator<Item = Row>>(
+pub fn strip_prefix<R: Iterator<Item = Row>>(
     prefix: &str,
     rows: R,
 ) -> impl Iterator<Item = Row> + use<R> {

@@ -1,4 +1,5 @@
-//! The layers under the store: only a test inside the crate can stop between them.
+//! Tests of the layers under the store. They are inside the crate, so that they can stop between
+//! the layers.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,13 +17,13 @@ use super::*;
 type Model = BTreeMap<String, Vec<u8>>;
 
 /// A table with the writer's parts, driven by hand.
-struct Rig {
+struct Harness {
     shared: Arc<Shared>,
     journal: Journal,
     disk: Disk,
 }
 
-impl Rig {
+impl Harness {
     fn open(folder: &Path) -> Result<Self, OpenError> {
         let disk = Disk::lock(folder)?;
         let (table, journal) = disk.open()?;
@@ -46,15 +47,15 @@ impl Rig {
         self.read(|table| {
             let mut group = Group::new(table).unwrap();
             for some in rows.chunks(3) {
-                let mut change = group.begin();
+                let mut transaction = group.begin();
                 for (key, value) in some.iter().cloned() {
-                    match (value, change.bytes(&key).unwrap()) {
-                        (Some(value), None) => change.add(key, &value),
-                        (Some(value), Some(_)) => change.put_bytes(key, &value),
-                        (None, _) => change.remove(key),
+                    match (value, transaction.bytes(&key).unwrap()) {
+                        (Some(value), None) => transaction.add(key, &value),
+                        (Some(value), Some(_)) => transaction.put_bytes(key, &value),
+                        (None, _) => transaction.remove(key),
                     }
                 }
-                change.apply();
+                transaction.apply();
             }
             group.finish().unwrap()
         })
@@ -91,31 +92,31 @@ impl Rig {
     }
 }
 
-fn any_key(dice: &mut StdRng) -> String {
-    let section = ["a", "e", "r"][dice.random_range(0..3)];
-    format!("{section}/{:03}", dice.random_range(0..700))
+fn any_key(rng: &mut StdRng) -> String {
+    let section = ["a", "e", "r"][rng.random_range(0..3)];
+    format!("{section}/{:03}", rng.random_range(0..700))
 }
 
-fn any_rows(dice: &mut StdRng, model: &Model) -> Vec<(String, Option<Vec<u8>>)> {
-    if dice.random_ratio(1, 6) {
-        let doomed = model.range(any_key(dice)..).take(dice.random_range(0..300));
-        return doomed.map(|(key, _)| (key.clone(), None)).collect();
+fn any_rows(rng: &mut StdRng, model: &Model) -> Vec<(String, Option<Vec<u8>>)> {
+    if rng.random_ratio(1, 6) {
+        let removed = model.range(any_key(rng)..).take(rng.random_range(0..300));
+        return removed.map(|(key, _)| (key.clone(), None)).collect();
     }
-    let count = [3, 30, 900][dice.random_range(0..3)];
+    let count = [3, 30, 900][rng.random_range(0..3)];
     let row = |_| {
-        let size = [0, 40, 40, 40, 40, 300, 5000][dice.random_range(0..7)];
-        let value = vec![dice.random(); size];
-        (any_key(dice), dice.random_ratio(4, 5).then_some(value))
+        let size = [0, 40, 40, 40, 40, 300, 5000][rng.random_range(0..7)];
+        let value = vec![rng.random(); size];
+        (any_key(rng), rng.random_ratio(4, 5).then_some(value))
     };
     (0..count).map(row).collect()
 }
 
-fn assert_agrees(table: &Table, model: &Model, dice: &mut StdRng) {
+fn assert_agrees(table: &Table, model: &Model, rng: &mut StdRng) {
     let pairs = |rows: &mut dyn Iterator<Item = layer::Row>| -> Vec<(String, Vec<u8>)> {
         let pair = |(key, value): (String, sled::IVec)| (key, value.to_vec());
         rows.map(|row| pair(row.unwrap())).collect()
     };
-    let any_spans = [(); 3].map(|()| (any_key(dice), any_key(dice)));
+    let any_spans = [(); 3].map(|()| (any_key(rng), any_key(rng)));
     for (low, high) in any_spans.into_iter().chain([(String::new(), "~".into())]) {
         let within = model.iter().filter(|(key, _)| **key > low && **key < high);
         let mut wanted: Vec<_> = within.map(|(k, v)| (k.clone(), v.clone())).collect();
@@ -123,7 +124,7 @@ fn assert_agrees(table: &Table, model: &Model, dice: &mut StdRng) {
         wanted.reverse();
         assert!(pairs(&mut table.scan_back("", &low, Some(&high))) == wanted);
     }
-    for key in (0..40).map(|_| any_key(dice)) {
+    for key in (0..40).map(|_| any_key(rng)) {
         let found = table.bytes(&key).unwrap().map(|value| value.to_vec());
         assert!(found.as_ref() == model.get(&key), "{key}");
     }
@@ -132,22 +133,22 @@ fn assert_agrees(table: &Table, model: &Model, dice: &mut StdRng) {
 #[test]
 fn the_table_agrees_with_a_plain_map_through_checkpoints_and_crashes() {
     for seed in 0..3 {
-        let (folder, mut dice) = (TempDir::new().unwrap(), StdRng::seed_from_u64(seed));
-        let (mut rig, mut model) = (Rig::open(folder.path()).unwrap(), Model::new());
+        let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(seed));
+        let (mut harness, mut model) = (Harness::open(folder.path()).unwrap(), Model::new());
         for _ in 0..50 {
-            let event = dice.random_range(0..6);
-            let running = (event < 3).then(|| rig.checkpoint());
-            if event == 3 && rig.read(|table| table.folding.is_empty()) {
-                // A checkpoint that stops after a batch or two.
-                rig.journal.turn().unwrap();
-                rig.shared.with_table(|table| table.freeze()).unwrap();
-                let batches = std::cell::Cell::new(dice.random_range(1..3));
+            let event = rng.random_range(0..6);
+            let running = (event < 3).then(|| harness.checkpoint());
+            if event == 3 && harness.read(|table| table.folding.is_empty()) {
+                // This acts as a checkpoint that stops after a batch or two.
+                harness.journal.rotate().unwrap();
+                harness.shared.with_table(|table| table.freeze()).unwrap();
+                let batches = std::cell::Cell::new(rng.random_range(1..3));
                 let goes_on = || Ok(batches.replace(batches.get() - 1) > 0);
-                rig.read(|table| table.backing.blocks.fold(&table.folding, goes_on).unwrap());
+                harness.read(|table| table.backing.blocks.fold(&table.folding, goes_on).unwrap());
             }
-            rig.read(|table| assert_agrees(table, &model, &mut dice));
-            let rows = any_rows(&mut dice, &model);
-            rig.write(&rows);
+            harness.read(|table| assert_agrees(table, &model, &mut rng));
+            let rows = any_rows(&mut rng, &model);
+            harness.write(&rows);
             for (key, value) in rows {
                 match value {
                     Some(value) => model.insert(key, value),
@@ -157,31 +158,31 @@ fn the_table_agrees_with_a_plain_map_through_checkpoints_and_crashes() {
             running
                 .into_iter()
                 .for_each(|mut one| one.finish().unwrap());
-            if dice.random_ratio(1, 6) {
-                drop(rig);
-                rig = Rig::open(folder.path()).unwrap();
+            if rng.random_ratio(1, 6) {
+                drop(harness);
+                harness = Harness::open(folder.path()).unwrap();
             }
         }
-        rig.read(|table| assert_agrees(table, &model, &mut dice));
+        harness.read(|table| assert_agrees(table, &model, &mut rng));
     }
 }
 
 #[test]
 fn nothing_is_read_before_it_is_durable() {
     let folder = TempDir::new().unwrap();
-    let mut rig = Rig::open(folder.path()).unwrap();
-    rig.put("a", "durable");
-    let staged = rig.stage(&[("a".into(), None), ("b".into(), Some("new".into()))]);
+    let mut harness = Harness::open(folder.path()).unwrap();
+    harness.put("a", "durable");
+    let staged = harness.stage(&[("a".into(), None), ("b".into(), Some("new".into()))]);
     assert_eq!(staged.iter().count(), 2);
-    assert_eq!(rig.all(), ["a=durable"]);
+    assert_eq!(harness.all(), ["a=durable"]);
 }
 
 /// A folder whose journal holds three frames of 22 bytes, and the journal's file.
 fn three_frames() -> (TempDir, std::path::PathBuf) {
     let folder = TempDir::new().unwrap();
-    let mut rig = Rig::open(folder.path()).unwrap();
-    ["a", "b", "c"].iter().for_each(|key| rig.put(key, "1"));
-    let file = rig.disk.journal().join("1");
+    let mut harness = Harness::open(folder.path()).unwrap();
+    ["a", "b", "c"].iter().for_each(|key| harness.put(key, "1"));
+    let file = harness.disk.journal().join("1");
     (folder, file)
 }
 
@@ -198,11 +199,11 @@ fn a_write_that_was_cut_short_is_dropped_whole() {
     });
     for torn in cut.into_iter().chain(holed) {
         fs::write(&file, torn).unwrap();
-        let mut rig = Rig::open(folder.path()).unwrap();
-        rig.put("d", "2");
-        drop(rig);
+        let mut harness = Harness::open(folder.path()).unwrap();
+        harness.put("d", "2");
+        drop(harness);
         assert_eq!(
-            Rig::open(folder.path()).unwrap().all(),
+            Harness::open(folder.path()).unwrap().all(),
             ["a=1", "b=1", "d=2"]
         );
     }
@@ -216,28 +217,28 @@ fn damage_to_what_was_acknowledged_is_reported_and_left_alone() {
         let mut damaged = whole.clone();
         damaged[at] ^= 1;
         fs::write(&file, &damaged).unwrap();
-        let error = Rig::open(folder.path()).err().unwrap().to_string();
+        let error = Harness::open(folder.path()).err().unwrap().to_string();
         assert!(error.contains("journal file 1 is damaged"), "{error}");
         assert!(fs::read(&file).unwrap() == damaged);
     }
     // With a later file, even the last frame had been synced.
     fs::write(&file, [&whole[..65], &[0; 9]].concat()).unwrap();
     fs::write(file.with_file_name("2"), "").unwrap();
-    let error = Rig::open(folder.path()).err().unwrap().to_string();
+    let error = Harness::open(folder.path()).err().unwrap().to_string();
     assert!(error.contains("journal file 1 is damaged"), "{error}");
     fs::remove_file(&file).unwrap();
-    let error = Rig::open(folder.path()).err().unwrap().to_string();
+    let error = Harness::open(folder.path()).err().unwrap().to_string();
     assert!(error.contains("journal file 1 is missing"), "{error}");
 }
 
 #[test]
 fn the_loss_of_the_newest_journal_file_is_reported() {
     let (folder, file) = three_frames();
-    let mut rig = Rig::open(folder.path()).unwrap();
-    rig.checkpoint().finish().unwrap();
-    drop(rig);
+    let mut harness = Harness::open(folder.path()).unwrap();
+    harness.checkpoint().finish().unwrap();
+    drop(harness);
     fs::remove_file(file.with_file_name("2")).unwrap();
-    let error = Rig::open(folder.path()).err().unwrap().to_string();
+    let error = Harness::open(folder.path()).err().unwrap().to_string();
     assert!(error.contains("journal file 2 is missing"), "{error}");
 }
 
@@ -245,15 +246,15 @@ fn the_loss_of_the_newest_journal_file_is_reported() {
 fn a_journal_file_that_outlives_its_checkpoint_is_not_replayed() {
     let (folder, file) = three_frames();
     let old = fs::read(&file).unwrap();
-    let mut rig = Rig::open(folder.path()).unwrap();
-    rig.checkpoint().finish().unwrap();
+    let mut harness = Harness::open(folder.path()).unwrap();
+    harness.checkpoint().finish().unwrap();
     assert!(!file.exists());
-    rig.put("a", "2");
-    rig.checkpoint().finish().unwrap();
-    drop(rig);
+    harness.put("a", "2");
+    harness.checkpoint().finish().unwrap();
+    drop(harness);
     fs::write(&file, old).unwrap();
     assert_eq!(
-        Rig::open(folder.path()).unwrap().all(),
+        Harness::open(folder.path()).unwrap().all(),
         ["a=2", "b=1", "c=1"]
     );
 }
@@ -274,7 +275,8 @@ async fn the_commits_of_one_group_see_each_other() {
             ..Batch::default()
         })
     };
-    // Holds the writer up at its first group, so that at least the later orders share one.
+    // This lock stalls the writer at its first group, so that at least the later requests share a
+    // group.
     let held = store.shared.table.write().await;
     let (_, first, clash, second, purged, ()) = futures::join!(
         store.purge(Timestamp::EPOCH, 9),

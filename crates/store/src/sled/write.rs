@@ -11,8 +11,9 @@ use super::{jobs, remove};
 use crate::json::encode;
 use crate::{Batch, Record, StoreError, Stored, Version, Wakeup};
 
-/// Larger records are seldom read again at once, and would push many small ones out.
-const LARGEST_KEPT: usize = 16 * 1024;
+/// The largest record that is cached, in bytes. Larger ones are seldom read again soon, and would
+/// push many small ones out.
+const LARGEST_CACHED: usize = 16 * 1024;
 
 /// A batch with its records encoded, so that the writer's thread does not spend time on that.
 pub struct Prepared {
@@ -28,8 +29,8 @@ struct Encoded {
     json: Vec<u8>,
     index: Vec<(String, String)>,
     counted: Option<String>,
-    /// To be kept decoded, if it is of a kind that is read again and again.
-    kept: Option<Record>,
+    /// The record itself, for the cache, if it is of a kind that is read often.
+    cached: Option<Record>,
 }
 
 impl Prepared {
@@ -46,8 +47,8 @@ impl Prepared {
         });
         let encode_record = |(record, replaces): (Record, Option<Version>)| {
             let json = encode(&record)?.into_bytes();
-            let is_kept =
-                matches!(record, Record::Ask(_) | Record::Keys(_)) && json.len() <= LARGEST_KEPT;
+            let is_cached =
+                matches!(record, Record::Ask(_) | Record::Keys(_)) && json.len() <= LARGEST_CACHED;
             Ok(Encoded {
                 name: keys::record(&record.key()),
                 replaces,
@@ -57,7 +58,7 @@ impl Prepared {
                     Record::Ask(ask) if ask.is_open() => Some(keys::open_count(&ask.agent)),
                     _ => None,
                 },
-                kept: is_kept.then_some(record),
+                cached: is_cached.then_some(record),
             })
         };
         Ok(Self {
@@ -76,12 +77,13 @@ impl Prepared {
         self.records.iter().map(|r| r.json.len() as u64).sum()
     }
 
-    /// Call it when the batch is durable, before the table shows it.
-    pub fn keep_decoded(&mut self, table: &Table) {
+    /// Puts the batch's records in the table's cache. Call it once the batch is durable, and before
+    /// readers can see it.
+    pub fn cache_decoded(&mut self, table: &Table) {
         let mut decoded = table.decoded();
         for record in self.records.drain(..) {
             let version = Version(record.replaces.map_or(1, |old| old.0 + 1));
-            match record.kept {
+            match record.cached {
                 Some(value) => {
                     let stored = Arc::new(Stored { version, value });
                     decoded.insert(record.name, stored, record.json.len());
@@ -92,52 +94,58 @@ impl Prepared {
     }
 }
 
-pub fn commit(change: &mut Transaction<'_, '_>, prepared: &Prepared) -> Result<(), StoreError> {
+pub fn commit(
+    transaction: &mut Transaction<'_, '_>,
+    prepared: &Prepared,
+) -> Result<(), StoreError> {
     let batch = &prepared.rest;
     for (id, version) in &batch.removed {
-        remove::ask(change, id, *version)?;
+        remove::ask(transaction, id, *version)?;
     }
     for (alias, id) in &batch.aliases {
         let key = keys::alias(alias);
-        match change.get::<AskId>(&key)? {
+        match transaction.get::<AskId>(&key)? {
             Some(holder) if holder == *id => {}
             Some(_) if alias.is_unique() => return Err(StoreError::AliasTaken(alias.clone())),
-            _ => put_alias(change, key, id)?,
+            _ => put_alias(transaction, key, id)?,
         }
     }
     for record in &prepared.records {
-        put_record(change, record)?;
+        put_record(transaction, record)?;
     }
     if let Some((agent, most)) = &batch.most_open
-        && change.get::<u64>(&keys::open_count(agent))?.unwrap_or(0) > *most
+        && transaction
+            .get::<u64>(&keys::open_count(agent))?
+            .unwrap_or(0)
+            > *most
     {
         return Err(StoreError::TooManyOpen);
     }
     for (ask, entry) in &batch.history {
-        let number = keys::number(change.next_number());
-        change.put(keys::history(ask) + &number, entry)?;
+        let number = keys::number(transaction.next_number());
+        transaction.put(keys::history(ask) + &number, entry)?;
     }
     for event in &batch.events {
-        let key = keys::event(change.next_number());
-        change.put(key, event)?;
+        let key = keys::event(transaction.next_number());
+        transaction.put(key, event)?;
     }
     for job in &batch.jobs {
-        jobs::change(change, job)?;
+        jobs::apply(transaction, job)?;
     }
     Ok(())
 }
 
 pub fn put_alias(
-    change: &mut Transaction<'_, '_>,
+    transaction: &mut Transaction<'_, '_>,
     key: String,
     ask: &AskId,
 ) -> Result<(), StoreError> {
-    change.put_bytes(keys::belonging(ask, &key), &[]);
-    change.put(key, ask)
+    transaction.put_bytes(keys::owned_by(ask, &key), &[]);
+    transaction.put(key, ask)
 }
 
-fn put_record(change: &mut Transaction<'_, '_>, record: &Encoded) -> Result<(), StoreError> {
-    let old = change.get::<Head>(&record.name)?;
+fn put_record(transaction: &mut Transaction<'_, '_>, record: &Encoded) -> Result<(), StoreError> {
+    let old = transaction.get::<Head>(&record.name)?;
     if old.as_ref().map(|head| Version(head.version)) != record.replaces {
         return Err(StoreError::Conflict);
     }
@@ -152,38 +160,38 @@ fn put_record(change: &mut Transaction<'_, '_>, record: &Encoded) -> Result<(), 
     for (number, chunk) in chunks.enumerate() {
         let key = keys::chunk(&record.name, number);
         // The request comes first in an ask and never changes, so most of a large one is skipped.
-        if number >= old.chunks || change.bytes(&key)?.as_deref() != Some(chunk) {
-            change.put_bytes(key, chunk);
+        if number >= old.chunks || transaction.bytes(&key)?.as_deref() != Some(chunk) {
+            transaction.put_bytes(key, chunk);
         }
     }
     for number in head.chunks..old.chunks {
-        change.remove(keys::chunk(&record.name, number));
+        transaction.remove(keys::chunk(&record.name, number));
     }
     for key in old.indexed.iter().filter(|key| !head.indexed.contains(key)) {
-        change.remove(key.clone());
+        transaction.remove(key.clone());
     }
     for (key, value) in record
         .index
         .iter()
         .filter(|(key, _)| !old.indexed.contains(key))
     {
-        change.add(key.clone(), value.as_bytes());
+        transaction.add(key.clone(), value.as_bytes());
     }
     if old.counted != head.counted {
-        count(change, old.counted, -1)?;
-        count(change, head.counted.clone(), 1)?;
+        count(transaction, old.counted, -1)?;
+        count(transaction, head.counted.clone(), 1)?;
     }
-    change.put(record.name.clone(), &head)
+    transaction.put(record.name.clone(), &head)
 }
 
 pub fn count(
-    change: &mut Transaction<'_, '_>,
+    transaction: &mut Transaction<'_, '_>,
     counter: Option<String>,
     by: i64,
 ) -> Result<(), StoreError> {
     let Some(counter) = counter else {
         return Ok(());
     };
-    let count = change.get::<u64>(&counter)?.unwrap_or(0);
-    change.put(counter, &count.saturating_add_signed(by))
+    let count = transaction.get::<u64>(&counter)?.unwrap_or(0);
+    transaction.put(counter, &count.saturating_add_signed(by))
 }

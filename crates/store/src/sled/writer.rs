@@ -1,4 +1,5 @@
-//! The thread that writes: check a group, sync it once, and only then show it and reply.
+//! The thread that writes. It checks a group of requests, syncs them once, and only then shows
+//! their changes to readers and replies.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -25,15 +26,15 @@ const REOPEN_EVERY: Duration = Duration::from_secs(1);
 const RESERVE: u64 = 1024 * 1024;
 const RESERVE_FOR_ANSWERS: u64 = 2 * 1024 * 1024;
 
-/// How many things a change removed, where it says.
+/// The result of an operation. A purge gives how many things it removed, and the others give zero.
 type Outcome = Result<usize, StoreError>;
 
-pub struct Order {
-    pub change: Change,
+pub struct WriteRequest {
+    pub operation: Operation,
     pub reply: oneshot::Sender<Outcome>,
 }
 
-pub enum Change {
+pub enum Operation {
     Commit(Box<Prepared>),
     Release(Box<TakenJob>, Option<Timestamp>),
     Purge { now: Timestamp, limit: usize },
@@ -45,7 +46,7 @@ pub struct Writer {
     disk: Disk,
     journal: Journal,
     checkpoints: Checkpoints,
-    /// Set while the table is closed after a failure.
+    /// When to open the table again. It is set only while the table is closed after a failure.
     reopen_at: Option<Instant>,
 }
 
@@ -60,11 +61,11 @@ impl Writer {
         }
     }
 
-    pub fn run(mut self, orders: &Receiver<Order>) {
+    pub fn run(mut self, requests: &Receiver<WriteRequest>) {
         loop {
             let first = match self.reopen_at {
-                Some(at) => orders.recv_timeout(at.duration_since(Instant::now())),
-                None => orders.recv().map_err(RecvTimeoutError::from),
+                Some(at) => requests.recv_timeout(at.duration_since(Instant::now())),
+                None => requests.recv().map_err(RecvTimeoutError::from),
             };
             if matches!(first, Err(RecvTimeoutError::Disconnected)) {
                 break;
@@ -72,45 +73,47 @@ impl Writer {
             if self.reopen_at.is_some_and(|at| at <= Instant::now()) {
                 self.reopen();
             }
-            let rest = orders.try_iter().take(LARGEST_GROUP);
+            let rest = requests.try_iter().take(LARGEST_GROUP);
             self.write(first.into_iter().chain(rest).collect());
         }
         self.close(StoreError::Unavailable("it is closed".to_owned()));
     }
 
-    fn write(&mut self, mut group: Vec<Order>) {
+    fn write(&mut self, mut group: Vec<WriteRequest>) {
         let outcomes = self.make_durable(&mut group).unwrap_or_else(|error| {
             self.fail(&error);
             vec![Err(error); group.len()]
         });
-        for (order, outcome) in group.into_iter().zip(outcomes) {
-            self.conclude(order, outcome);
+        for (request, outcome) in group.into_iter().zip(outcomes) {
+            self.reply(request, outcome);
         }
         if self.reopen_at.is_none()
-            && let Err(error) = self
-                .checkpoints
-                .tend(&self.shared, &self.disk, &mut self.journal)
+            && let Err(error) =
+                self.checkpoints
+                    .start_if_due(&self.shared, &self.disk, &mut self.journal)
         {
             self.fail(&error);
         }
     }
 
-    /// The outer error means that the table can no longer be trusted.
-    fn make_durable(&mut self, group: &mut [Order]) -> Result<Vec<Outcome>, StoreError> {
+    /// Writes a group, and returns each request's outcome. An error for the whole group means that
+    /// the table can no longer be trusted.
+    fn make_durable(&mut self, group: &mut [WriteRequest]) -> Result<Vec<Outcome>, StoreError> {
         let (outcomes, changes) = self.check(group)?;
         if changes.is_empty() {
             return Ok(outcomes);
         }
-        // Never `Full`, which would promise that nothing was written.
+        // A failed append is never reported as `Full`, which would promise that nothing was
+        // written.
         let in_doubt = |error: std::io::Error| StoreError::Unavailable(error.to_string());
         match self.journal.prepare(&changes) {
             Ok(frame) => self.journal.append(frame).map_err(in_doubt)?,
             Err(error) => return Ok(vec![Err(error.into()); group.len()]),
         }
         self.shared.with_table(|table| {
-            for (order, outcome) in group.iter_mut().zip(&outcomes) {
-                if let (Change::Commit(prepared), Ok(_)) = (&mut order.change, outcome) {
-                    prepared.keep_decoded(table);
+            for (request, outcome) in group.iter_mut().zip(&outcomes) {
+                if let (Operation::Commit(prepared), Ok(_)) = (&mut request.operation, outcome) {
+                    prepared.cache_decoded(table);
                 }
             }
             table.absorb(changes)
@@ -118,13 +121,13 @@ impl Writer {
         Ok(outcomes)
     }
 
-    fn check(&self, orders: &[Order]) -> Result<(Vec<Outcome>, Layer), StoreError> {
+    fn check(&self, requests: &[WriteRequest]) -> Result<(Vec<Outcome>, Layer), StoreError> {
         let table = self.shared.table.blocking_read();
         let mut group = Group::new(table.as_ref().map_err(StoreError::clone)?)?;
         let mut room = disk::free_bytes(self.disk.folder()).unwrap_or(u64::MAX);
-        let mut outcomes = Vec::with_capacity(orders.len());
-        for Order { change, .. } in orders {
-            let (reserve, bytes) = change.needs();
+        let mut outcomes = Vec::with_capacity(requests.len());
+        for WriteRequest { operation, .. } in requests {
+            let (reserve, bytes) = operation.needs();
             if room < reserve + bytes {
                 outcomes.push(Err(StoreError::Full));
                 continue;
@@ -132,11 +135,11 @@ impl Writer {
             room -= bytes;
             let mut transaction = group.begin();
             let (within, leases) = (&mut transaction, &self.shared.leases);
-            let outcome = match change {
-                Change::Commit(prepared) => write::commit(within, prepared).map(|()| 0),
-                Change::Release(job, at) => leases.release(within, job, *at).map(|()| 0),
-                Change::Purge { now, limit } => remove::lapsed(within, *now, *limit),
-                Change::PurgeEvents { before, limit } => remove::events(within, *before, *limit),
+            let outcome = match operation {
+                Operation::Commit(prepared) => write::commit(within, prepared).map(|()| 0),
+                Operation::Release(job, at) => leases.release(within, job, *at).map(|()| 0),
+                Operation::Purge { now, limit } => remove::expired(within, *now, *limit),
+                Operation::PurgeEvents { before, limit } => remove::events(within, *before, *limit),
             };
             match &outcome {
                 Ok(_) => transaction.apply(),
@@ -150,20 +153,21 @@ impl Writer {
         Ok((outcomes, group.finish()?))
     }
 
-    fn conclude(&self, order: Order, outcome: Outcome) {
-        match (order.change, &outcome) {
-            (Change::Commit(prepared), Ok(_)) => {
+    fn reply(&self, request: WriteRequest, outcome: Outcome) {
+        match (request.operation, &outcome) {
+            (Operation::Commit(prepared), Ok(_)) => {
                 prepared
                     .wakeups
                     .into_iter()
-                    .for_each(|hint| drop(self.shared.wakeups.send(hint)));
+                    .for_each(|wakeup| drop(self.shared.wakeups.send(wakeup)));
             }
-            // Only now, or the job could be claimed again as it was before its release.
-            (Change::Release(job, _), Ok(_)) => self.shared.leases.end(&job),
-            (Change::Release(job, _), Err(_)) => self.shared.leases.lapse(&job),
+            // The lease ends only once the release is durable. Otherwise the job could be taken
+            // again in its old state.
+            (Operation::Release(job, _), Ok(_)) => self.shared.leases.end(&job),
+            (Operation::Release(job, _), Err(_)) => self.shared.leases.lapse(&job),
             _ => {}
         }
-        drop(order.reply.send(outcome));
+        drop(request.reply.send(outcome));
     }
 
     fn fail(&mut self, error: &StoreError) {
@@ -174,7 +178,7 @@ impl Writer {
         }
     }
 
-    /// Lets go of sled. Reads give `error` from here on.
+    /// Closes sled. From here on, reads fail with `error`.
     fn close(&mut self, error: StoreError) {
         drop(self.checkpoints.finish());
         let table = std::mem::replace(&mut *self.shared.table.blocking_write(), Err(error));
@@ -193,8 +197,8 @@ impl Writer {
     }
 }
 
-impl Change {
-    /// The space that must stay free, and a generous guess at what the change takes.
+impl Operation {
+    /// The space that must stay free, and a generous guess at what the operation takes, in bytes.
     fn needs(&self) -> (u64, u64) {
         const OVERHEAD: u64 = 8 * 1024;
         match self {

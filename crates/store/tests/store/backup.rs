@@ -2,7 +2,8 @@
 
 use askbridge_core::Status;
 use askbridge_store::backup::{self, BackupError, Reader};
-use askbridge_store::{Alias, Batch, Content, Lane, Query, Record, SledStore, Store};
+use askbridge_store::{Alias, Batch, Content, JobChange, Lane, Query, Record, SledStore, Store};
+use askbridge_testkit::store_suite::first_release;
 use askbridge_testkit::store_suite::samples::*;
 use futures::{Stream, TryStreamExt};
 use std::path::Path;
@@ -25,7 +26,7 @@ async fn import(folder: &Path, mut file: &[u8]) -> Result<(), BackupError> {
     SledStore::import(folder, &mut Reader::open(&mut file).await?).await
 }
 
-/// Without the header and the trailer, which hold the time.
+/// The lines of an export without its header and trailer, which depend on the time.
 fn items(file: &str) -> Vec<&str> {
     let lines: Vec<&str> = file.lines().collect();
     lines[1..lines.len() - 1].to_vec()
@@ -57,7 +58,7 @@ async fn an_import_gives_back_everything_and_keeps_cursors() {
     save(&*old, settled(ask(2), Status::Expired, 5)).await;
     let (file, events) = (export(&old).await, old.events(None, 9).await.unwrap());
     old.commit(opening(4)).await.unwrap();
-    let from_the_lost_future = old.latest_cursor().await.unwrap();
+    let cursor_after_export = old.latest_cursor().await.unwrap();
 
     let folder = TempDir::new().unwrap();
     import(folder.path(), file.as_bytes()).await.unwrap();
@@ -70,19 +71,22 @@ async fn an_import_gives_back_everything_and_keeps_cursors() {
         new.events(Some(&events[0].0), 9).await.unwrap(),
         events[1..]
     );
-    let claim = new
+    let due_jobs = new
         .take_jobs(&Lane::Timers, at(0), Duration::ZERO, 9)
         .await
         .unwrap();
-    assert_eq!(claim.jobs.iter().filter(|job| job.interrupted).count(), 3);
+    assert_eq!(
+        due_jobs.jobs.iter().filter(|job| job.interrupted).count(),
+        3
+    );
     new.commit(opening(5)).await.unwrap();
-    let news = new.events(Some(&from_the_lost_future), 9).await.unwrap();
+    let news = new.events(Some(&cursor_after_export), 9).await.unwrap();
     assert_eq!(news[0].1, event(5));
 }
 
 #[tokio::test]
 async fn an_export_is_of_one_moment_and_holds_up_no_commit() {
-    // Enough that the export waits for its reader, with several pages to go.
+    // With this many asks, the export waits for its reader while several pages remain.
     let (_folder, store) = filled(900).await;
     let before = export(&store).await;
     let mut slow = Box::pin(exporting(&store));
@@ -152,4 +156,41 @@ async fn a_store_that_is_in_use_or_holds_asks_is_left_alone() {
         SledStore::open(folder.path()).unwrap().open_count().await,
         Ok(1)
     );
+}
+
+#[tokio::test]
+async fn a_client_id_of_the_first_release_is_imported() {
+    let (_folder, old) = filled(0).await;
+    old.commit(first_release::opening_with_client_id())
+        .await
+        .unwrap();
+    let file = export(&old).await;
+    assert!(file.contains(r#""fingerprint":"\u0001id:q1""#) && !file.contains("client_id"));
+    let folder = TempDir::new().unwrap();
+    import(folder.path(), file.as_bytes()).await.unwrap();
+    first_release::assert_client_id_and_job_are_read(&SledStore::open(folder.path()).unwrap())
+        .await;
+}
+
+#[tokio::test]
+async fn an_import_keeps_priorities() {
+    let (_folder, old) = filled(1).await;
+    let batch = Batch {
+        jobs: vec![JobChange::Put(high_job(2, 5))],
+        ..Batch::default()
+    };
+    old.commit(batch).await.unwrap();
+    let folder = TempDir::new().unwrap();
+    import(folder.path(), export(&old).await.as_bytes())
+        .await
+        .unwrap();
+    let new = SledStore::open(folder.path()).unwrap();
+    let due_jobs = new.take_jobs(&Lane::Timers, at(5), Duration::ZERO, 9).await;
+    let jobs: Vec<_> = due_jobs
+        .unwrap()
+        .jobs
+        .into_iter()
+        .map(|taken| taken.job)
+        .collect();
+    assert_eq!(jobs, [high_job(2, 5), job(1, 0)]);
 }

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use askbridge_store::{Alias, Batch, Lane, OpenError, SledStore, Store, StoreError};
+use askbridge_testkit::store_suite::first_release;
 use askbridge_testkit::store_suite::samples::*;
 use tempfile::TempDir;
 
@@ -38,11 +39,11 @@ async fn everything_but_leases_outlives_a_reopening() {
     store.commit(opening(2)).await.unwrap();
     let later = store.events(Some(&events[0].0), 9).await.unwrap();
     assert_eq!((later.len(), &later[0].1), (1, &event(2)));
-    let claim = store
+    let due_jobs = store
         .take_jobs(&Lane::Timers, at(0), LEASE, 9)
         .await
         .unwrap();
-    let jobs: Vec<_> = claim
+    let jobs: Vec<_> = due_jobs
         .jobs
         .into_iter()
         .map(|c| (c.job, c.interrupted))
@@ -64,6 +65,7 @@ async fn a_second_opener_is_refused_and_the_first_goes_on() {
 #[test]
 fn an_unknown_format_is_refused_untouched() {
     for (format, advice) in [
+        ("1\n", "has format 1"),
         ("3\n", "has format 3"),
         ("", "is damaged"),
         ("one", "is damaged"),
@@ -88,4 +90,16 @@ fn a_new_folder_is_private_and_names_its_format() {
         0o700
     );
     assert_eq!(fs::read_to_string(folder.join("format")).unwrap(), "2\n");
+}
+
+#[tokio::test]
+async fn a_client_id_of_the_first_release_is_read() {
+    let (folder, store) = setup().await;
+    store
+        .commit(first_release::opening_with_client_id())
+        .await
+        .unwrap();
+    drop(store);
+    first_release::assert_client_id_and_job_are_read(&SledStore::open(folder.path()).unwrap())
+        .await;
 }

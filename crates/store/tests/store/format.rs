@@ -1,10 +1,10 @@
-//! What each format puts on disk. Every later release must read it, so add to the fixtures and never
-//! change what they hold. A new field needs a serde default, and then passes as it is.
+//! Tests of what each format puts on disk. Every later release must read it, so add to the fixtures
+//! and never change what they hold. A new field needs a serde default, and then passes as it is.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use askbridge_core::{Entry, Place, Status};
+use askbridge_core::{Ask, Entry, Place, Status};
 use askbridge_store::{
     Alias, Batch, Event, Job, Key, Lane, Query, Record, SledStore, Store, StoreError, Version,
 };
@@ -45,25 +45,7 @@ fn every_pinned_value_is_read_whole() {
 }
 
 fn pinned_rows() -> BTreeMap<String, String> {
-    serde_json::from_str(include_str!("../sled-1.json")).unwrap()
-}
-
-fn folder_of_format(format: u32) -> (TempDir, sled::Db) {
-    let folder = TempDir::new().unwrap();
-    std::fs::write(folder.path().join("format"), format!("{format}\n")).unwrap();
-    let db = sled::open(folder.path().join("sled")).unwrap();
-    (folder, db)
-}
-
-#[tokio::test]
-async fn a_folder_of_format_1_opens_whole() {
-    let (folder, db) = folder_of_format(1);
-    for (key, value) in pinned_rows() {
-        db.insert(key, value.as_bytes()).unwrap();
-    }
-    db.flush().unwrap();
-    drop(db);
-    assert_found_by_every_route(folder).await;
+    serde_json::from_str(include_str!("../sled-2.json")).unwrap()
 }
 
 /// The bytes are spelled out here, so that a change to the store's own writing of them shows.
@@ -76,7 +58,9 @@ async fn a_folder_of_format_2_opens_whole() {
     let removed = "e/00000000ffffffff";
     packed.insert(removed.to_owned(), "not an event".to_owned());
 
-    let (folder, db) = folder_of_format(2);
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("format"), "2\n").unwrap();
+    let db = sled::open(folder.path().join("sled")).unwrap();
     let (blocks, last) = (db.open_tree("blocks").unwrap(), packed.split_off("i/"));
     for (bound, rows) in [(&b"i"[..], packed), (&[0xff], last)] {
         let rows: Vec<u8> = rows.iter().flat_map(row).collect();
@@ -174,11 +158,11 @@ async fn assert_found_by_every_route(folder: TempDir) {
         chat: text("-100"),
     };
     for lane in [Lane::Timers, chat] {
-        let claim = store
+        let due_jobs = store
             .take_jobs(&lane, at(5000), Duration::ZERO, 9)
             .await
             .unwrap();
-        store.release(&claim.jobs[0], None).await.unwrap();
+        store.release(&due_jobs.jobs[0], None).await.unwrap();
     }
     assert_eq!(store.lanes().await, Ok(vec![]));
     assert_eq!(store.purge(at(9001), 9).await, Ok(1));
@@ -187,4 +171,16 @@ async fn assert_found_by_every_route(folder: TempDir) {
         ..opening(2)
     };
     assert_eq!(store.commit(capped).await, Err(StoreError::TooManyOpen));
+}
+
+/// A node of the first release may share the database, and must find the id where it looks for it.
+#[test]
+fn a_client_id_is_written_as_the_first_release_wrote_it() {
+    let ask = Ask {
+        client_id: Some("q1".into()),
+        ..ask(1)
+    };
+    let written = serde_json::to_value(Record::Ask(Box::new(ask))).unwrap();
+    assert_eq!(written["ask"]["fingerprint"], "\u{1}id:q1");
+    assert_eq!(written["ask"].get("client_id"), None);
 }

@@ -47,7 +47,7 @@ fn capped(number: u32, most: u64) -> Batch {
     }
 }
 
-/// The number of the one that succeeded. Every other must have failed with `refusal`.
+/// Returns the index of the one commit that succeeded. Every other must have failed with `refusal`.
 fn sole_winner(results: &[Result<(), StoreError>], refusal: StoreError) -> u32 {
     let lost = results
         .iter()
@@ -60,6 +60,7 @@ pub async fn every_kind_of_record_comes_back_as_it_was_written(store: &Shared) {
     let awkward = "a/b\0'%_\\ 界😀~";
     let mut large = ask(1);
     large.request.details = Some(awkward.repeat(5000));
+    large.client_id = Some(awkward.into());
     large.request.context = Some(awkward.into());
     large
         .request
@@ -113,7 +114,7 @@ pub async fn a_write_must_name_the_version_that_it_replaces(store: &Shared) {
 }
 
 pub async fn one_of_many_racing_commits_wins(store: &Shared) {
-    // First to create the ask, and then to replace it.
+    // The first round races to create the ask, and the second to replace it.
     for round in 1..=2 {
         let version = load(&**store, id(1)).await.map(|found| found.version);
         let results = race(store, 16, |store, number| async move {
@@ -175,6 +176,8 @@ pub async fn unique_aliases_keep_their_ask_and_message_aliases_move(store: &Shar
         (Alias::Code(ask(1).code), false),
         (idempotency("a", "b/c"), false),
         (idempotency("a/b", "c"), false),
+        (client_id("a", "b/c"), false),
+        (client_id("b", "b/c"), false),
         (message("1", "23"), true),
         (message("12", "3"), true),
     ] {
@@ -247,21 +250,21 @@ pub async fn a_retry_after_a_timeout_writes_once(store: &Shared) {
         assert_eq!(store.history(&id(number)).await, Ok(vec![entry(0)]));
     }
     assert_eq!(store.events(None, 99).await.unwrap().len(), waits.len());
-    let claim = store
+    let due_jobs = store
         .take_jobs(&Lane::Timers, at(0), waits[4], 99)
         .await
         .unwrap();
-    assert_eq!(claim.jobs.len(), waits.len());
+    assert_eq!(due_jobs.jobs.len(), waits.len());
 }
 
-pub async fn a_commit_is_hinted(store: &Shared) {
+pub async fn a_commit_sends_wakeups(store: &Shared) {
     let mut wakeups = store.wakeups();
     store.commit(opening(1)).await.unwrap();
     let mut awaited = vec![Wakeup::Ask(id(1)), Wakeup::Lane(Lane::Timers)];
     while !awaited.is_empty() {
-        let hint = tokio::time::timeout(Duration::from_secs(60), wakeups.recv()).await;
-        let hint = hint.unwrap().unwrap();
-        awaited.retain(|other| *other != hint);
+        let wakeup = tokio::time::timeout(Duration::from_secs(60), wakeups.recv()).await;
+        let wakeup = wakeup.unwrap().unwrap();
+        awaited.retain(|other| *other != wakeup);
     }
 }
 

@@ -33,7 +33,7 @@ fn matches(query: &Query, ask: &Ask) -> bool {
 }
 
 pub async fn every_filter_pages_in_both_directions(store: &Shared) {
-    // Names that start alike, and that hold what a key or a pattern might give a meaning to.
+    // These names start alike, and hold characters that are special in keys or in SQL patterns.
     let names = ["a", "a/b", "a%"];
     let mut asks = Vec::new();
     for number in 0..27 {

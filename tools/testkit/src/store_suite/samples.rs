@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askbridge_core::{Ask, AskId, Entry, EventKind, Happening, Outcome, Status, Timestamp};
 use askbridge_store::{
-    Alias, Batch, Event, Job, JobChange, Key, Lane, Record, Store, Stored, Task, Version,
+    Alias, Batch, Event, Job, JobChange, Key, Lane, Priority, Record, Store, Stored, Task, Version,
 };
 use serde_json::json;
 
@@ -58,6 +58,22 @@ pub fn job(number: u32, due: i64) -> Job {
         lane: Lane::Timers,
         due: at(due),
         task: Task::Deadline { ask: id(number) },
+        priority: Priority::Normal,
+    }
+}
+
+/// The same as [`job`], with a high priority.
+pub fn high_job(number: u32, due: i64) -> Job {
+    Job {
+        priority: Priority::High,
+        ..job(number, due)
+    }
+}
+
+pub fn client_id(agent: &str, id: &str) -> Alias {
+    Alias::ClientId {
+        agent: agent.into(),
+        id: id.into(),
     }
 }
 

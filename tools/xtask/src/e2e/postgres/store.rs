@@ -1,13 +1,13 @@
-//! The store itself, without the binary.
+//! Tests of the PostgreSQL store itself, without the binary.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use askbridge_store::{Database, Holder, Lane, Peers, PostgresStore, Store};
-use askbridge_testkit::store_suite::CASES;
-use askbridge_testkit::store_suite::samples::{Shared, opening};
+use askbridge_store::{Batch, Database, Holder, JobChange, Lane, Peers, PostgresStore, Store};
+use askbridge_testkit::store_suite::samples::{Shared, high_job, opening};
+use askbridge_testkit::store_suite::{CASES, first_release};
 use futures::future::try_join_all;
 use tokio::time::{sleep, timeout};
 
@@ -26,6 +26,11 @@ pub async fn suite(rig: &Rig) -> Result<()> {
         let url = rig.postgres.database(&format!("case_{number}"))?;
         case(&(Arc::new(open(&url).await?) as Shared)).await;
     }
+    let store = open(&rig.postgres.database("first_release")?).await?;
+    store
+        .commit(first_release::opening_with_client_id())
+        .await?;
+    first_release::assert_client_id_and_job_are_read(&store).await;
     println!("{} cases", CASES.len());
     Ok(())
 }
@@ -35,8 +40,8 @@ pub async fn peers(rig: &Rig) -> Result<()> {
     let (one, two, three) = tokio::try_join!(open(&url), open(&url), open(&url))?;
     let mut wakeups = two.wakeups();
     one.commit(opening(1)).await?;
-    for hint in opening(1).wakeups() {
-        assert_eq!(timeout(LONG, wakeups.recv()).await??, hint);
+    for wakeup in opening(1).wakeups() {
+        assert_eq!(timeout(LONG, wakeups.recv()).await??, wakeup);
     }
 
     for lease in (0..20).map(|number| number.to_string()) {
@@ -58,23 +63,32 @@ pub async fn peers(rig: &Rig) -> Result<()> {
     }
     assert_eq!(two.hold("tg", "c", LONG).await?, theirs);
 
-    // A claim ends at once when its node leaves, and soon after its node dies.
-    let claim = async |node: &PostgresStore| {
-        let claim = node.take_jobs(&Lane::Timers, node.now(), LONG, 1).await;
-        claim.expect("a claim").jobs.pop()
+    // A job's lease ends at once when its node leaves, and soon after its node dies.
+    let take = async |node: &PostgresStore| {
+        let due_jobs = node.take_jobs(&Lane::Timers, node.now(), LONG, 1).await;
+        due_jobs.expect("the due jobs").jobs.pop()
     };
-    let first = claim(&one).await.expect("the job");
+    let first = take(&one).await.expect("the job");
     assert_eq!(two.running(&Lane::Timers).await?, Some(first.ticket));
-    assert_eq!((first.interrupted, claim(&two).await), (false, None));
+    assert_eq!((first.interrupted, take(&two).await), (false, None));
     one.leave().await?;
     assert_eq!(two.hold("tg", "c", LONG).await?, Holder::ThisNode);
-    assert!(claim(&two).await.expect("the job").interrupted);
+    assert!(take(&two).await.expect("the job").interrupted);
     drop(two);
-    assert_eq!(claim(&three).await, None);
+    assert_eq!(take(&three).await, None);
     for _ in 0..300 {
-        match claim(&three).await {
+        match take(&three).await {
             Some(job) => {
                 assert!(job.interrupted);
+                // A job still counts as running after a put has raised its priority.
+                let jobs = vec![JobChange::Put(high_job(1, 0))];
+                three
+                    .commit(Batch {
+                        jobs,
+                        ..Batch::default()
+                    })
+                    .await?;
+                assert_eq!(three.running(&Lane::Timers).await?, Some(job.ticket));
                 return Ok(());
             }
             None => sleep(Duration::from_millis(200)).await,
