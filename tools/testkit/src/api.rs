@@ -15,13 +15,13 @@ pub struct Api {
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
-    /// Null if it is not JSON.
+    /// The parsed body, or null if it is not JSON.
     pub body: Value,
 }
 
 impl Api {
     pub fn new(url: &str, token: &str) -> Self {
-        // No pool, since the bridge may be killed between two requests.
+        // Connections are not pooled, since the bridge may be killed between two requests.
         let http = reqwest::Client::builder()
             .no_proxy()
             .pool_max_idle_per_host(0);

@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 use crate::polling::PATIENCE;
 use crate::{Api, Reply, eventually};
 
-/// Killed when dropped. If a test has failed, its log is printed.
+/// A bridge's process, which is killed when this is dropped. If a test has failed, its log is printed.
 pub struct Bridge {
     binary: PathBuf,
     child: Option<Child>,
@@ -95,7 +95,7 @@ impl Bridge {
         }
     }
 
-    /// As `kill -9`.
+    /// Sends SIGKILL, and waits for the process to end.
     pub async fn kill(&mut self) {
         self.signal(Signal::KILL);
         self.exit_code().await;
@@ -107,7 +107,7 @@ impl Bridge {
         self.exit_code().await
     }
 
-    /// `kill -9`, and a new start.
+    /// Kills the bridge and starts it again.
     pub async fn crash(&mut self) {
         self.kill().await;
         self.spawn().await;
@@ -176,7 +176,7 @@ impl Bridge {
         Api::new(&self.url(), token)
     }
 
-    /// The same across restarts.
+    /// The base URL, which stays the same across restarts.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
     }
@@ -193,7 +193,7 @@ impl Bridge {
         self.home().join("askbridge.toml")
     }
 
-    /// Of every start so far.
+    /// The log of every start so far.
     pub fn log(&self) -> String {
         fs::read_to_string(self.log_file()).unwrap_or_default()
     }
@@ -221,7 +221,7 @@ impl Drop for Bridge {
     }
 }
 
-/// Below the range that the kernel hands out, so that nothing takes it during a restart.
+/// Picks a port below the range that the kernel hands out, so nothing takes it during a restart.
 /// Holding the UDP port of the same number keeps other tests from choosing it meanwhile.
 pub fn free_port() -> (u16, UdpSocket) {
     loop {

@@ -81,7 +81,7 @@ impl Gateway {
         self.inner.ledger().failure = failure;
     }
 
-    /// In order, with repeats.
+    /// The accepted messages in order, including repeats.
     pub fn messages(&self) -> Vec<Relayed> {
         self.inner.ledger().messages.clone()
     }

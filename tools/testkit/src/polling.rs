@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-/// It is generous: it ends a hang, and measures nothing.
+/// How long a wait may take. It is generous, since it only ends a hang and measures nothing.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Polls until `check` gives a value.

@@ -9,12 +9,13 @@ use axum::body::{Body, Bytes};
 use axum::extract::DefaultBodyLimit;
 use axum::response::Response;
 use axum::serve::ListenerExt;
+use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Control, OpenForm, Shown, World};
 
-/// Above each platform's own limit, which its stand-in enforces.
+/// This is above each platform's own limit on a body, which its stand-in enforces.
 const LARGEST_BODY: usize = 64 << 20;
 
 /// A platform on a loopback port. It refuses what the platform refuses, and stops when dropped.
@@ -58,6 +59,10 @@ pub trait StandIn: Send + Sync + 'static {
     /// in history, as on the platform.
     fn say(&self, say: Say) -> String;
 
+    /// Shows a message that the bot posted to an earlier stand-in, under the same id. Restore all
+    /// of that stand-in's messages, in order, before anything else is written.
+    fn restore(&self, message: Shown);
+
     /// Delivers the latest press, submission or message once more, under the same id.
     fn repeat_last(&self);
 
@@ -81,7 +86,7 @@ pub struct User {
 }
 
 /// A chat, by the `chat` and `thread` that a destination would give.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Chat {
     pub id: String,
     pub thread: Option<String>,

@@ -10,9 +10,9 @@ use crate::slack::SlackStandIn;
 use crate::telegram::TelegramStandIn;
 use crate::{Chat, Shown, StandIn, User, World, eventually};
 
-/// Of the agent `deployer`.
+/// The token of the agent `deployer`.
 pub const AGENT_TOKEN: &str = "deployer-token-5f1c0e7a";
-/// Of the agent `reviewer`.
+/// The token of the agent `reviewer`.
 pub const OTHER_AGENT_TOKEN: &str = "reviewer-token-93bd22c4";
 pub const ANA_TOKEN: &str = "ana-token-0d84a6f1";
 pub const BO_TOKEN: &str = "bo-token-7c39e5b2";
@@ -34,7 +34,7 @@ pub struct Platform {
     pub cy: User,
     pub shared: Chat,
     pub thread: Chat,
-    /// With Ana.
+    /// The bot's direct chat with Ana.
     pub direct: Chat,
 }
 
@@ -48,7 +48,7 @@ impl Team {
         Self { platforms }
     }
 
-    /// It answers only outside chat.
+    /// A team with no platform, which answers only outside chat.
     pub fn on_none() -> Self {
         Self {
             platforms: Vec::new(),

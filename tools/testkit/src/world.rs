@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Chat;
@@ -25,13 +26,14 @@ struct State {
 }
 
 /// Something the bot showed: a message, or a toast or ephemeral message for one user.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Shown {
-    /// Unique in the whole stand-in.
+    /// The message's id, which is unique in the whole stand-in.
     pub id: String,
     /// `thread` is also set in a thread that starts at a message, to that message's id.
     pub chat: Chat,
-    /// As a person sees it, after the platform has parsed the markup.
+    /// The text as a person sees it, after the platform has parsed the markup.
     pub text: String,
     pub controls: Vec<Control>,
     /// The one user who sees it. Set for a direct message too.
@@ -53,13 +55,13 @@ pub struct Shown {
     pub raw: Value,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShownFile {
     pub name: String,
     pub content: Vec<u8>,
 }
 
-/// Without the content, which can be megabytes.
+/// The content is left out, since it can be megabytes.
 impl fmt::Debug for ShownFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} ({} bytes)", self.name, self.content.len())
@@ -67,7 +69,7 @@ impl fmt::Debug for ShownFile {
 }
 
 /// A button, or one option of a select.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Control {
     pub label: String,
     pub payload: String,
@@ -174,7 +176,7 @@ impl Shown {
     }
 }
 
-/// For tests.
+/// These methods are for tests.
 impl World {
     pub fn messages(&self) -> Vec<Shown> {
         self.state().messages.clone()
@@ -231,7 +233,7 @@ impl World {
     }
 }
 
-/// For stand-ins.
+/// These methods are for stand-ins.
 impl World {
     /// Records a request, and returns the fault that it meets.
     pub fn receive(

@@ -5,6 +5,7 @@ mod cluster;
 mod demo;
 mod dist;
 mod e2e;
+mod fixtures;
 mod fuzz;
 mod namespace;
 mod node;
@@ -40,6 +41,8 @@ enum Task {
     },
     /// Install the suites' Python and Node packages ahead of time
     Fetch,
+    /// Keep a data folder, an export and a PostgreSQL dump that a release writes, for the tests
+    Fixtures(fixtures::Options),
     /// Kill the bridge again and again under load, then check that nothing was lost
     Soak(soak::Options),
     /// The same on three nodes, which are also paused, while PostgreSQL restarts
@@ -77,7 +80,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run(task: Task) -> Result<()> {
-    // Not found in advance, since there is no cargo inside the namespace.
+    // The workspace is found only when needed, since there is no cargo inside the namespace.
     let workspace = Workspace::find;
     match task {
         Task::Dist(options) => dist::run(&workspace()?, &options).await,
@@ -92,6 +95,7 @@ async fn run(task: Task) -> Result<()> {
         }
         Task::Fuzz(options) => fuzz::run(&workspace()?, &options),
         Task::Fetch => e2e::fetch(&workspace()?),
+        Task::Fixtures(options) => fixtures::write(&options).await,
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
         Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,

@@ -5,8 +5,7 @@ use askbridge_testkit::{Chat, Fault, Platform, Rule, eventually};
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::support::{Home, Ran, Running, id, run};
-use crate::terminal::Terminal;
+use crate::support::{Home, Ran, Running, Terminal, id, run};
 use crate::{code_of, send};
 
 const FOLDER: &str = ".config/askbridge";

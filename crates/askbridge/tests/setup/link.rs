@@ -3,8 +3,7 @@
 use askbridge_testkit::Browser;
 
 use crate::BINARY;
-use crate::support::{Home, Running, config, run};
-use crate::terminal::Terminal;
+use crate::support::{Home, Running, Terminal, config, run};
 
 const ASK: [&str; 3] = ["ask", "Go?", "--no-wait"];
 

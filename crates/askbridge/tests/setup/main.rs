@@ -6,17 +6,11 @@ mod link;
 mod pairing;
 mod reloading;
 mod revoking;
-#[path = "../surface/support/mod.rs"]
-#[expect(dead_code, reason = "the surface tests use the rest")]
-mod support;
-#[path = "../surface/terminal.rs"]
-mod terminal;
 
 use std::fs;
 
+use askbridge_testkit::support::{self, Ran, Running, run};
 use askbridge_testkit::{Bridge, Chat, Platform, Say, User, eventually};
-
-use support::{Ran, Running, run};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");
 

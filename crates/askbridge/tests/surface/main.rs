@@ -14,8 +14,8 @@ mod races;
 mod routes;
 mod saved;
 mod service;
-mod support;
-mod terminal;
 mod waiting;
+
+use askbridge_testkit::support;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");

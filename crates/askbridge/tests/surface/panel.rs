@@ -4,9 +4,7 @@ use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::running::send;
-use crate::support::{Home, act, bridge, id, request, run};
-use crate::terminal::Terminal;
+use crate::support::{Home, Terminal, act, bridge, id, request, run, send};
 
 const DOWN: &str = "\u{1b}[B";
 

@@ -219,6 +219,13 @@ impl StandIn for DiscordStandIn {
         people::say(&self.platform, &say)
     }
 
+    fn restore(&self, message: Shown) {
+        let mut state = self.platform.state();
+        let channel = state.channel_of(&message.chat);
+        state.keep(channel, &message.raw);
+        self.world().show(message);
+    }
+
     fn repeat_last(&self) {
         let mut state = self.platform.state();
         let (name, event) = state.last_input.clone().expect("an input to repeat");

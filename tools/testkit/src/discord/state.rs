@@ -19,7 +19,7 @@ pub struct State {
     pub channels: HashMap<u64, Channel>,
     /// The channel and id of the message that each nonce made.
     pub nonces: HashMap<String, (u64, u64)>,
-    /// By the id of their messages.
+    /// The uploaded files, by the ids of their messages.
     pub files: HashMap<String, ShownFile>,
     pub interactions: HashMap<u64, Interaction>,
     pub last_input: Option<(&'static str, Value)>,
@@ -47,7 +47,7 @@ pub struct Interaction {
     pub is_submission: bool,
     /// The message that it came from.
     pub message: Value,
-    /// Taken by the first response.
+    /// The first response takes this, to tell the press that it was acknowledged.
     pub responded: Option<oneshot::Sender<()>>,
     pub responses: u32,
 }

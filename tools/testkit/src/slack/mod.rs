@@ -256,6 +256,13 @@ impl StandIn for SlackStandIn {
         ts
     }
 
+    fn restore(&self, message: Shown) {
+        self.platform
+            .workspace()
+            .store(&message.chat.id, message.raw.clone());
+        self.world().show(message);
+    }
+
     fn repeat_last(&self) {
         let last = self.platform.sockets().last_input.clone();
         self.platform.send(&last.expect("something to repeat"));

@@ -80,7 +80,8 @@ impl Sockets {
 impl Platform {
     pub fn envelope(&self, kind: &str, payload: Value) -> Value {
         json!({
-            "envelope_id": format!("envelope-{}", self.sockets().next_number()),
+            // The bridge remembers these ids, so an earlier stand-in must not have used this one.
+            "envelope_id": format!("envelope-{}-{:x}", self.sockets().next_number(), rand::random::<u64>()),
             "type": kind,
             "accepts_response_payload": payload["type"] == "view_submission",
             "payload": payload,

@@ -17,13 +17,13 @@ const FIRST_MESSAGE: i64 = 1_000_000;
 pub struct Chats {
     users: HashSet<i64>,
     rooms: HashMap<i64, Room>,
-    /// Without `reply_to_message`, which is added one level deep on the way out.
+    /// The messages by id. They lack `reply_to_message`, which is added one level deep on the way out.
     messages: HashMap<i64, Value>,
 }
 
 #[derive(Default)]
 pub struct Room {
-    /// Set for a direct chat.
+    /// The person's name, if this is a direct chat.
     first_name: Option<String>,
     topics: HashSet<i64>,
     moved_to: Option<i64>,
@@ -101,7 +101,7 @@ impl Chats {
         Ok(self.known(id)?.bot_status.unwrap_or("member"))
     }
 
-    /// As `getChat` gives it, which it does even for a group that has moved.
+    /// The chat as `getChat` gives it. Telegram answers even for a group that has moved.
     pub fn in_full(&self, id: i64) -> Result<Value, Refusal> {
         let (room, mut chat) = (self.known(id)?, self.describe(id));
         if room.moved_to.is_some() {

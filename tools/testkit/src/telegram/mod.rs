@@ -168,6 +168,11 @@ impl StandIn for TelegramStandIn {
         people::say(self.world(), &mut self.state(), &say)
     }
 
+    fn restore(&self, message: Shown) {
+        self.state().chats.store(&message.raw);
+        self.world().show(message);
+    }
+
     fn repeat_last(&self) {
         people::repeat_last(self.world(), &mut self.state());
     }

@@ -22,7 +22,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 Json = dict[str, Any]
 
-MANIFEST = Path(__file__).resolve().parents[2] / "config" / "slack-manifest.json"
+MANIFEST = Path(__file__).resolve().parents[4] / "config" / "slack-manifest.json"
 
 # The copy of the reference lacks these methods, so only our own reading judges them.
 UNLISTED: Json = {

@@ -21,27 +21,27 @@ pub struct Postgres {
     programs: PathBuf,
     server: Option<Child>,
     folder: TempDir,
-    /// Added to the server's command line.
+    /// These arguments are added to the server's command line.
     settings: &'static [&'static str],
     pub port: u16,
     _reservation: UdpSocket,
 }
 
 impl Postgres {
-    /// It may never reach a log or a reply.
+    /// The password of every role. It must never reach a log or a reply.
     pub const PASSWORD: &str = "database-password-41c7";
 
-    /// No fsync: tests end processes, which leaves the system's cache whole.
+    /// Starts a server without fsync. Tests only end processes, which leaves the system's cache whole.
     pub async fn new() -> Result<Self> {
         Self::with(&["-F", "-B", "32MB"]).await
     }
 
-    /// As PostgreSQL comes, syncing each commit.
+    /// Starts a server with PostgreSQL's defaults, which sync each commit.
     pub async fn durable() -> Result<Self> {
         Self::with(&[]).await
     }
 
-    /// Call it ahead of a time without network.
+    /// Installs PostgreSQL if it is missing. Call it before the network is cut off.
     pub fn install() -> Result<()> {
         programs().map(drop)
     }

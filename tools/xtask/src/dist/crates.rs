@@ -25,7 +25,7 @@ pub fn build(site: &Site<'_>) -> Result<PathBuf> {
             site.target.join(format!("package/{folder}.crate")),
             &archive,
         )?;
-        // With today's dates: the archive's fixed ones would let cargo reuse an older build.
+        // Files get today's date, since the archive's fixed one would let cargo reuse an older build.
         let mut tar = Command::new("tar");
         tar.arg("-xmzf").arg(&archive).current_dir(&unpacked);
         step::run("unpack a crate", &mut tar)?;

@@ -11,7 +11,7 @@ use super::plan::{MARK, Way, label};
 #[derive(Clone, Debug)]
 pub struct Case {
     pub story: Story,
-    /// Null if the bridge does not have it.
+    /// This is null if the bridge does not have the ask.
     pub ask: Value,
     pub history: Vec<Value>,
     /// How many asks with its question the bridge lists.

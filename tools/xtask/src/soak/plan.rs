@@ -7,7 +7,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
-/// In every question and label, and so in every answer. It may never reach the log.
+/// This text is in every question, label and answer. It must never reach the log.
 pub const MARK: &str = "quokka";
 const OPTIONS: usize = 4;
 

@@ -12,8 +12,8 @@ use askbridge_testkit::Team;
 use serde_json::{Value, json};
 
 use crate::cluster::Postgres;
-use crate::soak;
 use crate::workspace::{Profile, Workspace};
+use crate::{fixtures, soak};
 
 struct Rig {
     binary: PathBuf,
@@ -31,6 +31,11 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     passed("migrations", store::migrations(&rig)).await?;
     passed("any node serves any request", nodes::any_node(&rig)).await?;
     passed("to PostgreSQL and back", moving::there_and_back(&rig)).await?;
+    let released = workspace
+        .root
+        .join("crates/askbridge/tests/fixtures/695176b");
+    let opening = fixtures::check_dump(&rig.postgres, &rig.binary, &released);
+    passed("the release's dump", opening).await?;
     // These mostly wait.
     tokio::try_join!(
         passed("one pace for all nodes", nodes::pacing(&rig)),

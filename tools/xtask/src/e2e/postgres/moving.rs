@@ -108,7 +108,7 @@ async fn assert_answered(team: &Team, bridge: &Bridge, ask: &Value) {
     all_cards_show(team, ask, "Answered by").await;
 }
 
-/// All but the header and the trailer, which hold the time.
+/// An export's lines, sorted, without the header and the trailer, which hold the time.
 fn items(file: &[u8]) -> Vec<&[u8]> {
     let lines: Vec<&[u8]> = file.split_inclusive(|byte| *byte == b'\n').collect();
     let mut items = lines[1..lines.len() - 1].to_vec();

@@ -1,16 +1,25 @@
-//! A bridge with no chat connection, and calls to it.
+//! What the binary's own tests share: a bridge with no chat connection, calls to it, and ways to
+//! run its commands.
 
 mod home;
-pub mod running;
+mod running;
+mod terminal;
 
-use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, CY_TOKEN, OTHER_AGENT_TOKEN, Reply,
-};
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
-use crate::BINARY;
+use crate::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, CY_TOKEN, OTHER_AGENT_TOKEN, Reply};
 pub use home::Home;
-pub use running::{Ran, Running, exit_code, run};
+pub use running::{Ran, Running, exit_code, run, send};
+pub use terminal::Terminal;
+
+/// The `askbridge` that cargo built for the running test, which itself lies in `deps`.
+fn binary() -> PathBuf {
+    let test = std::env::current_exe().expect("the test's path");
+    let profile = test.ancestors().nth(2).expect("cargo's target folder");
+    profile.join("askbridge")
+}
 
 /// Ana is an admin and no responder, Bo is a responder, and Cy answers only `other`.
 pub fn config() -> String {
@@ -32,7 +41,7 @@ pub fn config() -> String {
 }
 
 pub async fn bridge() -> Bridge {
-    Bridge::start(BINARY, &config()).await
+    Bridge::start(binary(), &config()).await
 }
 
 pub fn request() -> Value {

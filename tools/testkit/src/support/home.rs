@@ -1,12 +1,13 @@
 //! A home folder for commands to run in.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::BINARY;
+use super::binary;
 
 /// A scratch home. A bridge that a command started in it is stopped when this is dropped.
 pub struct Home(TempDir);
@@ -31,14 +32,14 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.program(BINARY, arguments)
+        self.program(binary(), arguments)
     }
 
     pub fn shell(&self, line: &str) -> Command {
         self.program("/bin/sh", &["-c", line])
     }
 
-    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+    fn program(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(arguments).env_clear().env("HOME", self.path());
         command
@@ -47,6 +48,12 @@ impl Home {
             .stdin(Stdio::null())
             .kill_on_drop(true);
         command
+    }
+}
+
+impl Default for Home {
+    fn default() -> Self {
+        Self::new()
     }
 }
 

@@ -3,12 +3,13 @@
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
-use askbridge_testkit::eventually;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
+
+use crate::eventually;
 
 /// A command that is running.
 pub struct Running {
