@@ -1,6 +1,6 @@
 //! An ask's history as callers see it.
 
-use askbridge_core::{Ask, Entry, Happening, Via};
+use askbridge_core::{Ask, Entry, EntryKind, Via};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -44,20 +44,20 @@ impl HistoryView {
 impl EntryView {
     fn new(ask: &Ask, entry: &Entry) -> Self {
         let (event, reason) = match &entry.what {
-            Happening::Requested => ("requested", None),
-            Happening::Delivered => ("delivered", None),
-            Happening::DeliveryFailed { error } => ("delivery_failed", Some(error.clone())),
-            Happening::Drafted => ("drafted", None),
-            Happening::Voted { .. } => ("voted", None),
-            Happening::VoteRevoked => ("vote_revoked", None),
-            Happening::Reminded => ("reminded", None),
-            Happening::Escalated { .. } => ("escalated", None),
-            Happening::Refused { reason } => ("refused", Some(reason.clone())),
-            Happening::Settled(status) => (status.name(), None),
-            Happening::Collected => ("collected", None),
+            EntryKind::Requested => ("requested", None),
+            EntryKind::Delivered => ("delivered", None),
+            EntryKind::DeliveryFailed { error } => ("delivery_failed", Some(error.clone())),
+            EntryKind::Drafted => ("drafted", None),
+            EntryKind::Voted { .. } => ("voted", None),
+            EntryKind::VoteRevoked => ("vote_revoked", None),
+            EntryKind::Reminded => ("reminded", None),
+            EntryKind::Escalated { .. } => ("escalated", None),
+            EntryKind::Refused { reason } => ("refused", Some(reason.clone())),
+            EntryKind::Settled(status) => (status.name(), None),
+            EntryKind::Collected => ("collected", None),
         };
         let option = match entry.what {
-            Happening::Voted { option } => {
+            EntryKind::Voted { option } => {
                 ask.questions().first().and_then(|q| q.options.get(option))
             }
             _ => None,

@@ -80,7 +80,7 @@ impl Signer {
         Self { key, header }
     }
 
-    pub fn public_half(&self) -> [u8; 32] {
+    pub fn public_key(&self) -> [u8; 32] {
         self.key.verifying_key().to_bytes()
     }
 

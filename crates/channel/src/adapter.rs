@@ -175,14 +175,14 @@ pub struct Outgoing {
 impl Outgoing {
     /// Turns a silent message's mentions into plain names, for platforms where every mention
     /// notifies. A prompt keeps its mention, which says whose reply box to open.
-    pub fn hushed(&self) -> Self {
-        let mut hushed = self.clone();
-        for span in &mut hushed.text.spans {
+    pub fn without_pings(&self) -> Self {
+        let mut without_pings = self.clone();
+        for span in &mut without_pings.text.spans {
             if self.silent && !self.prompt && matches!(span.style, Style::Mention(_)) {
                 span.style = Style::Plain;
             }
         }
-        hushed
+        without_pings
     }
 }
 

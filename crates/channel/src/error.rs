@@ -49,7 +49,7 @@ impl ChannelError {
     }
 
     /// Whether the same call may work later, with nobody's help.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self.kind,
             ErrorKind::RateLimited { .. } | ErrorKind::NotSent | ErrorKind::Uncertain

@@ -4,7 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use askbridge_core::present::{self, Manners, Presentation};
+use askbridge_core::present::{self, Presentation, ReplyModes};
 use askbridge_core::{
     Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text, Threading,
 };
@@ -123,8 +123,8 @@ pub fn digest(message: &Outgoing) -> u64 {
 }
 
 impl Capabilities {
-    pub fn manners(&self) -> Manners {
-        Manners {
+    pub fn reply_modes(&self) -> ReplyModes {
+        ReplyModes {
             quotes: self.quotes,
             sees_bare_messages: self.sees_bare_messages,
         }
@@ -242,7 +242,7 @@ impl<'a> Card<'a> {
     }
 
     fn view(&self) -> Presentation {
-        present::present(self.ask, self.index, self.capabilities.manners())
+        present::present(self.ask, self.index, self.capabilities.reply_modes())
     }
 
     fn main(&self) -> Outgoing {

@@ -35,12 +35,12 @@ pub struct Ask {
     pub outcome: Option<Outcome>,
     pub collected_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub chase: Chase,
+    pub chase: ReminderState,
 }
 
 /// How far an ask has been reminded and escalated.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Chase {
+pub struct ReminderState {
     pub reminders: usize,
     pub reminded_at: Option<Timestamp>,
     pub steps_taken: usize,

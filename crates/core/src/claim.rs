@@ -18,7 +18,7 @@ const FRESH_CARD: Duration = Duration::from_secs(3600);
 
 /// A message from a person.
 #[derive(Clone, Copy, Debug)]
-pub struct Utterance<'a> {
+pub struct IncomingMessage<'a> {
     pub actor: &'a Actor,
     pub text: &'a str,
     pub direct: bool,
@@ -31,7 +31,7 @@ pub struct Utterance<'a> {
 
 /// The cards in the message's chat that it could be about.
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings<'a> {
+pub struct CandidateCards<'a> {
     pub quoted: Option<Card<'a>>,
     /// The card whose code the message starts with.
     pub coded: Option<Card<'a>>,
@@ -61,8 +61,8 @@ pub enum Claim<'a> {
 }
 
 pub fn claim<'a>(
-    incoming: &Utterance<'_>,
-    candidates: &Surroundings<'a>,
+    incoming: &IncomingMessage<'_>,
+    candidates: &CandidateCards<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
     if command(incoming.text, incoming.quote.is_some()).is_some() {
@@ -105,9 +105,9 @@ pub fn claim<'a>(
 
 /// Decides whether to hint at an unclaimed reply to a bot's message that is not a card. A key sent
 /// in reply to a hint was meant as an answer, so its sender must be told that it did not count.
-pub fn under_a_notice<'a>(
-    incoming: &Utterance<'_>,
-    candidates: &Surroundings<'a>,
+pub fn reply_to_notice<'a>(
+    incoming: &IncomingMessage<'_>,
+    candidates: &CandidateCards<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
     let open = candidates.open_for(incoming);
@@ -122,8 +122,8 @@ pub fn under_a_notice<'a>(
 /// connection can leave such a copy, and on a platform with no history the bridge cannot find it.
 /// The sender must then be told that the message did not count.
 pub fn may_answer_a_copy(
-    incoming: &Utterance<'_>,
-    candidates: &Surroundings<'_>,
+    incoming: &IncomingMessage<'_>,
+    candidates: &CandidateCards<'_>,
     directory: &Directory,
     started_at: Timestamp,
 ) -> bool {
@@ -139,8 +139,8 @@ pub fn may_answer_a_copy(
 }
 
 fn claim_bare_message<'a>(
-    incoming: &Utterance<'_>,
-    candidates: &Surroundings<'a>,
+    incoming: &IncomingMessage<'_>,
+    candidates: &CandidateCards<'a>,
     directory: &Directory,
 ) -> Claim<'a> {
     let cards: Vec<Card<'_>> = candidates
@@ -178,8 +178,8 @@ fn claim_bare_message<'a>(
 }
 
 fn take<'a>(
-    incoming: &Utterance<'_>,
-    candidates: &Surroundings<'a>,
+    incoming: &IncomingMessage<'_>,
+    candidates: &CandidateCards<'a>,
     card: Card<'a>,
     text: &str,
 ) -> Claim<'a> {
@@ -213,7 +213,11 @@ fn take<'a>(
 
 /// Gives a hint only if the sender may answer one of `cards`, so that the bot stays out of other
 /// people's conversations.
-fn hint<'a>(incoming: &Utterance<'_>, cards: &[Card<'a>], directory: &Directory) -> Claim<'a> {
+fn hint<'a>(
+    incoming: &IncomingMessage<'_>,
+    cards: &[Card<'a>],
+    directory: &Directory,
+) -> Claim<'a> {
     let concerns = |card: &Card<'_>| {
         card.ask.policy.claim != ClaimMode::Off && directory.permits(card.ask, incoming.actor)
     };
@@ -268,8 +272,8 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
     Some((Code::parse(word)?, rest))
 }
 
-impl<'a> Surroundings<'a> {
-    fn open_for(&self, incoming: &Utterance<'_>) -> Vec<Card<'a>> {
+impl<'a> CandidateCards<'a> {
+    fn open_for(&self, incoming: &IncomingMessage<'_>) -> Vec<Card<'a>> {
         let cards = self.threaded.iter().chain(&self.nearby).copied();
         cards
             .filter(|card| card.is_open_for(incoming) && card.may_predate(incoming))
@@ -291,14 +295,14 @@ impl Card<'_> {
 
     /// Whether the rules of a direct chat apply. A destination that is a topic or a thread counts
     /// as a shared chat, unless `claim` is `all`.
-    fn is_direct(&self, incoming: &Utterance<'_>) -> bool {
+    fn is_direct(&self, incoming: &IncomingMessage<'_>) -> bool {
         self.ask.policy.claim == ClaimMode::All
             || (incoming.direct && self.delivery().destination.thread.is_none())
     }
 
     /// Whether the card may have been visible when the message was sent. People can see a card
     /// before its post is recorded, and can see a copy that is never recorded.
-    fn may_predate(&self, incoming: &Utterance<'_>) -> bool {
+    fn may_predate(&self, incoming: &IncomingMessage<'_>) -> bool {
         let delivery = self.delivery();
         let was_due = self.ask.is_open()
             && delivery.state != DeliveryState::Failed
@@ -306,12 +310,12 @@ impl Card<'_> {
         delivery.predates(&incoming.stamp) || delivery.unsure || was_due
     }
 
-    fn is_open_for(&self, incoming: &Utterance<'_>) -> bool {
+    fn is_open_for(&self, incoming: &IncomingMessage<'_>) -> bool {
         self.ask.is_open() && !self.ask.is_overdue(incoming.stamp.at)
     }
 
     /// Whether an ask that is settled or overdue may have looked open to the person as they typed.
-    fn may_be_meant_by(&self, incoming: &Utterance<'_>) -> bool {
+    fn may_be_meant_by(&self, incoming: &IncomingMessage<'_>) -> bool {
         // An earlier voter may be changing their vote, unaware that someone else has settled it.
         let answered_it = self.ask.answered_by().last().is_some_and(|response| {
             response.actor.is(incoming.actor) && response.at <= incoming.stamp.latest()

@@ -8,7 +8,7 @@ use crate::{Actor, Status, Timestamp, Via};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Timestamp,
-    pub what: Happening,
+    pub what: EntryKind,
     pub actor: Option<Actor>,
     pub via: Option<Via>,
     /// The index of the delivery where it happened.
@@ -17,7 +17,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Happening {
+pub enum EntryKind {
     Requested,
     Delivered,
     DeliveryFailed {

@@ -29,7 +29,7 @@ mod time;
 pub mod words;
 
 pub use ask::{
-    Ask, Attendance, Chase, OnTimeout, Outcome, Request, Response, Status, Timeout, Via,
+    Ask, Attendance, OnTimeout, Outcome, ReminderState, Request, Response, Status, Timeout, Via,
 };
 pub use attachment::{Attachment, NewAttachment};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
@@ -42,7 +42,7 @@ pub use delivery::{
     Threading,
 };
 pub use directory::{Account, Actor, Agent, Binding, Directory, Person, Unattended};
-pub use history::{Entry, EventKind, Happening};
+pub use history::{Entry, EntryKind, EventKind};
 pub use id::{AskId, Code};
 pub use language::{Catalogue, Language};
 pub use pairing::PairingCode;

@@ -1,6 +1,6 @@
 //! An ask as it was at one of its events, worked out from its history.
 
-use crate::{Ask, DeliveryState, Entry, EventKind, Happening, Status, Timestamp};
+use crate::{Ask, DeliveryState, Entry, EntryKind, EventKind, Status, Timestamp};
 
 impl Ask {
     /// Undoes every visible change that came after the event, so that an `ask.requested` that is
@@ -13,13 +13,13 @@ impl Ask {
             self.outcome = None;
             self.responses.clear();
         }
-        if !past.iter().any(|entry| entry.what == Happening::Collected) {
+        if !past.iter().any(|entry| entry.what == EntryKind::Collected) {
             self.collected_at = None;
         }
         let later_step = history[past.len()..]
             .iter()
             .find_map(|entry| match entry.what {
-                Happening::Escalated { first_delivery } => Some(first_delivery),
+                EntryKind::Escalated { first_delivery } => Some(first_delivery),
                 _ => None,
             });
         self.deliveries.truncate(later_step.unwrap_or(usize::MAX));
@@ -31,8 +31,8 @@ impl Ask {
         for (index, delivery) in self.deliveries.iter_mut().enumerate() {
             let own = past.iter().filter(|entry| entry.delivery == Some(index));
             let mut changes = own.filter_map(|entry| match &entry.what {
-                Happening::Delivered => Some((DeliveryState::Sent, None)),
-                Happening::DeliveryFailed { error } => {
+                EntryKind::Delivered => Some((DeliveryState::Sent, None)),
+                EntryKind::DeliveryFailed { error } => {
                     Some((DeliveryState::Failed, Some(error.clone())))
                 }
                 _ => None,
@@ -46,7 +46,7 @@ impl Ask {
 
 /// How many entries the history had once the event was committed.
 fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
-    let is_delivery = |entry: &Entry| entry.what == Happening::Delivered;
+    let is_delivery = |entry: &Entry| entry.what == EntryKind::Delivered;
     let own_entry = match kind {
         EventKind::Requested => return 0,
         EventKind::Resolved => history.iter().position(is_settling),
@@ -60,5 +60,5 @@ fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
 }
 
 fn is_settling(entry: &Entry) -> bool {
-    matches!(entry.what, Happening::Settled(_))
+    matches!(entry.what, EntryKind::Settled(_))
 }

@@ -18,7 +18,9 @@ impl Directory {
             let has_card = |account: &&Account| {
                 to.iter().any(|to| {
                     to.connection == account.connection
-                        && self.reader_of(to).is_none_or(|reader| reader == *account)
+                        && self
+                            .direct_chat_account(to)
+                            .is_none_or(|reader| reader == *account)
                 })
             };
             let accounts: Vec<&Account> = person.accounts.iter().filter(has_card).collect();
@@ -60,7 +62,7 @@ impl Directory {
             mentions.extend(here.map(|account| mention(&account.user, &name(account))));
         }
         // Nobody else reads a direct chat, and its owner is notified of every message.
-        if self.reader_of(to).is_some() {
+        if self.direct_chat_account(to).is_some() {
             mentions.clear();
         }
         let mut seen = BTreeSet::new();
@@ -72,7 +74,7 @@ impl Directory {
     /// The account of the person whose direct chat the destination is, if it is one. Such a chat is
     /// named by the user's id, with the prefix `user:` on platforms where chat ids and user ids
     /// look alike.
-    pub fn reader_of(&self, to: &Destination) -> Option<&Account> {
+    pub fn direct_chat_account(&self, to: &Destination) -> Option<&Account> {
         let user = to.chat.strip_prefix("user:").unwrap_or(&to.chat);
         let mut accounts = self.people.values().flat_map(|person| &person.accounts);
         accounts.find(|account| account.connection == to.connection && account.user == user)

@@ -196,7 +196,7 @@ impl Failure {
 
     /// Whether the same request may succeed later. It will not if, say, a proxy does not offer the
     /// route.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.status, None | Some(408 | 429 | 500 | 502..))
     }
 }

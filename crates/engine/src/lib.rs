@@ -73,7 +73,7 @@ pub struct Settings {
 impl Engine {
     /// Starts listening on every connection, and takes up the jobs in the store.
     pub fn start(settings: Settings) -> Arc<Self> {
-        let Settings { store, clock, .. } = &settings;
+        let (store, clock) = (settings.store, settings.clock);
         let tasks = Tasks::default();
         let metrics = Arc::new(Metrics::default());
         let keys = Arc::new(Keys::new(store.clone(), clock.clone()));

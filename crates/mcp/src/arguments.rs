@@ -6,7 +6,7 @@ use askbridge_api::is_spelling_of;
 use askbridge_core::{AskId, Code, limits, text};
 use serde_json::{Map, Value};
 
-use crate::bridge::{Reply, Trouble};
+use crate::bridge::{Reply, ToolError};
 
 /// A tool call's arguments. A null or a blank string is taken as absent, since some models fill in
 /// every field.
@@ -74,5 +74,5 @@ impl Arguments {
 }
 
 pub fn mistake<T>(what: &str) -> Reply<T> {
-    Err(Trouble::Mistake(what.to_owned()))
+    Err(ToolError::Mistake(what.to_owned()))
 }

@@ -32,17 +32,17 @@ pub trait Bridge: Send + Sync + 'static {
     fn collect(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
 }
 
-pub type Reply<T> = Result<T, Trouble>;
+pub type Reply<T> = Result<T, ToolError>;
 
 #[derive(Clone, Debug)]
-pub enum Trouble {
+pub enum ToolError {
     /// The call itself is wrong.
     Mistake(String),
     /// The call is right, and the bridge cannot serve it now.
     Failure(String),
 }
 
-impl From<Problem> for Trouble {
+impl From<Problem> for ToolError {
     fn from(problem: Problem) -> Self {
         match problem.code.as_str() {
             "invalid_input" | "too_large" => Self::Mistake(problem.to_string()),

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::Arguments;
-use crate::bridge::{Bridge, Trouble};
+use crate::bridge::{Bridge, ToolError};
 use crate::call::{self, Call, Done};
 use crate::report;
 use crate::session::Session;
@@ -78,11 +78,11 @@ impl<B: Bridge> ServerHandler for Handler<B> {
             never = send_progress(&request, &call.abandoned) => never,
             done = timeout(limit, call.run(tool, arguments)) => done,
         };
-        let silent = |_| Err(Trouble::Failure("the bridge did not reply".to_owned()));
+        let silent = |_| Err(ToolError::Failure("the bridge did not reply".to_owned()));
         Ok(match done.unwrap_or_else(silent) {
             Ok(Done::Report(report)) => CallToolResult::structured(report).into(),
             Ok(Done::Task(ask)) => CallToolResponse::Task(CreateTaskResult::new(task(&ask))),
-            Err(trouble) => report::error(tool, &trouble).into(),
+            Err(tool_error) => report::error(tool, &tool_error).into(),
         })
     }
 
@@ -175,11 +175,11 @@ fn task(ask: &AskView) -> Task {
     }
 }
 
-impl From<Trouble> for ErrorData {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Mistake(what) => Self::invalid_params(Cow::Owned(what), None),
-            Trouble::Failure(what) => Self::internal_error(Cow::Owned(what), None),
+impl From<ToolError> for ErrorData {
+    fn from(tool_error: ToolError) -> Self {
+        match tool_error {
+            ToolError::Mistake(what) => Self::invalid_params(Cow::Owned(what), None),
+            ToolError::Failure(what) => Self::internal_error(Cow::Owned(what), None),
         }
     }
 }

@@ -16,7 +16,7 @@ mod stdio;
 mod tools;
 
 pub use ask_tool::{AskTool, too_many_deferred};
-pub use bridge::{Bridge, Trouble};
+pub use bridge::{Bridge, ToolError};
 pub use http::Endpoint;
 pub use session::Preferences;
 pub use source::source;

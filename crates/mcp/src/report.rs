@@ -8,7 +8,7 @@ use askbridge_core::{DeliveryState, Status};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use crate::bridge::Trouble;
+use crate::bridge::ToolError;
 use crate::tools::Tool;
 
 const NO_CONSENT: &str = "This is not an answer or an approval.";
@@ -63,16 +63,16 @@ pub fn many(settled: &[AskView], open: &[AskView], held_back: usize) -> Value {
     report
 }
 
-pub fn error(tool: Tool, trouble: &Trouble) -> CallToolResult {
+pub fn error(tool: Tool, tool_error: &ToolError) -> CallToolResult {
     let name = tool.name();
-    let text = match trouble {
-        Trouble::Mistake(what) => {
+    let text = match tool_error {
+        ToolError::Mistake(what) => {
             format!(
                 "{name} was refused: {what}\nA valid call: {name} {}",
                 tool.example()
             )
         }
-        Trouble::Failure(what) => format!(
+        ToolError::Failure(what) => format!(
             "{name} failed: {what}\n{NO_CONSENT} Once that is mended, the same call is safe to repeat."
         ),
     };

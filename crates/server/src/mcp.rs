@@ -6,7 +6,7 @@ use std::time::Duration;
 use askbridge_api::{AskList, AskView};
 use askbridge_core::{Ask, AskId, Refusal, limits};
 use askbridge_engine::{Caller, Error, Filter};
-use askbridge_mcp::{AskTool, Bridge, Preferences, Trouble};
+use askbridge_mcp::{AskTool, Bridge, Preferences, ToolError};
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -77,18 +77,18 @@ impl AsAgent {
 }
 
 impl Bridge for AsAgent {
-    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
+    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, ToolError> {
         let tool = AskTool::parse(tool).unwrap_or(AskTool::AskUser);
-        let request = askbridge_api::read_request(request).map_err(trouble)?;
+        let request = askbridge_api::read_request(request).map_err(tool_error)?;
         let created = crate::asks::create_by_tool(&self.server, &self.agent, request, tool).await;
         to_view(created.map(|created| created.ask))
     }
 
-    async fn get(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn get(&self, id: &str) -> Result<AskView, ToolError> {
         to_view(self.server.engine.asks.get(&self.caller(), id).await)
     }
 
-    async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, Trouble> {
+    async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, ToolError> {
         let caller = self.caller();
         let waited = self
             .server
@@ -99,7 +99,7 @@ impl Bridge for AsAgent {
             .map_or_else(|_| ask.clone(), |ask| AskView::from(&ask)))
     }
 
-    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
+    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, ToolError> {
         let filter = Filter {
             context: Some(context.to_owned()),
             oldest_first: true,
@@ -108,10 +108,10 @@ impl Bridge for AsAgent {
             ..Filter::default()
         };
         let page = self.server.engine.asks.list(&self.caller(), filter).await;
-        page.map(crate::asks::listed).map_err(trouble)
+        page.map(crate::asks::listed).map_err(tool_error)
     }
 
-    async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn cancel(&self, id: &str) -> Result<AskView, ToolError> {
         to_view(
             match self.server.engine.asks.cancel(&self.caller(), id).await {
                 Err(Error::Refused(ask, Refusal::Settled)) => Ok(*ask),
@@ -120,17 +120,17 @@ impl Bridge for AsAgent {
         )
     }
 
-    async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn collect(&self, id: &str) -> Result<AskView, ToolError> {
         to_view(self.server.engine.asks.collect(&self.caller(), id).await)
     }
 }
 
-fn to_view(result: Result<Ask, Error>) -> Result<AskView, Trouble> {
-    result.map(|ask| AskView::from(&ask)).map_err(trouble)
+fn to_view(result: Result<Ask, Error>) -> Result<AskView, ToolError> {
+    result.map(|ask| AskView::from(&ask)).map_err(tool_error)
 }
 
 /// Converts an error through its HTTP problem, so that MCP over HTTP and over stdio report it in
 /// the same words.
-fn trouble(error: impl Into<Failure>) -> Trouble {
+fn tool_error(error: impl Into<Failure>) -> ToolError {
     error.into().problem().clone().into()
 }

@@ -282,7 +282,7 @@ pub fn posted(id: &str, chat: &str, addressed: &Place) -> Posted {
 /// Turns a permanent failure into null, for a call that the adapter can do without.
 fn optional(result: Result<Value, Failure>) -> Result<Value, Failure> {
     match result {
-        Err(failure) if !failure.is_passing() => Ok(Value::Null),
+        Err(failure) if !failure.is_transient() => Ok(Value::Null),
         result => result,
     }
 }

@@ -44,7 +44,7 @@ impl Failure {
         self
     }
 
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.error.kind, RateLimited { .. } | NotSent | Uncertain)
     }
 }

@@ -96,7 +96,7 @@ impl Adapter for Slack {
     }
 
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
-        api::in_time(self.api.post(to, &message.hushed())).await
+        api::in_time(self.api.post(to, &message.without_pings())).await
     }
 
     async fn post_file(
@@ -106,11 +106,11 @@ impl Adapter for Slack {
         file: &Attachment,
         content: &[u8],
     ) -> Result<Posted, ChannelError> {
-        files::post(&self.api, to, &message.hushed(), file, content).await
+        files::post(&self.api, to, &message.without_pings(), file, content).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
-        api::in_time(self.api.edit(at, id, &message.hushed())).await
+        api::in_time(self.api.edit(at, id, &message.without_pings())).await
     }
 
     async fn find(

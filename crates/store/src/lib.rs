@@ -135,7 +135,7 @@ pub struct Batch {
     /// that it must have. Their events stay in the log. Nothing else in the batch may concern them.
     pub removed: Vec<(AskId, Version)>,
     /// Refuses the batch if it would leave this agent with more open asks than this.
-    pub most_open: Option<(String, u64)>,
+    pub max_open: Option<(String, u64)>,
 }
 
 /// Asks that match every filter given, in the order of their ids.

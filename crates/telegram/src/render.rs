@@ -32,7 +32,7 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 };
 
 pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
-    let marked = mark(&message.hushed().text, message.plain);
+    let marked = mark(&message.without_pings().text, message.plain);
     let mut send = SendMessage::new(recipient(to)?, marked.text);
     send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
     send.link_preview_options = Some(NO_PREVIEW);
@@ -60,7 +60,7 @@ pub fn document(
     file: &Attachment,
     content: &[u8],
 ) -> Result<Request, ChannelError> {
-    let marked = mark(&message.hushed().text, message.plain);
+    let marked = mark(&message.without_pings().text, message.plain);
     let mut send = SendDocument::new(recipient(to)?, InputFile::memory(Vec::new()));
     send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
     send.caption = Some(marked.text);
@@ -84,7 +84,7 @@ pub fn document(
 pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, ChannelError> {
     let gone = || ChannelError::new(ErrorKind::MessageGone, "that is no Telegram message id");
     let id = message_id(id).ok_or_else(gone)?;
-    let marked = mark(&message.hushed().text, message.plain);
+    let marked = mark(&message.without_pings().text, message.plain);
     let mut edit = EditMessageText::new(recipient(at)?, id, marked.text);
     edit.link_preview_options = Some(NO_PREVIEW);
     let mut request = with_entities(Request::new(&edit), marked.entities);

@@ -101,7 +101,12 @@ impl Original {
         }));
         if let Some(due) = ask.expires_at.filter(|_| ask.is_open()) {
             let (lane, task) = (Lane::Timers, Task::Deadline { ask: id });
-            batch.jobs.push(JobChange::Put(Job { lane, due, task }));
+            batch.jobs.push(JobChange::Put(Job {
+                lane,
+                due,
+                task,
+                priority: Default::default(),
+            }));
         }
         batch.records.push((Record::Ask(Box::new(ask)), None));
     }

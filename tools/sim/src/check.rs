@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askbridge_channel::Backlog;
-use askbridge_core::{Ask, EventKind, Happening, Response, Status, words};
+use askbridge_core::{Ask, EntryKind, EventKind, Response, Status, words};
 use askbridge_store::{Query, Store};
 
 use crate::ASKS;
@@ -35,7 +35,7 @@ pub async fn all(node: &Node) {
         let history = disk.history(&ask.id).await.unwrap_or_default();
         let outcomes = history
             .iter()
-            .filter(|e| matches!(e.what, Happening::Settled(_)))
+            .filter(|e| matches!(e.what, EntryKind::Settled(_)))
             .count();
         let resolved = events
             .iter()

@@ -79,7 +79,7 @@ impl FaultyStore {
 #[async_trait]
 impl Store for FaultyStore {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        if self.life.world.has(Planted::AcknowledgeEarly) && batch.most_open.is_some() {
+        if self.life.world.has(Planted::AcknowledgeEarly) && batch.max_open.is_some() {
             let (disk, life) = (Arc::clone(&self.disk), self.life.clone());
             tokio::spawn(async move {
                 life.pause(500).await;

@@ -99,7 +99,7 @@ impl State {
         {
             return Err(StoreError::Conflict);
         }
-        let Some((agent, most)) = &batch.most_open else {
+        let Some((agent, most)) = &batch.max_open else {
             return Ok(());
         };
         let mut asks: HashMap<&AskId, &Ask> = self.asks().map(|(_, ask)| (&ask.id, ask)).collect();

@@ -32,13 +32,13 @@ pub enum Kind {
         form: Result<Form, Unsupported>,
     },
     /// The prompts whose names start with this need no answer any more.
-    Over(String),
+    Ended(String),
     Ignored,
 }
 
 /// A question, or a request to use a tool.
 pub struct ToolPrompt {
-    /// The prompt's name, which is safe in a file name. It starts with the [`Kind::Over`] prefix of
+    /// The prompt's name, which is safe in a file name. It starts with the [`Kind::Ended`] prefix of
     /// the same call, and with that of its turn.
     pub name: String,
     /// Whether the terminal shows the prompt while the hook runs.
@@ -89,8 +89,8 @@ impl Event {
             // `PreToolUse` also fires for calls that need no permission, so only questions are
             // taken from it.
             "PreToolUse" if text("tool_name")? == QUESTION_TOOL => Kind::Tool(call()?),
-            "PostToolUse" | "PostToolUseFailure" => Kind::Over(call()?.name),
-            "Stop" | "SubagentStop" => Kind::Over(turn),
+            "PostToolUse" | "PostToolUseFailure" => Kind::Ended(call()?.name),
+            "Stop" | "SubagentStop" => Kind::Ended(turn),
             "Elicitation" => Kind::Elicitation {
                 server: text("mcp_server_name")?,
                 form: Form::read(&event, "requested_schema"),

@@ -84,7 +84,7 @@ impl Client {
     }
 
     /// The prompts that will reach chat, and those that will not.
-    pub fn reach(self, permissions: bool) -> (Vec<&'static str>, Vec<&'static str>) {
+    pub fn routed_prompts(self, permissions: bool) -> (Vec<&'static str>, Vec<&'static str>) {
         const FORMS: &str =
             "other MCP servers' forms, unless you run them as `askbridge mcp -- COMMAND`";
         let mut reach = vec!["questions asked with askbridge's tools, such as ask_user"];

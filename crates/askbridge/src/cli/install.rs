@@ -111,7 +111,7 @@ impl Install {
     }
 
     fn explain(&self, client: Client, local: &Local) -> anyhow::Result<()> {
-        let (reach, stay) = client.reach(self.permissions);
+        let (reach, stay) = client.routed_prompts(self.permissions);
         let title = client.title();
         let list = |items: Vec<&str>| format!("\n  - {}", items.join("\n  - "));
         print(&format!("\nThese will reach chat:{}", list(reach)))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use askbridge_core::Timeout;
-use askbridge_mcp::{Preferences, Trouble};
+use askbridge_mcp::{Preferences, ToolError};
 use clap::Args;
 
 use super::wrap;
@@ -41,7 +41,7 @@ impl Mcp {
         // A client shows nothing of a server that exits, so each call reports this error again.
         let early = tools.clone();
         tokio::spawn(async move {
-            if let Err(Trouble::Failure(error)) = early.client(Role::Asker).await {
+            if let Err(ToolError::Failure(error)) = early.client(Role::Asker).await {
                 say(format!("error: {error}"));
             }
         });

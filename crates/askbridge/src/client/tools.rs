@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use askbridge_api::{AskList, AskView};
 use askbridge_core::Status;
-use askbridge_mcp::{Bridge, Trouble};
+use askbridge_mcp::{Bridge, ToolError};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
@@ -19,26 +19,26 @@ pub struct McpBridge {
 }
 
 impl McpBridge {
-    pub async fn client(&self, role: Role) -> Result<Client, Trouble> {
+    pub async fn client(&self, role: Role) -> Result<Client, ToolError> {
         let client = Client::new(self.config.as_deref(), role).await;
-        client.map_err(|error| Trouble::Failure(format!("{error:#}")))
+        client.map_err(|error| ToolError::Failure(format!("{error:#}")))
     }
 }
 
 impl Bridge for McpBridge {
     /// A request that is sent again joins its own ask, so it needs no idempotency key.
-    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, Trouble> {
+    async fn ask(&self, tool: &str, request: &Value) -> Result<AskView, ToolError> {
         let build = |builder: RequestBuilder| builder.query(&[("tool", tool)]).json(request);
         let client = self.client(Role::Asker).await?;
         Ok(client.send_with_retries(Method::POST, &[], build).await?)
     }
 
-    async fn get(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn get(&self, id: &str) -> Result<AskView, ToolError> {
         Ok(self.client(Role::Asker).await?.get(id).await?)
     }
 
     /// A wait starts no bridge, since one that went away may have been stopped on purpose.
-    async fn wait(&self, ask: &AskView, time_limit: Duration) -> Result<AskView, Trouble> {
+    async fn wait(&self, ask: &AskView, time_limit: Duration) -> Result<AskView, ToolError> {
         let client = self.client(Role::Agent).await?;
         let mut latest = ask.clone();
         let polling = async {
@@ -58,7 +58,7 @@ impl Bridge for McpBridge {
         Ok(latest)
     }
 
-    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, Trouble> {
+    async fn list(&self, context: &str, cursor: Option<&str>) -> Result<AskList, ToolError> {
         let filter = [
             ("context", context),
             ("cursor", cursor.unwrap_or_default()),
@@ -68,18 +68,18 @@ impl Bridge for McpBridge {
         Ok(self.client(Role::Asker).await?.list(&filter).await?)
     }
 
-    async fn cancel(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn cancel(&self, id: &str) -> Result<AskView, ToolError> {
         let client = self.client(Role::Asker).await?;
         Ok(client.cancel(id).await?)
     }
 
-    async fn collect(&self, id: &str) -> Result<AskView, Trouble> {
+    async fn collect(&self, id: &str) -> Result<AskView, ToolError> {
         let client = self.client(Role::Agent).await?;
         Ok(client.collect(id).await?)
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for ToolError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Problem(problem) => (*problem).into(),

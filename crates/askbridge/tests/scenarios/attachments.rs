@@ -162,7 +162,7 @@ async fn the_files_of_a_refused_ask_are_swept_away() {
             assert_eq!(refused.status, 422);
             let store = &s.bridge.store;
             let sweep = store
-                .claim(&Lane::Timers, Timestamp::MAX, Duration::ZERO, 1)
+                .take_jobs(&Lane::Timers, Timestamp::MAX, Duration::ZERO, 1)
                 .await
                 .unwrap()
                 .jobs

@@ -2,7 +2,7 @@
 
 use super::{Origin, Transition, Work};
 use crate::{
-    Account, Ask, DeliveryState, Happening, Nudge, Occasion, Outcome, Responder, Status, Timestamp,
+    Account, Ask, DeliveryState, EntryKind, Nudge, Occasion, Outcome, Responder, Status, Timestamp,
     limits,
 };
 
@@ -95,7 +95,7 @@ impl Transition<'_> {
         let occasion = Occasion::Reminder(chase.reminders);
         let responders: Vec<Responder> = self.ask.responders().cloned().collect();
         if self.nudge(occasion, &responders) {
-            self.add_history(Happening::Reminded);
+            self.add_history(EntryKind::Reminded);
         }
     }
 
@@ -120,7 +120,7 @@ impl Transition<'_> {
         self.ask.deliveries.extend(added);
         (first_delivery..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
         self.history
-            .push(Origin::default().entry(now, Happening::Escalated { first_delivery }));
+            .push(Origin::default().entry(now, EntryKind::Escalated { first_delivery }));
     }
 
     /// Queues a nudge under each card, which mentions those of `responders` who have yet to answer.
@@ -145,7 +145,7 @@ impl Transition<'_> {
             })
             .filter(|(_, delivery)| {
                 !directory
-                    .reader_of(&delivery.destination)
+                    .direct_chat_account(&delivery.destination)
                     .is_some_and(has_voted)
             })
             .map(|(index, delivery)| {

@@ -3,7 +3,7 @@
 use super::{Act, Refusal, Transition, Typed, Verdict};
 use crate::reply::{self, Reading, Word};
 use crate::{
-    Action, Actor, Answer, CardMessage, Delivery, Draft, Field, Flaw, Happening, Prompt, Question,
+    Action, Actor, Answer, CardMessage, Delivery, Draft, EntryKind, Field, Flaw, Prompt, Question,
     Role, Timestamp, Via,
 };
 
@@ -305,7 +305,7 @@ impl DraftEditor<'_, '_> {
             delivery.turn += 1;
             delivery.wanted_prompts.clear();
         }
-        self.transition.add_history(Happening::Drafted);
+        self.transition.add_history(EntryKind::Drafted);
         self.transition.sync(self.index);
     }
 

@@ -11,8 +11,8 @@ mod votes;
 pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
 
 use crate::{
-    Actor, Answer, Ask, Chase, DeliveryState, Entry, EventKind, Flaw, Happening, OnTimeout,
-    Outcome, Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, DeliveryState, Entry, EntryKind, EventKind, Flaw, OnTimeout, Outcome,
+    ReminderState, Response, Status, Timestamp, Via,
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
@@ -26,7 +26,7 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
     };
     let verdict = transition.apply(command).unwrap_or_else(|refusal| {
         let reason = refusal.name().to_owned();
-        transition.add_history(Happening::Refused { reason });
+        transition.add_history(EntryKind::Refused { reason });
         Verdict::Refused(refusal)
     });
     Decision {
@@ -47,7 +47,7 @@ pub fn open(ask: Ask) -> Decision {
     ];
     Decision {
         verdict: Verdict::Done,
-        history: vec![Origin::default().entry(ask.created_at, Happening::Requested)],
+        history: vec![Origin::default().entry(ask.created_at, EntryKind::Requested)],
         events: vec![EventKind::Requested],
         work: cards.chain(timers.into_iter().flatten()).collect(),
         next: Some(ask),
@@ -58,7 +58,7 @@ pub fn open(ask: Ask) -> Decision {
 pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
     ask.deliveries.clear();
     ask.expires_at = None;
-    ask.chase = Chase::default();
+    ask.chase = ReminderState::default();
     (ask.policy.remind_every, ask.policy.escalate) = (None, Vec::new());
     let opened = open(ask.clone());
     let mut transition = Transition {
@@ -132,7 +132,7 @@ impl Transition<'_> {
             Command::Collect if self.ask.collected_at.is_some() => {}
             Command::Collect => {
                 self.ask.collected_at = Some(now);
-                self.add_history(Happening::Collected);
+                self.add_history(EntryKind::Collected);
                 if self.ask.status() == Status::Answered {
                     self.sync_all();
                 }
@@ -232,7 +232,7 @@ impl Transition<'_> {
         if !self.ask.is_open() {
             return;
         }
-        self.add_history(Happening::Settled(outcome.status));
+        self.add_history(EntryKind::Settled(outcome.status));
         self.ask.outcome = Some(outcome);
         self.events.push(EventKind::Resolved);
         if self.ask.expires_at.is_some() {
@@ -254,7 +254,7 @@ impl Transition<'_> {
         }
     }
 
-    fn add_history(&mut self, what: Happening) {
+    fn add_history(&mut self, what: EntryKind) {
         self.history.push(self.origin.entry(self.context.now, what));
     }
 }
@@ -280,7 +280,7 @@ impl Origin {
         }
     }
 
-    fn entry(&self, at: Timestamp, what: Happening) -> Entry {
+    fn entry(&self, at: Timestamp, what: EntryKind) -> Entry {
         Entry {
             at,
             what,

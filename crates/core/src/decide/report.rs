@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Report, Transition};
 use crate::{
-    Appeared, CardMessage, DeliveryState, EventKind, Happening, Role, Stamp, Threading, Timestamp,
+    Appeared, CardMessage, DeliveryState, EntryKind, EventKind, Role, Stamp, Threading, Timestamp,
 };
 
 /// An edit is assumed to have been visible for this long before the platform's response arrives.
@@ -69,7 +69,7 @@ impl Transition<'_> {
                 delivery.state = DeliveryState::Failed;
                 delivery.error = Some(error.clone());
                 let error = error.clone();
-                self.add_history(Happening::DeliveryFailed { error });
+                self.add_history(EntryKind::DeliveryFailed { error });
                 self.escalate_or_give_up();
             }
             Report::AsideFailed(Role::File(file)) if !delivery.refused_files.contains(file) => {
@@ -128,7 +128,7 @@ impl Transition<'_> {
                 if was != DeliveryState::Sent {
                     let actor = self.origin.actor.take();
                     let via = self.origin.via.take();
-                    self.add_history(Happening::Delivered);
+                    self.add_history(EntryKind::Delivered);
                     (self.origin.actor, self.origin.via) = (actor, via);
                     self.events.push(EventKind::Delivered);
                 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Origin, Refusal, Transition, Verdict};
-use crate::{Happening, Outcome, Response, Status, Via};
+use crate::{EntryKind, Outcome, Response, Status, Via};
 
 /// The tolerance when comparing the times of votes, because a platform may stamp messages in whole
 /// seconds.
@@ -38,7 +38,7 @@ impl Transition<'_> {
             responses.remove(at);
         }
         responses.push(response);
-        self.add_history(Happening::Voted { option });
+        self.add_history(EntryKind::Voted { option });
         if self.ask.votes_for(option).count() < self.ask.policy.quorum {
             self.sync_all();
             return Ok(Verdict::Voted(option));
@@ -67,7 +67,7 @@ impl Transition<'_> {
                 ..Origin::default()
             };
             self.history
-                .push(origin.entry(self.context.now, Happening::VoteRevoked));
+                .push(origin.entry(self.context.now, EntryKind::VoteRevoked));
             self.sync_all();
         }
     }

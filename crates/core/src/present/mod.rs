@@ -57,7 +57,7 @@ pub struct Summary {
 
 /// How people can reply in a card's chat.
 #[derive(Clone, Copy, Debug)]
-pub struct Manners {
+pub struct ReplyModes {
     pub quotes: bool,
     pub sees_bare_messages: bool,
 }
@@ -65,7 +65,7 @@ pub struct Manners {
 /// The separator that follows the code on the first line of every card message.
 pub const DOT: &str = " · ";
 
-pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
+pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation {
     let delivery = &ask.deliveries[index];
     let current = delivery.question();
     let (language, count) = (ask.policy.language, ask.questions().len());
@@ -86,7 +86,7 @@ pub fn present(ask: &Ask, index: usize, manners: Manners) -> Presentation {
         .source
         .as_deref()
         .map(|source| Text::plain(say!(language, "source", source = one_line(source))));
-    let how = Text::plain(words::how_to_answer(ask, delivery, manners));
+    let how = Text::plain(words::how_to_answer(ask, delivery, reply_modes));
     Presentation {
         heading: Text::plain(heading.join(DOT)),
         source: source.unwrap_or_default(),

@@ -2,7 +2,7 @@
 //! taken.
 
 use super::closed;
-use crate::present::Manners;
+use crate::present::ReplyModes;
 use crate::reply::Unclear;
 use crate::text::{excerpt, one_line};
 use crate::{
@@ -109,7 +109,7 @@ fn what_to_send(language: Language, question: &Question) -> String {
 }
 
 /// The hint for a message that could not be tied to one ask.
-pub fn which_ask(open: &[&Ask], settled: &[&Ask], manners: Manners) -> String {
+pub fn which_ask(open: &[&Ask], settled: &[&Ask], reply_modes: ReplyModes) -> String {
     let any = open.iter().chain(settled).next();
     let language = any.map(|ask| ask.policy.language).unwrap_or_default();
     let mut lines = vec![say!(language, "no-answer-taken")];
@@ -118,7 +118,7 @@ pub fn which_ask(open: &[&Ask], settled: &[&Ask], manners: Manners) -> String {
         let key = first.questions()[0].keys().into_iter().next();
         let example = key.unwrap_or_else(|| say!(language, "some-text"));
         let code = first.code.as_str();
-        lines.push(if manners.quotes {
+        lines.push(if reply_modes.quotes {
             say!(language, "which-by-quote", code = code, example = example)
         } else {
             say!(language, "which-by-thread", code = code, example = example)
@@ -129,7 +129,7 @@ pub fn which_ask(open: &[&Ask], settled: &[&Ask], manners: Manners) -> String {
 }
 
 /// The card's line on how to answer in its chat.
-pub fn how_to_answer(ask: &Ask, delivery: &Delivery, manners: Manners) -> String {
+pub fn how_to_answer(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) -> String {
     let question = &ask.questions()[delivery.question()];
     let (language, code) = (ask.policy.language, ask.code.as_str());
     if !delivery.numbered {
@@ -142,25 +142,26 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, manners: Manners) -> String
     if ask.policy.claim == ClaimMode::Off {
         return say!(language, "how-unread", code = code);
     }
-    let mut sentences = vec![
-        match (manners.sees_bare_messages, keys_to_send(language, question)) {
-            (false, None) => say!(language, "how-quote-text"),
-            (false, Some((what, example))) => {
-                say!(language, "how-quote-key", what = what, example = example)
-            }
-            (true, None) => say!(language, "how-bare-text", code = code),
-            (true, Some((what, example))) => {
-                say!(
-                    language,
-                    "how-bare-key",
-                    what = what,
-                    example = example,
-                    code = code
-                )
-            }
-        },
-    ];
-    let lead = if manners.sees_bare_messages {
+    let mut sentences = vec![match (
+        reply_modes.sees_bare_messages,
+        keys_to_send(language, question),
+    ) {
+        (false, None) => say!(language, "how-quote-text"),
+        (false, Some((what, example))) => {
+            say!(language, "how-quote-key", what = what, example = example)
+        }
+        (true, None) => say!(language, "how-bare-text", code = code),
+        (true, Some((what, example))) => {
+            say!(
+                language,
+                "how-bare-key",
+                what = what,
+                example = example,
+                code = code
+            )
+        }
+    }];
+    let lead = if reply_modes.sees_bare_messages {
         format!("{code} ")
     } else {
         String::new()

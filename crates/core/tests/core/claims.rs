@@ -1,6 +1,6 @@
 //! Which ask a typed message is for: the table in `docs/replies.md`, row by row.
 
-use askbridge_core::claim::{Card, Claim, Surroundings, Utterance, claim, leading_code};
+use askbridge_core::claim::{CandidateCards, Card, Claim, IncomingMessage, claim, leading_code};
 use askbridge_core::*;
 
 use crate::scene::*;
@@ -37,7 +37,7 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
     let at = Timestamp::from_millis(1000 + message.after);
     let one = |text: &&str| {
         let code = leading_code(text).map(|(code, _)| code);
-        let around = Surroundings {
+        let around = CandidateCards {
             quoted: (message.quote == Some("m0")).then_some(cards[0]),
             coded: cards
                 .iter()
@@ -46,7 +46,7 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
             threaded: message.in_thread.then_some(cards[0]),
             nearby: cards.clone(),
         };
-        let said = Utterance {
+        let said = IncomingMessage {
             actor: &in_chat("ana"),
             text,
             direct: message.direct,

@@ -139,7 +139,7 @@ fn step(
                 decision
                     .history
                     .iter()
-                    .filter(|e| e.what == Happening::Reminded)
+                    .filter(|e| e.what == EntryKind::Reminded)
                     .count(),
                 usize::from(reminds)
             );

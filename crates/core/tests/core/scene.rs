@@ -121,6 +121,7 @@ impl Scene {
                 ..Request::default()
             },
             fingerprint: None,
+            client_id: None,
             policy,
             created_at: Timestamp::EPOCH,
             expires_at: Some(Timestamp::from_millis(DEADLINE)),
@@ -128,7 +129,7 @@ impl Scene {
             responses: Vec::new(),
             outcome: None,
             collected_at: None,
-            chase: Chase::default(),
+            chase: ReminderState::default(),
         };
         Self {
             ask,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use askbridge_core::present::{Manners, present};
+use askbridge_core::present::{ReplyModes, present};
 use askbridge_core::words::CATALOGUE;
 use askbridge_core::*;
 
@@ -56,11 +56,11 @@ fn the_longest_footer_fits_its_room_in_every_language() {
     let mut footers = BTreeSet::new();
     for language in Language::ALL {
         scene.ask.policy.language = language;
-        let manners = Manners {
+        let reply_modes = ReplyModes {
             quotes: true,
             sees_bare_messages: true,
         };
-        let view = present(&scene.ask, 1, manners);
+        let view = present(&scene.ask, 1, reply_modes);
         let footer = view.footer.unstyled();
         assert!(
             view.current == 1 && footer.chars().count() <= 400 && !footer.contains('{'),

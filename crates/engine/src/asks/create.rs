@@ -1,8 +1,8 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, Attendance, Binding, Chase, Code, Command, Context, Request, Status, Timeout, open,
-    open_defaulted,
+    Ask, Attendance, Binding, Code, Command, Context, ReminderState, Request, Status, Timeout,
+    open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
 
@@ -79,7 +79,7 @@ impl Asks {
             Some(self.attaching.lock().await)
         };
         let code = self.ids.free_code(self.ledger.store()).await?;
-        let (mut ask, most_open) = match self.build_ask(agent, request, code) {
+        let (mut ask, max_open) = match self.build_ask(agent, request, code) {
             Ok(built) => built,
             Err(refused) => return Ok(Err(refused)),
         };
@@ -91,7 +91,7 @@ impl Asks {
         batch
             .aliases
             .extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
-        batch.most_open = Some((ask.agent.clone(), most_open));
+        batch.max_open = Some((ask.agent.clone(), max_open));
         if let Some(context) = ask
             .request
             .context
@@ -113,7 +113,7 @@ impl Asks {
         };
         let decided = self.ledger.stage(&ask, None, decision, batch);
         match self.ledger.commit(decided.batch).await {
-            Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(most_open))),
+            Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(max_open))),
             Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),
             committed => committed.map(|()| {
                 let ask = decided.ask;
@@ -196,7 +196,7 @@ impl Asks {
             responses: Vec::new(),
             outcome: None,
             collected_at: None,
-            chase: Chase::default(),
+            chase: ReminderState::default(),
         };
         self.set_targets(&mut ask, binding, &directory)
             .map_err(Error::Invalid)?;

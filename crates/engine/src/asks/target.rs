@@ -108,7 +108,7 @@ fn check_addressees(ask: &mut Ask) -> Vec<Mistake> {
 
 /// Whether a destination can reach one of `responders`: it is a shared chat, or their direct chat.
 fn reaches(directory: &Directory, to: &Destination, responders: &[Responder]) -> bool {
-    directory.reader_of(to).is_none_or(|account| {
+    directory.direct_chat_account(to).is_none_or(|account| {
         let reader = directory.actor_for_account(account.clone(), None);
         // Who is in a group is known only when they press.
         responders

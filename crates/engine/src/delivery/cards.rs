@@ -159,7 +159,7 @@ impl Run<'_> {
         let is_following =
             matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
         match (error.kind, post.role) {
-            _ if error.is_passing() && !holds_up_the_card => self.retry(&error).await,
+            _ if error.is_transient() && !holds_up_the_card => self.retry(&error).await,
             // The card that it follows may have been deleted.
             _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
             (_, role @ Role::File(_)) => {
@@ -239,7 +239,7 @@ impl Run<'_> {
                 connection.reread(self.ledger.now());
                 next
             }
-            Err(error) if error.is_passing() => self.retry(&error).await,
+            Err(error) if error.is_transient() => self.retry(&error).await,
             _ => self.report(Report::NothingFound).await,
         }
     }

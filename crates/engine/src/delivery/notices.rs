@@ -94,7 +94,9 @@ pub async fn send(
     };
     loop {
         match chat.call(adapter.post(&notice.place, &message)).await {
-            Err(error) if error.is_passing() => return Ok(chat.retry(taken, &error, ledger.now())),
+            Err(error) if error.is_transient() => {
+                return Ok(chat.retry(taken, &error, ledger.now()));
+            }
             Err(error) if error.kind == ErrorKind::Refused && !message.plain => {
                 message.plain = true;
             }

@@ -105,7 +105,7 @@ impl ConnectionInlet {
                             self.hear(message).await?;
                         }
                     }
-                    Err(error) if error.is_passing() => {
+                    Err(error) if error.is_transient() => {
                         let wait = match error.kind {
                             ErrorKind::RateLimited { wait, .. } => {
                                 wait.min(Duration::from_secs(3600))

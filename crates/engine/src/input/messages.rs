@@ -1,7 +1,9 @@
 //! Typed messages: finding the cards that one could be about, and acting on the claim.
 
 use askbridge_channel::{Backlog, Message, layout};
-use askbridge_core::claim::{self, Card, Claim, QUIET_AFTER_SETTLING, Surroundings, Utterance};
+use askbridge_core::claim::{
+    self, CandidateCards, Card, Claim, IncomingMessage, QUIET_AFTER_SETTLING,
+};
 use askbridge_core::{
     Act, Actor, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Verdict, say, words,
 };
@@ -17,7 +19,7 @@ const NEARBY: usize = 24;
 /// An ask, and which of its deliveries is in the message's chat.
 type Found = (Stored<Ask>, usize);
 
-/// [`Surroundings`], owned.
+/// [`CandidateCards`], owned.
 #[derive(Default)]
 struct Cards {
     quoted: Option<Found>,
@@ -61,7 +63,7 @@ impl ConnectionInlet {
             link_for: None,
         };
         let may_answer_a_copy = || {
-            let (said, directory) = (utterance(message, &actor, &place), self.ledger.directory());
+            let (said, directory) = (incoming(message, &actor, &place), self.ledger.directory());
             let started_at = self.connections.awake_since(self.ledger.now());
             capabilities.backlog == Backlog::Queue
                 && claim::may_answer_a_copy(&said, &cards.borrow(), &directory, started_at)
@@ -90,9 +92,11 @@ impl ConnectionInlet {
                 batch = decided.batch;
                 words::verdict(&decided.ask, card.delivery, &actor, &decided.verdict)
             }
-            (Claim::Hint { open, settled }, _) => {
-                Some(words::which_ask(&open, &settled, capabilities.manners()))
-            }
+            (Claim::Hint { open, settled }, _) => Some(words::which_ask(
+                &open,
+                &settled,
+                capabilities.reply_modes(),
+            )),
             (Claim::Ignore, Some(command)) => {
                 let Some(reply) = self
                     .run_command(&command, message, &place, &mut batch)
@@ -131,7 +135,7 @@ impl ConnectionInlet {
         place: &Place,
         cards: &'a Cards,
     ) -> Claim<'a> {
-        let said = utterance(message, actor, place);
+        let said = incoming(message, actor, place);
         let (around, directory) = (cards.borrow(), self.ledger.directory());
         let quotes_the_bot = message
             .quote
@@ -139,7 +143,7 @@ impl ConnectionInlet {
             .is_some_and(|quote| quote.own.is_some());
         match claim::claim(&said, &around, &directory) {
             Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
-                claim::under_a_notice(&said, &around, &directory)
+                claim::reply_to_notice(&said, &around, &directory)
             }
             claim => claim,
         }
@@ -232,8 +236,8 @@ impl ConnectionInlet {
     }
 }
 
-fn utterance<'a>(message: &'a Message, actor: &'a Actor, place: &'a Place) -> Utterance<'a> {
-    Utterance {
+fn incoming<'a>(message: &'a Message, actor: &'a Actor, place: &'a Place) -> IncomingMessage<'a> {
+    IncomingMessage {
         actor,
         text: &message.text,
         direct: message.direct,
@@ -245,14 +249,14 @@ fn utterance<'a>(message: &'a Message, actor: &'a Actor, place: &'a Place) -> Ut
 }
 
 impl Cards {
-    fn borrow(&self) -> Surroundings<'_> {
+    fn borrow(&self) -> CandidateCards<'_> {
         fn card((stored, delivery): &Found) -> Card<'_> {
             Card {
                 ask: &stored.value,
                 delivery: *delivery,
             }
         }
-        Surroundings {
+        CandidateCards {
             quoted: self.quoted.as_ref().map(card),
             coded: self.coded.as_ref().map(card),
             threaded: self.threaded.as_ref().map(card),

@@ -51,7 +51,7 @@ impl Keys {
 
     fn signer(&self, key: &SigningKey) -> Option<Arc<Signer>> {
         let mut last = lock(&self.last_signer);
-        if last.as_ref().is_none_or(|s| s.public_half() != key.public) {
+        if last.as_ref().is_none_or(|s| s.public_key() != key.public) {
             *last = key.secret.map(|secret| Arc::new(Signer::new(&secret)));
         }
         last.clone()
@@ -85,7 +85,7 @@ impl Keys {
         keys.iter_mut().for_each(|key| key.secret = None);
         let secret = rand::random();
         keys.push(SigningKey {
-            public: Signer::new(&secret).public_half(),
+            public: Signer::new(&secret).public_key(),
             secret: Some(secret),
             created_at: (self.clock)(),
         });

@@ -1,6 +1,6 @@
 //! The counters and histograms of this process. Their labels hold only configured names.
 
-use askbridge_core::{AskId, Entry, Happening, Status};
+use askbridge_core::{AskId, Entry, EntryKind, Status};
 use askbridge_store::{Batch, Record};
 
 use prometheus_client::metrics::counter::Counter;
@@ -55,14 +55,14 @@ impl Metrics {
             let connection = || delivery.map(|delivery| delivery.destination.connection.clone());
             let seconds_since = |start| entry.at.since(start).as_secs_f64();
             Some(match entry.what {
-                Happening::Settled(status) => {
+                EntryKind::Settled(status) => {
                     Observation::Settled(status, seconds_since(ask.created_at))
                 }
-                Happening::Delivered => {
+                EntryKind::Delivered => {
                     let due = ask.chase.escalated_at.unwrap_or(ask.created_at);
                     Observation::Delivered(connection()?, seconds_since(due))
                 }
-                Happening::DeliveryFailed { .. } => Observation::Failed(connection()?),
+                EntryKind::DeliveryFailed { .. } => Observation::Failed(connection()?),
                 _ => return None,
             })
         };

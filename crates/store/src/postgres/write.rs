@@ -69,7 +69,7 @@ pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
     let mut argument = json!({
         "removed": removed,
         "aliases": aliases,
-        "most_open": batch.most_open.as_ref().map(|(agent, most)| (names::digest(&[agent]), most)),
+        "most_open": batch.max_open.as_ref().map(|(agent, most)| (names::digest(&[agent]), most)),
         "history": each(&batch.history, |(ask, entry)| Ok(json!([ask, encode(entry)?])))?,
         "jobs": each(&batch.jobs, job)?,
         "events": each(&batch.events, |event| Ok(json!([event.at, encode(event)?])))?,

@@ -113,7 +113,7 @@ pub fn commit(
     for record in &prepared.records {
         put_record(transaction, record)?;
     }
-    if let Some((agent, most)) = &batch.most_open
+    if let Some((agent, most)) = &batch.max_open
         && transaction
             .get::<u64>(&keys::open_count(agent))?
             .unwrap_or(0)

@@ -32,7 +32,7 @@ async fn everything_but_leases_outlives_a_reopening() {
     assert_eq!(store.find(&Alias::Code(ask(1).code)).await, Ok(Some(id(1))));
     assert_eq!(store.history(&id(1)).await, Ok(vec![entry(0)]));
     let capped = Batch {
-        most_open: Some(("deployer".into(), 1)),
+        max_open: Some(("deployer".into(), 1)),
         ..opening(2)
     };
     assert_eq!(store.commit(capped).await, Err(StoreError::TooManyOpen));

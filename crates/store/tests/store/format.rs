@@ -167,7 +167,7 @@ async fn assert_found_by_every_route(folder: TempDir) {
     assert_eq!(store.lanes().await, Ok(vec![]));
     assert_eq!(store.purge(at(9001), 9).await, Ok(1));
     let capped = Batch {
-        most_open: Some((text("deployer"), 1)),
+        max_open: Some((text("deployer"), 1)),
         ..opening(2)
     };
     assert_eq!(store.commit(capped).await, Err(StoreError::TooManyOpen));

@@ -42,7 +42,7 @@ fn idempotency(agent: &str, key: &str) -> Alias {
 
 fn capped(number: u32, most: u64) -> Batch {
     Batch {
-        most_open: Some(("deployer".into(), most)),
+        max_open: Some(("deployer".into(), most)),
         ..opening(number)
     }
 }

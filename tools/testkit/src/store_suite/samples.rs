@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use askbridge_core::{Ask, AskId, Entry, EventKind, Happening, Outcome, Status, Timestamp};
+use askbridge_core::{Ask, AskId, Entry, EntryKind, EventKind, Outcome, Status, Timestamp};
 use askbridge_store::{
     Alias, Batch, Event, Job, JobChange, Key, Lane, Priority, Record, Store, Stored, Task, Version,
 };
@@ -37,7 +37,7 @@ pub fn settled(mut ask: Ask, status: Status, millis: i64) -> Ask {
 pub fn entry(millis: i64) -> Entry {
     Entry {
         at: at(millis),
-        what: Happening::Drafted,
+        what: EntryKind::Drafted,
         actor: None,
         via: None,
         delivery: None,

@@ -56,7 +56,7 @@ impl Hook {
                 };
                 filling.await
             }
-            Kind::Over(start) => {
+            Kind::Ended(start) => {
                 marker::remove_all(&start);
                 Ok(())
             }
