@@ -57,7 +57,7 @@ impl EntryView {
             EntryKind::Collected => ("collected", None),
         };
         let option = match entry.what {
-            EntryKind::Voted { option } => {
+            EntryKind::Voted { option, .. } => {
                 ask.questions().first().and_then(|q| q.options.get(option))
             }
             _ => None,

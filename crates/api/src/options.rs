@@ -108,6 +108,7 @@ fn read_option_fields(mut fields: Fields<'_>, findings: &mut Findings) -> Choice
         description,
         preview: fields.masked_text(&["preview", "markdown"], limits::PREVIEWS, findings),
         recommended: fields.flag(&["recommended"], findings).unwrap_or(false),
+        refuses_note: false,
     };
     fields.warn_of_unread(findings);
     option

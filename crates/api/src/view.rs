@@ -248,6 +248,7 @@ impl From<&QuestionView> for Question {
             description: option.description.clone(),
             preview: option.preview.clone(),
             recommended: option.recommended,
+            refuses_note: false,
         };
         Self {
             id: view.id.clone(),

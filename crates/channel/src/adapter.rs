@@ -50,6 +50,15 @@ pub trait Adapter: Send + Sync + 'static {
     /// Replaces a message's text and controls. Changing nothing is a success.
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError>;
 
+    /// Deletes a prompt, which a client would otherwise keep armed. Only a platform without forms
+    /// has prompts.
+    async fn delete(&self, _at: &Place, _id: &str) -> Result<(), ChannelError> {
+        Err(ChannelError::new(
+            ErrorKind::MessageGone,
+            "it deletes no messages",
+        ))
+    }
+
     /// Looks for `message` in the chat's history, after a post whose result is uncertain. That post
     /// began at `since` or later. A platform without history finds nothing.
     async fn find(
@@ -124,9 +133,13 @@ pub struct Capabilities {
     /// Whether the bot sees the text of messages in shared chats that do not quote it. This may
     /// change once the adapter has connected.
     pub sees_bare_messages: bool,
+    /// Whether a message in a shared chat can be shown to one person alone, while they are online.
+    pub ephemeral: bool,
     pub backlog: Backlog,
     pub chat_pace: fn(&Place) -> Pace,
     pub connection_pace: Pace,
+    /// The pace of [`Adapter::replies`], across all chats.
+    pub read_pace: Pace,
 }
 
 /// How replies that were written while the bridge was away reach it.

@@ -1,12 +1,14 @@
 //! What people do, as adapters report it.
 
-use askbridge_core::{Form, Payload, Place, Stamp, Timestamp};
+use askbridge_core::reply::Unreadable;
+use askbridge_core::{Form, Language, Payload, Place, Stamp, Timestamp};
 use async_trait::async_trait;
+use tokio::time::Instant;
 
 /// The engine, as one connection's adapter sees it.
 ///
 /// `Ok` means that the input's effect is on disk, and only then may the adapter acknowledge it.
-/// Input is handed over in the order it arrived, one at a time for each chat. A repeat is harmless.
+/// Input is handed over through an [`InputQueue`](crate::InputQueue). A repeat is harmless.
 #[async_trait]
 pub trait Inlet: Send + Sync + 'static {
     async fn press(&self, press: Press) -> Result<Reaction, NotRecorded>;
@@ -14,6 +16,20 @@ pub trait Inlet: Send + Sync + 'static {
     async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded>;
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded>;
+
+    /// Carries out a slash command, whose `text` is the command's name. The reply is for the sender
+    /// alone.
+    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded>;
+
+    /// Waits until the engine needs proof that the connection is live and that nothing is waiting
+    /// to be read, as it does at a deadline. It is safe to cancel.
+    ///
+    /// The adapter then makes a round trip to the platform on the path that input takes, and
+    /// confirms the probe once that is back and all input that came before it has been recorded.
+    async fn next_probe(&self) -> Probe;
+
+    /// The language for what the adapter itself says in a chat.
+    fn language(&self, chat: &str) -> Language;
 
     /// Reports that the connection is up and that whatever the platform had queued has been handed
     /// over. The adapter calls it once in each `listen`.
@@ -26,8 +42,21 @@ pub trait Inlet: Send + Sync + 'static {
     async fn remember(&self, note: String) -> Result<(), NotRecorded>;
 }
 
+/// See [`Inlet::next_probe`]. A probe that is dropped proves nothing.
+pub struct Probe(Box<dyn FnOnce() + Send + Sync>);
+
+impl Probe {
+    pub fn new(on_confirmed: impl FnOnce() + Send + Sync + 'static) -> Self {
+        Self(Box::new(on_confirmed))
+    }
+
+    pub fn confirm(self) {
+        self.0();
+    }
+}
+
 /// The input was not saved, because the store is unavailable. If the platform will deliver the
-/// input again, the adapter leaves it there. Otherwise it shows this error to the person who
+/// input again, the adapter leaves it there. Otherwise it says so to the person who
 /// pressed, or ends `listen` so that a typed message is read again from history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("That was not recorded, because the bridge cannot save right now. Please try again.")]
@@ -38,8 +67,13 @@ pub struct NotRecorded;
 pub enum Reaction {
     /// The adapter only acknowledges the input. The engine edits the card.
     Quiet,
-    /// Plain text for this person alone. Adapters shorten it to their limit.
+    /// The input was refused, and this person alone must be shown why. All of these are plain
+    /// text, which adapters shorten to their limit.
     Tell(String),
+    /// The input was taken, and this person alone is told what follows from it.
+    Confirm(String),
+    /// Shown only where the platform has a note that goes away by itself.
+    Toast(String),
     Open(Form),
 }
 
@@ -62,6 +96,27 @@ pub struct Press {
     pub payload: Payload,
     /// The indexes of the options picked in a select.
     pub picked: Vec<usize>,
+    pub when: When,
+}
+
+/// When a press was made or a form was submitted. It counts if it can have been made in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct When {
+    /// The earliest moment at which it can have been made. For live input this is when it arrived,
+    /// and for input that the platform had queued it is earlier.
+    pub earliest: Instant,
+    /// The platform's own time stamp, if it gives one.
+    pub stamp: Option<Stamp>,
+}
+
+impl When {
+    /// For input that has just arrived on a live connection.
+    pub fn now(stamp: Option<Stamp>) -> Self {
+        Self {
+            earliest: Instant::now(),
+            stamp,
+        }
+    }
 }
 
 /// A submitted [`Form`].
@@ -73,10 +128,11 @@ pub struct Submission {
     pub chat: String,
     pub payload: Payload,
     pub text: String,
+    pub when: When,
 }
 
-/// A new message that a person wrote. Adapters drop bots' and anonymous messages, edits, forwards
-/// and service messages.
+/// A message that a person sent. Adapters drop only bots' messages and service messages, and mark
+/// whatever else cannot be an answer as `unreadable`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {
     /// The id of the message, which is unique in its chat.
@@ -85,9 +141,13 @@ pub struct Message {
     /// Where the message was written. Its `thread` is set only for real threads and forum topics.
     pub place: Place,
     pub direct: bool,
-    /// The text as the person typed it, without a leading mention of the bot. It is empty for a
-    /// sticker, a voice note or a file, and when the platform hides the text.
+    /// The characters that the person typed, without a mention of the bot at either end. A mention
+    /// of a user in `mentions` is written `<@ID>`, and any other `@name`. For an unreadable message
+    /// this is whatever text it has, such as a caption, which shows where it was aimed.
     pub text: String,
+    pub mentions: Vec<Sender>,
+    pub mentions_bot: bool,
+    pub unreadable: Option<Unreadable>,
     pub quote: Option<Quote>,
     pub stamp: Stamp,
     /// When the adapter got it from the platform, by this machine's clock.

@@ -11,9 +11,14 @@ pub mod layout;
 pub mod markdown;
 pub mod payload;
 pub mod plan;
+mod queue;
 
 pub use adapter::{
     Adapter, Backlog, Bot, Capabilities, Outgoing, Pace, Posted, UPLOAD_LIMIT, upload_name,
 };
+pub use askbridge_core::reply::Unreadable;
 pub use error::{ChannelError, ErrorKind, Scope};
-pub use input::{Inlet, Message, NotRecorded, Press, Quote, Reaction, Sender, Submission};
+pub use input::{
+    Inlet, Message, NotRecorded, Press, Probe, Quote, Reaction, Sender, Submission, When,
+};
+pub use queue::InputQueue;

@@ -16,6 +16,11 @@ use crate::{Capabilities, Outgoing};
 pub enum Step {
     Post(Post),
     Edit(Edit),
+    /// Delete the prompt with this id.
+    Delete {
+        place: Place,
+        id: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +65,9 @@ impl Planner {
         let card = Card::new(ask, index, capabilities);
         if !ask.is_open() {
             let edit = card.closing_edit().map(Step::Edit);
-            return edit.or_else(|| card.closing().map(Step::Post));
+            return edit
+                .or_else(|| card.closing().map(Step::Post))
+                .or_else(|| card.spent_prompt());
         }
         if card.delivery.state == DeliveryState::Failed {
             return None;
@@ -68,6 +75,7 @@ impl Planner {
         self.next_post(&card)
             .map(Step::Post)
             .or_else(|| card.open_edit().map(Step::Edit))
+            .or_else(|| card.spent_prompt())
     }
 
     fn next_post(&mut self, card: &Card<'_>) -> Option<Post> {
@@ -189,6 +197,21 @@ impl<'a> Card<'a> {
         })?;
         let message = self.message(present::caption(self.ask, file));
         Some(self.post(message, Role::File(file)))
+    }
+
+    /// A client keeps a prompt armed until it is deleted, and would quote it in a later reply.
+    fn spent_prompt(&self) -> Option<Step> {
+        let is_spent = |message: &&CardMessage| matches!(&message.role, Role::Prompt(prompt) if prompt.is_spent || !self.ask.is_open());
+        let prompt = self
+            .delivery
+            .messages
+            .iter()
+            .filter(is_spent)
+            .find(|m| !m.gone)?;
+        Some(Step::Delete {
+            place: prompt.place.clone(),
+            id: prompt.id.clone(),
+        })
     }
 
     fn open_edit(&self) -> Option<Edit> {

@@ -29,13 +29,39 @@ pub struct Ask {
     pub expires_at: Option<Timestamp>,
     pub deliveries: Vec<Delivery>,
     /// The votes so far, one for each person. Once the ask is answered, only the votes that agreed
-    /// remain.
+    /// are here.
     pub responses: Vec<Response>,
     /// How the ask ended. It is set once, and never changed.
     pub outcome: Option<Outcome>,
     pub collected_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub chase: ReminderState,
+    /// Once the ask is answered, the votes of those who chose another option.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dissent: Vec<Response>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refusals: Refusals,
+    /// Set when the deadline has passed, while the ask waits for its chats to be read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overdue: Option<Overdue>,
+}
+
+/// What an ask remembers of the replies that it did not take.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusals {
+    /// Whether a responder had a reply refused. They may have meant "no", so no default is taken.
+    pub any: bool,
+    /// The people who have had their one hint about a message that looked like chatter.
+    pub hinted: Vec<Actor>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overdue {
+    /// Whether the bridge was running at the deadline.
+    pub was_running: bool,
+    /// How long the bridge has tried to read the ask's chats, as of `counted_at`.
+    pub tried: Duration,
+    pub counted_at: Timestamp,
 }
 
 /// How far an ask has been reminded and escalated.
@@ -80,6 +106,17 @@ pub struct Request {
     pub new_attachments: Vec<NewAttachment>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub attachments: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: AskKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AskKind {
+    #[default]
+    Question,
+    /// The answer decides whether an action may run.
+    Permission,
 }
 
 /// What the agent does until the outcome.
@@ -139,12 +176,26 @@ pub struct Outcome {
     pub status: Status,
     pub at: Timestamp,
     pub dismissed_by: Option<Actor>,
-    /// The reason that the person gave for dismissing the ask.
+    /// The reason that the person gave for dismissing the ask, or the words for `expiry`.
     pub reason: Option<String>,
     pub superseded_by: Option<AskId>,
     /// The signed receipt, as a compact JWS, if the answer can serve as evidence.
     #[serde(default, skip_serializing_if = "is_default")]
     pub receipt: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expiry: Option<ExpiryCause>,
+}
+
+/// Why the silence at a deadline may not have been the responders' choice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExpiryCause {
+    /// A chat with a card could not be read up to the deadline.
+    Unread,
+    /// At the deadline, the bridge was not running or could not hear a chat.
+    Offline,
+    /// A responder had a reply refused.
+    Refused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -274,6 +325,7 @@ impl Outcome {
             reason: None,
             superseded_by: None,
             receipt: None,
+            expiry: None,
         }
     }
 }

@@ -39,6 +39,29 @@ pub struct Delivery {
     pub refused_files: Vec<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub threading: Threading,
+    /// The person who had this card sent to their direct chat, which is no destination of the binding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub requested_by: Option<Actor>,
+    /// Whether a post may have left a copy of the card on a platform where none can be searched for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_have_copy: bool,
+    /// Whether people could see the card before it was recorded, so that its replies must be read
+    /// from history.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs_reading: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub read: Option<ReadUpTo>,
+    /// How many milliseconds the platform's clock was ahead of the bridge's when the card was posted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clock_offset: i64,
+}
+
+/// Everything that people did on a card before `until` has been recorded, if the platform kept it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReadUpTo {
+    pub until: Timestamp,
+    /// Whether the bridge could hear the chat at the deadline. If not, a press may have been lost.
+    pub was_heard: bool,
 }
 
 /// Whether a card is posted under an earlier card of the same context.
@@ -130,6 +153,9 @@ pub struct Prompt {
     pub actor: Actor,
     pub field: Field,
     pub question: usize,
+    /// Whether its text has been given, or a newer prompt has replaced it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_spent: bool,
 }
 
 /// One person's unfinished answers.
@@ -142,6 +168,9 @@ pub struct Draft {
     pub question: usize,
     /// The thread of the owner's last typed reply, where the next question belongs.
     pub thread: Option<String>,
+    /// The options of the current question that the owner has ticked or cleared. Bit `n` is option `n`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub touched: u32,
 }
 
 impl Delivery {
@@ -163,7 +192,27 @@ impl Delivery {
             mentions: Vec::new(),
             refused_files: Vec::new(),
             threading: Threading::Alone,
+            requested_by: None,
+            may_have_copy: false,
+            needs_reading: false,
+            read: None,
+            clock_offset: 0,
         }
+    }
+
+    /// Whether people may have a card here to answer.
+    pub fn may_have_card(&self) -> bool {
+        self.may_have_copy || self.mains().next().is_some()
+    }
+
+    /// The time on the bridge's clock at which the platform's clock showed `at`.
+    pub fn bridge_time(&self, at: Timestamp) -> Timestamp {
+        Timestamp::from_millis(at.millis().saturating_sub(self.clock_offset))
+    }
+
+    /// The time on the platform's clock at which the bridge's clock showed `at`.
+    pub fn platform_time(&self, at: Timestamp) -> Timestamp {
+        Timestamp::from_millis(at.millis().saturating_add(self.clock_offset))
     }
 
     pub fn wants_a_thread(&self) -> bool {

@@ -125,6 +125,30 @@ impl Directory {
         })
     }
 
+    /// Whether the actor is permitted by name or as a group's member, and not only through `anyone`.
+    pub fn names(&self, ask: &Ask, actor: &Actor) -> bool {
+        let is_named = |r: &Responder| *r != Responder::Anyone && r.covers(actor);
+        let today = self.bindings.get(&ask.binding);
+        self.permits(ask, actor)
+            && ask.responders().any(is_named)
+            && today.is_some_and(|today| today.policy.all_responders().any(is_named))
+    }
+
+    /// The names of those whom an ask is for, if the actor is a responder of its binding but not
+    /// one of them.
+    pub fn addressees_other_than(&self, ask: &Ask, actor: &Actor) -> Option<Vec<String>> {
+        let covers = |r: &Responder| r.covers(actor);
+        let today = self.bindings.get(&ask.binding)?;
+        let is_left_out = ask.policy.all_responders().any(covers)
+            && today.policy.all_responders().any(covers)
+            && !ask.responders().any(covers);
+        let name = |responder: &Responder| match responder {
+            Responder::Person(id) if let Some(person) = self.people.get(id) => person.name.clone(),
+            other => other.to_string(),
+        };
+        is_left_out.then(|| ask.responders().map(name).collect())
+    }
+
     pub fn is_admin(&self, person: &str) -> bool {
         self.people.get(person).is_some_and(|found| found.admin)
     }

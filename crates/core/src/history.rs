@@ -1,8 +1,9 @@
 //! The records of what happened to an ask: history entries for people, and events for programs.
-//! Neither holds question text or answer text.
+//! The only text of people's or agents' in either is the note on a vote.
 
 use serde::{Deserialize, Serialize};
 
+use crate::ask::is_default;
 use crate::{Actor, Status, Timestamp, Via};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub enum EntryKind {
     Drafted,
     Voted {
         option: usize,
+        #[serde(default, skip_serializing_if = "is_default")]
+        note: Option<String>,
     },
     /// A vote was dropped, because the voter may no longer answer.
     VoteRevoked,

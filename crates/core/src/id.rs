@@ -54,6 +54,8 @@ pub struct Code(String);
 
 impl Code {
     const LONGEST: usize = 12;
+    const LETTERS: &[u8] = b"ADEFGHJKMNPQRTUVWXYZ";
+    const DIGITS: &[u8] = b"35679";
 
     /// A code of `length` characters, drawn from `entropy`.
     ///
@@ -61,11 +63,11 @@ impl Code {
     /// type. Letter-digit-letter rules out `EC2` and `V14`, and the alphabets rule out `K8S`,
     /// `E2E` and `W3C`, along with the characters that are mistaken for each other.
     pub fn draw(mut entropy: u64, length: usize) -> Self {
-        const LETTERS: &[u8] = b"ADEFGHJKMNPQRTUVWXYZ";
-        const DIGITS: &[u8] = b"35679";
         const ANY: &[u8] = b"ACDEFGHJKMNPQRTUVWXYZ345679";
         let code = (0..length.clamp(3, Self::LONGEST)).map(|place| {
-            let alphabet = [LETTERS, DIGITS, LETTERS].get(place).map_or(ANY, |a| *a);
+            let alphabet = [Self::LETTERS, Self::DIGITS, Self::LETTERS]
+                .get(place)
+                .map_or(ANY, |a| *a);
             let size = alphabet.len() as u64;
             let pick = alphabet[(entropy % size) as usize];
             entropy /= size;
@@ -84,12 +86,19 @@ impl Code {
         valid.then(|| Self(text.to_ascii_uppercase()))
     }
 
+    /// Whether it has the shape of the short codes that [`Self::draw`] makes, as `EC2` has not.
+    pub fn looks_drawn(&self) -> bool {
+        let alphabets = [Self::LETTERS, Self::DIGITS, Self::LETTERS];
+        let mut places = self.0.bytes().zip(alphabets);
+        self.0.len() <= 4 && places.all(|(byte, alphabet)| alphabet.contains(&byte))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
 }
 
-/// Writes the code with its `#`, as cards show it.
+///  Writes the code with its `#`, as cards show it.
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{}", self.0)

@@ -29,17 +29,18 @@ mod time;
 pub mod words;
 
 pub use ask::{
-    Ask, Attendance, OnTimeout, Outcome, ReminderState, Request, Response, Status, Timeout, Via,
+    Ask, AskKind, Attendance, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals, ReminderState,
+    Request, Response, Status, Timeout, Via,
 };
 pub use attachment::{Attachment, NewAttachment};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
-    Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work, decide, open,
-    open_defaulted,
+    Act, Command, Context, Decision, LONGEST_READING, OnCard, Refusal, Report, Typed, Verdict,
+    Work, decide, open, open_defaulted,
 };
 pub use delivery::{
-    Appeared, CardMessage, Delivery, DeliveryState, Draft, Mention, Nudge, Occasion, Prompt, Role,
-    Threading,
+    Appeared, CardMessage, Delivery, DeliveryState, Draft, Mention, Nudge, Occasion, Prompt,
+    ReadUpTo, Role, Threading,
 };
 pub use directory::{Account, Actor, Agent, Binding, Directory, Person, Unattended};
 pub use history::{Entry, EntryKind, EventKind};

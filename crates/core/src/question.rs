@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ask::is_default;
 use crate::text::{fold, is_blank};
 use crate::{Marks, limits};
 
@@ -24,6 +25,9 @@ pub struct Choice {
     /// A preview of the option, in Markdown.
     pub preview: Option<String>,
     pub recommended: bool,
+    /// Whether a note is refused with this option, because the agent would not pass it on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refuses_note: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +47,8 @@ pub enum Flaw {
     NoFreeText,
     TextTooLong,
     NotesTooLong,
+    /// The option with this index takes no note.
+    NoNote(usize),
 }
 
 impl Question {
@@ -62,6 +68,18 @@ impl Question {
         } else {
             (1..=count).map(|key| key.to_string()).collect()
         }
+    }
+
+    /// Whether any option takes a note.
+    pub fn takes_notes(&self) -> bool {
+        self.options.iter().any(|option| !option.refuses_note)
+    }
+
+    /// The first selected option that takes no note, if the answer has one.
+    fn refuser_of_note(&self, answer: &Answer) -> Option<usize> {
+        answer.notes.as_ref()?;
+        let mut selected = answer.selected.iter().copied();
+        selected.find(|option| self.options[*option].refuses_note)
     }
 
     pub fn labels(&self, answer: &Answer) -> Vec<&str> {
@@ -117,6 +135,8 @@ impl Question {
             Err(Flaw::TextTooLong)
         } else if longer(&answer.notes, limits::NOTES) {
             Err(Flaw::NotesTooLong)
+        } else if let Some(option) = self.refuser_of_note(answer) {
+            Err(Flaw::NoNote(option))
         } else {
             Ok(())
         }

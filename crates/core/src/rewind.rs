@@ -12,6 +12,7 @@ impl Ask {
         if kind != EventKind::Resolved && !has_settled {
             self.outcome = None;
             self.responses.clear();
+            self.dissent.clear();
         }
         if !past.iter().any(|entry| entry.what == EntryKind::Collected) {
             self.collected_at = None;

@@ -124,6 +124,11 @@ impl Adapter for Discord {
                 burst: 20,
                 every: Duration::from_millis(40),
             },
+            ephemeral: false,
+            read_pace: Pace {
+                burst: 5,
+                every: Duration::from_millis(1400),
+            },
         }
     }
 

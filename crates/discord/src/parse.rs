@@ -59,6 +59,7 @@ fn press(raw: &Value, id: InteractionId) -> Option<Press> {
         message: message_id(&raw["message"]).zip(stamp(&raw["message"])),
         payload,
         picked,
+        when: askbridge_channel::When::now(None),
     })
 }
 
@@ -69,6 +70,7 @@ fn submission(raw: &Value, id: InteractionId) -> Option<Submission> {
         chat: chat_of(raw)?,
         payload: payload::decode(PAYLOAD_PREFIX, raw["data"]["custom_id"].as_str()?)?,
         text: typed_text(&raw["data"])?.to_owned(),
+        when: askbridge_channel::When::now(None),
     })
 }
 
@@ -133,6 +135,9 @@ pub fn message(
         quote: quote(raw, bot),
         stamp: stamp(raw)?,
         received_at,
+        mentions: Vec::new(),
+        mentions_bot: false,
+        unreadable: None,
     })
 }
 

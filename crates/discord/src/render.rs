@@ -59,8 +59,8 @@ pub fn edit(message: &Outgoing) -> EditMessage {
 
 pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
     match reaction {
-        Reaction::Quiet => CreateInteractionResponse::Acknowledge,
-        Reaction::Tell(words) => {
+        Reaction::Quiet | Reaction::Toast(_) => CreateInteractionResponse::Acknowledge,
+        Reaction::Tell(words) | Reaction::Confirm(words) => {
             let text = shorten_text(&Text::plain(words), markup::fits);
             let flags =
                 InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;

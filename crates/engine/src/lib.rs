@@ -40,7 +40,7 @@ use connections::Connections;
 use delivery::Lanes;
 use ledger::Ledger;
 use schedule::Timers;
-use support::{Metrics, Tasks};
+use support::{Metrics, Tasks, Timekeeper};
 
 /// Builds the parts, starts them and stops them. Callers use the public ones directly.
 pub struct Engine {
@@ -79,13 +79,13 @@ impl Engine {
         let keys = Arc::new(Keys::new(store.clone(), clock.clone()));
         let cluster = Arc::new(Cluster::new(store.clone()));
         let connections = Arc::new(Connections::new(cluster.clone(), clock.clone()));
+        let time = Arc::new(Timekeeper::new(clock));
         let ledger = Arc::new(Ledger::new(
             store.clone(),
-            clock.clone(),
+            time.clone(),
             settings.directory,
             keys.clone(),
             metrics.clone(),
-            schedule::expiry_hold(connections.clone()),
         ));
         let sign_ins = Arc::new(SignIns::new(ledger.clone(), settings.address));
         let pairings = Arc::new(Pairings::new(ledger.clone()));
@@ -103,7 +103,12 @@ impl Engine {
             metrics.clone(),
             tasks.clone(),
         ));
-        let input = Input::new(ledger.clone(), connections.clone(), pairings.clone());
+        let input = Input::new(
+            ledger.clone(),
+            connections.clone(),
+            pairings.clone(),
+            tasks.clone(),
+        );
         let timers = Arc::new(Timers::new(ledger.clone(), tasks.clone()));
         let engine = Arc::new(Self {
             input: Arc::new(input),
@@ -125,6 +130,7 @@ impl Engine {
             cluster,
             engine.asks.clone(),
             engine.lanes.clone(),
+            engine.connections.clone(),
             timers.clone(),
         );
         for connection in settings.connections {
@@ -133,7 +139,7 @@ impl Engine {
         let tasks = &engine.tasks;
         tasks.spawn(timers.run());
         tasks.spawn_until_stopped(routing);
-        tasks.spawn_until_stopped(engine.connections.clone().watch_for_sleep());
+        tasks.spawn_until_stopped(time.keep_watch());
         tasks.spawn_until_stopped(engine.retention.clone().purge_regularly());
         engine
     }
@@ -150,8 +156,7 @@ impl Engine {
         self.ledger
             .set_global_message_ids(&settings.name, is_global);
         let connection = self.connections.add(settings);
-        let listening = self.input.clone().listen(connection);
-        self.tasks.spawn_until_stopped(listening);
+        self.input.start(connection);
     }
 
     pub fn disconnect(&self, name: &str) {

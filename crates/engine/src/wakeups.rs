@@ -9,6 +9,7 @@ use tokio::time::MissedTickBehavior;
 
 use crate::asks::Asks;
 use crate::cluster::Cluster;
+use crate::connections::Connections;
 use crate::delivery::Lanes;
 use crate::ledger::POLL_JOBS_EVERY;
 use crate::schedule::Timers;
@@ -18,6 +19,7 @@ pub async fn route(
     cluster: Arc<Cluster>,
     asks: Arc<Asks>,
     lanes: Arc<Lanes>,
+    connections: Arc<Connections>,
     timers: Arc<Timers>,
 ) {
     let mut poll = tokio::time::interval(POLL_JOBS_EVERY);
@@ -33,6 +35,7 @@ pub async fn route(
             wakeup = wakeups.recv() => match wakeup {
                 Ok(Wakeup::Ask(id)) => asks.wake(&id),
                 Ok(Wakeup::Lane(Lane::Timers)) => timers.wake(),
+                Ok(Wakeup::Lane(Lane::Reads { connection })) => connections.wake_reader(&connection),
                 Ok(Wakeup::Lane(lane)) => lanes.wake(lane),
                 missed @ (Ok(Wakeup::Everything) | Err(RecvError::Lagged(_))) => {
                     if missed.is_ok() {

@@ -55,6 +55,11 @@ impl Adapter for Relay {
                 burst: 20,
                 every: Duration::from_millis(50),
             },
+            ephemeral: false,
+            read_pace: Pace {
+                burst: 5,
+                every: Duration::from_millis(1400),
+            },
         }
     }
 

@@ -44,6 +44,9 @@ pub async fn receive(
         quote: reply.reply_to.map(|id| Quote { id, own: None }),
         stamp: reply.sent_at,
         received_at: server.engine.now(),
+        mentions: Vec::new(),
+        mentions_bot: false,
+        unreadable: None,
     };
     inlet
         .message(message)

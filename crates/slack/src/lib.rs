@@ -84,6 +84,11 @@ impl Adapter for Slack {
                 burst: 30,
                 every: Duration::from_millis(600),
             },
+            ephemeral: false,
+            read_pace: Pace {
+                burst: 5,
+                every: Duration::from_millis(1400),
+            },
         }
     }
 

@@ -190,8 +190,8 @@ async fn hand_over(
 
 async fn react(api: Arc<Api>, origin: Origin, reaction: Reaction) {
     let text = match reaction {
-        Reaction::Quiet => return,
-        Reaction::Tell(text) => text,
+        Reaction::Quiet | Reaction::Toast(_) => return,
+        Reaction::Tell(text) | Reaction::Confirm(text) => text,
         Reaction::Open(form) => {
             let trigger = origin.trigger.as_deref().unwrap_or_default();
             match api::in_time(api.open_form(trigger, &origin.place, &form)).await {

@@ -93,6 +93,7 @@ fn press(id: &str, body: &Value) -> Option<Input> {
         message: card_ts.and_then(|ts| stamp(&ts).map(|stamp| (ts, stamp))),
         payload,
         picked: Vec::new(),
+        when: askbridge_channel::When::now(None),
     };
     Some(Input::Press(press, origin))
 }
@@ -118,6 +119,7 @@ fn submission(id: &str, body: &Value) -> Option<Input> {
         chat: origin.place.chat.clone(),
         payload,
         text: text.unwrap_or_default(),
+        when: askbridge_channel::When::now(None),
     };
     Some(Input::Submission(submission, origin))
 }
@@ -157,6 +159,9 @@ pub fn message(
         stamp: stamp(&id)?,
         id,
         received_at,
+        mentions: Vec::new(),
+        mentions_bot: false,
+        unreadable: None,
     })
 }
 

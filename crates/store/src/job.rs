@@ -29,8 +29,17 @@ pub enum Priority {
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
     Timers,
-    Chat { connection: String, chat: String },
-    Webhook { agent: String },
+    Chat {
+        connection: String,
+        chat: String,
+    },
+    Webhook {
+        agent: String,
+    },
+    /// The reading of one connection's cards, nearest deadline first.
+    Reads {
+        connection: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +47,11 @@ pub enum Lane {
 pub enum Task {
     /// Make this card match its ask.
     Sync {
+        ask: AskId,
+        delivery: usize,
+    },
+    /// Read what people have done on this card.
+    Read {
         ask: AskId,
         delivery: usize,
     },
@@ -114,6 +128,7 @@ impl Task {
     pub fn ask(&self) -> Option<&AskId> {
         match self {
             Self::Sync { ask, .. }
+            | Self::Read { ask, .. }
             | Self::Deadline { ask }
             | Self::Alarm { ask }
             | Self::Sweep { ask } => Some(ask),
@@ -125,6 +140,7 @@ impl Task {
     pub fn name(&self) -> String {
         match self {
             Self::Sync { ask, delivery } => format!("sync/{ask}/{delivery}"),
+            Self::Read { ask, delivery } => format!("read/{ask}/{delivery}"),
             Self::Deadline { ask } => format!("deadline/{ask}"),
             Self::Alarm { ask } => format!("alarm/{ask}"),
             Self::Sweep { ask } => format!("sweep/{ask}"),

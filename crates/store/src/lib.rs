@@ -22,7 +22,7 @@ pub use job::{DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
-    PairingRecord, Proof, Record, SignIn, SigningKey, Stored, Upload, Version,
+    PairingRecord, Proof, Record, SignIn, SigningKey, Stored, TakenAs, Upload, Version,
 };
 pub use sled::{OpenError, SledStore};
 

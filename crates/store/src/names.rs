@@ -66,6 +66,7 @@ pub fn queue(lane: &Lane, priority: Priority) -> String {
     let lane = match lane {
         Lane::Timers => "timers".to_owned(),
         Lane::Chat { connection, chat } => digest(&[connection, chat]),
+        Lane::Reads { connection } => format!("reads-{}", digest(&[connection])),
         Lane::Webhook { agent } => format!("webhook-{}", digest(&[agent])),
     };
     match priority {

@@ -65,7 +65,18 @@ pub struct InputRecord {
     pub connection: String,
     pub id: String,
     pub told: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_as: Option<TakenAs>,
     pub keep_until: Timestamp,
+}
+
+/// What a press did that was taken, and that its presser was told about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TakenAs {
+    Tick,
+    /// A vote, or text for the draft.
+    Progress,
 }
 
 /// A pairing code, known only by its hash.

@@ -128,6 +128,11 @@ impl Adapter for Telegram {
                 burst: 10,
                 every: Duration::from_millis(50),
             },
+            ephemeral: false,
+            read_pace: Pace {
+                burst: 5,
+                every: Duration::from_millis(1400),
+            },
         }
     }
 

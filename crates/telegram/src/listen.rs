@@ -127,7 +127,9 @@ async fn record_presses(
     let record = |press: Press| async {
         let id = press.id.clone();
         match inlet.press(press).await.map_err(left_in_queue)? {
-            Reaction::Tell(text) => acknowledge(client, id, Some(&text)),
+            Reaction::Tell(text) | Reaction::Confirm(text) | Reaction::Toast(text) => {
+                acknowledge(client, id, Some(&text))
+            }
             Reaction::Quiet | Reaction::Open(_) => acknowledge(client, id, None),
         }
         Ok(())

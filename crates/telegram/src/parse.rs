@@ -71,6 +71,7 @@ fn press(press_id: &str, query: &Value) -> Option<Press> {
         message: id(&card["message_id"]).zip(stamp(card)),
         payload: payload::decode(PAYLOAD_PREFIX, query["data"].as_str()?)?,
         picked: Vec::new(),
+        when: askbridge_channel::When::now(None),
     })
 }
 
@@ -99,6 +100,9 @@ fn message(message: &Value, bot: &Identity, now: Timestamp) -> Option<Message> {
         },
         stamp: stamp(message).unwrap_or(stamp_at(message, now)),
         received_at: now,
+        mentions: Vec::new(),
+        mentions_bot: false,
+        unreadable: None,
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use askbridge_channel::{Adapter, fit, markdown, payload};
-use askbridge_core::reply::{self, Reading};
+use askbridge_core::reply::{self, Reading, Rules};
 use askbridge_core::text::fold;
 use askbridge_core::{Choice, Question, Text, claim, limits};
 
@@ -112,7 +112,14 @@ fn reply(input: &[u8]) {
     };
     claim::command(text, flags & 4 != 0);
     let text = claim::leading_code(text).map_or(text, |(_, rest)| rest);
-    match reply::read(&question, text, flags & 8 != 0) {
+    match reply::read(
+        &question,
+        text,
+        Rules {
+            has_steps: flags & 8 != 0,
+            permission: (flags & 16 != 0).then(Default::default),
+        },
+    ) {
         Reading::Choice { selected, .. } => {
             assert!(selected.is_sorted_by(|a, b| a < b));
             assert!(

@@ -146,6 +146,9 @@ impl Turn<'_> {
             }),
             stamp: Stamp::exact(now),
             received_at: now,
+            mentions: Vec::new(),
+            mentions_bot: false,
+            unreadable: None,
         });
     }
 
@@ -173,6 +176,7 @@ impl Turn<'_> {
             message: Some((posted.id.clone(), posted.stamp)),
             payload: button.payload.clone(),
             picked: Vec::new(),
+            when: askbridge_channel::When::now(None),
         };
         let mut first: Option<Reaction> = None;
         for longest in [300, 5_000].into_iter().take(1 + world.below(2)) {

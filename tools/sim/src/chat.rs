@@ -120,6 +120,11 @@ impl Adapter for ChatAdapter {
             backlog: self.chat.backlog,
             chat_pace: |_| PACE,
             connection_pace: PACE,
+            ephemeral: false,
+            read_pace: Pace {
+                burst: 5,
+                every: Duration::from_millis(1400),
+            },
         }
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use askbridge_api::{AnswerView, AskView};
-use askbridge_core::reply::{self, Reading, Word};
+use askbridge_core::reply::{self, Reading, Rules, Word};
 use askbridge_core::{Language, Question, Status, words};
 use clap::Args;
 
@@ -174,7 +174,14 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<AskReply> {
 /// Reads a reply by the rules of chat, or gives the hint that chat would.
 pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<TypedReply, String> {
     let mut answer = askbridge_core::Answer::default();
-    match reply::read(question, reply, has_steps) {
+    match reply::read(
+        question,
+        reply,
+        Rules {
+            has_steps,
+            permission: None,
+        },
+    ) {
         Reading::Word(word) => return Ok(TypedReply::Word(word)),
         Reading::Unclear(unclear) => {
             return Err(words::unclear(Language::English, question, unclear));

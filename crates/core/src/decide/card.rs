@@ -22,21 +22,24 @@ impl Transition<'_> {
         if let Some((id, stamp)) = &on_card.message {
             self.adopt(on_card, id, *stamp);
         }
-        let at = match &on_card.act {
-            Act::Reply(typed) => typed.stamp.at,
-            _ => self.context.now,
-        };
+        let at = self.time_of(on_card);
         let admitted = match self.admit(&on_card.actor, at) {
-            Err(Refusal::NotPermitted) if on_card.groups_unknown => Err(Refusal::GroupsUnknown),
+            Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {
+                Err(Refusal::GroupsUnknown)
+            }
             admitted => admitted,
         };
+        let now = self.context.now;
         let verdict = admitted.and_then(|()| {
             let mut editor = DraftEditor {
                 transition: self,
                 index,
                 actor: &on_card.actor,
                 via: on_card.act.via(),
-                at,
+                at: match on_card.act {
+                    Act::Reply(_) => at,
+                    _ => now,
+                },
             };
             editor.act(&on_card.act)
         });
@@ -46,6 +49,19 @@ impl Transition<'_> {
             self.repair(on_card);
         }
         verdict
+    }
+
+    /// The earliest time, by the bridge's clock, at which the person can have acted.
+    fn time_of(&self, on_card: &OnCard) -> Timestamp {
+        let (delivery, now) = (
+            &self.ask.deliveries[on_card.delivery],
+            self.context.certain_now,
+        );
+        // Input from before `read.until` would have been recorded by then.
+        let read_until = delivery.read.map_or(Timestamp::EPOCH, |read| read.until);
+        let by_age = (now - on_card.age).max(read_until).min(now);
+        let by_stamp = on_card.stamp.map(|stamp| delivery.bridge_time(stamp.at));
+        by_stamp.map_or(by_age, |at| at.min(by_age))
     }
 
     /// Records a card's message that input has revealed. Either its post has not returned yet, or a
@@ -73,6 +89,8 @@ impl Transition<'_> {
             shows: None,
             gone: false,
         };
+        // Its post may have been in doubt for long, and replies to it ignored meanwhile.
+        self.ask.deliveries[on_card.delivery].needs_reading = true;
         self.record_message(on_card.delivery, message, Timestamp::EPOCH);
         self.sync(on_card.delivery);
     }

@@ -1,22 +1,37 @@
 //! The commands that `decide` takes, and the decisions that it returns.
 
+use std::time::Duration;
+
 use crate::reply::Unclear;
 use crate::{
-    Action, Actor, Answer, Ask, AskId, CardMessage, Directory, Entry, EventKind, Field, Flaw, Role,
-    Stamp, Timestamp, Via,
+    Action, Actor, Answer, Ask, AskId, CardMessage, Delivery, Directory, Entry, EventKind, Field,
+    Flaw, ReadUpTo, Role, Stamp, Timestamp, Via,
 };
 
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
     pub now: Timestamp,
     pub directory: &'a Directory,
-    /// A reply sent before the deadline may still be on its way, so the ask must not expire yet.
-    pub hold_expiry: bool,
+    /// The time that has surely come, which deadlines are judged by. It is earlier than `now` for a
+    /// short while after the clock has jumped ahead, since the clock may yet jump back.
+    pub certain_now: Timestamp,
 }
 
 #[derive(Clone, Debug)]
 pub enum Command {
     OnCard(OnCard),
+    /// A reply by code, from a direct chat where the ask has no card.
+    ReplyAway {
+        actor: Actor,
+        typed: Typed,
+        /// The card to send to that chat, if the ask cannot be answered without seeing it.
+        card: Box<Delivery>,
+    },
+    /// Someone who may be a responder was told that their message was not taken.
+    Hinted {
+        actor: Actor,
+        is_chatter: bool,
+    },
     /// A whole answer from outside chat.
     Answer {
         actor: Actor,
@@ -38,7 +53,10 @@ pub enum Command {
         delivery: usize,
     },
     /// The deadline's timer fired.
-    Deadline,
+    Deadline {
+        /// How long the bridge has been running without a break.
+        awake_for: Duration,
+    },
     /// A reminder or an escalation may be due.
     Alarm,
     /// The configuration has changed, so some votes may no longer count.
@@ -60,6 +78,10 @@ pub struct OnCard {
     pub act: Act,
     /// Whether the platform failed to say if the actor is in a group that may answer.
     pub groups_unknown: bool,
+    /// When it was done, by the platform's clock, if the platform says.
+    pub stamp: Option<Stamp>,
+    /// The longest that it can have waited, in the platform's queue or in the bridge's.
+    pub age: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +119,10 @@ pub struct Typed {
 pub enum Report {
     Posted {
         message: CardMessage,
-        began_at: Timestamp,
+        /// When the call began, or `None` for a message that a search found.
+        began_at: Option<Timestamp>,
+        /// Whether replies to it may have come before it was recorded, and are in the chat's history.
+        may_have_replies: bool,
     },
     Edited {
         id: String,
@@ -114,7 +139,14 @@ pub enum Report {
         error: Option<String>,
     },
     /// The search for an unrecorded post found none.
-    NothingFound,
+    NothingFound {
+        /// Whether the platform has no history to search, so that the post may be there all the same.
+        may_have_copy: bool,
+    },
+    /// The deadline passed before the card was posted, and no post is in doubt.
+    NotPosted,
+    /// What people did on the card has been read.
+    Read(ReadUpTo),
     /// A call failed, either temporarily or in a way that leaves the card usable.
     Trouble {
         error: String,
@@ -156,12 +188,18 @@ pub enum Verdict {
     OpenForm(Field),
     /// The person's vote for this option is recorded, and the ask is still open.
     Voted(usize),
+    /// An option was ticked or cleared in the person's draft.
+    Ticked,
+    /// The ask's card is on its way to the person's direct chat, and their reply was not taken.
+    CardSent,
     Refused(Refusal),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     NotPermitted,
+    /// The actor is a responder of the binding, but the ask is for the people with these names.
+    ForOthers(Vec<String>),
     GroupsUnknown,
     /// The account belongs to no configured person. A quorum refuses it, because it could be
     /// anyone's second vote.
@@ -195,6 +233,9 @@ pub enum Refusal {
 pub enum Work {
     /// Make this delivery's card match the ask.
     Sync(usize),
+    /// Read what people have done on this delivery's card, and report it.
+    Read(usize),
+    ClearRead(usize),
     SetDeadline(Timestamp),
     ClearDeadline,
     SetAlarm(Timestamp),
@@ -202,10 +243,18 @@ pub enum Work {
 }
 
 impl Refusal {
+    /// Whether the refused input may have been a responder's answer, or their doubt about one.
+    pub(super) fn may_be_a_responders(&self) -> bool {
+        !matches!(
+            self,
+            Self::NotPermitted | Self::ForOthers(_) | Self::StillOpen | Self::Settled
+        )
+    }
+
     /// The refusal's name in an ask's history.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::NotPermitted => "not_permitted",
+            Self::NotPermitted | Self::ForOthers(_) => "not_permitted",
             Self::GroupsUnknown => "group_lookup_failed",
             Self::Unnamed => "not_a_named_person",
             Self::WrongCard => "wrong_card",

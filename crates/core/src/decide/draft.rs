@@ -1,11 +1,16 @@
 //! Presses, forms and typed replies: how a draft grows into a response.
 
+use std::time::Duration;
+
 use super::{Act, Refusal, Transition, Typed, Verdict};
-use crate::reply::{self, Reading, Word};
+use crate::reply::{self, Reading, Rules, Word};
 use crate::{
-    Action, Actor, Answer, CardMessage, Delivery, Draft, EntryKind, Field, Flaw, Prompt, Question,
-    Role, Timestamp, Via,
+    Action, Actor, Answer, CardMessage, Delivery, Draft, EntryKind, Field, Flaw, Marks, Prompt,
+    Question, Role, Timestamp, Via,
 };
+
+/// Stamps that are further apart than this give the order of two messages beyond doubt.
+const STAMP_DOUBT: Duration = Duration::from_secs(2);
 
 /// Applies one permitted person's input to the draft on one card of an open ask.
 pub(super) struct DraftEditor<'a, 'b> {
@@ -46,7 +51,7 @@ impl DraftEditor<'_, '_> {
         }
         let mut answer = self.own_answer();
         match (action, self.question().multi_select) {
-            (Action::Dismiss, _) => self.apply_word(Word::Dismiss),
+            (Action::Dismiss, _) => self.apply_word(Word::Dismiss(None)),
             (Action::StartOver, _) => self.apply_word(Word::StartOver),
             (Action::Back, _) => self.apply_word(Word::Back),
             (Action::Open(field), _) => self.open(field, forms),
@@ -57,21 +62,30 @@ impl DraftEditor<'_, '_> {
                 picked
                     .iter()
                     .for_each(|option| answer.select(*option, true));
-                self.save_unfinished(answer)
+                self.tick(answer, u32::MAX)
             }
             (Action::Set(option) | Action::Clear(option), true) => {
                 answer.select(option, matches!(action, Action::Set(_)));
-                self.save_unfinished(answer)
+                self.tick(answer, 1u32.checked_shl(option as u32).unwrap_or(0))
             }
             (Action::Done(marks), true) => {
-                self.require_draft()?;
-                if marks != answer.marks() {
+                let touched = self.require_draft()?.touched;
+                if !is_own_change(marks, answer.marks(), touched) {
                     return Err(Refusal::Stale);
                 }
                 self.finish(answer, None)
             }
             _ => Err(Refusal::WrongCard),
         }
+    }
+
+    /// Saves a change to the ticks. `touched` has a bit for each option that the press was about.
+    fn tick(&mut self, answer: Answer, touched: u32) -> Result<Verdict, Refusal> {
+        self.save_unfinished(answer)?;
+        if let Some(draft) = &mut self.transition.ask.deliveries[self.index].draft {
+            draft.touched |= touched;
+        }
+        Ok(Verdict::Ticked)
     }
 
     fn choose(&mut self, selected: &[usize], noted: bool) -> Result<Verdict, Refusal> {
@@ -97,6 +111,9 @@ impl DraftEditor<'_, '_> {
         if field == Field::Other && !self.question().allow_other {
             return Err(self.invalid(Flaw::NoFreeText));
         }
+        if field == Field::Note {
+            self.require_notes()?;
+        }
         // If someone else owns the draft, refuse now, before the person has typed anything.
         if field == Field::Note || self.question().multi_select || !self.is_sole_question() {
             self.require_draft()?;
@@ -108,12 +125,40 @@ impl DraftEditor<'_, '_> {
             actor: self.actor.clone(),
             field,
             question: self.delivery().question(),
+            is_spent: false,
         };
+        self.spend_prompts(|earlier| earlier.actor.is(&prompt.actor));
         let wanted = &mut self.transition.ask.deliveries[self.index].wanted_prompts;
         wanted.retain(|earlier| !earlier.actor.is(&prompt.actor));
         wanted.push(prompt);
         self.transition.sync(self.index);
         Ok(Verdict::Done)
+    }
+
+    fn require_notes(&self) -> Result<(), Refusal> {
+        let question = self.question();
+        if question.takes_notes() || question.options.is_empty() {
+            Ok(())
+        } else {
+            Err(self.invalid(Flaw::NoNote(0)))
+        }
+    }
+
+    /// Marks posted prompts as spent, so that the card's job deletes them.
+    fn spend_prompts(&mut self, is_spent: impl Fn(&Prompt) -> bool) {
+        let mut has_changed = false;
+        for message in &mut self.transition.ask.deliveries[self.index].messages {
+            if let Role::Prompt(prompt) = &mut message.role
+                && !prompt.is_spent
+                && is_spent(prompt)
+            {
+                prompt.is_spent = true;
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            self.transition.sync(self.index);
+        }
     }
 
     /// Takes text from a form or a prompt. It is used as it is, and never read as an option's key.
@@ -133,20 +178,28 @@ impl DraftEditor<'_, '_> {
         if field == Field::Other && !self.question().multi_select {
             return self.finish(answer, None);
         }
-        let notes = answer.notes.clone();
-        self.save_unfinished(answer)?;
+        if field == Field::Note {
+            self.require_notes()?;
+        }
         // The note joins the person's existing vote at once, because another vote could settle the
         // ask before they choose again.
-        let vote = self
-            .transition
-            .ask
-            .responses
-            .iter()
-            .find(|r| r.actor.is(self.actor));
-        if let Some(vote) = vote.and_then(|vote| vote.answers.first().cloned()) {
-            let answers = vec![Answer { notes, ..vote }];
+        let mut votes = self.transition.ask.responses.iter();
+        let vote = votes
+            .find(|vote| vote.actor.is(self.actor))
+            .and_then(|vote| vote.answers.first().cloned());
+        let vote = vote.map(|vote| Answer {
+            notes: answer.notes.clone(),
+            ..vote
+        });
+        if let Some(vote) = &vote {
+            self.question()
+                .check(vote)
+                .map_err(|flaw| self.invalid(flaw))?;
+        }
+        self.save_unfinished(answer)?;
+        if let Some(vote) = vote {
             self.transition
-                .respond(self.actor, self.via, answers, self.at)?;
+                .respond(self.actor, self.via, vec![vote], self.at)?;
         }
         Ok(Verdict::Saved(field))
     }
@@ -157,11 +210,13 @@ impl DraftEditor<'_, '_> {
         if let Some(Role::Prompt(prompt)) = quoted.map(|message| message.role.clone())
             && (prompt.field == Field::Note || prompt.actor.is(self.actor))
         {
-            return self.enter_text(prompt.question, prompt.field, &typed.text);
+            let verdict = self.enter_text(prompt.question, prompt.field, &typed.text)?;
+            self.spend_prompts(|posted| *posted == prompt);
+            return Ok(verdict);
         }
-        let has_steps = !self.is_sole_question() || delivery.draft.is_some();
-        let reading = reply::read(self.question(), &typed.text, has_steps);
-        if !matches!(reading, Reading::Word(Word::Dismiss | Word::StartOver)) {
+        let rules = Rules::of(&self.transition.ask, delivery.draft.is_some());
+        let reading = reply::read(self.question(), &typed.text, rules);
+        if !matches!(reading, Reading::Word(Word::Dismiss(_) | Word::StartOver)) {
             self.require_seen(typed, quoted)?;
         }
         let mut answer = self.own_answer();
@@ -202,9 +257,11 @@ impl DraftEditor<'_, '_> {
     fn require_seen(&self, typed: &Typed, quoted: Option<&CardMessage>) -> Result<(), Refusal> {
         let delivery = self.delivery();
         let seen = delivery.appeared.is_some_and(|appeared| {
+            // The bridge's clock settles only what the stamps leave in doubt, since it can be set back.
+            let is_surely_later = typed.stamp.at > appeared.stamp.at + STAMP_DOUBT;
             appeared.turn == delivery.turn
                 && !typed.stamp.precedes(&appeared.stamp)
-                && typed.received_at >= appeared.not_before
+                && (is_surely_later || typed.received_at >= appeared.not_before)
         });
         if !seen {
             return Err(Refusal::Early);
@@ -232,13 +289,26 @@ impl DraftEditor<'_, '_> {
             _ => None,
         });
         answer.notes.is_none()
-            && latest.is_some_and(|p| p.field == Field::Note && p.question == delivery.question())
+            && latest.is_some_and(|p| {
+                !p.is_spent && p.field == Field::Note && p.question == delivery.question()
+            })
     }
 
     fn apply_word(&mut self, word: Word) -> Result<Verdict, Refusal> {
         match word {
-            Word::Dismiss => self.transition.dismiss(self.actor, None),
-            Word::StartOver => self.set_draft(None),
+            Word::Dismiss(reason) => {
+                // A saved note is the reason too.
+                let parts: Vec<String> = [self.own_answer().notes, reason]
+                    .into_iter()
+                    .flatten()
+                    .collect();
+                let reason = (!parts.is_empty()).then(|| parts.join("\n"));
+                return self.transition.dismiss(self.actor, reason);
+            }
+            Word::StartOver => {
+                self.set_draft(None);
+                self.spend_prompts(|_| true);
+            }
             Word::Back => {
                 let mut draft = self.require_draft()?;
                 draft.question = draft.question.checked_sub(1).ok_or(Refusal::Stale)?;
@@ -304,6 +374,10 @@ impl DraftEditor<'_, '_> {
         if delivery.question() != shown {
             delivery.turn += 1;
             delivery.wanted_prompts.clear();
+            if let Some(draft) = &mut delivery.draft {
+                draft.touched = 0;
+            }
+            self.spend_prompts(|_| true);
         }
         self.transition.add_history(EntryKind::Drafted);
         self.transition.sync(self.index);
@@ -331,6 +405,7 @@ impl DraftEditor<'_, '_> {
             answers: vec![Answer::default(); self.transition.ask.questions().len()],
             question: 0,
             thread: None,
+            touched: 0,
         }
     }
 
@@ -359,4 +434,12 @@ impl DraftEditor<'_, '_> {
     fn question(&self) -> &Question {
         &self.transition.ask.questions()[self.delivery().question()]
     }
+}
+
+/// Whether a draft differs from what its card showed only by what the draft's owner has done since.
+/// A card lags behind quick presses, and `Done` must then take the presser's own ticks.
+fn is_own_change(shown: Marks, draft: Marks, touched: u32) -> bool {
+    (shown.ticks ^ draft.ticks) & !touched == 0
+        && shown.text <= draft.text
+        && shown.note <= draft.note
 }

@@ -2,17 +2,20 @@
 //! or the deadline.
 
 mod alarm;
+mod away;
 mod card;
 mod command;
+mod deadline;
 mod draft;
 mod report;
 mod votes;
 
 pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
+pub use deadline::LONGEST_READING;
 
 use crate::{
-    Actor, Answer, Ask, DeliveryState, Entry, EntryKind, EventKind, Flaw, OnTimeout, Outcome,
-    ReminderState, Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, Entry, EntryKind, EventKind, Flaw, Outcome, ReminderState, Response,
+    Status, Timestamp, Via, limits,
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
@@ -27,8 +30,12 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
     let verdict = transition.apply(command).unwrap_or_else(|refusal| {
         let reason = refusal.name().to_owned();
         transition.add_history(EntryKind::Refused { reason });
+        if refusal.may_be_a_responders() && transition.ask.is_open() {
+            transition.ask.refusals.any = true;
+        }
         Verdict::Refused(refusal)
     });
+    transition.request_reads(ask);
     Decision {
         verdict,
         next: (transition.ask != *ask).then_some(transition.ask),
@@ -103,26 +110,31 @@ impl Transition<'_> {
         let now = self.context.now;
         match command {
             Command::OnCard(on_card) => return self.act_on_card(on_card),
-            Command::Report { delivery, report } => self.report(*delivery, report),
+            Command::ReplyAway { actor, typed, card } => {
+                return self.reply_away(actor, typed, card);
+            }
+            Command::Hinted { actor, is_chatter } => self.remember_hint(actor, *is_chatter),
+            Command::Report { delivery, report } => {
+                self.report(*delivery, report);
+                self.expire_if_read();
+            }
             Command::Answer {
                 actor,
                 via,
                 answers,
             } => {
-                self.admit(actor, now)?;
+                self.admit(actor, self.context.certain_now)?;
                 return self.respond(actor, *via, answers.clone(), now);
             }
             Command::Dismiss { actor, reason, .. } => {
-                self.admit(actor, now)?;
-                self.dismiss(actor, reason.clone());
+                self.admit(actor, self.context.certain_now)?;
+                return self.dismiss(actor, reason.clone());
             }
             Command::Cancel => {
-                self.expire_if_due();
                 self.require_open()?;
                 self.settle(Outcome::new(Status::Cancelled, now));
             }
             Command::Supersede { by } => {
-                self.expire_if_due();
                 self.settle(Outcome {
                     superseded_by: Some(by.clone()),
                     ..Outcome::new(Status::Superseded, now)
@@ -141,7 +153,7 @@ impl Transition<'_> {
                 self.require_open()?;
                 self.retry(*delivery);
             }
-            Command::Deadline => self.expire_if_due(),
+            Command::Deadline { awake_for } => self.reach_deadline(*awake_for),
             Command::Alarm => self.handle_alarm(),
             Command::Recount => self.recount(),
         }
@@ -151,16 +163,16 @@ impl Transition<'_> {
     /// Checks that `actor` may act on the ask. Everything that a person does passes this check.
     /// `at` is the time that is compared with the deadline.
     fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
-        if !self.context.directory.permits(&self.ask, actor) {
-            return Err(Refusal::NotPermitted);
-        }
-        if self.ask.is_overdue(at) {
-            self.expire_if_due();
-            self.require_open()?;
-            return Err(Refusal::Late);
+        let directory = self.context.directory;
+        if !directory.permits(&self.ask, actor) {
+            let others = directory.addressees_other_than(&self.ask, actor);
+            return Err(others.map_or(Refusal::NotPermitted, Refusal::ForOthers));
         }
         self.require_open()?;
-        if self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
+        if self.ask.is_overdue(at) {
+            return Err(Refusal::Late);
+        }
+        if self.ask.policy.quorum > 1 && !directory.knows(actor) {
             Err(Refusal::Unnamed)
         } else {
             Ok(())
@@ -194,37 +206,35 @@ impl Transition<'_> {
         })
     }
 
-    fn dismiss(&mut self, actor: &Actor, reason: Option<String>) {
+    fn dismiss(&mut self, actor: &Actor, reason: Option<String>) -> Result<Verdict, Refusal> {
+        if reason
+            .as_ref()
+            .is_some_and(|reason| reason.chars().count() > limits::NOTES)
+        {
+            let flaw = Flaw::NotesTooLong;
+            return Err(Refusal::Invalid { question: 0, flaw });
+        }
         self.settle(Outcome {
             dismissed_by: Some(actor.clone()),
             reason,
             ..Outcome::new(Status::Dismissed, self.context.now)
         });
+        Ok(Verdict::Done)
     }
 
-    fn expire_if_due(&mut self) {
-        let now = self.context.now;
-        if self.context.hold_expiry || !self.ask.is_open() || !self.ask.is_overdue(now) {
+    fn remember_hint(&mut self, actor: &Actor, is_chatter: bool) {
+        let is_open = self.ask.is_open();
+        let refusals = &mut self.ask.refusals;
+        let is_new_chatter = is_chatter && !refusals.hinted.iter().any(|hinted| hinted.is(actor));
+        if !is_open || (refusals.any && !is_new_chatter) {
             return;
         }
-        let deliveries = &mut self.ask.deliveries;
-        let never_shown =
-            !deliveries.is_empty() && deliveries.iter().all(|d| d.mains().next().is_none());
-        let status = match self.ask.request.on_timeout {
-            _ if never_shown => Status::Undeliverable,
-            OnTimeout::Recommended => Status::Defaulted,
-            OnTimeout::NoAnswer => Status::Expired,
-        };
-        for delivery in deliveries.iter_mut().filter(|_| never_shown) {
-            delivery.state = DeliveryState::Failed;
-            delivery
-                .error
-                .get_or_insert_with(|| "not posted before the deadline".to_owned());
-        }
-        // The history must not attribute the expiry to the person whose late input triggered it.
-        let origin = std::mem::take(&mut self.origin);
-        self.settle(Outcome::new(status, now));
-        self.origin = origin;
+        refusals.any = true;
+        refusals
+            .hinted
+            .extend(is_new_chatter.then(|| actor.clone()));
+        let reason = "unclear".to_owned();
+        self.add_history(EntryKind::Refused { reason });
     }
 
     /// Sets the ask's outcome, unless it already has one. No other code sets an outcome.
@@ -270,6 +280,11 @@ impl Origin {
             Command::Answer { actor, via, .. } | Command::Dismiss { actor, via, .. } => Self {
                 actor: Some(actor.clone()),
                 via: Some(*via),
+                delivery: None,
+            },
+            Command::ReplyAway { actor, .. } | Command::Hinted { actor, .. } => Self {
+                actor: Some(actor.clone()),
+                via: Some(Via::Text),
                 delivery: None,
             },
             Command::Report { delivery, .. } => Self {

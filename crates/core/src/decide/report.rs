@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Report, Transition};
 use crate::{
-    Appeared, CardMessage, DeliveryState, EntryKind, EventKind, Role, Stamp, Threading, Timestamp,
+    Appeared, CardMessage, DeliveryState, EntryKind, EventKind, ReadUpTo, Role, Stamp, Threading,
+    Timestamp,
 };
 
 /// An edit is assumed to have been visible for this long before the platform's response arrives.
@@ -13,17 +14,33 @@ const RESPONSE_LATENCY: Duration = Duration::from_millis(250);
 impl Transition<'_> {
     pub(super) fn report(&mut self, index: usize, report: &Report) {
         let (now, open) = (self.context.now, self.ask.is_open());
+        let certain_now = self.context.certain_now;
         let Some(delivery) = self.ask.deliveries.get_mut(index) else {
             return;
         };
         match report {
-            Report::Posted { message, began_at } => {
-                delivery.error = None;
+            Report::Posted {
+                message,
+                began_at,
+                may_have_replies,
+            } => {
+                delivery.needs_reading |= *may_have_replies;
+                let is_retry = delivery.error.take().is_some();
                 delivery.unsure = false;
                 if delivery.messages.is_empty() {
                     delivery.place = message.place.clone();
                 }
-                self.record_message(index, message.clone(), *began_at);
+                let not_before = began_at.unwrap_or_default().min(certain_now);
+                if began_at.is_some() {
+                    // A retry can return the message of an earlier attempt, with its earlier stamp.
+                    let earliest = if is_retry {
+                        Timestamp::EPOCH
+                    } else {
+                        not_before
+                    };
+                    delivery.clock_offset = clock_offset(message.stamp, earliest, now);
+                }
+                self.record_message(index, message.clone(), not_before);
             }
             Report::Edited {
                 id,
@@ -36,8 +53,9 @@ impl Transition<'_> {
                     message.shows = Some(*shows);
                 }
                 if let Some(turn) = *turn {
-                    let seen = (*began_at).max(now - RESPONSE_LATENCY);
-                    self.record_appearance(index, turn, Stamp::exact(seen), seen);
+                    let seen = (*began_at).max(now - RESPONSE_LATENCY).min(certain_now);
+                    let stamp = Stamp::exact(delivery.platform_time(seen));
+                    self.record_appearance(index, turn, stamp, seen);
                 }
             }
             Report::MessageGone { id } => {
@@ -54,7 +72,21 @@ impl Transition<'_> {
                     }
                 }
             }
-            Report::NothingFound => delivery.unsure = false,
+            Report::NothingFound { may_have_copy } => {
+                delivery.unsure = false;
+                delivery.may_have_copy |= *may_have_copy && delivery.mains().next().is_none();
+            }
+            Report::NotPosted if delivery.may_have_card() || delivery.unsure => {}
+            Report::NotPosted => {
+                delivery.read = Some(ReadUpTo {
+                    until: certain_now,
+                    was_heard: true,
+                })
+            }
+            Report::Read(read) => {
+                delivery.needs_reading = false;
+                delivery.read = Some(*read);
+            }
             Report::Trouble { error } => delivery.error = Some(error.clone()),
             Report::Refused { error } => {
                 delivery.error = Some(error.clone());
@@ -150,4 +182,12 @@ impl Transition<'_> {
             });
         }
     }
+}
+
+/// The least difference between the clocks that explains a message's stamp, given that it was posted
+/// between `began_at` and `ended_at` by the bridge's clock.
+fn clock_offset(stamp: Stamp, began_at: Timestamp, ended_at: Timestamp) -> i64 {
+    let ahead = stamp.at.millis() - ended_at.millis();
+    let behind = stamp.latest().millis() - began_at.millis();
+    ahead.max(0) + behind.min(0)
 }

@@ -37,13 +37,15 @@ impl Transition<'_> {
             }
             responses.remove(at);
         }
+        let note = response.note().map(str::to_owned);
         responses.push(response);
-        self.add_history(EntryKind::Voted { option });
+        self.add_history(EntryKind::Voted { option, note });
         if self.ask.votes_for(option).count() < self.ask.policy.quorum {
             self.sync_all();
             return Ok(Verdict::Voted(option));
         }
-        self.ask.responses.retain(|r| r.option() == Some(option));
+        let votes = std::mem::take(&mut self.ask.responses).into_iter();
+        (self.ask.responses, self.ask.dissent) = votes.partition(|r| r.option() == Some(option));
         self.settle(Outcome::new(Status::Answered, self.context.now));
         Ok(Verdict::Done)
     }

@@ -31,7 +31,7 @@ pub fn controls(ask: &Ask, index: usize) -> Controls {
             Action::Open(Field::Other),
         ),
         (
-            !question.options.is_empty(),
+            question.takes_notes(),
             say!(language, "add-note"),
             Action::Open(Field::Note),
         ),

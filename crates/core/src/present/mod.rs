@@ -112,7 +112,11 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
     let item = |(index, question): (usize, &Question)| {
         let answer = answers.get(index);
         let lines = answer.map(|answer| answer_lines(language, question, answer));
-        (visible(&question.text), lines.unwrap_or_default())
+        let mut lines = lines.unwrap_or_default();
+        if index == 0 {
+            lines.extend(objections(ask));
+        }
+        (visible(&question.text), lines)
     };
     let questions = ask.questions().iter().enumerate();
     let mut outcome = Text::default().with(Style::Bold, words::outcome(ask));
@@ -142,6 +146,24 @@ pub fn answer_lines(language: Language, question: &Question, answer: &Answer) ->
         .as_deref()
         .map(|note| say!(language, "note", note = one_line(note)));
     [labels, text, note].into_iter().flatten().collect()
+}
+
+/// The reason for a dismissal, or the votes of those who chose otherwise.
+fn objections(ask: &Ask) -> Vec<String> {
+    let (language, question) = (ask.policy.language, &ask.questions()[0]);
+    let dismissal = ask.outcome.as_ref().filter(|o| o.dismissed_by.is_some());
+    let reason = dismissal.and_then(|outcome| outcome.reason.as_deref());
+    let reason = reason.map(|reason| say!(language, "reason", reason = one_line(reason)));
+    let dissent = ask.dissent.iter().filter_map(|vote| {
+        let given = answer_lines(language, question, vote.answers.first()?).join(DOT);
+        Some(say!(
+            language,
+            "dissent",
+            name = vote.actor.shown_name(),
+            given = given
+        ))
+    });
+    reason.into_iter().chain(dissent).collect()
 }
 
 fn remarks(ask: &Ask, delivery: &Delivery) -> Text {

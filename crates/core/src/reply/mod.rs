@@ -1,14 +1,25 @@
 //! Reading a claimed message as an answer to one question.
 
 mod options;
+mod permission;
+mod remarks;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::Question;
 use crate::text::{fold, is_blank};
+use crate::{Ask, AskKind, Language, Question};
 use options::{Options, Selection};
+
+/// What a reading depends on, besides the question.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Whether `back` and `start over` have something to act on.
+    pub has_steps: bool,
+    /// For a `permission` ask, the language whose "yes" and "no" answer it, as the English ones do.
+    pub permission: Option<Language>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reading {
@@ -28,11 +39,12 @@ pub enum Reading {
 }
 
 /// A word that people can type in place of pressing a card's button.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Word {
     Back,
     StartOver,
-    Dismiss,
+    /// With the reason, if one was given.
+    Dismiss(Option<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,9 +61,39 @@ pub enum Unclear {
     NoteAlone,
     /// The reply is `start over`, but the card has no draft.
     NoDraft,
+    /// The reply asks something back.
+    Comment,
+    /// The reply starts with a mention of someone, so it is talk among people.
+    Talk,
+    /// The reply agrees or declines, but does not surely allow or deny.
+    NotYesOrNo,
+}
+
+/// Why an adapter cannot give a message as the whole of what a person meant to send. Such a message
+/// is never an answer or a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    /// It is a sticker, a voice note, a file or the like, with no text.
+    NoText,
+    /// Its text goes with something that is not read, such as a picture or a file.
+    WithAttachment,
+    /// It replies to a part of a message that the person picked out.
+    WithQuotation,
+    /// It is, or may be, one piece of a long text that the client split.
+    Split,
+    /// It is an edit of an earlier message, and has that message's id and time.
+    Edited,
+    /// Someone or something else wrote it: it is a forward, or came through an inline bot.
+    Forwarded,
+    /// It was sent in the name of a group or a channel.
+    Anonymous,
+    /// The platform hides its text from the bot, as Discord does without the Message Content Intent.
+    Hidden,
 }
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i-u:answer) ?[:：]"));
+static DISMISS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?i-u:dismiss)(?:[,;.]?\s+(?i-u:notes?))? ?[:：]"));
 static NOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[,;]?\s)(?i-u:notes?) ?[:：]"));
 
 fn pattern(source: &str) -> Regex {
@@ -59,10 +101,8 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// Reads `reply`. It is left to [`Question::check`] to say whether the question allows the result.
-///
-/// `has_steps` says whether `back` and `start over` have something to act on.
-pub fn read(question: &Question, reply: &str, has_steps: bool) -> Reading {
-    let reply = reply.trim();
+pub fn read(question: &Question, reply: &str, rules: Rules) -> Reading {
+    let reply = reply.trim_matches(|c: char| c.is_whitespace() || is_direction_mark(c));
     let options = Options::of(question);
     let mark = MARK.find(reply).filter(|_| !options.is_label(reply));
     let reply = mark.map_or(reply, |mark| reply[mark.end()..].trim_start());
@@ -70,34 +110,70 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Reading {
         return Reading::Unclear(Unclear::Blank);
     }
     let marked = mark.is_some();
+    let text = || Reading::Text {
+        text: reply.to_owned(),
+        marked,
+    };
+    let yes_or_no = || {
+        let (head, notes) = split_note(&options, reply);
+        permission::read(question, head, notes, rules.permission?)
+    };
     match read_choice(question, &options, reply) {
         // After `answer:`, a number that is not a key is free text.
-        Some(Reading::Unclear(unclear)) if marked && unclear != Unclear::Ambiguous => {}
-        Some(reading) => return reading,
-        None => {}
+        Some(Reading::Unclear(unclear)) if marked && unclear != Unclear::Ambiguous => text(),
+        // `y` and `n` look like keys that no option has.
+        Some(reading @ Reading::Unclear(Unclear::NoSuchKey)) => yes_or_no().unwrap_or(reading),
+        Some(reading) => reading,
+        None if marked => text(),
+        None => read_word(reply, rules.has_steps)
+            .or_else(yes_or_no)
+            .or_else(|| remarks::read(reply).map(Reading::Unclear))
+            .unwrap_or_else(text),
     }
-    match fold(reply).trim_end_matches(['.', '!']) {
-        "dismiss" if !marked => Reading::Word(Word::Dismiss),
-        "back" if !marked && has_steps => Reading::Word(Word::Back),
-        "start over" if !marked && has_steps => Reading::Word(Word::StartOver),
-        "start over" if !marked => Reading::Unclear(Unclear::NoDraft),
-        _ => Reading::Text {
-            text: reply.to_owned(),
-            marked,
-        },
+}
+
+fn read_word(reply: &str, has_steps: bool) -> Option<Reading> {
+    if let Some(word) = DISMISS.find(reply) {
+        let reason = Some(reply[word.end()..].trim()).filter(|reason| !is_blank(reason));
+        return Some(Reading::Word(Word::Dismiss(reason.map(str::to_owned))));
     }
+    Some(match fold(reply).trim_end_matches(['.', '!', ' ']) {
+        "dismiss" => Reading::Word(Word::Dismiss(None)),
+        "back" if has_steps => Reading::Word(Word::Back),
+        "start over" if has_steps => Reading::Word(Word::StartOver),
+        "start over" => Reading::Unclear(Unclear::NoDraft),
+        _ => return None,
+    })
+}
+
+/// Splits a reply into what comes before `note:`, and the note if it is not blank.
+fn split_note<'a>(options: &Options, reply: &'a str) -> (&'a str, Option<&'a str>) {
+    match NOTE.find(reply).filter(|_| !options.is_label(reply)) {
+        Some(mark) => {
+            let note = Some(reply[mark.end()..].trim()).filter(|note| !is_blank(note));
+            (&reply[..mark.start()], note)
+        }
+        None => (reply, None),
+    }
+}
+
+/// Whether `c` is one of the invisible marks that right-to-left keyboards put around text.
+fn is_direction_mark(c: char) -> bool {
+    matches!(
+        c,
+        '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
+    )
 }
 
 fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Reading> {
     if question.options.is_empty() {
         return None;
     }
-    let note = NOTE.find(reply).filter(|_| !options.is_label(reply));
-    let (head, notes) = match note {
-        Some(note) if note.start() == 0 => return Some(Reading::Unclear(Unclear::NoteAlone)),
-        Some(note) => (&reply[..note.start()], Some(reply[note.end()..].trim())),
-        None => (reply, None),
-    };
+    let (head, notes) = split_note(options, reply);
+    if head.is_empty() {
+        return Some(Reading::Unclear(Unclear::NoteAlone));
+    }
+    let note = NOTE.find(&reply[head.len()..]);
     Some(match options.selection(head, question.multi_select)? {
         Err(unclear) => Reading::Unclear(unclear),
         // `Release notes: not ready` is a sentence, even where `Release` is a label.
@@ -111,7 +187,7 @@ fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Re
             selected: (0..question.options.len())
                 .filter(|index| mask & (1 << index) != 0)
                 .collect(),
-            notes: notes.filter(|notes| !is_blank(notes)).map(str::to_owned),
+            notes: notes.map(str::to_owned),
             by_key,
         },
     })
@@ -121,7 +197,32 @@ fn is_noun(note_mark: &str) -> bool {
     note_mark.starts_with(' ') && note_mark.contains(['s', 'S'])
 }
 
+impl Rules {
+    pub fn of(ask: &Ask, has_draft: bool) -> Self {
+        let is_permission = ask.request.kind == AskKind::Permission;
+        Self {
+            has_steps: has_draft || ask.questions().len() > 1,
+            permission: is_permission.then_some(ask.policy.language),
+        }
+    }
+}
+
 impl Reading {
+    /// Whether the reply is in a form that only an answer has, unlike free text or a remark.
+    pub fn is_deliberate(&self) -> bool {
+        !matches!(
+            self,
+            Self::Text { marked: false, .. }
+                | Self::Unclear(
+                    Unclear::Blank
+                        | Unclear::NoteAlone
+                        | Unclear::Comment
+                        | Unclear::Talk
+                        | Unclear::NotYesOrNo
+                )
+        )
+    }
+
     /// Whether the reply consists of keys. In a shared chat, only such a bare message is claimed.
     pub fn is_key(&self) -> bool {
         matches!(

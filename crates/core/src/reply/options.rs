@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Unclear, pattern};
+use super::{Unclear, is_direction_mark, pattern};
 use crate::text::fold;
 use crate::{Choice, Question, limits};
 
@@ -14,7 +14,7 @@ static KEY: LazyLock<Regex> =
 static KEY_AND_LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:option ?)?[#(]?([0-9]{1,2}|[a-z])(?:[.):] ?| - | )(.+)$"));
 static RANGE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^([0-9]{1,2}|[a-z]) ?[-–] ?([0-9]{1,2}|[a-z])\.?$"));
+    LazyLock::new(|| pattern(r"^([0-9]{1,2}|[a-z]) ?- ?([0-9]{1,2}|[a-z])\.?$"));
 static SEPARATOR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r" ?[,;、] ?(?:and )?| and | & | \+ "));
 /// `1️⃣2️⃣`, `①②` and `1²` all fold to `12`, which they need not mean.
@@ -211,18 +211,18 @@ impl Options {
     /// Finds the option with this label. The closest match decides, so that `c#` does not also
     /// match `c`.
     fn label(&self, text: &str) -> Found {
-        const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '*'];
+        const QUOTES: [char; 4] = ['"', '\'', '`', '*'];
         const STOPS: [char; 3] = ['.', '!', '。'];
         // A trailing `..` shows doubt, so it is kept and the label does not match.
         let unstopped = if text.ends_with("..") {
             text
         } else {
-            text.trim_end_matches(STOPS)
+            text.trim_end_matches(STOPS).trim_end()
         };
         let unquoted = unstopped
             .strip_prefix(QUOTES)
             .and_then(|rest| rest.strip_suffix(QUOTES))
-            .map(|inner| inner.trim_matches(QUOTES));
+            .map(|inner| inner.trim_matches(QUOTES).trim());
         let spellings = [Some(text), Some(unstopped), unquoted];
         spellings
             .into_iter()
@@ -276,23 +276,27 @@ fn both(first: Result<Selection, Unclear>, second: Found) -> Found {
     }))
 }
 
-/// Folds text, and undoes what phone keyboards do: keycaps, direction marks, curly apostrophes
-/// and native digits.
-fn simplify(text: &str) -> String {
+/// Folds text, and undoes what phone keyboards do: keycaps, native digits, curly quotes, long dashes
+/// and arrows. It also drops the invisible characters that come with copied text.
+pub(super) fn simplify(text: &str) -> String {
     const ZEROS: [u32; 5] = [0x660, 0x6F0, 0x966, 0x9E6, 0xE50];
     let digit = |c: char| {
         let value = |zero: &u32| char::from_digit(u32::from(c).checked_sub(*zero)?, 10);
         ZEROS.iter().find_map(value)
     };
-    let is_mark = |c: char| {
-        matches!(
-            c,
-            '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
-        )
-    };
-    fold(&text.replace(is_mark, ""))
-        .chars()
-        .filter(|c| !matches!(c, '\u{FE0F}' | '\u{20E3}'))
-        .map(|c| digit(c).unwrap_or(if c == '’' { '\'' } else { c }))
-        .collect()
+    let is_invisible =
+        |c: char| is_direction_mark(c) || matches!(c, '\u{AD}' | '\u{200B}' | '\u{2060}');
+    let mut simple = String::new();
+    for c in fold(&text.replace(is_invisible, "").replace('→', "->")).chars() {
+        match c {
+            '\u{FE0F}' | '\u{20E3}' => {}
+            '‘' | '’' | '‚' | 'ʼ' => simple.push('\''),
+            '“' | '”' | '„' | '«' | '»' => simple.push('"'),
+            // Keyboards turn `--` into one long dash, so any run of dashes counts as one.
+            '-' | '‐' | '–' | '—' | '−' if simple.ends_with('-') => {}
+            '‐' | '–' | '—' | '−' => simple.push('-'),
+            _ => simple.push(digit(c).unwrap_or(c)),
+        }
+    }
+    simple
 }

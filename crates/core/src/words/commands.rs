@@ -1,7 +1,7 @@
 //! Replies to the commands that people send to the bot.
 
 use crate::text::one_line;
-use crate::{Account, Ask, Language, Place, say};
+use crate::{Account, Ask, ClaimMode, Language, Place, say};
 
 pub fn whoami(language: Language, account: &Account, place: &Place) -> String {
     let chat = &place.chat;
@@ -15,6 +15,16 @@ pub fn whoami(language: Language, account: &Account, place: &Place) -> String {
         ),
         None => say!(language, "whoami", account = account, chat = chat),
     })
+}
+
+/// The commands to offer in a platform's menu, each with its description.
+pub fn command_menu(language: Language) -> [(&'static str, String); 4] {
+    [
+        ("pending", say!(language, "menu-pending")),
+        ("inbox", say!(language, "menu-inbox")),
+        ("whoami", say!(language, "menu-whoami")),
+        ("help", say!(language, "menu-help")),
+    ]
 }
 
 pub fn help(language: Language) -> String {
@@ -34,6 +44,15 @@ pub fn pending(language: Language, asks: &[&Ask], direct: bool) -> String {
         (false, true) => say!(language, "pending"),
         (false, false) => say!(language, "pending-here"),
     }];
-    lines.extend(super::listing(asks, language));
+    lines.extend(super::listing(asks, language, true));
+    if let Some(first) = asks.iter().find(|ask| ask.policy.claim != ClaimMode::Off) {
+        let (code, example) = (first.code.as_str(), super::example(first));
+        lines.push(say!(
+            language,
+            "pending-how",
+            code = code,
+            example = example
+        ));
+    }
     lines.join("\n")
 }

@@ -2,7 +2,8 @@
 //! taken.
 
 use super::closed;
-use crate::present::ReplyModes;
+use super::outcomes::confirmation;
+use crate::present::{DOT, ReplyModes, answer_lines};
 use crate::reply::Unclear;
 use crate::text::{excerpt, one_line};
 use crate::{
@@ -10,12 +11,34 @@ use crate::{
     limits, say,
 };
 
-/// What to tell a person about what they just did on a card, if anything.
-pub fn verdict(ask: &Ask, delivery: usize, actor: &Actor, verdict: &Verdict) -> Option<String> {
-    let on_show = ask.deliveries.get(delivery).map_or(0, Delivery::question);
+/// What to tell a person about what they just did, if anything. `delivery` is `None` for a reply
+/// from a chat where the ask has no card.
+pub fn verdict(
+    ask: &Ask,
+    delivery: Option<usize>,
+    actor: &Actor,
+    verdict: &Verdict,
+) -> Option<String> {
+    let card = delivery.and_then(|index| ask.deliveries.get(index));
+    let on_show = card.map_or(0, Delivery::question);
     let (language, question) = (ask.policy.language, &ask.questions()[on_show]);
     Some(match verdict {
+        Verdict::Done if delivery.is_none() => confirmation(ask),
         Verdict::Done | Verdict::OpenForm(_) => return None,
+        Verdict::CardSent => say!(language, "card-sent", code = ask.code),
+        Verdict::Ticked => match card
+            .and_then(Delivery::unfinished)
+            .filter(|so_far| !so_far.selected.is_empty())
+        {
+            Some(so_far) => {
+                let given = excerpt(&answer_lines(language, question, so_far).join(DOT), 120);
+                say!(language, "ticked", given = given)
+            }
+            None => say!(language, "nothing-ticked"),
+        },
+        Verdict::Saved(Field::Note) if ask.has_voted(actor) => {
+            say!(language, "note-joined-vote", code = ask.code)
+        }
         Verdict::Saved(Field::Note) if !question.multi_select => say!(language, "note-saved"),
         Verdict::Saved(_) => say!(language, "saved"),
         Verdict::Voted(option) => {
@@ -30,7 +53,19 @@ pub fn verdict(ask: &Ask, delivery: usize, actor: &Actor, verdict: &Verdict) -> 
                 option = label
             )
         }
-        Verdict::Refused(refused) => refusal(ask, question, actor, refused),
+        Verdict::Refused(refused) => {
+            let words = refusal(ask, question, actor, refused);
+            let has_saved_note = card
+                .and_then(Delivery::unfinished)
+                .is_some_and(|so_far| so_far.notes.is_some());
+            match refused {
+                Refusal::Invalid {
+                    flaw: Flaw::NoNote(_),
+                    ..
+                } if has_saved_note => format!("{words} {}", say!(language, "drop-note")),
+                _ => words,
+            }
+        }
     })
 }
 
@@ -41,6 +76,10 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
     let not_taken = |why: String| say!(language, "not-taken", code = code, why = why);
     match refusal {
         Refusal::NotPermitted => say!(language, "not-permitted", code = code, account = account),
+        Refusal::ForOthers(names) => {
+            let names = excerpt(&one_line(&names.join(", ")), 100);
+            say!(language, "for-others", code = code, names = names)
+        }
         Refusal::Unnamed => say!(language, "unnamed", code = code, account = account),
         Refusal::GroupsUnknown => say!(language, "groups-unknown", code = code),
         Refusal::WrongCard => say!(language, "wrong-card"),
@@ -76,6 +115,9 @@ pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> Str
     match unclear {
         Unclear::Blank => format!("{} {choose}", say!(language, "only-text")),
         Unclear::NoSuchKey => or_as_text(say!(language, "no-such-key")),
+        Unclear::Comment => or_as_text(say!(language, "a-question")),
+        Unclear::Talk => or_as_text(say!(language, "a-mention")),
+        Unclear::NotYesOrNo => format!("{} {choose}", say!(language, "not-yes-or-no")),
         Unclear::Ambiguous => say!(language, "ambiguous"),
         Unclear::Several { .. } => flaw(language, question, Flaw::OnlyOne),
         Unclear::NoteAlone => say!(language, "note-alone"),
@@ -92,6 +134,11 @@ pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
         Flaw::NoSuchOption => and_choose(say!(language, "no-such-option")),
         Flaw::OnlyOne => and_choose(say!(language, "only-one")),
         Flaw::NoFreeText => and_choose(say!(language, "no-free-text")),
+        Flaw::NoNote(option) if question.takes_notes() => {
+            let label = excerpt(&one_line(&question.options[option].label), 40);
+            say!(language, "option-takes-no-note", option = label)
+        }
+        Flaw::NoNote(_) => say!(language, "takes-no-note"),
         Flaw::TextTooLong => say!(language, "text-too-long", limit = limits::FREE_TEXT),
         Flaw::NotesTooLong => say!(language, "note-too-long", limit = limits::NOTES),
     }
@@ -106,26 +153,6 @@ fn what_to_send(language: Language, question: &Question) -> String {
         }
         [first, .., last] => say!(language, "send-one", first = first, last = last),
     }
-}
-
-/// The hint for a message that could not be tied to one ask.
-pub fn which_ask(open: &[&Ask], settled: &[&Ask], reply_modes: ReplyModes) -> String {
-    let any = open.iter().chain(settled).next();
-    let language = any.map(|ask| ask.policy.language).unwrap_or_default();
-    let mut lines = vec![say!(language, "no-answer-taken")];
-    lines.extend(settled.iter().take(3).map(|ask| closed(ask)));
-    if let Some(first) = open.first() {
-        let key = first.questions()[0].keys().into_iter().next();
-        let example = key.unwrap_or_else(|| say!(language, "some-text"));
-        let code = first.code.as_str();
-        lines.push(if reply_modes.quotes {
-            say!(language, "which-by-quote", code = code, example = example)
-        } else {
-            say!(language, "which-by-thread", code = code, example = example)
-        });
-    }
-    lines.extend(super::listing(open, language));
-    lines.join("\n")
 }
 
 /// The card's line on how to answer in its chat.

@@ -2,14 +2,17 @@
 
 mod commands;
 mod guidance;
+mod hints;
 mod outcomes;
 
 use std::sync::LazyLock;
 
-pub use commands::{help, pending, whoami};
-pub use guidance::{flaw, how_to_answer, unclear, verdict, which_ask};
+pub use commands::{command_menu, help, pending, whoami};
+pub use guidance::{flaw, how_to_answer, unclear, verdict};
+pub use hints::hint;
 pub use outcomes::{closed, outcome};
 
+use crate::present::DOT;
 use crate::text::{excerpt, one_line};
 use crate::{Ask, Catalogue, Language, Text};
 
@@ -41,13 +44,46 @@ pub(crate) fn fill_slot(sentence: &str, styled: &Text) -> Text {
     text
 }
 
-/// A line for each of the first few asks.
-fn listing(asks: &[&Ask], language: Language) -> Vec<String> {
+/// Tells someone whose press was not saved, because the store is unavailable.
+pub fn not_recorded(language: Language) -> String {
+    say!(language, "not-recorded")
+}
+
+/// Tells someone who pressed a button whose payload the bridge did not write.
+pub fn foreign_button(language: Language) -> String {
+    say!(language, "foreign-button")
+}
+
+/// Tells someone whose press should have opened a form, and could not.
+pub fn form_not_opened(language: Language) -> String {
+    say!(language, "form-not-opened")
+}
+
+/// A line for each of the first few asks, and with `with_options` another for its options.
+fn listing(asks: &[&Ask], language: Language, with_options: bool) -> Vec<String> {
     const LISTED: usize = 10;
-    let line = |ask: &&Ask| {
-        let question = excerpt(&one_line(&ask.questions()[0].text), 50);
-        format!("{} {question}", ask.code)
-    };
-    let more = (asks.len() > LISTED).then(|| say!(language, "and-more"));
-    asks.iter().take(LISTED).map(line).chain(more).collect()
+    let mut lines = Vec::new();
+    for ask in asks.iter().take(LISTED) {
+        let question = &ask.questions()[0];
+        lines.push(format!(
+            "{} {}",
+            ask.code,
+            excerpt(&one_line(&question.text), 50)
+        ));
+        if with_options && ask.questions().len() == 1 && !question.options.is_empty() {
+            let keyed = question.keys().into_iter().zip(&question.options);
+            let options: Vec<String> = keyed
+                .map(|(key, option)| format!("{key}. {}", one_line(&option.label)))
+                .collect();
+            lines.push(format!("↳ {}", excerpt(&options.join(DOT), 70)));
+        }
+    }
+    lines.extend((asks.len() > LISTED).then(|| say!(language, "and-more")));
+    lines
+}
+
+/// What could follow an ask's code in a reply.
+fn example(ask: &Ask) -> String {
+    let key = ask.questions()[0].keys().into_iter().next();
+    key.unwrap_or_else(|| say!(ask.policy.language, "some-text"))
 }

@@ -2,7 +2,7 @@
 
 use crate::present::answer_lines;
 use crate::text::excerpt;
-use crate::{Actor, Ask, Status, say};
+use crate::{Actor, Ask, ExpiryCause, Status, say};
 
 /// Says in one sentence how the ask ended.
 pub fn outcome(ask: &Ask) -> String {
@@ -12,6 +12,11 @@ pub fn outcome(ask: &Ask) -> String {
         Status::Answered => say!(language, "answered", names = responders(ask)),
         Status::Defaulted if had_votes => say!(language, "defaulted-short-of-quorum"),
         Status::Defaulted => say!(language, "defaulted"),
+        Status::Expired if let Some(cause) = expiry(ask) => match cause {
+            ExpiryCause::Unread => say!(language, "expired-unread"),
+            ExpiryCause::Offline => say!(language, "expired-offline"),
+            ExpiryCause::Refused => say!(language, "expired-refused"),
+        },
         Status::Expired if had_votes => say!(language, "expired-short-of-quorum"),
         Status::Expired => say!(language, "expired"),
         Status::Dismissed => {
@@ -28,16 +33,13 @@ pub fn outcome(ask: &Ask) -> String {
 /// The hint for someone who acts on an ask that is settled or overdue.
 pub fn closed(ask: &Ask) -> String {
     let (language, code) = (ask.policy.language, &ask.code);
+    let is_silence = expiry(ask).is_none() && ask.responses.is_empty();
     match ask.status() {
         Status::Pending => say!(language, "late", code = code),
-        Status::Expired => say!(language, "late-expired", code = code),
-        Status::Defaulted => say!(language, "late-defaulted", code = code),
+        Status::Expired if is_silence => say!(language, "late-expired", code = code),
+        Status::Defaulted if is_silence => say!(language, "late-defaulted", code = code),
         Status::Answered => {
-            let answers = ask.questions().iter().zip(ask.answers());
-            let given: Vec<String> = answers
-                .flat_map(|(q, a)| answer_lines(language, q, &a))
-                .collect();
-            let (names, given) = (responders(ask), excerpt(&given.join("; "), 120));
+            let (names, given) = (responders(ask), given(ask));
             say!(
                 language,
                 "late-answered",
@@ -48,6 +50,25 @@ pub fn closed(ask: &Ask) -> String {
         }
         _ => say!(language, "late-closed", code = code, outcome = outcome(ask)),
     }
+}
+
+/// Tells someone who settled an ask away from its card what became of their reply.
+pub(super) fn confirmation(ask: &Ask) -> String {
+    let (language, code) = (ask.policy.language, &ask.code);
+    match ask.status() {
+        Status::Answered => say!(language, "answer-sent", code = code, given = given(ask)),
+        _ => say!(language, "late-closed", code = code, outcome = outcome(ask)),
+    }
+}
+
+fn given(ask: &Ask) -> String {
+    let answers = ask.questions().iter().zip(ask.answers());
+    let lines = answers.flat_map(|(q, a)| answer_lines(ask.policy.language, q, &a));
+    excerpt(&lines.collect::<Vec<_>>().join("; "), 120)
+}
+
+fn expiry(ask: &Ask) -> Option<ExpiryCause> {
+    ask.outcome.as_ref()?.expiry
 }
 
 fn responders(ask: &Ask) -> String {

@@ -1,6 +1,8 @@
 //! Which ask a typed message is for: the table in `docs/replies.md`, row by row.
 
-use askbridge_core::claim::{CandidateCards, Card, Claim, IncomingMessage, claim, leading_code};
+use askbridge_core::claim::{
+    CandidateCards, Card, Claim, CodedAsk, IncomingMessage, claim, codes_in,
+};
 use askbridge_core::*;
 
 use crate::scene::*;
@@ -36,13 +38,17 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
         .collect();
     let at = Timestamp::from_millis(1000 + message.after);
     let one = |text: &&str| {
-        let code = leading_code(text).map(|(code, _)| code);
+        let codes = codes_in(text);
         let around = CandidateCards {
             quoted: (message.quote == Some("m0")).then_some(cards[0]),
             coded: cards
                 .iter()
-                .copied()
-                .find(|card| Some(&card.ask.code) == code.as_ref()),
+                .filter(|card| codes.contains(&card.ask.code))
+                .map(|card| CodedAsk {
+                    ask: card.ask,
+                    delivery: Some(card.delivery),
+                })
+                .collect(),
             threaded: message.in_thread.then_some(cards[0]),
             nearby: cards.clone(),
         };
@@ -54,6 +60,9 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
             thread: message.in_thread.then_some("m0"),
             stamp: Stamp::exact(at),
             received_at: at,
+            addresses_bot: false,
+            now: at,
+            unreadable: None,
         };
         match claim(&said, &around, &scenes[0].directory) {
             Claim::Take(..) => "take",

@@ -19,7 +19,7 @@ fn each_command_gives_its_status() {
         by: AskId::from_bits(2),
     };
     for (now, command, status) in [
-        (DEADLINE - 1, Command::Deadline, Status::Pending),
+        (DEADLINE - 1, TIMER, Status::Pending),
         (
             DEADLINE - 1,
             on_card("ana", 0, press(0, SECOND)),
@@ -30,8 +30,7 @@ fn each_command_gives_its_status() {
             on_card("ana", 0, press(0, SECOND)),
             Status::Expired,
         ),
-        (DEADLINE, Command::Deadline, Status::Expired),
-        (DEADLINE, Command::Cancel, Status::Expired),
+        (DEADLINE, TIMER, Status::Expired),
         (
             2000,
             on_card("bo", 1, typed("dismiss", 2000)),
@@ -45,6 +44,7 @@ fn each_command_gives_its_status() {
             ..Scene::new(yes_no())
         };
         scene.run(&command);
+        scene.expire();
         assert_eq!(scene.ask.status(), status, "{command:?} at {now}");
     }
 }
@@ -58,7 +58,7 @@ fn a_default_is_no_answer_and_needs_a_card_that_was_shown() {
         scene.ask.request.on_timeout = OnTimeout::Recommended;
         scene.ask.request.questions[0].options[1].recommended = true;
         scene.now = DEADLINE;
-        scene.run(&Command::Deadline);
+        scene.expire();
         assert_eq!(
             (scene.ask.status(), scene.ask.defaults()),
             (status, defaults)
@@ -83,7 +83,7 @@ fn an_ask_is_undeliverable_once_its_last_card_fails() {
 fn while_expiry_is_held_only_a_reply_sent_in_time_counts() {
     let mut scene = Scene {
         now: DEADLINE + 5000,
-        hold_expiry: true,
+
         ..Scene::new(yes_no())
     };
     for late in [press(0, SECOND), typed("2", DEADLINE)] {

@@ -160,7 +160,7 @@ fn step(
         }
     }
     if model.status.is_none() && now >= DEADLINE {
-        scene.run(&Command::Deadline);
+        scene.expire();
         model.status = Some(Status::Expired);
     }
     let ask = &scene.ask;

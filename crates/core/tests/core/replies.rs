@@ -1,6 +1,6 @@
 //! What a typed reply says. The cases in `replies.jsonl` are model-labelled.
 
-use askbridge_core::reply::{Reading, Word, read};
+use askbridge_core::reply::{Reading, Rules, Word, read};
 use askbridge_core::text::fold;
 use askbridge_core::{Answer, Question};
 use proptest::prelude::*;
@@ -9,9 +9,14 @@ use serde_json::{Value, json};
 use crate::scene::question;
 use crate::seeded;
 
+const WITH_STEPS: Rules = Rules {
+    has_steps: true,
+    permission: None,
+};
+
 fn outcome(question: &Question, reply: &str) -> Value {
     let mut answer = Answer::default();
-    match read(question, reply, false) {
+    match read(question, reply, Rules::default()) {
         Reading::Choice {
             selected, notes, ..
         } => (answer.selected, answer.notes) = (selected, notes),
@@ -74,14 +79,14 @@ fn the_manuals_examples_read_as_it_says() {
 fn control_words_count_only_alone_and_unmarked() {
     let question = question(&["Yes", "No"], false);
     for (reply, word) in [
-        ("Dismiss.", Word::Dismiss),
+        ("Dismiss.", Word::Dismiss(None)),
         ("BACK", Word::Back),
         ("start  over", Word::StartOver),
     ] {
-        assert_eq!(read(&question, reply, true), Reading::Word(word));
+        assert_eq!(read(&question, reply, WITH_STEPS), Reading::Word(word));
         for other in [format!("answer: {reply}"), format!("{reply} later")] {
             assert!(matches!(
-                read(&question, &other, true),
+                read(&question, &other, WITH_STEPS),
                 Reading::Text { .. }
             ));
         }
@@ -164,7 +169,7 @@ proptest! {
         question in confusing_question(),
         reply in prop_oneof![confusing(8), any::<String>()],
     ) {
-        if let Reading::Choice { selected, .. } = read(&question, &reply, true) {
+        if let Reading::Choice { selected, .. } = read(&question, &reply, WITH_STEPS) {
             prop_assert_eq!(question.check(&Answer { selected, ..Answer::default() }), Ok(()));
         }
     }

@@ -1,14 +1,19 @@
 //! An ask with two cards. Ana and Bo are responders, and Cy is not.
 
+use std::time::Duration;
+
 use askbridge_core::*;
 
 pub const DEADLINE: i64 = 1_000_000;
+/// The deadline's timer, in a bridge that has been running all along.
+pub const TIMER: Command = Command::Deadline {
+    awake_for: Duration::MAX,
+};
 
 pub struct Scene {
     pub ask: Ask,
     pub directory: Directory,
     pub now: i64,
-    pub hold_expiry: bool,
 }
 
 pub fn question(labels: &[impl AsRef<str>], multi_select: bool) -> Question {
@@ -55,6 +60,10 @@ pub fn by_token(name: &str) -> Actor {
 
 pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
     let chat = delivery.to_string();
+    let stamp = match &act {
+        Act::Reply(typed) => Some(typed.stamp),
+        _ => None,
+    };
     Command::OnCard(OnCard {
         actor: in_chat(name),
         chat,
@@ -62,6 +71,8 @@ pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
         message: None,
         act,
         groups_unknown: false,
+        stamp,
+        age: Duration::ZERO,
     })
 }
 
@@ -130,12 +141,14 @@ impl Scene {
             outcome: None,
             collected_at: None,
             chase: ReminderState::default(),
+            dissent: Vec::new(),
+            overdue: None,
+            refusals: Default::default(),
         };
         Self {
             ask,
             directory,
             now: 1000,
-            hold_expiry: false,
         }
     }
 
@@ -166,7 +179,8 @@ impl Scene {
             delivery,
             report: Report::Posted {
                 message,
-                began_at: now,
+                began_at: Some(now),
+                may_have_replies: false,
             },
         }
     }
@@ -176,13 +190,30 @@ impl Scene {
         let context = Context {
             now,
             directory: &self.directory,
-            hold_expiry: self.hold_expiry,
+            certain_now: now,
         };
         let decision = decide(&self.ask, command, context);
         if let Some(next) = &decision.next {
             self.ask = next.clone();
         }
         decision
+    }
+
+    /// The report that a card has been read up to now.
+    pub fn read(&self, delivery: usize, was_heard: bool) -> Command {
+        let until = Timestamp::from_millis(self.now);
+        let report = if self.ask.deliveries[delivery].may_have_card() {
+            Report::Read(ReadUpTo { until, was_heard })
+        } else {
+            Report::NotPosted
+        };
+        Command::Report { delivery, report }
+    }
+
+    /// Fires the deadline's timer, and has both cards read.
+    pub fn expire(&mut self) {
+        self.run(&TIMER);
+        (0..2).for_each(|delivery| drop(self.run(&self.read(delivery, true))));
     }
 
     pub fn act(&mut self, name: &str, act: Act) -> Verdict {

@@ -63,7 +63,9 @@ fn command(scene: &Scene, picker: &mut Picker) -> (&'static str, Command) {
         },
         2 => act(press(question, Action::Dismiss)),
         3..6 => Command::Collect,
-        6..10 => Command::Deadline,
+        6..8 => TIMER,
+        8..10 if scene.ask.overdue.is_some() => scene.read(delivery, true),
+        8..10 => TIMER,
         10..15 => {
             let answers = vec![chosen(&[option]); picker.below(4)];
             Command::Answer {
@@ -184,7 +186,9 @@ fn every_sequence_keeps_the_invariants() {
         }
         for mut picker in seeds.into_iter().map(Picker) {
             scene.now += picker.pick(&[0, 1, 100_000]);
-            scene.hold_expiry = picker.below(3) == 0;
+            if picker.below(3) == 0 {
+                scene.expire();
+            }
             let (name, command) = command(&scene, &mut picker);
             check_step(&mut scene, name, &command);
             check_replay(&mut scene, &command);

@@ -129,6 +129,18 @@ impl Inlet for Forgetful {
         Err(NotRecorded)
     }
 
+    async fn command(&self, _: Message) -> Result<Reaction, NotRecorded> {
+        Err(NotRecorded)
+    }
+
+    async fn next_probe(&self) -> askbridge_channel::Probe {
+        std::future::pending().await
+    }
+
+    fn language(&self, _: &str) -> askbridge_core::Language {
+        Default::default()
+    }
+
     fn receiving(&self) {
         panic!("it must not connect");
     }

@@ -1,8 +1,8 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, Attendance, Binding, Code, Command, Context, ReminderState, Request, Status, Timeout,
-    open, open_defaulted,
+    Ask, Attendance, Binding, Code, Command, Context, Refusals, ReminderState, Request, Status,
+    Timeout, open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
 
@@ -105,7 +105,7 @@ impl Asks {
                 let context = Context {
                     now: ask.created_at,
                     directory: &self.ledger.directory(),
-                    hold_expiry: false,
+                    certain_now: ask.created_at,
                 };
                 open_defaulted(ask.clone(), context)
             }
@@ -197,6 +197,9 @@ impl Asks {
             outcome: None,
             collected_at: None,
             chase: ReminderState::default(),
+            dissent: Vec::new(),
+            refusals: Refusals::default(),
+            overdue: None,
         };
         self.set_targets(&mut ask, binding, &directory)
             .map_err(Error::Invalid)?;

@@ -29,7 +29,6 @@ pub struct LeaderNote {
     pub at: Timestamp,
     /// Why the leader cannot receive, if it cannot.
     pub error: Option<String>,
-    pub behind_since: Option<Timestamp>,
 }
 
 struct Known {
@@ -78,28 +77,6 @@ impl Leadership {
         let known = lock(&self.known);
         let leads = matches!(known.role, Role::Leader) && !known.is_stale((self.clock)());
         leads.then_some(known.steady_since)
-    }
-
-    /// Since when this node has had the store and kept its role. What people sent earlier may have
-    /// had to wait for the store, or for a leader.
-    pub fn steady_since(&self, now: Timestamp) -> Timestamp {
-        let known = lock(&self.known);
-        if known.is_stale(now) {
-            now
-        } else {
-            known.steady_since
-        }
-    }
-
-    /// Since when another node, as the leader, may have left unread what was sent by `deadline`.
-    pub fn leader_behind_since(&self, deadline: Timestamp, now: Timestamp) -> Option<Timestamp> {
-        let known = lock(&self.known);
-        match &known.role {
-            _ if known.is_stale(now) => Some(now),
-            Role::Leader => None,
-            Role::Follower(Some(note)) if note.at >= deadline => note.behind_since,
-            Role::Follower(_) => Some(now),
-        }
     }
 
     /// What the leader last wrote on its lease, if another node leads.
@@ -165,21 +142,5 @@ mod tests {
         assert_eq!(leadership.leading_since(), None);
         leadership.learn(&Holder::ThisNode, at(106));
         assert_eq!(leadership.leading_since(), Some(at(106)));
-    }
-
-    #[test]
-    fn a_follower_waits_for_word_from_after_the_deadline() {
-        let (leadership, _) = leadership();
-        let note = r#"{"at": 99000, "error": null, "behind_since": null}"#.to_owned();
-        leadership.learn(&Holder::Another { note }, at(100));
-        assert_eq!(leadership.leader_behind_since(at(99), at(101)), None);
-        assert_eq!(
-            leadership.leader_behind_since(at(100), at(101)),
-            Some(at(101))
-        );
-        assert_eq!(
-            leadership.leader_behind_since(at(99), at(105)),
-            Some(at(105))
-        );
     }
 }

@@ -90,7 +90,9 @@ impl Cluster {
             return true;
         };
         let lease = match lane {
-            Lane::Chat { connection, .. } => connection_lease(connection),
+            Lane::Chat { connection, .. } | Lane::Reads { connection } => {
+                connection_lease(connection)
+            }
             Lane::Webhook { agent } => webhook_lease(agent),
             Lane::Timers => return false,
         };

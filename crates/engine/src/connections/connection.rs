@@ -7,13 +7,14 @@ use std::time::Duration;
 use askbridge_channel::{Adapter, Capabilities};
 use askbridge_core::{Place, Timestamp};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::ConnectionSettings;
 use crate::cluster::Leadership;
 use crate::support::{Pacer, lock};
 
-/// The longest that input waits for a post to return. It is well inside the three seconds that a
+/// How long after a post began input still waits for it. It is well inside the three seconds that a
 /// platform allows for an acknowledgement.
 pub const POST_WAIT: Duration = Duration::from_secs(2);
 pub const CONNECTING: &str = "connecting";
@@ -23,17 +24,21 @@ pub struct Connection {
     adapter: Arc<dyn Adapter>,
     is_paced: bool,
     pacer: Pacer,
-    /// Asks the listener to drop its socket, which a sleep has probably killed.
-    reconnect: Notify,
+    /// Paces the reads of history.
+    read_pacer: Pacer,
+    /// Tells the reader that its lane may have a new job.
+    reads_due: Notify,
     /// Asks the listener to read the chats' history again.
     reread: Notify,
     /// Cancelled when the connection leaves the configuration, or another takes its name.
     retired: CancellationToken,
     /// `None` where the store has no other nodes.
     leadership: Option<Leadership>,
-    state: Mutex<State>,
+    health: Mutex<Health>,
+    /// When input was last lost, or may have been, while the connection stayed up.
+    missed_input_at: Mutex<Option<Instant>>,
     /// For each chat, the call in flight that is showing people a new question.
-    posts: Mutex<HashMap<String, CancellationToken>>,
+    posts: Mutex<HashMap<String, (Instant, CancellationToken)>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,14 +48,6 @@ pub struct Health {
     pub error: Option<String>,
 }
 
-struct State {
-    health: Health,
-    /// Since when there may be replies that the engine has not read.
-    behind_since: Option<Timestamp>,
-    /// Counts each falling behind, so that a catch-up begun before one does not count after it.
-    gaps: u64,
-}
-
 /// Held while a call that shows a new question is made and recorded.
 pub struct PostInFlight<'a> {
     connection: &'a Connection,
@@ -58,26 +55,21 @@ pub struct PostInFlight<'a> {
 }
 
 impl Connection {
-    pub fn new(
-        settings: ConnectionSettings,
-        leadership: Option<Leadership>,
-        now: Timestamp,
-    ) -> Self {
-        let pace = settings.adapter.capabilities().connection_pace;
+    pub fn new(settings: ConnectionSettings, leadership: Option<Leadership>) -> Self {
+        let capabilities = settings.adapter.capabilities();
+        let pacer = |pace| Pacer::new(settings.pace.then_some(pace));
         Self {
+            pacer: pacer(capabilities.connection_pace),
+            read_pacer: pacer(capabilities.read_pace),
             name: settings.name,
             adapter: settings.adapter,
             is_paced: settings.pace,
-            pacer: Pacer::new(settings.pace.then_some(pace)),
-            reconnect: Notify::new(),
+            reads_due: Notify::new(),
             reread: Notify::new(),
             retired: CancellationToken::new(),
             leadership,
-            state: Mutex::new(State {
-                health: Health::down(CONNECTING),
-                behind_since: Some(now),
-                gaps: 0,
-            }),
+            health: Mutex::new(Health::down(CONNECTING)),
+            missed_input_at: Mutex::default(),
             posts: Mutex::default(),
         }
     }
@@ -99,6 +91,10 @@ impl Connection {
         &self.pacer
     }
 
+    pub fn read_pacer(&self) -> &Pacer {
+        &self.read_pacer
+    }
+
     /// Makes a pacer for the calls to one chat.
     pub fn chat_pacer(&self, chat: &str) -> Pacer {
         let pace = (self.capabilities().chat_pace)(&Place::chat(chat));
@@ -118,8 +114,8 @@ impl Connection {
     }
 
     /// Runs `future` until it ends or the connection is retired.
-    pub async fn until_retired(&self, future: impl Future) {
-        self.retired.run_until_cancelled(future).await;
+    pub async fn until_retired<T>(&self, future: impl Future<Output = T>) -> Option<T> {
+        self.retired.run_until_cancelled(future).await
     }
 
     /// When this node became the one that makes the calls, or `None` if it is not that node.
@@ -141,77 +137,44 @@ impl Connection {
         }
     }
 
-    /// Since when the store has been there for this connection, and its leader with it.
-    pub fn steady_since(&self, now: Timestamp) -> Timestamp {
-        self.leadership
-            .as_ref()
-            .map_or(Timestamp::EPOCH, |leadership| leadership.steady_since(now))
-    }
-
-    /// Since when a reply sent by `deadline` may be unread, here or at the leader.
-    pub fn unread_since(&self, deadline: Timestamp, now: Timestamp) -> Option<Timestamp> {
-        let listens = self.leading_since().is_some() || self.adapter.listens_on_every_node();
-        let here = self.behind_since().filter(|_| listens);
-        let there = self
-            .leadership
-            .as_ref()
-            .and_then(|leadership| leadership.leader_behind_since(deadline, now));
-        here.max(there)
-            .map(|since| since.max(self.steady_since(now)))
-    }
-
     pub fn own_health(&self) -> Health {
-        lock(&self.state).health.clone()
+        lock(&self.health).clone()
     }
 
-    pub fn behind_since(&self) -> Option<Timestamp> {
-        lock(&self.state).behind_since
-    }
-
-    /// Marks the connection as receiving. Returns the count of gaps, for [`Self::caught_up`].
-    pub fn connected(&self, now: Timestamp) -> u64 {
-        let mut state = lock(&self.state);
-        state.health = Health {
+    pub fn connected(&self) {
+        *lock(&self.health) = Health {
             receiving: true,
             error: None,
         };
-        state.behind_since = Some(now);
-        state.gaps
-    }
-
-    pub fn caught_up(&self, gaps: u64) {
-        let mut state = lock(&self.state);
-        if state.gaps == gaps {
-            state.behind_since = None;
-        }
     }
 
     /// Marks the connection as down, and returns whether that or its reason is new.
-    pub fn lost(&self, reason: &str, now: Timestamp) -> bool {
-        let mut state = lock(&self.state);
-        state.behind_since.get_or_insert(now);
-        std::mem::replace(&mut state.health, Health::down(reason)) != state.health
+    pub fn lost(&self, reason: &str) -> bool {
+        let mut health = lock(&self.health);
+        std::mem::replace(&mut *health, Health::down(reason)) != *health
     }
 
-    /// Records a gap in what was heard. Only a catch-up that begins after this call can close it.
-    pub fn fall_behind(&self, now: Timestamp) {
-        let mut state = lock(&self.state);
-        state.behind_since = Some(now);
-        state.gaps += 1;
+    /// Records that input may just have been lost, though the connection is up.
+    pub fn miss_input(&self) {
+        *lock(&self.missed_input_at) = Some(Instant::now());
     }
 
-    pub fn reconnect(&self, now: Timestamp) {
-        self.fall_behind(now);
-        self.reconnect.notify_one();
+    pub fn missed_input_at(&self) -> Option<Instant> {
+        *lock(&self.missed_input_at)
     }
 
-    pub fn reread(&self, now: Timestamp) {
-        self.fall_behind(now);
+    pub fn wake_reader(&self) {
+        self.reads_due.notify_one();
+    }
+
+    pub async fn reads_due(&self) {
+        self.reads_due.notified().await;
+    }
+
+    /// Has the history of every open card read again, because some input went to a node that is gone.
+    pub fn reread(&self) {
+        self.miss_input();
         self.reread.notify_one();
-    }
-
-    pub async fn reconnect_requested(&self) {
-        self.reconnect.notified().await;
     }
 
     pub async fn reread_requested(&self) {
@@ -220,7 +183,7 @@ impl Connection {
 
     /// Makes input from `chat` wait until the returned guard is dropped.
     pub fn begin_post(&self, chat: &str) -> PostInFlight<'_> {
-        lock(&self.posts).insert(chat.to_owned(), CancellationToken::new());
+        lock(&self.posts).insert(chat.to_owned(), (Instant::now(), CancellationToken::new()));
         PostInFlight {
             connection: self,
             chat: chat.to_owned(),
@@ -229,10 +192,10 @@ impl Connection {
 
     /// Waits for this node's post to `chat`, and returns false if it is still in flight.
     pub(super) async fn wait_for_own_post(&self, chat: &str) -> bool {
-        let Some(done) = lock(&self.posts).get(chat).cloned() else {
+        let Some((began, done)) = lock(&self.posts).get(chat).cloned() else {
             return true;
         };
-        tokio::time::timeout(POST_WAIT, done.cancelled())
+        tokio::time::timeout_at(began + POST_WAIT, done.cancelled())
             .await
             .is_ok()
     }
@@ -254,7 +217,7 @@ impl Health {
 
 impl Drop for PostInFlight<'_> {
     fn drop(&mut self) {
-        if let Some(done) = lock(&self.connection.posts).remove(&self.chat) {
+        if let Some((_, done)) = lock(&self.connection.posts).remove(&self.chat) {
             done.cancel();
         }
     }

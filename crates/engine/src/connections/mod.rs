@@ -2,23 +2,20 @@
 
 mod connection;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use askbridge_channel::{Adapter, Backlog};
-use askbridge_core::{AskId, Timestamp};
+use askbridge_core::Timestamp;
 use askbridge_store::{Lane, StoreError};
 
-pub use connection::{CONNECTING, Connection, Health};
+pub use connection::{CONNECTING, Connection, Health, POST_WAIT};
 
 use crate::cluster::{Cluster, LeaderNote, Leadership, RENEW_EVERY};
-use crate::support::{Clock, TICK, lock};
-use connection::POST_WAIT;
+use crate::support::{Clock, lock};
 
-/// A longer time between two looks at the clock means that the process was not running.
-const SLEPT: Duration = Duration::from_millis(2500);
 /// How often a lease is renewed while the store or the connection is coming back, so that every
 /// node soon knows when it has.
 const RENEW_EAGERLY: Duration = Duration::from_millis(250);
@@ -36,28 +33,14 @@ pub struct Connections {
     cluster: Arc<Cluster>,
     clock: Clock,
     by_name: Mutex<BTreeMap<String, Arc<Connection>>>,
-    awake: Mutex<Awake>,
-    /// The deliveries of overdue asks whose job has run, and found no post that a crash cut short.
-    never_posted: Mutex<BTreeSet<(AskId, usize)>>,
-}
-
-struct Awake {
-    since: Timestamp,
-    looked_at: Timestamp,
 }
 
 impl Connections {
     pub fn new(cluster: Arc<Cluster>, clock: Clock) -> Self {
-        let now = clock();
         Self {
             cluster,
             clock,
             by_name: Mutex::default(),
-            awake: Mutex::new(Awake {
-                since: now,
-                looked_at: now,
-            }),
-            never_posted: Mutex::default(),
         }
     }
 
@@ -65,7 +48,7 @@ impl Connections {
     pub fn add(&self, settings: ConnectionSettings) -> Arc<Connection> {
         let is_shared = self.cluster.is_shared();
         let leadership = is_shared.then(|| Leadership::new(self.clock.clone()));
-        let connection = Arc::new(Connection::new(settings, leadership, (self.clock)()));
+        let connection = Arc::new(Connection::new(settings, leadership));
         let name = connection.name().to_owned();
         if let Some(old) = lock(&self.by_name).insert(name, connection.clone()) {
             old.retire();
@@ -83,32 +66,16 @@ impl Connections {
         lock(&self.by_name).get(name).cloned()
     }
 
+    /// Has a connection look for cards to read.
+    pub fn wake_reader(&self, name: &str) {
+        if let Some(connection) = self.get(name) {
+            connection.wake_reader();
+        }
+    }
+
     pub fn health(&self) -> BTreeMap<String, Health> {
         let health = |(name, c): (&String, &Arc<Connection>)| (name.clone(), c.health());
         lock(&self.by_name).iter().map(health).collect()
-    }
-
-    pub async fn watch_for_sleep(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(TICK).await;
-            self.awake_since((self.clock)());
-        }
-    }
-
-    /// When the process started or last woke. Whoever notices a sleep first, a timer included,
-    /// marks every connection as behind before acting on the time.
-    pub fn awake_since(&self, now: Timestamp) -> Timestamp {
-        let mut awake = lock(&self.awake);
-        let gap = now.since(awake.looked_at);
-        if gap > SLEPT {
-            tracing::info!(seconds = gap.as_secs(), "woke from a sleep");
-            awake.since = now;
-            for connection in lock(&self.by_name).values() {
-                connection.reconnect(now);
-            }
-        }
-        awake.looked_at = now;
-        awake.since
     }
 
     /// Keeps trying to take a connection's lease, and renews it while this node holds it.
@@ -121,13 +88,10 @@ impl Connections {
         let mut was_disrupted = false;
         loop {
             let at = (self.clock)();
-            self.awake_since(at);
+
             let note = LeaderNote {
                 at,
                 error: connection.own_health().error,
-                behind_since: connection
-                    .behind_since()
-                    .map(|since| since.max(leadership.steady_since(at))),
             };
             let has_answered = self
                 .cluster
@@ -140,7 +104,7 @@ impl Connections {
                 && adapter.listens_on_every_node()
                 && adapter.capabilities().backlog == Backlog::History
             {
-                connection.reread((self.clock)());
+                connection.reread();
             }
             let pause = if has_answered && !connection.health().is_connecting() {
                 RENEW_EVERY
@@ -173,18 +137,5 @@ impl Connections {
             chat: chat.to_owned(),
         };
         self.cluster.wait_for_job(&lane, POST_WAIT).await
-    }
-
-    pub fn mark_never_posted(&self, ask: &AskId, delivery: usize) {
-        lock(&self.never_posted).insert((ask.clone(), delivery));
-    }
-
-    pub fn was_never_posted(&self, ask: &AskId, delivery: usize) -> bool {
-        lock(&self.never_posted).contains(&(ask.clone(), delivery))
-    }
-
-    /// Forgetting a mark that is still wanted only makes that ask's expiry wait its longest.
-    pub fn forget_never_posted(&self) {
-        lock(&self.never_posted).clear();
     }
 }

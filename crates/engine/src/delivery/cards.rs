@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use askbridge_channel::plan::{self, Edit, Post, Step};
-use askbridge_channel::{ChannelError, ErrorKind, Posted};
+use askbridge_channel::{Backlog, ChannelError, ErrorKind, Posted};
 use askbridge_core::{
-    Ask, AskId, CardMessage, Command, DeliveryState, Report, Role, Threading, Timestamp,
+    Ask, AskId, CardMessage, Command, DeliveryState, Place, Report, Role, Threading, Timestamp,
 };
 use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
 
 use super::chat::ChatSender;
-use crate::connections::Connections;
+use crate::connections::POST_WAIT;
 use crate::ledger::{Ledger, Next, sync_job, until_committed};
-use crate::support::lock;
+use crate::support::{RunningTime, lock};
 
 /// A search of a platform's history starts this much earlier, in case its clock is behind ours.
 const SKEW: Duration = Duration::from_secs(60);
@@ -30,6 +30,7 @@ struct Run<'a> {
     ledger: &'a Ledger,
     chat: &'a ChatSender,
     taken: &'a TakenJob,
+    lane_time: RunningTime,
     ask: Ask,
     index: usize,
     /// Since when this node had led the connection, at the start of the run.
@@ -39,9 +40,10 @@ struct Run<'a> {
 /// Takes the next step toward making a delivery's card match its ask.
 pub async fn sync(
     ledger: &Ledger,
-    connections: &Connections,
+
     chat: &ChatSender,
     taken: &TakenJob,
+    lane_time: RunningTime,
     id: &AskId,
     index: usize,
 ) -> Result<Next, StoreError> {
@@ -52,6 +54,7 @@ pub async fn sync(
         ledger,
         chat,
         taken,
+        lane_time,
         ask: stored.value,
         index,
         leading_since: chat.connection.leading_since(),
@@ -67,13 +70,15 @@ pub async fn sync(
     match step {
         None => Ok(Next::Done),
         // A card posted now would expire at once, and look like a question that people ignored.
-        Some(Step::Post(_)) if run.ask.is_open() && run.ask.is_overdue(ledger.now()) => {
-            connections.mark_never_posted(id, index);
-            Ok(Next::Done)
+        Some(Step::Post(_))
+            if run.ask.is_open() && run.ask.is_overdue(ledger.time().certain_now()) =>
+        {
+            run.apply(Report::NotPosted).await.map(|()| Next::Done)
         }
         Some(Step::Post(_)) if run.ask.deliveries[index].wants_a_thread() => run.follow().await,
         Some(Step::Post(post)) => run.post(post).await,
         Some(Step::Edit(edit)) => run.edit(edit).await,
+        Some(Step::Delete { place, id }) => run.delete(&place, id).await,
     }
 }
 
@@ -147,7 +152,11 @@ impl Run<'_> {
             }
         };
         let error = match self.chat.call(call).await {
-            Ok(posted) => return self.report(self.posted(&post, posted, began_at)).await,
+            Ok(posted) => {
+                return self
+                    .report(self.posted(&post, posted, Some(began_at)))
+                    .await;
+            }
             Err(error) => error,
         };
         let delivery = &self.ask.deliveries[self.index];
@@ -163,18 +172,17 @@ impl Run<'_> {
             // The card that it follows may have been deleted.
             _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
             (_, role @ Role::File(_)) => {
-                tracing::warn!(ask = %self.ask.id, connection = connection.name(), %error, "an attachment was not posted");
+                self.warn(&error, "an attachment was not posted");
                 self.report(Report::AsideFailed(role)).await
             }
-            (ErrorKind::Refused, _) if can_simplify => {
-                self.report(Report::Refused { error: reason }).await
-            }
+            (ErrorKind::Refused, _) if can_simplify => self.simplify(error).await,
             (_, role @ (Role::Prompt(_) | Role::Nudge(_))) => {
+                self.warn(&error, "a prompt or a reminder was not posted");
                 self.report(Report::AsideFailed(role)).await
             }
             (_, Role::Closing) => self.give_up(&error).await,
             (_, Role::Main { .. } | Role::Part) => {
-                tracing::warn!(ask = %self.ask.id, connection = connection.name(), %error, "a delivery failed");
+                self.warn(&error, "a delivery failed");
                 self.report(Report::Failed { error: reason }).await
             }
         }
@@ -207,13 +215,25 @@ impl Run<'_> {
         };
         match error.kind {
             ErrorKind::Refused if !delivery.plain || edit.message.controls.is_some() => {
-                let error = error.reason;
-                self.report(Report::Refused { error }).await
+                self.simplify(error).await
             }
-            ErrorKind::MessageGone | ErrorKind::Refused => {
+            ErrorKind::MessageGone => self.report(Report::MessageGone { id }).await,
+            ErrorKind::Refused => {
+                self.warn(&error, "a card cannot be edited, and is left as it is");
                 self.report(Report::MessageGone { id }).await
             }
             _ => self.retry(&error).await,
+        }
+    }
+
+    async fn delete(&self, place: &Place, id: String) -> Result<Next, StoreError> {
+        match self
+            .chat
+            .call(self.chat.connection.adapter().delete(place, &id))
+            .await
+        {
+            Err(error) if error.is_transient() => self.retry(&error).await,
+            _ => self.report(Report::MessageGone { id }).await,
         }
     }
 
@@ -222,29 +242,34 @@ impl Run<'_> {
         let connection = &self.chat.connection;
         let capabilities = connection.capabilities();
         let Some(post) = plan::post_in_doubt(&self.ask, self.index, &capabilities) else {
-            return self.report(Report::NothingFound).await;
+            return self
+                .report(Report::NothingFound {
+                    may_have_copy: false,
+                })
+                .await;
         };
         let delivery = &self.ask.deliveries[self.index];
         let since = delivery
             .messages
             .last()
-            .map_or(self.ask.created_at - SKEW, |m| m.stamp.at);
+            .map_or(delivery.platform_time(self.ask.created_at) - SKEW, |m| {
+                m.stamp.at
+            });
         let find = connection.adapter().find(&post.place, &post.message, since);
         match self.chat.call(find).await {
             Ok(Some(found)) if delivery.message(&found.id).is_none() => {
-                let report = self.posted(&post, found, Timestamp::EPOCH);
-                // People may have replied to it while it was unrecorded, so expiry must wait.
-                connection.fall_behind(self.ledger.now());
-                let next = self.report(report).await;
-                connection.reread(self.ledger.now());
-                next
+                self.report(self.posted(&post, found, None)).await
             }
             Err(error) if error.is_transient() => self.retry(&error).await,
-            _ => self.report(Report::NothingFound).await,
+            searched => {
+                let has_searched = searched.is_ok() && capabilities.backlog == Backlog::History;
+                let may_have_copy = !has_searched && matches!(post.role, Role::Main { .. });
+                self.report(Report::NothingFound { may_have_copy }).await
+            }
         }
     }
 
-    fn posted(&self, post: &Post, posted: Posted, began_at: Timestamp) -> Report {
+    fn posted(&self, post: &Post, posted: Posted, began_at: Option<Timestamp>) -> Report {
         let is_first = self.ask.deliveries[self.index].messages.is_empty();
         let follows_into_thread = !is_first && post.place.thread.is_some();
         let message = CardMessage {
@@ -259,7 +284,15 @@ impl Run<'_> {
             shows: Some(plan::digest(&post.message)),
             gone: false,
         };
-        Report::Posted { message, began_at }
+        // Input waits only so long for a post, and a reply to an unrecorded card may be ignored.
+        let was_slow = began_at.is_none_or(|at| self.ledger.now().since(at) >= POST_WAIT);
+        let may_have_replies =
+            was_slow && self.chat.connection.capabilities().backlog == Backlog::History;
+        Report::Posted {
+            message,
+            began_at,
+            may_have_replies,
+        }
     }
 
     async fn retry(&self, error: &ChannelError) -> Result<Next, StoreError> {
@@ -277,11 +310,28 @@ impl Run<'_> {
             return self.give_up(error).await;
         }
         self.note_failure(error).await?;
-        Ok(self.chat.retry(self.taken, error, self.ledger.now()))
+        Ok(self.chat.retry(self.taken, error, self.lane_time.now()))
     }
 
     async fn give_up(&self, error: &ChannelError) -> Result<Next, StoreError> {
+        self.warn(error, "a card could not be closed");
         self.note_failure(error).await.map(|()| Next::Done)
+    }
+
+    /// Has the card sent again in its next simpler form.
+    async fn simplify(&self, error: ChannelError) -> Result<Next, StoreError> {
+        self.warn(
+            &error,
+            "a card was refused, and is sent again in a simpler form",
+        );
+        self.report(Report::Refused {
+            error: error.reason,
+        })
+        .await
+    }
+
+    fn warn(&self, error: &ChannelError, what: &str) {
+        tracing::warn!(ask = %self.ask.id, connection = self.chat.connection.name(), %error, "{what}");
     }
 
     async fn note_failure(&self, failure: &ChannelError) -> Result<(), StoreError> {
@@ -290,6 +340,11 @@ impl Run<'_> {
             ErrorKind::Uncertain => Report::Unsure { error: Some(error) },
             _ => Report::Trouble { error },
         };
+        self.apply(report).await
+    }
+
+    /// Records something that leaves the job as it is.
+    async fn apply(&self, report: Report) -> Result<(), StoreError> {
         let delivery = self.index;
         let command = Command::Report { delivery, report };
         self.ledger.apply(&self.ask.id, &command).await.map(drop)
@@ -307,7 +362,7 @@ impl Run<'_> {
     /// Records a step, and in the same commit keeps the job if the card needs another.
     async fn report(&self, report: Report) -> Result<Next, StoreError> {
         let (ledger, delivery) = (self.ledger, self.index);
-        let keeps_attempts = matches!(report, Report::NothingFound);
+        let keeps_attempts = matches!(report, Report::NothingFound { .. });
         until_committed(|| async {
             let Some(stored) = ledger.load_ask(&self.ask.id).await? else {
                 return Ok(Next::Done);

@@ -17,7 +17,7 @@ use crate::access::SignIns;
 use crate::cluster::Cluster;
 use crate::connections::Connections;
 use crate::ledger::{JOB_LEASE, Ledger, Next, POLL_JOBS_EVERY};
-use crate::support::{Metrics, Tasks, lock};
+use crate::support::{Metrics, RunningTime, Tasks, lock};
 
 /// How long an idle worker stays. A new worker starts with a full burst, so this is longer than any
 /// chat takes to earn its burst back.
@@ -47,6 +47,10 @@ struct Worker {
     chat: Option<ChatSender>,
     /// Since when no node has held the lease of a lane that is not configured here.
     vacant_since: Option<Instant>,
+    /// The time by which jobs fall due. It follows the clock ahead but never back, so that setting
+    /// the clock back stalls no job.
+    time: RunningTime,
+    has_taken_a_job: bool,
 }
 
 impl Lanes {
@@ -87,6 +91,8 @@ impl Lanes {
             lane: lane.clone(),
             wake: wake.clone(),
             vacant_since: None,
+            time: self.ledger.now().into(),
+            has_taken_a_job: false,
         };
         let task = self.tasks.spawn(worker.run());
         workers.insert(lane, WorkerHandle { wake, task });
@@ -96,7 +102,10 @@ impl Lanes {
     pub async fn wake_all(self: &Arc<Self>) {
         lock(&self.workers).retain(|_, worker| !worker.task.is_finished());
         let lanes = self.ledger.store().lanes().await.unwrap_or_default();
-        for lane in lanes.into_iter().filter(|lane| *lane != Lane::Timers) {
+        for lane in lanes
+            .into_iter()
+            .filter(|lane| matches!(lane, Lane::Chat { .. } | Lane::Webhook { .. }))
+        {
             self.wake(lane);
         }
     }
@@ -137,9 +146,12 @@ impl Worker {
             if !self.is_ours().await {
                 return None;
             }
+            if ledger.now() > self.time.now() {
+                self.time = ledger.now().into();
+            }
             let due = ledger
                 .store()
-                .take_jobs(&self.lane, ledger.now(), JOB_LEASE, 1)
+                .take_jobs(&self.lane, self.time.now(), JOB_LEASE, 1)
                 .await;
             // A reload may have replaced the connection meanwhile.
             if self
@@ -150,16 +162,32 @@ impl Worker {
                 self.chat = self.lanes.chat_sender(&self.lane);
             }
             let next_at = match due {
-                Ok(mut due) if !due.jobs.is_empty() => return due.jobs.pop(),
+                Ok(mut due) if !due.jobs.is_empty() => {
+                    self.has_taken_a_job = true;
+                    return due.jobs.pop();
+                }
+                // The clock may have been set back before this worker began. At worst, a retry comes early.
+                Ok(due)
+                    if let Some(first) = due.next_at
+                        && self.may_start_early() =>
+                {
+                    (self.time, self.has_taken_a_job) = (first.into(), true);
+                    continue;
+                }
                 Ok(due) => due.next_at,
-                Err(_) => Some(ledger.now() + POLL_JOBS_EVERY),
+                Err(_) => Some(self.time.now() + POLL_JOBS_EVERY),
             };
-            let idle = next_at.map_or(LINGER, |at| at.since(ledger.now()).min(LINGER));
+            let idle = next_at.map_or(LINGER, |at| at.since(self.time.now()).min(LINGER));
             let woken = tokio::time::timeout(idle, self.wake.notified()).await;
             if woken.is_err() && next_at.is_none() {
                 return None;
             }
         }
+    }
+
+    /// Nodes that share a store use its clock, and must wait for each other's leases.
+    fn may_start_early(&self) -> bool {
+        !self.has_taken_a_job && self.chat.is_some() && !self.lanes.cluster.is_shared()
     }
 
     /// Whether this node is the one to run the lane's next job.
@@ -186,21 +214,22 @@ impl Worker {
     async fn run_job(&self, taken: &TakenJob) -> Result<Next, StoreError> {
         let Lanes {
             ledger,
-            connections,
             sign_ins,
             webhooks,
             ..
         } = &*self.lanes;
         match (&taken.job.task, &self.chat) {
             (Task::Sync { ask, delivery }, Some(chat)) => {
-                cards::sync(ledger, connections, chat, taken, ask, *delivery).await
+                cards::sync(ledger, chat, taken, self.time, ask, *delivery).await
             }
             (Task::Sync { ask, delivery }, None) => cards::abandon(ledger, ask, *delivery).await,
             (Task::Notice(notice), Some(chat)) => {
-                notices::send(ledger, sign_ins, chat, taken, notice).await
+                notices::send(ledger, sign_ins, chat, taken, self.time, notice).await
             }
-            (Task::Webhook { id, event }, _) => webhooks.send(ledger, taken, id, event).await,
-            // A notice is dropped with its connection, and timers are never in these lanes.
+            (Task::Webhook { id, event }, _) => {
+                webhooks.send(ledger, taken, self.time, id, event).await
+            }
+            // A notice is dropped with its connection, and timers and reads are never in these lanes.
             _ => Ok(Next::Done),
         }
     }

@@ -10,6 +10,7 @@ use askbridge_store::{Job, JobChange, Lane, Notice, Priority, Proof, StoreError,
 use super::chat::ChatSender;
 use crate::access::SignIns;
 use crate::ledger::{Ledger, Next};
+use crate::support::RunningTime;
 
 /// A notice of this age is dropped, because the talk has moved on and it would only puzzle people.
 const STALE_AFTER: Duration = Duration::from_secs(3600);
@@ -17,7 +18,8 @@ const STALE_AFTER: Duration = Duration::from_secs(3600);
 /// Whom a notice answers.
 pub struct Addressee<'a> {
     pub user: &'a str,
-    pub message: &'a str,
+    /// The message to reply to. A slash command leaves none.
+    pub message: Option<&'a str>,
     pub in_private: bool,
     pub link_for: Option<Account>,
 }
@@ -48,7 +50,7 @@ pub fn notice_job(
             name,
             place: place.clone(),
             text,
-            reply_to: to.map(|to| to.message.to_owned()),
+            reply_to: to.and_then(|to| to.message).map(str::to_owned),
             private_to: to.filter(|to| to.in_private).map(|to| to.user.to_owned()),
             created_at: now,
             link_for: to.and_then(|to| to.link_for.clone()),
@@ -61,9 +63,10 @@ pub async fn send(
     sign_ins: &SignIns,
     chat: &ChatSender,
     taken: &TakenJob,
+    lane_time: RunningTime,
     notice: &Notice,
 ) -> Result<Next, StoreError> {
-    if ledger.now().since(notice.created_at) > STALE_AFTER {
+    if ledger.time().certain_now().since(notice.created_at) > STALE_AFTER {
         return Ok(Next::Done);
     }
     let mut text = Text::plain(&notice.text);
@@ -95,7 +98,7 @@ pub async fn send(
     loop {
         match chat.call(adapter.post(&notice.place, &message)).await {
             Err(error) if error.is_transient() => {
-                return Ok(chat.retry(taken, &error, ledger.now()));
+                return Ok(chat.retry(taken, &error, lane_time.now()));
             }
             Err(error) if error.kind == ErrorKind::Refused && !message.plain => {
                 message.plain = true;
@@ -105,7 +108,11 @@ pub async fn send(
                 message.private_to = None;
                 message.reply_to = notice.reply_to.clone();
             }
-            _ => return Ok(Next::Done),
+            Err(error) => {
+                tracing::warn!(connection = chat.connection.name(), %error, "a notice was not sent");
+                return Ok(Next::Done);
+            }
+            Ok(_) => return Ok(Next::Done),
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::ledger::{Ledger, Next};
-use crate::support::{Pacer, backoff, lock};
+use crate::support::{Pacer, RunningTime, backoff, lock};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(600);
@@ -95,6 +95,7 @@ impl Webhooks {
         &self,
         ledger: &Ledger,
         taken: &TakenJob,
+        lane_time: RunningTime,
         id: &str,
         event: &Event,
     ) -> Result<Next, StoreError> {
@@ -123,6 +124,6 @@ impl Webhooks {
         }
         let wait = backoff(attempts, FIRST_RETRY, SLOWEST_RETRY);
         let jittered = wait.mul_f64(rand::random_range(0.8..=1.0));
-        Ok(Next::At(ledger.now() + jittered.max(rest)))
+        Ok(Next::At(lane_time.now() + jittered.max(rest)))
     }
 }

@@ -1,6 +1,6 @@
 //! Reading the replies that were written while the bridge was away.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use askbridge_channel::{Backlog, ErrorKind};
@@ -8,141 +8,203 @@ use askbridge_core::{Ask, Delivery, Place, Role, Timestamp, say};
 use askbridge_store::{Batch, ConnectionRecord, StoreError};
 
 use super::inlet::ConnectionInlet;
+use super::session::CardId;
 use crate::delivery::notice_job;
 use crate::support::backoff;
 
-/// History is read from this much earlier, to cover the time for which a dead socket goes unnoticed
-/// and a platform's clock being behind ours.
+/// History is read from this much earlier, to cover the time for which a dead socket goes unnoticed.
 const OVERLAP: Duration = Duration::from_secs(120);
 /// After this long away, people are told that presses may have been missed.
 const LONG_GAP: Duration = Duration::from_secs(120);
 /// Nobody can have pressed a card that went out as the bridge came back.
 const JUST_POSTED: Duration = Duration::from_secs(10);
 
-/// A place to read, from when, and the earliest deadline that hangs on it.
-struct Unread {
-    place: Place,
-    since: Timestamp,
+/// What came of reading one place's history.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum History {
+    Read,
+    /// It failed, and may work later.
+    Later,
+    /// The platform will not give it.
+    Refused,
+}
+
+struct UnreadCard {
     deadline: Timestamp,
+    id: CardId,
+    places: Vec<Place>,
 }
 
 impl ConnectionInlet {
-    /// `from_the_start` reads from each card's posting, not from when the bridge last heard.
+    /// `from_the_start` reads from each card's posting, and not from when the bridge last heard.
     pub async fn catch_up(&self, from_the_start: bool) -> Result<(), StoreError> {
-        let now = self.ledger.now();
-        let heard_until = self.connection_record().await?.0.heard_until;
-        let was_long = !from_the_start && heard_until.is_some_and(|at| now.since(at) > LONG_GAP);
+        let (back_at, now) = (self.ledger.now(), self.ledger.time().certain_now());
+        // A time in the future was written by a clock that has been set back since.
+        let heard_until = self
+            .connection_record()
+            .await?
+            .0
+            .heard_until
+            .filter(|at| !from_the_start && *at <= now);
         if self.connection.capabilities().backlog == Backlog::History {
-            let floor = heard_until.filter(|_| !from_the_start).unwrap_or_default() - OVERLAP;
-            self.read_history(self.unread_places(floor).await?).await?;
+            self.read_open_cards(heard_until.unwrap_or_default() - OVERLAP)
+                .await?;
+        } else {
+            self.session.fall_behind(std::iter::empty());
         }
         let mut batch = Batch::default();
-        if was_long {
-            let mut places = BTreeSet::new();
-            self.each_open_card(|ask, delivery| {
-                let was_waiting = delivery
-                    .mains()
-                    .any(|main| main.stamp.at < now - JUST_POSTED);
-                if was_waiting && !delivery.numbered && !ask.is_overdue(now) {
-                    places.insert(delivery.place.clone());
-                }
-            })
-            .await?;
-            let tell = |place: &Place| {
+        if heard_until.is_some_and(|at| back_at.since(at) > LONG_GAP) {
+            for place in self.places_with_buttons(back_at).await? {
                 let text = say!(self.language_at(&place.chat, None), "missed-presses");
-                notice_job(self.connection.name(), place, None, text, now)
-            };
-            batch.jobs.extend(places.iter().map(tell));
+                batch.jobs.push(notice_job(
+                    self.connection.name(),
+                    &place,
+                    None,
+                    text,
+                    self.ledger.now(),
+                ));
+            }
         }
         let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
         self.update_connection(heard, batch).await
     }
 
-    /// The chat of every open card, and the thread that each of its messages may have.
-    async fn unread_places(&self, floor: Timestamp) -> Result<Vec<Unread>, StoreError> {
-        let mut places: BTreeMap<Place, (Timestamp, Timestamp)> = BTreeMap::new();
-        self.each_open_card(|ask, delivery| {
-            let deadline = ask.expires_at.unwrap_or(Timestamp::MAX);
-            let shown = delivery.messages.iter();
-            for message in
-                shown.filter(|m| matches!(m.role, Role::Main { .. } | Role::Part | Role::File(_)))
-            {
-                let thread = message.place.thread.is_none().then(|| Place {
-                    chat: message.place.chat.clone(),
-                    thread: Some(message.id.clone()),
-                });
-                let since = message.stamp.at.max(floor);
-                for place in thread.into_iter().chain([message.place.clone()]) {
-                    let earliest = places.entry(place).or_insert((since, deadline));
-                    *earliest = (earliest.0.min(since), earliest.1.min(deadline));
+    /// Reads the history of one place, when pacing allows, and acts on what people wrote there.
+    pub async fn read_history(
+        &self,
+        place: &Place,
+        since: Timestamp,
+    ) -> Result<History, StoreError> {
+        let connection = &self.connection;
+        connection.read_pacer().pass().await;
+        match connection.adapter().replies(place, since).await {
+            Ok(messages) => {
+                for message in &messages {
+                    self.hear(message).await?;
                 }
+                Ok(History::Read)
+            }
+            Err(error) if error.is_transient() => {
+                if let ErrorKind::RateLimited { wait, .. } = error.kind {
+                    connection.read_pacer().pause(wait);
+                }
+                Ok(History::Later)
+            }
+            Err(error) => {
+                tracing::warn!(connection = connection.name(), %error, "cannot read a chat's history");
+                Ok(History::Refused)
+            }
+        }
+    }
+
+    /// Reads every open card, nearest deadline first, and each place once. A card that fails for
+    /// now goes to the back, so that it holds up no other.
+    async fn read_open_cards(&self, floor: Timestamp) -> Result<(), StoreError> {
+        let (mut cards, mut unread) = (Vec::new(), BTreeMap::new());
+        self.each_open_card(|ask, index| {
+            let places = places_of(&ask.deliveries[index], floor);
+            for (place, since) in &places {
+                let earliest = unread.entry(place.clone()).or_insert(*since);
+                *earliest = (*earliest).min(*since);
+            }
+            cards.push(UnreadCard {
+                deadline: ask.expires_at.unwrap_or(Timestamp::MAX),
+                id: (ask.id.clone(), index),
+                places: places.into_iter().map(|(place, _)| place).collect(),
+            });
+        })
+        .await?;
+        cards.sort_by_key(|card| card.deadline);
+        self.session
+            .fall_behind(cards.iter().map(|card| card.id.clone()));
+
+        let (mut cards, mut refused, mut failures) = (VecDeque::from(cards), BTreeSet::new(), 0);
+        while let Some(card) = cards.pop_front() {
+            let next = card
+                .places
+                .iter()
+                .find_map(|place| unread.remove_entry(place));
+            let Some((place, since)) = next else {
+                let could_read = card.places.iter().all(|place| !refused.contains(place));
+                self.session.catch_up(card.id, could_read);
+                continue;
+            };
+            match self.read_history(&place, since).await? {
+                History::Later => {
+                    unread.insert(place, since);
+                    cards.push_back(card);
+                    tokio::time::sleep(backoff(
+                        failures,
+                        Duration::from_millis(100),
+                        Duration::from_secs(5),
+                    ))
+                    .await;
+                    failures += 1;
+                }
+                done => {
+                    refused.extend((done == History::Refused).then_some(place));
+                    cards.push_front(card);
+                    failures = 0;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The places where buttons were waiting to be pressed before `back_at`, and still are.
+    async fn places_with_buttons(&self, back_at: Timestamp) -> Result<BTreeSet<Place>, StoreError> {
+        let (mut places, now) = (BTreeSet::new(), self.ledger.now());
+        self.each_open_card(|ask, index| {
+            let delivery = &ask.deliveries[index];
+            let mut posted = delivery
+                .mains()
+                .map(|main| delivery.bridge_time(main.stamp.at));
+            if posted.any(|at| at < back_at - JUST_POSTED)
+                && !delivery.numbered
+                && !ask.is_overdue(now)
+            {
+                places.insert(delivery.place.clone());
             }
         })
         .await?;
-        let unread = |(place, (since, deadline))| Unread {
-            place,
-            since,
-            deadline,
-        };
-        let mut places: Vec<Unread> = places.into_iter().map(unread).collect();
-        places.sort_by_key(|unread| unread.deadline);
         Ok(places)
     }
 
-    /// A place that fails for now goes to the back, so that it holds up no other.
-    async fn read_history(&self, mut places: Vec<Unread>) -> Result<(), StoreError> {
-        let connection = &self.connection;
-        let mut failures = 0;
-        while !places.is_empty() {
-            for unread in std::mem::take(&mut places) {
-                match connection
-                    .adapter()
-                    .replies(&unread.place, unread.since)
-                    .await
-                {
-                    Ok(messages) => {
-                        for message in &messages {
-                            self.hear(message).await?;
-                        }
-                    }
-                    Err(error) if error.is_transient() => {
-                        let wait = match error.kind {
-                            ErrorKind::RateLimited { wait, .. } => {
-                                wait.min(Duration::from_secs(3600))
-                            }
-                            _ => backoff(
-                                failures,
-                                Duration::from_millis(100),
-                                Duration::from_secs(5),
-                            ),
-                        };
-                        failures += 1;
-                        places.push(unread);
-                        tokio::time::sleep(wait).await;
-                    }
-                    Err(error) => {
-                        tracing::warn!(connection = connection.name(), %error, "cannot read a chat's history");
+    async fn each_open_card(&self, mut visit: impl FnMut(&Ask, usize)) -> Result<(), StoreError> {
+        let mut open = self.ledger.open_asks();
+        while let Some(page) = open.next_page().await? {
+            for ask in &page {
+                for (index, delivery) in ask.deliveries.iter().enumerate() {
+                    if delivery.destination.connection == self.connection.name() {
+                        visit(ask, index);
                     }
                 }
             }
         }
         Ok(())
     }
+}
 
-    async fn each_open_card(
-        &self,
-        mut visit: impl FnMut(&Ask, &Delivery),
-    ) -> Result<(), StoreError> {
-        let mut open = self.ledger.open_asks();
-        while let Some(page) = open.next_page().await? {
-            for ask in &page {
-                let here = |d: &&Delivery| d.destination.connection == self.connection.name();
-                ask.deliveries
-                    .iter()
-                    .filter(here)
-                    .for_each(|delivery| visit(ask, delivery));
+/// Where people can reply to a card: the thread that each of its messages may have, and its chat.
+/// Each comes with the platform's time from which to read it, which is no earlier than `floor`.
+pub fn places_of(delivery: &Delivery, floor: Timestamp) -> Vec<(Place, Timestamp)> {
+    let mut places: Vec<(Place, Timestamp)> = Vec::new();
+    let is_shown = |role: &Role| matches!(role, Role::Main { .. } | Role::Part | Role::File(_));
+    for message in delivery
+        .messages
+        .iter()
+        .filter(|message| is_shown(&message.role))
+    {
+        let thread = message.place.thread.is_none().then(|| Place {
+            chat: message.place.chat.clone(),
+            thread: Some(message.id.clone()),
+        });
+        let since = message.stamp.at.max(delivery.platform_time(floor));
+        for place in thread.into_iter().chain([message.place.clone()]) {
+            if places.iter().all(|(known, _)| *known != place) {
+                places.push((place, since));
             }
         }
-        Ok(())
     }
+    places
 }

@@ -1,11 +1,13 @@
 //! The commands that people send to the bot.
 
-use askbridge_channel::Message;
+use askbridge_channel::{Message, Reaction};
+use askbridge_core::claim::{self, ChatCommand};
 use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, say, words};
 use askbridge_store::{Batch, Paired, StoreError};
 
 use super::inlet::ConnectionInlet;
 use crate::access::LINK_LIFE;
+use crate::delivery::{Addressee, notice_job};
 
 /// One more ask is fetched than `pending` lists, to learn whether there are more.
 const ENOUGH: usize = 11;
@@ -19,10 +21,45 @@ pub struct Reply {
 }
 
 impl ConnectionInlet {
+    /// Carries out a command that the platform delivers apart from the chat's messages.
+    pub async fn run_slash_command(&self, message: &Message) -> Result<Reaction, StoreError> {
+        let command = claim::command(&message.text, false).unwrap_or(ChatCommand::Help);
+        let (place, _) = self.locate(&message.place).await?;
+        let mut batch = Batch::default();
+        let Some(Reply { mut text, link_for }) = self
+            .run_command(command, message, &place, &mut batch)
+            .await?
+        else {
+            return Ok(Reaction::Quiet);
+        };
+        // A link is made only when its notice is sent, and only ever goes to a direct chat.
+        if link_for.is_some() {
+            let to = Addressee {
+                user: &message.from.id,
+                message: None,
+                in_private: false,
+                link_for,
+            };
+            batch.jobs.push(notice_job(
+                self.connection.name(),
+                &place,
+                Some(to),
+                text,
+                self.ledger.now(),
+            ));
+            text = say!(
+                self.language_at(&place.chat, Some(&self.actor(&message.from))),
+                "inbox-link-follows"
+            );
+        }
+        self.ledger.commit(batch).await?;
+        Ok(Reaction::Confirm(text))
+    }
+
     /// Carries out a command. Returns `None` for one that belongs to some other bot.
     pub async fn run_command(
         &self,
-        command: &str,
+        command: ChatCommand,
         message: &Message,
         place: &Place,
         batch: &mut Batch,
@@ -31,7 +68,7 @@ impl ConnectionInlet {
         let language = self.language_at(&place.chat, Some(&actor));
         let mut link_for = None;
         let text = match command {
-            "pair" => {
+            ChatCommand::Pair => {
                 let by = Paired {
                     account,
                     name: message.from.name.clone(),
@@ -44,20 +81,22 @@ impl ConnectionInlet {
                     say!(language, "pairing-refused")
                 }
             }
-            "whoami" => words::whoami(language, &account, place),
-            "help" => words::help(language),
-            "start" if message.direct => words::help(language),
-            "pending" => {
+            ChatCommand::Whoami => words::whoami(language, &account, place),
+            ChatCommand::Help => words::help(language),
+            ChatCommand::Start if message.direct => words::help(language),
+            ChatCommand::Pending => {
                 let asks = self.waiting_on(actor, place, message.direct).await?;
                 words::pending(language, &asks.iter().collect::<Vec<_>>(), message.direct)
             }
-            "inbox" if !message.direct => say!(language, "inbox-only-direct"),
-            "inbox" if actor.person.is_none() => say!(language, "inbox-unknown", account = account),
-            "inbox" => {
+            ChatCommand::Inbox if !message.direct => say!(language, "inbox-only-direct"),
+            ChatCommand::Inbox if actor.person.is_none() => {
+                say!(language, "inbox-unknown", account = account)
+            }
+            ChatCommand::Inbox => {
                 link_for = Some(account);
                 say!(language, "inbox-link", minutes = LINK_LIFE.as_secs() / 60)
             }
-            _ => return Ok(None),
+            ChatCommand::Start => return Ok(None),
         };
         Ok(Some(Reply { text, link_for }))
     }
@@ -120,7 +159,12 @@ impl ConnectionInlet {
             }
         }
         actor.groups = self.groups_to_check(&actor, &asks);
-        self.confirm_groups(&mut actor, &place.chat).await;
+        let shared = asks
+            .iter()
+            .filter(|_| direct)
+            .find_map(|ask| self.chat_for_groups(ask));
+        self.confirm_groups(&mut actor, shared.unwrap_or(&place.chat))
+            .await;
         asks.retain(|ask| is_visible(ask, &actor) && directory.permits(ask, &actor));
         Ok(asks)
     }

@@ -19,25 +19,45 @@ impl ConnectionInlet {
         asks: impl IntoIterator<Item = &'a Ask>,
     ) -> Vec<Group> {
         let directory = self.ledger.directory();
-        let mut groups = BTreeSet::new();
-        for ask in asks
+        let closed_to_them = asks
             .into_iter()
-            .filter(|ask| !directory.permits(ask, actor))
-        {
-            let today = directory.bindings.get(&ask.binding).into_iter();
-            let today = today.flat_map(|binding| binding.policy.all_responders());
-            groups.extend(
-                ask.responders()
-                    .chain(today)
-                    .filter_map(|responder| match responder {
-                        Responder::Group(group) if group.connection == self.connection.name() => {
-                            Some(group.clone())
-                        }
-                        _ => None,
-                    }),
-            );
-        }
+            .filter(|ask| !directory.permits(ask, actor));
+        let groups: BTreeSet<Group> = closed_to_them.flat_map(|ask| self.groups_of(ask)).collect();
         groups.into_iter().collect()
+    }
+
+    /// The groups that could let `actor` answer `ask` away from its card, for which `anyone` does
+    /// not count.
+    pub fn groups_to_name(&self, actor: &Actor, ask: &Ask) -> Vec<Group> {
+        if self.ledger.directory().names(ask, actor) {
+            Vec::new()
+        } else {
+            self.groups_of(ask)
+        }
+    }
+
+    /// A chat of the ask's on this connection. A direct chat belongs to no server whose roles could
+    /// be looked up.
+    pub fn chat_for_groups<'a>(&self, ask: &'a Ask) -> Option<&'a str> {
+        let mut deliveries = ask.deliveries.iter();
+        let here = deliveries.find(|d| d.destination.connection == self.connection.name())?;
+        Some(&here.place.chat)
+    }
+
+    fn groups_of(&self, ask: &Ask) -> Vec<Group> {
+        let directory = self.ledger.directory();
+        let today = directory.bindings.get(&ask.binding).into_iter();
+        let today = today.flat_map(|binding| binding.policy.all_responders());
+        let on_this_connection = |responder: &Responder| match responder {
+            Responder::Group(group) if group.connection == self.connection.name() => {
+                Some(group.clone())
+            }
+            _ => None,
+        };
+        ask.responders()
+            .chain(today)
+            .filter_map(on_this_connection)
+            .collect()
     }
 
     /// Keeps those of the actor's groups that the platform confirms. Returns whether any look-up

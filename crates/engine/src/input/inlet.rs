@@ -1,19 +1,15 @@
-//! One connection's way into the engine, and the presses and forms that come through it.
+//! One connection's way into the engine, and what all kinds of input share.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{Inlet, Message, NotRecorded, Press, Reaction, Sender, Submission};
-use askbridge_core::{
-    Account, Act, Action, Actor, Ask, AskId, Command, OnCard, Verdict, present, say, words,
-};
-use askbridge_store::{
-    Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Stored, Version,
-};
+use askbridge_channel::{Inlet, Message, NotRecorded, Press, Probe, Reaction, Sender, Submission};
+use askbridge_core::{Account, Actor, Language};
+use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Version};
 use async_trait::async_trait;
-use tokio::sync::Notify;
 
 use super::Input;
+use super::session::Session;
 use crate::access::Pairings;
 use crate::connections::{Connection, Connections};
 use crate::ledger::{Ledger, until_committed};
@@ -26,56 +22,37 @@ pub struct ConnectionInlet {
     pub connections: Arc<Connections>,
     pub pairings: Arc<Pairings>,
     pub connection: Arc<Connection>,
-    /// Fires when the adapter says that it is receiving.
-    pub opened: Notify,
+    pub session: Session,
 }
 
 #[async_trait]
 impl Inlet for ConnectionInlet {
     async fn press(&self, press: Press) -> Result<Reaction, NotRecorded> {
-        let payload = press.payload;
-        let on_card = OnCard {
-            actor: self.actor(&press.from),
-            chat: press.chat,
-            delivery: payload.delivery,
-            message: press.message,
-            act: Act::Press {
-                question: payload.question,
-                action: payload.action,
-                picked: press.picked,
-                forms: self.connection.capabilities().forms,
-            },
-            groups_unknown: false,
-        };
-        self.recorded(until_committed(|| self.act(&press.id, &payload.ask, &on_card)).await)
+        self.recorded(self.take_press(press).await)
     }
 
     async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
-        let payload = submission.payload;
-        let Action::Open(field) = payload.action else {
-            return Ok(self.unknown_ask(&submission.chat));
-        };
-        let on_card = OnCard {
-            actor: self.actor(&submission.from),
-            chat: submission.chat,
-            delivery: payload.delivery,
-            message: None,
-            act: Act::Submit {
-                question: payload.question,
-                field,
-                text: submission.text,
-            },
-            groups_unknown: false,
-        };
-        self.recorded(until_committed(|| self.act(&submission.id, &payload.ask, &on_card)).await)
+        self.recorded(self.take_submission(submission).await)
     }
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {
         self.recorded(self.hear(&message).await)
     }
 
+    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded> {
+        self.recorded(until_committed(|| self.run_slash_command(&command)).await)
+    }
+
+    async fn next_probe(&self) -> Probe {
+        self.session.next_probe().await
+    }
+
+    fn language(&self, chat: &str) -> Language {
+        self.language_at(chat, None)
+    }
+
     fn receiving(&self) {
-        self.opened.notify_one();
+        self.session.open();
     }
 
     async fn recall(&self) -> Result<Option<String>, NotRecorded> {
@@ -99,74 +76,8 @@ impl ConnectionInlet {
             connections: input.connections.clone(),
             pairings: input.pairings.clone(),
             connection,
-            opened: Notify::new(),
+            session: Session::default(),
         }
-    }
-
-    async fn act(&self, input: &str, id: &AskId, on_card: &OnCard) -> Result<Reaction, StoreError> {
-        let ledger = &self.ledger;
-        let input = format!("press/{input}");
-        if let Some(earlier) = self.earlier(&input).await? {
-            return Ok(earlier.told.map_or(Reaction::Quiet, Reaction::Tell));
-        }
-        // Some clients can send any payload from any message, which must not take over its card.
-        let holder = match &on_card.message {
-            Some((message, _)) => {
-                let alias = ledger.message_alias(self.connection.name(), &on_card.chat, message);
-                ledger.store().find(&alias).await?
-            }
-            None => None,
-        };
-        let mut on_card = on_card.clone();
-        on_card
-            .message
-            .take_if(|_| holder.is_some_and(|holder| holder != *id));
-        let Some(stored) = self.load_once_placed(id, &on_card).await? else {
-            return Ok(self.unknown_ask(&on_card.chat));
-        };
-        on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
-        on_card.groups_unknown = self.confirm_groups(&mut on_card.actor, &on_card.chat).await;
-        let (actor, delivery) = (on_card.actor.clone(), on_card.delivery);
-        let mut decided = ledger
-            .decide(stored, &Command::OnCard(on_card), Batch::default())
-            .await?;
-        if let Verdict::OpenForm(field) = decided.verdict {
-            ledger.commit(decided.batch).await?;
-            return Ok(Reaction::Open(present::form(&decided.ask, delivery, field)));
-        }
-        let told = words::verdict(&decided.ask, delivery, &actor, &decided.verdict);
-        decided
-            .batch
-            .records
-            .push((self.input_record(input, told.clone()), None));
-        ledger.commit(decided.batch).await?;
-        Ok(told.map_or(Reaction::Quiet, Reaction::Tell))
-    }
-
-    /// A direct chat that is addressed by its user's id gets its own id from the first post, and a
-    /// press can overtake that post's response.
-    async fn load_once_placed(
-        &self,
-        id: &AskId,
-        on_card: &OnCard,
-    ) -> Result<Option<Stored<Ask>>, StoreError> {
-        let (ledger, connection) = (&self.ledger, &self.connection);
-        let stored = ledger.load_ask(id).await?;
-        let delivery = stored
-            .as_ref()
-            .and_then(|ask| ask.value.deliveries.get(on_card.delivery));
-        let unplaced = delivery.filter(|d| d.messages.is_empty() && d.place.chat != on_card.chat);
-        let Some(chat) = unplaced.map(|delivery| &delivery.place.chat) else {
-            return Ok(stored);
-        };
-        self.connections
-            .wait_for_post(connection, chat, ledger.now())
-            .await?;
-        ledger.load_ask(id).await
-    }
-
-    fn unknown_ask(&self, chat: &str) -> Reaction {
-        Reaction::Tell(say!(self.language_at(chat, None), "unknown-ask"))
     }
 
     pub async fn earlier(&self, input: &str) -> Result<Option<InputRecord>, StoreError> {
@@ -181,13 +92,15 @@ impl ConnectionInlet {
         }))
     }
 
-    pub fn input_record(&self, id: String, told: Option<String>) -> Record {
-        Record::Input(InputRecord {
+    /// The record that makes a repeat of this input change nothing.
+    pub fn input_record(&self, id: String) -> InputRecord {
+        InputRecord {
             connection: self.connection.name().to_owned(),
             id,
-            told,
+            told: None,
+            taken_as: None,
             keep_until: self.ledger.now() + REMEMBER_INPUT,
-        })
+        }
     }
 
     pub fn account(&self, from: &Sender) -> Account {
@@ -244,6 +157,7 @@ impl ConnectionInlet {
     fn recorded<T>(&self, result: Result<T, StoreError>) -> Result<T, NotRecorded> {
         result.map_err(|error| {
             tracing::error!(connection = self.connection.name(), %error, "input was not recorded");
+            self.connection.miss_input();
             NotRecorded
         })
     }

@@ -1,16 +1,16 @@
-//! Keeping a connection listening, and knowing how far it has heard.
+//! Keeping a connection listening, on the node whose part that is.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind, Inlet};
+use askbridge_channel::{ChannelError, ErrorKind};
 use askbridge_store::{Batch, ConnectionRecord};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Input;
 use super::inlet::ConnectionInlet;
-use crate::connections::Connection;
+use super::{Input, LiveInlet};
+use crate::connections::{CONNECTING, Connection};
 use crate::support::backoff;
 
 /// How often a connection records that it has heard everything so far.
@@ -18,18 +18,48 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 /// A session this long shows that the last failure is over.
 const STEADY: Duration = Duration::from_secs(20);
 
-pub async fn run(input: &Input, connection: &Arc<Connection>) {
+pub async fn run(input: &Input, connection: &Arc<Connection>, live: &LiveInlet) {
+    let listen = || keep_listening(input, connection, live);
+    let Some(leadership) = connection.leadership() else {
+        return listen().await;
+    };
+    let listening = async {
+        if connection.adapter().listens_on_every_node() {
+            return listen().await;
+        }
+        loop {
+            leadership.wait_until(true).await;
+            tokio::select! {
+                () = listen() => {}
+                () = leadership.wait_until(false) => {}
+            }
+            live.send_replace(None);
+            connection.lost(CONNECTING);
+        }
+    };
+    tokio::join!(
+        listening,
+        input.connections.renew_lease(connection, leadership)
+    );
+}
+
+async fn keep_listening(input: &Input, connection: &Arc<Connection>, live: &LiveInlet) {
     let mut failures = 0;
     loop {
         let inlet = Arc::new(ConnectionInlet::new(input, connection.clone()));
         let began = Instant::now();
-        let error = tokio::select! {
+        let ended = tokio::select! {
             biased;
-            () = connection.reconnect_requested() => continue,
-            error = connection.adapter().listen(Arc::clone(&inlet) as Arc<dyn Inlet>) => error,
-            never = stay_caught_up(&inlet) => match never {},
+            // A sleep has probably killed the socket.
+            () = input.ledger.time().woke_after(began) => None,
+            error = connection.adapter().listen(inlet.clone()) => Some(error),
+            never = stay_caught_up(&inlet, live) => match never {},
         };
-        if connection.lost(&error.reason, input.ledger.now()) {
+        live.send_replace(None);
+        let Some(error) = ended else {
+            continue;
+        };
+        if connection.lost(&error.reason) {
             tracing::warn!(connection = connection.name(), %error, "cannot receive");
         }
         failures = if began.elapsed() > STEADY {
@@ -37,7 +67,7 @@ pub async fn run(input: &Input, connection: &Arc<Connection>) {
         } else {
             failures + 1
         };
-        tokio::time::sleep(pause_after(&error, failures)).await;
+        sleep(pause_after(&error, failures)).await;
     }
 }
 
@@ -51,25 +81,24 @@ fn pause_after(error: &ChannelError, failures: u32) -> Duration {
     }
 }
 
-async fn stay_caught_up(inlet: &ConnectionInlet) -> Infallible {
-    let (ledger, connection) = (&inlet.ledger, &inlet.connection);
-    inlet.opened.notified().await;
+async fn stay_caught_up(inlet: &Arc<ConnectionInlet>, live: &LiveInlet) -> Infallible {
+    let (time, connection) = (inlet.ledger.time(), &inlet.connection);
+    let opened_at = inlet.session.opened().await;
     tracing::info!(connection = connection.name(), "receiving");
+    connection.connected();
+    live.send_replace(Some(inlet.clone()));
     let mut from_the_start = false;
     loop {
-        let gaps = connection.connected(ledger.now());
         while let Err(error) = inlet.catch_up(from_the_start).await {
             tracing::warn!(connection = connection.name(), %error, "cannot catch up yet");
-            tokio::time::sleep(Duration::from_secs(2)).await;
+            sleep(Duration::from_secs(2)).await;
         }
-        connection.caught_up(gaps);
-        while tokio::time::timeout(HEARTBEAT, connection.reread_requested())
+        while timeout(HEARTBEAT, connection.reread_requested())
             .await
             .is_err()
         {
-            let now = ledger.now();
-            inlet.connections.awake_since(now);
-            if connection.behind_since().is_none() {
+            let now = time.certain_now();
+            if time.awake_since() <= opened_at {
                 let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
                 // If this is lost, the next catch-up only reads further back.
                 drop(inlet.update_connection(heard, Batch::default()).await);

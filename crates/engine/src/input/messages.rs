@@ -1,282 +1,328 @@
-//! Typed messages: finding the cards that one could be about, and acting on the claim.
+//! Typed messages: having `core` claim one, and committing what follows from the claim.
 
-use askbridge_channel::{Backlog, Message, layout};
-use askbridge_core::claim::{
-    self, CandidateCards, Card, Claim, IncomingMessage, QUIET_AFTER_SETTLING,
-};
+use std::time::Duration;
+
+use askbridge_channel::{Backlog, Message, Unreadable};
+use askbridge_core::claim::{self, Card, Claim, IncomingMessage, Taken};
 use askbridge_core::{
-    Act, Actor, Ask, Code, Command, Delivery, OnCard, Place, Refusal, Verdict, say, words,
+    Act, Actor, Ask, Command, Delivery, Destination, OnCard, Place, Refusal, Verdict, say, words,
 };
-use askbridge_store::{Alias, Batch, StoreError, Stored};
+use askbridge_store::{Batch, Record, StoreError};
 
+use super::candidates::Cards;
 use super::inlet::ConnectionInlet;
 use crate::delivery::{Addressee, notice_job};
 use crate::ledger::until_committed;
 
-/// Enough to list codes in a hint, and to know that there are several.
-const NEARBY: usize = 24;
+/// The sender of an older message may have gone offline, and would miss an ephemeral reply.
+const STILL_ONLINE: Duration = Duration::from_secs(60);
 
-/// An ask, and which of its deliveries is in the message's chat.
-type Found = (Stored<Ask>, usize);
-
-/// [`CandidateCards`], owned.
-#[derive(Default)]
-struct Cards {
-    quoted: Option<Found>,
-    coded: Option<Found>,
-    threaded: Option<Found>,
-    nearby: Vec<Found>,
+/// One attempt to act on a message.
+struct Hearing<'a> {
+    inlet: &'a ConnectionInlet,
+    message: &'a Message,
+    place: Place,
+    cards: &'a Cards,
+    actor: Actor,
+    groups_unknown: bool,
+    batch: Batch,
+    /// What the sender is told.
+    told: Vec<String>,
+    to: Addressee<'a>,
 }
 
 impl ConnectionInlet {
     pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
+        let message = &self.with_names(message);
         let (place, _) = self.locate(&message.place).await?;
-        let no_post_in_flight = self
+        let is_posting = !self
             .connections
             .wait_for_post(&self.connection, &place.chat, message.stamp.at)
             .await?;
-        until_committed(|| self.judge(message, no_post_in_flight)).await
+        until_committed(|| self.hear_once(message, is_posting)).await
     }
 
-    async fn judge(&self, message: &Message, no_post_in_flight: bool) -> Result<(), StoreError> {
-        let capabilities = self.connection.capabilities();
-        let is_pushed = capabilities.backlog == Backlog::Pushed;
-        // A gateway's ids are unique on its connection; a platform's only in their chat.
+    /// Writes each mention as a name, since an agent can do nothing with a platform's id.
+    fn with_names(&self, message: &Message) -> Message {
+        let mut named = message.clone();
+        for user in &message.mentions {
+            let name = format!("@{}", self.actor(user).name);
+            named.text = named.text.replace(&format!("<@{}>", user.id), &name);
+        }
+        named
+    }
+
+    /// `is_posting` says that a post to the message's chat has not returned yet.
+    async fn hear_once(&self, message: &Message, is_posting: bool) -> Result<(), StoreError> {
+        let is_pushed = self.connection.capabilities().backlog == Backlog::Pushed;
+        // A gateway's ids are unique on its connection, and a platform's only in their chat.
         let scope = if is_pushed { "" } else { &message.place.chat };
-        let input = format!("message/{scope}/{}", message.id);
+        let edit = if message.unreadable == Some(Unreadable::Edited) {
+            "/edited"
+        } else {
+            ""
+        };
+        let input = format!("message/{scope}/{}{edit}", message.id);
         if self.earlier(&input).await?.is_some() {
             return Ok(());
         }
-        let (place, cards) = self.look_around(message).await?;
-        let mut actor = self.actor(&message.from);
-        // The platform is asked about groups only if being in them would make a difference.
-        actor.groups = self.groups_to_check(&actor, cards.all().map(|stored| &stored.value));
-        let groups_unknown = !actor.groups.is_empty()
-            && !matches!(self.claim(message, &actor, &place, &cards), Claim::Ignore)
-            && self.confirm_groups(&mut actor, &place.chat).await;
-        let command = claim::command(&message.text, message.quote.is_some());
-        let mut batch = Batch::default();
-        let mut to = Addressee {
-            user: &message.from.id,
-            message: &message.id,
-            in_private: false,
-            link_for: None,
+        let (place, cards) = self.load_cards(message).await?;
+        let mut hearing = Hearing {
+            inlet: self,
+            message,
+            place,
+            cards: &cards,
+            actor: self.actor(&message.from),
+            groups_unknown: false,
+            batch: Batch::default(),
+            told: Vec::new(),
+            to: Addressee {
+                user: &message.from.id,
+                message: Some(&message.id),
+                in_private: false,
+                link_for: None,
+            },
         };
-        let may_answer_a_copy = || {
-            let (said, directory) = (incoming(message, &actor, &place), self.ledger.directory());
-            let started_at = self.connections.awake_since(self.ledger.now());
-            capabilities.backlog == Backlog::Queue
-                && claim::may_answer_a_copy(&said, &cards.borrow(), &directory, started_at)
-        };
-        let told = match (self.claim(message, &actor, &place, &cards), command) {
-            (Claim::Take(card, typed), _) => {
-                let Some(stored) = cards.stored(card.ask) else {
-                    return Ok(());
-                };
-                let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
-                let command = Command::OnCard(OnCard {
-                    actor: actor.clone(),
-                    chat: place.chat.clone(),
-                    delivery: card.delivery,
-                    message: quote
-                        .and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
-                    act: Act::Reply(typed),
-                    groups_unknown,
-                });
-                let decided = self.ledger.decide(stored, &command, batch).await?;
-                to.in_private = !message.direct
-                    && matches!(
-                        decided.verdict,
-                        Verdict::Refused(Refusal::NotPermitted | Refusal::Unnamed)
-                    );
-                batch = decided.batch;
-                words::verdict(&decided.ask, card.delivery, &actor, &decided.verdict)
-            }
-            (Claim::Hint { open, settled }, _) => Some(words::which_ask(
-                &open,
-                &settled,
-                capabilities.reply_modes(),
-            )),
-            (Claim::Ignore, Some(command)) => {
-                let Some(reply) = self
-                    .run_command(&command, message, &place, &mut batch)
-                    .await?
-                else {
-                    return Ok(());
-                };
-                to.link_for = reply.link_for;
-                Some(reply.text)
-            }
-            (Claim::Ignore, None)
-                if (!no_post_in_flight && message.direct) || may_answer_a_copy() =>
-            {
-                Some(say!(
-                    self.language_at(&place.chat, Some(&actor)),
-                    "send-again"
-                ))
-            }
-            // A gateway may stamp a repeat anew. A platform's message is judged alike each time,
-            // unless its card has been found since.
-            (Claim::Ignore, None) if is_pushed => None,
-            (Claim::Ignore, None) => return Ok(()),
-        };
-        let name = self.connection.name();
+        hearing.confirm_groups().await;
+        let has_acted = hearing.act(is_posting).await?;
+        // An ignored message is not recorded, so that it is heard again if its card is found later.
+        // A gateway's is, because a gateway may stamp a repeat anew.
+        if !has_acted && !is_pushed {
+            return Ok(());
+        }
+        let Hearing {
+            mut batch,
+            told,
+            to,
+            place,
+            ..
+        } = hearing;
+        if !told.is_empty() {
+            let (name, now) = (self.connection.name(), self.ledger.now());
+            batch
+                .jobs
+                .push(notice_job(name, &place, Some(to), told.join("\n"), now));
+        }
         batch
-            .jobs
-            .extend(told.map(|text| notice_job(name, &place, Some(to), text, self.ledger.now())));
-        batch.records.push((self.input_record(input, None), None));
+            .records
+            .push((Record::Input(self.input_record(input)), None));
         self.ledger.commit(batch).await
     }
+}
 
-    fn claim<'a>(
-        &self,
-        message: &Message,
-        actor: &Actor,
-        place: &Place,
-        cards: &'a Cards,
-    ) -> Claim<'a> {
-        let said = incoming(message, actor, place);
-        let (around, directory) = (cards.borrow(), self.ledger.directory());
-        let quotes_the_bot = message
-            .quote
-            .as_ref()
-            .is_some_and(|quote| quote.own.is_some());
-        match claim::claim(&said, &around, &directory) {
-            Claim::Ignore if quotes_the_bot && around.quoted.is_none() => {
-                claim::reply_to_notice(&said, &around, &directory)
-            }
-            claim => claim,
+impl<'a> Hearing<'a> {
+    /// Asks the platform about the sender's groups, if being in them could make a difference.
+    async fn confirm_groups(&mut self) {
+        let (inlet, cards) = (self.inlet, self.cards);
+        let mut groups =
+            inlet.groups_to_check(&self.actor, cards.all().map(|stored| &stored.value));
+        let mut chat = self.place.chat.as_str();
+        for ask in cards.elsewhere().filter(|_| self.message.direct) {
+            groups.extend(inlet.groups_to_name(&self.actor, ask));
+            chat = inlet.chat_for_groups(ask).unwrap_or(chat);
+        }
+        groups.sort();
+        groups.dedup();
+        let chat = chat.to_owned();
+        self.actor.groups = groups;
+        if self.actor.groups.is_empty() || matches!(self.claim(), Claim::Ignore) {
+            self.actor.groups.clear();
+        } else {
+            self.groups_unknown = inlet.confirm_groups(&mut self.actor, &chat).await;
         }
     }
 
-    /// A place as the cards know it, where a thread has an id of its own, and the card that its
-    /// thread starts at.
-    async fn locate(&self, given: &Place) -> Result<(Place, Option<Found>), StoreError> {
-        let mut place = given.clone();
-        let mut root = None;
-        if self.connection.capabilities().threads_are_chats {
-            root = self.by_message(&place.chat, &place.chat).await?;
-            if let Some((stored, index)) = &root {
-                let chat = stored.value.deliveries[*index].place.chat.clone();
-                place.thread = Some(std::mem::replace(&mut place.chat, chat));
-            }
-        } else if let Some(thread) = &place.thread {
-            root = self.by_message(&place.chat, thread).await?;
+    /// Returns whether the message was anything to the bridge.
+    async fn act(&mut self, is_posting: bool) -> Result<bool, StoreError> {
+        let (inlet, message) = (self.inlet, self.message);
+        let language = inlet.language_at(&self.place.chat, Some(&self.actor));
+        if let Some(command) = self.incoming().command() {
+            let Some(reply) = inlet
+                .run_command(command, message, &self.place, &mut self.batch)
+                .await?
+            else {
+                return Ok(false);
+            };
+            self.to.link_for = reply.link_for;
+            self.told.push(reply.text);
+            return Ok(true);
         }
-        Ok((place, root))
+        match self.claim() {
+            Claim::Take(replies) => {
+                for taken in replies {
+                    self.take(taken).await?;
+                }
+            }
+            Claim::Hint(hint) => {
+                let modes = inlet.connection.capabilities().reply_modes();
+                self.tell_not_taken(words::hint(&hint, modes, language));
+                self.remember_hint(&hint.open, hint.is_chatter).await?;
+            }
+            Claim::Ignore if self.groups_unknown => {
+                let Some(stored) = self.cards.all().find(|stored| stored.value.is_open()) else {
+                    return Ok(false);
+                };
+                let refused = Verdict::Refused(Refusal::GroupsUnknown);
+                self.told
+                    .extend(words::verdict(&stored.value, None, &self.actor, &refused));
+            }
+            Claim::Ignore => {
+                let unrecorded = self.with_unrecorded_card(is_posting);
+                if unrecorded.is_empty() && !(is_posting && message.direct) {
+                    return Ok(false);
+                }
+                self.tell_not_taken(say!(language, "send-again"));
+                self.remember_hint(&unrecorded, false).await?;
+            }
+        }
+        Ok(true)
     }
 
-    async fn look_around(&self, message: &Message) -> Result<(Place, Cards), StoreError> {
-        let (place, threaded) = self.locate(&message.place).await?;
-        let mut cards = Cards {
-            threaded,
-            ..Cards::default()
+    async fn take(&mut self, taken: Taken<'a>) -> Result<(), StoreError> {
+        let Taken {
+            ask,
+            delivery,
+            typed,
+        } = taken;
+        let actor = self.actor.clone();
+        let command = match delivery {
+            Some(delivery) => {
+                let quote = self
+                    .message
+                    .quote
+                    .as_ref()
+                    .filter(|_| typed.quotes.is_some());
+                Command::OnCard(OnCard {
+                    actor,
+                    chat: self.place.chat.clone(),
+                    delivery,
+                    message: quote
+                        .and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
+                    stamp: Some(typed.stamp),
+                    age: Duration::ZERO,
+                    act: Act::Reply(typed),
+                    groups_unknown: self.groups_unknown,
+                })
+            }
+            None => Command::ReplyAway {
+                actor,
+                typed,
+                card: Box::new(self.card_here()),
+            },
         };
-        if let Some(quote) = &message.quote {
-            cards.quoted = self.by_message(&place.chat, &quote.id).await?;
-            let copy_of = quote
-                .own
-                .as_ref()
-                .and_then(|(text, _)| layout::code_of_main(text));
-            if let Some(code) = copy_of.filter(|_| cards.quoted.is_none()) {
-                cards.quoted = self.by_code(&place, code).await?;
+        let Some((ask, verdict)) = self.decide(ask, &command).await? else {
+            return Ok(());
+        };
+        let Some(text) = words::verdict(&ask, delivery, &self.actor, &verdict) else {
+            return Ok(());
+        };
+        // These name the sender's account, which is nobody else's business.
+        self.to.in_private |= !self.message.direct
+            && matches!(
+                verdict,
+                Verdict::Refused(Refusal::NotPermitted | Refusal::Unnamed)
+            );
+        if matches!(verdict, Verdict::Refused(_)) {
+            self.tell_not_taken(text);
+        } else {
+            self.told.push(text);
+        }
+        Ok(())
+    }
+
+    /// Says why a message was not taken, and keeps that from the rest of the chat where it can.
+    fn tell_not_taken(&mut self, text: String) {
+        let (message, capabilities) = (self.message, self.inlet.connection.capabilities());
+        let is_online = message.received_at.since(message.stamp.at) < STILL_ONLINE;
+        self.to.in_private |= capabilities.ephemeral && !message.direct && is_online;
+        self.told.push(text);
+    }
+
+    async fn remember_hint(
+        &mut self,
+        asks: &[&'a Ask],
+        is_chatter: bool,
+    ) -> Result<(), StoreError> {
+        let directory = self.inlet.ledger.directory();
+        let mut seen = Vec::new();
+        for ask in asks {
+            if self.incoming().may_be_from_responder(ask, &directory) && !seen.contains(&&ask.id) {
+                seen.push(&ask.id);
+                let actor = self.actor.clone();
+                self.decide(ask, &Command::Hinted { actor, is_chatter })
+                    .await?;
             }
         }
-        if let Some((code, _)) = claim::leading_code(&message.text) {
-            cards.coded = self.by_code(&place, code).await?;
-        }
-        let since = message.stamp.at - QUIET_AFTER_SETTLING;
-        let listed = self
-            .ledger
-            .store()
-            .list_at(self.connection.name(), &place, since, NEARBY);
-        let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == place);
-        cards.nearby = listed.await?.into_iter().filter_map(here).collect();
-        if let Some((root, _)) = &cards.threaded
-            && self.is_shared(&root.value, &place).await?
-        {
-            cards.nearby.extend(cards.threaded.take());
-        }
-        Ok((place, cards))
+        Ok(())
     }
 
-    /// A thread that later cards of its context have gone into is no longer its first card's alone.
-    async fn is_shared(&self, root: &Ask, thread: &Place) -> Result<bool, StoreError> {
-        if !root.policy.thread_by_context {
-            return Ok(false);
-        }
-        let (name, store) = (self.connection.name(), self.ledger.store());
-        Ok(!store
-            .list_at(name, thread, root.created_at, 1)
-            .await?
-            .is_empty())
-    }
-
-    async fn by_message(&self, chat: &str, id: &str) -> Result<Option<Found>, StoreError> {
-        let alias = self.ledger.message_alias(self.connection.name(), chat, id);
-        let global = self.connection.capabilities().threads_are_chats;
-        let holds = |d: &Delivery| d.message(id).is_some() && (global || d.place.chat == chat);
-        let stored = self.ledger.find_ask(&alias).await?;
-        Ok(stored.and_then(|stored| self.pick(stored, holds)))
-    }
-
-    async fn by_code(&self, place: &Place, code: Code) -> Result<Option<Found>, StoreError> {
-        let Some(stored) = self.ledger.find_ask(&Alias::Code(code)).await? else {
+    async fn decide(
+        &mut self,
+        ask: &Ask,
+        command: &Command,
+    ) -> Result<Option<(Ask, Verdict)>, StoreError> {
+        let Some(stored) = self.cards.stored(ask) else {
             return Ok(None);
         };
-        let exact = self.pick(stored.clone(), |delivery| delivery.place == *place);
-        Ok(exact.or_else(|| self.pick(stored, |delivery| delivery.place.chat == place.chat)))
+        let batch = std::mem::take(&mut self.batch);
+        let decided = self.inlet.ledger.decide(stored, command, batch).await?;
+        self.batch = decided.batch;
+        Ok(Some((decided.ask, decided.verdict)))
     }
 
-    fn pick(&self, stored: Stored<Ask>, wanted: impl Fn(&Delivery) -> bool) -> Option<Found> {
-        let index = stored.value.deliveries.iter().position(|delivery| {
-            delivery.destination.connection == self.connection.name() && wanted(delivery)
-        })?;
-        Some((stored, index))
+    fn claim(&self) -> Claim<'a> {
+        claim::claim(
+            &self.incoming(),
+            &self.cards.candidates(),
+            &self.inlet.ledger.directory(),
+        )
     }
-}
 
-fn incoming<'a>(message: &'a Message, actor: &'a Actor, place: &'a Place) -> IncomingMessage<'a> {
-    IncomingMessage {
-        actor,
-        text: &message.text,
-        direct: message.direct,
-        quote: message.quote.as_ref().map(|quote| quote.id.as_str()),
-        thread: place.thread.as_deref(),
-        stamp: message.stamp,
-        received_at: message.received_at,
+    fn with_unrecorded_card(&self, is_posting: bool) -> Vec<&'a Ask> {
+        let (ledger, capabilities) = (&self.inlet.ledger, self.inlet.connection.capabilities());
+        let started_at = ledger.now() - ledger.time().awake_since().elapsed();
+        let may_be_unrecorded = |card: &Card<'_>| {
+            let delivery = card.delivery();
+            let may_have_copy =
+                delivery.unsure || delivery.may_have_copy || card.ask.created_at < started_at;
+            // With history, the message is heard again once the card has been found.
+            (is_posting && self.message.direct)
+                || (capabilities.backlog == Backlog::Queue && (is_posting || may_have_copy))
+        };
+        claim::with_unrecorded_card(
+            &self.incoming(),
+            &self.cards.candidates(),
+            &ledger.directory(),
+            may_be_unrecorded,
+        )
     }
-}
 
-impl Cards {
-    fn borrow(&self) -> CandidateCards<'_> {
-        fn card((stored, delivery): &Found) -> Card<'_> {
-            Card {
-                ask: &stored.value,
-                delivery: *delivery,
-            }
+    fn incoming(&self) -> IncomingMessage<'_> {
+        let (message, quote) = (self.message, self.message.quote.as_ref());
+        IncomingMessage {
+            actor: &self.actor,
+            text: &message.text,
+            unreadable: message.unreadable,
+            direct: message.direct,
+            addresses_bot: message.mentions_bot || quote.is_some_and(|quote| quote.own.is_some()),
+            quote: quote.map(|quote| quote.id.as_str()),
+            thread: self.place.thread.as_deref(),
+            stamp: message.stamp,
+            received_at: message.received_at,
+            now: self.inlet.ledger.time().certain_now(),
         }
-        CandidateCards {
-            quoted: self.quoted.as_ref().map(card),
-            coded: self.coded.as_ref().map(card),
-            threaded: self.threaded.as_ref().map(card),
-            nearby: self.nearby.iter().map(card).collect(),
-        }
     }
 
-    /// The very version that the claim was made on.
-    fn stored(&self, ask: &Ask) -> Option<Stored<Ask>> {
-        self.all()
-            .find(|stored| std::ptr::eq(&stored.value, ask))
-            .cloned()
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Stored<Ask>> {
-        let named = [&self.quoted, &self.coded, &self.threaded];
-        named
-            .into_iter()
-            .flatten()
-            .chain(&self.nearby)
-            .map(|(stored, _)| stored)
+    /// A delivery to the message's own chat.
+    fn card_here(&self) -> Delivery {
+        let (connection, chat) = (&self.inlet.connection, &self.place.chat);
+        let buttons = connection.capabilities().buttons;
+        let destination = Destination {
+            connection: connection.name().to_owned(),
+            chat: chat.clone(),
+            thread: None,
+            buttons,
+        };
+        Delivery::new(destination, Place::chat(chat), !buttons)
     }
 }

@@ -1,37 +1,49 @@
 //! What people do in chat: listening for it, catching up on it, and acting on it.
 
+mod candidates;
 mod catch_up;
 mod commands;
 mod groups;
 mod inlet;
 mod listen;
 mod messages;
+mod presses;
+mod reads;
+mod session;
 
 use std::sync::Arc;
 
 use askbridge_channel::Inlet;
+use tokio::sync::watch;
 
 use crate::access::Pairings;
-use crate::connections::{CONNECTING, Connection, Connections};
+use crate::connections::{Connection, Connections};
 use crate::ledger::Ledger;
+use crate::support::Tasks;
 use inlet::ConnectionInlet;
 
 pub struct Input {
     ledger: Arc<Ledger>,
     connections: Arc<Connections>,
     pairings: Arc<Pairings>,
+    tasks: Tasks,
 }
+
+/// The inlet of a connection's present session, or `None` while it is not receiving.
+type LiveInlet = watch::Sender<Option<Arc<ConnectionInlet>>>;
 
 impl Input {
     pub(crate) fn new(
         ledger: Arc<Ledger>,
         connections: Arc<Connections>,
         pairings: Arc<Pairings>,
+        tasks: Tasks,
     ) -> Self {
         Self {
             ledger,
             connections,
             pairings,
+            tasks,
         }
     }
 
@@ -41,29 +53,19 @@ impl Input {
         Some(Arc::new(ConnectionInlet::new(self, connection)))
     }
 
-    /// Listens on a connection whenever that is this node's part, until the connection is retired.
-    pub(crate) async fn listen(self: Arc<Self>, connection: Arc<Connection>) {
-        let listen = || listen::run(&self, &connection);
-        let Some(leadership) = connection.leadership() else {
-            return connection.until_retired(listen()).await;
-        };
-        let listening = async {
-            if connection.adapter().listens_on_every_node() {
-                return listen().await;
-            }
-            loop {
-                leadership.wait_until(true).await;
-                tokio::select! {
-                    () = listen() => {}
-                    () = leadership.wait_until(false) => {}
-                }
-                connection.fall_behind(self.ledger.now());
-                connection.lost(CONNECTING, self.ledger.now());
-            }
-        };
-        let renewing = self.connections.renew_lease(&connection, leadership);
-        connection
-            .until_retired(futures::future::join(listening, renewing))
-            .await;
+    /// Listens on a connection and reads its cards at their deadlines, until it is retired.
+    pub(crate) fn start(self: &Arc<Self>, connection: Arc<Connection>) {
+        let live = LiveInlet::new(None);
+        self.tasks.spawn(reads::run(
+            self.clone(),
+            connection.clone(),
+            live.subscribe(),
+        ));
+        let input = self.clone();
+        self.tasks.spawn_until_stopped(async move {
+            connection
+                .until_retired(listen::run(&input, &connection, &live))
+                .await;
+        });
     }
 }

@@ -35,6 +35,21 @@ pub fn sync_job(ask: &Ask, delivery: usize, due: Timestamp, priority: Priority) 
     })
 }
 
+/// The job that reads what people did on one delivery's card. Its time is the ask's deadline if that
+/// has passed, which puts the nearest deadline first.
+pub fn read_job(ask: &Ask, delivery: usize, now: Timestamp) -> JobChange {
+    let connection = ask.deliveries[delivery].destination.connection.clone();
+    JobChange::Put(Job {
+        lane: Lane::Reads { connection },
+        due: ask.expires_at.map_or(now, |deadline| deadline.min(now)),
+        priority: Priority::Normal,
+        task: Task::Read {
+            ask: ask.id.clone(),
+            delivery,
+        },
+    })
+}
+
 pub fn timer_job(task: Task, due: Timestamp) -> JobChange {
     JobChange::Put(Job {
         lane: Lane::Timers,

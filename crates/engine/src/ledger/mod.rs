@@ -20,21 +20,18 @@ pub use keys::Keys;
 
 use stage::Decided;
 
-use crate::support::{Clock, Metrics, lock};
+use crate::support::{Metrics, Timekeeper, lock};
 
 /// Each conflict means that someone else's commit went through, so this bound is rarely approached.
 const MOST_CONFLICTS: usize = 1000;
 
-/// Says whether an overdue ask must stay open, because a reply sent in time may still be unread.
-pub type ExpiryHold = Box<dyn Fn(&Ask, Timestamp) -> bool + Send + Sync>;
-
 pub struct Ledger {
     store: Arc<dyn Store>,
-    clock: Clock,
+    time: Arc<Timekeeper>,
     directory: Mutex<Arc<Directory>>,
     keys: Arc<Keys>,
     metrics: Arc<Metrics>,
-    holds_expiry: ExpiryHold,
+
     /// The agents whose events also go to a webhook.
     webhook_agents: Mutex<BTreeSet<String>>,
     /// The connections whose message ids are unique across chats.
@@ -58,19 +55,18 @@ where
 impl Ledger {
     pub fn new(
         store: Arc<dyn Store>,
-        clock: Clock,
+        time: Arc<Timekeeper>,
         directory: Directory,
         keys: Arc<Keys>,
         metrics: Arc<Metrics>,
-        holds_expiry: ExpiryHold,
     ) -> Self {
         Self {
             store,
-            clock,
+            time,
             directory: Mutex::new(Arc::new(directory)),
             keys,
             metrics,
-            holds_expiry,
+
             webhook_agents: Mutex::default(),
             global_message_ids: Mutex::default(),
         }
@@ -100,11 +96,10 @@ impl Ledger {
         command: &Command,
         batch: Batch,
     ) -> Result<Decided, StoreError> {
-        let now = self.now();
         let context = Context {
-            now,
+            now: self.now(),
             directory: &self.directory(),
-            hold_expiry: (self.holds_expiry)(&stored.value, now),
+            certain_now: self.time.certain_now(),
         };
         let mut decision = decide(&stored.value, command, context);
         let is_newly_answered = |next: &&mut Ask| stored.value.is_open() && next.is_evidence();
@@ -177,7 +172,11 @@ impl Ledger {
     }
 
     pub fn now(&self) -> Timestamp {
-        (self.clock)()
+        self.time.now()
+    }
+
+    pub fn time(&self) -> &Timekeeper {
+        &self.time
     }
 
     pub fn directory(&self) -> Arc<Directory> {

@@ -4,7 +4,7 @@ use askbridge_core::{Ask, AskId, Decision, Verdict, Work};
 use askbridge_store::{Alias, Batch, Event, Job, JobChange, Lane, Priority, Record, Stored, Task};
 
 use super::Ledger;
-use super::jobs::{sync_job, timer_job};
+use super::jobs::{read_job, sync_job, timer_job};
 use crate::support::lock;
 
 /// A decision, and the batch that would make it so.
@@ -62,6 +62,11 @@ impl Ledger {
             .jobs
             .extend(decision.work.into_iter().map(|work| match work {
                 Work::Sync(delivery) => sync_job(&ask, delivery, now, priority),
+                Work::Read(delivery) => read_job(&ask, delivery, now),
+                Work::ClearRead(delivery) => JobChange::Remove(Task::Read {
+                    ask: id.clone(),
+                    delivery,
+                }),
                 Work::SetDeadline(due) => timer_job(deadline(), due),
                 Work::SetAlarm(due) => timer_job(alarm(), due),
                 Work::ClearDeadline => JobChange::Remove(deadline()),

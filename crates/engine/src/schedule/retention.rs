@@ -59,13 +59,12 @@ impl Retention {
     }
 
     async fn purge(&self) -> Result<(), StoreError> {
-        self.connections.forget_never_posted();
-        let store = self.ledger.store();
-        while store.purge(self.ledger.now(), PURGE_BATCH).await? == PURGE_BATCH {}
+        let (store, now) = (self.ledger.store(), self.ledger.time().certain_now());
+        while store.purge(now, PURGE_BATCH).await? == PURGE_BATCH {}
         let Some(period) = *lock(&self.period) else {
             return Ok(());
         };
-        let cutoff = self.ledger.now() - period;
+        let cutoff = now - period;
         while store.purge_events(cutoff, PURGE_BATCH).await? == PURGE_BATCH {}
         if let asks @ 1.. = self.purge_settled(cutoff).await? {
             tracing::info!(asks, "deleted asks that were past their retention");

@@ -12,8 +12,6 @@ use crate::ledger::{JOB_LEASE, Ledger, Next, POLL_JOBS_EVERY};
 use crate::support::{TICK, Tasks};
 
 const AT_ONCE: usize = 64;
-/// How often an overdue ask that must stay open is looked at again.
-const RECHECK: Duration = Duration::from_millis(250);
 
 pub struct Timers {
     ledger: Arc<Ledger>,
@@ -52,9 +50,10 @@ impl Timers {
     async fn due_jobs(&self) -> Vec<TakenJob> {
         let ledger = &self.ledger;
         loop {
+            let now = ledger.time().certain_now();
             let due = ledger
                 .store()
-                .take_jobs(&Lane::Timers, ledger.now(), JOB_LEASE, AT_ONCE)
+                .take_jobs(&Lane::Timers, now, JOB_LEASE, AT_ONCE)
                 .await;
             // Waits are short, because a wait does not count the time that the machine sleeps, and
             // a deadline does.
@@ -62,7 +61,7 @@ impl Timers {
                 Ok(due) if !due.jobs.is_empty() => return due.jobs,
                 Ok(due) => due
                     .next_at
-                    .map_or(Duration::MAX, |at| at.since(ledger.now()).min(TICK)),
+                    .map_or(Duration::MAX, |at| at.since(now).min(TICK)),
                 Err(_) => TICK,
             };
             drop(tokio::time::timeout(wait, self.wake.notified()).await);
@@ -71,20 +70,18 @@ impl Timers {
 
     async fn run_job(&self, task: &Task) -> Result<Next, StoreError> {
         match task {
-            Task::Deadline { ask } => return self.reach_deadline(ask).await,
+            Task::Deadline { ask } => {
+                let awake_for = self.ledger.time().awake_since().elapsed();
+                self.ledger
+                    .apply(ask, &Command::Deadline { awake_for })
+                    .await?;
+            }
             Task::Alarm { ask } => drop(self.ledger.apply(ask, &Command::Alarm).await?),
             Task::Sweep { ask } => self.sweep(ask).await?,
             // These are never in the timers' lane.
-            Task::Sync { .. } | Task::Notice(_) | Task::Webhook { .. } => {}
+            Task::Sync { .. } | Task::Read { .. } | Task::Notice(_) | Task::Webhook { .. } => {}
         }
         Ok(Next::Done)
-    }
-
-    async fn reach_deadline(&self, id: &AskId) -> Result<Next, StoreError> {
-        Ok(match self.ledger.apply(id, &Command::Deadline).await? {
-            Some((ask, _)) if ask.is_open() => Next::At(self.ledger.now() + RECHECK),
-            _ => Next::Done,
-        })
     }
 
     /// Empties the contents that were stored for an ask which then was never committed.

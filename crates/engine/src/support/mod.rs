@@ -8,7 +8,7 @@ mod tasks;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use clock::{Clock, TICK, system_clock};
+pub use clock::{Clock, RunningTime, TICK, Timekeeper, system_clock};
 pub use metrics::Metrics;
 pub use pacer::Pacer;
 pub use tasks::Tasks;

@@ -1,17 +1,20 @@
 //! An inlet that takes the engine's place in an adapter's tests.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use askbridge_channel::{Inlet, Message, NotRecorded, Press, Reaction, Submission};
+use askbridge_channel::{Inlet, Message, NotRecorded, Press, Probe, Reaction, Submission};
+use askbridge_core::Language;
 use async_trait::async_trait;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 /// Records what an adapter hands over. A test can script its reactions, make it fail, or hold it.
 #[derive(Default)]
 pub struct RecordingInlet {
     state: Mutex<State>,
     held: watch::Sender<bool>,
+    probe_wanted: Notify,
+    probe_confirmed: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -19,6 +22,7 @@ struct State {
     presses: Vec<Press>,
     submissions: Vec<Submission>,
     messages: Vec<Message>,
+    commands: Vec<Message>,
     reactions: VecDeque<Reaction>,
     failures: u32,
     offered: usize,
@@ -56,6 +60,17 @@ impl RecordingInlet {
 
     pub fn messages(&self) -> Vec<Message> {
         self.state().messages.clone()
+    }
+
+    /// The slash commands that were handed over.
+    pub fn commands(&self) -> Vec<Message> {
+        self.state().commands.clone()
+    }
+
+    /// Asks for a probe, and waits until the adapter confirms it.
+    pub async fn probe(&self) {
+        self.probe_wanted.notify_one();
+        self.probe_confirmed.notified().await;
     }
 
     /// How many inputs were handed over, counting those that failed or are being held.
@@ -107,6 +122,22 @@ impl Inlet for RecordingInlet {
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {
         self.admit().await?.messages.push(message);
         Ok(())
+    }
+
+    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded> {
+        let mut state = self.admit().await?;
+        state.commands.push(command);
+        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+    }
+
+    async fn next_probe(&self) -> Probe {
+        self.probe_wanted.notified().await;
+        let confirmed = self.probe_confirmed.clone();
+        Probe::new(move || confirmed.notify_one())
+    }
+
+    fn language(&self, _: &str) -> Language {
+        Language::English
     }
 
     fn receiving(&self) {

@@ -30,6 +30,7 @@ fn input(id: &str, keep_until: i64) -> Record {
         id: id.into(),
         told: None,
         keep_until: at(keep_until),
+        taken_as: None,
     })
 }
 

@@ -55,7 +55,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> 
             }
         };
         match typed {
-            TypedReply::Word(Word::Dismiss) => return Ok(Ok(AskReply::Dismiss)),
+            TypedReply::Word(Word::Dismiss(_)) => return Ok(Ok(AskReply::Dismiss)),
             TypedReply::Word(Word::Back) => drop(answers.pop()),
             TypedReply::Word(Word::StartOver) => answers.clear(),
             TypedReply::Answer(answer) => {

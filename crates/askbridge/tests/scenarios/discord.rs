@@ -1,0 +1,1 @@
+//! What can go wrong only on Discord.

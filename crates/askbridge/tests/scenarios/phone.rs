@@ -1,0 +1,1 @@
+//! How cards read on a phone.

@@ -1,0 +1,39 @@
+//! The commands that people send to the bot. A command is never claimed as an answer.
+
+use crate::PairingCode;
+use crate::text::fold;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChatCommand {
+    Pending,
+    Inbox,
+    Whoami,
+    Help,
+    /// What Telegram sends when someone opens a chat with the bot.
+    Start,
+    /// Any message that holds a pairing code.
+    Pair,
+}
+
+/// Only the bridge's own names are commands, so `/tmp` is text. Without its `/`, a name is a command
+/// only if it is the whole message and `quotes` nothing.
+pub fn command(text: &str, quotes: bool) -> Option<ChatCommand> {
+    if PairingCode::find(text).is_some() {
+        return Some(ChatCommand::Pair);
+    }
+    let text = fold(text);
+    let (name, has_slash) = match text.strip_prefix('/') {
+        Some(rest) => (rest.split([' ', '@']).next()?, true),
+        None if quotes => return None,
+        None => (text.as_str(), false),
+    };
+    match name.trim_end_matches(['.', '!', '?']) {
+        "pending" | "status" => Some(ChatCommand::Pending),
+        "inbox" => Some(ChatCommand::Inbox),
+        "whoami" => Some(ChatCommand::Whoami),
+        "help" => Some(ChatCommand::Help),
+        "start" if has_slash => Some(ChatCommand::Start),
+        "pair" if has_slash => Some(ChatCommand::Pair),
+        _ => None,
+    }
+}

@@ -1,0 +1,158 @@
+//! What a deadline does. An overdue ask stays open until its chats have been read up to the
+//! deadline, and takes its default only if the silence was surely the responders' own.
+
+use std::time::Duration;
+
+use super::{Transition, Work};
+use crate::{
+    Ask, Delivery, DeliveryState, ExpiryCause, OnTimeout, Outcome, Overdue, Status, Timestamp,
+};
+
+/// How long the bridge tries to read an overdue ask's chats.
+pub const LONGEST_READING: Duration = Duration::from_secs(15 * 60);
+/// How often the time spent trying is counted. A longer gap between two counts was downtime, or a
+/// time without the store, in which nothing was tried.
+const COUNT_EVERY: Duration = Duration::from_secs(30);
+/// A deadline that is recorded later than this found the bridge unable to record an answer too.
+const RECORDED_WITHIN: Duration = Duration::from_secs(10);
+
+impl Transition<'_> {
+    pub(super) fn reach_deadline(&mut self, awake_for: Duration) {
+        let now = self.context.certain_now;
+        let Some(deadline) = self.ask.expires_at.filter(|_| self.ask.is_open()) else {
+            return;
+        };
+        if now < deadline {
+            return self.work.push(Work::SetDeadline(deadline));
+        }
+        let overdue = self.ask.overdue.get_or_insert(Overdue {
+            was_running: now.since(deadline) <= awake_for.min(RECORDED_WITHIN),
+            tried: Duration::ZERO,
+            counted_at: now,
+        });
+        overdue.tried += now.since(overdue.counted_at).min(COUNT_EVERY);
+        overdue.counted_at = now;
+        self.expire_if_read();
+        if !self.ask.is_open() {
+            return;
+        }
+        self.work.push(Work::SetDeadline(now + COUNT_EVERY));
+        for index in 0..self.ask.deliveries.len() {
+            let delivery = &self.ask.deliveries[index];
+            // Only the card's job knows whether a crash cut its post short.
+            if !delivery.may_have_card() && !delivery.is_read_until(deadline) {
+                self.sync(index);
+            }
+        }
+    }
+
+    /// Leaves a job for each card that must be read now, and need not have been `before`.
+    pub(super) fn request_reads(&mut self, before: &Ask) {
+        for index in 0..self.ask.deliveries.len() {
+            let read = |ask: &Ask| ask.deliveries.get(index).and_then(|delivery| delivery.read);
+            match (before.must_read(index), self.ask.must_read(index)) {
+                (true, false) => self.work.push(Work::ClearRead(index)),
+                (false, true) => self.work.push(Work::Read(index)),
+                // The last read began before the deadline.
+                (true, true) if read(before) != read(&self.ask) => {
+                    self.work.push(Work::Read(index))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn expire_if_read(&mut self) {
+        let Some(mut outcome) = self.ask.outcome_at_deadline(self.context.now) else {
+            return;
+        };
+        let deliveries = &mut self.ask.deliveries;
+        if !deliveries.is_empty() && deliveries.iter().all(|d| d.mains().next().is_none()) {
+            outcome = Outcome::new(Status::Undeliverable, outcome.at);
+            for delivery in deliveries {
+                delivery.state = DeliveryState::Failed;
+                delivery
+                    .error
+                    .get_or_insert_with(|| "not posted before the deadline".to_owned());
+            }
+        }
+        // The history must not attribute the expiry to the delivery that was read last.
+        let origin = std::mem::take(&mut self.origin);
+        self.settle(outcome);
+        self.origin = origin;
+    }
+}
+
+impl Ask {
+    /// Whether what people did on this delivery's card has yet to be read.
+    pub fn must_read(&self, index: usize) -> bool {
+        let deadline = self.overdue.and(self.expires_at);
+        self.is_open()
+            && self.deliveries.get(index).is_some_and(|delivery| {
+                delivery.needs_reading
+                    || (delivery.may_have_card()
+                        && deadline.is_some_and(|at| !delivery.is_read_until(at)))
+            })
+    }
+
+    /// The outcome that the deadline gives an open ask, or `None` while it must stay open.
+    fn outcome_at_deadline(&self, now: Timestamp) -> Option<Outcome> {
+        let (overdue, deadline) = self
+            .overdue
+            .zip(self.expires_at)
+            .filter(|_| self.is_open())?;
+        let is_read = self.deliveries.iter().all(|d| d.is_read_until(deadline));
+        if !is_read && overdue.tried < LONGEST_READING {
+            return None;
+        }
+        let wants_default = self.request.on_timeout == OnTimeout::Recommended;
+        let mut reads = self.deliveries.iter().filter_map(|delivery| delivery.read);
+        let was_heard = overdue.was_running && reads.all(|read| read.was_heard);
+        let expiry = if !is_read {
+            Some(ExpiryCause::Unread)
+        } else if self.refusals.any {
+            Some(ExpiryCause::Refused)
+        } else {
+            (wants_default && !was_heard).then_some(ExpiryCause::Offline)
+        };
+        let status = if wants_default && expiry.is_none() {
+            Status::Defaulted
+        } else {
+            Status::Expired
+        };
+        let reason = expiry.map(|cause| {
+            let ending = if wants_default {
+                ", so the default was not taken"
+            } else {
+                ""
+            };
+            format!("{}{ending}", cause.words())
+        });
+        Some(Outcome {
+            expiry,
+            reason,
+            ..Outcome::new(status, now)
+        })
+    }
+}
+
+impl Delivery {
+    fn is_read_until(&self, deadline: Timestamp) -> bool {
+        let was_never_shown = self.state == DeliveryState::Failed && !self.may_have_card();
+        was_never_shown
+            || (!self.needs_reading && self.read.is_some_and(|read| read.until >= deadline))
+    }
+}
+
+impl ExpiryCause {
+    /// The cause, as agents are told it.
+    fn words(self) -> &'static str {
+        match self {
+            Self::Unread => "a chat could not be read up to the deadline",
+            Self::Offline => {
+                "the bridge was not running or could not hear every chat at the deadline"
+            }
+            Self::Refused => "a responder sent a reply that was not taken as an answer",
+        }
+    }
+}

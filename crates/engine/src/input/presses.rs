@@ -1,0 +1,144 @@
+//! Presses and submitted forms.
+
+use std::time::Duration;
+
+use askbridge_channel::{Press, Reaction, Submission, When};
+use askbridge_core::{Act, Action, Ask, AskId, Command, OnCard, Verdict, present, say, words};
+use askbridge_store::{Batch, InputRecord, Record, StoreError, Stored, TakenAs};
+
+use super::inlet::ConnectionInlet;
+use crate::ledger::until_committed;
+
+impl ConnectionInlet {
+    pub async fn take_press(&self, press: Press) -> Result<Reaction, StoreError> {
+        let payload = press.payload;
+        let on_card = OnCard {
+            actor: self.actor(&press.from),
+            chat: press.chat,
+            delivery: payload.delivery,
+            message: press.message,
+            act: Act::Press {
+                question: payload.question,
+                action: payload.action,
+                picked: press.picked,
+                forms: self.connection.capabilities().forms,
+            },
+            groups_unknown: false,
+            stamp: press.when.stamp,
+            age: Duration::ZERO,
+        };
+        until_committed(|| self.act(&press.id, &payload.ask, &on_card, press.when)).await
+    }
+
+    pub async fn take_submission(&self, submission: Submission) -> Result<Reaction, StoreError> {
+        let (payload, when) = (submission.payload, submission.when);
+        let Action::Open(field) = payload.action else {
+            return Ok(self.unknown_ask(&submission.chat));
+        };
+        let on_card = OnCard {
+            actor: self.actor(&submission.from),
+            chat: submission.chat,
+            delivery: payload.delivery,
+            message: None,
+            act: Act::Submit {
+                question: payload.question,
+                field,
+                text: submission.text,
+            },
+            groups_unknown: false,
+            stamp: when.stamp,
+            age: Duration::ZERO,
+        };
+        until_committed(|| self.act(&submission.id, &payload.ask, &on_card, when)).await
+    }
+
+    async fn act(
+        &self,
+        input: &str,
+        id: &AskId,
+        on_card: &OnCard,
+        when: When,
+    ) -> Result<Reaction, StoreError> {
+        let ledger = &self.ledger;
+        let input = format!("press/{input}");
+        if let Some(earlier) = self.earlier(&input).await? {
+            return Ok(reaction(earlier));
+        }
+        // Some clients can send any payload from any message, which must not take over its card.
+        let holder = match &on_card.message {
+            Some((message, _)) => {
+                let alias = ledger.message_alias(self.connection.name(), &on_card.chat, message);
+                ledger.store().find(&alias).await?
+            }
+            None => None,
+        };
+        let mut on_card = on_card.clone();
+        on_card
+            .message
+            .take_if(|_| holder.is_some_and(|holder| holder != *id));
+        let Some(stored) = self.load_once_placed(id, &on_card).await? else {
+            return Ok(self.unknown_ask(&on_card.chat));
+        };
+        on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
+        on_card.groups_unknown = self.confirm_groups(&mut on_card.actor, &on_card.chat).await;
+        on_card.age = when.earliest.elapsed();
+        let (actor, delivery) = (on_card.actor.clone(), on_card.delivery);
+        let mut decided = ledger
+            .decide(stored, &Command::OnCard(on_card), Batch::default())
+            .await?;
+        if let Verdict::OpenForm(field) = decided.verdict {
+            ledger.commit(decided.batch).await?;
+            return Ok(Reaction::Open(present::form(&decided.ask, delivery, field)));
+        }
+        let record = InputRecord {
+            told: words::verdict(&decided.ask, Some(delivery), &actor, &decided.verdict),
+            taken_as: match decided.verdict {
+                Verdict::Ticked => Some(TakenAs::Tick),
+                Verdict::Saved(_) | Verdict::Voted(_) => Some(TakenAs::Progress),
+                _ => None,
+            },
+            ..self.input_record(input)
+        };
+        decided
+            .batch
+            .records
+            .push((Record::Input(record.clone()), None));
+        ledger.commit(decided.batch).await?;
+        Ok(reaction(record))
+    }
+
+    /// A direct chat that is addressed by its user's id gets its own id from the first post, and a
+    /// press can overtake that post's response.
+    async fn load_once_placed(
+        &self,
+        id: &AskId,
+        on_card: &OnCard,
+    ) -> Result<Option<Stored<Ask>>, StoreError> {
+        let (ledger, connection) = (&self.ledger, &self.connection);
+        let stored = ledger.load_ask(id).await?;
+        let delivery = stored
+            .as_ref()
+            .and_then(|ask| ask.value.deliveries.get(on_card.delivery));
+        let unplaced = delivery.filter(|d| d.messages.is_empty() && d.place.chat != on_card.chat);
+        let Some(chat) = unplaced.map(|delivery| &delivery.place.chat) else {
+            return Ok(stored);
+        };
+        self.connections
+            .wait_for_post(connection, chat, ledger.now())
+            .await?;
+        ledger.load_ask(id).await
+    }
+
+    fn unknown_ask(&self, chat: &str) -> Reaction {
+        Reaction::Tell(say!(self.language_at(chat, None), "unknown-ask"))
+    }
+}
+
+fn reaction(record: InputRecord) -> Reaction {
+    match (record.told, record.taken_as) {
+        (None, _) => Reaction::Quiet,
+        (Some(text), None) => Reaction::Tell(text),
+        (Some(text), Some(TakenAs::Progress)) => Reaction::Confirm(text),
+        (Some(text), Some(TakenAs::Tick)) => Reaction::Toast(text),
+    }
+}

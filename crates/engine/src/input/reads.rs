@@ -1,0 +1,177 @@
+//! Establishing that a card has been read up to its deadline, and storing that fact.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askbridge_channel::Backlog;
+use askbridge_core::{Ask, AskId, Command, ReadUpTo, Report, Timestamp};
+use askbridge_store::{Lane, StoreError, TakenJob, Task};
+use futures::future::join_all;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Input;
+use super::catch_up::{History, places_of};
+use super::inlet::ConnectionInlet;
+use crate::connections::Connection;
+use crate::ledger::{JOB_LEASE, Next, POLL_JOBS_EVERY};
+use crate::support::RunningTime;
+
+const AT_ONCE: usize = 32;
+/// How long one attempt may wait, before the lane's other jobs get their turn.
+const ATTEMPT: Duration = Duration::from_secs(25);
+/// The time that a platform is given to pass on what was sent just before the deadline.
+const IN_TRANSIT: Duration = Duration::from_secs(1);
+/// The same where other nodes get a share of the input. It covers their acknowledgements, and the
+/// time that it takes to notice that one of them has died.
+const IN_TRANSIT_ELSEWHERE: Duration = Duration::from_secs(6);
+/// The time that a gateway is given to retry replies that it could not hand over.
+const GATEWAY_RETRIES: Duration = Duration::from_secs(20);
+
+type Live = watch::Receiver<Option<Arc<ConnectionInlet>>>;
+
+/// Runs the jobs of a connection's lane of reads, whenever this node leads the connection.
+pub async fn run(input: Arc<Input>, connection: Arc<Connection>, live: Live) {
+    let reader = Reader {
+        input,
+        connection,
+        live,
+    };
+    while let Some(jobs) = reader.unless_ended(reader.due_jobs()).await {
+        join_all(jobs.iter().map(|taken| reader.run_job(taken))).await;
+    }
+}
+
+struct Reader {
+    input: Arc<Input>,
+    connection: Arc<Connection>,
+    live: Live,
+}
+
+impl Reader {
+    /// The result of `future`, or `None` if the bridge stops or the connection is retired first.
+    async fn unless_ended<T>(&self, future: impl Future<Output = T>) -> Option<T> {
+        self.input
+            .tasks
+            .until_stopped(self.connection.until_retired(future))
+            .await?
+    }
+
+    async fn due_jobs(&self) -> Vec<TakenJob> {
+        let ledger = &self.input.ledger;
+        let connection = self.connection.name().to_owned();
+        let lane = Lane::Reads { connection };
+        loop {
+            drop(self.live.clone().wait_for(Option::is_some).await);
+            let mut wait = POLL_JOBS_EVERY;
+            if self.connection.leading_since().is_some() {
+                match ledger
+                    .store()
+                    .take_jobs(&lane, ledger.now(), JOB_LEASE, AT_ONCE)
+                    .await
+                {
+                    Ok(due) if !due.jobs.is_empty() => return due.jobs,
+                    Ok(due) => {
+                        wait = due
+                            .next_at
+                            .map_or(wait, |at| at.since(ledger.now()).min(wait))
+                    }
+                    Err(_) => {}
+                }
+            }
+            drop(timeout(wait, self.connection.reads_due()).await);
+        }
+    }
+
+    async fn run_job(&self, taken: &TakenJob) {
+        let ledger = &self.input.ledger;
+        let run = match &taken.job.task {
+            Task::Read { ask, delivery } => self.attempt(ask, *delivery).await,
+            _ => Ok(Next::Done),
+        };
+        if !ledger.finish_job(taken, run).await {
+            self.unless_ended(sleep(IN_TRANSIT)).await;
+        }
+    }
+
+    async fn attempt(&self, id: &AskId, delivery: usize) -> Result<Next, StoreError> {
+        let ledger = &self.input.ledger;
+        let stored = ledger.load_ask(id).await?;
+        let Some(stored) = stored.filter(|stored| stored.value.must_read(delivery)) else {
+            return Ok(Next::Done);
+        };
+        let mut live = self.live.clone();
+        let inlet = live.borrow_and_update().clone();
+        let in_one_session = async {
+            let inlet = inlet?;
+            tokio::select! {
+                read = self.read(&inlet, &stored.value, delivery) => Some(read),
+                _ = live.changed() => None,
+                () = sleep(ATTEMPT) => None,
+            }
+        };
+        let Some(read) = self.unless_ended(in_one_session).await.flatten() else {
+            return Ok(Next::At(ledger.now()));
+        };
+        let report = Report::Read(read?);
+        ledger
+            .apply(id, &Command::Report { delivery, report })
+            .await?;
+        Ok(Next::Done)
+    }
+
+    async fn read(
+        &self,
+        inlet: &ConnectionInlet,
+        ask: &Ask,
+        index: usize,
+    ) -> Result<ReadUpTo, StoreError> {
+        let (connection, time) = (&self.connection, self.input.ledger.time());
+        let delivery = &ask.deliveries[index];
+        let backlog = connection.capabilities().backlog;
+        let is_shared =
+            connection.leadership().is_some() && connection.adapter().listens_on_every_node();
+        // The read covers the deadline, or the present if that has yet to come.
+        let now = RunningTime::from(time.certain_now());
+        let until = ask
+            .expires_at
+            .filter(|_| ask.overdue.is_some())
+            .unwrap_or(now.now());
+        let instant_of = |at: Timestamp| Instant::now().checked_sub(now.now().since(at));
+        let opened_at = inlet.session.opened().await;
+        let heard_since = || {
+            opened_at
+                .max(time.awake_since())
+                .max(connection.missed_input_at().unwrap_or(opened_at))
+        };
+
+        let in_transit = match backlog {
+            Backlog::Pushed => GATEWAY_RETRIES,
+            _ if is_shared => IN_TRANSIT_ELSEWHERE,
+            _ => IN_TRANSIT,
+        };
+        sleep((until + in_transit).since(now.now())).await;
+        let mut could_read = inlet.session.caught_up(&(ask.id.clone(), index)).await;
+        if backlog == Backlog::Pushed {
+            while heard_since().elapsed() < GATEWAY_RETRIES {
+                sleep_until(heard_since() + GATEWAY_RETRIES).await;
+            }
+        } else {
+            inlet.session.probe().await;
+        }
+        // What went to another node's socket, or came before the card was recorded, is only in history.
+        if backlog == Backlog::History && (is_shared || delivery.needs_reading) {
+            for (place, since) in places_of(delivery, Timestamp::EPOCH) {
+                could_read &= loop {
+                    match inlet.read_history(&place, since).await? {
+                        History::Later => sleep(IN_TRANSIT).await,
+                        done => break done == History::Read,
+                    }
+                };
+            }
+        }
+        let was_heard =
+            could_read && instant_of(until).is_some_and(|deadline| heard_since() <= deadline);
+        Ok(ReadUpTo { until, was_heard })
+    }
+}
