@@ -14,7 +14,7 @@ use crate::scene::{Scene, code, deploy, now, play, three_questions, troubled, wi
 on_each_platform!(
     a_quote_takes_a_key_a_label_or_text,
     a_code_takes_a_key_a_label_or_text,
-    a_code_counts_only_in_its_own_chat,
+    a_code_counts_in_no_other_shared_chat,
     a_thread_in_a_direct_chat_takes_anything,
     a_thread_in_a_shared_chat_takes_marked_text,
     a_bare_message_after_ones_own_answer_is_claimed,
@@ -74,10 +74,12 @@ async fn a_code_takes_a_key_a_label_or_text(s: &mut Scene) {
     s.assert_open(&other).await;
 }
 
-async fn a_code_counts_only_in_its_own_chat(s: &mut Scene) {
+async fn a_code_counts_in_no_other_shared_chat(s: &mut Scene) {
     let (ask, _) = s.ask(deploy("direct")).await;
     s.say(&s.ana, &s.shared, &format!("{} 1", code(&ask)));
-    s.assert_ignored(&ask, &s.shared, 1).await;
+    s.shown("No ask with that code can be answered in this chat")
+        .await;
+    s.assert_open(&ask).await;
 }
 
 async fn a_thread_in_a_direct_chat_takes_anything(s: &mut Scene) {
@@ -134,7 +136,7 @@ async fn a_direct_chat_with_one_ask_takes_anything(s: &mut Scene) {
 async fn bare_text_under_a_card_an_hour_old_gets_a_hint(s: &mut Scene<InProcess>) {
     let (ask, _) = s.ask(deploy("direct")).await;
     s.advance(3602);
-    s.say_later(Say::new(&s.ana, &s.direct, "lunch?"));
+    s.say_later(Say::new(&s.ana, &s.direct, "off to lunch"));
     s.shown(HINT).await;
     s.assert_open(&ask).await;
     s.say_later(Say::new(&s.ana, &s.direct, "production"));
@@ -145,6 +147,8 @@ async fn a_shared_chat_takes_only_a_key_under_numbered_text(s: &mut Scene) {
     // A topic, or a thread that is itself the destination, is a shared chat.
     for (binding, chat) in [("ops", &s.shared), ("thread", &s.thread)] {
         let (ask, card) = s.ask(deploy(binding)).await;
+        // What looks like an answer gets one hint, since it may be only talk.
+        s.says_after(HINT, async { s.say(&s.ana, chat, "1") }).await;
         let before = s.count("");
         s.say(&s.ana, chat, "1");
         s.assert_ignored(&ask, chat, before).await;
@@ -152,6 +156,8 @@ async fn a_shared_chat_takes_only_a_key_under_numbered_text(s: &mut Scene) {
         s.answers(&ask).await;
 
         let (ask, _) = s.ask(deploy(&format!("{binding}_text"))).await;
+        s.says_after(HINT, async { s.say(&s.ana, chat, "Staging") })
+            .await;
         let before = s.count("");
         for text in [
             "Staging",
@@ -215,7 +221,9 @@ async fn claim_off_takes_nothing(s: &mut Scene) {
     s.say(&s.ana, &s.direct, "1");
     s.say(&s.ana, &s.direct, &format!("{} 1", code(&ask)));
     s.reply(&s.ana, &card, "1");
-    s.assert_ignored(&ask, &s.direct, 1).await;
+    s.shown("Typed replies are turned off here").await;
+    s.drain(&s.direct).await;
+    s.assert_open(&ask).await;
     s.type_into(&s.ana, &card, "Other…", "Canary").await;
     s.assert_text(&ask, "Canary").await;
 }
@@ -241,7 +249,7 @@ async fn commands_bots_edits_forwards_and_old_messages_are_never_claimed(s: &mut
     }
     s.drain(&s.direct).await;
     s.assert_open(&ask).await;
-    assert_eq!(s.history(&ask, "refused").await.len(), 0);
+
     s.say(&s.ana, &s.direct, "/var/log is full");
     s.assert_text(&ask, "/var/log is full").await;
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 use askbridge_channel::Adapter;
 use askbridge_core::{
     Account, Agent, Binding, ClaimMode, Destination, Directory, Person, Policy, Responder, Timeout,
-    Timestamp,
 };
 use askbridge_engine::{Caller, ConnectionSettings, Engine, Settings};
 use askbridge_server::{Bearer, Server, TokenHash};
@@ -22,23 +21,23 @@ use crate::scene::{Host, Scene, now};
 pub struct InProcess {
     pub engine: Arc<Engine>,
     pub store: Arc<SledStore>,
-    hands: Arc<Mutex<Hands>>,
+    clock_error: Arc<Mutex<ClockError>>,
     _server: AbortOnDropHandle<()>,
     _data: TempDir,
 }
 
 #[derive(Default)]
-struct Hands {
+struct ClockError {
     ahead: Duration,
-    stopped_at: Option<Timestamp>,
+    behind: Duration,
 }
 
 impl Host for InProcess {
     async fn serve(here: &Platform) -> (Self, Api) {
         let data = TempDir::new().expect("a scratch folder");
         let store = Arc::new(SledStore::open(data.path()).expect("a store"));
-        let hands = Arc::default();
-        let engine = start(here, &store, &hands);
+        let clock_error = Arc::default();
+        let engine = start(here, &store, &clock_error);
         let agent = Bearer::Caller(Caller::Agent("deployer".to_owned()));
         let site = askbridge_server::Site {
             public: None,
@@ -54,7 +53,7 @@ impl Host for InProcess {
         let host = Self {
             engine,
             store,
-            hands,
+            clock_error,
             _server,
             _data: data,
         };
@@ -68,11 +67,11 @@ impl Host for InProcess {
 
 impl Scene<InProcess> {
     pub fn advance(&self, seconds: u64) {
-        self.bridge.hands.lock().unwrap().ahead += Duration::from_secs(seconds);
+        self.bridge.clock_error.lock().unwrap().ahead += Duration::from_secs(seconds);
     }
 
-    pub fn stop_clock_at(&self, at: Timestamp) {
-        self.bridge.hands.lock().unwrap().stopped_at = Some(at);
+    pub fn set_back(&self, seconds: u64) {
+        self.bridge.clock_error.lock().unwrap().behind += Duration::from_secs(seconds);
     }
 
     /// Writes at the moved clock's time.
@@ -94,12 +93,16 @@ impl Scene<InProcess> {
     /// A new engine and adapter on the same store. The API stays with the old one.
     pub async fn restart_engine(&mut self) {
         self.bridge.engine.stop().await;
-        self.bridge.engine = start(&self.here, &self.bridge.store, &self.bridge.hands);
+        self.bridge.engine = start(&self.here, &self.bridge.store, &self.bridge.clock_error);
     }
 }
 
-fn start(here: &Platform, store: &Arc<SledStore>, hands: &Arc<Mutex<Hands>>) -> Arc<Engine> {
-    let hands = Arc::clone(hands);
+fn start(
+    here: &Platform,
+    store: &Arc<SledStore>,
+    clock_error: &Arc<Mutex<ClockError>>,
+) -> Arc<Engine> {
+    let clock_error = Arc::clone(clock_error);
     Engine::start(Settings {
         store: store.clone(),
         directory: directory(here),
@@ -112,8 +115,8 @@ fn start(here: &Platform, store: &Arc<SledStore>, hands: &Arc<Mutex<Hands>>) -> 
         seed: rand::random(),
         webhooks: Default::default(),
         clock: Arc::new(move || {
-            let hands = hands.lock().unwrap();
-            hands.stopped_at.unwrap_or_else(|| now() + hands.ahead)
+            let clock_error = clock_error.lock().unwrap();
+            now() + clock_error.ahead - clock_error.behind
         }),
     })
 }

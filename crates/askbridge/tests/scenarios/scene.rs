@@ -65,6 +65,14 @@ pub fn deploy(binding: &str) -> Value {
     json!({"question": "Deploy where?", "options": ["Staging", "Production"], "binding": binding})
 }
 
+/// An ask whose default would do harm.
+pub fn risky(binding: &str, seconds: u64) -> Value {
+    json!({
+        "question": "Drop the table?", "options": ["Yes (Recommended)", "No"], "binding": binding,
+        "on_timeout": "recommended", "timeout_seconds": seconds,
+    })
+}
+
 pub fn checks(binding: &str) -> Value {
     let options = ["Lint", "Unit", "Fuzz"];
     json!({"question": "Run which?", "options": options, "multi_select": true, "binding": binding})

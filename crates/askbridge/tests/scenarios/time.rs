@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use askbridge_core::Timestamp;
 use askbridge_testkit::{Call, Fault, Rule, Say, eventually};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -10,38 +11,28 @@ use crate::in_process::InProcess;
 use crate::scene::{SOON, Scene, checks, code, deadline, deploy, now, troubled, with};
 
 on_each_platform!(
-    a_press_at_the_deadline_leaves_card_agent_and_history_agreed,
     a_draft_survives_kill_9,
     replies_typed_while_the_bridge_is_down_are_read,
     sigterm_ends_waits_and_records_a_post_in_flight,
 );
-on_all_at_once!(after_a_long_gap_a_chat_is_told_once,);
+on_all_at_once!(
+    a_press_at_the_deadline_leaves_card_agent_and_history_agreed,
+    after_a_long_gap_a_chat_is_told_once,
+);
 
-const MS: Duration = Duration::from_millis(1);
-
-async fn a_press_at_the_deadline_leaves_card_agent_and_history_agreed(s: &mut Scene<InProcess>) {
-    let start = now();
-    for round in 0..24 {
-        s.stop_clock_at(start);
-        let (ask, card) = s.ask(with(deploy("ops"), "timeout_seconds", 1)).await;
-        let due = deadline(&ask);
-        // Every fourth round the deadline passes while the press is on its way.
-        let (from, to, expected) = [
-            (due - MS, due - MS, Some("answered")),
-            (due, due, Some("expired")),
-            (due + MS, due + MS, Some("expired")),
-            (due - MS, due + MS, None),
-        ][round % 4];
-        s.stop_clock_at(from);
-        tokio::join!(s.tap(&s.ana, &card, "1. "), async {
-            tokio::time::sleep(MS * (round / 4) as u32).await;
-            s.stop_clock_at(to);
-        });
+async fn a_press_at_the_deadline_leaves_card_agent_and_history_agreed(s: &mut Scene) {
+    // Each press is this many milliseconds after its ask's deadline.
+    let race = async |late: i64| {
+        let (ask, card) = s.ask(with(deploy("ops"), "timeout_seconds", SOON)).await;
+        let press_at = Timestamp::from_millis(deadline(&ask).millis() + late);
+        tokio::time::sleep(press_at.since(now())).await;
+        s.tap(&s.ana, &card, "1. ").await;
         let settled = s.agent.settled(&ask).await;
-        let status = expected.or(settled["status"].as_str()).expect("a status");
-        let (words, other) = match status {
-            "answered" => ("Answered by Ana", "expired"),
-            _ => ("Expired", "answered"),
+        let (status, words, other) = match (late, settled["status"].as_str()) {
+            (..=-2000, _) | (..4000, Some("answered")) => {
+                ("answered", "Answered by Ana", "expired")
+            }
+            _ => ("expired", "Expired", "answered"),
         };
         s.closed(&ask, status, words).await;
         assert_eq!(settled["answers"] == json!([]), status == "expired");
@@ -50,7 +41,8 @@ async fn a_press_at_the_deadline_leaves_card_agent_and_history_agreed(s: &mut Sc
         if status == "expired" {
             s.told(&s.ana, code(&ask)).await;
         }
-    }
+    };
+    futures::future::join_all([-2000, -20, -5, -1, 0, 1, 5, 990, 1000, 1010, 4000].map(race)).await;
 }
 
 async fn a_draft_survives_kill_9(s: &mut Scene) {

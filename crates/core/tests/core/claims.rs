@@ -1,4 +1,4 @@
-//! Which ask a typed message is for: the table in `docs/replies.md`, row by row.
+//! Which ask a typed message is for: the table in `docs/reading.md`, row by row.
 
 use askbridge_core::claim::{
     CandidateCards, Card, Claim, CodedAsk, IncomingMessage, claim, codes_in,
@@ -103,7 +103,7 @@ fn one_open_ask_claims_by_where_the_message_stands() {
                 in_thread: true,
                 ..shared
             },
-            "take take - take",
+            "take take hint take",
         ),
         (direct, "take take take take"),
         (
@@ -125,9 +125,9 @@ fn one_open_ask_claims_by_where_the_message_stands() {
                 delivery: 1,
                 ..shared
             },
-            "take - - -",
+            "take hint - hint",
         ),
-        (shared, "- - - -"),
+        (shared, "hint hint - hint"),
         (
             Message {
                 quote: Some("another"),
@@ -158,7 +158,7 @@ fn one_open_ask_claims_by_where_the_message_stands() {
 #[test]
 fn several_open_asks_need_a_code_or_a_quote() {
     let (both, shared) = ([&scene(1), &scene(2)], Message::default());
-    assert_eq!(claims(&both, shared, KINDS), "hint - - -");
+    assert_eq!(claims(&both, shared, KINDS), "hint hint - hint");
     assert_eq!(
         claims(
             &both,
@@ -208,8 +208,15 @@ fn commands_are_never_claimed() {
         direct: true,
         ..Message::default()
     };
-    let texts = ["/start", "/whoami@bot", "Help", "/etc/hosts"];
-    assert_eq!(claims(&[&scene(1)], direct, &texts), "- - - take");
+    let texts = [
+        "/start",
+        "/whoami@bot",
+        "Help",
+        "Status?",
+        "/etc/hosts",
+        "/tmp",
+    ];
+    assert_eq!(claims(&[&scene(1)], direct, &texts), "- - - - take take");
     assert_eq!(
         claims(
             &[&scene(1)],
@@ -219,7 +226,7 @@ fn commands_are_never_claimed() {
             },
             &texts
         ),
-        "- - take take"
+        "- - take take take take"
     );
 }
 
@@ -237,5 +244,73 @@ fn a_binding_can_claim_more_or_nothing() {
         direct: true,
         ..Message::default()
     };
-    assert_eq!(claims(&[&scene], quoting, KINDS), "- - - -");
+    assert_eq!(claims(&[&scene], quoting, KINDS), "hint hint hint hint");
+}
+
+#[test]
+fn several_codes_are_taken_only_as_one_line_for_each_open_ask() {
+    let (a, b, mut settled) = (scene(3), scene(5), scene(6));
+    settled.act("bo", typed("1", 1000));
+    for (text, expected) in [
+        ("K3F 1\n\n#k5f: no", "take"),
+        ("K3F answer: first\nand second", "take"),
+        ("K3F 1\nK5F 2\nthanks", "hint"),
+        ("here goes\nK3F 1", "hint"),
+        ("K3F 1\nK6F 1", "hint"),
+        ("K3F 1\nK9F 1", "hint"),
+        ("K3F 1\nK3F 2", "hint"),
+        ("K3F 1, K5F 2", "hint"),
+        ("K3F 1 and #K5F 2", "hint"),
+        ("K9F 1", "hint"),
+    ] {
+        assert_eq!(
+            claims(&[&a, &b, &settled], Message::default(), &[text]),
+            expected,
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn talk_among_people_gets_a_hint_only_in_a_direct_chat() {
+    let quoting = Message {
+        quote: Some("m0"),
+        ..Message::default()
+    };
+    let talk = &["@Cy can you take this one", "K1F @Cy yours"];
+    assert_eq!(claims(&[&scene(1)], quoting, talk), "- -");
+    assert_eq!(
+        claims(
+            &[&scene(1)],
+            Message {
+                direct: true,
+                ..quoting
+            },
+            talk
+        ),
+        "take take"
+    );
+    let mut scene = scene(1);
+    let refused = Verdict::Refused(Refusal::Unclear(reply::Unclear::Talk));
+    assert_eq!(scene.act("ana", typed(talk[0], 1000)), refused);
+}
+
+#[test]
+fn chatter_gets_one_hint_for_each_person_and_a_likely_answer_always_gets_one() {
+    let (mut scene, in_thread) = (
+        scene(1),
+        Message {
+            in_thread: true,
+            ..Message::default()
+        },
+    );
+    let texts = &["let me look", "why?", "prod"];
+    let hinted = |name: &str| Command::Hinted {
+        actor: in_chat(name),
+        is_chatter: true,
+    };
+    scene.run(&hinted("bo"));
+    assert_eq!(claims(&[&scene], in_thread, texts), "hint hint hint");
+    scene.run(&hinted("ana"));
+    assert_eq!(claims(&[&scene], in_thread, texts), "- - hint");
 }

@@ -83,7 +83,6 @@ fn an_ask_is_undeliverable_once_its_last_card_fails() {
 fn while_expiry_is_held_only_a_reply_sent_in_time_counts() {
     let mut scene = Scene {
         now: DEADLINE + 5000,
-
         ..Scene::new(yes_no())
     };
     for late in [press(0, SECOND), typed("2", DEADLINE)] {
@@ -99,8 +98,9 @@ fn a_draft_is_its_owners_until_another_starts_over() {
     scene.act("ana", press(0, Action::Set(0)));
     let refused = Verdict::Refused(Refusal::OthersDraft(Box::new(in_chat("ana"))));
     assert_eq!(scene.act("bo", press(0, Action::Set(1))), refused);
-    for action in [Action::StartOver, Action::Set(1), Action::Set(1)] {
-        assert_eq!(scene.act("bo", press(0, action)), Verdict::Done);
+    assert_eq!(scene.act("bo", press(0, Action::StartOver)), Verdict::Done);
+    for _ in 0..2 {
+        assert_eq!(scene.act("bo", press(0, Action::Set(1))), Verdict::Ticked);
     }
     let done = |selected: &[usize]| press(0, Action::Done(chosen(selected).marks()));
     assert_eq!(
@@ -109,6 +109,21 @@ fn a_draft_is_its_owners_until_another_starts_over() {
     );
     scene.act("bo", done(&[1]));
     assert_eq!(scene.ask.answers(), [chosen(&[1])]);
+}
+
+#[test]
+fn done_on_a_card_that_lags_takes_the_pressers_own_ticks() {
+    let mut scene = Scene::new(vec![question(&["a", "b", "c"], true)]);
+    for action in [
+        Action::Set(0),
+        Action::Set(1),
+        Action::Clear(0),
+        Action::Set(2),
+    ] {
+        scene.act("ana", press(0, action));
+    }
+    scene.act("ana", press(0, Action::Done(chosen(&[0]).marks())));
+    assert_eq!(scene.ask.answers(), [chosen(&[1, 2])]);
 }
 
 #[test]

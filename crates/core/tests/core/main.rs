@@ -1,11 +1,14 @@
 //! Reply reading and the state machine, through the crate's public functions.
 
 mod claims;
+mod deadlines;
 mod examples;
+mod notes;
 mod quorum;
 mod replies;
 mod scene;
 mod sequences;
+mod silence;
 mod timers;
 mod words;
 

@@ -1,8 +1,8 @@
 //! What a typed reply says. The cases in `replies.jsonl` are model-labelled.
 
-use askbridge_core::reply::{Reading, Rules, Word, read};
+use askbridge_core::reply::{Reading, Rules, Unclear, Word, read};
 use askbridge_core::text::fold;
-use askbridge_core::{Answer, Question};
+use askbridge_core::{Answer, Language, Question};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ fn every_case_reads_as_labelled() {
 
 #[test]
 fn the_manuals_examples_read_as_it_says() {
-    let manual = include_str!("../../../../docs/replies.md");
+    let manual = include_str!("../../../../docs/reading.md");
     let tables: Vec<&str> = manual.split("| Reply | Read as |\n|---|---|\n").collect();
     for (table, multi_select) in [(tables[1], false), (tables[2], true)] {
         let question = question(&["Staging", "Production", "Skip"], multi_select);
@@ -91,6 +91,72 @@ fn control_words_count_only_alone_and_unmarked() {
             ));
         }
     }
+}
+
+#[test]
+fn a_dismissal_takes_a_reason() {
+    let reason = Reading::Word(Word::Dismiss(Some("freeze until Monday?".to_owned())));
+    for start in [
+        "dismiss: ",
+        "Dismiss :",
+        "dismiss note: ",
+        "dismiss, note:\n",
+    ] {
+        for labels in [&["Yes", "No"][..], &[]] {
+            assert_eq!(
+                read(
+                    &question(labels, false),
+                    &format!("{start}freeze until Monday?"),
+                    WITH_STEPS
+                ),
+                reason
+            );
+        }
+    }
+}
+
+#[test]
+fn yes_and_no_decide_a_permission_whose_options_allow_and_deny() {
+    let decide = |labels: &[&str], reply: &str, language| {
+        let rules = Rules {
+            has_steps: false,
+            permission: Some(language),
+        };
+        match read(&question(labels, false), reply, rules) {
+            Reading::Choice { selected, .. } => labels[selected[0]].to_owned(),
+            Reading::Unclear(Unclear::NotYesOrNo | Unclear::Comment) => "hint".to_owned(),
+            _ => "text".to_owned(),
+        }
+    };
+    let usual = ["Deny", "Allow for this session", "Allow (Recommended)"];
+    for (reply, language, expected) in [
+        ("Yes!", Language::English, usual[2]),
+        ("y", Language::English, usual[2]),
+        ("👍🏽", Language::English, usual[2]),
+        ("yes", Language::German, usual[2]),
+        ("Ja.", Language::German, usual[2]),
+        ("¡Sí!", Language::Spanish, usual[2]),
+        ("n", Language::English, "Deny"),
+        ("No, thanks", Language::English, "Deny"),
+        ("no note: use pnpm", Language::English, "Deny"),
+        ("👎", Language::English, "Deny"),
+        ("não", Language::Portuguese, "Deny"),
+        ("ok", Language::English, "hint"),
+        ("yes?", Language::English, "hint"),
+        ("ja", Language::English, "text"),
+        ("yes...", Language::English, "text"),
+        ("yes but not in prod", Language::English, "text"),
+        ("answer: yes", Language::English, "text"),
+    ] {
+        assert_eq!(decide(&usual, reply, language), expected, "{reply}");
+    }
+    for labels in [["Deploy", "Hold"], ["Allow", "Block"], ["Allow", "Approve"]] {
+        assert_eq!(decide(&labels, "yes", Language::English), "hint");
+    }
+    assert_eq!(
+        outcome(&question(&usual, false), "yes"),
+        json!({"text": "yes"})
+    );
 }
 
 #[test]
