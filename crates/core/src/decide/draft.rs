@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Act, Refusal, Transition, Typed, Verdict};
-use crate::reply::{self, Reading, Rules, Word};
+use crate::reply::{self, Reading, Rules, Unclear, Word};
 use crate::{
     Action, Actor, Answer, CardMessage, Delivery, Draft, EntryKind, Field, Flaw, Marks, Prompt,
     Question, Role, Timestamp, Via,
@@ -221,6 +221,9 @@ impl DraftEditor<'_, '_> {
         }
         let mut answer = self.own_answer();
         match reading {
+            Reading::Word(Word::StartOver) if delivery.draft.is_none() => {
+                return Err(Refusal::Unclear(Unclear::NoDraft));
+            }
             Reading::Word(word) => return self.apply_word(word),
             Reading::Unclear(unclear) => return Err(Refusal::Unclear(unclear)),
             Reading::Choice {

@@ -172,7 +172,7 @@ fn several_open_asks_need_a_code_or_a_quote() {
     );
     assert_eq!(
         claims(&both, shared, &["k2f 1", "#K1F: later", "K3F 1", "see K1F"]),
-        "take take - -"
+        "take take hint -"
     );
     let quoting = Message {
         quote: Some("m0"),

@@ -210,10 +210,12 @@ impl Scene {
         Command::Report { delivery, report }
     }
 
-    /// Fires the deadline's timer, and has both cards read.
+    /// Fires the deadline's timer, and has every card read.
     pub fn expire(&mut self) {
         self.run(&TIMER);
-        (0..2).for_each(|delivery| drop(self.run(&self.read(delivery, true))));
+        for delivery in 0..self.ask.deliveries.len() {
+            self.run(&self.read(delivery, true));
+        }
     }
 
     pub fn act(&mut self, name: &str, act: Act) -> Verdict {

@@ -160,8 +160,11 @@ fn check_replay(scene: &mut Scene, command: &Command) {
             ..
         }
     ) {
+        let before = scene.ask.clone();
         let again = scene.run(command);
-        assert_eq!((again.next, again.events), (None, vec![]), "{command:?}");
+        // A repeat that is refused is remembered as any refusal is.
+        scene.ask.refusals = before.refusals.clone();
+        assert_eq!((&scene.ask, again.events), (&before, vec![]), "{command:?}");
     }
 }
 
