@@ -187,6 +187,10 @@ fn every_sequence_keeps_the_invariants() {
         if run % 2 == 0 && scene.ask.questions().iter().all(|q| !q.options.is_empty()) {
             scene.ask.request.on_timeout = OnTimeout::Recommended;
         }
+        // Most sequences hold a refused reply, after which no default is taken.
+        if run % 20 == 0 {
+            scene.now = DEADLINE;
+        }
         for mut picker in seeds.into_iter().map(Picker) {
             scene.now += picker.pick(&[0, 1, 100_000]);
             if picker.below(3) == 0 {
