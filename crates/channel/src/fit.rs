@@ -33,10 +33,14 @@ pub fn shorten_text(text: &Text, fits: impl Fn(&Text) -> bool) -> Text {
     }
     let slicer = Slicer::new(text);
     let cut = |end: usize| {
-        let start = slicer.slice(0, end);
+        let mut start = slicer.slice(0, end);
         // A code block ends its line, so the ellipsis goes inside the block.
         match start.spans.last() {
-            Some(span) if span.style == Style::Pre => start.with(Style::Pre, ELLIPSIS),
+            Some(span) if span.style.is_block() => {
+                let mark = span.part(span.style.clone(), ELLIPSIS);
+                start.push_span(mark);
+                start
+            }
             _ => start.with(Style::Plain, ELLIPSIS),
         }
     };
@@ -194,9 +198,9 @@ impl<'a> Slicer<'a> {
         {
             let kept = &span.text[start.saturating_sub(*offset)..span.text.len().min(end - offset)];
             if span.style.is_atom() && kept.len() < span.text.len() {
-                sliced.push(Style::Plain, kept)
+                sliced.push_span(span.part(Style::Plain, kept))
             } else {
-                sliced.push(span.style.clone(), kept)
+                sliced.push_span(span.part(span.style.clone(), kept))
             }
         }
         sliced

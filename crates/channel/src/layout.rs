@@ -2,7 +2,7 @@
 
 use askbridge_core::present::{DOT, Presentation, QuestionView, Summary};
 use askbridge_core::text::excerpt;
-use askbridge_core::{Code, Style, Text, say};
+use askbridge_core::{AskKind, Code, Style, Text, say};
 
 use crate::fit::{shorten_text, split, utf16_len};
 use crate::markdown;
@@ -14,6 +14,9 @@ type Fits = fn(&Text) -> bool;
 /// of the parts.
 const RESERVED_CHARS: usize = 560;
 const LONGEST_SOURCE: usize = 405;
+/// Details with more lines or characters than these push the question off a phone's screen.
+const UNFOLDED_LINES: usize = 15;
+const UNFOLDED_CHARS: usize = 700;
 const GAP: &str = "\n\n";
 
 /// An open ask, divided into a main message and the parts that go before it.
@@ -28,8 +31,9 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(view: &'a Presentation, fits: Fits) -> Self {
-        let source = shorten_text(&view.source, |text| {
+    pub fn new(view: &'a Presentation, kind: AskKind, fits: Fits) -> Self {
+        let whole_source = view.source.linked();
+        let source = shorten_text(&whole_source, |text| {
             utf16_len(&text.unstyled()) <= LONGEST_SOURCE
         });
         let mut layout = Self {
@@ -39,8 +43,8 @@ impl<'a> Layout<'a> {
             body: Text::default(),
             overflow: Vec::new(),
         };
-        if source != view.source {
-            layout.overflow.push(view.source.clone());
+        if source != whole_source {
+            layout.overflow.push(whole_source);
         }
         // A card with controls is edited in place, so the overflow of every question goes first.
         let covered = match view.controls {
@@ -51,7 +55,7 @@ impl<'a> Layout<'a> {
             .details
             .as_deref()
             .filter(|_| covered.start == 0)
-            .map(markdown::render)
+            .map(|source| details(source, kind))
             .unwrap_or_default();
         let whole: Vec<Text> = view.questions[covered.clone()]
             .iter()
@@ -129,7 +133,7 @@ impl<'a> Layout<'a> {
         }
         self.overflow.push(whole);
         let above = Text::default().with(Style::Italic, say!(language, "text-is-above"));
-        let start = shorten_text(&question.title, |start| {
+        let start = shorten_text(&question.title.linked(), |start| {
             utf16_len(&start.unstyled()) <= 300 && self.main_fits(&[start, &above])
         });
         Text::join([&start, &above], GAP)
@@ -142,8 +146,19 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// Long details are folded, unless they are the thing that is being permitted.
+fn details(source: &str, kind: AskKind) -> Text {
+    let mut details = markdown::render(source);
+    let shown = details.unstyled();
+    let is_long = shown.lines().count() > UNFOLDED_LINES || shown.chars().count() > UNFOLDED_CHARS;
+    for span in &mut details.spans {
+        span.folded = is_long && kind != AskKind::Permission;
+    }
+    details
+}
+
 fn title_and_options(question: &QuestionView) -> Text {
-    Text::join([&question.title, &question.options], "\n")
+    Text::join([&question.title, &question.options], "\n").linked()
 }
 
 fn previews(question: &QuestionView) -> Text {
@@ -168,7 +183,7 @@ pub fn summary(summary: &Summary, fits: Fits) -> Text {
                 text.push(Style::Plain, format!("\n→ {}", excerpt(line, limit)));
             }
         }
-        text
+        text.linked()
     };
     let mut candidates = [1000, 400, 150, 60].into_iter().map(with_limit);
     candidates

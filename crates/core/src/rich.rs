@@ -1,6 +1,11 @@
 //! Styled text that is independent of any platform.
 
+use std::ops::Range;
+
 use crate::Timestamp;
+
+/// Slack refuses a longer address.
+const LONGEST_ADDRESS: usize = 3000;
 
 /// A run of spans. Line breaks are `\n` inside them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -13,6 +18,8 @@ pub struct Text {
 pub struct Span {
     pub text: String,
     pub style: Style,
+    /// Whether a platform may hide it until the reader asks for it.
+    pub folded: bool,
 }
 
 /// The style of a span. Styles do not nest, and a link has no label, so its address is always
@@ -31,8 +38,11 @@ pub enum Style {
     /// Notifies the user with this platform id, or the `group:ID` or `role:ID`. The span's text is
     /// their name.
     Mention(String),
-    /// An address of the bridge's own, which is the span's text: clickable, with no preview.
+    /// A web address, which is the span's text: clickable, with no preview.
     Link,
+    /// A code block in a language. The name comes from a list in the program, so it holds no
+    /// markup.
+    Highlighted(&'static str),
 }
 
 impl Style {
@@ -40,16 +50,71 @@ impl Style {
     pub fn is_atom(&self) -> bool {
         matches!(self, Self::Time(_) | Self::Mention(_) | Self::Link)
     }
+
+    /// Whether a span in this style is whole lines in fixed width.
+    pub fn is_block(&self) -> bool {
+        matches!(self, Self::Pre | Self::Highlighted(_))
+    }
 }
 
 impl Span {
-    /// The address of a link, unless it holds something that would end a platform's tag.
+    /// The address of a link, if it is safe to make clickable.
     pub fn link(&self) -> Option<&str> {
-        let text = self.text.as_str();
-        let is_address = (text.starts_with("https://") || text.starts_with("http://"))
-            && !text.contains(|c: char| !c.is_ascii_graphic() || "<>|".contains(c));
-        (self.style == Style::Link && is_address).then_some(text)
+        (self.style == Style::Link && is_address(&self.text)).then_some(&self.text)
     }
+
+    /// A span to stand in place of some of this one.
+    pub fn part(&self, style: Style, text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            style,
+            folded: self.folded,
+        }
+    }
+}
+
+fn after_scheme(text: &str) -> Option<&str> {
+    text.strip_prefix("https://")
+        .or_else(|| text.strip_prefix("http://"))
+}
+
+/// Whether `text` is a web address that leads where it seems to, and cannot end a platform's tag.
+/// A user name or a letter from another script could disguise the host.
+fn is_address(text: &str) -> bool {
+    let Some(rest) = after_scheme(text) else {
+        return false;
+    };
+    let (host, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let in_host = |c: char| c.is_ascii_alphanumeric() || "-._:[]".contains(c);
+    let in_path = |c: char| c.is_alphanumeric() || (c.is_ascii_graphic() && !"<>|\\".contains(c));
+    text.len() <= LONGEST_ADDRESS
+        && host.contains(|c: char| c.is_ascii_alphanumeric())
+        && host.chars().all(in_host)
+        && path.chars().all(in_path)
+}
+
+/// The web addresses in running text, without the punctuation that follows them. A bracket belongs
+/// to an address if it was opened there.
+fn addresses(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut read = 0;
+    for (start, _) in text.match_indices("http") {
+        if start < read || after_scheme(&text[start..]).is_none() {
+            continue;
+        }
+        let mut depth = 0;
+        let is_end = |c: char| {
+            depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
+            depth < 0 || c.is_whitespace() || "<>\"`“”«»。，、（）".contains(c)
+        };
+        let word = text[start..].split(is_end).next().unwrap_or_default();
+        read = start + word.len();
+        let address = word.trim_end_matches(['.', ',', ':', ';', '!', '?', '\'']);
+        if is_address(address) {
+            found.push(start..start + address.len());
+        }
+    }
+    found
 }
 
 impl Text {
@@ -63,21 +128,49 @@ impl Text {
     }
 
     pub fn push(&mut self, style: Style, text: impl AsRef<str>) {
-        let text = text.as_ref();
+        self.push_span(Span {
+            text: text.as_ref().to_owned(),
+            style,
+            folded: false,
+        });
+    }
+
+    pub fn push_span(&mut self, span: Span) {
+        let continues = |last: &Span| {
+            !span.style.is_atom() && last.style == span.style && last.folded == span.folded
+        };
         match self.spans.last_mut() {
-            _ if text.is_empty() => {}
-            Some(last) if !style.is_atom() && last.style == style => last.text.push_str(text),
-            _ => self.spans.push(Span {
-                text: text.to_owned(),
-                style,
-            }),
+            _ if span.text.is_empty() => {}
+            Some(last) if continues(last) => last.text.push_str(&span.text),
+            _ => self.spans.push(span),
         }
     }
 
     pub fn append(&mut self, other: &Text) {
         for span in &other.spans {
-            self.push(span.style.clone(), &span.text);
+            self.push_span(span.clone());
         }
+    }
+
+    /// This text with a link for each web address outside code.
+    pub fn linked(&self) -> Self {
+        let mut linked = Self::default();
+        for span in &self.spans {
+            let mut copied = 0;
+            if matches!(
+                span.style,
+                Style::Plain | Style::Bold | Style::Italic | Style::Strike
+            ) {
+                for address in addresses(&span.text) {
+                    let before = &span.text[copied..address.start];
+                    copied = address.end;
+                    linked.push_span(span.part(span.style.clone(), before));
+                    linked.push_span(span.part(Style::Link, &span.text[address]));
+                }
+            }
+            linked.push_span(span.part(span.style.clone(), &span.text[copied..]));
+        }
+        linked
     }
 
     /// The parts that are not empty, with `separator` between them.
@@ -99,5 +192,15 @@ impl Text {
     /// The characters, without their styles.
     pub fn unstyled(&self) -> String {
         self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
+    /// The characters for a place that has no styles. Code keeps its backticks, which may have been
+    /// a shell's.
+    pub fn with_backticks(&self) -> String {
+        let piece = |span: &Span| match span.style {
+            Style::Code => format!("`{}`", span.text),
+            _ => span.text.clone(),
+        };
+        self.spans.iter().map(piece).collect()
     }
 }

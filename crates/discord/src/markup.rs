@@ -58,13 +58,13 @@ fn longest_form(span: &Span) -> usize {
 fn write(text: &Text, plain: bool) -> String {
     let mut out = String::new();
     let mut closed_at = None;
-    for span @ Span { text, style } in &text.spans {
+    for span @ Span { text, style, .. } in &text.spans {
         if let Some(tag) = tag(span).filter(|_| !plain || matches!(style, Style::Mention(_))) {
             out.push_str(&tag);
             continue;
         }
         // White space at a span's edges goes outside its markers, where Markdown requires it.
-        let is_edge = |c: char| c == '\n' || (c.is_whitespace() && *style != Style::Pre);
+        let is_edge = |c: char| c == '\n' || (c.is_whitespace() && !style.is_block());
         let body = text.trim_matches(is_edge);
         let (before, rest) = text.split_at(text.len() - text.trim_start_matches(is_edge).len());
         out.push_str(before);
@@ -72,14 +72,14 @@ fn write(text: &Text, plain: bool) -> String {
         let markers = markers(style)
             .filter(|(open, _)| !plain && can_hold(style, body) && !runs_together(open));
         let (open, close) = markers.unwrap_or_default();
-        out.push_str(open);
+        out.push_str(&open);
         if open.starts_with('`') {
             out.push_str(body);
         } else {
             escape(body, !plain, &mut out);
         }
         out.push_str(close);
-        if markers.is_some() {
+        if !close.is_empty() {
             closed_at = Some(out.len());
         }
         out.push_str(&rest[body.len()..]);
@@ -111,15 +111,17 @@ pub fn mentioned_role(span: &Span) -> Option<RoleId> {
     }
 }
 
-fn markers(style: &Style) -> Option<(&'static str, &'static str)> {
-    Some(match style {
+fn markers(style: &Style) -> Option<(String, &'static str)> {
+    let (open, close) = match style {
         Style::Bold => ("**", "**"),
         Style::Italic => ("*", "*"),
         Style::Strike => ("~~", "~~"),
         Style::Code => ("`", "`"),
         Style::Pre => ("```\n", "\n```"),
+        Style::Highlighted(language) => return Some((format!("{FENCE}{language}\n"), "\n```")),
         Style::Plain | Style::Time(_) | Style::Mention(_) | Style::Link => return None,
-    })
+    };
+    Some((open.to_owned(), close))
 }
 
 /// Whether `body` can be shown in `style`. Some styles end at their own marker, even if it is
@@ -129,7 +131,7 @@ fn can_hold(style: &Style, body: &str) -> bool {
         && match style {
             Style::Strike => !body.contains('~'),
             Style::Code => !body.contains('`'),
-            Style::Pre => !body.contains(FENCE),
+            Style::Pre | Style::Highlighted(_) => !body.contains(FENCE),
             _ => true,
         }
 }
@@ -192,7 +194,8 @@ pub fn read_back(mut content: &str) -> String {
     let mut shown = String::new();
     while let Some(c) = content.chars().next() {
         let enclosed = |open: &str, close: &str| content.strip_prefix(open)?.split_once(close);
-        if let Some((code, rest)) = enclosed("```\n", "\n```").or_else(|| enclosed("`", "`")) {
+        let block = || enclosed(FENCE, "\n")?.1.split_once("\n```");
+        if let Some((code, rest)) = block().or_else(|| enclosed("`", "`")) {
             shown.push_str(code);
             content = rest;
         } else if let Some((seconds, rest)) = enclosed("<t:", ":f>") {

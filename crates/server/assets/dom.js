@@ -1,7 +1,7 @@
 // Building elements. Strings only ever become text nodes, so nothing from outside is markup.
 
 const SVG = "http://www.w3.org/2000/svg";
-const ADDRESS = /(https?:\/\/[^\s<>()⟨]*[^\s<>()⟨.,;:!?'"])/;
+const BLOCKS = ["pre", "drawing"];
 /** @type {Record<string, keyof HTMLElementTagNameMap>} */
 const TAGS = { bold: "strong", italic: "em", strike: "s", code: "code" };
 
@@ -61,23 +61,22 @@ function build(element, attributes, children) {
 }
 
 /**
- * Renders the styled spans that the bridge made from Markdown. A link's text is always its address.
+ * Renders the styled spans that the bridge made from an agent's text. A link's text is always its address.
  * @param {Prose} spans
  */
-export function prose(spans) {
-  /** @param {string} text */
-  const linked = (text) =>
-    text.split(ADDRESS).map((part, index) =>
-      index % 2 ? h("a", { href: part, target: "_blank", rel: "noopener noreferrer" }, part) : part,
-    );
-  const nodes = spans.map(({ style, text }, index) => {
+export function styled(spans) {
+  return spans.map(({ style, text }, index) => {
+    if (style === "link") return h("a", { href: text, target: "_blank", rel: "noopener noreferrer" }, text);
+    if (style === "drawing") return h("pre", { class: "drawing", dir: "ltr", tabindex: 0 }, text);
     if (style === "pre") return h("pre", {}, text);
     if (TAGS[style]) return h(TAGS[style], {}, text);
     // A code block brings its own line end.
-    return linked(spans[index - 1]?.style === "pre" ? text.replace(/^\n+/, "") : text);
+    return BLOCKS.includes(spans[index - 1]?.style) ? text.replace(/^\n+/, "") : text;
   });
-  return h("div", { class: "prose", dir: "auto" }, nodes);
 }
+
+/** @param {Prose} spans */
+export const prose = (spans) => h("div", { class: "prose", dir: "auto" }, styled(spans));
 
 const speaker = h("div", { class: "unseen", role: "status" });
 

@@ -1,6 +1,6 @@
 // One question of a form: its options, previews, Other and note.
 
-import { fill, h, prose } from "./dom.js";
+import { fill, h, prose, styled } from "./dom.js";
 import { votesSlot } from "./votes.js";
 import { t } from "./words.js";
 
@@ -60,9 +60,14 @@ export function questionFields({ name, question, answer, changed, choose }) {
    * @param {number} index
    */
   function optionRow(option, index) {
-    const content = optionContent(option);
     if (choose) {
-      return h("button", { type: "button", class: "option", "data-key": option.key, onclick: () => choose(index) }, content);
+      // Links stand below the button, where a tap that misses one is no answer.
+      const links = option.description?.filter(({ style }) => style === "link") ?? [];
+      const description = option.description?.map(({ text }) => ({ style: "plain", text })) ?? null;
+      return [
+        h("button", { type: "button", class: "option", "data-key": option.key, onclick: () => choose(index) }, optionContent({ ...option, description })),
+        styled(links).map((link) => h("p", { class: "description" }, link)),
+      ];
     }
     const box = h("input", { type: question.multi_select ? "checkbox" : "radio", name, "data-key": option.key });
     box.addEventListener("focus", () => preview(index));
@@ -73,7 +78,7 @@ export function questionFields({ name, question, answer, changed, choose }) {
       changed();
     });
     boxes.push(box);
-    return h("label", { class: "option", onmouseenter: () => preview(index) }, content, box);
+    return h("label", { class: "option", onmouseenter: () => preview(index) }, optionContent(option), box);
   }
 
   const options = h("div", { class: "options" }, question.options.map(optionRow));
@@ -82,7 +87,7 @@ export function questionFields({ name, question, answer, changed, choose }) {
   return h("fieldset", {},
     h("legend", {},
       question.header && h("span", { class: question.header.length > FITS_A_TAB ? "caption" : "caption brief", dir: "auto" }, question.header),
-      h("span", { class: "question", dir: "auto" }, question.text)),
+      h("span", { class: "question", dir: "auto" }, styled(question.linked_text))),
     question.multi_select && h("p", { class: "faint" }, t("choose-any")),
     h("div", { class: pane ? "with-preview" : null }, options, pane),
     other,
@@ -96,7 +101,7 @@ export function optionContent(option) {
     h("kbd", {}, option.key),
     h("span", { class: "option-text" },
       h("span", { class: "label" }, h("bdi", {}, option.label), option.recommended && h("span", { class: "tag" }, t("recommended"))),
-      option.description && h("span", { class: "description", dir: "auto" }, option.description),
+      option.description && h("span", { class: "description", dir: "auto" }, styled(option.description)),
       votesSlot(option)),
   ];
 }

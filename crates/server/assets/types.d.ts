@@ -26,6 +26,7 @@ interface Question {
   id: string;
   header: string | null;
   text: string;
+  linked_text: Prose;
   multi_select: boolean;
   allow_other: boolean;
   options: Choice[];
@@ -36,7 +37,7 @@ interface Choice {
   key: string;
   value: string;
   label: string;
-  description: string | null;
+  description: Prose | null;
   recommended: boolean;
   preview: Prose | null;
   votes: { names: string[]; has_mine: boolean } | null;

@@ -45,7 +45,13 @@ pub fn ephemeral(to: &Place, user: &str, message: &Outgoing) -> Value {
 pub fn edit(chat: &str, id: &str, message: &Outgoing) -> Value {
     let mut body = addressed(&Place::chat(chat), message);
     body["ts"] = id.into();
-    body["blocks"] = blocks(message);
+    // Slack refuses to replace rich text with any other block, so the plain form of an edit is rich
+    // text without styles.
+    let mut rich = message.clone();
+    if std::mem::take(&mut rich.plain) {
+        rich.text = Text::plain(message.text.unstyled());
+    }
+    body["blocks"] = blocks(&rich);
     body
 }
 
@@ -196,7 +202,7 @@ fn blocks(message: &Outgoing) -> Value {
 }
 
 fn rich_text(text: &Text) -> Vec<Value> {
-    let is_pre = |span: &Span| span.style == Style::Pre;
+    let is_pre = |span: &Span| span.style.is_block();
     let mut parts = Vec::new();
     for (index, run) in text
         .spans
@@ -204,19 +210,21 @@ fn rich_text(text: &Text) -> Vec<Value> {
         .enumerate()
     {
         let mut run = run.to_vec();
-        let kind = if is_pre(&run[0]) {
-            "rich_text_preformatted"
+        let mut part = if let Style::Highlighted(language) = run[0].style {
+            json!({"type": "rich_text_preformatted", "language": language})
+        } else if is_pre(&run[0]) {
+            json!({"type": "rich_text_preformatted"})
         } else {
             // The code block before this section has already ended its line.
             if index > 0 && run[0].text.starts_with('\n') {
                 run[0].text.remove(0);
             }
-            "rich_text_section"
+            json!({"type": "rich_text_section"})
         };
         run.retain(|span| !span.text.is_empty());
         if !run.is_empty() {
-            let elements: Value = run.iter().map(inline).collect();
-            parts.push(json!({"type": kind, "elements": elements}));
+            part["elements"] = run.iter().map(inline).collect();
+            parts.push(part);
         }
     }
     parts
@@ -241,7 +249,7 @@ fn inline(span: &Span) -> Value {
             "format": "{date_short} {time}",
             "fallback": span.text,
         }),
-        Style::Plain | Style::Pre | Style::Mention(_) | Style::Link => {
+        Style::Plain | Style::Pre | Style::Highlighted(_) | Style::Mention(_) | Style::Link => {
             json!({"type": "text", "text": span.text})
         }
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use askbridge_channel::{Adapter, fit, markdown, payload};
 use askbridge_core::reply::{self, Reading, Rules};
 use askbridge_core::text::fold;
-use askbridge_core::{Choice, Question, Text, claim, limits};
+use askbridge_core::{Choice, Question, Style, Text, claim, limits};
 
 pub struct Target {
     pub name: &'static str,
@@ -53,6 +53,7 @@ pub const TARGETS: [Target; 4] = [
         seeds: &[
             "# T\n**b** _i_ ~~s~~ `c` [l](https://a.example) <@U01> @everyone\n\n```rs\nx\n```\n> q\n1. a\n   - [ ] b",
             "| a | b |\n|---|---|\n| 🙂\u{202E} | <b>&amp; |\n\n![i](u) \\* [^1]\n\n[^1]: n",
+            "Tree:\nsrc\n└── a\n\n    b\n1. [c](https://a.example/(d) \"t\")\n1. ~~`e`~~ http://a.example/é).",
         ],
     },
 ];
@@ -178,6 +179,11 @@ fn prose(input: &[u8]) {
     assert!(
         !text.unstyled().contains(['\u{202E}', '\u{1B}']),
         "a hidden character is left"
+    );
+    let mut links = text.spans.iter().filter(|span| span.style == Style::Link);
+    assert!(
+        links.all(|span| span.link().is_some()),
+        "a link is no address"
     );
     for fits in *PLATFORMS {
         // Short inputs are divided too.

@@ -74,12 +74,13 @@ pub fn text(spans: usize, pieces: usize) -> impl Strategy<Value = Text> {
         Style::Strike,
         Style::Code,
         Style::Pre,
+        Style::Highlighted("rust"),
     ];
     let span = (prop::sample::select(styles), awkward(pieces));
     prop::collection::vec(span, 0..=spans).prop_map(|spans| {
         let mut text = Text::plain("start ");
         for (style, content) in spans {
-            let edge = if style == Style::Pre { "\n" } else { "" };
+            let edge = if style.is_block() { "\n" } else { "" };
             text = text
                 .with(Style::Plain, edge)
                 .with(style, content)

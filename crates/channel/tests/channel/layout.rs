@@ -3,7 +3,7 @@
 use askbridge_channel::fit::utf16_len;
 use askbridge_channel::layout::{Layout, code_of_main, summary};
 use askbridge_core::present::{Presentation, Summary, question_view};
-use askbridge_core::{Action, AskId, Choice, Code, Controls, Payload, Question, Text};
+use askbridge_core::{Action, AskId, AskKind, Choice, Code, Controls, Payload, Question, Text};
 
 use crate::escaped_len;
 
@@ -69,7 +69,7 @@ fn view(questions: &[Question]) -> Presentation {
 
 /// The main message, and the parts without their first lines, run together.
 fn shown(view: &Presentation, fits: fn(&Text) -> bool) -> (String, String) {
-    let layout = Layout::new(view, fits);
+    let layout = Layout::new(view, AskKind::Question, fits);
     let (main, parts) = (layout.main(), layout.parts(&code()));
     assert!(fits(&main) && parts.iter().all(fits));
     assert_eq!(code_of_main(&main.unstyled()), Some(code()));
@@ -90,7 +90,7 @@ fn shown(view: &Presentation, fits: fn(&Text) -> bool) -> (String, String) {
 fn a_small_ask_is_one_message() {
     let mut view = view(&[question(
         "Go?",
-        vec![option("Yes", Some("*soon*".into())), option("No", None)],
+        vec![option("Yes", Some("**soon**".into())), option("No", None)],
     )]);
     view.details = Some("Some **details**".into());
     let main = "#K7F · deployer asks\n\nSome details\n\nGo?\n1. Yes\n2. No\n\nPreview of 1. Yes\nsoon\n\nNo deadline.";

@@ -4,6 +4,7 @@ mod fit;
 mod layout;
 mod markdown;
 mod payload;
+mod plan;
 
 use proptest::test_runner::{Config, RngSeed};
 

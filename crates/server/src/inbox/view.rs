@@ -8,8 +8,8 @@ use askbridge_channel::markdown;
 use askbridge_core::present::answer_lines;
 use askbridge_core::text::{one_line, visible};
 use askbridge_core::{
-    Actor, Answer, Ask, Attachment, Choice, Directory, Entry, OnTimeout, Question, Response, Span,
-    Status, Style, Via,
+    Actor, Answer, Ask, AskKind, Attachment, Choice, Directory, Entry, OnTimeout, Question,
+    Response, Span, Status, Style, Text, Via,
 };
 use serde::Serialize;
 
@@ -45,6 +45,8 @@ struct InboxQuestion {
     id: String,
     header: Option<String>,
     text: String,
+    /// The text again, with its links.
+    linked_text: StyledSpans,
     multi_select: bool,
     allow_other: bool,
     options: Vec<InboxOption>,
@@ -58,7 +60,7 @@ struct InboxOption {
     /// The agent's exact label, to answer with.
     value: String,
     label: String,
-    description: Option<String>,
+    description: Option<StyledSpans>,
     recommended: bool,
     preview: Option<StyledSpans>,
     /// The votes for this option, if the ask needs a quorum.
@@ -118,7 +120,7 @@ impl InboxAsk {
             can_answer: directory
                 .actor_for_person(person)
                 .is_some_and(|actor| directory.permits(ask, &actor)),
-            details: ask.request.details.as_deref().map(StyledSpans::new),
+            details: StyledSpans::of_markdown(ask, ask.request.details.as_deref()),
             attachments: ask.request.attachments.iter().map(File::new).collect(),
             quorum: ask.policy.quorum,
             questions: ask.questions().iter().enumerate().map(question).collect(),
@@ -173,9 +175,9 @@ impl InboxQuestion {
             key,
             value: option.label.clone(),
             label: one_line(&option.label),
-            description: option.description.as_deref().map(visible),
+            description: option.description.as_deref().map(StyledSpans::of_plain),
             recommended: option.needs_recommended_tag(),
-            preview: option.preview.as_deref().map(StyledSpans::new),
+            preview: StyledSpans::of_markdown(ask, option.preview.as_deref()),
             votes: (ask.policy.quorum > 1).then(|| Votes {
                 names: ask.votes_for(index).map(|r| r.actor.shown_name()).collect(),
                 has_mine: ask.votes_for(index).any(|r| is_by(r, person)),
@@ -186,6 +188,7 @@ impl InboxQuestion {
             id: question.id.clone(),
             header: question.header.as_deref().map(one_line),
             text: visible(&question.text),
+            linked_text: StyledSpans::of_plain(&question.text),
             multi_select: question.multi_select,
             allow_other: question.allow_other,
             options: keyed.enumerate().map(option).collect(),
@@ -207,19 +210,31 @@ impl File {
 }
 
 impl StyledSpans {
-    fn new(source: &str) -> Self {
-        let styled = |Span { style, text }: Span| StyledText {
-            text,
+    fn of_markdown(ask: &Ask, source: Option<&str>) -> Option<Self> {
+        Some(Self::new(markdown::render(source?), ask.request.kind))
+    }
+
+    fn of_plain(text: &str) -> Self {
+        Self::new(Text::plain(visible(text)).linked(), AskKind::Question)
+    }
+
+    fn new(text: Text, kind: AskKind) -> Self {
+        // A drawing scrolls sideways where code wraps, but nothing to be permitted is out of sight.
+        let is_drawing =
+            |text: &str| kind != AskKind::Permission && text.lines().any(markdown::has_strokes);
+        let styled = |Span { style, text, .. }: Span| StyledText {
             style: match style {
                 Style::Bold => "bold",
                 Style::Italic => "italic",
                 Style::Strike => "strike",
                 Style::Code => "code",
-                Style::Pre => "pre",
+                Style::Link => "link",
+                Style::Pre if is_drawing(&text) => "drawing",
+                Style::Pre | Style::Highlighted(_) => "pre",
                 _ => "plain",
             },
+            text,
         };
-        let spans = markdown::render(source).spans.into_iter();
-        Self(spans.map(styled).collect())
+        Self(text.spans.into_iter().map(styled).collect())
     }
 }

@@ -131,6 +131,20 @@ async fn a_mention_notifies_in_plain_text_too_and_a_malformed_one_notifies_nobod
 }
 
 #[tokio::test]
+async fn a_plain_edit_replaces_rich_text_when_markup_is_refused() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let (posted, _) = rig.post(&rig.shared, &rig.card()).await;
+    rig.world().arrange(Rule::new(Fault::RefuseMarkup));
+    let closed = Outgoing {
+        plain: true,
+        ..rig.outgoing(Text::default().with(Style::Bold, "Answered"))
+    };
+    assert_eq!(rig.edit(&posted, &closed).await.text, "Answered");
+    rig.assert_no_violations();
+}
+
+#[tokio::test]
 async fn text_that_is_empty_or_too_long_is_refused_without_a_request() {
     let stand_in = SlackStandIn::start().await;
     let rig = rig(&stand_in);

@@ -97,13 +97,14 @@ impl<'a> Reader<'a> {
     }
 
     fn rich_text(&mut self, block: &Value) -> Checked<String> {
-        self.seen.has_markup = true;
         let mut text = String::new();
         let mut ends_its_line = false;
         for part in list(&block["elements"], usize::MAX, "rich text parts")? {
             let is_code = part["type"] == "rich_text_preformatted";
             let is_known = is_code || part["type"] == "rich_text_section";
             ensure(is_known, "an unknown part of rich text")?;
+            let language = optional(&part["language"], usize::MAX, "language")?;
+            ensure(is_code || language.is_none(), "a language outside code")?;
             if !text.is_empty() && !ends_its_line {
                 text.push('\n');
             }
@@ -113,6 +114,8 @@ impl<'a> Reader<'a> {
                     is_text || !is_code,
                     "a code block that holds more than text",
                 )?;
+                self.seen.has_markup |=
+                    is_code || element["type"] != "text" || !element["style"].is_null();
                 text += &self.inline(element)?;
             }
             ends_its_line = !is_code && text.ends_with('\n');
@@ -133,7 +136,8 @@ impl<'a> Reader<'a> {
             Some("broadcast") => self.notify(field("range")?),
             Some("link") => {
                 self.seen.has_link = true;
-                self.seen.links.push(field("url")?.to_owned());
+                let address = string(&element["url"], 3000, "a link")?;
+                self.seen.links.push(address.to_owned());
                 field("text").or(field("url"))?.to_owned()
             }
             Some("date") => {
@@ -222,6 +226,13 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Whether an update may put the `new` blocks in place of the `old`. Only rich text replaces rich
+/// text.
+pub fn may_replace(old: &Value, new: &Value) -> bool {
+    let is_rich = |blocks: &Value| items(blocks).any(|block| block["type"] == "rich_text");
+    !is_rich(old) || is_rich(new) || items(new).next().is_none()
+}
+
 /// The action that pressing `control` sends. A control that no block holds gets a made-up id.
 pub fn action(blocks: &Value, control: &Control) -> Value {
     let buttons =
@@ -297,4 +308,16 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 fn ensure(holds: bool, otherwise: &str) -> Checked {
     holds.then_some(()).ok_or_else(|| otherwise.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_rich_text_replaces_rich_text() {
+        let [rich, section] = ["rich_text", "section"].map(|kind| json!([{"type": kind}]));
+        assert!(!may_replace(&rich, &section));
+        assert!(may_replace(&rich, &rich) && may_replace(&section, &rich));
+    }
 }

@@ -11,7 +11,15 @@ use crate::{Control, ShownFile};
 /// Telegram accepts more entities, but ignores them.
 const EFFECTIVE_ENTITIES: usize = 100;
 /// The kinds that leave Telegram free to find mentions and commands in their text.
-const COSMETIC: &[&str] = &["bold", "italic", "underline", "strikethrough", "spoiler"];
+const COSMETIC: &[&str] = &[
+    "bold",
+    "italic",
+    "underline",
+    "strikethrough",
+    "spoiler",
+    FOLD,
+];
+const FOLD: &str = "expandable_blockquote";
 
 /// The content of a `sendMessage` or `editMessageText` that Telegram accepts.
 pub struct Content {
@@ -63,6 +71,7 @@ impl Content {
         let mut entities = given
             .map(|json| entity(json, &offsets))
             .collect::<Result<Vec<_>, _>>()?;
+        check_nesting(&entities)?;
         entities.truncate(EFFECTIVE_ENTITIES);
         entities.extend(found_entities(&chars, &entities));
         entities.sort_by_key(|entity| entity.range.start);
@@ -122,7 +131,14 @@ fn utf16_offsets(chars: &[char]) -> Vec<u64> {
 
 fn entity(json: &Value, offsets: &[u64]) -> Result<Entity, Refusal> {
     let is_complete = match json["type"].as_str().unwrap_or_default() {
-        "code" | "pre" | "url" => true,
+        "code" | "url" => true,
+        "pre" => json["language"].is_null() || json["language"].is_string(),
+        "text_link" => {
+            let address = json["url"].as_str().unwrap_or_default();
+            let host = address.split('/').nth(2).unwrap_or_default();
+            require(host.contains('.'), "wrong HTTP URL")?;
+            true
+        }
         "text_mention" => json["user"]["id"].as_i64().is_some_and(|id| id > 0),
         "date_time" => {
             let format = json["date_time_format"].as_str().unwrap_or_default();
@@ -145,6 +161,21 @@ fn entity(json: &Value, offsets: &[u64]) -> Result<Entity, Refusal> {
     })
 }
 
+/// Telegram drops an entity that crosses a quotation's edge, and a quotation inside another. Here
+/// that is refused.
+fn check_nesting(entities: &[Entity]) -> Result<(), Refusal> {
+    for fold in entities.iter().filter(|e| e.json["type"] == FOLD) {
+        let Range { start, end } = fold.range;
+        for other in entities.iter().filter(|e| !std::ptr::eq(*e, fold)) {
+            let is_apart = other.range.end <= start || end <= other.range.start;
+            let is_inside = start <= other.range.start && other.range.end <= end;
+            let may_nest = is_inside && other.json["type"] != FOLD;
+            require(is_apart || may_nest, "an entity crosses a quotation")?;
+        }
+    }
+    Ok(())
+}
+
 /// The `@names` and `/commands` that Telegram finds outside code and other such entities.
 fn found_entities(chars: &[char], given: &[Entity]) -> Vec<Entity> {
     let is_word = |c: &char| c.is_alphanumeric() || *c == '_';
@@ -152,7 +183,7 @@ fn found_entities(chars: &[char], given: &[Entity]) -> Vec<Entity> {
     let is_hidden = |range: &Range<usize>| {
         given.iter().any(|entity| {
             let overlaps = entity.range.start < range.end && range.start < entity.range.end;
-            overlaps && !COSMETIC.iter().any(|kind| entity.json["type"] == *kind)
+            overlaps && hides(entity)
         })
     };
     let found_at = |start: usize| {
@@ -174,6 +205,12 @@ fn found_entities(chars: &[char], given: &[Entity]) -> Vec<Entity> {
         })
     };
     (0..chars.len()).filter_map(found_at).collect()
+}
+
+/// Whether Telegram looks for nothing in an entity's text. It ignores a bot's `url` entities.
+fn hides(entity: &Entity) -> bool {
+    let kind = entity.json["type"].as_str().unwrap_or_default();
+    kind != "url" && !COSMETIC.contains(&kind)
 }
 
 /// Telegram drops white space at the end, and at the start up to the first entity.
@@ -208,23 +245,31 @@ fn notified(entity: &Entity, chars: &[char]) -> Option<String> {
     }
 }
 
-/// Telegram finds addresses by itself, whatever `url` entities say, but none that touch code.
+/// The targets of `text_link` entities, and the addresses that Telegram finds by itself. One of
+/// those takes in a closing bracket that follows it, and is dropped if it touches code or a link.
 fn links(chars: &[char], entities: &[Entity]) -> Vec<String> {
-    let mut links = Vec::new();
+    let given = |e: &Entity| Some((e.range.start, e.json["url"].as_str()?.to_owned()));
+    let mut links: Vec<_> = entities.iter().filter_map(given).collect();
     let mut start = 0;
-    for word in chars.split(|c| c.is_whitespace()) {
+    for word in chars.split(|c| c.is_whitespace() || "<>\"".contains(*c)) {
         let end = start + word.len();
-        let is_code = entities.iter().any(|entity| {
+        let is_hidden = entities.iter().any(|entity| {
             let overlaps = entity.range.start < end && start < entity.range.end;
-            overlaps && matches!(entity.json["type"].as_str(), Some("code" | "pre"))
+            overlaps
+                && matches!(
+                    entity.json["type"].as_str(),
+                    Some("code" | "pre" | "text_link")
+                )
         });
         let word: String = word.iter().collect();
-        if !is_code && (word.starts_with("https://") || word.starts_with("http://")) {
-            links.push(word);
+        let schemes = ["https://", "http://", "tg://", "ton://", "ftp://"];
+        if !is_hidden && schemes.iter().any(|scheme| word.starts_with(scheme)) {
+            links.push((start, word));
         }
         start = end + 1;
     }
-    links
+    links.sort();
+    links.into_iter().map(|(_, address)| address).collect()
 }
 
 /// Telegram takes a bare domain for a link too.

@@ -54,9 +54,9 @@ impl Screen {
     pub fn keep(&mut self, text: &Text) -> io::Result<()> {
         let mut out = self.erase()?;
         let (width, mut column) = (self.width(), 0);
-        for span in &text.spans {
+        for span in &text.linked().spans {
             let content = match span.style {
-                Style::Pre => visible(&span.text),
+                Style::Pre | Style::Highlighted(_) => visible(&span.text),
                 _ => wrap(&visible(&span.text), width, &mut column),
             };
             let content = content.replace('\n', "\r\n");
@@ -64,7 +64,8 @@ impl Screen {
                 Style::Bold => content.bold(),
                 Style::Italic => content.italic(),
                 Style::Strike => content.crossed_out(),
-                Style::Code | Style::Pre => content.cyan(),
+                Style::Code | Style::Pre | Style::Highlighted(_) => content.cyan(),
+                Style::Link => content.underlined(),
                 _ => content.stylize(),
             };
             queue!(out, PrintStyledContent(styled))?;

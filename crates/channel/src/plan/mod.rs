@@ -2,13 +2,15 @@
 //!
 //! A plan is made from the ask as it is now. Nothing is queued, so edits merge and never reorder.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+mod digest;
 
 use askbridge_core::present::{self, Presentation, ReplyModes};
 use askbridge_core::{
     Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text, Threading,
 };
 
+use self::digest::is_stable;
+pub use self::digest::{digest, unstable_digest};
 use crate::layout::{self, Layout};
 use crate::{Capabilities, Outgoing};
 
@@ -80,31 +82,37 @@ impl Planner {
 
     fn next_post(&mut self, card: &Card<'_>) -> Option<Post> {
         if card.shows_its_question() {
-            return card.prompt().or_else(|| card.nudge());
+            let part = card.may_have_other_layout().then(|| self.next_part(card));
+            return part
+                .flatten()
+                .or_else(|| card.prompt())
+                .or_else(|| card.nudge());
         }
-        if let Some(file) = card.file() {
-            return Some(file);
+        let (turn, question) = (card.delivery.turn, card.delivery.question());
+        card.file()
+            .or_else(|| self.next_part(card))
+            .or_else(|| Some(card.post(card.main(), Role::Main { turn, question })))
+    }
+
+    fn next_part(&mut self, card: &Card<'_>) -> Option<Post> {
+        if card.has_earlier_parts() {
+            return None;
         }
         let (ask, delivery) = (card.ask, card.delivery);
         let question = delivery.question();
         let parts_key = Some((ask.id.clone(), card.index, delivery.numbered, question));
         if self.parts_key != parts_key {
-            self.parts = Layout::new(&card.view(), card.capabilities.fits).parts(&ask.code);
+            self.parts = card.layout(&card.view()).parts(&ask.code);
             self.parts_key = parts_key;
         }
-        let is_posted = |part: &Outgoing| {
-            let shows = Some(digest(part));
-            delivery
-                .messages
-                .iter()
-                .any(|m| m.role == Role::Part && m.shows == shows)
+        let is_posted = |shows: u64| {
+            let mut messages = delivery.messages.iter();
+            messages.any(|m| m.role == Role::Part && m.shows == Some(shows))
         };
         let mut parts = self.parts.iter().map(|text| card.message(text.clone()));
-        let turn = delivery.turn;
-        Some(match parts.find(|part| !is_posted(part)) {
-            Some(part) => card.post(part, Role::Part),
-            None => card.post(card.main(), Role::Main { turn, question }),
-        })
+        let part = parts
+            .find(|part| !is_posted(digest(part)) && !is_posted(unstable_digest(&part.text)))?;
+        Some(card.post(part, Role::Part))
     }
 }
 
@@ -120,14 +128,6 @@ pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool
 /// The post that an interrupted run may have made, even if the ask has settled since.
 pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Post> {
     Planner::default().next_post(&Card::new(ask, index, capabilities))
-}
-
-/// A hash of what a message shows. If the hash function changes between releases, each card just
-/// gets one more edit.
-pub fn digest(message: &Outgoing) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&message.text, &message.controls).hash(&mut hasher);
-    hasher.finish()
 }
 
 impl Capabilities {
@@ -158,6 +158,29 @@ impl<'a> Card<'a> {
 
     fn shows_its_question(&self) -> bool {
         self.live_mains().any(|main| self.delivery.is_current(main))
+    }
+
+    /// Whether the main message may have been posted in another layout. It may then hold text that
+    /// its next edit leaves to the parts.
+    fn may_have_other_layout(&self) -> bool {
+        let mut current = self.live_mains().filter(|m| self.delivery.is_current(m));
+        self.capabilities.edits && current.any(|main| !main.shows.is_some_and(is_stable))
+    }
+
+    /// Whether an earlier layout's parts are all there, which the main message after them proves.
+    fn has_earlier_parts(&self) -> bool {
+        let delivery = self.delivery;
+        let is_earlier_part =
+            |m: &CardMessage| m.role == Role::Part && !m.shows.is_some_and(is_stable);
+        // With buttons, the parts cover every question.
+        let is_covered = |question| !delivery.numbered || question == delivery.question();
+        let mut runs = delivery
+            .messages
+            .split_inclusive(|m| question_of(m).is_some());
+        runs.any(|run| {
+            run.last().and_then(question_of).is_some_and(is_covered)
+                && run.iter().any(is_earlier_part)
+        })
     }
 
     fn prompt(&self) -> Option<Post> {
@@ -268,11 +291,15 @@ impl<'a> Card<'a> {
         present::present(self.ask, self.index, self.capabilities.reply_modes())
     }
 
+    fn layout<'v>(&self, view: &'v Presentation) -> Layout<'v> {
+        Layout::new(view, self.ask.request.kind, self.capabilities.fits)
+    }
+
     fn main(&self) -> Outgoing {
         let view = self.view();
         Outgoing {
             controls: view.controls.clone(),
-            ..self.message(Layout::new(&view, self.capabilities.fits).main())
+            ..self.message(self.layout(&view).main())
         }
     }
 
