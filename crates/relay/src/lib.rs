@@ -39,7 +39,7 @@ impl Relay {
 impl Adapter for Relay {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            fits: |text: &Text| text.unstyled().encode_utf16().count() <= LONGEST_TEXT,
+            fits: |text: &Text| text.with_backticks().encode_utf16().count() <= LONGEST_TEXT,
             buttons: false,
             forms: false,
             edits: false,
@@ -76,7 +76,8 @@ impl Adapter for Relay {
     async fn post(&self, to: &Place, message: &Outgoing) -> Result<Posted, ChannelError> {
         let now = Timestamp::from(SystemTime::now());
         let id = format!("msg_{}", message.key);
-        let data = json!({"message_id": id, "chat": to.chat, "text": message.text.unstyled()});
+        let data =
+            json!({"message_id": id, "chat": to.chat, "text": message.text.with_backticks()});
         let webhook = Message {
             id: &id,
             kind: "message",

@@ -246,6 +246,9 @@ impl Request {
             return Err(Refusal::Because("cant_update_message"));
         }
         let seen = self.content(&workspace, 4000)?;
+        if !super::block_kit::may_replace(&message["blocks"], &self.body["blocks"]) {
+            return violation("block_mismatch", "rich text is replaced by other blocks");
+        }
         self.copy_content(&mut message);
         message["edited"] = json!({"user": BOT_ID, "ts": workspace.new_ts(None)});
         chat.thread = message["thread_ts"].as_str().map(str::to_owned);
