@@ -28,14 +28,19 @@ impl Unsupported {
     }
 }
 
-/// Markdown that shows every character of this text, with no styling.
+/// Markdown that shows every character of this text. A card shows backslashes as they are, so a
+/// word that could be markup is written as code.
 fn literal(text: &str) -> String {
-    let mut markdown = String::new();
-    for c in text.chars() {
-        if r"\`*_~[]<>&#".contains(c) {
-            markdown.push('\\');
+    let piece = |piece: &str| {
+        let word = piece.trim_end();
+        if !word.contains(['`', '*', '~', '[', '<', '\\']) {
+            return piece.to_owned();
         }
-        markdown.push(c);
-    }
-    markdown
+        let longest = word.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let ticks = "`".repeat(longest + 1);
+        format!("{ticks} {word} {ticks}{}", &piece[word.len()..])
+    };
+    text.split_inclusive(char::is_whitespace)
+        .map(piece)
+        .collect()
 }
