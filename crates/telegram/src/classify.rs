@@ -1,17 +1,18 @@
 //! What a failed call means.
 //!
-//! Reasons are made from the fixed words here. Telegram's own descriptions can echo message text,
-//! and an HTTP error holds the URL, which holds the token.
+//! Reasons are made from the fixed words here, and from names of codes and fields. Telegram's own
+//! descriptions can echo message text, and an HTTP error holds the URL, which holds the token.
 
 use std::time::Duration;
 
 use askbridge_channel::ErrorKind::{
     ChatGone, MessageGone, NotSent, Refused, Unauthorised, Uncertain,
 };
-use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use askbridge_channel::{ChannelError, ErrorKind};
 use serde_json::Value;
 
 use crate::SECOND_POLLER;
+use crate::client::Request;
 
 pub enum Failure {
     /// An edit would change nothing.
@@ -46,6 +47,8 @@ const KNOWN_ERRORS: &[(&str, ErrorKind, &str)] = &[
     ("message is too long", Refused, "Telegram refused the text"),
     ("message to edit not found", MessageGone, "it was deleted"),
     ("message can't be edited", MessageGone, "it stays as it is"),
+    ("message to delete not found", MessageGone, "it was deleted"),
+    ("message can't be deleted", MessageGone, "it stays as it is"),
     ("MESSAGE_ID_INVALID", MessageGone, "it was deleted"),
     ("bot was blocked by the user", ChatGone, "that person must unblock the bot"),
     ("user is deactivated", ChatGone, "that account was deleted, so choose another chat"),
@@ -60,6 +63,7 @@ const KNOWN_ERRORS: &[(&str, ErrorKind, &str)] = &[
     ("TOPIC_CLOSED", ChatGone, CHECK_TOPIC),
     ("TOPIC_DELETED", ChatGone, CHECK_TOPIC),
     ("not enough rights to send documents", Refused, ALLOW_FILES),
+    ("not enough rights to send photos", Refused, "allow the bot to send photos in the chat"),
     ("CHAT_SEND_DOCS_FORBIDDEN", Refused, ALLOW_FILES),
     ("CHAT_SEND_MEDIA_FORBIDDEN", Refused, ALLOW_FILES),
     ("not enough rights", ChatGone, ALLOW_BOT),
@@ -74,17 +78,17 @@ const KNOWN_ERRORS: &[(&str, ErrorKind, &str)] = &[
 ];
 
 /// Classifies an unsuccessful response. `body` is null if it was not JSON.
-pub fn response(status: u16, retry_after: Option<u64>, body: &Value, scope: Scope) -> Failure {
+pub fn response(status: u16, retry_after: Option<u64>, body: &Value, request: &Request) -> Failure {
     let code = body["error_code"].as_u64().unwrap_or(status.into());
     let description = body["description"].as_str().unwrap_or_default();
-    let description = description.to_ascii_lowercase();
-    let says = |words: &str| description.contains(&words.to_ascii_lowercase());
+    let lower_case = description.to_ascii_lowercase();
+    let says = |words: &str| lower_case.contains(&words.to_ascii_lowercase());
     let parameters = &body["parameters"];
 
     if code == 429 {
         let wait = parameters["retry_after"].as_u64().or(retry_after);
         let wait = Duration::from_secs(wait.unwrap_or(DEFAULT_WAIT).min(LONGEST_WAIT));
-        return ChannelError::rate_limited(wait, scope).into();
+        return ChannelError::rate_limited(wait, request.scope()).into();
     }
     if let Some(chat) = parameters["migrate_to_chat_id"].as_i64() {
         return Failure::Migrated(chat);
@@ -94,9 +98,48 @@ pub fn response(status: u16, retry_after: Option<u64>, body: &Value, scope: Scop
     }
     match KNOWN_ERRORS.iter().find(|(words, ..)| says(words)) {
         Some((words, kind, advice)) => error(*kind, code, words, advice),
-        None => by_code(code, body["ok"] == false),
+        None => {
+            let mut error = by_code(code, body["ok"] == false);
+            if matches!(error.kind, Refused | ChatGone) {
+                error.reason += &format!(" [{}]", clues(description, request).join(", "));
+            }
+            error
+        }
     }
     .into()
+}
+
+/// What can safely be kept of an unknown refusal: the method, a code such as `PHOTO_INVALID`, and
+/// the path of a field of the request that the description names.
+fn clues(description: &str, request: &Request) -> Vec<String> {
+    let code = description.split_once(": ").map(|(_, code)| code);
+    let code = code.filter(|code| {
+        let is_allowed = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
+        (1..=64).contains(&code.len())
+            && code.chars().all(is_allowed)
+            && !request.body.to_string().contains(code)
+    });
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let names = description.split(|c: char| !is_in_name(c) && c != '"');
+    let field = names
+        .filter(|name| name.contains(['"', '_']))
+        .find_map(|name| path_to(name.trim_matches('"'), &request.body));
+    let code = code.map(|code| format!("code {code}"));
+    let field = field.map(|path| format!("field {path}"));
+    let clues = [Some(format!("method {}", request.method)), code, field];
+    clues.into_iter().flatten().collect()
+}
+
+/// The path of the outermost field with this name, such as `reply_markup.inline_keyboard.style`.
+fn path_to(name: &str, value: &Value) -> Option<String> {
+    match value {
+        Value::Object(fields) if fields.contains_key(name) => Some(name.to_owned()),
+        Value::Object(fields) => fields
+            .iter()
+            .find_map(|(key, inner)| Some(format!("{key}.{}", path_to(name, inner)?))),
+        Value::Array(items) => items.iter().find_map(|item| path_to(name, item)),
+        _ => None,
+    }
 }
 
 /// Classifies a failure by its status code alone. `from_telegram` is false for a proxy's refusal,

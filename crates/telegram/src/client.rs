@@ -30,12 +30,14 @@ pub struct Client {
 
 /// One of teloxide's requests as JSON, so that fields newer than teloxide can be added to it.
 pub struct Request {
-    method: &'static str,
+    pub method: &'static str,
     pub body: Value,
-    pub document: Option<Document>,
+    pub file: Option<File>,
 }
 
-pub struct Document {
+pub struct File {
+    /// The parameter that the file is given as.
+    pub field: &'static str,
     pub name: String,
     pub media_type: String,
     pub content: Vec<u8>,
@@ -46,26 +48,26 @@ impl Request {
         Self {
             method: P::NAME,
             body: json!(payload),
-            document: None,
+            file: None,
         }
     }
 
     /// Builds the multipart form for an upload. Every value but a string is written as JSON.
-    fn form(&self, document: &Document) -> reqwest::Result<Form> {
+    fn form(&self, file: &File) -> reqwest::Result<Form> {
         let fields = self.body.as_object().into_iter().flatten();
         let mut form = Form::new();
-        for (key, value) in fields.filter(|(key, _)| *key != "document") {
+        for (key, value) in fields.filter(|(key, _)| *key != file.field) {
             let text = value
                 .as_str()
                 .map_or_else(|| value.to_string(), str::to_owned);
             form = form.text(key.clone(), text);
         }
-        let part = Part::bytes(document.content.clone()).file_name(document.name.clone());
-        Ok(form.part("document", part.mime_str(&document.media_type)?))
+        let part = Part::bytes(file.content.clone()).file_name(file.name.clone());
+        Ok(form.part(file.field, part.mime_str(&file.media_type)?))
     }
 
     /// What a rate limit on this request applies to.
-    fn scope(&self) -> Scope {
+    pub fn scope(&self) -> Scope {
         match self.body.get("chat_id") {
             Some(_) => Scope::Chat,
             None => Scope::Connection,
@@ -101,10 +103,10 @@ impl Client {
 
     pub async fn call_within(&self, request: &Request, limit: Duration) -> Result<Value, Failure> {
         let post = self.http.post(self.url(request.method));
-        let post = match &request.document {
-            Some(document) => post.multipart(
+        let post = match &request.file {
+            Some(file) => post.multipart(
                 request
-                    .form(document)
+                    .form(file)
                     .map_err(|error| classify::transport(&error))?,
             ),
             None => post.json(&request.body),
@@ -123,12 +125,7 @@ impl Client {
         if body["ok"] == true {
             return Ok(body["result"].take());
         }
-        Err(classify::response(
-            status,
-            retry_after,
-            &body,
-            request.scope(),
-        ))
+        Err(classify::response(status, retry_after, &body, request))
     }
 
     fn url(&self, method: &str) -> Url {

@@ -4,15 +4,22 @@ mod classify;
 mod client;
 mod descriptor;
 mod examine;
+mod fields;
+mod identity;
 mod listen;
 mod markup;
+mod menu;
 mod parse;
+mod pastes;
+mod poll;
+mod recent;
 mod render;
 mod typed;
+mod upload;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
@@ -27,7 +34,8 @@ use url::Url;
 
 use crate::classify::Failure;
 use crate::client::{Client, Request};
-use crate::parse::Identity;
+use crate::identity::Identity;
+use crate::menu::Menu;
 
 pub use crate::descriptor::DESCRIPTOR;
 
@@ -41,6 +49,7 @@ const PAYLOAD_PREFIX: &str = "tgq1:";
 pub struct Telegram {
     client: Client,
     identity: Mutex<Identity>,
+    menu: Menu,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +65,7 @@ impl Telegram {
         Ok(Self {
             identity: Mutex::new(Identity::from_token(&settings.token)),
             client: Client::new(settings)?,
+            menu: Menu::default(),
         })
     }
 
@@ -129,9 +139,10 @@ impl Adapter for Telegram {
                 every: Duration::from_millis(50),
             },
             ephemeral: false,
+            // A bot has no history to read, so `replies` makes no call.
             read_pace: Pace {
-                burst: 5,
-                every: Duration::from_millis(1400),
+                burst: 1,
+                every: Duration::ZERO,
             },
         }
     }
@@ -153,8 +164,20 @@ impl Adapter for Telegram {
         file: &Attachment,
         content: &[u8],
     ) -> Result<Posted, ChannelError> {
-        let render = |to: &Place, message: &Outgoing| render::document(to, message, file, content);
-        self.send(to, message, UPLOAD_LIMIT, render).await
+        let began = Instant::now();
+        if upload::suits_a_photo(file, content) {
+            let photo = |to: &Place, message: &Outgoing| upload::photo(to, message, file, content);
+            match self.send(to, message, UPLOAD_LIMIT, photo).await {
+                Err(error) if error.kind == ErrorKind::Refused => {
+                    tracing::warn!("a picture goes to Telegram as a file: {error}");
+                }
+                sent => return sent,
+            }
+        }
+        let document =
+            |to: &Place, message: &Outgoing| upload::document(to, message, file, content);
+        let limit = UPLOAD_LIMIT.saturating_sub(began.elapsed());
+        self.send(to, message, limit, document).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
@@ -167,6 +190,11 @@ impl Adapter for Telegram {
             )),
             Err(Failure::Other(error)) => Err(error),
         }
+    }
+
+    async fn delete(&self, at: &Place, id: &str) -> Result<(), ChannelError> {
+        self.client.call(&render::delete(at, id)?).await?;
+        Ok(())
     }
 
     async fn examine(&self, expected: &Expected) -> Vec<Finding> {

@@ -1,52 +1,157 @@
-//! The polling loop.
-//!
-//! Telegram keeps an update until a poll passes an offset above its id. So the loop passes an
-//! offset only for updates that the inlet has recorded. The offset is never stored: after a crash
-//! the updates come again, and the engine ignores repeats. No offset is passed twice, because ids
-//! start afresh after a quiet week, and an old offset would then discard new updates.
+//! Handing updates to the inlet, each in its chat's queue, while polling goes on.
 
 use std::convert::Infallible;
+use std::future::pending;
 use std::mem::take;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind, Inlet, NotRecorded, Press, Reaction};
-use futures::future::join_all;
+use askbridge_channel::{ChannelError, ErrorKind, Inlet, InputQueue, NotRecorded, Reaction, When};
+use askbridge_core::words;
 use serde_json::Value;
-use teloxide::payloads::{GetMe, GetUpdates};
-use teloxide::types::AllowedUpdate;
-use tokio::time::Instant;
+use teloxide::payloads::GetMe;
+use tokio::time::{Instant, sleep};
 
 use crate::client::{Client, Request};
-use crate::parse::{self, Identity, Input};
-use crate::{Telegram, classify, now, render};
+use crate::identity::Identity;
+use crate::parse::{self, Input};
+use crate::pastes::Pastes;
+use crate::poll::{Poll, Poller};
+use crate::recent::Recent;
+use crate::{Telegram, now, render};
 
-const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
-
-/// The shortest time between empty polls. It keeps the loop from spinning on a server that does not
-/// hold long polls.
-const SHORTEST_EMPTY_POLL: Duration = Duration::from_millis(100);
+/// The time between polls while input is being recorded. Telegram holds no poll while it has an
+/// unconfirmed update.
+const POLL_AGAIN: Duration = Duration::from_millis(200);
 
 pub async fn listen(telegram: &Telegram, inlet: &dyn Inlet) -> Result<Infallible, ChannelError> {
-    let client = &telegram.client;
     let bot = identify(telegram).await?;
+    let pastes = Pastes::recall(inlet).await.map_err(left_in_queue)?;
+    let recorded = AtomicI64::default();
+    let mut listener = Listener {
+        telegram,
+        inlet,
+        bot,
+        pastes: &pastes,
+        recorded: &recorded,
+        recent: Recent::default(),
+        queue: InputQueue::default(),
+    };
+    let ended = listener.run().await;
+    listener.queue.drain().await;
+    ended
+}
 
-    let mut offset = None;
-    loop {
-        let updates = poll(client, offset, Duration::ZERO).await?;
-        offset = hand_over(&updates, client, &bot, inlet).await?;
-        if offset.is_none() {
-            break;
+struct Listener<'a> {
+    telegram: &'a Telegram,
+    inlet: &'a dyn Inlet,
+    bot: Identity,
+    pastes: &'a Pastes,
+    /// The offset that confirms what is recorded.
+    recorded: &'a AtomicI64,
+    recent: Recent,
+    queue: InputQueue<'a>,
+}
+
+impl Listener<'_> {
+    async fn run(&mut self) -> Result<Infallible, ChannelError> {
+        let (telegram, inlet, recorded) = (self.telegram, self.inlet, self.recorded);
+        let mut poller = Poller::new(&telegram.client, recorded);
+        let (mut is_starting, mut is_behind, mut probe) = (true, true, None);
+        loop {
+            let poll = if probe.is_some() {
+                Poll::Probe
+            } else if is_behind || !self.queue.is_empty() {
+                Poll::Short
+            } else {
+                Poll::Long
+            };
+            let began = Instant::now();
+            let batch = tokio::select! {
+                biased;
+                batch = poller.next(poll) => batch?,
+                error = first_failure(&mut self.queue) => return Err(error),
+                wanted = inlet.next_probe(), if poll == Poll::Long => {
+                    probe = Some(wanted);
+                    continue;
+                }
+            };
+            for (update, offset) in batch.updates {
+                self.hand_over(&update, batch.earliest)?;
+                self.queue.after_all(move || recorded.store(offset, SeqCst));
+            }
+            self.pastes.polled(began);
+            is_behind = !batch.is_whole;
+            if batch.is_whole && take(&mut is_starting) {
+                self.queue.after_all(move || {
+                    inlet.receiving();
+                    telegram.menu.offer(&telegram.client);
+                });
+            }
+            if let Some(probe) = probe.take_if(|_| batch.is_whole) {
+                self.queue.after_all(move || probe.confirm());
+            }
+            tokio::select! {
+                biased;
+                result = record_all(&mut self.queue) => result?,
+                wanted = inlet.next_probe(), if probe.is_none() => probe = Some(wanted),
+                () = sleep(POLL_AGAIN) => {}
+            }
         }
     }
-    inlet.receiving();
 
-    loop {
-        let began = Instant::now();
-        let updates = poll(client, offset, client.timeout).await?;
-        offset = hand_over(&updates, client, &bot, inlet).await?;
-        if offset.is_none() {
-            tokio::time::sleep_until(began + SHORTEST_EMPTY_POLL).await;
+    fn hand_over(&mut self, update: &Value, earliest: Instant) -> Result<(), ChannelError> {
+        let (client, inlet, pastes) = (&self.telegram.client, self.inlet, self.pastes);
+        let when = When {
+            earliest,
+            stamp: None,
+        };
+        match parse::input(update, &self.bot, now(), when) {
+            Some(Input::Press(press)) => {
+                let (chat, ask) = (press.chat.clone(), press.payload.ask.clone());
+                self.queue.push(&chat, Some(ask), async move {
+                    let id = press.id.clone();
+                    let reaction = inlet.press(press).await.map_err(left_in_queue)?;
+                    acknowledge(client, id, &reaction);
+                    Ok(())
+                })
+            }
+            Some(Input::ForeignPress { id, chat }) => {
+                let words = words::foreign_button(inlet.language(&chat));
+                acknowledge(client, id, &Reaction::Tell(words));
+                Ok(())
+            }
+            Some(Input::Message(sent)) => {
+                let length = sent.length;
+                let Some(mut message) = self.recent.admit(sent) else {
+                    return Ok(());
+                };
+                let is_piece = length.is_some_and(|length| pastes.admit(&message, length));
+                let chat = message.place.chat.clone();
+                self.queue.push(&chat, None, async move {
+                    if is_piece {
+                        let judged = pastes.judge(&mut message, inlet).await;
+                        judged.map_err(left_in_queue)?;
+                    }
+                    inlet.message(message).await.map_err(left_in_queue)
+                })
+            }
+            None => Ok(()),
         }
+    }
+}
+
+async fn record_all(queue: &mut InputQueue<'_>) -> Result<(), ChannelError> {
+    while let Some(result) = queue.advance().await {
+        result?;
+    }
+    Ok(())
+}
+
+async fn first_failure(queue: &mut InputQueue<'_>) -> ChannelError {
+    match record_all(queue).await {
+        Ok(()) => pending().await,
+        Err(error) => error,
     }
 }
 
@@ -67,91 +172,10 @@ async fn identify(telegram: &Telegram) -> Result<Identity, ChannelError> {
     Ok(telegram.identity().clone())
 }
 
-/// Confirms the updates below `offset`, and waits up to `hold` for more.
-async fn poll(
-    client: &Client,
-    offset: Option<i32>,
-    hold: Duration,
-) -> Result<Vec<Value>, ChannelError> {
-    let request = Request::new(&GetUpdates {
-        offset,
-        limit: None,
-        timeout: hold.as_secs().try_into().ok(),
-        // Without this list, Telegram would keep whichever list another program last set for the
-        // bot.
-        allowed_updates: Some(vec![AllowedUpdate::Message, AllowedUpdate::CallbackQuery]),
-    });
-    match client.call_within(&request, hold + client.timeout).await? {
-        Value::Array(updates) => Ok(updates),
-        _ => Err(classify::unreadable()),
-    }
-}
-
-/// Hands `updates` to the inlet. Returns the offset that confirms them, if there are any.
-async fn hand_over(
-    updates: &[Value],
-    client: &Client,
-    bot: &Identity,
-    inlet: &dyn Inlet,
-) -> Result<Option<i32>, ChannelError> {
-    let received_at = now();
-    // Presses on different asks cannot affect each other, so they are recorded as a batch and share
-    // one sync to disk.
-    let mut batch: Vec<Press> = Vec::new();
-    for update in updates {
-        match parse::input(update, bot, received_at) {
-            Some(Input::Press(press)) => {
-                if batch.iter().any(|p| p.payload.ask == press.payload.ask) {
-                    record_presses(take(&mut batch), client, inlet).await?;
-                }
-                batch.push(press);
-            }
-            Some(Input::ForeignPress(id)) => acknowledge(client, id, Some(FOREIGN_BUTTON)),
-            Some(Input::Message(message)) => {
-                record_presses(take(&mut batch), client, inlet).await?;
-                inlet.message(message).await.map_err(left_in_queue)?;
-            }
-            None => {}
-        }
-    }
-    record_presses(batch, client, inlet).await?;
-    Ok(updates.iter().rev().find_map(offset_after))
-}
-
-/// Records presses concurrently. A failure of one does not cancel the others.
-async fn record_presses(
-    presses: Vec<Press>,
-    client: &Client,
-    inlet: &dyn Inlet,
-) -> Result<(), ChannelError> {
-    let record = |press: Press| async {
-        let id = press.id.clone();
-        match inlet.press(press).await.map_err(left_in_queue)? {
-            Reaction::Tell(text) | Reaction::Confirm(text) | Reaction::Toast(text) => {
-                acknowledge(client, id, Some(&text))
-            }
-            Reaction::Quiet | Reaction::Open(_) => acknowledge(client, id, None),
-        }
-        Ok(())
-    };
-    join_all(presses.into_iter().map(record))
-        .await
-        .into_iter()
-        .collect()
-}
-
-fn offset_after(update: &Value) -> Option<i32> {
-    update["update_id"]
-        .as_i64()?
-        .checked_add(1)?
-        .try_into()
-        .ok()
-}
-
 /// Acknowledges a press in a task of its own, which delays no input and goes on if `listen` ends.
 /// The press stays recorded even if this fails.
-fn acknowledge(client: &Client, press: String, tell: Option<&str>) {
-    let (client, request) = (client.clone(), render::acknowledgement(press, tell));
+fn acknowledge(client: &Client, press: String, reaction: &Reaction) {
+    let (client, request) = (client.clone(), render::acknowledgement(press, reaction));
     tokio::spawn(async move {
         if let Err(failure) = client.call(&request).await {
             let error = ChannelError::from(failure);

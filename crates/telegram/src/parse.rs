@@ -1,68 +1,55 @@
 //! Reading updates and results.
-//!
-//! Only the fields that matter are read, so an odd value elsewhere never costs anyone an answer.
 
-use askbridge_channel::{Message, Posted, Press, Quote, Sender, payload};
+use askbridge_channel::fit::utf16_len;
+use askbridge_channel::{Message, Posted, Press, Quote, Sender, Unreadable, When, payload};
 use askbridge_core::{Place, Stamp, Timestamp};
-use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use teloxide::types::UserId;
 
+use crate::fields::{self, FORWARDED, has_any};
+use crate::identity::Identity;
 use crate::markup::JOINER;
 use crate::{PAYLOAD_PREFIX, typed};
 
 pub enum Input {
     Press(Press),
-    /// The id of a press that cannot be an answer, but must still be acknowledged.
-    ForeignPress(String),
-    Message(Message),
+    /// A press that cannot be an answer, but must still be acknowledged.
+    ForeignPress {
+        id: String,
+        chat: String,
+    },
+    Message(Sent),
 }
 
-/// Fields that mark a message as a copy of another.
-const FORWARDED: &[&str] = &["forward_origin", "forward_date", "is_automatic_forward"];
-
-/// Fields that mark a message as sent by an anonymous admin, a channel, an inline bot or a timer.
-const IMPERSONAL: &[&str] = &[
-    "sender_chat",
-    "via_bot",
-    "sender_business_bot",
-    "is_from_offline",
-];
-
-/// Fields for what a person can send in place of text. A message with no text and none of these is
-/// a service message.
-const MEDIA: &[&str] = &[
-    "animation",
-    "audio",
-    "checklist",
-    "contact",
-    "dice",
-    "document",
-    "live_photo",
-    "location",
-    "photo",
-    "poll",
-    "rich_message",
-    "sticker",
-    "story",
-    "video",
-    "video_note",
-    "voice",
-];
+/// A message, with what relates it to others.
+pub struct Sent {
+    pub message: Message,
+    /// The length of its text as it arrived, if a client can have split it.
+    pub length: Option<usize>,
+    pub album: Option<String>,
+}
 
 /// The placeholder id for a quoted message from another chat. It matches no card.
 const ELSEWHERE: &str = "elsewhere";
 
 /// Reads an update. Returns `None` if it is neither a press nor a person's message.
-pub fn input(update: &Value, bot: &Identity, now: Timestamp) -> Option<Input> {
+pub fn input(update: &Value, bot: &Identity, now: Timestamp, when: When) -> Option<Input> {
     let query = &update["callback_query"];
-    match id(&query["id"]) {
-        Some(id) => Some(press(&id, query).map_or(Input::ForeignPress(id), Input::Press)),
-        None => message(&update["message"], bot, now).map(Input::Message),
-    }
+    let Some(press_id) = id(&query["id"]) else {
+        let edited = update.get("edited_message");
+        let sent = edited.unwrap_or(&update["message"]);
+        return message(sent, edited.is_some(), bot, now).map(Input::Message);
+    };
+    Some(match press(&press_id, query, when) {
+        Some(press) => Input::Press(press),
+        None => Input::ForeignPress {
+            id: press_id,
+            chat: id(&query["message"]["chat"]["id"]).unwrap_or_default(),
+        },
+    })
 }
 
-fn press(press_id: &str, query: &Value) -> Option<Press> {
+fn press(press_id: &str, query: &Value, when: When) -> Option<Press> {
     let card = &query["message"];
     Some(Press {
         id: press_id.to_owned(),
@@ -71,38 +58,56 @@ fn press(press_id: &str, query: &Value) -> Option<Press> {
         message: id(&card["message_id"]).zip(stamp(card)),
         payload: payload::decode(PAYLOAD_PREFIX, query["data"].as_str()?)?,
         picked: Vec::new(),
-        when: askbridge_channel::When::now(None),
+        when,
     })
 }
 
-fn message(message: &Value, bot: &Identity, now: Timestamp) -> Option<Message> {
-    if has_any(message, FORWARDED) || has_any(message, IMPERSONAL) {
+fn message(message: &Value, is_edit: bool, bot: &Identity, now: Timestamp) -> Option<Sent> {
+    let (text, entities) = match message["text"].as_str() {
+        Some(text) => (Some(text), "entities"),
+        None => (message["caption"].as_str(), "caption_entities"),
+    };
+    // A live location is edited each time that it moves.
+    let is_textless_edit = is_edit && text.is_none();
+    let text = text.unwrap_or_default();
+    if fields::is_service(message) || is_textless_edit || bot.is_for_another_bot(text) {
         return None;
     }
-    let text = match message["text"].as_str() {
-        Some(text) => typed::with_entities(text, &message["entities"]),
-        None if has_any(message, MEDIA) => String::new(),
-        None => return None,
+    let typed = typed::read(text, &message[entities]);
+    let unreadable = fields::unreadable(message);
+    let from = match unreadable {
+        Some(Unreadable::Anonymous) => sender(&message["from"])?,
+        _ => person(&message["from"])?,
     };
-    let from = person(&message["from"])?;
+    let can_be_split = !is_edit && message["text"].is_string() && !has_any(message, FORWARDED);
+    let unreadable = match unreadable {
+        _ if is_edit => Some(Unreadable::Edited),
+        None if typed.has_unread => Some(Unreadable::WithAttachment),
+        unreadable => unreadable,
+    };
+    let (without_mention, mentions_bot) = bot.without_mention(&typed.text);
     let chat = id(&message["chat"]["id"])?;
     // A chain of replies in a supergroup has a thread id too, but only a topic counts as a thread.
     let topic = id(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
-    Some(Message {
-        id: id(&message["message_id"])?,
-        direct: message["chat"]["type"] == "private" || chat == from.id,
-        from,
-        text: bot.without_mention(&text).to_owned(),
-        quote: quote(message, topic.as_deref(), bot),
-        place: Place {
-            chat,
-            thread: topic,
+    Some(Sent {
+        length: can_be_split.then(|| utf16_len(text)),
+        album: id(&message["media_group_id"]),
+        message: Message {
+            id: id(&message["message_id"])?,
+            direct: message["chat"]["type"] == "private" || chat == from.id,
+            from,
+            text: without_mention.to_owned(),
+            quote: quote(message, topic.as_deref(), bot),
+            place: Place {
+                chat,
+                thread: topic,
+            },
+            stamp: stamp(message).unwrap_or(stamp_at(message, now)),
+            received_at: now,
+            mentions: typed.mentions,
+            mentions_bot,
+            unreadable,
         },
-        stamp: stamp(message).unwrap_or(stamp_at(message, now)),
-        received_at: now,
-        mentions: Vec::new(),
-        mentions_bot: false,
-        unreadable: None,
     })
 }
 
@@ -145,13 +150,15 @@ pub fn posted(sent: &Value, to: &Place, now: Timestamp) -> Option<Posted> {
 /// senders.
 fn person(user: &Value) -> Option<Sender> {
     let id = UserId(id(&user["id"])?.parse().ok()?);
-    if user["is_bot"] == true || id.is_anonymous() || id.is_channel() || id.is_telegram() {
-        return None;
-    }
+    let is_placeholder = id.is_anonymous() || id.is_channel() || id.is_telegram();
+    sender(user).filter(|_| user["is_bot"] != true && !is_placeholder)
+}
+
+pub fn sender(user: &Value) -> Option<Sender> {
     let names = ["first_name", "last_name"].map(|part| user[part].as_str());
     let name = names.into_iter().flatten().collect::<Vec<_>>().join(" ");
     Some(Sender {
-        id: id.to_string(),
+        id: id(&user["id"])?,
         name: Some(name).filter(|name| !name.is_empty()),
     })
 }
@@ -171,54 +178,10 @@ fn stamp_at(message: &Value, at: Timestamp) -> Stamp {
     }
 }
 
-fn id(value: &Value) -> Option<String> {
+pub fn id(value: &Value) -> Option<String> {
     match value {
         Value::Number(number) => number.as_i64().map(|id| id.to_string()),
         Value::String(id) if !id.is_empty() => Some(id.clone()),
         _ => None,
-    }
-}
-
-fn has_any(message: &Value, fields: &[&str]) -> bool {
-    let is_set = |field: &&str| !matches!(message[field], Value::Null | Value::Bool(false));
-    fields.iter().any(is_set)
-}
-
-/// What is known of the bot itself.
-#[derive(Clone)]
-pub struct Identity {
-    id: Option<String>,
-    username: Option<String>,
-    pub sees_bare_messages: bool,
-}
-
-impl Identity {
-    /// The identity that is known before `getMe`. A token starts with its bot's id.
-    pub fn from_token(token: &SecretString) -> Self {
-        let id = token.expose_secret().split_once(':').map(|(id, _)| id);
-        Self {
-            id: id.map(str::to_owned),
-            username: None,
-            sees_bare_messages: false,
-        }
-    }
-
-    /// Updates the identity from the result of `getMe`.
-    pub fn learn(&mut self, me: &Value) {
-        self.id = id(&me["id"]).or(self.id.take());
-        self.username = me["username"].as_str().map(str::to_owned);
-        self.sees_bare_messages = me["can_read_all_group_messages"] == true;
-    }
-
-    fn without_mention<'a>(&self, text: &'a str) -> &'a str {
-        let after_mention = || {
-            let username = self.username.as_deref()?;
-            let (name, rest) = text.strip_prefix('@')?.split_at_checked(username.len())?;
-            let name_goes_on = rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-            (name.eq_ignore_ascii_case(username) && !name_goes_on).then_some(rest)
-        };
-        after_mention().map_or(text, |rest| {
-            rest.strip_prefix([',', ':']).unwrap_or(rest).trim_start()
-        })
     }
 }

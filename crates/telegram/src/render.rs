@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 
 use askbridge_channel::fit::{self, utf16_len};
-use askbridge_channel::{ChannelError, ErrorKind, Outgoing, payload, upload_name};
-use askbridge_core::{Attachment, Button, Controls, Place};
+use askbridge_channel::{ChannelError, ErrorKind, Outgoing, Reaction, payload};
+use askbridge_core::{Button, Controls, Place};
 use serde_json::{Value, json};
-use teloxide::payloads::{AnswerCallbackQuery, EditMessageText, SendDocument, SendMessage};
+use teloxide::payloads::{AnswerCallbackQuery, DeleteMessage, EditMessageText, SendMessage};
 use teloxide::types::{
-    CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, InputFile, LinkPreviewOptions,
-    MessageId, Recipient, ReplyParameters, ThreadId,
+    CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, LinkPreviewOptions, MessageId,
+    Recipient, ReplyParameters, ThreadId,
 };
 
-use crate::client::{Document, Request};
+use crate::client::Request;
 use crate::markup::mark;
 use crate::{PAYLOAD_PREFIX, is_direct};
 
@@ -52,38 +52,8 @@ pub fn post(to: &Place, message: &Outgoing) -> Result<Request, ChannelError> {
     Ok(request)
 }
 
-/// Builds the request that uploads a file. Images go as documents too, because a document gets a
-/// thumbnail and keeps its bytes, while a photo is recompressed.
-pub fn document(
-    to: &Place,
-    message: &Outgoing,
-    file: &Attachment,
-    content: &[u8],
-) -> Result<Request, ChannelError> {
-    let marked = mark(&message.without_pings().text, message.plain);
-    let mut send = SendDocument::new(recipient(to)?, InputFile::memory(Vec::new()));
-    send.message_thread_id = to.thread.as_deref().map(topic).transpose()?;
-    send.caption = Some(marked.text);
-    send.reply_parameters = quote(message);
-    send.disable_notification = message.silent.then_some(true);
-    // By default, Telegram turns a GIF into a video, and a WebP into a sticker with no caption.
-    let is_left_alone = matches!(file.media_type.as_str(), "image/png" | "image/jpeg");
-    send.disable_content_type_detection = Some(!is_left_alone);
-    let mut request = Request::new(&send);
-    if !marked.entities.is_empty() {
-        request.body["caption_entities"] = marked.entities.into();
-    }
-    request.document = Some(Document {
-        name: upload_name(file),
-        media_type: file.media_type.clone(),
-        content: content.to_vec(),
-    });
-    Ok(request)
-}
-
 pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, ChannelError> {
-    let gone = || ChannelError::new(ErrorKind::MessageGone, "that is no Telegram message id");
-    let id = message_id(id).ok_or_else(gone)?;
+    let id = own_message(id)?;
     let marked = mark(&message.without_pings().text, message.plain);
     let mut edit = EditMessageText::new(recipient(at)?, id, marked.text);
     edit.link_preview_options = Some(NO_PREVIEW);
@@ -93,12 +63,22 @@ pub fn edit(at: &Place, id: &str, message: &Outgoing) -> Result<Request, Channel
     Ok(request)
 }
 
-/// Builds the acknowledgement of a press. `tell` is shown as an alert, since a toast is gone before
-/// a sentence can be read.
-pub fn acknowledgement(press: String, tell: Option<&str>) -> Request {
+pub fn delete(at: &Place, id: &str) -> Result<Request, ChannelError> {
+    let delete = DeleteMessage::new(recipient(at)?, own_message(id)?);
+    Ok(Request::new(&delete))
+}
+
+/// Builds the acknowledgement of a press. What must be read is shown as an alert, since a toast is
+/// gone before a sentence can be read.
+pub fn acknowledgement(press: String, reaction: &Reaction) -> Request {
+    let (text, show_alert) = match reaction {
+        Reaction::Tell(text) | Reaction::Confirm(text) => (Some(text), Some(true)),
+        Reaction::Toast(text) => (Some(text), None),
+        Reaction::Quiet | Reaction::Open(_) => (None, None),
+    };
     let mut answer = AnswerCallbackQuery::new(CallbackQueryId(press));
-    answer.text = tell.map(|text| fit::shorten(text, ALERT_LENGTH, utf16_len));
-    answer.show_alert = tell.map(|_| true);
+    answer.text = text.map(|text| fit::shorten(text, ALERT_LENGTH, utf16_len));
+    answer.show_alert = show_alert;
     Request::new(&answer)
 }
 
@@ -126,7 +106,7 @@ pub fn without_quote(message: &Outgoing) -> Outgoing {
     }
 }
 
-fn quote(message: &Outgoing) -> Option<ReplyParameters> {
+pub fn quote(message: &Outgoing) -> Option<ReplyParameters> {
     let id = message_id(message.reply_to.as_deref()?)?;
     Some(ReplyParameters::new(id).allow_sending_without_reply())
 }
@@ -175,10 +155,15 @@ pub fn recipient(place: &Place) -> Result<Recipient, ChannelError> {
     }
 }
 
-fn topic(thread: &str) -> Result<ThreadId, ChannelError> {
+pub fn topic(thread: &str) -> Result<ThreadId, ChannelError> {
     let reason = "message thread not found: a Telegram thread is the number of a forum topic";
     let topic = message_id(thread).map(ThreadId);
     topic.ok_or_else(|| ChannelError::new(ErrorKind::ChatGone, reason))
+}
+
+fn own_message(id: &str) -> Result<MessageId, ChannelError> {
+    let gone = || ChannelError::new(ErrorKind::MessageGone, "that is no Telegram message id");
+    message_id(id).ok_or_else(gone)
 }
 
 fn message_id(id: &str) -> Option<MessageId> {

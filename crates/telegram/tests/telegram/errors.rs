@@ -58,6 +58,24 @@ async fn telegrams_descriptions_are_classified_and_never_copied() {
 }
 
 #[tokio::test]
+async fn an_unknown_refusal_keeps_its_code_and_field_but_no_text() {
+    for (description, clues) in [
+        ("NEW_RULE_2", "[method SendMessage, code NEW_RULE_2]"),
+        (
+            r#"can't parse "Hello": Field "is_disabled" is wrong"#,
+            "[method SendMessage, field link_preview_options.is_disabled]",
+        ),
+        (r#"no "secret_word" in HELLO_THERE"#, "[method SendMessage]"),
+    ] {
+        let description = format!("Bad Request: {description}");
+        let body = json!({"ok": false, "error_code": 400, "description": description});
+        let error = post_answered(400, body.to_string()).await.unwrap_err();
+        let reason = format!("Bad Request (400): Telegram refused the request {clues}");
+        assert_eq!(error.reason, reason);
+    }
+}
+
+#[tokio::test]
 async fn a_proxys_response_does_not_condemn_the_chat_or_the_message() {
     for (status, kind) in [
         (200, ErrorKind::Uncertain),

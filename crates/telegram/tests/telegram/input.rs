@@ -1,4 +1,4 @@
-use askbridge_channel::{Message, Quote};
+use askbridge_channel::{Message, Quote, Unreadable};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::telegram::TelegramStandIn;
 use askbridge_testkit::{Call, Control, Fault, Rule, Say, StandIn, eventually};
@@ -68,29 +68,122 @@ async fn only_the_bots_own_unforwarded_message_is_quoted_as_its_own() {
 }
 
 #[tokio::test]
-async fn what_no_person_just_wrote_is_dropped() {
+async fn what_no_person_sent_to_this_bot_is_dropped() {
     let stand_in = TelegramStandIn::start().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     for more in [
-        json!({"sender_chat": {"id": -7}}),
         json!({"from": {"id": 1_087_968_824}}),
         json!({"from": {"id": 136_817_688}}),
         json!({"from": {"id": 777_000}}),
         json!({"from": null}),
-        json!({"via_bot": {"id": 8}}),
-        json!({"is_from_offline": true}),
         json!({"is_automatic_forward": true}),
-        json!({"forward_date": 5}),
+        json!({"text": "/help@Other_Bot now"}),
+        json!({"text": null, "new_chat_members": [{"id": 8}]}),
         json!({"text": null, "pinned_message": message(json!({}))}),
     ] {
         let update = json!({"message": message(more.clone())});
         assert_eq!(heard(&stand_in, &rig, update).await, None, "{more}");
     }
-    for kind in ["edited_message", "channel_post", "business_message"] {
+    for kind in ["channel_post", "business_message"] {
         let update = json!({kind: message(json!({}))});
         assert_eq!(heard(&stand_in, &rig, update).await, None, "{kind}");
     }
+}
+
+#[tokio::test]
+async fn a_message_is_read_whole_or_marked() {
+    use Unreadable::{Anonymous, Forwarded, NoText, WithAttachment, WithQuotation};
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let group = json!({"id": 1_087_968_824, "is_bot": true});
+    let entity = |kind| json!({"entities": [{"type": kind, "offset": 0, "length": 1, "custom_emoji_id": "1"}]});
+    for (more, text, why) in [
+        (
+            json!({"sender_chat": {}, "from": group}),
+            "2",
+            Some(Anonymous),
+        ),
+        (json!({"via_bot": {"id": 8}}), "2", Some(Forwarded)),
+        (json!({"is_from_offline": true}), "2", Some(Forwarded)),
+        (json!({"forward_origin": {}}), "2", Some(Forwarded)),
+        (
+            json!({"text": null, "caption": "1"}),
+            "1",
+            Some(WithAttachment),
+        ),
+        (json!({"text": null, "sticker": {}}), "", Some(NoText)),
+        (json!({"text": null, "scent": {}}), "", Some(NoText)),
+        (json!({"scent": {"of": "pine"}}), "2", Some(WithAttachment)),
+        (entity("sparkle"), "2", Some(WithAttachment)),
+        (entity("custom_emoji"), "2", None),
+        (
+            json!({"quote": {"is_manual": true}}),
+            "2",
+            Some(WithQuotation),
+        ),
+        (
+            json!({"reply_to_checklist_task_id": 1}),
+            "2",
+            Some(WithQuotation),
+        ),
+        (json!({"quote": {"text": "a"}}), "2", None),
+        (
+            json!({"link_preview_options": {}, "effect_id": "1"}),
+            "2",
+            None,
+        ),
+        (json!({"text": "/srv@host"}), "/srv@host", None),
+    ] {
+        let update = json!({"message": message(more.clone())});
+        let read = heard(&stand_in, &rig, update).await.unwrap();
+        assert_eq!((read.text.as_str(), read.unreadable), (text, why), "{more}");
+    }
+}
+
+#[tokio::test]
+async fn only_an_edit_that_changes_the_text_arrives() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let first = rig.say(Say::new(&rig.ana, &rig.direct, "3")).await;
+    for text in ["3", "2", "2"] {
+        stand_in.edit(&rig.direct, &first.id, text);
+    }
+    let moved = json!({"edited_message": message(json!({"text": null, "location": {}}))});
+    stand_in.send_raw(moved);
+    rig.inlet.probe().await;
+    let [_, edit] = rig.inlet.messages().try_into().unwrap();
+    assert_eq!((edit.id, edit.stamp), (first.id, first.stamp));
+    assert_eq!(edit.text, "2");
+    assert_eq!(edit.unreadable, Some(Unreadable::Edited));
+}
+
+#[tokio::test]
+async fn only_the_senders_next_message_to_the_same_card_is_a_tail() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let (bo, split) = (stand_in.user(2, "Bo"), Some(Unreadable::Split));
+    let say = |user, text: &str| Say::new(user, &rig.shared, text);
+    let head = stand_in.say(say(&rig.ana, &"a".repeat(2049)));
+    let by_bo = stand_in.say(say(&bo, "2"));
+    let to_a_card = stand_in.say(say(&rig.ana, "2").quoting(&card));
+    stand_in.say(say(&rig.ana, "the tail"));
+    let next = stand_in.say(say(&rig.ana, "2"));
+    let _listening = rig.listen().await;
+    let read = rig.inlet.messages().into_iter();
+    assert_eq!(
+        read.map(|m| (m.id, m.unreadable)).collect::<Vec<_>>(),
+        [
+            (head.clone(), split),
+            (by_bo, None),
+            (to_a_card, None),
+            (head, split),
+            (next, None)
+        ]
+    );
 }
 
 #[tokio::test]
@@ -127,19 +220,30 @@ async fn an_update_too_deep_to_parse_does_not_block_the_queue() {
 }
 
 #[tokio::test]
-async fn a_leading_mention_of_the_bot_is_removed() {
+async fn a_mention_of_the_bot_at_either_end_is_removed() {
     let stand_in = TelegramStandIn::start().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
-    for (typed, read) in [
-        ("@askbridge_test_bot 2", "2"),
-        ("@AskBridge_Test_Bot, #K7F no", "#K7F no"),
-        ("@askbridge_test_bot2 yes", "@askbridge_test_bot2 yes"),
-        ("ask @askbridge_test_bot", "ask @askbridge_test_bot"),
-        ("@a界界界界界界界", "@a界界界界界界界"),
+    for (typed, read, mentions_bot) in [
+        ("@askbridge_test_bot 2", "2", true),
+        ("@AskBridge_Test_Bot, #K7F no", "#K7F no", true),
+        ("2, @askbridge_test_bot", "2", true),
+        ("@askbridge_test_bot", "", true),
+        ("/help@askbridge_test_bot", "/help@askbridge_test_bot", true),
+        (
+            "is @askbridge_test_bot up",
+            "is @askbridge_test_bot up",
+            true,
+        ),
+        (
+            "@askbridge_test_bot2 yes",
+            "@askbridge_test_bot2 yes",
+            false,
+        ),
+        ("@a界界界界界界界", "@a界界界界界界界", false),
     ] {
         let message = rig.say(Say::new(&rig.ana, &rig.shared, typed)).await;
-        assert_eq!(message.text, read);
+        assert_eq!((&*message.text, message.mentions_bot), (read, mentions_bot));
     }
 }
 
@@ -201,13 +305,42 @@ async fn a_press_on_a_deleted_card_counts_but_names_no_message() {
 }
 
 #[tokio::test]
-async fn struck_words_and_hidden_addresses_reach_the_agent() {
+async fn markup_that_the_client_took_out_is_put_back() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    for typed in [
+        "__init__",
+        "🚀 **a __b ~~c~~__** ||d||`e`",
+        "**`a b`**",
+        "`rm -rf`",
+        "2**3**4",
+        "run ```make``` first",
+        "run\n```sh\nmake\n  all\n```\nfirst",
+        "```\nmake\n```",
+        "see [**this** one](https://a.example/b)",
+    ] {
+        let message = rig.say(Say::new(&rig.ana, &rig.direct, typed)).await;
+        assert_eq!((message.text.as_str(), message.unreadable), (typed, None));
+        let emitted = rig.world().recording()["emitted"].take();
+        let sent = &emitted.as_array().unwrap().last().unwrap()["message"];
+        assert_ne!(sent["text"], typed);
+    }
+}
+
+#[tokio::test]
+async fn formatting_from_a_clients_menu_is_written_as_markup() {
     let stand_in = TelegramStandIn::start().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     let entity = |kind: &str, offset: u64, length: u64| {
-        let url = "https://a.example/";
-        json!([{"type": kind, "offset": offset, "length": length, "url": url}])
+        let mut entity = json!({"type": kind, "offset": offset, "length": length});
+        match kind {
+            "text_link" => entity["url"] = "https://a.example/".into(),
+            "text_mention" => entity["user"] = json!({"id": 8, "first_name": "Bo"}),
+            _ => {}
+        }
+        json!([entity])
     };
     for (text, entities, typed) in [
         (
@@ -218,7 +351,7 @@ async fn struck_words_and_hidden_addresses_reach_the_agent() {
         (
             "🚀 this one",
             entity("text_link", 3, 4),
-            "🚀 this (https://a.example/) one",
+            "🚀 [this](https://a.example/) one",
         ),
         (
             "https://a.example",
@@ -227,6 +360,11 @@ async fn struck_words_and_hidden_addresses_reach_the_agent() {
         ),
         ("2", entity("strikethrough", 0, 1), "~~2~~"),
         ("2", entity("bold", 0, 1), "2"),
+        ("1, 3", entity("code", 0, 4), "1, 3"),
+        ("2. Prod", entity("bold", 0, 7), "2. Prod"),
+        ("a\nb\nno", entity("blockquote", 0, 3), "> a\n> b\nno"),
+        ("ask Bo now", entity("text_mention", 4, 2), "ask <@8> now"),
+        ("now", entity("underline", 0, 3), "now"),
         ("2", entity("strikethrough", 1, u64::MAX), "2"),
     ] {
         let update = json!({"message": message(json!({"text": text, "entities": entities}))});

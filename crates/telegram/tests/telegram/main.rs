@@ -1,6 +1,7 @@
 //! The Telegram adapter against its stand-in.
 
 mod errors;
+mod files;
 mod input;
 mod polling;
 mod rendering;

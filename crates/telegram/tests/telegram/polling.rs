@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::ErrorKind;
-use askbridge_core::AskId;
+use askbridge_core::{AskId, Language, words};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::telegram::TelegramStandIn;
 use askbridge_testkit::{Call, Fault, Rule, Say, StandIn, eventually};
@@ -40,7 +40,7 @@ async fn only_presses_on_different_asks_are_handed_over_together() {
     ] {
         for ask in queue {
             let Some(ask) = ask else {
-                stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
+                stand_in.say(Say::new(&rig.ana, &rig.shared, "2"));
                 continue;
             };
             let mut card = rig.card();
@@ -166,4 +166,91 @@ async fn a_conflict_names_the_second_poller_or_the_webhook() {
     let error = first.ended(first.start_listening()).await;
     assert_eq!(error.kind, ErrorKind::Unauthorised);
     assert!(error.reason.contains("deleteWebhook"), "{error}");
+}
+
+#[tokio::test]
+async fn other_chats_are_read_while_one_is_unrecorded_and_nothing_comes_twice() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    rig.inlet.hold();
+    for number in 1..=3 {
+        stand_in.say(Say::new(&rig.ana, &stand_in.shared_chat(number), "2"));
+        let offered = || (rig.inlet.offered() == number as usize).then_some(());
+        eventually("the next chat's message is handed over", offered).await;
+    }
+    let polls = rig.calls(Call::Listen);
+    let polled = || (rig.calls(Call::Listen) > polls + 2).then_some(());
+    let mut probe = Box::pin(rig.inlet.probe());
+    tokio::select! {
+        () = &mut probe => panic!("a probe passed input that is not recorded"),
+        () = eventually("more polls", polled) => assert_eq!(stand_in.unconfirmed(), 3),
+    }
+    rig.inlet.release();
+    probe.await;
+    let confirmed = || (stand_in.unconfirmed() == 0).then_some(());
+    eventually("all is confirmed", confirmed).await;
+    assert_eq!(rig.inlet.offered(), 3);
+
+    let requests = rig.world().requests();
+    let polls = requests.iter().filter(|sent| sent.call == Call::Listen);
+    let offsets: Vec<_> = polls.map(|poll| &poll.body["offset"]).collect();
+    assert!(
+        offsets.windows(2).all(|two| two[0] != two[1]),
+        "{offsets:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_probe_replaces_a_dead_poll_and_fails_if_telegram_does_not_answer() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = impatient_rig(&stand_in);
+    let listening = rig.listen().await;
+    stand_in.go_silent();
+    let id = stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
+    rig.inlet.probe().await;
+    assert!(rig.heard(&id).is_some());
+
+    let stuck = Fault::Delay(Duration::from_secs(600));
+    rig.world().arrange(Rule::new(stuck).on(Call::Listen));
+    tokio::select! {
+        () = rig.inlet.probe() => panic!("a dead connection confirmed a probe"),
+        error = rig.ended(listening) => assert!(error.reason.contains("did not answer")),
+    }
+}
+
+#[tokio::test]
+async fn a_queued_press_may_be_150_seconds_old_and_a_live_one_is_new() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    assert_eq!(rig.try_press(&card, "1.").now_or_never(), None);
+    let started = tokio::time::Instant::now();
+    let _listening = rig.listen().await;
+    let queued = rig.inlet.presses().remove(0);
+    assert!(queued.when.earliest.elapsed() >= Duration::from_secs(150));
+    assert!(rig.press(&card, "2.").await.when.earliest >= started);
+}
+
+#[tokio::test]
+async fn the_menu_is_set_in_each_language_and_a_failure_stops_nothing() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    rig.world().arrange(Rule::new(Fault::Down).on(Call::Other));
+    let listening = rig.listen().await;
+    let tried = || (rig.calls(Call::Other) == 2).then_some(());
+    eventually("the menu is refused", tried).await;
+    rig.say(Say::new(&rig.ana, &rig.direct, "2")).await;
+    rig.world().heal();
+    stand_in.disconnect();
+    rig.ended(listening).await;
+
+    let _listening = rig.listen().await;
+    for language in Language::ALL {
+        let menu = words::command_menu(language).map(|(name, what)| (name.to_owned(), what));
+        let is_set = || (stand_in.menu(language.tag()) == menu).then_some(());
+        eventually("the menu is set", is_set).await;
+    }
+    assert_eq!(stand_in.menu("fr"), stand_in.menu("en"));
+    rig.assert_no_violations();
 }

@@ -1,12 +1,12 @@
 //! The other tests mean something only if the stand-in is strict.
 
-use askbridge_channel::{Outgoing, Reaction};
+use askbridge_channel::{ErrorKind, Outgoing, Reaction};
 use askbridge_core::{Style, Timestamp};
 use askbridge_testkit::telegram::TelegramStandIn;
 use askbridge_testkit::{Say, SayKind, StandIn, strategies};
 use serde_json::{Value, json};
 
-use crate::{rig, setting};
+use crate::{files, rig, setting};
 
 async fn call(stand_in: &TelegramStandIn, method: &str, mut body: Value) -> u16 {
     let (url, token) = (setting(stand_in, "api_url"), setting(stand_in, "token"));
@@ -96,14 +96,23 @@ async fn it_records_every_kind_of_request_and_update() {
             reply_to: Some(posted.id.clone()),
             ..rig.outgoing(text.clone())
         };
-        rig.post(chat, &prompt).await;
+        let (prompt, _) = rig.post(chat, &prompt).await;
+        let delete = || rig.adapter.delete(&prompt.place, &prompt.id);
+        assert_eq!(delete().await, Ok(()));
+        assert_eq!(rig.failure(delete().await).kind, ErrorKind::MessageGone);
         rig.edit(&posted, &rig.outgoing(text.clone())).await;
         rig.world().delete(&posted.id);
+        rig.inlet.react(Reaction::Toast("Ticked".to_owned()));
         rig.press(&shown, "Dismiss").await;
     }
+    let marked = "**a** __b__ ||c|| `d` [e](https://a.example)\n```sh\nf\n```";
+    let marked = rig.say(Say::new(&rig.ana, &rig.direct, marked)).await;
+    stand_in.edit(&rig.direct, &marked.id, "2");
+    files::post(&rig, &files::png(9, 9)).await;
+    files::post(&rig, b"text").await;
     rig.assert_no_violations();
     let recording = rig.world().recording();
-    assert_eq!(recording["emitted"].as_array().unwrap().len(), 15);
+    assert_eq!(recording["emitted"].as_array().unwrap().len(), 17);
     let recording = recording.to_string();
     assert!(stand_in.secrets().iter().all(|s| !recording.contains(s)));
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/telegram-recording.json");

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use super::content::{list, require};
 use super::describe::describe;
-use super::messages::{answer_callback_query, edit_message_text, send};
+use super::menu::set_my_commands;
+use super::messages::{answer_callback_query, delete_message, edit_message_text, send};
 use super::queue::{Interruption, Wake};
 use super::{Platform, Refusal, token};
 use crate::upload::{self, Upload};
@@ -20,6 +21,8 @@ use crate::{Call, Fault, ShownFile, drop_connection};
 
 const ANOTHER_POLLER: &str =
     "terminated by other getUpdates request; make sure that only one bot instance is running";
+
+const STUCK: Duration = Duration::from_secs(3);
 
 struct Method {
     name: &'static str,
@@ -70,6 +73,22 @@ const METHODS: &[Method] = &[
         call: Call::Post,
         parameters: "chat_id message_thread_id document caption caption_entities \
                      reply_parameters disable_notification disable_content_type_detection",
+    },
+    Method {
+        name: "sendPhoto",
+        call: Call::Post,
+        parameters: "chat_id message_thread_id photo caption caption_entities \
+                     reply_parameters disable_notification",
+    },
+    Method {
+        name: "deleteMessage",
+        call: Call::Other,
+        parameters: "chat_id message_id",
+    },
+    Method {
+        name: "setMyCommands",
+        call: Call::Other,
+        parameters: "commands language_code",
     },
     Method {
         name: "editMessageText",
@@ -152,7 +171,7 @@ fn read(
         ..Refusal::new(404, "Not Found")
     })?;
     let body = if body.is_empty() { b"{}" } else { body };
-    let takes_a_file = method.name == "sendDocument";
+    let takes_a_file = matches!(method.name, "sendDocument" | "sendPhoto");
     require(
         upload.is_some() == takes_a_file,
         "there is no document in the request",
@@ -204,6 +223,9 @@ fn refusal_for(fault: Fault, call: Call, body: &Value) -> Option<Refusal> {
         Fault::RefuseFiles if body["document"].is_string() => {
             Refusal::new(400, "not enough rights to send documents to the chat")
         }
+        Fault::RefuseFiles if body["photo"].is_string() => {
+            Refusal::new(400, "not enough rights to send photos to the chat")
+        }
         Fault::Conflict if call == Call::Listen => Refusal::new(409, ANOTHER_POLLER),
         _ => return None,
     })
@@ -238,6 +260,8 @@ async fn act(
         Call::Post => send(platform, body, file).map(Some),
         Call::Edit => edit_message_text(platform, body).map(Some),
         Call::React => answer_callback_query(platform, body).map(Some),
+        _ if method.name == "deleteMessage" => delete_message(platform, body).map(Some),
+        _ if method.name == "setMyCommands" => set_my_commands(platform, body).map(Some),
         Call::History | Call::Lookup | Call::Other => {
             describe(platform, method.name, body).map(Some)
         }
@@ -246,8 +270,8 @@ async fn act(
 
 async fn get_updates(platform: &Platform, body: &Value) -> Result<Option<Value>, Refusal> {
     let offset = body["offset"].as_i64().unwrap_or(0);
-    let limit = body["limit"].as_u64().unwrap_or(100).clamp(1, 100) as usize;
-    let hold = Duration::from_secs(body["timeout"].as_u64().unwrap_or(0).min(50));
+    let mut limit = body["limit"].as_u64().unwrap_or(100).clamp(1, 100) as usize;
+    let mut hold = Duration::from_secs(body["timeout"].as_u64().unwrap_or(0).min(50));
     require(offset >= 0, "a negative offset discards unread updates")?;
 
     let (missed, woken, closing) = {
@@ -263,6 +287,13 @@ async fn get_updates(platform: &Platform, body: &Value) -> Result<Option<Value>,
             queue.allowed = kinds.map(str::to_owned).collect();
         }
         let missed = queue.begin_poll(!hold.is_zero());
+        // Telegram slows down a bot that seems to be stuck in a loop.
+        if let Some(since) = queue.repeats(offset).filter(|since| *since < STUCK) {
+            hold = hold.max(STUCK);
+            if since < Duration::from_millis(500) {
+                limit = 1;
+            }
+        }
         let updates = queue.read(offset, limit);
         if missed.is_none() && (hold.is_zero() || !updates.is_empty()) {
             return Ok(Some(updates.into()));

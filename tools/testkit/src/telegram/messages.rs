@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::api::known_chat;
 use super::chats::{Chats, is_the_bots, now};
 use super::content::{Content, require};
-use super::{Platform, Refusal, bot_user};
+use super::{Platform, Refusal, bot_user, photo};
 use crate::{Chat, Shown, ShownFile};
 
-/// `sendMessage`, or with a file `sendDocument`.
+/// `sendMessage`, or with a file `sendDocument` or `sendPhoto`.
 pub fn send(platform: &Platform, body: &Value, file: Option<ShownFile>) -> Result<Value, Refusal> {
     let content = match &file {
         Some(file) => Content::of_document(body, file)?,
@@ -22,9 +22,17 @@ pub fn send(platform: &Platform, body: &Value, file: Option<ShownFile>) -> Resul
 
     let chats = &mut platform.state().chats;
     let chat = chats.writable(known_chat(body)?, body["message_thread_id"].as_i64())?;
-    if file.is_some() {
-        chats.check_right(known_chat(body)?, "can_send_documents", "documents")?;
-    }
+    let media = match &file {
+        Some(file) if body["photo"].is_string() => {
+            chats.check_right(known_chat(body)?, "can_send_photos", "photos")?;
+            Some(("photo", photo::sizes(file)?))
+        }
+        Some(file) => {
+            chats.check_right(known_chat(body)?, "can_send_documents", "documents")?;
+            Some(("document", document(file)))
+        }
+        None => None,
+    };
     let reply = &body["reply_parameters"];
     let quoted = reply["message_id"]
         .as_i64()
@@ -35,8 +43,9 @@ pub fn send(platform: &Platform, body: &Value, file: Option<ShownFile>) -> Resul
     }
 
     let mut message = with_content(chats.compose(bot_user(), &chat, None), &content, markup);
-    if let Some(file) = &file {
-        make_document(&mut message, file);
+    if let Some((kind, media)) = media {
+        make_caption(&mut message);
+        message[kind] = media;
     }
     chats.store(&message);
     let has_target = chat.direct || markup["selective"] != true || !content.notified.is_empty();
@@ -85,6 +94,18 @@ pub fn edit_message_text(platform: &Platform, body: &Value) -> Result<Value, Ref
     Ok(Chats::with_reply(message, None))
 }
 
+pub fn delete_message(platform: &Platform, body: &Value) -> Result<Value, Refusal> {
+    let id = body["message_id"].as_i64();
+    let id = id.ok_or_else(|| Refusal::violation("message identifier is not specified"))?;
+    let (chats, chat) = (&platform.state().chats, known_chat(body)?);
+    chats.reachable(chat)?;
+    let message = chats.message(&platform.world, &chat.to_string(), id);
+    let message = message.ok_or_else(|| Refusal::new(400, "message to delete not found"))?;
+    require(is_the_bots(message), "message can't be deleted")?;
+    platform.world.delete(&id.to_string());
+    Ok(true.into())
+}
+
 pub fn answer_callback_query(platform: &Platform, body: &Value) -> Result<Value, Refusal> {
     let invalid = "query is too old and response timeout expired or query ID is invalid";
     let id = body["callback_query_id"].as_str().unwrap_or_default();
@@ -126,16 +147,19 @@ fn with_content(mut message: Value, content: &Content, markup: &Value) -> Value 
     message
 }
 
-fn make_document(message: &mut Value, file: &ShownFile) {
+fn make_caption(message: &mut Value) {
     let fields = message.as_object_mut().expect("a composed message");
     for (from, to) in [("text", "caption"), ("entities", "caption_entities")] {
         let moved = fields.remove(from).map(|value| (to.to_owned(), value));
         fields.extend(moved);
     }
-    message["document"] = json!({
+}
+
+fn document(file: &ShownFile) -> Value {
+    json!({
         "file_id": "document", "file_unique_id": "d",
         "file_name": file.name, "file_size": file.content.len(),
-    });
+    })
 }
 
 fn showing(shown: Shown, content: Content, message: &Value) -> Shown {

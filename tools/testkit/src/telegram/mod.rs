@@ -2,13 +2,16 @@
 
 mod api;
 mod chats;
+mod client;
 mod content;
 mod describe;
+mod menu;
 mod messages;
 mod people;
+mod photo;
 mod queue;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -21,6 +24,8 @@ use self::people::Query;
 use self::queue::{Interruption, Queue};
 use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
 
+pub use self::client::split;
+
 const BOT_ID: i64 = 7_466_000_001;
 const BOT_USERNAME: &str = "askbridge_test_bot";
 /// The part of the token that follows the bot's id.
@@ -31,6 +36,9 @@ const SECRET: &str = "stand-in-telegram-secret-not-a-real-token";
 /// The bot may write to a user only once [`StandIn::direct_chat`] has been called for them, which
 /// stands for their pressing Start. A fault on [`Call::Listen`](crate::Call::Listen) meets the next
 /// poll, so follow it with [`StandIn::disconnect`] to end the one that is waiting.
+///
+/// People's clients turn typed markup into entities, split a long text, and make a message quote
+/// any prompt that is still shown to its sender.
 pub struct TelegramStandIn {
     platform: Arc<Platform>,
     url: String,
@@ -50,6 +58,12 @@ struct State {
     queries: HashMap<String, Query>,
     /// The latest press or message, as an update without its id.
     last: Option<Value>,
+    /// The message that each person's message quotes.
+    quotes: HashMap<String, i64>,
+    /// The prompts whose reply box was closed by hand.
+    closed_prompts: HashSet<String>,
+    /// The commands of each language's menu. The default menu has the empty code.
+    menus: HashMap<String, Vec<(String, String)>>,
     privacy_mode: bool,
     has_webhook: bool,
     is_stopped: bool,
@@ -100,6 +114,33 @@ impl TelegramStandIn {
     /// Queues any object as an update, well-formed or not. It is left out of the recording.
     pub fn send_raw(&self, update: Value) {
         self.state().queue.push(update);
+    }
+
+    /// As [`StandIn::say`], with `fields` put into the message. A null takes a field out.
+    pub fn say_with(&self, say: &Say, fields: &Value) -> String {
+        people::say(self.world(), &mut self.state(), say, fields)
+    }
+
+    /// Gives a person's message this text, which may be the one that it has.
+    pub fn edit(&self, chat: &Chat, id: &str, text: &str) {
+        people::edit(self.world(), &mut self.state(), chat, id, text);
+    }
+
+    /// Closes the reply box that a prompt opened, so that messages no longer quote it.
+    pub fn close_reply_box(&self, prompt: &Shown) {
+        self.state().closed_prompts.insert(prompt.id.clone());
+    }
+
+    /// Makes the queued updates older, as if the bot had been away for this long.
+    pub fn age_queue(&self, by: Duration) {
+        self.state().queue.age(by);
+    }
+
+    /// The commands, with their descriptions, that a person with this language is offered.
+    pub fn menu(&self, language: &str) -> Vec<(String, String)> {
+        let menus = &self.state().menus;
+        let menu = menus.get(language).or(menus.get(""));
+        menu.cloned().unwrap_or_default()
     }
 
     /// How many updates no poll has confirmed yet.
@@ -165,7 +206,7 @@ impl StandIn for TelegramStandIn {
     }
 
     fn say(&self, say: Say) -> String {
-        people::say(self.world(), &mut self.state(), &say)
+        self.say_with(&say, &Value::Null)
     }
 
     fn restore(&self, message: Shown) {
@@ -178,7 +219,7 @@ impl StandIn for TelegramStandIn {
     }
 
     fn send_unknown(&self) {
-        let from = json!({"id": 5, "is_bot": false, "first_name": "Someone"});
+        let from = json!({"id": 5, "is_bot": true, "first_name": "Someone"});
         let chat = json!({"id": -5, "type": "holodeck"});
         self.send_raw(json!({"hologram": {"from": from, "depth": 3}}));
         self.send_raw(json!({"message": {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::chats::{Chats, is_the_bots, number};
-use super::{BOT_USERNAME, State};
+use super::chats::{Chats, is_the_bots, now, number};
+use super::{BOT_USERNAME, State, client};
 use crate::{Chat, Control, Say, SayKind, Shown, User, World};
 
 /// A press that the bot may answer.
@@ -48,11 +48,48 @@ pub fn press(
     answered
 }
 
-pub fn say(world: &World, state: &mut State, say: &Say) -> String {
+/// Returns the id of the first message, if the client splits the text.
+pub fn say(world: &World, state: &mut State, say: &Say, fields: &Value) -> String {
+    let send_piece = |text: &str| {
+        let piece = Say {
+            text: text.to_owned(),
+            ..say.clone()
+        };
+        send(world, state, &piece, fields)
+    };
+    let pieces = client::split(&say.text).into_iter();
+    pieces.map(send_piece).collect::<Vec<_>>().remove(0)
+}
+
+pub fn edit(world: &World, state: &mut State, chat: &Chat, id: &str, text: &str) {
+    let message = state.chats.message(world, &chat.id, number(id));
+    let mut message = message.expect("a message to edit").clone();
+    client::write(&mut message, text);
+    message["edit_date"] = now().seconds().into();
+    let quoted = state.quotes.get(id).copied();
+    let quoted = quoted.and_then(|id| state.chats.message(world, &chat.id, id));
+    let update = json!({"edited_message": Chats::with_reply(message.clone(), quoted.cloned())});
+    state.chats.store(&message);
+    deliver(world, state, update);
+}
+
+/// The prompt that the sender's reply box is open on.
+fn armed_prompt(world: &World, state: &State, say: &Say) -> Option<String> {
+    let prompt = world.find(|shown| {
+        let is_theirs = shown.chat.direct || shown.notified.contains(&say.user.id);
+        shown.prompt && shown.chat == say.chat && is_theirs
+    });
+    let id = prompt.map(|prompt| prompt.id);
+    id.filter(|id| !state.closed_prompts.contains(id))
+}
+
+fn send(world: &World, state: &mut State, say: &Say, fields: &Value) -> String {
+    let armed = armed_prompt(world, state, say);
     let quoted = say
         .quote
         .as_ref()
         .or(say.in_thread_of.as_ref())
+        .or(armed.as_ref())
         .and_then(|id| state.chats.message(world, &say.chat.id, number(id)))
         .cloned();
     let mut chat = say.chat.clone();
@@ -62,8 +99,15 @@ pub fn say(world: &World, state: &mut State, say: &Say) -> String {
     }
     let mut message = state.chats.compose(person(&say.user), &chat, say.at);
     fill(&mut message, say);
+    let all = message.as_object_mut().expect("a composed message");
+    all.extend(fields.as_object().cloned().unwrap_or_default());
+    all.retain(|_, value| !value.is_null());
     state.chats.store(&message);
     let id = message["message_id"].to_string();
+    let quoted_id = quoted.as_ref().and_then(|q| q["message_id"].as_i64());
+    state
+        .quotes
+        .extend(quoted_id.map(|quoted| (id.clone(), quoted)));
 
     let is_for_the_bot = quoted.as_ref().is_some_and(is_the_bots) || is_command(&say.text);
     if chat.direct || !state.privacy_mode || is_for_the_bot {
@@ -96,7 +140,7 @@ fn deliver(world: &World, state: &mut State, update: Value) {
 
 fn fill(message: &mut Value, say: &Say) {
     if say.kind != SayKind::Media {
-        message["text"] = say.text.as_str().into();
+        client::write(message, &say.text);
     }
     match say.kind {
         SayKind::Text => {}

@@ -19,6 +19,8 @@ pub struct Queue {
     closing: CancellationToken,
     /// An interruption that fell between two long polls, and so meets the second.
     missed: Option<Interruption>,
+    /// The offset of the last poll, and when it came.
+    last_poll: Option<(i64, Instant)>,
 }
 
 struct Queued {
@@ -49,6 +51,7 @@ impl Default for Queue {
             poll: None,
             closing: CancellationToken::new(),
             missed: None,
+            last_poll: None,
         }
     }
 }
@@ -79,6 +82,18 @@ impl Queue {
         });
         let next = self.updates.iter().take(limit);
         next.map(|queued| queued.update.clone()).collect()
+    }
+
+    /// Notes a poll's offset. If the last poll had it too, returns the time since then.
+    pub fn repeats(&mut self, offset: i64) -> Option<Duration> {
+        let (last, at) = self.last_poll.replace((offset, Instant::now()))?;
+        (last == offset).then(|| at.elapsed())
+    }
+
+    pub fn age(&mut self, by: Duration) {
+        for queued in &mut self.updates {
+            queued.at -= by;
+        }
     }
 
     /// Ends the poll that is waiting. Returns the interruption that the new one meets, if any.

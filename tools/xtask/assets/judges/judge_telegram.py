@@ -27,6 +27,16 @@ PRIMITIVES: dict[str, tuple[type, ...]] = {
     "String": (str,),
 }
 
+REQUIRED_METHODS = (
+    "deleteMessage",
+    "editMessageText",
+    "getChatMember",
+    "sendDocument",
+    "sendMessage",
+    "sendPhoto",
+    "setMyCommands",
+)
+
 POST: Json = {"chat_id": 1, "text": "a"}
 BAD_REQUESTS: list[tuple[str, Json]] = [
     ("sendMessage", {"chat_id": 1}),
@@ -34,6 +44,9 @@ BAD_REQUESTS: list[tuple[str, Json]] = [
     ("sendMessage", POST | {"reply_markup": {"inline_keyboard": [[{"url": "a"}]]}}),
     ("editMessageText", POST | {"message_id": "first"}),
     ("sendDocument", {"chat_id": 1, "caption": "a"}),
+    ("sendPhoto", {"chat_id": 1, "caption": "a"}),
+    ("deleteMessage", {"chat_id": 1}),
+    ("setMyCommands", {"commands": [{"command": "help"}]}),
     ("sendHologram", POST),
 ]
 BAD_UPDATES: list[Json] = [
@@ -130,7 +143,7 @@ def main(recording_path: Path, specs: Path) -> int:
     faults = {fault for verdict in verdicts for judge in verdict for fault in judge}
 
     counts = Counter(sent["method"] for sent in requests)
-    for method in ("sendMessage", "editMessageText", "sendDocument", "getChatMember"):
+    for method in REQUIRED_METHODS:
         if not counts[method]:
             faults.add(f"the recording holds no {method}")
     checked = [f"{count} {method}" for method, count in sorted(counts.items())]
