@@ -254,3 +254,20 @@ async fn the_menu_is_set_in_each_language_and_a_failure_stops_nothing() {
     assert_eq!(stand_in.menu("fr"), stand_in.menu("en"));
     rig.assert_no_violations();
 }
+
+#[tokio::test]
+async fn a_conflict_with_the_poll_that_a_probe_dropped_ends_nothing() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let listening = rig.listen().await;
+    // The first meets the probe, and the second the long poll after it.
+    for fault in [Fault::Delay(Duration::ZERO), Fault::Conflict] {
+        let once = Rule::new(fault).on(Call::Listen).times(1);
+        rig.world().arrange(once);
+    }
+    rig.inlet.probe().await;
+    let settled = || (stand_in.is_listening() || listening.is_finished()).then_some(());
+    eventually("it polls again", settled).await;
+    rig.say(Say::new(&rig.ana, &rig.direct, "2")).await;
+    assert!(!listening.is_finished());
+}

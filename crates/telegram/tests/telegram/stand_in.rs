@@ -1,5 +1,6 @@
 //! The other tests mean something only if the stand-in is strict.
 
+use askbridge_channel::examine::Expected;
 use askbridge_channel::{ErrorKind, Outgoing, Reaction};
 use askbridge_core::{Style, Timestamp};
 use askbridge_testkit::telegram::TelegramStandIn;
@@ -110,6 +111,12 @@ async fn it_records_every_kind_of_request_and_update() {
     stand_in.edit(&rig.direct, &marked.id, "2");
     files::post(&rig, &files::png(9, 9)).await;
     files::post(&rig, b"text").await;
+    let expected = Expected {
+        places: [rig.shared.place()].into(),
+        is_in_use: true,
+        ..Expected::default()
+    };
+    rig.adapter.examine(&expected).await;
     rig.assert_no_violations();
     let recording = rig.world().recording();
     assert_eq!(recording["emitted"].as_array().unwrap().len(), 17);
