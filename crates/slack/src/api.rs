@@ -24,6 +24,7 @@ use tokio_tungstenite::tungstenite::http::Request;
 use url::Url;
 
 use crate::classify::{self, Failure};
+use crate::pastes::Pastes;
 use crate::{Settings, parse, render};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(8);
@@ -36,6 +37,7 @@ pub struct Api {
     app_token: SlackApiToken,
     pub api_url: Option<Url>,
     pub tls: Arc<ClientConfig>,
+    pub pastes: Pastes,
     bot_user: OnceLock<String>,
     /// The direct chat of each user that has been addressed by user id.
     direct_chats: Mutex<HashMap<String, String>>,
@@ -90,6 +92,7 @@ impl Api {
             app_token: token("app_token", &settings.app_token)?,
             api_url: settings.api_url,
             tls: Arc::new(tls),
+            pastes: Pastes::default(),
             bot_user: OnceLock::new(),
             direct_chats: Mutex::default(),
         })

@@ -1,5 +1,7 @@
-//! Slack's failures as [`ChannelError`]s. Reasons come from the tables here, never from a response.
+//! Slack's failures as [`ChannelError`]s. Of a response, a reason repeats only the error's code
+//! and the paths of the fields at fault, since the rest can echo a message.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use askbridge_channel::ErrorKind::{
@@ -15,6 +17,8 @@ pub const SHARE_FILE: &str = "files.completeUploadExternal";
 /// from the API's.
 pub const UPLOAD: &str = "the upload";
 const UNKNOWN_METHOD: &str = "unknown_method";
+const LONGEST_NAME: usize = 100;
+const MOST_PATHS: usize = 3;
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
@@ -123,7 +127,14 @@ pub fn response(method: &str, result: Result<Value, SlackClientError>) -> Result
 
 pub fn sdk_error(method: &str, error: &SlackClientError) -> Failure {
     match error {
-        SlackClientError::ApiError(error) => by_code(method, &error.code),
+        SlackClientError::ApiError(error) => {
+            let mut failure = by_code(method, &error.code);
+            let paths = paths_at_fault(error.http_response_body.as_deref().unwrap_or_default());
+            if !paths.is_empty() {
+                failure.error.reason += &format!(" (at {})", paths.join(", "));
+            }
+            failure
+        }
         SlackClientError::RateLimitError(error) => rate_limited(method, error.retry_after),
         SlackClientError::HttpError(error) => by_status(method, error.status_code.as_u16()),
         SlackClientError::HttpProtocolError(error)
@@ -140,6 +151,28 @@ pub fn sdk_error(method: &str, error: &SlackClientError) -> Failure {
     }
 }
 
+/// Slack ends each complaint about a field with `[json-pointer:/blocks/0/text]`.
+fn paths_at_fault(response: &str) -> Vec<String> {
+    let response: Value = serde_json::from_str(response).unwrap_or_default();
+    let lists = [
+        &response["response_metadata"]["messages"],
+        &response["errors"],
+    ];
+    let complaints = lists.into_iter().filter_map(Value::as_array).flatten();
+    let paths = complaints.filter_map(|complaint| {
+        let complaint = complaint.as_str()?.strip_suffix(']')?;
+        as_name(complaint.rsplit_once("[json-pointer:")?.1)
+    });
+    let paths = BTreeSet::from_iter(paths).into_iter();
+    paths.take(MOST_PATHS).map(str::to_owned).collect()
+}
+
+/// The text, if it has the form of a code or a path, which no token or sentence has.
+fn as_name(text: &str) -> Option<&str> {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'/');
+    ((1..=LONGEST_NAME).contains(&text.len()) && text.bytes().all(is_allowed)).then_some(text)
+}
+
 fn by_code(method: &str, code: &str) -> Failure {
     if matches!(code, "ratelimited" | "rate_limited") {
         return rate_limited(method, None);
@@ -153,14 +186,15 @@ fn by_code(method: &str, code: &str) -> Failure {
         Some((*kind, *advice, *code))
     });
     let Some((kind, advice, code)) = known else {
+        let code = as_name(code).unwrap_or("an unreadable code");
         let reason =
-            format!("Slack refused {method} with an error that this version does not know");
+            format!("{code}: Slack refused {method} for a reason that this version does not know");
         return ChannelError::new(Refused, reason).into();
     };
     let error = if method == OPEN_SOCKET && matches!(kind, Unauthorised | ChatGone) {
         misconfigured(format!(
             "{code}: Slack will not open a socket: app_token must be an app-level token (xapp-) \
-             with the scope connections:write"
+             with the scope connections:write: generate one under Basic Information"
         ))
     } else {
         ChannelError::new(kind, format!("{code}: {advice}"))
@@ -219,13 +253,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_known_code_is_named_and_an_unknown_one_is_not_repeated() {
+    fn a_code_is_named_unless_it_may_be_a_token() {
         let known = by_code("chat.postMessage", "is_archived").error;
         assert_eq!(known.kind, ChatGone);
         assert!(known.reason.starts_with("is_archived: "));
         let unknown = by_code("chat.postMessage", "xoxb-echoed").error;
         assert_eq!(unknown.kind, Refused);
         assert!(!unknown.reason.contains("echoed"));
+        let new = by_code("chat.update", "too_shiny").error.reason;
+        assert!(new.starts_with("too_shiny: Slack refused chat.update"));
+    }
+
+    #[test]
+    fn only_paths_are_taken_from_complaints() {
+        let response = serde_json::json!({
+            "errors": ["bad [json-pointer:/blocks/0]", "[json-pointer:/Drop it]", 7],
+            "response_metadata": {"messages": ["[json-pointer:/echo] [json-pointer:/blocks/0]"]},
+        });
+        assert_eq!(paths_at_fault(&response.to_string()), ["/blocks/0"]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::api::{self, Api};
 use crate::classify::Failure;
-use crate::{parse, render};
+use crate::{message, parse, render};
 
 /// How far this machine's clock may be ahead of Slack's without hiding a post.
 const CLOCK_SKEW: Duration = Duration::from_secs(120);
@@ -56,10 +56,11 @@ pub async fn replies(api: &Api, at: &Place, since: Timestamp) -> Result<Vec<Mess
     let chat = api.chat_id(&at.chat).await?;
     let entries = read(api, &chat, at.thread.as_deref(), since).await?;
     let received_at = SystemTime::now().into();
-    let needed = entries.iter().any(parse::needs_bot_user);
+    let needed = entries.iter().any(message::needs_bot_user);
     let bot_user = api.bot_user(needed).await?;
-    let message = |entry| parse::message(&chat, entry, bot_user, received_at);
-    Ok(entries.iter().filter_map(message).collect())
+    let read = |entry| message::read(&chat, entry, bot_user, received_at);
+    let messages = entries.iter().filter_map(read);
+    Ok(messages.map(|message| api.pastes.mark(message)).collect())
 }
 
 pub fn method(thread: Option<&str>) -> &'static str {

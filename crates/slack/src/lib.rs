@@ -5,9 +5,12 @@ mod classify;
 mod descriptor;
 mod examine;
 mod files;
+mod hand_over;
 mod history;
 mod listen;
+mod message;
 mod parse;
+mod pastes;
 mod render;
 mod socket;
 mod typed;
@@ -17,7 +20,8 @@ use std::time::Duration;
 
 use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
-    Adapter, Backlog, Bot, Capabilities, ChannelError, Inlet, Message, Outgoing, Pace, Posted,
+    Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
+    Posted,
 };
 use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
@@ -84,7 +88,8 @@ impl Adapter for Slack {
                 burst: 30,
                 every: Duration::from_millis(600),
             },
-            ephemeral: false,
+            ephemeral: true,
+            // Slack allows 50 reads of threads a minute, and this makes at most 48.
             read_pace: Pace {
                 burst: 5,
                 every: Duration::from_millis(1400),
@@ -148,6 +153,12 @@ impl Adapter for Slack {
         let id = me["user_id"]
             .as_str()
             .ok_or_else(|| classify::unreadable().error)?;
+        // Asking for a socket's address tries the app token, and opens nothing.
+        if let Err(error) = api::in_time(self.api.socket_url()).await
+            && !matches!(error.kind, ErrorKind::RateLimited { .. })
+        {
+            return Err(error);
+        }
         Ok(Some(Bot::new(id, me["user"].as_str())))
     }
 }

@@ -2,27 +2,29 @@
 
 use std::time::SystemTime;
 
-use askbridge_channel::{Message, Press, Sender, Submission, payload};
-use askbridge_core::{Place, Stamp, Timestamp};
+use askbridge_channel::{Message, Press, Sender, Submission, When, payload};
+use askbridge_core::{AskId, Place, Stamp, Timestamp};
 use serde_json::Value;
 
-use crate::{PAYLOAD_PREFIX, typed};
+use crate::{PAYLOAD_PREFIX, message};
 
 /// What an envelope brings.
 pub enum Input {
     Press(Press, Origin),
-    Submission(Submission, Origin),
+    /// A form, with the id of the block that holds its text box.
+    Submission(Submission, Origin, Option<String>),
+    Command(Message, Origin),
     /// A press whose payload is not one of ours.
     Foreign(Origin),
-    /// A message event, for [`message`] to read once the bot's own id is known.
+    /// A new or edited message, for [`message::read`] to read once the bot's own id is known.
     Event {
         chat: String,
-        event: Value,
+        entry: Value,
         received_at: Timestamp,
     },
 }
 
-/// Who pressed or submitted, and where to get back to them.
+/// Who pressed, submitted or gave a command, and where to get back to them.
 pub struct Origin {
     pub user: String,
     pub place: Place,
@@ -32,10 +34,19 @@ pub struct Origin {
 impl Input {
     pub fn chat(&self) -> &str {
         match self {
-            Self::Press(_, origin) | Self::Submission(_, origin) | Self::Foreign(origin) => {
-                &origin.place.chat
-            }
+            Self::Press(_, origin)
+            | Self::Submission(_, origin, _)
+            | Self::Command(_, origin)
+            | Self::Foreign(origin) => &origin.place.chat,
             Self::Event { chat, .. } => chat,
+        }
+    }
+
+    pub fn ask(&self) -> Option<AskId> {
+        match self {
+            Self::Press(press, _) => Some(press.payload.ask.clone()),
+            Self::Submission(submission, ..) => Some(submission.payload.ask.clone()),
+            Self::Command(..) | Self::Foreign(_) | Self::Event { .. } => None,
         }
     }
 }
@@ -46,14 +57,12 @@ pub fn input(id: &str, envelope: &Value) -> Option<Input> {
     match body["type"].as_str() {
         Some("block_actions") => press(id, body),
         Some("view_submission") => submission(id, body),
-        _ if is_from_person(&body["event"]) && body["event"]["type"] == "message" => {
-            Some(Input::Event {
-                chat: string(&body["event"]["channel"])?,
-                event: body["event"].clone(),
-                received_at: SystemTime::now().into(),
-            })
-        }
-        _ => None,
+        _ if envelope["type"] == "slash_commands" => command(id, body),
+        _ => Some(Input::Event {
+            entry: message::in_event(&body["event"])?.clone(),
+            chat: string(&body["event"]["channel"])?,
+            received_at: SystemTime::now().into(),
+        }),
     }
 }
 
@@ -80,9 +89,9 @@ fn press(id: &str, body: &Value) -> Option<Input> {
     };
     let decoded = body["actions"].as_array()?.iter().find_map(|action| {
         let text = action["value"].as_str().or(action["action_id"].as_str())?;
-        payload::decode(PAYLOAD_PREFIX, text)
+        Some((payload::decode(PAYLOAD_PREFIX, text)?, action))
     });
-    let Some(payload) = decoded else {
+    let Some((payload, action)) = decoded else {
         return Some(Input::Foreign(origin));
     };
     let card_ts = ts.filter(|_| container["is_ephemeral"] != true);
@@ -93,7 +102,7 @@ fn press(id: &str, body: &Value) -> Option<Input> {
         message: card_ts.and_then(|ts| stamp(&ts).map(|stamp| (ts, stamp))),
         payload,
         picked: Vec::new(),
-        when: askbridge_channel::When::now(None),
+        when: When::now(action["action_ts"].as_str().and_then(stamp)),
     };
     Some(Input::Press(press, origin))
 }
@@ -110,84 +119,52 @@ fn submission(id: &str, body: &Value) -> Option<Input> {
     let Some(payload) = payload::decode(PAYLOAD_PREFIX, callback) else {
         return Some(Input::Foreign(origin));
     };
-    let blocks = view["state"]["values"].as_object().into_iter().flatten();
-    let mut fields = blocks.flat_map(|(_, block)| block.as_object().into_iter().flatten());
-    let text = fields.find_map(|(_, field)| string(&field["value"]));
+    let mut blocks = view["state"]["values"].as_object().into_iter().flatten();
+    let text = blocks.clone().find_map(|(_, block)| {
+        let mut fields = block.as_object()?.values();
+        fields.find_map(|field| string(&field["value"]))
+    });
+    let block = blocks.next().map(|(id, _)| id.clone());
     let submission = Submission {
         id: id.to_owned(),
         from,
         chat: origin.place.chat.clone(),
         payload,
         text: text.unwrap_or_default(),
-        when: askbridge_channel::When::now(None),
+        when: When::now(None),
     };
-    Some(Input::Submission(submission, origin))
+    Some(Input::Submission(submission, origin, block))
 }
 
-/// Reads a message event or an entry of history. Returns `None` unless a person wrote it.
-pub fn message(
-    chat: &str,
-    event: &Value,
-    bot_user: Option<&str>,
-    received_at: Timestamp,
-) -> Option<Message> {
-    let (id, user) = (string(&event["ts"])?, string(&event["user"])?);
-    if !is_from_person(event) || Some(user.as_str()) == bot_user {
-        return None;
-    }
-    let profile = &event["user_profile"];
-    let name = ["display_name", "real_name", "name"].into_iter();
-    Some(Message {
+/// Reads a slash command by its text alone, so that an operator may give it another name.
+fn command(id: &str, body: &Value) -> Option<Input> {
+    let origin = Origin {
+        user: string(&body["user_id"])?,
+        place: Place::chat(body["channel_id"].as_str()?),
+        trigger: None,
+    };
+    let received_at = SystemTime::now().into();
+    let command = Message {
+        id: id.to_owned(),
         from: Sender {
-            id: user,
-            name: name.filter_map(|key| string(&profile[key])).next(),
+            id: origin.user.clone(),
+            name: string(&body["user_name"]),
         },
-        place: Place {
-            chat: chat.to_owned(),
-            thread: thread(event),
-        },
-        direct: match event["channel_type"].as_str() {
-            Some(kind) => kind == "im",
-            None => chat.starts_with('D'),
-        },
-        text: if has_file(event) {
-            String::new()
-        } else {
-            typed::as_typed(event, bot_user)
-        },
-        quote: None,
-        stamp: stamp(&id)?,
-        id,
-        received_at,
+        place: origin.place.clone(),
+        direct: message::is_direct(&origin.place.chat),
+        text: string(&body["text"]).unwrap_or_default(),
         mentions: Vec::new(),
         mentions_bot: false,
         unreadable: None,
-    })
-}
-
-/// Whether a person wrote this message and has not edited it. Edited messages are dropped because
-/// history shows them under their first time stamp. An app, such as an agent's, can post under a
-/// person's name, and then `app_id` may be the only sign.
-fn is_from_person(event: &Value) -> bool {
-    let subtype = event["subtype"].as_str();
-    let mut attachments = event["attachments"].as_array().into_iter().flatten();
-    matches!(subtype, None | Some("thread_broadcast" | "file_share"))
-        && ["bot_id", "app_id", "edited"]
-            .iter()
-            .all(|key| event[key].is_null())
-        && event["user"] != "USLACKBOT"
-        && !attachments.any(|attachment| attachment["is_share"] == true)
+        quote: None,
+        stamp: Stamp::exact(received_at),
+        received_at,
+    };
+    Some(Input::Command(command, origin))
 }
 
 pub fn has_file(event: &Value) -> bool {
     event["subtype"] == "file_share" || event["files"][0].is_object()
-}
-
-/// Whether the bot's user id is needed to read this message. The message may start by mentioning
-/// the bot, or be the bot's own file, which need not have a `bot_id`.
-pub fn needs_bot_user(event: &Value) -> bool {
-    let text = event["text"].as_str().unwrap_or_default();
-    is_from_person(event) && (has_file(event) || text.trim_start().starts_with("<@"))
 }
 
 /// The thread that a message is a reply in.
@@ -214,26 +191,7 @@ fn sender(user: &Value) -> Option<Sender> {
     })
 }
 
-fn string(value: &Value) -> Option<String> {
+pub fn string(value: &Value) -> Option<String> {
     let text = value.as_str().filter(|text| !text.is_empty());
     text.map(str::to_owned)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn what_an_app_posts_under_a_persons_name_is_not_theirs() {
-        let typed = json!({"type": "message", "user": "U1", "text": "1", "ts": "1.000001"});
-        let read = |event: &Value| message("D1", event, None, Timestamp::default());
-        assert!(read(&typed).is_some());
-        for mark in ["bot_id", "app_id"] {
-            let mut posted = typed.clone();
-            posted[mark] = "X1".into();
-            assert_eq!(read(&posted), None, "{mark}");
-        }
-    }
 }

@@ -10,6 +10,7 @@ use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_tungstenite::tungstenite::Message as Frame;
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream};
@@ -22,6 +23,10 @@ const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// How long a socket is still read after Slack warns that it will close it. Slack does so about ten
 /// seconds after the warning.
 const CLOSING_GRACE: Duration = Duration::from_secs(15);
+/// How long Slack may take to answer a probe's ping, or the closing of a socket.
+const ANSWER_LIMIT: Duration = Duration::from_secs(5);
+/// Slack waits three seconds for an acknowledgement, and this leaves time for the way there and back.
+const RESPONSE_LIMIT: Duration = Duration::from_millis(2500);
 const PINGS_BEFORE_GIVING_UP: u32 = 3;
 
 type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
@@ -32,80 +37,125 @@ pub enum Signal {
     Envelope(Value, Ack),
     /// Slack will close this socket soon, and another should take over.
     Refresh,
+    /// Slack has answered a ping that was sent after the probe with this number began.
+    Pong(u64),
+    /// The socket has been read to its end, after a refresh.
+    Closed,
 }
 
 /// Acknowledges an envelope on the socket that brought it.
 pub struct Ack {
     pub id: String,
     socket: UnboundedSender<Frame>,
+    arrived_at: Instant,
 }
 
 impl Ack {
     pub fn send(self) {
-        let frame = Frame::text(json!({"envelope_id": self.id}).to_string());
         // If the socket has closed, Slack repeats an event, or shows a warning to the person who
         // pressed.
-        let _ = self.socket.send(frame);
+        self.write(&json!({"envelope_id": self.id}));
+    }
+
+    /// Acknowledges with something to show, and returns whether Slack can still show it.
+    pub fn respond(self, payload: Value) -> bool {
+        self.write(&json!({"envelope_id": self.id, "payload": payload}))
+            && self.arrived_at.elapsed() < RESPONSE_LIMIT
+    }
+
+    fn write(&self, frame: &Value) -> bool {
+        self.socket.send(Frame::text(frame.to_string())).is_ok()
     }
 }
 
-/// Opens a socket and reads it to its end, which is `Ok` only after a [`Signal::Refresh`].
+/// Opens a socket and reads it to its end, which is `Ok` only after a [`Signal::Closed`]. Its signals
+/// carry `id`, and it pings whenever `latest_probe` changes.
 pub async fn run(
     api: &Api,
-    signals: UnboundedSender<Signal>,
+    id: u64,
+    signals: UnboundedSender<(u64, Signal)>,
+    latest_probe: watch::Receiver<u64>,
     silence_limit: Duration,
 ) -> Result<(), ChannelError> {
     let mut socket = Socket {
+        id,
         stream: connect(api).await?,
         signals,
+        latest_probe,
         close_at: None,
     };
-    let error = socket.read_until_closed(silence_limit).await;
-    socket.close_at.map(drop).ok_or(error)
+    socket.read_until_closed(silence_limit).await?;
+    if socket.close_at.is_none() {
+        return Err(lost("the socket to Slack was closed"));
+    }
+    socket.signal(Signal::Closed)
 }
 
 struct Socket {
+    id: u64,
     stream: Stream,
-    signals: UnboundedSender<Signal>,
+    signals: UnboundedSender<(u64, Signal)>,
+    latest_probe: watch::Receiver<u64>,
     close_at: Option<Instant>,
 }
 
 impl Socket {
-    async fn read_until_closed(&mut self, silence_limit: Duration) -> ChannelError {
+    /// Fails if the socket goes silent, even after a refresh, since it may have swallowed input.
+    async fn read_until_closed(&mut self, silence_limit: Duration) -> Result<(), ChannelError> {
         let (acks, mut to_send) = mpsc::unbounded_channel();
         let ping_every = silence_limit / PINGS_BEFORE_GIVING_UP;
-        let mut heard_at = Instant::now();
-        let mut ping_at = heard_at + ping_every;
+        let mut ping_at = Instant::now() + ping_every;
+        let mut give_up_at = Instant::now() + silence_limit;
+        let mut is_closing = false;
+        let silent = || lost("the socket to Slack went silent");
         loop {
-            let give_up_at = self.close_at.unwrap_or(heard_at + silence_limit);
+            let close_at = self.close_at.filter(|_| !is_closing);
             let outgoing = tokio::select! {
                 biased;
                 Some(ack) = to_send.recv() => ack,
                 frame = self.stream.next() => {
-                    heard_at = Instant::now();
+                    give_up_at = Instant::now() + silence_limit;
                     match frame {
-                        Some(Ok(Frame::Text(text))) => {
-                            if let Err(error) = self.handle_frame(&text, &acks) {
-                                return error;
+                        Some(Ok(Frame::Text(text))) => self.handle_frame(&text, &acks)?,
+                        Some(Ok(Frame::Pong(echo))) => {
+                            if let Ok(number) = echo[..].try_into() {
+                                self.signal(Signal::Pong(u64::from_be_bytes(number)))?;
                             }
                         }
-                        Some(Ok(Frame::Close(_)) | Err(_)) | None => break,
+                        Some(Ok(Frame::Close(_)) | Err(_)) | None => return Ok(()),
                         Some(Ok(_)) => {}
                     }
                     continue;
                 }
-                () = sleep_until(give_up_at) => return lost("the socket to Slack went silent"),
+                () = sleep_until(give_up_at) => return Err(silent()),
+                Ok(()) = self.latest_probe.changed() => {
+                    give_up_at = give_up_at.min(Instant::now() + ANSWER_LIMIT);
+                    self.ping()
+                }
                 () = sleep_until(ping_at) => {
                     ping_at = Instant::now() + ping_every;
-                    Frame::Ping(Default::default())
+                    self.ping()
+                }
+                () = sleep_until(close_at.unwrap_or(ping_at)), if close_at.is_some() => {
+                    is_closing = true;
+                    give_up_at = give_up_at.min(Instant::now() + ANSWER_LIMIT);
+                    Frame::Close(None)
                 }
             };
+            // A socket that takes nothing more may still hold input, so it is read to its end.
             let sent = timeout(silence_limit, self.stream.send(outgoing)).await;
-            if !matches!(sent, Ok(Ok(()))) {
-                break;
-            }
+            drop(sent.map_err(|_| silent())?);
         }
-        lost("the socket to Slack was closed")
+    }
+
+    fn ping(&self) -> Frame {
+        Frame::Ping(self.latest_probe.borrow().to_be_bytes().to_vec().into())
+    }
+
+    fn signal(&self, signal: Signal) -> Result<(), ChannelError> {
+        self.signals
+            .send((self.id, signal))
+            .map_err(|_| lost("the bridge stopped listening"))
     }
 
     fn handle_frame(
@@ -116,8 +166,12 @@ impl Socket {
         let frame: Value = serde_json::from_str(text).unwrap_or_default();
         let signal = match (frame["type"].as_str(), frame["envelope_id"].as_str()) {
             (_, Some(id)) => {
-                let (id, socket) = (id.to_owned(), acks.clone());
-                Signal::Envelope(frame, Ack { id, socket })
+                let ack = Ack {
+                    id: id.to_owned(),
+                    socket: acks.clone(),
+                    arrived_at: Instant::now(),
+                };
+                Signal::Envelope(frame, ack)
             }
             (Some("hello"), _) => Signal::Hello(frame["num_connections"].as_u64().unwrap_or(1)),
             (Some("disconnect"), _) if self.close_at.is_none() => {
@@ -127,9 +181,7 @@ impl Socket {
             }
             _ => return Ok(()),
         };
-        self.signals
-            .send(signal)
-            .map_err(|_| lost("the bridge stopped listening"))
+        self.signal(signal)
     }
 }
 

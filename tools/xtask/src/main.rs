@@ -1,6 +1,7 @@
 //! Chores: the demo, the end-to-end suites, and the checks that take too long for CI.
 
 mod bench;
+mod catch_up;
 mod cluster;
 mod demo;
 mod dist;
@@ -47,6 +48,8 @@ enum Task {
     Soak(soak::Options),
     /// The same on three nodes, which are also paused, while PostgreSQL restarts
     ClusterSoak(soak::cluster::Options),
+    /// Answer many Slack cards while the bridge is down, and check that every answer counts
+    CatchUp(catch_up::Options),
     /// Run the engine under a virtual clock and seeded faults
     #[command(disable_help_flag = true)]
     Sim {
@@ -84,6 +87,9 @@ async fn run(task: Task) -> Result<()> {
     let workspace = Workspace::find;
     match task {
         Task::Dist(options) => dist::run(&workspace()?, &options).await,
+        Task::CatchUp(options) => {
+            catch_up::run(&workspace()?.binary(Profile::Debug)?, &options).await
+        }
         Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
         Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
         Task::Sim { flags } => {

@@ -181,3 +181,14 @@ async fn a_refused_token_or_a_bad_flag_writes_nothing() {
         .is(1, "", "nothing was changed");
     assert!(!home.path().join(FOLDER).exists());
 }
+
+#[tokio::test]
+async fn a_refused_app_token_writes_nothing_and_names_the_mend() {
+    let (home, slack) = (Home::new(), Platform::slack().await);
+    let mut init = home.command(&["init", "--platform", "slack", "--app-token", "xapp-wrong"]);
+    init.args(["--token", &setting(&slack, "token")]);
+    init.args(["--api-url", &setting(&slack, "api_url")]);
+    let mend = "with the scope connections:write: generate one under Basic Information";
+    run(init).await.is(1, "", mend);
+    assert!(!home.path().join(FOLDER).exists());
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use askbridge_channel::{ErrorKind, Outgoing};
 use askbridge_core::{Attachment, Place, Text, Timestamp};
 use askbridge_testkit::slack::SlackStandIn;
-use askbridge_testkit::{Call, Fault, Rule, Say, SayKind, StandIn};
+use askbridge_testkit::{Call, Fault, Rule, Say, StandIn};
 
 use crate::rig;
 
@@ -34,13 +34,12 @@ async fn every_page_is_read_and_each_place_keeps_its_own() {
 }
 
 #[tokio::test]
-async fn replies_start_at_since_and_leave_out_edits_and_a_threads_first_message() {
+async fn replies_start_at_since_and_leave_out_a_threads_first_message() {
     let stand_in = SlackStandIn::start().await;
     let rig = rig(&stand_in);
     let since = Timestamp::from_millis(1_700_000_000_050);
     let say = |text: &str| Say::new(&rig.ana, &rig.shared, text).at(since);
     stand_in.say(say("early").at(since - Duration::from_millis(1)));
-    stand_in.say(say("edited").kind(SayKind::Edit));
     let first = stand_in.say(say("first"));
     stand_in.say(Say {
         in_thread_of: Some(first.clone()),
@@ -132,4 +131,21 @@ async fn a_files_message_is_waited_for_and_is_not_needed() {
     let error = rig.failure(post().await);
     assert_eq!(error.kind, ErrorKind::Refused);
     assert!(error.reason.contains("files:write"), "{error:?}");
+}
+
+#[tokio::test]
+async fn the_read_limit_is_reported_and_the_pace_stays_under_it() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let pace = rig.adapter.capabilities().read_pace;
+    let in_a_minute = u128::from(pace.burst) + 60_000 / pace.every.as_millis();
+    assert!(in_a_minute <= 50);
+    for place in [rig.thread.place(), rig.shared.place()] {
+        let read = || rig.adapter.replies(&place, Timestamp::EPOCH);
+        for _ in 0..50 {
+            read().await.unwrap();
+        }
+        let error = rig.failure(read().await);
+        assert!(matches!(error.kind, ErrorKind::RateLimited { .. }));
+    }
 }

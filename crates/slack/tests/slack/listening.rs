@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{ErrorKind, NotRecorded, Reaction};
+use askbridge_channel::{ErrorKind, Reaction};
+use askbridge_core::{Language, words};
 use askbridge_slack::Slack;
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::slack::SlackStandIn;
@@ -35,6 +36,7 @@ async fn a_refresh_loses_nothing() {
         let both = || (stand_in.open_sockets() == 2).then_some(());
         eventually("a second socket opens", both).await;
         rig.press(&card, "2.").await;
+        rig.inlet.probe().await;
         stand_in.close_retired();
         rig.press(&card, "1.").await;
     }
@@ -170,7 +172,7 @@ async fn a_form_that_fails_is_never_silent() {
     let form = eventually("a form opens", || rig.world().take_form(&rig.ana.id)).await;
     rig.inlet.fail(1);
     assert!(!stand_in.submit(&rig.ana, &form, "canary").await);
-    told(&rig, &NotRecorded.to_string()).await;
+    told(&rig, &words::not_recorded(Language::English)).await;
 }
 
 #[tokio::test]
@@ -213,24 +215,55 @@ async fn the_least_that_an_envelope_can_hold_is_enough() {
 }
 
 #[tokio::test]
-async fn replies_arrive_as_typed() {
+async fn a_press_has_slacks_own_stamp() {
     let stand_in = SlackStandIn::start().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
-    let unchanged = [
-        "2. Production",
-        "- one\n- two",
-        "https://a.example/?x=1&y=2",
-        "a.example or ana@a.example",
-        "🚀 Ship a<b",
-        "<@U01> &lt; :two:",
-    ];
-    let changed = [("2\u{fe0f}\u{20e3}", "2"), ("@askbridge 2", "2")];
-    for (typed, text) in unchanged.map(|t| (t, t)).into_iter().chain(changed) {
-        assert_eq!(
-            rig.say(Say::new(&rig.ana, &rig.shared, typed)).await.text,
-            text
-        );
+    let (posted, card) = rig.post(&rig.shared, &rig.card()).await;
+    let stamp = rig.press(&card, "1.").await.when.stamp.unwrap();
+    assert!(posted.stamp.precedes(&stamp));
+}
+
+#[tokio::test]
+async fn a_probe_waits_for_earlier_input() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    rig.inlet.hold();
+    stand_in.say(Say::new(&rig.ana, &rig.shared, "2"));
+    let mut probe = Box::pin(rig.inlet.probe());
+    let early = tokio::time::timeout(Duration::from_millis(300), &mut probe).await;
+    assert!(early.is_err());
+    rig.inlet.release();
+    probe.await;
+    assert_eq!(rig.inlet.messages().len(), 1);
+}
+
+#[tokio::test]
+async fn a_probe_is_not_confirmed_while_one_of_two_sockets_is_dead() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let listening = rig.listen().await;
+    stand_in.request_refresh();
+    let both = || (stand_in.open_sockets() == 2).then_some(());
+    eventually("a second socket opens", both).await;
+    stand_in.silence_retired();
+    tokio::select! {
+        biased;
+        () = rig.inlet.probe() => panic!("the probe was confirmed"),
+        error = rig.ended(listening) => assert!(error.reason.contains("silent"), "{error}"),
     }
-    assert_eq!(rig.calls(Call::Other), 0, "events name the bot");
+}
+
+#[tokio::test]
+async fn a_gap_between_two_sockets_ends_listening() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let listening = rig.listen().await;
+    let slow = Fault::Delay(Duration::from_secs(10));
+    rig.world().arrange(Rule::new(slow).on(Call::Listen));
+    stand_in.request_refresh();
+    stand_in.close_retired();
+    let error = rig.ended(listening).await;
+    assert!(error.reason.contains("before the next was open"), "{error}");
 }

@@ -1,9 +1,11 @@
 //! The Slack adapter against the stand-in.
 
+mod commands;
 mod history;
 mod listening;
 mod outside;
 mod posting;
+mod reading;
 mod strictness;
 
 use std::sync::Arc;

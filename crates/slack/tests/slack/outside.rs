@@ -51,7 +51,7 @@ const FILES: &[(&str, Expected)] = {
         ("py-block_actions", Nothing),
         ("py-disconnect", TurnedAway),
         ("py-hello", Nothing),
-        ("py-message", Message { user: "U222", text: "@U111 Hi here!" }),
+        ("py-message", Message { user: "U222", text: "<@U111> Hi here!" }),
     ]
 };
 

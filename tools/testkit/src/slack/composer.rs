@@ -1,5 +1,7 @@
 //! What Slack makes of a message that a person types.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::{BOT_USER, TEAM_ID};
@@ -11,14 +13,29 @@ const EMOJI: &[(&str, &str)] = &[
     ("3\u{fe0f}\u{20e3}", "three"),
     ("😀", "grinning"),
     ("👍", "+1"),
+    ("👎", "-1"),
     ("🚀", "rocket"),
 ];
 
-pub fn message(say: &Say, ts: &str) -> Value {
-    let mut message = json!({"type": "message", "user": say.user.id, "team": TEAM_ID, "ts": ts});
-    let (text, parts) = compose(&say.text);
-    message["text"] = text.into();
-    message["blocks"] = json!([{"type": "rich_text", "block_id": "typed", "elements": parts}]);
+/// People's names, by their ids.
+type Names = HashMap<String, String>;
+
+/// The `text` and `blocks` of a message.
+pub fn content(typed: &str, names: &Names) -> Value {
+    let (text, parts) = compose(typed, names);
+    json!({"text": text, "blocks": [{"type": "rich_text", "block_id": "typed", "elements": parts}]})
+}
+
+pub fn message(say: &Say, ts: &str, names: &Names) -> Value {
+    let mut message = content(&say.text, names);
+    for (key, value) in [
+        ("type", "message"),
+        ("user", &say.user.id),
+        ("team", TEAM_ID),
+        ("ts", ts),
+    ] {
+        message[key] = value.into();
+    }
     match say.kind {
         SayKind::Text => {}
         SayKind::Media => {
@@ -51,7 +68,7 @@ fn remove(message: &mut Value, key: &str) {
 }
 
 /// A message's `text`, and the elements of its rich text block.
-fn compose(typed: &str) -> (String, Vec<Value>) {
+fn compose(typed: &str, names: &Names) -> (String, Vec<Value>) {
     let mut lines = Vec::new();
     let mut parts = Vec::new();
     for line in typed.split('\n') {
@@ -71,7 +88,8 @@ fn compose(typed: &str) -> (String, Vec<Value>) {
         for piece in item.split_inclusive(' ') {
             let word = piece.trim_end_matches(' ');
             let space = &piece[word.len()..];
-            let (written, element) = special(word).unwrap_or_else(|| (escape(word), plain(word)));
+            let (written, element) =
+                special(word, names).unwrap_or_else(|| (escape(word), plain(word)));
             text += &(written + space);
             elements.extend([element, plain(space)]);
         }
@@ -90,16 +108,17 @@ fn compose(typed: &str) -> (String, Vec<Value>) {
     (lines.join("\n"), parts)
 }
 
-fn special(word: &str) -> Option<(String, Value)> {
+fn special(word: &str, names: &Names) -> Option<(String, Value)> {
     if let Some((emoji, name)) = EMOJI.iter().find(|(emoji, _)| *emoji == word) {
         let code_points = emoji.chars().map(|c| format!("{:04x}", u32::from(c)));
         let unicode = code_points.collect::<Vec<_>>().join("-");
         let element = json!({"type": "emoji", "name": name, "unicode": unicode});
         return Some((format!(":{name}:"), element));
     }
-    if word == "@askbridge" {
-        let element = json!({"type": "user", "user_id": BOT_USER});
-        return Some((format!("<@{BOT_USER}>"), element));
+    let people = names.iter().map(|(id, name)| (id.as_str(), name.as_str()));
+    let mut users = people.chain([(BOT_USER, "askbridge")]);
+    if let Some((id, _)) = users.find(|(_, name)| word.strip_prefix('@') == Some(name)) {
+        return Some((format!("<@{id}>"), json!({"type": "user", "user_id": id})));
     }
     if word.contains(['<', '>', '|']) {
         return None;

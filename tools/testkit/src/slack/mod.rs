@@ -3,6 +3,8 @@
 mod block_kit;
 mod composer;
 mod files;
+mod people;
+mod read_limit;
 mod scopes;
 mod sockets;
 mod web_api;
@@ -21,7 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::sockets::Sockets;
 use self::workspace::Workspace;
-use crate::{Chat, Control, OpenForm, Say, SayKind, Shown, StandIn, User, World, serve};
+use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
 
 const BOT_TOKEN: &str = "xoxb-stand-in-bot-7466-qhzkwmvtrplxnbdfgjcs";
 const APP_TOKEN: &str = "xapp-stand-in-app-7466-wjrmtkzqvbnhxlpdcfsg";
@@ -33,8 +35,8 @@ const APP_ID: &str = "AASKBRIDGE";
 const TEAM_ID: &str = "TSTANDIN";
 const ACK_LIMIT: Duration = Duration::from_secs(3);
 
-/// Typing `@askbridge` mentions the bot. A direct chat is named by its `D…` id, and a post may
-/// also address it by the user's id.
+/// Typing `@askbridge` mentions the bot, and `@Bo` that user. A direct chat is named by its `D…` id,
+/// and a post may also address it by the user's id.
 pub struct SlackStandIn {
     platform: Arc<Platform>,
     _server: AbortOnDropHandle<()>,
@@ -84,6 +86,27 @@ impl SlackStandIn {
         self.platform.sockets().close_retired();
     }
 
+    /// Leaves the retired sockets open but dead.
+    pub fn silence_retired(&self) {
+        self.platform.sockets().silence(true);
+    }
+
+    /// Each method that reads history allows 50 calls in this long. It starts as a minute, and zero
+    /// lifts the limit.
+    pub fn set_read_window(&self, window: Duration) {
+        self.platform.workspace().read_limit.window = window;
+    }
+
+    /// How many reads have met the limit.
+    pub fn refused_reads(&self) -> usize {
+        self.platform.workspace().read_limit.refused
+    }
+
+    /// Gives [`Fault::RefuseMarkup`](crate::Fault::RefuseMarkup) another code than `invalid_blocks`.
+    pub fn refuse_markup_as(&self, code: &'static str) {
+        self.platform.workspace().markup_error = Some(code);
+    }
+
     /// How many sockets work, counting retired ones.
     pub fn open_sockets(&self) -> usize {
         self.platform.sockets().count()
@@ -91,7 +114,7 @@ impl SlackStandIn {
 
     /// Sends any frame. Returns whether it was an envelope that the bot acknowledged in time.
     pub async fn send_frame(&self, frame: &Value) -> bool {
-        self.platform.send_and_wait(frame).await
+        self.platform.send_and_wait(frame).await.is_some()
     }
 
     /// The user can still see the channel and press in it, but gets no ephemeral message there.
@@ -113,7 +136,7 @@ impl SlackStandIn {
         self.platform.workspace().file_delay = delay;
     }
 
-    async fn interact(&self, user: &User, chat: &Chat, mut payload: Value) -> bool {
+    async fn interact(&self, user: &User, chat: &Chat, mut payload: Value) -> Option<Value> {
         let trigger = {
             let mut workspace = self.platform.workspace();
             workspace.add_user(user);
@@ -222,38 +245,21 @@ impl StandIn for SlackStandIn {
         if !ephemeral {
             payload["message"] = card;
         }
-        self.interact(user, chat, payload).await
+        self.interact(user, chat, payload).await.is_some()
     }
 
     async fn submit(&self, user: &User, form: &OpenForm, text: &str) -> bool {
         let mut view = form.raw.clone();
         view["state"] = block_kit::filled_in(&form.raw, text);
         let payload = json!({"type": "view_submission", "view": view, "response_urls": []});
-        self.interact(user, &form.chat, payload).await
+        let response = self.interact(user, &form.chat, payload).await;
+        response
+            .inspect(|response| self.end_submission(form, &view, text, response))
+            .is_some()
     }
 
     fn say(&self, say: Say) -> String {
-        let chat = &say.chat.id;
-        let (ts, message) = {
-            let mut workspace = self.platform.workspace();
-            workspace.add_user(&say.user);
-            let ts = workspace.new_ts(say.at);
-            let mut message = composer::message(&say, &ts);
-            let parent = say.in_thread_of.as_ref().or(say.quote.as_ref());
-            if let Some(parent) = parent.or(say.chat.thread.as_ref()) {
-                message["thread_ts"] = workspace.root_of(chat, parent).into();
-            }
-            workspace.store(chat, message.clone());
-            (ts, message)
-        };
-        let event = match say.kind {
-            SayKind::Edit => self.platform.changed(message),
-            _ => message,
-        };
-        let envelope = self.platform.event_envelope(chat, event);
-        self.platform.sockets().last_input = Some(envelope.clone());
-        self.platform.send_until_acknowledged(envelope);
-        ts
+        self.say_with(&say, &json!({}))
     }
 
     fn restore(&self, message: Shown) {
@@ -302,7 +308,7 @@ impl StandIn for SlackStandIn {
     }
 
     fn go_silent(&self) {
-        self.platform.sockets().silence_all();
+        self.platform.sockets().silence(false);
     }
 
     fn is_listening(&self) -> bool {

@@ -13,6 +13,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::watch;
 
 use super::{ACK_LIMIT, APP_ID, BOT_USER, Platform, TEAM_ID, TICKET};
+use crate::Call;
 
 const MOST_SOCKETS: usize = 10;
 /// How long Slack waits before each repeat of an event that was not acknowledged.
@@ -23,8 +24,9 @@ pub struct Sockets {
     open: BTreeMap<u64, Socket>,
     /// Unused tickets, each with whether its socket will be turned away.
     tickets: HashMap<String, bool>,
-    /// Every envelope that was made, and whether it has been acknowledged.
-    acknowledged: HashMap<String, watch::Sender<bool>>,
+    /// Every envelope that was made, and its acknowledgement's payload once it has one, which is
+    /// usually null.
+    acknowledged: HashMap<String, watch::Sender<Option<Value>>>,
     counter: u64,
     pub last_input: Option<Value>,
 }
@@ -59,8 +61,9 @@ impl Sockets {
         self.open.retain(|_, socket| !socket.retired);
     }
 
-    pub fn silence_all(&mut self) {
-        for socket in self.open.values_mut() {
+    pub fn silence(&mut self, only_retired: bool) {
+        let sockets = self.open.values_mut();
+        for socket in sockets.filter(|socket| socket.retired || !only_retired) {
             socket.silent = true;
             let _ = socket.orders.send(Order::GoSilent);
         }
@@ -71,7 +74,7 @@ impl Sockets {
         self.counter
     }
 
-    fn watch(&mut self, envelope: &Value) -> Option<watch::Receiver<bool>> {
+    fn watch(&mut self, envelope: &Value) -> Option<watch::Receiver<Option<Value>>> {
         let id = envelope["envelope_id"].as_str()?.to_owned();
         Some(self.acknowledged.entry(id).or_default().subscribe())
     }
@@ -83,7 +86,7 @@ impl Platform {
             // The bridge remembers these ids, so an earlier stand-in must not have used this one.
             "envelope_id": format!("envelope-{}-{:x}", self.sockets().next_number(), rand::random::<u64>()),
             "type": kind,
-            "accepts_response_payload": payload["type"] == "view_submission",
+            "accepts_response_payload": payload["type"] == "view_submission" || kind == "slash_commands",
             "payload": payload,
         })
     }
@@ -107,14 +110,15 @@ impl Platform {
         envelope
     }
 
-    /// The event for an edit of `message`.
-    pub fn changed(&self, message: Value) -> Value {
+    /// The event for any change to a message.
+    pub fn changed(&self, message: Value, previous: Value) -> Value {
         json!({
             "type": "message",
             "subtype": "message_changed",
             "hidden": true,
             "ts": self.workspace().new_ts(None),
             "message": message,
+            "previous_message": previous,
         })
     }
 
@@ -129,12 +133,17 @@ impl Platform {
         socket.orders.send(Order::Send(frame.to_string())).is_ok()
     }
 
-    pub async fn send_and_wait(&self, frame: &Value) -> bool {
+    /// Returns the payload of the acknowledgement, if that came in time.
+    pub async fn send_and_wait(&self, frame: &Value) -> Option<Value> {
         let watching = self.sockets().watch(frame);
-        match (self.send(frame), watching) {
-            (true, Some(mut watching)) => is_acknowledged(&mut watching, ACK_LIMIT).await,
-            _ => false,
+        let is_sent = self.send(frame);
+        let mut watching = watching.filter(|_| is_sent)?;
+        let payload = acknowledgement(&mut watching, ACK_LIMIT).await?;
+        if !payload.is_null() && frame["accepts_response_payload"] != true {
+            self.world
+                .violation("a response to an envelope that accepts none");
         }
+        Some(payload)
     }
 
     pub fn send_until_acknowledged(self: &Arc<Self>, mut envelope: Value) {
@@ -143,7 +152,7 @@ impl Platform {
         let platform = self.clone();
         let retries = async move {
             for (attempt, wait) in (1..).zip(RETRY_AFTER) {
-                if is_acknowledged(&mut watching, wait).await {
+                if acknowledgement(&mut watching, wait).await.is_some() {
                     return;
                 }
                 envelope["retry_attempt"] = Value::from(attempt);
@@ -167,8 +176,13 @@ impl Platform {
     fn take_acknowledgement(&self, text: &str) {
         let frame: Value = serde_json::from_str(text).unwrap_or_default();
         let id = frame["envelope_id"].as_str().unwrap_or_default();
+        let payload = &frame["payload"];
+        if !payload.is_null() {
+            self.world
+                .receive(Call::React, None, "acknowledgement", &frame);
+        }
         match self.sockets().acknowledged.get(id) {
-            Some(acknowledged) => drop(acknowledged.send_replace(true)),
+            Some(acknowledged) => drop(acknowledged.send_replace(Some(payload.clone()))),
             None => self
                 .world
                 .violation(format!("a frame that acknowledges nothing: {text}")),
@@ -176,9 +190,12 @@ impl Platform {
     }
 }
 
-async fn is_acknowledged(watching: &mut watch::Receiver<bool>, limit: Duration) -> bool {
-    let waited = tokio::time::timeout(limit, watching.wait_for(|done| *done)).await;
-    matches!(waited, Ok(Ok(_)))
+async fn acknowledgement(
+    watching: &mut watch::Receiver<Option<Value>>,
+    limit: Duration,
+) -> Option<Value> {
+    let waited = tokio::time::timeout(limit, watching.wait_for(Option::is_some)).await;
+    waited.ok()?.ok()?.clone()
 }
 
 pub async fn upgrade(

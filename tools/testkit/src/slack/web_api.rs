@@ -21,6 +21,8 @@ const LARGEST_PAGE: usize = 200;
 pub enum Refusal {
     /// A correct bot can meet this.
     Because(&'static str),
+    /// The code for content that a test has Slack refuse, and the text that the complaint echoes.
+    Content(&'static str, String),
     /// The code that Slack gives, and what the bot did wrong.
     Violation(&'static str, String),
 }
@@ -81,6 +83,10 @@ impl Request {
     async fn respond(mut self) -> Response {
         let (world, chat) = (&self.platform.world, self.chat_for_rules());
         self.fault = world.receive(self.call(), chat.as_deref(), &self.method, &self.body);
+        if self.fault.is_none() && self.call() == Call::History {
+            let wait = self.platform.workspace().read_limit.wait_for(&self.method);
+            self.fault = wait.map(Fault::RateLimit);
+        }
         let outcome = match self.fault {
             Some(Fault::RateLimit(wait)) => {
                 let retry_after = [(header::RETRY_AFTER, wait.as_secs_f64().ceil().to_string())];
@@ -108,6 +114,11 @@ impl Request {
                 body
             }
             Err(Refusal::Because(code)) => json!({"ok": false, "error": code}),
+            Err(Refusal::Content(code, text)) => {
+                let complaint =
+                    format!("[ERROR] cannot show {text} [json-pointer:/blocks/0/elements]");
+                json!({"ok": false, "error": code, "response_metadata": {"messages": [complaint]}})
+            }
             Err(Refusal::Violation(code, what)) => {
                 world.violation(format!("{}: {code}: {what}", self.method));
                 json!({"ok": false, "error": code, "response_metadata": {"messages": [what]}})
@@ -246,6 +257,7 @@ impl Request {
             return Err(Refusal::Because("cant_update_message"));
         }
         let seen = self.content(&workspace, 4000)?;
+        let previous = message.clone();
         self.copy_content(&mut message);
         message["edited"] = json!({"user": BOT_ID, "ts": workspace.new_ts(None)});
         chat.thread = message["thread_ts"].as_str().map(str::to_owned);
@@ -255,7 +267,7 @@ impl Request {
         self.platform.world.show(shown);
         workspace.store(&chat.id, message.clone());
         drop(workspace);
-        let event = self.platform.changed(message.clone());
+        let event = self.platform.changed(message.clone(), previous);
         self.platform
             .send(&self.platform.event_envelope(&chat.id, event));
         Ok(json!({"channel": chat.id, "ts": ts, "text": message["text"], "message": message}))
@@ -354,7 +366,10 @@ impl Request {
             _ if seen.text.is_empty() && seen.controls.is_empty() => {
                 violation("no_text", "the message is empty")
             }
-            Some(Fault::RefuseMarkup) if seen.has_markup => Err(Refusal::Because("invalid_blocks")),
+            Some(Fault::RefuseMarkup) if seen.has_markup => {
+                let code = workspace.markup_error.unwrap_or("invalid_blocks");
+                Err(Refusal::Content(code, seen.text))
+            }
             Some(Fault::RefuseControls) if !seen.controls.is_empty() => {
                 Err(Refusal::Because("invalid_blocks"))
             }

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::TICKET;
 use super::files::Pending;
+use super::read_limit::ReadLimit;
 use super::scopes::Scopes;
-use crate::{Chat, User};
+use crate::{Chat, OpenForm, User};
 
 #[derive(Default)]
 pub struct Workspace {
@@ -20,6 +21,10 @@ pub struct Workspace {
     /// Files that are not shared yet, by their ids.
     pub uploads: HashMap<String, Pending>,
     pub file_delay: Duration,
+    pub read_limit: ReadLimit,
+    pub markup_error: Option<&'static str>,
+    /// The forms that stay open after the bot refused them, by user.
+    pub kept_forms: HashMap<String, OpenForm>,
     pub triggers: HashMap<String, Trigger>,
     /// The messages that were posted with link previews on.
     pub unfurling: HashSet<String>,

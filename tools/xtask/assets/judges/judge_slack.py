@@ -19,6 +19,7 @@ from slack_sdk.models.basic_objects import JsonObject
 from slack_sdk.models.blocks import Block, BlockElement, RichTextElementParts
 from slack_sdk.models.views import View
 from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
 
 Json = dict[str, Any]
 
@@ -38,6 +39,9 @@ EXPECTED = (
 
 
 def judge_request(methods: Json, method: str, body: Json) -> Iterator[str]:
+    if method == "acknowledgement":
+        yield from judge_acknowledgement(methods, body)
+        return
     if method not in methods:
         yield "unknown method"
         return
@@ -59,6 +63,25 @@ def judge_request(methods: Json, method: str, body: Json) -> Iterator[str]:
             View(**view).to_dict()
     except (SlackObjectFormationError, TypeError) as error:
         yield str(error)
+
+
+def judge_acknowledgement(methods: Json, frame: Json) -> Iterator[str]:
+    """slack_sdk judges the frame and a reply's blocks. It has no model of a form's errors."""
+    try:
+        payload = SocketModeResponse(**frame).to_dict()["payload"]
+    except (KeyError, TypeError, ValueError) as error:
+        yield f"slack_sdk does not take this for a response: {error}"
+        return
+    if "response_action" in payload:
+        errors = payload.get("errors", {}).values()
+        has_texts = errors and all(isinstance(text, str) and text for text in errors)
+        if payload["response_action"] != "errors" or not has_texts:
+            yield "a form's response holds no errors"
+    elif payload.pop("response_type", None) == "ephemeral":
+        body = payload | {"channel": "C1", "user": "U1"}
+        yield from judge_request(methods, "chat.postEphemeral", body)
+    else:
+        yield "a command's reply is not private"
 
 
 def judge_block(block: Json) -> Iterator[str]:
@@ -121,6 +144,10 @@ def bad_requests() -> dict[str, tuple[str, Json]]:
         body = {"files": [{"id": "F1"}], "blocks": json.dumps([block])}
         return "files.completeUploadExternal", body
 
+    def respond(payload: Json) -> tuple[str, Json]:
+        return "acknowledgement", {"envelope_id": "1", "payload": payload}
+
+    long_reply = {"blocks": [{"type": "section", "text": plain(3001)}]}
     section = {"type": "section", "text": plain(1)}
     view = {"type": "modal", "title": plain(25), "blocks": [section]}
     return {
@@ -134,6 +161,10 @@ def bad_requests() -> dict[str, tuple[str, Json]]:
         "26 buttons": buttons(26, 1),
         "a date without a format": rich({"type": "date", "timestamp": 1}),
         "an unknown style": rich({"type": "text", "text": "a", "style": {"x": True}}),
+        "a response to no envelope": ("acknowledgement", {"payload": {}}),
+        "a refusal without errors": respond({"response_action": "errors"}),
+        "a public reply": respond({"response_type": "in_channel", "text": "a"}),
+        "a long reply": respond(long_reply | {"response_type": "ephemeral"}),
         "a long title": ("views.open", {"trigger_id": "1", "view": view}),
     }
 
@@ -168,7 +199,7 @@ def judge_recording(methods: Json, recording: Json) -> Iterator[str]:
         frame
         for frame in recording["emitted"]
         if isinstance(frame, dict)
-        and frame.get("type") in ("events_api", "interactive")
+        and frame.get("type") in ("events_api", "interactive", "slash_commands")
     ]
     print(f"slack: {len(envelopes)} envelopes from the stand-in")
     for envelope in envelopes:
