@@ -1,5 +1,5 @@
 //! Limits identifies across restarts, because Discord resets the token of a bot that makes more
-//! than 1,000 in a day.
+//! than 1,000 in a day, and refuses one that comes within 5 s of another.
 //!
 //! It is a token bucket, stored as the time at which it will be full again. Any 24 hours hold at
 //! most 400 + 288 identifies.
@@ -14,7 +14,12 @@ use serde_json::Value;
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     identifies_full_at: Timestamp,
+    #[serde(default)]
+    identified_at: Timestamp,
 }
+
+/// Discord's 5 s, and a margin for the time that an identify takes to get there.
+pub const IDENTIFY_WINDOW: Duration = Duration::from_millis(5500);
 
 const BURST: u32 = 400;
 const REFILL: Duration = Duration::from_secs(5 * 60);
@@ -45,6 +50,13 @@ impl Budget {
         }
     }
 
+    /// How long the next identify must wait for the last, given Discord's `session_start_limit`.
+    pub fn pause(self, limit: &Value, now: Timestamp) -> Duration {
+        let in_window = limit["max_concurrency"].as_u64().unwrap_or(1);
+        let gap = IDENTIFY_WINDOW.div_f64(in_window.max(1) as f64);
+        gap.saturating_sub(now.since(self.identified_at))
+    }
+
     /// Counts an identify, which may be sent once this has returned.
     pub async fn spend(self, inlet: &dyn Inlet, now: Timestamp) -> Result<(), ChannelError> {
         self.after_identify(now).save(inlet).await
@@ -53,6 +65,7 @@ impl Budget {
     fn after_identify(self, now: Timestamp) -> Self {
         Self {
             identifies_full_at: self.identifies_full_at.max(now) + REFILL,
+            identified_at: now,
         }
     }
 
@@ -107,6 +120,18 @@ fn cannot_count(_: NotRecorded) -> ChannelError {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clock_that_was_set_back_costs_one_window_at_most() {
+        let now = Timestamp::from_seconds(1_800_000_000);
+        let pause_at = |at| {
+            Budget::default()
+                .after_identify(now)
+                .pause(&Value::Null, at)
+        };
+        assert_eq!(pause_at(now - REFILL), IDENTIFY_WINDOW);
+        assert_eq!(pause_at(now + IDENTIFY_WINDOW), Duration::ZERO);
+    }
 
     #[test]
     fn a_restart_every_second_stays_well_under_the_daily_limit() {

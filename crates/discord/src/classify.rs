@@ -1,4 +1,5 @@
-//! Turns failures into [`ChannelError`]s. Only numbers are taken from what Discord sent.
+//! Turns failures into [`ChannelError`]s. Only codes and the names of fields are taken from what
+//! Discord sent.
 
 use std::time::Duration;
 
@@ -10,6 +11,8 @@ use reqwest::Response;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 use serenity::constants::close_codes;
+
+use crate::budget::IDENTIFY_WINDOW;
 
 /// A failed request, with Discord's error code for the callers that can act on one.
 #[derive(Debug)]
@@ -30,6 +33,8 @@ pub mod code {
 
 const BAD_TOKEN: &str = "Unauthorized: Discord does not accept the bot token; \
                          make a new one on the Bot page of the Developer Portal";
+const DEEPEST_FIELD: usize = 10;
+const LONGEST_IDENTIFIER: usize = 48;
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -40,8 +45,14 @@ pub async fn response(response: Response) -> Failure {
     let error = match (status, code.and_then(known_code)) {
         (429, _) => rate_limit(&headers, &body),
         (401, _) => ChannelError::new(Unauthorised, BAD_TOKEN),
+        (_, Some((Refused, reason))) => {
+            ChannelError::new(Refused, format!("{reason} ({})", detail(status, &body)))
+        }
         (_, Some((kind, reason))) => ChannelError::new(kind, reason),
-        _ => by_status(status, code),
+        _ => {
+            let (kind, what) = by_status(status, code);
+            ChannelError::new(kind, format!("{what} ({})", detail(status, &body)))
+        }
     };
     Failure {
         code,
@@ -79,8 +90,8 @@ fn known_code(code: u64) -> Option<(ErrorKind, &'static str)> {
     })
 }
 
-fn by_status(status: u16, code: Option<u64>) -> ChannelError {
-    let (kind, what) = match (status, code) {
+fn by_status(status: u16, code: Option<u64>) -> (ErrorKind, &'static str) {
+    match (status, code) {
         // With no code, the answer came from something in front of Discord and says nothing of the chat.
         (403 | 404, None) => (NotSent, "something other than Discord's API answered"),
         (403 | 404, _) => (ChatGone, "Discord denies the bot this chat"),
@@ -88,11 +99,39 @@ fn by_status(status: u16, code: Option<u64>) -> ChannelError {
         (400..500, _) => (Refused, "Discord refused the request"),
         (500.., _) => (Uncertain, "Discord failed to answer"),
         _ => (NotSent, "the answer was unexpected; check api_url"),
-    };
-    let code = code
-        .map(|code| format!(", code {code}"))
-        .unwrap_or_default();
-    ChannelError::new(kind, format!("{what} (HTTP {status}{code})"))
+    }
+}
+
+/// What is needed to mend a refused request: its status, its code, and the first field at fault.
+fn detail(status: u16, body: &Value) -> String {
+    let mut parts = vec![format!("HTTP {status}")];
+    parts.extend(body["code"].as_u64().map(|code| format!("code {code}")));
+    // The errors are a tree in the shape of the request, whose leaves are under `_errors`.
+    let (mut errors, mut path) = (&body["errors"], Vec::new());
+    while errors["_errors"].is_null()
+        && path.len() < DEEPEST_FIELD
+        && let Some((key, below)) = errors.as_object().and_then(|fields| fields.iter().next())
+    {
+        path.push(identifier(key));
+        errors = below;
+    }
+    parts.extend(
+        errors["_errors"][0]["code"]
+            .as_str()
+            .map(|rule| identifier(rule).to_owned()),
+    );
+    parts.extend((!path.is_empty()).then(|| format!("at {}", path.join("."))));
+    parts.join(", ")
+}
+
+/// The name of a field or of a rule, as it may be logged. Anything else becomes `?`.
+pub fn identifier(name: &str) -> &str {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    if name.len() <= LONGEST_IDENTIFIER && name.bytes().all(is_plain) {
+        name
+    } else {
+        "?"
+    }
 }
 
 fn rate_limit(headers: &HeaderMap, body: &Value) -> ChannelError {
@@ -172,9 +211,16 @@ pub fn close(code: Option<u16>) -> ChannelError {
 /// The error for an identify that came too soon. Discord takes one identify in 5 s, and answers
 /// another with Invalid Session. Even a refused one counts against the day's sessions.
 pub fn identified_too_soon() -> ChannelError {
-    let (wait, scope) = (Duration::from_secs(5), Scope::Connection);
-    let reason = "Discord's gateway takes one new session in 5 s";
+    let (wait, scope) = (IDENTIFY_WINDOW, Scope::Connection);
+    let reason = "Discord's gateway takes one new session in 5 s, and refused two in a row; \
+                  stop any other program that uses this token";
     ChannelError::new(ErrorKind::RateLimited { wait, scope }, reason)
+}
+
+pub fn no_history() -> ChannelError {
+    let reason = "Discord hides this channel's history: give the bot Read Message History there, \
+                  and Connect in a voice channel";
+    ChannelError::new(ChatGone, reason)
 }
 
 pub fn lost(what: &str) -> ChannelError {

@@ -56,8 +56,9 @@ fn create_bot() -> String {
 fn send_code(Bot { id, name }: &Bot, code: &str) -> String {
     format!(
         "On Discord, first add the bot to your server:\n  \
-         https://discord.com/oauth2/authorize?client_id={id}&scope=bot&permissions={PERMISSIONS}\n  \
+         https://discord.com/oauth2/authorize?client_id={id}&scope=bot+applications.commands&permissions={PERMISSIONS}\n  \
          In a direct message, send the code alone.\n  \
-         In a channel or thread, mention the bot:  @{name} {code}"
+         In a channel or thread, mention the bot:  @{name} {code}\n  \
+         Pick the entry marked APP, and not the role of the same name."
     )
 }

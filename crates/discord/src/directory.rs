@@ -1,4 +1,4 @@
-//! Facts that never change, each asked for at most once: who the bot is, and what a channel is.
+//! Facts that are asked for at most once: who the bot is, and what a channel is.
 
 use std::collections::HashMap;
 use std::num::NonZeroU64;
@@ -11,11 +11,13 @@ use serenity::http::Route;
 use serenity::model::id::{ChannelId, GuildId, UserId};
 
 use crate::classify::{self, Failure};
+use crate::names::Names;
 use crate::rest::Rest;
 use crate::{lock, parse};
 
 #[derive(Default)]
 pub struct Directory {
+    pub names: Names,
     bot: OnceLock<UserId>,
     direct_chats: Mutex<HashMap<UserId, ChannelId>>,
     is_direct: Mutex<HashMap<ChannelId, bool>>,

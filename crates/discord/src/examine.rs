@@ -6,12 +6,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use serenity::http::Route;
 use serenity::model::Permissions;
-use serenity::model::application::ApplicationFlags;
 use serenity::model::channel::ChannelType;
-use serenity::model::id::{GuildId, UserId};
+use serenity::model::id::UserId;
 
+use crate::application::has_content_intent;
 use crate::classify::{self, Failure};
-use crate::permissions::Member;
+use crate::permissions::{self, Member};
 use crate::rest::Rest;
 use crate::{Discord, budget, parse, roles};
 
@@ -63,9 +63,7 @@ async fn input(rest: &Rest) -> Checked {
              Information in the Developer Portal",
         ));
     }
-    let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT
-        | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-    if application["flags"].as_u64().unwrap_or(0) & content.bits() == 0 {
+    if has_content_intent(&application) != Some(true) {
         faults.push(Subject::Input.warning(
             "Message Content Intent is off, so in a server a typed answer must quote the card. To \
              accept a bare one, turn it on under Bot in the Developer Portal, and restart the bridge",
@@ -81,7 +79,7 @@ async fn input(rest: &Rest) -> Checked {
 async fn chat(discord: &Discord, bot: UserId, place: &Place, subject: &Subject) -> Checked {
     let rest = &discord.rest;
     let channel_id = discord.directory.channel(rest, place).await?;
-    let mut channel = rest.get(Route::Channel { channel_id }).await?;
+    let channel = rest.get(Route::Channel { channel_id }).await?;
     let Some(server) = parse::id_in(&channel["guild_id"]) else {
         return Ok(Vec::new());
     };
@@ -95,17 +93,11 @@ async fn chat(discord: &Discord, bot: UserId, place: &Place, subject: &Subject) 
             subject.broken("the thread is locked: a moderator must unlock it"),
         ]);
     }
-    let is_thread = channel["thread_metadata"].is_object();
-    if let Some(channel_id) = parse::id_in(&channel["parent_id"]).filter(|_| is_thread) {
-        channel = rest.get(Route::Channel { channel_id }).await?;
-    }
-    let member = Member {
-        server,
-        user: bot,
-        roles: roles::roles_of(rest, server, bot).await?,
-    };
-    let granted = member.permissions(&all_roles(rest, server).await?, &channel);
-    let is_voice = matches!(kind, Some(ChannelType::Voice | ChannelType::Stage));
+    let granted = permissions::granted(rest, server, bot, &channel).await?;
+    let (is_thread, is_voice) = (
+        permissions::is_thread(&channel),
+        permissions::is_voice(&channel),
+    );
     Ok(missing_permissions(granted, is_thread, is_voice, subject))
 }
 
@@ -162,7 +154,7 @@ async fn role(
 ) -> Checked {
     let wanted = parse::role(group);
     for server in roles::servers(rest).await? {
-        let all = all_roles(rest, server).await?;
+        let all = roles::all(rest, server).await?;
         let Some(role) = all.iter().find(|role| parse::id_in(&role["id"]) == wanted) else {
             continue;
         };
@@ -180,13 +172,6 @@ async fn role(
     }
     let text = "none of the bot's servers has this role: copy its id under Server Settings, Roles";
     Ok(vec![subject.broken(text)])
-}
-
-async fn all_roles(rest: &Rest, guild_id: GuildId) -> Result<Vec<Value>, Failure> {
-    match rest.get(Route::GuildRoles { guild_id }).await? {
-        Value::Array(roles) => Ok(roles),
-        _ => Err(classify::unreadable().into()),
-    }
 }
 
 #[cfg(test)]

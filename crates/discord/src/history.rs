@@ -33,20 +33,24 @@ struct PartialRead<'a> {
 }
 
 impl History {
-    /// Reads the channel's messages from `since` on, oldest first.
+    /// Reads the channel's messages from `since` on, oldest first. Returns `None` if Discord shows
+    /// no message at all, from any time.
     pub async fn read(
         &self,
         rest: &Rest,
         channel: ChannelId,
         since: Timestamp,
-    ) -> Result<Vec<Value>, Failure> {
+    ) -> Result<Option<Vec<Value>>, Failure> {
         let is_wanted = |raw: &Value| parse::stamp(raw).is_some_and(|stamp| stamp.at >= since);
         let key = (channel, since);
         let messages = lock(&self.unfinished).remove(&key).unwrap_or_default();
         if messages.is_empty() {
             let newest = page(rest, channel, None).await?;
+            if newest.is_empty() {
+                return Ok(None);
+            }
             if newest.len() < PAGE_SIZE || !newest.values().all(is_wanted) {
-                return Ok(newest.into_values().filter(is_wanted).collect());
+                return Ok(Some(newest.into_values().filter(is_wanted).collect()));
             }
         }
         let mut partial = PartialRead {
@@ -63,7 +67,7 @@ impl History {
                 .extend(page(rest, channel, Some(after)).await?);
             if partial.messages.len() - had < PAGE_SIZE {
                 let all = std::mem::take(&mut partial.messages);
-                return Ok(all.into_values().filter(is_wanted).collect());
+                return Ok(Some(all.into_values().filter(is_wanted).collect()));
             }
         }
     }

@@ -4,20 +4,25 @@
 //! HTTP client either ignores `api_url` or loses a 429's wait, and the shard runner identifies on
 //! its own, reorders events and cannot be handed a session.
 
+mod application;
 mod budget;
 mod classify;
 mod descriptor;
 mod directory;
 mod examine;
 mod history;
+mod interaction;
 mod listen;
 mod markup;
+mod message;
+mod names;
 mod parse;
 mod permissions;
 mod render;
 mod rest;
 mod roles;
 mod socket;
+mod typed;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -40,6 +45,7 @@ use crate::classify::code;
 use crate::directory::Directory;
 use crate::history::History;
 use crate::listen::Gateway;
+use crate::message::Reader;
 use crate::rest::Rest;
 
 pub use crate::descriptor::DESCRIPTOR;
@@ -96,6 +102,21 @@ impl Discord {
         parse::posted(raw, channel).ok_or_else(classify::unreadable)
     }
 
+    /// Fails if the bot may not read the channel's history, for which Discord gives an empty list and
+    /// no error.
+    async fn check_history_is_shown(&self, channel_id: ChannelId) -> Result<(), ChannelError> {
+        let channel = self.rest.get(Route::Channel { channel_id }).await?;
+        let Some(server) = parse::id_in(&channel["guild_id"]) else {
+            return Ok(());
+        };
+        let bot = self.directory.look_up_bot(&self.rest).await?;
+        let bot = bot.ok_or_else(classify::unreadable)?;
+        let granted = permissions::granted(&self.rest, server, bot, &channel).await?;
+        let is_shown = granted.read_message_history()
+            && (granted.connect() || !permissions::is_voice(&channel));
+        is_shown.then_some(()).ok_or_else(classify::no_history)
+    }
+
     /// Whether the bot wrote `raw`.
     async fn is_by_bot(&self, raw: &Value) -> Result<bool, ChannelError> {
         let bot = self.directory.look_up_bot(&self.rest).await?;
@@ -113,22 +134,23 @@ impl Adapter for Discord {
             edits: true,
             quotes: true,
             threads_are_chats: true,
-            sees_bare_messages: self.gateway.reads_content(),
+            sees_bare_messages: self.gateway.application.reads_content(),
             backlog: Backlog::History,
             chat_pace: |_| Pace {
                 burst: 5,
                 every: Duration::from_secs(1),
             },
-            // This stays under 50 calls in any second, which is Discord's limit for a bot.
+            // Together these two stay under 50 calls in any second, which is Discord's limit for a bot.
             connection_pace: Pace {
-                burst: 20,
+                burst: 12,
                 every: Duration::from_millis(40),
             },
-            ephemeral: false,
             read_pace: Pace {
                 burst: 5,
-                every: Duration::from_millis(1400),
+                every: Duration::from_millis(200),
             },
+            // Only the response to an interaction can be hidden from the rest of a channel.
+            ephemeral: false,
         }
     }
 
@@ -212,11 +234,8 @@ impl Adapter for Discord {
         let wanted = first_line(&markup::content(&message.text, message.plain));
         in_time(async {
             let channel = self.channel_for(at, message).await?;
-            for raw in self
-                .history
-                .read(&self.rest, channel, since - CLOCK_MARGIN)
-                .await?
-            {
+            let found = self.history.read(&self.rest, channel, since - CLOCK_MARGIN);
+            for raw in found.await?.unwrap_or_default() {
                 let content = raw["content"].as_str().unwrap_or_default();
                 if first_line(content) == wanted && self.is_by_bot(&raw).await? {
                     return Ok(parse::posted(&raw, channel));
@@ -231,17 +250,32 @@ impl Adapter for Discord {
         in_time(async {
             let channel = self.directory.channel(&self.rest, at).await?;
             let in_thread = at.thread.is_some();
-            let mut found = match self.history.read(&self.rest, channel, since).await {
-                Err(failure) if in_thread && failure.code == Some(code::UNKNOWN_CHANNEL) => vec![],
+            let found = match self.history.read(&self.rest, channel, since).await {
+                Err(failure) if in_thread && failure.code == Some(code::UNKNOWN_CHANNEL) => {
+                    return Ok(Vec::new());
+                }
                 found => found?,
             };
-            found.retain(parse::is_from_a_person);
+            let Some(mut found) = found else {
+                return self
+                    .check_history_is_shown(channel)
+                    .await
+                    .map(|()| Vec::new());
+            };
+            found.retain(message::is_from_a_person);
             if found.is_empty() {
                 return Ok(Vec::new());
             }
-            let bot = self.directory.look_up_bot(&self.rest).await?;
+            self.directory.look_up_bot(&self.rest).await?;
             let direct = !in_thread && self.directory.is_direct(&self.rest, channel).await?;
-            let read = |raw| parse::message(raw, channel, direct, bot, now());
+            let names = &self.directory.names;
+            if found.iter().any(|raw| typed::lacks_names(raw, names))
+                && let Some(server) = self.directory.server(&self.rest, channel).await?
+            {
+                names.look_up(&self.rest, server).await?;
+            }
+            let mut reader = Reader::new(&self.directory);
+            let read = |raw| reader.read(raw, channel, direct);
             Ok(found.iter().filter_map(read).collect())
         })
         .await

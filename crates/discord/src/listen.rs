@@ -1,40 +1,41 @@
-//! The gateway session: identifying or resuming, and handing events to the inlet in order.
+//! The gateway session: identifying or resuming, and queueing its events for the inlet.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind, Inlet, NotRecorded, Reaction};
-use askbridge_core::Timestamp;
+use askbridge_channel::{ChannelError, ErrorKind, Inlet, InputQueue, NotRecorded, Probe};
+use futures::{StreamExt, stream};
 use secrecy::ExposeSecret;
-use serde_json::{Value, json};
+use serde_json::json;
 use serenity::constants::{Opcode, close_codes};
 use serenity::http::Route;
 use serenity::model::gateway::GatewayIntents;
-use tokio::sync::mpsc;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{sleep, timeout};
 
+use crate::application::Application;
 use crate::budget::{self, Budget};
-use crate::classify::{self, code};
 use crate::directory::Directory;
-use crate::parse::{self, Input};
+use crate::interaction::Interaction;
+use crate::message::{self, Reader};
 use crate::rest::Rest;
-use crate::socket::{Dispatch, End, Socket};
-use crate::{lock, now, render};
+use crate::socket::{Dispatch, End, Event, Socket};
+use crate::{classify, lock, now};
 
 /// The gateway's state that is kept from one `listen` to the next.
 pub struct Gateway {
     pub silence_limit: Duration,
+    pub application: Application,
     session: Mutex<Option<Session>>,
-    reads_content: AtomicBool,
 }
 
 #[derive(Clone)]
 struct Session {
     id: String,
     url: String,
-    /// The sequence number of the last event that was handled. A resume brings back any later
+    /// The sequence number of the event up to which all are recorded. A resume brings back any later
     /// events, even those that had been received.
     seq: u64,
     failed_resumes: u32,
@@ -46,75 +47,69 @@ struct Connection<'a> {
     rest: &'a Rest,
     directory: &'a Directory,
     inlet: &'a dyn Inlet,
-    is_receiving: AtomicBool,
+    /// Whether the gateway has just refused the Message Content Intent, which outweighs the flags.
+    is_intent_refused: bool,
+    is_ready: AtomicBool,
 }
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(20);
 const MAX_FAILED_RESUMES: u32 = 3;
-const MAX_QUEUED: usize = 20_000;
-const FOREIGN_BUTTON: &str = "This button is not one of this bridge's.";
-const PRESS_AGAIN: &str = "Please press the button again.";
 
 impl Default for Gateway {
     fn default() -> Self {
         Self {
             silence_limit: Duration::from_secs(10),
             session: Mutex::default(),
-            reads_content: AtomicBool::new(true),
+            application: Application::default(),
         }
     }
 }
 
 impl Gateway {
-    pub fn reads_content(&self) -> bool {
-        self.reads_content.load(Relaxed)
-    }
-
     pub async fn listen(
         &self,
         rest: &Rest,
         directory: &Directory,
         inlet: &dyn Inlet,
     ) -> ChannelError {
-        // A refused resume and a refused intent are part of the handshake, so each is followed at
-        // once by one more attempt.
+        // A refused resume, a refused intent and an identify that met someone else's are part of
+        // the handshake, so each is followed by one more attempt.
+        let (mut is_intent_refused, mut was_too_soon) = (false, false);
         loop {
             let connection = Connection {
                 gateway: self,
                 rest,
                 directory,
                 inlet,
-                is_receiving: AtomicBool::new(false),
+                is_intent_refused,
+                is_ready: AtomicBool::new(false),
             };
             let session = self.session_to_resume();
             let was_resuming = session.is_some();
             let Err(end) = connection.run(session).await;
-            let mut try_again = false;
             if ends_session(&end) {
                 *lock(&self.session) = None;
-                try_again = was_resuming;
             }
-            if matches!(
-                end,
+            let in_handshake = !connection.is_ready.load(Relaxed);
+            match end {
                 End::Closed(Some(close_codes::DISALLOWED_GATEWAY_INTENTS))
-            ) && self.reads_content.swap(false, Relaxed)
-            {
-                tracing::warn!(
-                    "Message Content Intent is off for this Discord bot, so in servers it reads \
-                     only messages that quote or mention it"
-                );
-                try_again = true;
-            }
-            let was_up = connection.is_receiving.load(Relaxed);
-            if !try_again || was_up {
-                return match end {
-                    End::Closed(code) => classify::close(code),
-                    End::InvalidSession { .. } if !was_resuming && !was_up => {
-                        classify::identified_too_soon()
+                    if self.application.reads_content() =>
+                {
+                    self.application.set_reads_content(false);
+                    is_intent_refused = true;
+                    if !in_handshake {
+                        return classify::lost("took the Message Content Intent away");
                     }
-                    End::InvalidSession { .. } => classify::lost("ended the session"),
-                    End::Failed(error) => error,
-                };
+                }
+                _ if in_handshake && was_resuming && ends_session(&end) => {}
+                End::InvalidSession { .. } if in_handshake && !was_resuming => {
+                    if std::mem::replace(&mut was_too_soon, true) {
+                        return classify::identified_too_soon();
+                    }
+                }
+                End::InvalidSession { .. } => return classify::lost("ended the session"),
+                End::Closed(code) => return classify::close(code),
+                End::Failed(error) => return error,
             }
         }
     }
@@ -144,55 +139,46 @@ fn ends_session(end: &End) -> bool {
 
 impl Connection<'_> {
     async fn run(&self, session: Option<Session>) -> Result<Infallible, End> {
-        let deadline = Instant::now() + HANDSHAKE_LIMIT;
-        let too_slow = |_| classify::lost("did not finish the handshake in time");
         let handshake = async {
             match session {
                 Some(session) => self.resume(session).await,
                 None => self.identify().await,
             }
         };
-        let (mut socket, url) = timeout_at(deadline, handshake).await.map_err(too_slow)??;
-
-        // The socket is read while the inlet works, so that a slow store delays no heartbeat.
-        let (queue, mut queued) = mpsc::channel(MAX_QUEUED);
-        let read = async move {
-            let seq = || {
-                lock(&self.gateway.session)
-                    .as_ref()
-                    .map(|session| session.seq)
-            };
-            let mut is_up = false;
-            loop {
-                let event = if is_up {
-                    socket.next(seq).await?
-                } else {
-                    timeout_at(deadline, socket.next(seq))
-                        .await
-                        .map_err(too_slow)??
-                };
-                is_up |= matches!(event.name.as_str(), "READY" | "RESUMED");
-                let overrun = |_| classify::lost("sends events faster than they can be saved");
-                queue.try_send((event, now())).map_err(overrun)?;
-            }
-        };
-        let hand_over = async {
-            while let Some((event, received_at)) = queued.recv().await {
-                self.handle(&event, &url, received_at)
-                    .await
-                    .map_err(|NotRecorded| {
-                        let reason = "a message could not be saved, and will be read again";
-                        ChannelError::new(ErrorKind::NotSent, reason)
-                    })?;
-                if let Some(seq) = event.seq {
-                    self.gateway.update_session(|session| session.seq = seq);
-                }
-            }
-            Ok::<(), ChannelError>(())
-        };
-        // What arrived before the socket ended is still handed over.
-        let (end, ()) = tokio::try_join!(async { Ok(read.await) }, hand_over)?;
+        let too_slow = |_| classify::lost("did not finish the handshake in time");
+        let (socket, url) = timeout(HANDSHAKE_LIMIT, handshake)
+            .await
+            .map_err(too_slow)??;
+        let mut queue = InputQueue::default();
+        let end = self.receive(socket, &url, &mut queue).await;
+        queue.drain().await;
         end
+    }
+
+    /// Reads the socket while the queue works, so that a slow store delays no heartbeat.
+    async fn receive<'q>(
+        &'q self,
+        socket: Socket,
+        url: &str,
+        queue: &mut InputQueue<'q>,
+    ) -> Result<Infallible, End> {
+        // A stream keeps its place when the other branch wins, so no heartbeat is cut off half sent.
+        let events = stream::unfold(socket, |mut socket| async move {
+            let seq = || Some(lock(&self.gateway.session).as_ref()?.seq);
+            Some((socket.next(self.inlet, seq).await, socket))
+        });
+        let (mut events, mut reader) = (pin!(events), Reader::new(self.directory));
+        loop {
+            tokio::select! {
+                Some(recorded) = queue.advance() => recorded?,
+                Some(event) = events.next() => match event? {
+                    Event::Dispatch(event) => self.dispatch(&event, url, &mut reader, queue)?,
+                    Event::Answered(probes) => {
+                        queue.after_all(|| probes.into_iter().for_each(Probe::confirm));
+                    }
+                },
+            }
+        }
     }
 
     async fn resume(&self, session: Session) -> Result<(Socket, String), End> {
@@ -210,17 +196,22 @@ impl Connection<'_> {
             offer => offer,
         };
         let offer = offer.map_err(ChannelError::from)?;
-        budget::check_session_starts(&offer["session_start_limit"])?;
+        let limit = &offer["session_start_limit"];
+        budget::check_session_starts(limit)?;
+        let application = &self.gateway.application;
+        let prepare = async {
+            if !self.is_intent_refused {
+                application.prepare(self.rest).await;
+            }
+        };
+        tokio::join!(prepare, sleep(budget.pause(limit, now())));
         let url = offer["url"].as_str().ok_or_else(classify::unreadable)?;
         let mut socket = Socket::open(self.rest, url, self.gateway.silence_limit).await?;
 
         let mut intents = GatewayIntents::GUILDS
             | GatewayIntents::GUILD_MESSAGES
             | GatewayIntents::DIRECT_MESSAGES;
-        intents.set(
-            GatewayIntents::MESSAGE_CONTENT,
-            self.gateway.reads_content(),
-        );
+        intents.set(GatewayIntents::MESSAGE_CONTENT, application.reads_content());
         let identify = json!({
             "token": self.rest.token.expose_secret(),
             "intents": intents.bits(),
@@ -233,12 +224,13 @@ impl Connection<'_> {
         Ok((socket, url.to_owned()))
     }
 
-    async fn handle(
-        &self,
+    fn dispatch<'q>(
+        &'q self,
         event: &Dispatch,
         url: &str,
-        received_at: Timestamp,
-    ) -> Result<(), NotRecorded> {
+        reader: &mut Reader<'_>,
+        queue: &mut InputQueue<'q>,
+    ) -> Result<(), ChannelError> {
         let data = &event.data;
         match event.name.as_str() {
             "READY" => {
@@ -252,58 +244,45 @@ impl Connection<'_> {
                     seq: 0,
                     failed_resumes: 0,
                 });
-                self.report_receiving();
+                self.report_ready(queue);
             }
             "RESUMED" => {
                 self.gateway
                     .update_session(|session| session.failed_resumes = 0);
-                self.report_receiving();
+                self.report_ready(queue);
             }
-            "MESSAGE_CREATE" => {
-                if let Some(message) = parse::live_message(data, self.directory.bot(), received_at)
-                {
-                    self.inlet.message(message).await?;
+            "MESSAGE_UPDATE" if !message::is_edited(data) => {}
+            "MESSAGE_CREATE" | "MESSAGE_UPDATE" => {
+                if let Some(message) = reader.read_live(data) {
+                    let chat = message.place.chat.clone();
+                    queue.push(&chat, None, async move {
+                        self.inlet.message(message).await.map_err(|NotRecorded| {
+                            let reason = "a message could not be saved, and will be read again";
+                            ChannelError::new(ErrorKind::NotSent, reason)
+                        })
+                    })?;
                 }
             }
-            "INTERACTION_CREATE" => self.handle_interaction(data).await,
-            _ => {}
+            "INTERACTION_CREATE" => {
+                if let Some(interaction) = Interaction::read(data) {
+                    let chat = interaction.chat.clone();
+                    queue.push(&chat, interaction.ask(), async move {
+                        interaction.hand_over(self.rest, self.inlet).await;
+                        Ok(())
+                    })?;
+                }
+            }
+            name => self.directory.names.learn_from_event(name, data),
+        }
+        if let Some(seq) = event.seq {
+            queue.after_all(move || self.gateway.update_session(|session| session.seq = seq));
         }
         Ok(())
     }
 
-    fn report_receiving(&self) {
-        if !self.is_receiving.swap(true, Relaxed) {
-            self.inlet.receiving();
+    fn report_ready<'q>(&'q self, queue: &mut InputQueue<'q>) {
+        if !self.is_ready.swap(true, Relaxed) {
+            queue.after_all(|| self.inlet.receiving());
         }
-    }
-
-    async fn handle_interaction(&self, data: &Value) {
-        let Some(interaction) = parse::interaction(data) else {
-            return;
-        };
-        let reaction = match interaction.input {
-            Some(Input::Press(press)) => self.inlet.press(press).await,
-            Some(Input::Submission(submission)) => match self.inlet.submit(submission).await {
-                // Discord lets no modal follow a modal.
-                Ok(Reaction::Open(_)) => Ok(Reaction::Tell(PRESS_AGAIN.to_owned())),
-                reaction => reaction,
-            },
-            None => Ok(Reaction::Tell(FOREIGN_BUTTON.to_owned())),
-        };
-        let reaction = reaction.unwrap_or_else(|error| Reaction::Tell(error.to_string()));
-        let (rest, body) = (self.rest.clone(), render::reaction(&reaction));
-        // The response gets a task of its own, so that it neither delays the next input nor ends
-        // with the socket.
-        tokio::spawn(async move {
-            let route = Route::InteractionResponse {
-                interaction_id: interaction.id,
-                token: &interaction.token,
-            };
-            if let Err(failure) = rest.post(route, &body).await
-                && failure.code != Some(code::ALREADY_ACKNOWLEDGED)
-            {
-                tracing::warn!(reason = %failure.error, "a press on Discord was not acknowledged");
-            }
-        });
     }
 }

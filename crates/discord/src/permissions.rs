@@ -1,10 +1,15 @@
 //! What a member may do in a channel, by Discord's order of roles and overwrites.
 
+use serde::Deserialize;
 use serde_json::Value;
+use serenity::http::Route;
 use serenity::model::Permissions;
+use serenity::model::channel::ChannelType;
 use serenity::model::id::{GuildId, RoleId, UserId};
 
-use crate::parse;
+use crate::classify::Failure;
+use crate::rest::Rest;
+use crate::{parse, roles};
 
 pub struct Member {
     pub server: GuildId,
@@ -33,6 +38,36 @@ impl Member {
         }
         granted
     }
+}
+
+/// What `user` may do in a channel or thread of `server`.
+pub async fn granted(
+    rest: &Rest,
+    server: GuildId,
+    user: UserId,
+    channel: &Value,
+) -> Result<Permissions, Failure> {
+    let parent = match parse::id_in(&channel["parent_id"]).filter(|_| is_thread(channel)) {
+        Some(channel_id) => Some(rest.get(Route::Channel { channel_id }).await?),
+        None => None,
+    };
+    let member = Member {
+        server,
+        user,
+        roles: roles::roles_of(rest, server, user).await?,
+    };
+    let all_roles = roles::all(rest, server).await?;
+    Ok(member.permissions(&all_roles, parent.as_ref().unwrap_or(channel)))
+}
+
+pub fn is_thread(channel: &Value) -> bool {
+    channel["thread_metadata"].is_object()
+}
+
+/// Whether reading the channel's history needs Connect.
+pub fn is_voice(channel: &Value) -> bool {
+    let kind = ChannelType::deserialize(&channel["type"]);
+    matches!(kind, Ok(ChannelType::Voice | ChannelType::Stage))
 }
 
 fn union<'a>(items: impl Iterator<Item = &'a Value>, key: &str) -> Permissions {

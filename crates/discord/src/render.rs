@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use askbridge_channel::fit::{button_label, shorten, shorten_text, utf16_len};
 use askbridge_channel::{Outgoing, Reaction, payload};
 use askbridge_core::{Button, Controls, Form, Payload, Text};
+use serde_json::{Value, json};
 use serenity::builder::{
-    CreateActionRow, CreateAllowedMentions, CreateButton, CreateInputText,
-    CreateInteractionResponse, CreateInteractionResponseMessage, CreateMessage, CreateModal,
-    CreateSelectMenu, CreateSelectMenuKind, CreateSelectMenuOption, EditMessage,
+    CreateActionRow, CreateAllowedMentions, CreateButton, CreateInteractionResponse,
+    CreateInteractionResponseMessage, CreateMessage, CreateSelectMenu, CreateSelectMenuKind,
+    CreateSelectMenuOption, EditMessage,
 };
-use serenity::model::application::{ButtonStyle, InputTextStyle, InteractionResponseFlags};
+use serenity::model::application::{
+    ButtonStyle, ComponentType, InputTextStyle, InteractionResponseFlags,
+};
 use serenity::model::channel::{MessageFlags, MessageReference, MessageReferenceKind, Nonce};
 use serenity::model::id::ChannelId;
 
@@ -24,8 +27,10 @@ const MAX_MENTIONS: usize = 100;
 const NONCE_LIMIT: usize = 25;
 const MODAL_TITLE_LIMIT: usize = 45;
 const INPUT_LABEL_LIMIT: usize = 45;
-const INPUT_PLACEHOLDER_LIMIT: usize = 100;
+const INPUT_DESCRIPTION_LIMIT: usize = 100;
 const INPUT_VALUE_LIMIT: usize = 4000;
+const MODAL_RESPONSE: u8 = 9;
+const LABEL_COMPONENT: u8 = 18;
 
 pub fn post(channel: ChannelId, message: &Outgoing) -> CreateMessage {
     let mut flags = MessageFlags::SUPPRESS_EMBEDS;
@@ -57,9 +62,9 @@ pub fn edit(message: &Outgoing) -> EditMessage {
         .components(message.controls.as_ref().map(rows).unwrap_or_default())
 }
 
-pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
+pub fn reaction(reaction: &Reaction) -> Value {
     match reaction {
-        Reaction::Quiet | Reaction::Toast(_) => CreateInteractionResponse::Acknowledge,
+        Reaction::Quiet | Reaction::Toast(_) => json!(CreateInteractionResponse::Acknowledge),
         Reaction::Tell(words) | Reaction::Confirm(words) => {
             let text = shorten_text(&Text::plain(words), markup::fits);
             let flags =
@@ -68,9 +73,9 @@ pub fn reaction(reaction: &Reaction) -> CreateInteractionResponse {
                 .content(markup::content(&text, false))
                 .allowed_mentions(mentions(&Outgoing::default()))
                 .flags(flags);
-            CreateInteractionResponse::Message(message)
+            json!(CreateInteractionResponse::Message(message))
         }
-        Reaction::Open(form) => CreateInteractionResponse::Modal(modal(form)),
+        Reaction::Open(form) => json!({"type": MODAL_RESPONSE, "data": modal(form)}),
     }
 }
 
@@ -138,28 +143,34 @@ fn select(controls: &Controls) -> CreateActionRow {
     CreateActionRow::SelectMenu(menu.min_values(fewest).max_values(most))
 }
 
-fn modal(form: &Form) -> CreateModal {
+/// This is written by hand, because serenity has no builder for the Label component.
+fn modal(form: &Form) -> Value {
     let line = |text: &str, limit| match text.replace(['\n', '\t'], " ").trim() {
         "" => "…".to_owned(),
         line => shorten(line, limit, utf16_len),
     };
     let most = form.max_length.clamp(1, INPUT_VALUE_LIMIT);
-    let label = line(&form.label, INPUT_LABEL_LIMIT);
-    let mut input = CreateInputText::new(InputTextStyle::Paragraph, label, "text")
-        .placeholder(line(&form.question, INPUT_PLACEHOLDER_LIMIT))
-        .max_length(most as u16);
+    let mut input = json!({
+        "type": ComponentType::InputText, "style": InputTextStyle::Paragraph,
+        "custom_id": "text", "required": true, "max_length": most,
+    });
     // An empty box is better than a shortened text that could be submitted unnoticed.
     if let Some(initial) = &form.initial
         && (1..=most).contains(&initial.chars().count())
         && utf16_len(initial) <= INPUT_VALUE_LIMIT
     {
-        input = input.value(initial);
+        input["value"] = json!(initial);
     }
-    CreateModal::new(
-        custom_id(&form.payload),
-        line(&form.title, MODAL_TITLE_LIMIT),
-    )
-    .components(vec![CreateActionRow::InputText(input)])
+    json!({
+        "custom_id": custom_id(&form.payload),
+        "title": line(&form.title, MODAL_TITLE_LIMIT),
+        "components": [{
+            "type": LABEL_COMPONENT,
+            "label": line(&form.label, INPUT_LABEL_LIMIT),
+            "description": line(&form.question, INPUT_DESCRIPTION_LIMIT),
+            "component": input,
+        }],
+    })
 }
 
 fn custom_id(payload: &Payload) -> String {

@@ -1,6 +1,7 @@
 //! Who has a role. Discord is asked each time, one member at a time, which needs no intent.
 
 use askbridge_channel::{ChannelError, ErrorKind};
+use serde_json::Value;
 use serenity::http::Route;
 use serenity::model::id::{GuildId, RoleId, UserId};
 
@@ -63,4 +64,11 @@ pub async fn roles_of(
         .ok_or_else(classify::unreadable)?;
     let roles = roles.iter().filter_map(parse::id_in);
     Ok(roles.chain([guild_id.everyone_role()]).collect())
+}
+
+pub async fn all(rest: &Rest, guild_id: GuildId) -> Result<Vec<Value>, Failure> {
+    match rest.get(Route::GuildRoles { guild_id }).await? {
+        Value::Array(roles) => Ok(roles),
+        _ => Err(classify::unreadable().into()),
+    }
 }

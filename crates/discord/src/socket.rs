@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_channel::ChannelError;
+use askbridge_channel::{ChannelError, Inlet, Probe};
 use futures::{SinkExt, StreamExt};
 use reqwest::header::{
     CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE, USER_AGENT,
@@ -27,8 +27,22 @@ pub struct Socket {
     interval: Duration,
     next_beat: Instant,
     silence_limit: Duration,
-    /// When the socket will count as dead. It is set while a heartbeat is unanswered.
+    /// When the allowance for heartbeats will be whole again.
+    rested_at: Instant,
+    /// When the socket will count as dead. It is set while a heartbeat is unanswered, and no other
+    /// is sent meanwhile, because an answer does not say which one it is for.
     dead_at: Option<Instant>,
+    /// The probes that wait for the next heartbeat, and those that the unanswered one stands for.
+    waiting_probes: Vec<Probe>,
+    sent_probes: Vec<Probe>,
+    /// Until the session has started or caught up, the time by which it must.
+    ready_by: Option<Instant>,
+}
+
+pub enum Event {
+    Dispatch(Dispatch),
+    /// Discord has answered a heartbeat that was sent after these probes were asked for.
+    Answered(Vec<Probe>),
 }
 
 pub struct Dispatch {
@@ -44,8 +58,12 @@ pub enum End {
     Failed(ChannelError),
 }
 
-/// The shortest time between heartbeats, since the gateway takes only 120 frames a minute.
+/// The gateway takes only 120 frames a minute, so heartbeats keep to this interval after a burst.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(600);
+const BURST: u32 = 10;
+/// How long a heartbeat may go unanswered while a probe waits for it.
+const PROBE_LIMIT: Duration = Duration::from_secs(4);
+const READY_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
 
 impl Socket {
@@ -87,7 +105,11 @@ impl Socket {
             interval,
             next_beat: Instant::now() + jitter,
             silence_limit,
+            rested_at: Instant::now(),
             dead_at: None,
+            waiting_probes: Vec::new(),
+            sent_probes: Vec::new(),
+            ready_by: Some(Instant::now() + READY_LIMIT),
         })
     }
 
@@ -96,26 +118,35 @@ impl Socket {
         self.stream.send(frame).await.map_err(|_| End::Closed(None))
     }
 
-    /// Waits for the next event. Heartbeats, which report `seq`, are sent only while this is
-    /// awaited.
-    pub async fn next(&mut self, seq: impl Fn() -> Option<u64>) -> Result<Dispatch, End> {
+    /// Waits for the next event. Only while this is awaited are `inlet`'s probes taken, and
+    /// heartbeats sent, which report `seq`.
+    pub async fn next(
+        &mut self,
+        inlet: &dyn Inlet,
+        seq: impl Fn() -> Option<u64>,
+    ) -> Result<Event, End> {
         loop {
-            if Instant::now() >= self.next_beat {
-                self.send(Opcode::Heartbeat, json!(seq())).await?;
-                self.next_beat = Instant::now() + self.interval;
-                self.dead_at
-                    .get_or_insert(Instant::now() + self.silence_limit);
+            if self.dead_at.is_none() && Instant::now() >= self.beat_at() {
+                self.beat(seq()).await?;
             }
-            let wake_at = self
-                .dead_at
-                .map_or(self.next_beat, |at| at.min(self.next_beat));
+            let wake_at = self.dead_at.unwrap_or_else(|| self.beat_at());
+            let ready_by = self.ready_by;
             let (op, mut frame) = tokio::select! {
-                // Frames are read first, so that an answer which arrived during a stall is not
-                // taken for silence.
+                // Frames are read before the timers, so that an answer which arrived during a stall
+                // is not taken for silence.
                 biased;
+                probe = inlet.next_probe(), if ready_by.is_none() => {
+                    self.waiting_probes.push(probe);
+                    self.next_beat = Instant::now();
+                    self.dead_at = self.dead_at.map(|at| at.min(Instant::now() + PROBE_LIMIT));
+                    continue;
+                }
                 frame = read(&mut self.stream) => frame?,
+                () = sleep_until(ready_by.unwrap_or(wake_at)), if ready_by.is_some() => {
+                    return Err(classify::lost("did not start the session in time").into());
+                }
                 () = sleep_until(wake_at) => {
-                    if self.dead_at == Some(wake_at) {
+                    if self.dead_at.is_some() {
                         return Err(classify::lost("stopped answering heartbeats").into());
                     }
                     continue;
@@ -123,14 +154,21 @@ impl Socket {
             };
             match op {
                 Opcode::Dispatch => {
-                    return Ok(Dispatch {
+                    let name = frame["t"].as_str().unwrap_or_default().to_owned();
+                    if matches!(name.as_str(), "READY" | "RESUMED") {
+                        self.ready_by = None;
+                    }
+                    return Ok(Event::Dispatch(Dispatch {
                         seq: frame["s"].as_u64(),
-                        name: frame["t"].as_str().unwrap_or_default().to_owned(),
+                        name,
                         data: frame["d"].take(),
-                    });
+                    }));
                 }
                 Opcode::Heartbeat => self.next_beat = Instant::now(),
-                Opcode::HeartbeatAck => self.dead_at = None,
+                Opcode::HeartbeatAck => {
+                    self.dead_at = None;
+                    return Ok(Event::Answered(std::mem::take(&mut self.sent_probes)));
+                }
                 Opcode::Reconnect => return Err(classify::lost("asked for a reconnect").into()),
                 Opcode::InvalidSession => {
                     let resumable = frame["d"] == true;
@@ -139,6 +177,26 @@ impl Socket {
                 _ => {}
             }
         }
+    }
+
+    fn beat_at(&self) -> Instant {
+        let allowed_at = self.rested_at.checked_sub(SHORTEST_INTERVAL * BURST);
+        allowed_at.map_or(self.next_beat, |at| at.max(self.next_beat))
+    }
+
+    async fn beat(&mut self, seq: Option<u64>) -> Result<(), End> {
+        self.send(Opcode::Heartbeat, json!(seq)).await?;
+        let now = Instant::now();
+        self.sent_probes = std::mem::take(&mut self.waiting_probes);
+        let limit = if self.sent_probes.is_empty() {
+            self.silence_limit
+        } else {
+            self.silence_limit.min(PROBE_LIMIT)
+        };
+        self.dead_at = Some(now + limit);
+        self.next_beat = now + self.interval;
+        self.rested_at = self.rested_at.max(now) + SHORTEST_INTERVAL;
+        Ok(())
     }
 }
 

@@ -39,11 +39,12 @@ pub struct Platform {
 }
 
 impl Team {
+    /// Its Discord bot is a lenient one, for suites that restart the bridge or type bare replies.
     pub async fn on_all_three() -> Self {
         let platforms = vec![
             Platform::telegram().await,
             Platform::slack().await,
-            Platform::discord().await,
+            Platform::lenient_discord().await,
         ];
         Self { platforms }
     }
@@ -138,6 +139,11 @@ impl Platform {
 
     pub async fn discord() -> Self {
         Self::new("dc", Arc::new(DiscordStandIn::start().await))
+    }
+
+    /// See [`DiscordStandIn::lenient`].
+    pub async fn lenient_discord() -> Self {
+        Self::new("dc", Arc::new(DiscordStandIn::lenient().await))
     }
 
     pub fn new(name: &'static str, stand_in: Arc<dyn StandIn>) -> Self {

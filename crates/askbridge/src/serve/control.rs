@@ -30,8 +30,8 @@ use crate::storage::Storage;
 /// under the client's timeout.
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 /// How long a failed connection is given to recover. A first failure is often brief, as when the
-/// previous bridge was still polling.
-const RECOVERY_LIMIT: Duration = Duration::from_secs(3);
+/// previous bridge was still polling, but Discord allows the next attempt only 5 s later.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(8);
 const BOT_LOOKUP_LIMIT: Duration = Duration::from_secs(8);
 
 type Bridge = State<Arc<Reloader>>;
@@ -94,15 +94,20 @@ async fn connections(State(bridge): Bridge) -> Json<Vec<ConnectionView>> {
     let engine = &bridge.server.engine;
     let began = Instant::now();
     let view = |(name, running): (String, RunningConnection)| async move {
+        let mut give_up = began + CONNECT_LIMIT;
         let error = loop {
             match engine.monitor.health().remove(&name) {
+                Some(health) if health.is_connecting() => {
+                    if Instant::now() > give_up {
+                        let seconds = CONNECT_LIMIT.as_secs();
+                        break Some(format!(
+                            "it did not connect within {seconds} s; check the network and any proxy"
+                        ));
+                    }
+                }
                 Some(health) if !health.receiving => {
-                    let time_limit = if health.is_connecting() {
-                        CONNECT_LIMIT
-                    } else {
-                        RECOVERY_LIMIT
-                    };
-                    if began.elapsed() > time_limit {
+                    give_up = give_up.min(Instant::now() + RECOVERY_LIMIT);
+                    if Instant::now() > give_up {
                         break health.error;
                     }
                 }

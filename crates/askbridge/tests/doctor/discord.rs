@@ -3,13 +3,12 @@ use askbridge_testkit::discord::{DiscordStandIn, permission};
 use crate::{Site, broken, warning};
 
 async fn site() -> Site<DiscordStandIn> {
-    Site::new("dc", DiscordStandIn::start().await)
+    Site::new("dc", DiscordStandIn::lenient().await)
 }
 
 #[tokio::test]
 async fn a_missing_intent_is_a_warning_and_costs_no_session() {
-    let site = site().await;
-    site.stand_in.deny_message_content();
+    let site = Site::new("dc", DiscordStandIn::start().await);
     site.doctor()
         .await
         .finds(&[("warning input", "Message Content Intent is off")]);

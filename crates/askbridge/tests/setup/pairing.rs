@@ -1,7 +1,10 @@
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Platform, Team};
+use std::sync::Arc;
+
+use askbridge_testkit::discord::DiscordStandIn;
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Team};
 use serde_json::Value;
 
-use crate::support::{Running, request_with};
+use crate::support::{Home, Running, request_with};
 use crate::{BINARY, code_of, command, saved, send};
 
 const TAKEN: &str = "Got the pairing code";
@@ -94,4 +97,60 @@ async fn the_control_token_and_the_others_keep_to_their_own_routes() {
         assert_eq!(reload(bridge.api(token)).await, status);
     }
     assert_eq!(bridge.api(control.trim()).get("/v1/asks").await.status, 401);
+}
+
+fn start_init(home: &Home, platform: &Platform) -> Running {
+    let mut command = home.command(&["init", "--listen", "127.0.0.1:0"]);
+    for (key, value) in platform.stand_in.settings() {
+        command.args([format!("--{}", key.replace('_', "-")), value]);
+    }
+    Running::start(command)
+}
+
+#[tokio::test]
+async fn init_works_on_a_new_discord_bot_that_has_just_been_used() {
+    let stand_in = Arc::new(DiscordStandIn::start().await);
+    let (home, discord) = (Home::new(), Platform::new("dc", stand_in.clone()));
+    bridge(&discord).await.kill().await;
+    let init = start_init(&home, &discord);
+    let text = format!("<@{}> {}", stand_in.bot_id(), code_of(&init).await);
+    send(&discord, &discord.ana, &discord.shared, &text, TAKEN).await;
+    let card = discord.showing("test question").await;
+    discord.press(&discord.ana, &card, "1. Yes").await;
+    let ran = init.finish().await;
+    ran.output();
+    assert!(ran.stderr.contains("&scope=bot+applications.commands&"));
+    assert_eq!(discord.world().violations(), [""; 0]);
+}
+
+#[tokio::test]
+async fn init_names_the_cause_when_the_bot_cannot_connect() {
+    let (home, discord) = (Home::new(), Platform::discord().await);
+    let down = Rule::new(Fault::Down).on(Call::Listen);
+    discord.world().arrange(down);
+    let ran = start_init(&home, &discord).finish().await;
+    let cause = "cannot receive: Discord is unavailable (HTTP 503)\nSo no bot would get the code";
+    assert!(ran.stderr.contains(cause), "{ran:?}");
+}
+
+/// Starts a pairing, and gives its code after a mention of the bot's role.
+async fn pair_by_role(stand_in: DiscordStandIn, reply: &str) {
+    let role = stand_in.bot_role_id();
+    let discord = Platform::new("dc", Arc::new(stand_in));
+    let bridge = bridge(&discord).await;
+    let pairing = Running::start(bridge.command(&["pair", "--binding=desk"]));
+    let text = format!("<@&{role}> {}", code_of(&pairing).await);
+    send(&discord, &discord.ana, &discord.shared, &text, reply).await;
+}
+
+#[tokio::test]
+async fn a_code_sent_to_the_discord_bots_role_is_taken_with_the_intent() {
+    pair_by_role(DiscordStandIn::lenient().await, TAKEN).await;
+}
+
+#[tokio::test]
+async fn a_code_sent_to_the_discord_bots_role_gets_a_hint_without_the_intent() {
+    let hint = "That mentions the bot's role, so the bot cannot see its text. Send it again, and \
+                pick the bot itself, which is marked APP.";
+    pair_by_role(DiscordStandIn::start().await, hint).await;
 }

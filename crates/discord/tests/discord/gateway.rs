@@ -1,5 +1,6 @@
 //! Sessions, identifies, heartbeats and odd events.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,15 +9,16 @@ use askbridge_channel::{
 };
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::discord::DiscordStandIn;
-use askbridge_testkit::{Call, Control, Fault, Rule, Say, SayKind, StandIn, eventually};
+use askbridge_testkit::{Call, Control, Fault, Rule, Say, StandIn, eventually};
 use async_trait::async_trait;
 use serde_json::json;
+use tokio::time::{Instant, timeout};
 
-use crate::{a_minute_ago, adapter, now, rig};
+use crate::{adapter, now, rig};
 
 #[tokio::test]
 async fn the_next_listen_resumes_and_gets_what_it_missed_before_it_is_receiving() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let mut said = Vec::new();
     for _ in 0..5 {
@@ -33,7 +35,7 @@ async fn the_next_listen_resumes_and_gets_what_it_missed_before_it_is_receiving(
 
 #[tokio::test]
 async fn messages_that_were_received_but_not_recorded_come_again_in_order() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let listening = rig.listen().await;
     rig.inlet.fail(1);
@@ -46,7 +48,7 @@ async fn messages_that_were_received_but_not_recorded_come_again_in_order() {
 
 #[tokio::test]
 async fn a_session_that_expired_is_replaced_within_one_listen() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let listening = rig.listen().await;
     stand_in.expire_sessions();
@@ -58,7 +60,7 @@ async fn a_session_that_expired_is_replaced_within_one_listen() {
 
 #[tokio::test]
 async fn a_session_that_cannot_be_reached_is_given_up_and_an_outage_costs_no_identify() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     drop(rig.listen().await);
     let note = rig.inlet.note();
@@ -77,7 +79,7 @@ async fn a_session_that_cannot_be_reached_is_given_up_and_an_outage_costs_no_ide
 
 #[tokio::test]
 async fn a_crash_loop_runs_out_of_identifies() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let mut rig = rig(&stand_in);
     let error = loop {
         rig.adapter = Arc::new(adapter(&stand_in));
@@ -100,7 +102,7 @@ async fn a_crash_loop_runs_out_of_identifies() {
 
 #[tokio::test]
 async fn a_note_from_a_wrong_clock_or_of_another_shape_does_not_lock_the_bot_out() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let far_ahead = json!({"identifies_full_at": i64::MAX}).to_string();
     rig.inlet.remember(far_ahead.clone()).await.unwrap();
@@ -156,14 +158,14 @@ impl Inlet for Forgetful {
 
 #[tokio::test]
 async fn an_identify_that_cannot_be_counted_is_not_sent() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let error = rig(&stand_in).adapter.listen(Arc::new(Forgetful)).await;
     assert_eq!((error.kind, stand_in.identifies()), (ErrorKind::NotSent, 0));
 }
 
 #[tokio::test]
 async fn discords_own_count_of_session_starts_is_heeded() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     stand_in.set_session_starts(0);
     let error = rig.ended(rig.start_listening()).await;
@@ -173,46 +175,75 @@ async fn discords_own_count_of_session_starts_is_heeded() {
 }
 
 #[tokio::test]
-async fn without_message_content_it_goes_on_and_reads_quotes_mentions_and_direct_chats() {
-    let stand_in = DiscordStandIn::start().await;
+async fn a_probe_is_confirmed_only_after_earlier_input_is_recorded() {
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
-    stand_in.deny_message_content();
-    assert!(rig.adapter.capabilities().sees_bare_messages);
     let _listening = rig.listen().await;
-    assert!(!rig.adapter.capabilities().sees_bare_messages);
-    assert_eq!(stand_in.identifies(), 2);
+    rig.inlet.probe().await;
+    rig.inlet.hold();
+    let id = stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
+    let mut probe = pin!(rig.inlet.probe());
+    assert!(timeout(Duration::from_secs(1), &mut probe).await.is_err());
+    rig.inlet.release();
+    probe.await;
+    assert!(rig.heard(&id).is_some());
+}
 
-    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
-    let shared = |text: &str| Say::new(&rig.ana, &rig.shared, text);
-    for (say, text) in [
-        (shared("2"), ""),
-        (shared("2").quoting(&card), "2"),
-        (shared(&format!("<@{}> K7F 2", stand_in.bot_id())), "K7F 2"),
-        (Say::new(&rig.ana, &rig.direct, "<@7> knows"), "<@7> knows"),
-    ] {
-        assert_eq!(rig.say(say).await.text, text);
-    }
+#[tokio::test]
+async fn probes_without_end_keep_to_the_gateways_limit() {
+    let stand_in = DiscordStandIn::lenient().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let probing = async {
+        for _ in 0..130 {
+            rig.inlet.probe().await;
+        }
+    };
+    assert!(timeout(Duration::from_secs(3), probing).await.is_err());
     rig.assert_no_violations();
 }
 
 #[tokio::test]
-async fn an_identify_that_comes_too_soon_is_not_repeated_for_five_seconds() {
-    let stand_in = DiscordStandIn::start().await;
+async fn a_probe_of_a_dead_socket_ends_it_and_is_never_confirmed() {
+    let stand_in = DiscordStandIn::lenient().await;
+    let patient = adapter(&stand_in).with_silence_limit(Duration::from_secs(600));
+    let rig = Rig::new(&stand_in, Arc::new(patient));
+    let listening = rig.listen().await;
+    stand_in.go_silent();
+    tokio::select! {
+        biased;
+        () = rig.inlet.probe() => panic!("it was confirmed"),
+        error = rig.ended(listening) => assert!(error.reason.contains("heartbeats"), "{error}"),
+    }
+}
+
+#[tokio::test]
+async fn a_chat_that_waits_holds_up_no_other_and_a_press_keeps_its_time() {
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
-    stand_in.space_identifies();
-    stand_in.deny_message_content();
-    let error = rig.ended(rig.start_listening()).await;
-    let (wait, scope) = (Duration::from_secs(5), Scope::Connection);
-    assert_eq!(error.kind, ErrorKind::RateLimited { wait, scope });
-    tokio::time::sleep(wait).await;
     let _listening = rig.listen().await;
-    assert_eq!(stand_in.identifies(), 3);
-    rig.assert_no_violations();
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    rig.inlet.hold();
+    stand_in.say(Say::new(&rig.ana, &rig.shared, "slow"));
+    let before = now();
+    let meanwhile = async {
+        stand_in.say(Say::new(&rig.ana, &rig.direct, "other"));
+        eventually("both chats", || (rig.inlet.offered() == 2).then_some(())).await;
+        let released = (Instant::now(), now());
+        rig.inlet.release();
+        released
+    };
+    let (_, (instant, time)) = tokio::join!(biased; rig.try_press(&card, "1."), meanwhile);
+    let when = eventually("the press", || rig.inlet.presses().pop())
+        .await
+        .when;
+    assert!(when.earliest <= instant);
+    assert!((before..=time).contains(&when.stamp.unwrap().at));
 }
 
 #[tokio::test]
 async fn a_silent_socket_is_noticed_and_what_it_swallowed_is_recovered() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let impatient = adapter(&stand_in).with_silence_limit(Duration::from_secs(2));
     let rig = Rig::new(&stand_in, Arc::new(impatient));
     let listening = rig.listen().await;
@@ -226,7 +257,7 @@ async fn a_silent_socket_is_noticed_and_what_it_swallowed_is_recovered() {
 
 #[tokio::test]
 async fn a_slow_store_is_not_taken_for_a_silent_socket() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let impatient = adapter(&stand_in).with_silence_limit(Duration::from_secs(2));
     let rig = Rig::new(&stand_in, Arc::new(impatient));
     let _listening = rig.listen().await;
@@ -241,7 +272,7 @@ async fn a_slow_store_is_not_taken_for_a_silent_socket() {
 
 #[tokio::test]
 async fn a_slow_acknowledgement_does_not_hold_up_the_next_press() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
@@ -260,7 +291,7 @@ async fn a_slow_acknowledgement_does_not_hold_up_the_next_press() {
 
 #[tokio::test]
 async fn a_press_that_does_not_decode_is_refused_in_private() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     let card = rig.card();
@@ -282,7 +313,7 @@ async fn a_press_that_does_not_decode_is_refused_in_private() {
 
 #[tokio::test]
 async fn events_with_only_the_fields_that_matter_count() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     let (_, shown) = rig.post(&rig.shared, &rig.card()).await;
@@ -310,16 +341,4 @@ async fn events_with_only_the_fields_that_matter_count() {
     let press = &rig.inlet.presses()[0];
     assert_eq!((&*press.id, &*press.chat, &*press.from.id), ("5", "6", "7"));
     assert_eq!(rig.inlet.submissions()[0].text, "typed");
-}
-
-#[tokio::test]
-async fn a_files_caption_is_no_answer_live_or_in_history() {
-    let stand_in = DiscordStandIn::start().await;
-    let rig = rig(&stand_in);
-    let _listening = rig.listen().await;
-    let file = Say::new(&rig.ana, &rig.direct, "use this one").kind(SayKind::Media);
-    assert_eq!(rig.say(file).await.text, "");
-    let place = rig.direct.place();
-    let read = rig.adapter.replies(&place, a_minute_ago()).await.unwrap();
-    assert_eq!(read[0].text, "");
 }

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use askbridge_channel::{ErrorKind, Outgoing};
 use askbridge_core::{Place, Text};
-use askbridge_testkit::discord::DiscordStandIn;
-use askbridge_testkit::{Call, Fault, Rule, Say, SayKind, StandIn};
+use askbridge_testkit::discord::{DiscordStandIn, permission};
+use askbridge_testkit::{Call, Chat, Fault, Rule, Say, SayKind, StandIn};
 
 use crate::{a_minute_ago, now, rig};
 
 #[tokio::test]
 async fn a_long_history_is_read_whole_across_rate_limits() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let say = Say::new(&rig.ana, &rig.shared, "2");
     stand_in.say(say.clone().at(now() - Duration::from_secs(3600)));
@@ -39,12 +39,11 @@ async fn a_long_history_is_read_whole_across_rate_limits() {
 
 #[tokio::test]
 async fn a_new_process_tells_direct_chats_and_its_own_cards_from_history() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let before = rig(&stand_in);
     for chat in [&before.shared, &before.thread, &before.direct] {
         let card = before.card();
         let (posted, shown) = before.post(chat, &card).await;
-        stand_in.say(Say::new(&before.ana, chat, "edited").kind(SayKind::Edit));
         stand_in.say(Say::new(&before.ana, chat, "2").quoting(&shown));
 
         let read = rig(&stand_in)
@@ -62,7 +61,7 @@ async fn a_new_process_tells_direct_chats_and_its_own_cards_from_history() {
 
 #[tokio::test]
 async fn a_cards_thread_is_read_as_a_chat_of_its_own() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let (card, shown) = rig.post(&rig.shared, &rig.card()).await;
     let id = stand_in.say(Say::new(&rig.ana, &rig.shared, "2").in_thread_of(&shown));
@@ -86,7 +85,7 @@ async fn a_cards_thread_is_read_as_a_chat_of_its_own() {
 
 #[tokio::test]
 async fn a_look_up_that_is_denied_is_survived_and_one_that_may_pass_is_reported() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     stand_in.say(Say::new(&rig.ana, &rig.direct, "2"));
     let place = rig.direct.place();
@@ -103,7 +102,7 @@ async fn a_look_up_that_is_denied_is_survived_and_one_that_may_pass_is_reported(
 
 #[tokio::test]
 async fn find_takes_only_the_bots_own_message_even_if_the_rest_of_it_has_changed() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let before = rig(&stand_in);
     let copy = Say::new(&before.ana, &before.shared, "deployer asks");
     stand_in.say(copy.clone());
@@ -121,4 +120,20 @@ async fn find_takes_only_the_bots_own_message_even_if_the_rest_of_it_has_changed
         .find(&posted.place, &moved_on, a_minute_ago())
         .await;
     assert_eq!(found, Ok(Some(posted)));
+}
+
+#[tokio::test]
+async fn a_hidden_history_is_told_from_an_empty_one() {
+    let stand_in = DiscordStandIn::start().await;
+    let rig = rig(&stand_in);
+    let read = async |chat: &Chat| rig.adapter.replies(&chat.place(), a_minute_ago()).await;
+    for chat in [&rig.shared, &rig.thread, &rig.direct] {
+        assert_eq!(read(chat).await, Ok(Vec::new()));
+        rig.post(chat, &rig.card()).await;
+    }
+    stand_in.deny(&rig.shared, permission::READ_MESSAGE_HISTORY);
+    for chat in [&rig.shared, &rig.thread] {
+        let error = rig.failure(read(chat).await);
+        assert!(!error.is_transient() && error.reason.contains("Read Message History"));
+    }
 }

@@ -1,7 +1,9 @@
 //! The adapter against the Discord stand-in.
 
+mod first_run;
 mod gateway;
 mod history;
+mod reading;
 mod rendering;
 mod requests;
 
@@ -17,7 +19,7 @@ use askbridge_testkit::discord::DiscordStandIn;
 askbridge_testkit::adapter_suite!(setup);
 
 async fn setup() -> (DiscordStandIn, Discord) {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let adapter = adapter(&stand_in);
     (stand_in, adapter)
 }

@@ -9,12 +9,13 @@ use askbridge_testkit::discord::DiscordStandIn;
 use askbridge_testkit::{Call, Fault, Rule, StandIn, serve};
 use axum::Router;
 use axum::http::StatusCode;
+use serde_json::json;
 
 use crate::{adapter_at, rig, setting};
 
 #[tokio::test]
 async fn api_url_may_end_in_the_apis_path_and_the_token_may_start_with_bot() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let mut rig = rig(&stand_in);
     let (origin, token) = (setting(&stand_in, "api_url"), setting(&stand_in, "token"));
     for end in ["", "/", "/api", "/api/", "/api/v10"] {
@@ -42,7 +43,7 @@ fn a_token_that_cannot_be_one_is_an_error_that_does_not_repeat_it() {
 
 #[tokio::test]
 async fn a_user_is_addressed_through_their_direct_chat_which_is_opened_once() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let to = Place::chat(format!("user:{}", rig.ana.id));
     for _ in 0..2 {
@@ -54,7 +55,7 @@ async fn a_user_is_addressed_through_their_direct_chat_which_is_opened_once() {
 
 #[tokio::test]
 async fn an_address_that_leads_nowhere_is_a_chat_that_is_gone() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     for chat in [
         "",
@@ -74,7 +75,7 @@ async fn an_address_that_leads_nowhere_is_a_chat_that_is_gone() {
 
 #[tokio::test]
 async fn posting_again_after_a_dropped_connection_leaves_one_card() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let (card, place) = (rig.card(), rig.shared.place());
     rig.world().arrange(Rule::new(Fault::DropAfter).times(1));
@@ -89,7 +90,7 @@ async fn posting_again_after_a_dropped_connection_leaves_one_card() {
 
 #[tokio::test]
 async fn a_card_in_an_archived_thread_closes() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let (posted, _) = rig.post(&rig.thread, &rig.card()).await;
     stand_in.archive(&rig.thread);
@@ -174,7 +175,7 @@ async fn a_passing_limit_or_a_ban_on_files_does_not_condemn_the_chat() {
 
 #[tokio::test]
 async fn the_stand_in_refuses_what_discord_refuses() {
-    let stand_in = DiscordStandIn::start().await;
+    let stand_in = DiscordStandIn::lenient().await;
     let rig = rig(&stand_in);
     let too_long = rig.outgoing(Text::plain("a".repeat(2001)));
     let mut repeated_id = rig.card();
@@ -185,4 +186,25 @@ async fn the_stand_in_refuses_what_discord_refuses() {
         assert_eq!(error.kind, ErrorKind::Refused);
     }
     assert_eq!(stand_in.world().violations().len(), 2);
+}
+
+#[tokio::test]
+async fn a_refusal_gives_its_code_and_field_and_no_text() {
+    let leaf = |code: &str| json!({"_errors": [{"code": code, "message": "hush"}]});
+    let long = "hush".repeat(20);
+    for (errors, detail) in [
+        (
+            json!({"components": {"0": {"label": leaf("BASE_TYPE_MAX_LENGTH")}}}),
+            "BASE_TYPE_MAX_LENGTH, at components.0.label)",
+        ),
+        (json!({"hush, hush": {long: leaf("hush\n")}}), "?, at ?.?)"),
+    ] {
+        let body = json!({"code": 999_999, "message": "hush", "errors": errors}).to_string();
+        let answer = move || async move { (StatusCode::BAD_REQUEST, body) };
+        let (url, _server) = serve(|_| Router::new().fallback(answer)).await;
+        let (to, message) = (Place::chat("1"), Outgoing::default());
+        let error = adapter_at(&url, "hush").post(&to, &message).await;
+        let reason = format!("Discord refused the request (HTTP 400, code 999999, {detail}");
+        assert_eq!(error.unwrap_err().reason, reason);
+    }
 }

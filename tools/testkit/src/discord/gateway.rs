@@ -19,8 +19,8 @@ pub struct Gateway {
     pub identifies: usize,
     pub session_starts: u32,
     pub allows_content: bool,
-    /// An identify sooner than this after the last that was looked at gets Invalid Session.
-    pub identify_gap: Duration,
+    /// Whether an identify within 5 s of the last, even a refused one, gets Invalid Session.
+    pub limits_identifies: bool,
     identified_at: Option<Instant>,
     /// How often each interaction went out on a socket, which is how often it may get a response.
     pub times_sent: HashMap<u64, u32>,
@@ -35,6 +35,8 @@ struct Socket {
     is_silent: bool,
     is_token_revoked: bool,
     is_resume_url: bool,
+    /// When each frame of the last minute arrived.
+    received: Vec<Instant>,
 }
 
 struct Session {
@@ -53,6 +55,8 @@ struct Event {
 }
 
 const HEARTBEAT_MILLIS: u64 = 1500;
+const IDENTIFY_GAP: Duration = Duration::from_secs(5);
+const FRAMES_IN_A_MINUTE: usize = 120;
 const BACKLOG: usize = 2000;
 const LONGEST_FRAME: usize = 4096;
 const GUILD_MESSAGES: u64 = 1 << 9;
@@ -89,6 +93,7 @@ pub async fn upgrade(
             is_silent: false,
             is_token_revoked: fault == Some(Fault::Unauthorised),
             is_resume_url: uri.path().ends_with("/resume"),
+            received: Vec::new(),
         });
         run(platform, id, stream, outgoing)
     })
@@ -124,7 +129,7 @@ async fn run(
 
 fn receive(platform: &Platform, id: u64, text: &str) {
     let mut state = platform.state();
-    let bot = state.user_json(BOT);
+    let (bot, server) = (state.user_json(BOT), state.server_json());
     let gateway = &mut state.gateway;
     if !gateway.is_live(id) {
         return;
@@ -134,7 +139,12 @@ fn receive(platform: &Platform, id: u64, text: &str) {
         .sessions
         .values()
         .any(|session| session.socket == id);
+    let received = &mut gateway.sockets.get_mut(&id).expect("it is live").received;
+    received.retain(|at| at.elapsed() < Duration::from_secs(60));
+    received.push(Instant::now());
+    let is_flooding = received.len() > FRAMES_IN_A_MINUTE;
     let outcome = match frame["op"].as_u64() {
+        _ if is_flooding => Err((4008, Some("over 120 frames in a minute"))),
         _ if text.len() > LONGEST_FRAME => Err((4002, Some("a frame over 4,096 bytes"))),
         Some(1) if frame["d"].is_null() || frame["d"].is_u64() => {
             gateway.send(id, &json!({"op": 11}).to_string());
@@ -143,11 +153,11 @@ fn receive(platform: &Platform, id: u64, text: &str) {
         Some(2 | 6) if has_session => Err((4005, Some("a second identify or resume"))),
         Some(2) => {
             let ready = json!({
-                "v": 10, "user": bot, "guilds": [],
+                "v": 10, "user": bot, "guilds": [{"id": server["id"], "unavailable": true}],
                 "application": {"id": BOT.to_string(), "flags": 0},
                 "resume_gateway_url": platform.socket_url("/socket/resume"),
             });
-            gateway.identify(id, &frame["d"], ready)
+            gateway.identify(id, &frame["d"], ready, &server)
         }
         Some(6) => gateway.resume(id, &frame["d"]),
         _ => Err((4001, Some("a frame that the stand-in does not know"))),
@@ -172,8 +182,8 @@ impl Default for Gateway {
         Self {
             identifies: 0,
             session_starts: 1000,
-            allows_content: true,
-            identify_gap: Duration::ZERO,
+            allows_content: false,
+            limits_identifies: true,
             identified_at: None,
             times_sent: HashMap::new(),
             sockets: HashMap::new(),
@@ -236,7 +246,13 @@ impl Gateway {
         self.sockets_made
     }
 
-    fn identify(&mut self, socket: u64, data: &Value, mut ready: Value) -> Result<(), Refusal> {
+    fn identify(
+        &mut self,
+        socket: u64,
+        data: &Value,
+        mut ready: Value,
+        server: &Value,
+    ) -> Result<(), Refusal> {
         self.identifies += 1;
         self.check_token(socket, data)?;
         let reset = (
@@ -244,14 +260,11 @@ impl Gateway {
             Some("an identify over the daily limit, which resets the token"),
         );
         self.session_starts = self.session_starts.checked_sub(1).ok_or(reset)?;
-        if self
-            .identified_at
-            .is_some_and(|at| at.elapsed() < self.identify_gap)
-        {
+        let last = self.identified_at.replace(Instant::now());
+        if self.limits_identifies && last.is_some_and(|at| at.elapsed() < IDENTIFY_GAP) {
             self.send(socket, &json!({"op": 9, "d": false}).to_string());
             return Ok(());
         }
-        self.identified_at = Some(Instant::now());
         let intents = data["intents"].as_u64().ok_or((4013, Some("no intents")))?;
         if !["os", "browser", "device"]
             .iter()
@@ -282,6 +295,7 @@ impl Gateway {
         self.sessions.insert(id.clone(), session);
         ready["session_id"] = json!(id);
         self.append(&id, Event::new("READY", &ready));
+        self.append(&id, Event::new("GUILD_CREATE", server));
         Ok(())
     }
 

@@ -10,7 +10,7 @@ mod shown;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use axum::Router;
@@ -20,7 +20,7 @@ use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::server::permission;
-use self::state::{BOT, Kind, State, number};
+use self::state::{BOT, BOT_ROLE, Kind, State, number};
 use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
 
 /// A server with one bot in it.
@@ -49,6 +49,8 @@ const FIRST_THREAD: u64 = 130_000_000_000_000_000;
 const FIRST_ROLE: u64 = 140_000_000_000_000_000;
 
 impl DiscordStandIn {
+    /// A new bot with its default settings: it has no Message Content Intent, and gets one identify
+    /// in 5 s.
     pub async fn start() -> Self {
         let mut platform = None;
         let (_, server) = serve(|url| {
@@ -70,6 +72,23 @@ impl DiscordStandIn {
         }
     }
 
+    /// A bot with the Message Content Intent and no wait between identifies, for tests that type
+    /// bare replies in a server or restart the bridge often.
+    pub async fn lenient() -> Self {
+        let stand_in = Self::start().await;
+        {
+            let gateway = &mut stand_in.platform.state().gateway;
+            gateway.allows_content = true;
+            gateway.limits_identifies = false;
+        }
+        stand_in
+    }
+
+    /// The id of the role that the invitation made for the bot, which has the bot's name.
+    pub fn bot_role_id(&self) -> String {
+        BOT_ROLE.to_string()
+    }
+
     /// The bot's user id, for a message that mentions it.
     pub fn bot_id(&self) -> String {
         BOT.to_string()
@@ -85,14 +104,42 @@ impl DiscordStandIn {
         self.platform.state().gateway.session_starts = remaining;
     }
 
-    /// Takes one identify in 5 s, as Discord does. It is off at first, so that restarts are quick.
-    pub fn space_identifies(&self) {
-        self.platform.state().gateway.identify_gap = Duration::from_secs(5);
+    /// Writes a message with these fields in place of the usual ones, and returns its id.
+    /// `{"mentions": []}` turns a reply's ping off.
+    pub fn say_with(&self, say: &Say, fields: Value) -> String {
+        people::say(&self.platform, say, fields)
     }
 
-    /// Turns Message Content Intent off, as in the Developer Portal.
-    pub fn deny_message_content(&self) {
-        self.platform.state().gateway.allows_content = false;
+    /// Changes the text of a message that a person wrote.
+    pub fn edit(&self, chat: &Chat, id: &str, text: &str) {
+        let at = state::time_json(SystemTime::now().into());
+        self.update(chat, id, json!({"content": text, "edited_timestamp": at}));
+    }
+
+    /// Changes fields of a message, as a pin or a link's preview does.
+    pub fn update(&self, chat: &Chat, id: &str, fields: Value) {
+        let mut state = self.platform.state();
+        let channel = state.channel_of(chat);
+        let old = state.channel(channel).messages[&number(id)].clone();
+        let event = state.keep(channel, &state::merged(old, fields));
+        self.platform.deliver(&mut state, "MESSAGE_UPDATE", event);
+    }
+
+    /// The application's commands, as they were registered.
+    pub fn commands(&self) -> Vec<Value> {
+        self.platform.state().server.commands.clone()
+    }
+
+    /// Registers a command, as another program with the same application would.
+    pub fn add_command(&self, name: &str, description: &str) {
+        let command = json!({"name": name, "description": description, "type": 1});
+        self.platform.state().add_command(command);
+    }
+
+    /// Picks a slash command from the menu. Returns whether the bot responded within three seconds.
+    pub async fn run_command(&self, user: &User, chat: &Chat, name: &str) -> bool {
+        let event = people::command(&self.commands(), chat, name);
+        self.interact(user, chat, event).await
     }
 
     /// Closes the bot's sockets and forgets their sessions, so that a resume is refused.
@@ -201,7 +248,10 @@ impl StandIn for DiscordStandIn {
     fn group(&self, role: u32, members: &[&User]) -> String {
         let id = FIRST_ROLE + u64::from(role);
         let members = members.iter().map(|user| number(&user.id)).collect();
-        self.platform.state().server.roles.insert(id, members);
+        let mut state = self.platform.state();
+        state.server.roles.insert(id, members);
+        let event = json!({"guild_id": state::GUILD.to_string(), "role": state.role_json(id)});
+        state.gateway.dispatch("GUILD_ROLE_UPDATE", &event);
         format!("role:{id}")
     }
 
@@ -216,7 +266,7 @@ impl StandIn for DiscordStandIn {
     }
 
     fn say(&self, say: Say) -> String {
-        people::say(&self.platform, &say)
+        self.say_with(&say, Value::Null)
     }
 
     fn restore(&self, message: Shown) {

@@ -1,5 +1,6 @@
 //! The events that Discord makes of what people do.
 
+use std::collections::BTreeSet;
 use std::time::{Instant, SystemTime};
 
 use serde_json::{Value, json};
@@ -12,9 +13,10 @@ use super::state::{
 use super::{INTERACTION_TOKEN, Platform};
 use crate::{Chat, Control, OpenForm, Say, SayKind, Shown, User};
 
+const LONGEST_MESSAGE: usize = 2000;
 const WEBHOOK: &str = "100000000000000003";
 
-pub fn say(platform: &Platform, say: &Say) -> String {
+pub fn say(platform: &Platform, say: &Say, fields: Value) -> String {
     let mut state = platform.state();
     state.meet(&say.user);
     let mut channel = state.channel_of(&say.chat);
@@ -28,8 +30,16 @@ pub fn say(platform: &Platform, say: &Say) -> String {
     }
 
     let mut message = state.new_message(channel, number(&say.user.id), say.at);
-    message["content"] = json!(say.text);
-    let mut mentions_bot = say.text.contains(&format!("<@{BOT}>"));
+    // The client turns a long paste into a file.
+    let mut text = say.text.as_str();
+    if text.chars().count() > LONGEST_MESSAGE {
+        message["attachments"] = attachments("message.txt");
+        text = "";
+    }
+    message["content"] = json!(text);
+    let roles = ids_after("<@&", text).map(|role| role.to_string());
+    message["mention_roles"] = roles.collect();
+    let mut mentioned: BTreeSet<u64> = ids_after("<@", text).collect();
     if let Some(id) = quote {
         let kept = state.channel(channel).messages.get(&number(id));
         let quoted = kept
@@ -37,16 +47,26 @@ pub fn say(platform: &Platform, say: &Say) -> String {
             .cloned()
             .unwrap_or_default();
         // A reply pings the author unless the person turns that off.
-        mentions_bot |= id_of(&quoted["author"]["id"]) == Some(BOT);
+        mentioned.extend(id_of(&quoted["author"]["id"]));
         State::make_reply(&mut message, id, quoted);
     }
-    if mentions_bot {
-        message["mentions"] = json!([state.user_json(BOT)]);
-    }
+    mentioned.retain(|user| *user == BOT || state.names.contains_key(user));
+    message["mentions"] = mentioned.iter().map(|id| state.user_json(*id)).collect();
     let name = disguise(&mut message, say.kind);
+    let message = merged(message, fields);
     let event = state.keep(channel, &message);
     platform.deliver(&mut state, name, event);
     message["id"].as_str().expect("an id").to_owned()
+}
+
+fn ids_after<'a>(opening: &'a str, text: &'a str) -> impl Iterator<Item = u64> + 'a {
+    let rests = text.split(opening).skip(1);
+    rests.filter_map(|rest| rest.split_once('>')?.0.parse().ok())
+}
+
+fn attachments(name: &str) -> Value {
+    let url = format!("https://cdn.example/{name}");
+    json!([{"id": WEBHOOK, "filename": name, "size": 1, "url": url, "proxy_url": url}])
 }
 
 /// Makes a written message one of `kind`, and returns the name of its event.
@@ -55,10 +75,7 @@ fn disguise(message: &mut Value, kind: SayKind) -> &'static str {
         SayKind::Text => {}
         // A file keeps the words that were sent with it.
         SayKind::Media if message["content"] != "" => {
-            let url = "https://cdn.example/screen.png";
-            message["attachments"] = json!([
-                {"id": WEBHOOK, "filename": "screen.png", "size": 1, "url": url, "proxy_url": url},
-            ]);
+            message["attachments"] = attachments("screen.png");
         }
         SayKind::Media => {
             message["sticker_items"] = json!([{"id": WEBHOOK, "name": "wave", "format_type": 1}]);
@@ -85,6 +102,7 @@ fn disguise(message: &mut Value, kind: SayKind) -> &'static str {
         SayKind::Anonymous => {
             message["webhook_id"] = json!(WEBHOOK);
             message["author"]["id"] = json!(WEBHOOK);
+            message["author"]["bot"] = json!(true);
         }
     }
     "MESSAGE_CREATE"
@@ -115,16 +133,28 @@ fn is_multi_select(select: &Value) -> bool {
 
 pub fn submission(form: &OpenForm, text: &str) -> Value {
     let modal = &form.raw["modal"];
-    let input = &modal["components"][0]["components"][0];
+    let input = &modal["components"][0]["component"];
     let filled = json!({"type": 4, "id": 2, "custom_id": input["custom_id"], "value": text});
-    let rows = json!([{"type": 1, "id": 1, "components": [filled]}]);
+    let labels = json!([{"type": 18, "id": 1, "component": filled}]);
     json!({
         "type": 5, "message": form.raw["message"],
-        "data": {"custom_id": modal["custom_id"], "components": rows},
+        "data": {"custom_id": modal["custom_id"], "components": labels},
     })
 }
 
-/// Completes `event`, from [`press`] or [`submission`], and starts the wait for its response.
+/// Panics if the chat's menu does not offer the command.
+pub fn command(commands: &[Value], chat: &Chat, name: &str) -> Value {
+    let context = json!(u8::from(chat.direct));
+    let is_offered = |command: &&Value| {
+        let contexts = command["contexts"].as_array();
+        command["name"] == name && contexts.is_none_or(|contexts| contexts.contains(&context))
+    };
+    let command = commands.iter().find(is_offered).expect("it is in the menu");
+    json!({"type": 2, "context": context, "data": {"id": command["id"], "name": name, "type": 1}})
+}
+
+/// Completes `event`, from [`press`], [`submission`] or [`command`], and starts the wait for its
+/// response.
 pub fn interaction(
     state: &mut State,
     user: &User,
@@ -138,7 +168,7 @@ pub fn interaction(
         at: Instant::now(),
         user: user.id.clone(),
         channel,
-        is_submission: event["type"] == 5,
+        kind: event["type"].as_u64().expect("a type"),
         message: event["message"].clone(),
         responded: Some(responded),
         responses: 0,

@@ -23,7 +23,10 @@ enum Route {
     Gateway,
     Me,
     Application,
+    Commands,
+    AddCommand,
     Servers,
+    Channels,
     Roles,
     Member(u64),
     OpenDirect,
@@ -38,6 +41,8 @@ enum Route {
 enum Refusal {
     /// Something that the bot could not have known: a status, a code and a message.
     Error(u16, u32, &'static str),
+    /// Invalid Form Body, for a reason of Discord's own, at this field.
+    Field(&'static str),
     /// The request broke this rule.
     Violation(String),
 }
@@ -132,6 +137,9 @@ fn route(verb: &Method, path: &str) -> Option<(Route, String)> {
         ("GET", ["gateway", "bot"]) => Route::Gateway,
         ("GET", ["users", "@me"]) => Route::Me,
         ("GET", ["oauth2", "applications", "@me"]) => Route::Application,
+        ("GET", ["applications", app, "commands"]) if id(app)? == BOT => Route::Commands,
+        ("POST", ["applications", app, "commands"]) if id(app)? == BOT => Route::AddCommand,
+        ("GET", ["guilds", server, "channels"]) if id(server)? == GUILD => Route::Channels,
         ("GET", ["guilds", server, "roles"]) if id(server)? == GUILD => Route::Roles,
         ("GET", ["users", "@me", "guilds"]) => Route::Servers,
         ("GET", ["guilds", server, "members", user]) if id(server)? == GUILD => {
@@ -165,7 +173,7 @@ impl Route {
             Self::Edit(..) => Call::Edit,
             Self::History(_) => Call::History,
             Self::Respond(_) => Call::React,
-            Self::Servers | Self::Roles | Self::Member(_) => Call::Lookup,
+            Self::Servers | Self::Channels | Self::Roles | Self::Member(_) => Call::Lookup,
             _ => Call::Other,
         }
     }
@@ -224,11 +232,18 @@ impl Platform {
                 "url": self.socket_url("/socket"), "shards": 1,
                 "session_start_limit": {
                     "total": 1000, "remaining": state.gateway.session_starts,
-                    "reset_after": 3_600_000, "max_concurrency": 1,
+                    "reset_after": 3_600_000,
+                    "max_concurrency": if state.gateway.limits_identifies { 1 } else { 10_000 },
                 },
             })),
             Route::Me => Ok(state.user_json(BOT)),
             Route::Application => Ok(state.application_json()),
+            Route::Commands => Ok(json!(state.server.commands)),
+            Route::AddCommand => {
+                rules::command(body)?;
+                Ok(state.add_command(body.clone()))
+            }
+            Route::Channels => Ok(state.channels_json()),
             Route::Roles => Ok(state.roles_json()),
             Route::Servers => Ok(state.servers_json()),
             Route::Member(user) => {
@@ -393,7 +408,7 @@ impl Platform {
             .interactions
             .get_mut(&id)
             .ok_or("no such interaction")?;
-        rules::response(body, interaction.is_submission)?;
+        rules::response(body, interaction.kind)?;
         interaction.responses += 1;
         if interaction.responses > times_sent {
             return Err("a second response".into());
@@ -422,7 +437,7 @@ impl Platform {
                 self.publish(state, "MESSAGE_CREATE", channel, &message, data);
             }
         } else if body["type"] == 9 {
-            let initial = data["components"][0]["components"][0]["value"].as_str();
+            let initial = data["components"][0]["component"]["value"].as_str();
             self.world.open_form(OpenForm {
                 user,
                 chat: state.chat(channel).expect("a known channel"),
@@ -448,8 +463,10 @@ fn meet_fault(fault: Option<Fault>, direct: bool, body: &Value) -> Result<(), Re
         Some(Fault::RefuseFiles) if !list(&body["attachments"]).is_empty() => {
             Err(MISSING_PERMISSIONS)
         }
-        Some(Fault::RefuseMarkup) if has_markup() => Err(INVALID),
-        Some(Fault::RefuseControls) if !list(&body["components"]).is_empty() => Err(INVALID),
+        Some(Fault::RefuseMarkup) if has_markup() => Err(Refusal::Field("content")),
+        Some(Fault::RefuseControls) if !list(&body["components"]).is_empty() => {
+            Err(Refusal::Field("components"))
+        }
         _ => Ok(()),
     }
 }
@@ -505,6 +522,12 @@ impl<Rule: Into<String>> From<Rule> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
+        if let Self::Field(field) = self {
+            let error = json!({"code": "BASE_TYPE_INVALID", "message": "Not allowed here."});
+            let errors = json!({field: {"_errors": [error]}});
+            let body = json!({"code": 50035, "message": "Invalid Form Body", "errors": errors});
+            return (StatusCode::BAD_REQUEST, Json(body)).into_response();
+        }
         let Self::Error(status, code, message) = self else {
             return INVALID.into_response();
         };

@@ -14,6 +14,8 @@ use crate::upload::Upload;
 type Verdict = Result<(), String>;
 
 const SHARED: [&str; 4] = ["content", "components", "flags", "allowed_mentions"];
+const COMMAND: u64 = 2;
+const SUBMISSION: u64 = 5;
 pub const SUPPRESS_EMBEDS: u64 = 1 << 2;
 pub const EPHEMERAL: u64 = 1 << 6;
 pub const SUPPRESS_NOTIFICATIONS: u64 = 1 << 12;
@@ -44,7 +46,7 @@ pub fn edit(body: &Value) -> Verdict {
     message(body, SUPPRESS_EMBEDS)
 }
 
-pub fn response(body: &Value, to_submission: bool) -> Verdict {
+pub fn response(body: &Value, to_kind: u64) -> Verdict {
     let data = &body["data"];
     match body["type"].as_u64() {
         Some(4) => {
@@ -52,10 +54,22 @@ pub fn response(body: &Value, to_submission: bool) -> Verdict {
             text(data, "content", 1..=2000)?;
             message(data, SUPPRESS_EMBEDS | EPHEMERAL | SUPPRESS_NOTIFICATIONS)
         }
-        Some(6) => Ok(()),
-        Some(9) if !to_submission => modal(data),
+        Some(6) if to_kind != COMMAND => Ok(()),
+        Some(9) if to_kind != SUBMISSION => modal(data),
         kind => Err(format!("a response of type {kind:?}")),
     }
+}
+
+pub fn command(body: &Value) -> Verdict {
+    let name = text(body, "name", 1..=32)?;
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+    require(name.chars().all(is_allowed), "a command's name")?;
+    text(body, "description", 1..=100)?;
+    let translations = &body["description_localizations"];
+    for (locale, _) in translations.as_object().into_iter().flatten() {
+        text(translations, locale, 1..=100)?;
+    }
+    Ok(())
 }
 
 /// Other keys may be present with a value that means nothing.
@@ -154,25 +168,25 @@ fn select(select: &Value) -> Verdict {
 fn modal(modal: &Value) -> Verdict {
     text(modal, "custom_id", 1..=100)?;
     text(modal, "title", 1..=45)?;
-    let rows = list(&modal["components"]);
+    let labels = list(&modal["components"]);
     require(
-        (1..=5).contains(&rows.len()),
-        "a modal of none or over five rows",
+        (1..=5).contains(&labels.len()),
+        "a modal of none or over five components",
     )?;
-    for row in rows {
-        let [input] = list(&row["components"]) else {
-            return Err("a modal's row must hold one text input".to_owned());
-        };
+    for label in labels {
+        let input = &label["component"];
         require(
-            row["type"] == 1 && input["type"] == 4,
-            "not a text input in a row",
+            label["type"] == 18 && input["type"] == 4,
+            "not a text input in a label",
         )?;
+        text(label, "label", 1..=45)?;
+        optional_text(label, "description", 1..=100)?;
         require(
             matches!(input["style"].as_u64(), Some(1 | 2)),
             "a text input's style",
         )?;
         text(input, "custom_id", 1..=100)?;
-        text(input, "label", 1..=45)?;
+        require(input["label"].is_null(), "a label inside a label")?;
         optional_text(input, "placeholder", 1..=100)?;
         optional_text(input, "value", 1..=4000)?;
         let most = input["max_length"].as_u64().unwrap_or(4000) as usize;

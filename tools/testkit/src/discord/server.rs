@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::state::{BOT, GUILD, Kind, State, member_json, merged};
+use super::state::{BOT, BOT_ROLE, GUILD, Kind, State, member_json, merged};
 
 #[derive(Default)]
 pub struct Server {
@@ -12,6 +12,7 @@ pub struct Server {
     pub roles: BTreeMap<u64, Vec<u64>>,
     /// What each channel denies `@everyone`.
     pub denied: HashMap<u64, u64>,
+    pub commands: Vec<Value>,
     pub roles_are_quiet: bool,
     pub has_interactions_endpoint: bool,
 }
@@ -74,15 +75,41 @@ impl State {
         })
     }
 
-    pub fn roles_json(&self) -> Value {
-        let role = |id: u64, permissions: u64| {
-            json!({
-                "id": id.to_string(), "name": "role", "permissions": permissions.to_string(),
-                "mentionable": id != GUILD && !self.server.roles_are_quiet,
-            })
+    /// Adds a command, or replaces the one of the same name.
+    pub fn add_command(&mut self, command: Value) -> Value {
+        let ids = json!({"id": self.new_id(None).to_string(), "application_id": BOT.to_string()});
+        let command = merged(command, ids);
+        let commands = &mut self.server.commands;
+        commands.retain(|old| old["name"] != command["name"]);
+        commands.push(command.clone());
+        command
+    }
+
+    pub fn role_json(&self, id: u64) -> Value {
+        let particular = match id {
+            GUILD => json!({"name": "@everyone", "permissions": permission::INVITED.to_string()}),
+            BOT_ROLE => json!({"name": "askbridge", "tags": {"bot_id": BOT.to_string()}}),
+            _ => json!({"name": "role", "mentionable": !self.server.roles_are_quiet}),
         };
-        let others = self.server.roles.keys().map(|id| role(*id, 0));
-        others.chain([role(GUILD, permission::INVITED)]).collect()
+        let common = json!({"id": id.to_string(), "permissions": "0", "mentionable": false});
+        merged(common, particular)
+    }
+
+    pub fn roles_json(&self) -> Value {
+        let ids = self.server.roles.keys().chain(&[GUILD, BOT_ROLE]);
+        ids.map(|id| self.role_json(*id)).collect()
+    }
+
+    /// The server's channels, without their threads.
+    pub fn channels_json(&self) -> Value {
+        let channels = self.channels.iter();
+        let channels = channels.filter(|(_, channel)| channel.kind == Kind::Text);
+        channels.map(|(id, _)| self.channel_json(*id)).collect()
+    }
+
+    /// The server as the gateway describes it to a new session.
+    pub fn server_json(&self) -> Value {
+        json!({"id": GUILD.to_string(), "roles": self.roles_json(), "channels": self.channels_json()})
     }
 
     pub fn servers_json(&self) -> Value {

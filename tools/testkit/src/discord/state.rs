@@ -1,5 +1,6 @@
 //! Users, channels and messages, and the JSON that Discord gives for them.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Instant, SystemTime};
 
@@ -44,7 +45,8 @@ pub struct Interaction {
     pub at: Instant,
     pub user: String,
     pub channel: u64,
-    pub is_submission: bool,
+    /// Discord's number for its type.
+    pub kind: u64,
     /// The message that it came from.
     pub message: Value,
     /// The first response takes this, to tell the press that it was acknowledged.
@@ -54,6 +56,7 @@ pub struct Interaction {
 
 pub const BOT: u64 = 100_000_000_000_000_001;
 pub const GUILD: u64 = 100_000_000_000_000_002;
+pub const BOT_ROLE: u64 = 100_000_000_000_000_004;
 /// Added to a user's id to give the id of their direct chat.
 const DIRECT_OFFSET: u64 = 5_000_000_000_000_000;
 const SNOWFLAKE_EPOCH: i64 = 1_420_070_400_000;
@@ -70,12 +73,20 @@ impl State {
     }
 
     pub fn open(&mut self, id: u64, kind: Kind) -> Chat {
-        self.channels.entry(id).or_insert_with(|| Channel {
-            kind,
-            archived: false,
-            locked: false,
-            messages: BTreeMap::new(),
-        });
+        if let Entry::Vacant(entry) = self.channels.entry(id) {
+            entry.insert(Channel {
+                kind,
+                archived: false,
+                locked: false,
+                messages: BTreeMap::new(),
+            });
+            let channel = self.channel_json(id);
+            match kind {
+                Kind::Text => self.gateway.dispatch("CHANNEL_CREATE", &channel),
+                Kind::Thread { .. } => self.gateway.dispatch("THREAD_CREATE", &channel),
+                Kind::Direct { .. } => {}
+            }
+        }
         self.chat(id).expect("it was just opened")
     }
 
@@ -178,13 +189,15 @@ impl State {
         event
     }
 
-    /// Hides the text where the bot would need Message Content Intent for it.
+    /// Hides the content where the bot would need Message Content Intent for it.
     pub fn as_the_bot_sees(&self, channel: u64, mut message: Value) -> Value {
         let is_bot = |user: &Value| id_of(&user["id"]) == Some(BOT);
         let is_for_bot =
             is_bot(&message["author"]) || list(&message["mentions"]).iter().any(is_bot);
         if !(self.gateway.allows_content || self.is_direct(channel) || is_for_bot) {
-            message["content"] = json!("");
+            let hidden = json!({"content": "", "embeds": [], "attachments": [], "components": []});
+            message = merged(message, hidden);
+            message.as_object_mut().map(|fields| fields.remove("poll"));
         }
         message
     }

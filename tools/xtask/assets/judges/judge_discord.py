@@ -30,6 +30,7 @@ RESPOND = "POST /interactions/{interaction_id}/{interaction_token}/callback"
 EDIT_CHANNEL = "PATCH /channels/{channel_id}"
 OPEN_DIRECT = "POST /users/@me/channels"
 MEMBER = "GET /guilds/{guild_id}/members/{user_id}"
+ADD_COMMAND = "POST /applications/{application_id}/commands"
 COMPONENT_PRESS = 3
 
 
@@ -143,9 +144,12 @@ def missed_mistakes(spec: Spec, simulator: Simulator) -> list[str]:
     def by_spec(body: Any) -> str | None:
         return spec.judge(Request("POST /channels/1/messages", body))
 
-    text_input = {"type": 4, "style": 2, "custom_id": "a", "label": "a"}
-    rows = [{"type": 1, "components": [text_input]}]
-    modal = {"custom_id": "a", "title": "a" * 46, "components": rows}
+    def form(title: str, label: str) -> dict[str, Any]:
+        text_input = {"type": 4, "style": 2, "custom_id": "a"}
+        labels = [{"type": 18, "label": label, "component": text_input}]
+        modal = {"custom_id": "a", "title": title, "components": labels}
+        return {"type": 9, "data": modal}
+
     refusals = {
         "a label of 81": by_spec(card(row("a", label="a" * 81))),
         "a nonce of 26": by_spec({**card(), "nonce": "a" * 26}),
@@ -155,7 +159,13 @@ def missed_mistakes(spec: Spec, simulator: Simulator) -> list[str]:
         "2,001 characters": simulator.judge(POST, {"content": "a" * 2001}),
         "six rows": simulator.judge(POST, card(*map(row, "abcdef"))),
         "a repeated id": simulator.judge(EDIT, card(row("a", "a"))),
-        "a title of 46": simulator.judge(RESPOND, {"type": 9, "data": modal}),
+        "a title of 46": simulator.judge(RESPOND, form("a" * 46, "a")),
+        "a form's label of 46": spec.judge(
+            Request("POST /interactions/1/TOKEN/callback", form("a", "a" * 46))
+        ),
+        "a command's name of 33": spec.judge(
+            Request("POST /applications/1/commands", {"name": "a" * 33})
+        ),
     }
     missed = [f"no judge refused {what}" for what, why in refusals.items() if not why]
     good = card(row("a", "b"))
@@ -180,15 +190,17 @@ def replay(recording: Any, spec: Spec, simulator: Simulator) -> list[str]:
 
     for index, event in enumerate(recording["emitted"]):
         is_message = event["t"].startswith("MESSAGE_")
+        message = event["d"] if is_message else event["d"].get("message")
+        if message is None:
+            # A slash command comes from no message.
+            continue
         checked[f"the message in {event['t']}"] += 1
-        if why := spec.judge_message(
-            event["d"] if is_message else event["d"]["message"]
-        ):
+        if why := spec.judge_message(message):
             problems.append(f"event {index}, {event['t']}: {why}")
 
     for what, count in checked.items():
         print(f"checked {count} of {what}")
-    expected = (POST, EDIT, MEMBER, "a file")
+    expected = (POST, EDIT, MEMBER, ADD_COMMAND, "a file")
     problems += [f"the recording lacks {r}" for r in expected if not checked[r]]
     return problems
 

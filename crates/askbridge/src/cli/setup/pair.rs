@@ -128,16 +128,21 @@ impl Pair {
             !bots.is_empty(),
             "there is no connection; add one with `askbridge init`"
         );
-        for bot in &bots {
-            if let Some(error) = &bot.error {
-                say(format!("warning: {} cannot receive: {error}", bot.name));
-            }
-        }
+        let fault = |bot: &ConnectionView| {
+            Some(format!(
+                "{} cannot receive: {}",
+                bot.name,
+                bot.error.as_ref()?
+            ))
+        };
+        let faults: Vec<String> = bots.iter().filter_map(fault).collect();
         bots.retain(|bot| bot.error.is_none());
         ensure!(
             !bots.is_empty(),
-            "no bot would get the code; mend that, and run this command again"
+            "{}\nSo no bot would get the code; mend that, and run this command again",
+            faults.join("\n")
         );
+        terminal::warn(&faults);
         let pairing = control.begin_pairing(self.expires).await?;
         let from = match &self.person {
             Some(person) => format!(",\nfrom the account that is to be `{person}`"),
