@@ -22,7 +22,7 @@ async fn on_a_new_bot(scenario: impl AsyncFnOnce(&mut Scene, &DiscordStandIn)) {
 
 /// Does something, and waits for the bot to say once more why it was not taken.
 async fn is_refused<T>(s: &Scene, ask: &Value, why: &str, act: impl FnOnce() -> T) {
-    let hint = format!("Not taken for {}. {why}", code(ask));
+    let hint = format!("Not taken for #{}. {why}", code(ask));
     s.says_after(&hint, async { act() }).await;
     s.assert_open(ask).await;
 }

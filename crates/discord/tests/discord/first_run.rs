@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askbridge_channel::{Inlet, Reaction};
 use askbridge_testkit::discord::DiscordStandIn;
-use askbridge_testkit::{Call, Fault, Rule, StandIn};
+use askbridge_testkit::{Call, Fault, Rule};
 use serde_json::json;
 
 use crate::{adapter, rig};
