@@ -1,6 +1,6 @@
 """Ask people from Python, through a self-hosted askbridge."""
 
-from ._ask import Answer, Ask, NoAnswer, Responder, Status
+from ._ask import Answer, Ask, NoAnswer, Responder, Status, Vote
 from ._client import AsyncClient, Client
 from ._errors import AskbridgeError, Mistake, Problem, SetupError, Unreachable
 from ._request import Option, Question, Settings
@@ -21,4 +21,5 @@ __all__ = [
     "SetupError",
     "Status",
     "Unreachable",
+    "Vote",
 ]

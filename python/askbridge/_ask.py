@@ -66,8 +66,25 @@ class Ask:
     @property
     def answered_by(self) -> tuple[Responder, ...]:
         """Who answered, if anyone did."""
-        people = self.raw["answered_by"]
-        return tuple(Responder(p["name"], p["person"], p["account"], p["via"]) for p in people)
+        return tuple(map(_responder, self.raw["answered_by"]))
+
+    @property
+    def dissent(self) -> tuple[Vote, ...]:
+        """Once a quorum has answered, the votes of those who chose another option."""
+        votes = self.raw.get("dissent", ())
+        return tuple(Vote(_responder(v), v["option"], v.get("notes")) for v in votes)
+
+    @property
+    def reason(self) -> str | None:
+        """A person's reason for dismissing it, or the bridge's own for letting it expire."""
+        reason: str | None = self.raw["reason"]
+        return reason
+
+    @property
+    def chose_no_option(self) -> bool:
+        """Whether people wrote text in place of choosing one of a question's options."""
+        pairs = zip(self.raw["questions"], self.raw["answers"], strict=False)
+        return any(question["options"] and not answer["selected"] for question, answer in pairs)
 
     @property
     def defaults(self) -> dict[str, tuple[str, ...]]:
@@ -109,6 +126,19 @@ class Responder:
     person: str | None
     account: str | None
     via: str
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One person's choice, under a quorum."""
+
+    by: Responder
+    option: str
+    notes: str | None
+
+
+def _responder(raw: Mapping[str, Any]) -> Responder:
+    return Responder(raw["name"], raw["person"], raw["account"], raw["via"])
 
 
 class NoAnswer(AskbridgeError):

@@ -15,6 +15,7 @@ class Option(TypedDict, total=False):
     description: str
     preview: str
     recommended: bool
+    allow_note: bool
 
 
 class Question(TypedDict, total=False):
@@ -39,6 +40,7 @@ class Attachment(TypedDict, total=False):
 class Settings(TypedDict, total=False):
     """The fields of a request beside its questions."""
 
+    kind: Literal["question", "permission"]
     details: str
     binding: str
     context: str
@@ -58,7 +60,7 @@ Options = Sequence[str | Option]
 
 def build_request(question: Asked, options: Options, settings: Settings) -> dict[str, Any]:
     """The body of `POST /v1/asks`."""
-    # The bridge only warns of unknown keys, so a misspelt `binding` would ask the wrong people.
+    # The bridge only warns of most unknown keys, and a program seldom reads its warnings.
     if unknown := sorted(settings.keys() - Settings.__annotations__.keys()):
         raise TypeError(
             f"unknown setting {unknown[0]!r}; use {', '.join(Settings.__annotations__)}"

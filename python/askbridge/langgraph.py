@@ -30,6 +30,7 @@ def ask(
 
     A step of a thread has one ask for each `name`, however often its node runs.
     """
+    settings.setdefault("kind", "permission")
     with _step_key(name) as key:
         posted = client.submit(question, options, key=key, **settings)
     _interrupt(posted)
@@ -45,6 +46,7 @@ async def aask(
     **settings: Unpack[Settings],
 ) -> Ask:
     """As `ask`, for an async node."""
+    settings.setdefault("kind", "permission")
     with _step_key(name) as key:
         posted = await client.submit(question, options, key=key, **settings)
     _interrupt(posted)

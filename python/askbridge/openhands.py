@@ -102,10 +102,17 @@ def _report(ask: Ask) -> str:
     facts: dict[str, object] = {"id": ask.id, "status": ask.status}
     if ask.answered:
         lead = "Your ask was answered. A note may be a condition."
-        facts |= {"answers": ask.raw["answers"], "answered_by": ask.raw["answered_by"]}
+        if ask.chose_no_option:
+            lead += (
+                " Where `selected` is empty, no option was chosen: read what the person wrote,"
+                " and do not take it as choosing or approving one."
+            )
+        facts |= {k: ask.raw[k] for k in ("answers", "answered_by", "dissent") if ask.raw.get(k)}
     else:
         lead = "Nobody answered your ask. This is not an approval, and a default is only policy."
         facts["questions"] = [question["question"] for question in ask.raw["questions"]]
+        if ask.status == "expired" and ask.reason:
+            lead += " The reason is the bridge's, not a person's."
         facts |= {key: ask.raw[key] for key in ("reason", "defaults") if ask.raw[key]}
     return f"{lead}\n{json.dumps(facts, ensure_ascii=False)}"
 
@@ -155,7 +162,8 @@ class _Executor(ToolExecutor[AskUserAction, AskUserObservation]):
         # A crash before the observation is saved runs this action again, from the same events.
         turn = [event.id for event in state.active_branch() if isinstance(event, ActionEvent)][-1:]
         key = key_of("openhands", str(state.id), turn, questions)
-        settings: Settings = {"context": str(state.id), "source": "OpenHands", **self._settings}
+        settings: Settings = {"kind": "permission", "context": str(state.id), "source": "OpenHands"}
+        settings |= self._settings
         try:
             ask = _clients[conversation].submit(questions, key=key, **settings)
         except AskbridgeError as error:

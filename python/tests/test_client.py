@@ -210,3 +210,10 @@ def test_another_server_is_not_taken_for_the_bridge(reply: tuple[int, bytes]) ->
 
     with Other() as other, pytest.raises(SetupError, match="check its URL"):
         Client(other.url, AGENT_TOKEN).ask("Where?")
+
+
+def test_an_option_can_refuse_a_note(client: Client, ana: Client) -> None:
+    ask = client.submit("Go?", [{"label": "Yes", "allow_note": False}, "No"], kind="permission")
+    with pytest.raises(Problem, match="/answers/0/notes"):
+        ana.answer(ask, [{"selected": ["Yes"], "notes": "if green"}])
+    assert ana.answer(ask, [{"text": "Later"}]).chose_no_option

@@ -77,7 +77,7 @@ def test_a_resume_value_is_never_an_answer(client: Client, bridge: Bridge) -> No
     assert result["said"] == []
     bridge.reply("Heron")
     assert graph.invoke(resume(client, result["__interrupt__"]), THREAD) == {"said": ["Heron"]}
-    assert len(bridge.asks()) == 1
+    assert [stored["kind"] for stored in bridge.asks()] == ["permission"]
 
 
 def test_parallel_nodes_and_subgraphs_get_their_own_answers(client: Client, bridge: Bridge) -> None:

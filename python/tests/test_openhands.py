@@ -134,3 +134,14 @@ def test_a_conversation_without_asks_is_told_so() -> None:
 def test_a_misspelt_setting_fails_at_the_start() -> None:
     with pytest.raises(TypeError, match="bindng"):
         converse([FINISH], bindng="ops")
+
+
+def test_text_in_place_of_an_option_is_told_as_no_choice(client: Client, ana: Client) -> None:
+    conversation = converse([ASK], [ASK], [FINISH])
+    asks = Asks(conversation, client)
+    for answer in ({"text": "Neither"}, {"selected": ["Staging"]}):
+        asks.run(0)
+        assert asks.answer(asks.waiting[0], [answer], person=ana).raw["kind"] == "permission"
+    events = [e for e in conversation.state.events if isinstance(e, MessageEvent) and e.sender]
+    warned = ["no option was chosen" in event.llm_message.content[0].text for event in events]
+    assert warned == [True, False]

@@ -99,6 +99,11 @@ fn read_one(
         let (field, detail) = match flaw {
             Flaw::NoFreeText => ("/text", "is not allowed by this question; choose an option"),
             Flaw::OnlyOne => ("/selected", "must be one option, or empty beside `text`"),
+            Flaw::NoNote(_) => (
+                "/notes",
+                "is not allowed with this option, because the agent would not get it; \
+                 remove the note, or choose another option",
+            ),
             _ => ("", "is empty; give `selected` or `text`"),
         };
         findings.mistake(&format!("{}{field}", item.pointer), detail);

@@ -84,7 +84,7 @@ impl AuditFormat {
 }
 
 /// Writes the CSV row of one history entry. Only the entry that settled the ask carries the
-/// answers, with a line for each question.
+/// answers, with a line for each question. A vote carries its own note.
 fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
     let settles = entry.event == ask.status.name();
     let answers = || ask.answers.iter().chain(&ask.defaults).filter(|_| settles);
@@ -116,7 +116,10 @@ fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
         &questions.join("\n"),
         &lines(|answer| answer.selected.join(", ")),
         &lines(|answer| answer.text.clone().unwrap_or_default()),
-        &lines(|answer| answer.notes.clone().unwrap_or_default()),
+        &entry
+            .notes
+            .clone()
+            .unwrap_or_else(|| lines(|answer| answer.notes.clone().unwrap_or_default())),
     ])
 }
 

@@ -3,11 +3,11 @@
 //! The readers take more than this, so they do not use these types. The `openapi` tests of the
 //! binary send every field below, and fail if a reader does not know one.
 
-use askbridge_core::{OnTimeout, limits};
+use askbridge_core::{AskKind, OnTimeout, limits};
 use schemars::JsonSchema;
 use serde_json::{Map, Value};
 
-/// Other tools' shapes are accepted too, as is one question's fields at the top level. Each repair or ignored key is listed in the ask's `warnings`.
+/// Other tools' shapes are accepted too, as is one question's fields at the top level. Each repair or ignored key is listed in the ask's `warnings`. A near miss of a key that guards the ask, such as `quorom`, is an error.
 #[derive(JsonSchema)]
 #[schemars(example = serde_json::json!({
     "questions": [{"question": "Deploy where?", "options": ["Staging", "Production"]}],
@@ -43,6 +43,17 @@ pub struct NewAsk {
     pub to: Option<Vec<String>>,
     #[schemars(length(max = limits::ATTACHMENTS))]
     pub attachments: Option<Vec<NewAttachment>>,
+    /// The default is `question`.
+    pub kind: Option<AskKind>,
+    pub refuse_notes: Option<RefuseNotes>,
+}
+
+/// Sets `allow_note: false` on every option, or on those with these labels.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum RefuseNotes {
+    All(bool),
+    Labels(#[schemars(length(max = limits::QUESTIONS * limits::OPTIONS))] Vec<String>),
 }
 
 #[derive(JsonSchema)]
@@ -89,6 +100,8 @@ pub enum NewOption {
         #[schemars(length(max = limits::PREVIEWS))]
         preview: Option<String>,
         recommended: Option<bool>,
+        /// Whether a note may go with this option. The default is true.
+        allow_note: Option<bool>,
     },
 }
 

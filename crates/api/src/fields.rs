@@ -6,7 +6,8 @@ use askbridge_core::text::{excerpt, is_blank, one_line};
 use askbridge_core::{limits, secrets};
 use serde_json::{Map, Value};
 
-use crate::Mistake;
+use crate::guards::{Guard, near_miss};
+use crate::{Mistake, repair_surrogates};
 
 /// The cap on mistakes and on warnings. A body can hold a great many keys, and warnings are stored
 /// with the ask.
@@ -45,6 +46,14 @@ impl Findings {
                 .warnings
                 .push("further warnings were left out".to_owned()),
             _ => {}
+        }
+    }
+
+    /// Warns if `text` has the character that [`repair_surrogates`] puts in.
+    pub fn warn_if_repaired(&mut self, pointer: &str, text: &str) {
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            let what = "has U+FFFD in place of a broken character, such as half a surrogate pair";
+            self.warn(pointer, what);
         }
     }
 
@@ -166,6 +175,15 @@ impl<'a> Fields<'a> {
             .map(|(key, _)| child(&self.pointer, key))
     }
 
+    /// Reports each key that nobody read, and that is nearly one of `guards`, as a mistake.
+    pub fn refuse_near_misses(&self, guards: &[Guard], findings: &mut Findings) {
+        for (key, _) in &self.unread {
+            if let Some(mend) = near_miss(key, guards) {
+                findings.mistake(&child(&self.pointer, key), mend);
+            }
+        }
+    }
+
     pub fn warn_of_unread(self, findings: &mut Findings) {
         self.unread()
             .for_each(|pointer| findings.warn(&pointer, "unknown key, ignored"));
@@ -213,6 +231,7 @@ impl<'a> Located<'a> {
             }
             _ => return self.refuse(findings, "must be a string"),
         };
+        findings.warn_if_repaired(&self.pointer, &text);
         let length = text.chars().count();
         if length > limit {
             let detail = format!("has {length} characters; shorten it to {limit}");
@@ -260,7 +279,7 @@ impl<'a> Located<'a> {
         let Some(json) = text.filter(|text| text.starts_with(['[', '{'])) else {
             return Some(self);
         };
-        match serde_json::from_str::<Value>(json) {
+        match serde_json::from_slice::<Value>(&repair_surrogates(json.as_bytes())) {
             Ok(value) if depth(&value) <= limits::JSON_DEPTH => {
                 findings.warn(&self.pointer, "read the JSON inside this string");
                 let (value, pointer) = (Cow::Owned(value), self.pointer);

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::tool_results::{
     ClaudeAnnotation, ClaudeOption, ClaudeQuestion, CodexAnswer, OpenClawAnswers, OpenClawResult,
 };
-use crate::{AnswerView, AskView, QuestionView, ToolResult};
+use crate::{AnswerView, AskView, NO_OPTION, QuestionView, ToolResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -73,7 +73,7 @@ impl Format {
                     (
                         a.id.clone(),
                         CodexAnswer {
-                            answers: a.strings(),
+                            answers: ask.strings(a),
                         },
                     )
                 };
@@ -82,10 +82,10 @@ impl Format {
             }
             (Self::Claude, true) => claude(ask),
             (Self::OpenHands, true) => ToolResult::OpenHands {
-                answers: answers().map(AnswerView::strings).collect(),
+                answers: answers().map(|a| ask.strings(a)).collect(),
             },
             (Self::Gemini, true) => {
-                let entry = |(at, a): (usize, &AnswerView)| (at.to_string(), a.noted());
+                let entry = |(at, a): (usize, &AnswerView)| (at.to_string(), ask.noted(a));
                 let answers = answers().enumerate().map(entry).collect();
                 ToolResult::Gemini { answers }
             }
@@ -101,27 +101,38 @@ impl AskView {
     }
 }
 
-/// A note may be a condition, so a shape with no field for it carries it in the answer.
-impl AnswerView {
-    fn strings(&self) -> Vec<String> {
-        let note = self.notes.iter().map(|note| format!("Note: {note}"));
-        self.given().map(String::from).chain(note).collect()
+/// A note may be a condition, and text is no choice of an option, so a shape with no field for
+/// either carries it in the answer.
+impl AskView {
+    fn strings(&self, answer: &AnswerView) -> Vec<String> {
+        let caution = self.chose_no_option(answer).then_some(NO_OPTION);
+        let note = answer.notes.iter().map(|note| format!("Note: {note}"));
+        answer
+            .given()
+            .chain(caution)
+            .map(String::from)
+            .chain(note)
+            .collect()
     }
 
-    fn noted(&self) -> String {
-        match &self.notes {
-            Some(note) => format!("{} (note: {note})", self.joined()),
-            None => self.joined(),
+    fn noted(&self, answer: &AnswerView) -> String {
+        let mut noted = answer.joined();
+        if self.chose_no_option(answer) {
+            noted += &format!(" ({NO_OPTION})");
         }
+        noted.extend(answer.notes.iter().map(|note| format!(" (note: {note})")));
+        noted
     }
+}
 
+impl AnswerView {
     fn joined(&self) -> String {
         self.given().collect::<Vec<_>>().join(", ")
     }
 }
 
 fn openclaw(ask: &AskView) -> OpenClawAnswers {
-    let entry = |answer: &AnswerView| (answer.id.clone(), answer.strings());
+    let entry = |answer: &AnswerView| (answer.id.clone(), ask.strings(answer));
     let answers = ask.answers.iter().map(entry).collect();
     OpenClawAnswers { answers }
 }
@@ -137,7 +148,7 @@ fn claude(ask: &AskView) -> ToolResult {
             text = format!("{text} ({})", question.id);
         }
         questions.push(claude_question(question, &text));
-        if let Some(notes) = answer.notes.clone() {
+        if let Some(notes) = ask.annotation(answer) {
             annotations.insert(text.clone(), ClaudeAnnotation { notes });
         }
         answers.insert(text, answer.joined());
@@ -176,13 +187,17 @@ fn text(ask: &AskView) -> String {
         for (name, part) in parts {
             lines.extend(part.iter().map(|p| format!("  {name}: {}", indented(p))));
         }
+        lines.extend(
+            ask.chose_no_option(answer)
+                .then(|| format!("  {NO_OPTION}")),
+        );
     }
     lines.join("\n")
 }
 
 fn message(ask: &AskView) -> String {
     let block = |answer: &AnswerView| {
-        let (question, given) = (quoted(&answer.question), indented(&answer.noted()));
+        let (question, given) = (quoted(&answer.question), indented(&ask.noted(answer)));
         format!("Answer to your question {}: {question}\n{given}", ask.id)
     };
     let blocks: Vec<String> = ask.answers.iter().map(block).collect();
@@ -199,11 +214,10 @@ fn no_answer(ask: &AskView) -> String {
         Status::Expired | Status::Defaulted | Status::Answered => "its deadline passed",
     };
     let mut lines = vec![format!("Nobody answered your question {}: {why}.", ask.id)];
-    lines.extend(
-        ask.reason
-            .iter()
-            .map(|reason| format!("Reason: {}", indented(reason))),
-    );
+    lines.extend(ask.reason.iter().map(|reason| match ask.status {
+        Status::Expired => format!("The bridge adds: {reason}."),
+        _ => format!("Reason: {}", indented(reason)),
+    }));
     lines.extend(ask.defaults.iter().map(|default| {
         let (question, choice) = (quoted(&default.question), one_line(&default.joined()));
         format!("The default for {question}, which no person chose: {choice}")

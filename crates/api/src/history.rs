@@ -22,6 +22,9 @@ pub struct EntryView {
     pub reason: Option<String>,
     /// The label that was voted for.
     pub option: Option<String>,
+    /// The note on a vote.
+    #[serde(default)]
+    pub notes: Option<String>,
     /// Set when the agent did it.
     pub agent: Option<String>,
     pub person: Option<String>,
@@ -56,11 +59,12 @@ impl EntryView {
             EntryKind::Settled(status) => (status.name(), None),
             EntryKind::Collected => ("collected", None),
         };
-        let option = match entry.what {
-            EntryKind::Voted { option, .. } => {
-                ask.questions().first().and_then(|q| q.options.get(option))
+        let (option, notes) = match &entry.what {
+            EntryKind::Voted { option, note } => {
+                let option = ask.questions().first().and_then(|q| q.options.get(*option));
+                (option, note.clone())
             }
-            _ => None,
+            _ => (None, None),
         };
         let actor = entry.actor.as_ref();
         let by_agent = matches!(
@@ -73,6 +77,7 @@ impl EntryView {
             event: event.to_owned(),
             reason,
             option: option.map(|option| option.label.clone()),
+            notes,
             agent: by_agent.then(|| ask.agent.clone()),
             person: actor.and_then(|actor| actor.person.clone()),
             account: actor.and_then(|actor| Some(actor.account.as_ref()?.to_string())),

@@ -8,6 +8,7 @@ pub mod bodies;
 mod evidence;
 mod fields;
 mod format;
+mod guards;
 mod history;
 mod options;
 mod outcome;
@@ -17,6 +18,7 @@ pub mod receipt;
 mod relay;
 mod request;
 mod sign_in;
+mod surrogates;
 mod tool_results;
 mod view;
 
@@ -28,10 +30,12 @@ pub use evidence::Evidence;
 pub use fields::is_spelling_of;
 pub use format::{Format, Formatted};
 pub use history::{EntryView, HistoryView};
+pub use outcome::NO_OPTION;
 pub use problem::{Mistake, Problem};
 pub use relay::{RelayReply, read_relay_reply};
 pub use request::{is_key_of, parse_json, read_request};
 pub use sign_in::SignInLink;
+pub use surrogates::repair_surrogates;
 pub use tool_results::ToolResult;
 pub use view::{
     AnswerView, AskList, AskView, AttachmentView, DeliveryView, OptionView, QuestionView,

@@ -5,6 +5,7 @@ use askbridge_core::{Choice, limits, secrets};
 use serde_json::Value;
 
 use crate::fields::{Fields, Findings, Located};
+use crate::guards;
 
 /// Options that other tools add for their own free-text box, folded and without punctuation.
 const CATCH_ALLS: &[&str] = &[
@@ -108,8 +109,9 @@ fn read_option_fields(mut fields: Fields<'_>, findings: &mut Findings) -> Choice
         description,
         preview: fields.masked_text(&["preview", "markdown"], limits::PREVIEWS, findings),
         recommended: fields.flag(&["recommended"], findings).unwrap_or(false),
-        refuses_note: false,
+        refuses_note: fields.flag(&["allow_note"], findings) == Some(false),
     };
+    fields.refuse_near_misses(guards::IN_OPTION, findings);
     fields.warn_of_unread(findings);
     option
 }

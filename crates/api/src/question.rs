@@ -5,6 +5,7 @@ use askbridge_core::{Question, limits};
 use serde_json::Value;
 
 use crate::fields::{Fields, Findings, Located};
+use crate::guards;
 use crate::options::{self, labelled};
 
 const TEXT: &[&str] = &["question", "text", "prompt"];
@@ -73,6 +74,7 @@ fn read_one(item: &Located<'_>, findings: &mut Findings) -> Option<Question> {
         Value::Object(object) => {
             let mut fields = Fields::new(object, &item.pointer);
             let question = read_fields(&mut fields, findings);
+            fields.refuse_near_misses(guards::IN_QUESTION, findings);
             fields.warn_of_unread(findings);
             Some(question)
         }
@@ -102,8 +104,14 @@ fn read_fields(fields: &mut Fields<'_>, findings: &mut Findings) -> Question {
     let id = fields.text(&["id", "question_id"], limits::NAME, findings);
     let header = fields.masked_text(&["header"], limits::NAME, findings);
     let mistakes = findings.mistakes.len();
+    // Beside a question's text, a `title` is no second spelling of it.
+    let names: &[&str] = if fields.has(TEXT) {
+        TEXT
+    } else {
+        &["question", "title"]
+    };
     let text = fields
-        .masked_text(TEXT, limits::QUESTION, findings)
+        .masked_text(names, limits::QUESTION, findings)
         .or_else(|| {
             match header {
                 _ if findings.mistakes.len() > mistakes => {}

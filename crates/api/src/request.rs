@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use askbridge_core::{OnTimeout, Request, Timeout, limits};
+use askbridge_core::text::is_blank;
+use askbridge_core::{AskKind, OnTimeout, Question, Request, Timeout, limits};
 use serde_json::{Map, Value};
 
 use crate::fields::{Fields, Findings, Located, depth, is_spelling_of};
-use crate::{Mistake, attachments, question};
+use crate::{Mistake, attachments, guards, question, repair_surrogates};
 
 const TIMEOUT: &[&str] = &["timeout_seconds", "timeout", "timeout_ms"];
 const TO: &[&str] = &["to", "responders"];
 
-/// Parses a body, which may start with a byte-order mark.
+/// Parses a body, which may start with a byte-order mark or hold half a surrogate pair.
 pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
     let too_deep = || {
         let detail = format!(
@@ -21,7 +22,7 @@ pub fn parse_json(body: &[u8]) -> Result<Value, Mistake> {
         Mistake::new("", format!("the body {detail}"))
     };
     let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body);
-    match serde_json::from_slice::<Value>(body) {
+    match serde_json::from_slice::<Value>(&repair_surrogates(body)) {
         Ok(value) if depth(&value) > limits::JSON_DEPTH => Err(too_deep()),
         Ok(value) => Ok(value),
         Err(error) if error.to_string().starts_with("recursion") => Err(too_deep()),
@@ -51,11 +52,16 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
             .read(&["metadata"], findings, metadata)
             .unwrap_or_default(),
         quorum: fields.read(&["quorum"], findings, quorum),
+        kind: fields.read(&["kind"], findings, kind).unwrap_or_default(),
         to: responders(&mut fields, findings),
         new_attachments: attachments::read_all(&mut fields, findings),
         ..Request::default()
     };
     request.questions = question::read_all(&mut fields, findings);
+    if let Some(at) = fields.take(&["refuse_notes"], findings) {
+        refuse_notes(at, &mut request.questions, findings);
+    }
+    fields.refuse_near_misses(guards::IN_REQUEST, findings);
     fields.warn_of_unread(findings);
     check_whole(&request, findings);
     request.warnings = std::mem::take(&mut findings.warnings);
@@ -70,6 +76,41 @@ pub fn is_key_of(key: &str, field: &str) -> bool {
         .unwrap_or(&own)
         .iter()
         .any(|name| is_spelling_of(key, name))
+}
+
+fn kind(at: &Located<'_>, findings: &mut Findings) -> Option<AskKind> {
+    const KINDS: &str = r#""question" or "permission""#;
+    match at.value.as_str() {
+        Some(word) if is_blank(word) => None,
+        Some(word) if is_spelling_of(word, "question") => Some(AskKind::Question),
+        Some(word) if is_spelling_of(word, "permission") => Some(AskKind::Permission),
+        Some(word) if is_spelling_of(word, "follow_up") => at.refuse(
+            findings,
+            &format!("\"follow_up\" is not supported; give {KINDS}"),
+        ),
+        _ => at.refuse(findings, &format!("must be {KINDS}")),
+    }
+}
+
+/// Makes every option refuse a note, or else those with the labels in a list.
+fn refuse_notes(at: Located<'_>, questions: &mut [Question], findings: &mut Findings) {
+    let mut options: Vec<_> = questions.iter_mut().flat_map(|q| &mut q.options).collect();
+    if !at.value.is_array() {
+        let refuses = at.flag(findings) == Some(true);
+        return options
+            .iter_mut()
+            .for_each(|option| option.refuses_note |= refuses);
+    }
+    let labels = at.list(limits::QUESTIONS * limits::OPTIONS, findings);
+    for label in labels.into_iter().flatten() {
+        let mut is_label = false;
+        for option in options.iter_mut().filter(|o| *label.value == o.label) {
+            (option.refuses_note, is_label) = (true, true);
+        }
+        if !is_label {
+            findings.mistake(&label.pointer, "must be exactly the label of an option");
+        }
+    }
 }
 
 fn quorum(at: &Located<'_>, findings: &mut Findings) -> Option<usize> {
@@ -153,7 +194,9 @@ fn on_timeout(at: &Located<'_>, findings: &mut Findings) -> Option<OnTimeout> {
 
 fn metadata(at: &Located<'_>, findings: &mut Findings) -> Option<Map<String, Value>> {
     let at = at.clone().parse_embedded_json(findings)?;
-    let size = at.value.to_string().len();
+    let json = at.value.to_string();
+    findings.warn_if_repaired(&at.pointer, &json);
+    let size = json.len();
     match at.value.as_object() {
         None => at.refuse(findings, "must be an object"),
         Some(_) if size > limits::METADATA_BYTES => {

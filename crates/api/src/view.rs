@@ -1,8 +1,8 @@
 //! The ask as callers see it.
 
 use askbridge_core::{
-    Actor, Answer, Ask, Attachment, Attendance, Choice, Delivery, DeliveryState, OnTimeout,
-    Question, Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
+    OnTimeout, Question, Response, Status, Timestamp, Via,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ pub struct AskView {
     pub id: String,
     pub code: String,
     pub status: Status,
+    #[serde(default)]
+    pub kind: AskKind,
     pub agent: String,
     pub binding: String,
     pub context: Option<String>,
@@ -31,6 +33,9 @@ pub struct AskView {
     /// Those that have not settled it. They are no answer.
     #[serde(default)]
     pub votes: Vec<VoteView>,
+    /// Once it is answered, the votes of those who chose another option.
+    #[serde(default)]
+    pub dissent: Vec<VoteView>,
     /// A compact JWS, for an ask that permitted people answered.
     pub receipt: Option<String>,
     /// Empty unless the status is `answered`.
@@ -39,7 +44,8 @@ pub struct AskView {
     /// What policy chose. Empty unless the status is `defaulted`.
     pub defaults: Vec<AnswerView>,
     pub dismissed_by: Option<ResponderView>,
-    /// What the person gave for dismissing it.
+    /// What the person gave for dismissing it. For an `expired` ask, the bridge's own words on why
+    /// the silence may not have been people's choice.
     pub reason: Option<String>,
     pub superseded_by: Option<String>,
     pub deliveries: Vec<DeliveryView>,
@@ -84,6 +90,14 @@ pub struct OptionView {
     pub description: Option<String>,
     pub preview: Option<String>,
     pub recommended: bool,
+    /// Whether a note may go with this option.
+    #[serde(default = "allows_note")]
+    pub allow_note: bool,
+}
+
+/// A receipt may have been signed before options had `allow_note`.
+fn allows_note() -> bool {
+    true
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -180,6 +194,7 @@ impl From<&Ask> for AskView {
             id: ask.id.to_string(),
             code: ask.code.as_str().to_owned(),
             status: ask.status(),
+            kind: ask.request.kind,
             agent: ask.agent.clone(),
             binding: ask.binding.clone(),
             context: ask.request.context.clone(),
@@ -195,6 +210,7 @@ impl From<&Ask> for AskView {
             to: ask.request.to.clone(),
             quorum: ask.policy.quorum,
             votes: votes.filter_map(vote).collect(),
+            dissent: ask.dissent.iter().filter_map(vote).collect(),
             receipt: outcome.and_then(|outcome| outcome.receipt.clone()),
             answers: answers(&ask.answers()),
             answered_by: ask.answered_by().iter().map(responder).collect(),
@@ -228,6 +244,7 @@ impl From<&Question> for QuestionView {
             description: option.description.clone(),
             preview: option.preview.clone(),
             recommended: option.recommended,
+            allow_note: !option.refuses_note,
         };
         Self {
             id: question.id.clone(),
@@ -248,7 +265,7 @@ impl From<&QuestionView> for Question {
             description: option.description.clone(),
             preview: option.preview.clone(),
             recommended: option.recommended,
-            refuses_note: false,
+            refuses_note: !option.allow_note,
         };
         Self {
             id: view.id.clone(),

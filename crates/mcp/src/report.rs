@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_api::{AnswerView, AskView, ResponderView};
+use askbridge_api::{AnswerView, AskView, NO_OPTION, ResponderView, VoteView};
 use askbridge_core::text::quoted;
 use askbridge_core::{DeliveryState, Status};
 use rmcp::model::{CallToolResult, ContentBlock};
@@ -33,6 +33,9 @@ pub fn one(ask: &AskView, max_wait: Option<Duration>) -> Value {
     }
     if !ask.defaults.is_empty() {
         report["defaults"] = json!(ask.defaults);
+    }
+    if !ask.dissent.is_empty() {
+        report["dissent"] = json!(ask.dissent);
     }
     if !ask.warnings.is_empty() {
         report["warnings"] = json!(ask.warnings);
@@ -92,28 +95,25 @@ fn message(ask: &AskView, max_wait: Option<Duration>) -> String {
             delivery_note(ask),
             next_step(ask, max_wait)
         ),
-        Status::Answered => {
-            let has_note = ask.answers.iter().any(|answer| answer.notes.is_some());
-            format!(
-                "Answered by {}: {}. Go on with this answer{}.{}",
-                ResponderView::cite(&ask.answered_by),
-                choices(&ask.answers),
-                if has_note {
-                    ", and keep to the note, which may be a condition"
-                } else {
-                    ""
-                },
-                if ask.can_grant() { "" } else { NO_PERMISSION }
-            )
-        }
+        Status::Answered => format!(
+            "Answered by {}: {}.{} {}{}",
+            ResponderView::cite(&ask.answered_by),
+            choices(&ask.answers),
+            ask.dissent.iter().map(dissent).collect::<String>(),
+            after_an_answer(ask),
+            if ask.can_grant() { "" } else { NO_PERMISSION }
+        ),
         Status::Defaulted => format!(
             "No person answered, so policy took the default: {}. {NO_CONSENT} Use it only where \
              nobody's consent is needed, and say that you did.",
             choices(&ask.defaults)
         ),
         Status::Expired => format!(
-            "Nobody answered {asked} before the deadline. {NO_CONSENT} Leave undone what needs \
-             their consent and say so, or use ask_owner, which has no deadline."
+            "Nobody answered {asked} before the deadline.{} {NO_CONSENT} Leave undone what needs \
+             their consent and say so, or use ask_owner, which has no deadline.",
+            ask.reason
+                .as_deref()
+                .map_or_else(String::new, |why| format!(" The bridge adds: {why}."))
         ),
         Status::Dismissed => format!(
             "{} declined to answer {asked}{}. {NO_CONSENT} Do not ask the same again.",
@@ -133,6 +133,37 @@ fn message(ask: &AskView, max_wait: Option<Duration>) -> String {
             delivery_errors(ask)
         ),
     }
+}
+
+fn after_an_answer(ask: &AskView) -> String {
+    let unchosen = ask
+        .answers
+        .iter()
+        .filter(|answer| ask.chose_no_option(answer));
+    let unchosen: Vec<String> = unchosen.map(|answer| quoted(&answer.question)).collect();
+    let has_note = ask.answers.iter().any(|answer| answer.notes.is_some());
+    let step = match &unchosen[..] {
+        [] => "Go on with this answer".to_owned(),
+        _ => format!(
+            "For {}: {NO_OPTION} Ask again if it leaves the decision open",
+            unchosen.join(", ")
+        ),
+    };
+    let condition = has_note.then_some(", and keep to the note, which may be a condition");
+    format!("{step}{}.", condition.unwrap_or_default())
+}
+
+fn dissent(vote: &VoteView) -> String {
+    format!(
+        " {} voted for {} instead{}.",
+        ResponderView::cite(std::slice::from_ref(&vote.by)),
+        quoted(&vote.option),
+        note(vote.by.notes.as_deref())
+    )
+}
+
+fn note(words: Option<&str>) -> String {
+    words.map_or_else(String::new, |words| format!(" (note: {})", quoted(words)))
 }
 
 fn next_step(ask: &AskView, max_wait: Option<Duration>) -> String {
@@ -179,11 +210,7 @@ fn delivery_errors(ask: &AskView) -> String {
 fn choices(answers: &[AnswerView]) -> String {
     let choice = |answer: &AnswerView| {
         let given: Vec<String> = answer.given().map(quoted).collect();
-        let note = answer
-            .notes
-            .as_deref()
-            .map(|note| format!(" (note: {})", quoted(note)));
-        let (question, note) = (quoted(&answer.question), note.unwrap_or_default());
+        let (question, note) = (quoted(&answer.question), note(answer.notes.as_deref()));
         format!("{question} -> {}{note}", given.join(", "))
     };
     answers.iter().map(choice).collect::<Vec<_>>().join("; ")

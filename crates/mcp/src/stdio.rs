@@ -3,9 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
+use askbridge_api::repair_surrogates;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncWriteExt, copy, duplex, stdin, stdout};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex, stdin, stdout};
 use tokio_util::sync::CancellationToken;
 
 use crate::handler::Handler;
@@ -26,7 +27,12 @@ pub async fn serve_stdio(bridge: impl Bridge, preferences: Preferences) -> io::R
     // outcomes as collected for a client that has left.
     let (input, mut feed) = duplex(BUFFER_BYTES);
     tokio::spawn(async move {
-        drop(copy(&mut stdin(), &mut feed).await);
+        let (mut lines, mut line) = (BufReader::new(stdin()), Vec::new());
+        while matches!(lines.read_until(b'\n', &mut line).await, Ok(1..))
+            && feed.write_all(&repair_surrogates(&line)).await.is_ok()
+        {
+            line.clear();
+        }
         abandoned.cancel();
         drop(feed.shutdown().await);
     });

@@ -16,7 +16,8 @@ on a phone with none of your context, so make each question stand alone, and off
 Use ask_user when you cannot go on without the answer. Use ask_owner when you can, and call \
 get_answers at your next pause and before you finish. Only the status \"answered\" is a person's \
 word. \"pending\" means that they have not answered yet: keep waiting with get_answers, and do not \
-guess. No other status is an answer or an approval. A note on an answer may be a condition.";
+guess. No other status is an answer or an approval. A note on an answer may be a condition, and \
+text in place of an option chooses none of them.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -107,6 +108,7 @@ fn ask_user() -> Value {
         "description": field("string", "What choosing it means, up to 500 characters."),
         "preview": field("string", "Markdown that shows this choice, such as a snippet or a diff."),
         "recommended": field("boolean", "True for the option that you would take."),
+        "allow_note": field("boolean", "False if you could not act on a note given with this option."),
     });
     let question = json!({
         "question": question(),
@@ -143,6 +145,11 @@ fn ask_user() -> Value {
             "integer",
             "How long people have to answer; 0 for no deadline. Leave it out for the team's usual time.",
         ),
+        "kind": {
+            "type": "string",
+            "enum": ["question", "permission"],
+            "description": "\"permission\" if the answer decides whether an action may run. Default: \"question\".",
+        },
         "on_timeout": {
             "type": "string",
             "enum": ["no_answer", "recommended"],

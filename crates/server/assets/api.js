@@ -3,10 +3,10 @@
 export class Problem extends Error {
   /**
    * @param {number} status
-   * @param {{detail?: string}} body
+   * @param {{detail?: string, errors?: {detail: string}[]}} body
    */
   constructor(status, body) {
-    super(body.detail ?? `${status}`);
+    super(body.errors?.map((error) => error.detail).join("; ") ?? body.detail ?? `${status}`);
     this.status = status;
   }
 }

@@ -59,7 +59,7 @@ export function settledLine(ask) {
     if (!line.open) return;
     const latest = await get(`/inbox/asks/${ask.id}`).catch(() => ask);
     fill(more, h("p", { class: "faint" }, h("bdi", {}, [`#${ask.code}`, ask.agent, ask.source, ask.binding].filter(Boolean).join(" · "))),
-      latest.details && prose(latest.details), attachmentList(latest), questionList(latest), latest.reason && h("p", { dir: "auto" }, `“${latest.reason}”`), timeline(latest));
+      latest.details && prose(latest.details), attachmentList(latest), questionList(latest), remarks(latest), timeline(latest));
   });
   return line;
 }
@@ -70,6 +70,15 @@ export function outcome(ask) {
   if (ask.status !== "answered") return t(`outcome-${ask.status}`, { name });
   if (ask.answered_here) return t("outcome-here");
   return ask.answered_on ? t("outcome-on", { name, place: ask.answered_on }) : t("outcome-answered", { name });
+}
+
+/**
+ * Who voted otherwise, and why the ask ended. Only a person's reason is put in quotes.
+ * @param {Ask} ask
+ */
+function remarks({ dissent, expiry, reason }) {
+  const votes = dissent.map(({ name, given }) => t("dissent", { name, given: given.join(" · ") }));
+  return [...votes, expiry ?? (reason && `“${reason}”`)].map((line) => line && h("p", { dir: "auto" }, line));
 }
 
 /** @param {Ask} ask */

@@ -53,7 +53,7 @@ export function askForm(ask, page) {
     /** @param {number} option */
     const answerWith = (option) => submit([{ ...answer, selected: [option], text: "" }]);
     const choose = isSimple ? answerWith : undefined;
-    fill(panel, question ? questionFields({ name: `${ask.id}-${index}`, question, answer, changed, choose }) : review());
+    fill(panel, question ? questionFields({ name: `${ask.id}-${index}`, question, answer, changed, choose, allowsNote: ask.allows_note[index] }) : review());
     if (hasTabs) panel.setAttribute("aria-labelledby", tabs[index].id);
     changed();
     const boxes = [...panel.querySelectorAll("input")];
@@ -78,7 +78,11 @@ export function askForm(ask, page) {
     forward.disabled = isLast() && !draft.answers.every(isAnswered);
     forward.hidden = isSimple && first.options.length > 0 && forward.disabled;
     back.hidden = draft.tab === 0;
-    addNote.hidden = !panel.querySelector(".note[hidden]");
+    const answer = draft.answers[draft.tab];
+    const refusesNote = !isReview() && answer.selected.some((at) => !ask.allows_note[draft.tab][at]);
+    // A note that is already written stays in view, so that it is never dropped or sent unseen.
+    if (refusesNote && answer.notes === "") panel.querySelector(".note")?.setAttribute("hidden", "");
+    addNote.hidden = refusesNote || !panel.querySelector(".note[hidden]");
   }
 
   function review() {
@@ -97,6 +101,12 @@ export function askForm(ask, page) {
 
   /** @param {Answer[]} answers */
   function submit(answers) {
+    const [refuser] = answers.flatMap(({ selected, notes }, index) =>
+      selected.filter((at) => notes.trim() && !ask.allows_note[index][at]).map((at) => questions[index].options[at]));
+    if (refuser) {
+      trouble.textContent = t("takes-no-note", { label: refuser.label });
+      return;
+    }
     const wire = answers.map(({ selected, text, notes }, index) => ({
       id: questions[index].id,
       selected: selected.map((at) => questions[index].options[at].value),

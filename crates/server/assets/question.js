@@ -14,9 +14,9 @@ export const isAnswered = (answer) => answer.selected.length > 0 || answer.text.
 
 /**
  * Edits `answer` in place and calls `changed`. With `choose`, an option is a button that answers.
- * @param {{name: string, question: Question, answer: Answer, changed: () => void, choose?: (index: number) => void}} parts
+ * @param {{name: string, question: Question, answer: Answer, changed: () => void, choose?: (index: number) => void, allowsNote: boolean[]}} parts
  */
-export function questionFields({ name, question, answer, changed, choose }) {
+export function questionFields({ name, question, answer, changed, choose, allowsNote }) {
   const hasPreviews = question.options.some((option) => option.preview);
   const pane = hasPreviews && h("div", { class: "preview", "aria-live": "polite" });
   /** @param {number} index */
@@ -86,7 +86,7 @@ export function questionFields({ name, question, answer, changed, choose }) {
     question.multi_select && h("p", { class: "faint" }, t("choose-any")),
     h("div", { class: pane ? "with-preview" : null }, options, pane),
     other,
-    question.options.length > 0 &&
+    allowsNote.includes(true) &&
       h("label", { class: "field note", hidden: answer.notes === "" }, t("note"), textBox("notes", LONGEST_NOTE)));
 }
 

@@ -19,6 +19,10 @@ interface Ask {
   answered_here: boolean;
   answered_on: string | null;
   reason: string | null;
+  expiry: string | null;
+  dissent: { name: string; given: string[] }[];
+  /** For each question, whether each of its options takes a note. */
+  allows_note: boolean[][];
   timeline: Step[];
 }
 

@@ -122,6 +122,11 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
         let detail = format!("must be 1 to {LONGEST_KEY} ASCII characters");
         return Err(vec![Mistake::new("/Idempotency-Key", detail)]);
     }
+    // Clients add these two by how they will use the outcome. A repeat that will use it in another
+    // way, such as `ask` after `ask --no-wait`, still asks the same.
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|key, _| !["kind", "refuse_notes"].contains(&key.as_str()));
+    }
     // The same JSON is the same body, however it is spaced or ordered.
     body.sort_all_objects();
     Ok(Some(Idempotency {

@@ -81,6 +81,9 @@ impl Failure {
                 "you are not among the `responders` of the binding {}",
                 ask.binding
             )),
+            Refusal::ForOthers(names) => {
+                Self::forbidden(format!("this ask is for {}", names.join(", ")))
+            }
             Refusal::Settled => conflict(format!("the ask is already {}", ask.status().name())),
             Refusal::Late => conflict("the ask's deadline has passed".to_owned()),
             Refusal::StillOpen => conflict("the ask has no outcome to collect yet".to_owned()),

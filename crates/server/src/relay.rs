@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use askbridge_channel::{Message, Quote, Sender};
 use askbridge_core::Place;
+use askbridge_core::reply::Unreadable;
+use askbridge_core::text::is_blank;
 use axum::Json;
 use axum::extract::State;
 use schemars::JsonSchema;
@@ -32,6 +34,8 @@ pub async fn receive(
         .filter(|_| bearer == Bearer::Gateway(connection))
         .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;
     let reply = askbridge_api::read_relay_reply(&body)?;
+    // A gateway has only `text` to give, so an empty one stands for a picture or the like.
+    let unreadable = is_blank(&reply.text).then_some(Unreadable::NoText);
     let message = Message {
         id: reply.id,
         from: Sender {
@@ -46,7 +50,7 @@ pub async fn receive(
         received_at: server.engine.now(),
         mentions: Vec::new(),
         mentions_bot: false,
-        unreadable: None,
+        unreadable,
     };
     inlet
         .message(message)

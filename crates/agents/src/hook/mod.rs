@@ -6,7 +6,7 @@ mod questions;
 use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
-use askbridge_api::{AskView, ResponderView};
+use askbridge_api::{AskView, ResponderView, repair_surrogates};
 use askbridge_core::Status;
 use askbridge_core::text::quoted;
 use serde_json::{Value, json};
@@ -64,7 +64,7 @@ pub enum BadEvent {
 
 impl Event {
     pub fn read(json: &[u8]) -> Result<Self, BadEvent> {
-        let event = Object::parse(json).ok_or(BadEvent::NotAnObject)?;
+        let event = Object::parse(&repair_surrogates(json)).ok_or(BadEvent::NotAnObject)?;
         let text = |key| event.text(key).ok_or(BadEvent::Lacks(key));
         let name = text("hook_event_name")?;
         let session = event.text("session_id").unwrap_or_default();

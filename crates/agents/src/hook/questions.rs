@@ -25,7 +25,7 @@ pub fn decide(input: &Value, ask: &AskView) -> Option<Decision> {
     for (text, answer) in texts.into_iter().zip(&ask.answers) {
         let given: Vec<&str> = answer.given().collect();
         answers.insert(text.to_owned(), given.join(", ").into());
-        if let Some(notes) = &answer.notes {
+        if let Some(notes) = ask.annotation(answer) {
             annotations.insert(text.to_owned(), json!({"notes": notes}));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use askbridge_core::LONGEST_READING;
 use jsonc_parser::cst::CstObject;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -32,8 +33,8 @@ pub fn settings(text: &str, setup: &Setup) -> Result<String, Malformed> {
 /// The hooks to install, each as its event, its matcher, and its handler's settings.
 fn wanted_hooks(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
     let tools = if setup.permissions { "" } else { QUESTION_TOOL };
-    // The hook's timeout is later than the ask's deadline, so that the card closes by itself.
-    let timeout = LONGEST_WAIT.as_secs() + 60;
+    // The hook's timeout is later than the ask can stay open, so that the card closes by itself.
+    let timeout = (LONGEST_WAIT + LONGEST_READING).as_secs() + 60;
     let status = "waiting for an answer in chat";
     // An answer in the terminal does not end the waiting hook, so the hooks with these settings
     // tell it to stop.

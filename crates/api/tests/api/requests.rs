@@ -217,3 +217,84 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_near_miss_of_a_guard_is_a_mistake_and_any_other_key_a_warning() {
+    for key in [
+        "quorom",
+        "Qourum",
+        "bindng",
+        "knd",
+        "responder",
+        "alow_other",
+        "allow_note",
+    ] {
+        assert_eq!(
+            pointers(&json!({"question": "Go?", key: 2})),
+            [format!("/{key}")]
+        );
+    }
+    let option = json!({"label": "Yes", "alow_note": false});
+    let question = json!({"question": "Go?", "options": [option], "quorum": 2});
+    assert_eq!(
+        pointers(&json!({"questions": [question]})),
+        ["/questions/0/options/0/alow_note", "/questions/0/quorum"]
+    );
+    for key in ["content", "mood", "pending", "run_id", "top"] {
+        let request = read_request(&json!({"question": "Go?", key: 2})).unwrap();
+        assert_eq!(request.warnings, [format!("/{key}: unknown key, ignored")]);
+    }
+}
+
+#[test]
+fn half_a_surrogate_pair_is_repaired_with_a_warning() {
+    for (given, text, warnings) in [
+        (r"Go \ud83d", "Go \u{FFFD}", 1),
+        (r"\uDE00\ud83d\ud83d\ude00", "\u{FFFD}\u{FFFD}😀", 1),
+        (r"\\ud83d \ud83d\ude00", r"\ud83d 😀", 0),
+    ] {
+        let body = parse_json(format!(r#"{{"question": "{given}"}}"#).as_bytes()).unwrap();
+        let request = read_request(&body).unwrap();
+        assert_eq!(request.questions[0].text, text);
+        assert_eq!(request.warnings.len(), warnings, "{given}");
+    }
+}
+
+#[test]
+fn a_title_stands_in_for_a_missing_question() {
+    let questions = json!([{"title": "Go?"}, {"title": "Place", "question": "Where?"}]);
+    let request = read_request(&json!({"questions": questions})).unwrap();
+    let texts: Vec<&str> = request.questions.iter().map(|q| q.text.as_str()).collect();
+    assert_eq!(texts, ["Go?", "Where?"]);
+    assert_eq!(
+        request.warnings[0],
+        "/questions/0/title: read as `question`"
+    );
+}
+
+#[test]
+fn a_kind_and_refused_notes_are_read_or_pointed_at() {
+    let with = |key: &str, value: Value| {
+        let options = json!(["a", "b", {"label": "c", "allow_note": false}]);
+        json!({"question": "Go?", "options": options, key: value})
+    };
+    for (given, expected) in [
+        (json!(false), [false, false, true]),
+        (json!(["a"]), [true, false, true]),
+        (json!(true), [true; 3]),
+    ] {
+        let request = read_request(&with("refuse_notes", given)).unwrap();
+        let options = request.questions[0].options.iter();
+        assert_eq!(
+            options.map(|o| o.refuses_note).collect::<Vec<_>>(),
+            expected
+        );
+    }
+    assert_eq!(
+        pointers(&with("refuse_notes", json!(["A"]))),
+        ["/refuse_notes/0"]
+    );
+    for kind in [json!("follow_up"), json!("permision"), json!(1)] {
+        assert_eq!(pointers(&with("kind", kind)), ["/kind"]);
+    }
+}

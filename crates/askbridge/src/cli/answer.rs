@@ -3,7 +3,7 @@
 use anyhow::bail;
 use askbridge_api::{AnswerView, AskView};
 use askbridge_core::reply::{self, Reading, Rules, Word};
-use askbridge_core::{Language, Question, Status, words};
+use askbridge_core::{AskKind, Language, Question, Status, words};
 use clap::Args;
 
 use super::describe::headline;
@@ -17,7 +17,8 @@ use crate::terminal::{self, Interrupts, say};
 pub struct Answer {
     /// The ask's id or code [default: each open ask in turn]
     id: Option<String>,
-    /// A key, a label or your own words, as in chat: one for each question. `dismiss` declines
+    /// A key, a label or your own words, as in chat: one for each question. `dismiss`, or
+    /// `dismiss: REASON`, declines
     #[arg(allow_negative_numbers = true)]
     reply: Vec<String>,
     /// Print the ask as JSON
@@ -28,7 +29,8 @@ pub struct Answer {
 /// What a person decided about a whole ask.
 pub enum AskReply {
     Answers(Vec<askbridge_core::Answer>),
-    Dismiss,
+    /// With the reason, if one was given.
+    Dismiss(Option<String>),
 }
 
 /// How an ask's turn in the panel ended.
@@ -138,8 +140,9 @@ pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<PanelEnd
 }
 
 async fn submit(client: &Client, ask: &AskView, ask_reply: &AskReply) -> Result<AskView, Failure> {
-    let AskReply::Answers(answers) = ask_reply else {
-        return client.dismiss(&ask.id).await;
+    let answers = match ask_reply {
+        AskReply::Answers(answers) => answers,
+        AskReply::Dismiss(reason) => return client.dismiss(&ask.id, reason.as_deref()).await,
     };
     let pairs = ask.questions.iter().zip(answers);
     let answers: Vec<AnswerView> = pairs.map(|(q, a)| AnswerView::new(&q.into(), a)).collect();
@@ -156,9 +159,10 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<AskReply> {
     };
     let mut answers = Vec::new();
     for (question, reply) in ask.questions.iter().zip(replies) {
-        match read(&question.into(), reply, false) {
+        match read(&question.into(), reply, rules(ask, false)) {
             Ok(TypedReply::Answer(answer)) => answers.push(answer),
-            Ok(TypedReply::Word(_)) => return Ok(AskReply::Dismiss),
+            Ok(TypedReply::Word(Word::Dismiss(reason))) => return Ok(AskReply::Dismiss(reason)),
+            Ok(TypedReply::Word(_)) => bail!("there is no earlier step to go back to"),
             Err(hint) => bail!("the reply to {} was not taken. {hint}", question.id),
         }
     }
@@ -171,17 +175,17 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<AskReply> {
     Ok(AskReply::Answers(answers))
 }
 
+pub fn rules(ask: &AskView, has_steps: bool) -> Rules {
+    Rules {
+        has_steps,
+        permission: (ask.kind == AskKind::Permission).then_some(Language::English),
+    }
+}
+
 /// Reads a reply by the rules of chat, or gives the hint that chat would.
-pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<TypedReply, String> {
+pub fn read(question: &Question, reply: &str, rules: Rules) -> Result<TypedReply, String> {
     let mut answer = askbridge_core::Answer::default();
-    match reply::read(
-        question,
-        reply,
-        Rules {
-            has_steps,
-            permission: None,
-        },
-    ) {
+    match reply::read(question, reply, rules) {
         Reading::Word(word) => return Ok(TypedReply::Word(word)),
         Reading::Unclear(unclear) => {
             return Err(words::unclear(Language::English, question, unclear));
@@ -191,6 +195,11 @@ pub fn read(question: &Question, reply: &str, has_steps: bool) -> Result<TypedRe
             selected, notes, ..
         } => (answer.selected, answer.notes) = (selected, notes),
     }
+    checked(question, answer)
+}
+
+/// Takes an answer that its question allows, or gives the hint that chat would.
+pub fn checked(question: &Question, answer: askbridge_core::Answer) -> Result<TypedReply, String> {
     question
         .check(&answer)
         .map_err(|flaw| words::flaw(Language::English, question, flaw))?;

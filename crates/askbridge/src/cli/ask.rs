@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use askbridge_api::AskView;
-use askbridge_core::Status;
+use askbridge_core::{Request, Status};
 use clap::Args;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::answer::PanelEnd;
 use super::outcome::Output;
 use super::panel::LeftPanel;
-use super::request::RequestFlags;
+use super::request::{self, RequestFlags};
 use super::{answer, login, wait};
 use crate::client::{Client, Role};
 use crate::exit::Exit;
@@ -41,11 +41,16 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
         let mut body = self.request.body()?;
-        if let Some(flag) = self.flag_without_option(&body) {
+        // The bridge reports a request's mistakes.
+        let request = askbridge_api::read_request(&body).unwrap_or_default();
+        if let Some(flag) = self.flag_without_option(&request) {
             say(format!(
                 "error: {flag} names no option; give one of the labels exactly"
             ));
             return Ok(Exit::Usage);
+        }
+        if let Some(fields) = body.as_object_mut() {
+            self.declare_use(&request, fields);
         }
         let client = Client::new(config, Role::Asker).await?;
         self.request.attach(&client, &mut body).await?;
@@ -87,8 +92,7 @@ impl Ask {
 
     /// Returns a flag that names no option, so that a `--require` that can never be met is refused
     /// before anyone is asked.
-    fn flag_without_option(&self, body: &Value) -> Option<&'static str> {
-        let request = askbridge_api::read_request(body).unwrap_or_default();
+    fn flag_without_option(&self, request: &Request) -> Option<&'static str> {
         let is_unmeetable = self.output.require.as_ref().is_some_and(|label| {
             request
                 .questions
@@ -98,6 +102,25 @@ impl Ask {
         self.request
             .flag_without_option()
             .or(is_unmeetable.then_some("--require"))
+    }
+
+    /// Tells the bridge what will be done with the answer, so that nobody can write a note
+    /// that would be lost, or that would turn their approval into a refusal.
+    fn declare_use(&self, request: &Request, body: &mut Map<String, Value>) {
+        if self.output.require.is_some() {
+            request::set(body, "kind", "permission".into());
+        }
+        if self.output.prints_bare_labels() && !self.no_wait {
+            request::set(body, "refuse_notes", true.into());
+        } else if let Some(required) = &self.output.require {
+            let options = request.questions.iter().flat_map(|q| &q.options);
+            let refusing = options.filter(|o| o.refuses_note || o.label == *required);
+            request::set(
+                body,
+                "refuse_notes",
+                refusing.map(|o| o.label.as_str()).collect(),
+            );
+        }
     }
 
     async fn interrupted(

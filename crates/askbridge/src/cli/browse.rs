@@ -5,7 +5,7 @@ use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 
-use super::describe::{delivery_status, headline};
+use super::describe::{delivery_status, dissent, headline};
 use crate::client::Client;
 use crate::terminal::{print, print_json, say};
 
@@ -86,6 +86,7 @@ impl OneAsk {
                     .map(answer_line),
             );
         }
+        lines.extend(ask.dissent.iter().map(dissent));
         lines.push(String::new());
         lines.extend(ask.deliveries.iter().filter_map(delivery_status));
         lines.extend(
@@ -175,7 +176,9 @@ fn history_line(entry: &EntryView) -> String {
         .map(|account| format!(" ({account})"));
     let place = entry.connection.as_ref().map(|name| format!(" on {name}"));
     let reason = entry.reason.as_ref().map(|reason| format!(": {reason}"));
-    let rest: String = [who, account, place, reason]
+    let option = entry.option.as_ref().map(|label| format!(": {label}"));
+    let note = entry.notes.as_ref().map(|note| format!(", note: {note}"));
+    let rest: String = [who, account, place, reason, option, note]
         .into_iter()
         .flatten()
         .collect();

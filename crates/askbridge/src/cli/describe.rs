@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use askbridge_api::{AskView, DeliveryView, ResponderView};
+use askbridge_api::{AskView, DeliveryView, ResponderView, VoteView};
 use askbridge_core::text::one_line;
 use askbridge_core::{DeliveryState, Status, Timestamp};
 
@@ -30,7 +30,10 @@ pub fn headline(ask: &AskView) -> String {
         Status::Pending => format!("is open: {}", time_left(ask)),
         Status::Answered => format!("was answered by {}", names(&ask.answered_by)),
         Status::Defaulted => "got no answer in time, so its default was taken".to_owned(),
-        Status::Expired => "expired with no answer".to_owned(),
+        Status::Expired => match &ask.reason {
+            Some(reason) => format!("expired: {}", one_line(reason)),
+            None => "expired with no answer".to_owned(),
+        },
         Status::Dismissed => {
             let reason = ask
                 .reason
@@ -46,10 +49,22 @@ pub fn headline(ask: &AskView) -> String {
     format!("#{} {what}.", ask.code)
 }
 
+pub fn dissent(vote: &VoteView) -> String {
+    let note = vote.by.notes.as_ref().map(|note| format!(", note: {note}"));
+    let (name, option) = (&vote.by.name, &vote.option);
+    one_line(&format!(
+        "{name} chose otherwise: {option}{}",
+        note.unwrap_or_default()
+    ))
+}
+
 pub fn time_left(ask: &AskView) -> String {
     let Some(deadline) = deadline(ask) else {
         return "no deadline".to_owned();
     };
+    if deadline < now() {
+        return "the deadline has passed, and replies sent in time are being read".to_owned();
+    }
     let seconds = deadline.since(now()).as_secs_f64().round() as u64;
     format!(
         "{} left",

@@ -1,12 +1,12 @@
 //! Prints how an ask ended, and chooses the exit code.
 
-use askbridge_api::{AnswerView, AskView, Format, Formatted};
+use askbridge_api::{AnswerView, AskView, Format, Formatted, NO_OPTION};
 use askbridge_core::Status;
 use askbridge_core::text::{one_line, visible};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::describe::{delivery_status, headline};
+use super::describe::{delivery_status, dissent, headline};
 use crate::client::Client;
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -30,12 +30,19 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 }
 
 impl Output {
+    pub fn prints_bare_labels(&self) -> bool {
+        !self.json && self.format.is_none()
+    }
+
     /// Prints the outcome, and only then tells the bridge that it arrived.
     pub async fn deliver(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
         announce(&ask);
         let given = || ask.answers.iter().chain(&ask.defaults);
         for note in given().filter_map(|answer| answer.notes.as_ref()) {
             say(format!("Note: {}", one_line(note)));
+        }
+        if ask.answers.iter().any(|answer| ask.chose_no_option(answer)) {
+            say(NO_OPTION);
         }
         if self.json {
             terminal::print_json(&ask)?;
@@ -76,6 +83,7 @@ impl Output {
 /// Says how the ask ended and, if no chat got it, why.
 pub fn announce(ask: &AskView) {
     say(headline(ask));
+    ask.dissent.iter().map(dissent).for_each(say);
     if ask.status == Status::Undeliverable {
         ask.deliveries
             .iter()

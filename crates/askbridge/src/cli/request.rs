@@ -113,8 +113,7 @@ impl RequestFlags {
         ];
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
         for (key, value) in given {
-            body.retain(|in_file, _| !askbridge_api::is_key_of(in_file, key));
-            body.insert(key.to_owned(), value);
+            set(&mut body, key, value);
         }
         Ok(Value::Object(body))
     }
@@ -196,6 +195,12 @@ impl RequestFlags {
         ways.into_iter()
             .find(|(label, _)| self.option.iter().any(|option| option == label))
     }
+}
+
+/// Sets a field, in place of every name that the body has for it.
+pub fn set(body: &mut Map<String, Value>, key: &str, value: Value) {
+    body.retain(|given, _| !askbridge_api::is_key_of(given, key));
+    body.insert(key.to_owned(), value);
 }
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use askbridge_api::AskView;
-use askbridge_core::{DeliveryState, Status};
+use askbridge_core::{DeliveryState, Status, Timestamp};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
@@ -14,8 +14,8 @@ use crate::exit::Exit;
 use crate::terminal::{self, say};
 
 const RETRY_EVERY: Duration = Duration::from_millis(300);
-/// How long past the deadline a bridge that is away is still waited for.
-const WAIT_PAST_DEADLINE: Duration = Duration::from_secs(300);
+/// How long a bridge may stay away, once the deadline has passed, before a wait gives up.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 pub struct Wait {
@@ -43,24 +43,27 @@ pub async fn until_settled(
     mut ask: AskView,
     mut report: impl FnMut(WaitEvent<'_>),
 ) -> Result<AskView, Failure> {
-    let mut is_away = false;
+    let mut away_since: Option<Timestamp> = None;
     while ask.status == Status::Pending {
         let is_going_out = ask
             .deliveries
             .iter()
             .any(|d| d.state == DeliveryState::Queued);
-        let seconds = if is_away || is_going_out {
+        let seconds = if away_since.is_some() || is_going_out {
             1
         } else {
             LONG_POLL_SECONDS
         };
         match client.poll(&ask.id, seconds).await {
             Ok(latest) => {
-                (ask, is_away) = (latest, false);
+                (ask, away_since) = (latest, None);
                 report(WaitEvent::Ask(&ask));
             }
-            Err(failure) if is_worth_waiting(&failure, &ask) => {
-                if !std::mem::replace(&mut is_away, true) {
+            Err(failure)
+                if is_passing(&failure) && !gives_up(deadline(&ask), away_since, now()) =>
+            {
+                if away_since.is_none() {
+                    away_since = Some(now());
                     report(WaitEvent::Away(&failure));
                 }
                 tokio::time::sleep(RETRY_EVERY).await;
@@ -71,10 +74,17 @@ pub async fn until_settled(
     Ok(ask)
 }
 
-fn is_worth_waiting(failure: &Failure, ask: &AskView) -> bool {
+fn is_passing(failure: &Failure) -> bool {
     let is_server_error = matches!(failure, Failure::Problem(problem) if problem.status >= 500);
-    (is_server_error || failure.is_transient())
-        && deadline(ask).is_none_or(|deadline| now() < deadline + WAIT_PAST_DEADLINE)
+    is_server_error || failure.is_transient()
+}
+
+/// An overdue ask stays open while its chats are read, so an absence that starts after the deadline
+/// is counted from its own start.
+fn gives_up(deadline: Option<Timestamp>, away_since: Option<Timestamp>, now: Timestamp) -> bool {
+    deadline
+        .zip(away_since)
+        .is_some_and(|(deadline, since)| now >= deadline.max(since) + LONGEST_ABSENCE)
 }
 
 /// Waits, and shows on standard error where the question went and the time left.
@@ -132,4 +142,20 @@ pub fn introduce(ask: &AskView) {
             "With no terminal, add the reply to that command: an option's label, or your own words.",
         );
     }
+}
+
+#[test]
+fn a_wait_gives_up_only_after_five_minutes_away_past_the_deadline() {
+    let minute = |count: i64| Timestamp::from_seconds(60 * count);
+    for (away_since, now, expected) in [
+        (None, 24, false),
+        (Some(20), 24, false),
+        (Some(20), 25, true),
+        (Some(1), 14, false),
+        (Some(1), 15, true),
+    ] {
+        let gave_up = gives_up(Some(minute(10)), away_since.map(minute), minute(now));
+        assert_eq!(gave_up, expected, "{away_since:?} {now}");
+    }
+    assert!(!gives_up(None, Some(minute(1)), minute(1000)));
 }

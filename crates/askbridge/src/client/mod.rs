@@ -119,8 +119,8 @@ impl Client {
         self.act(id, "answer", &json!({"answers": answers})).await
     }
 
-    pub async fn dismiss(&self, id: &str) -> Result<AskView, Failure> {
-        self.act(id, "dismiss", &Value::Null).await
+    pub async fn dismiss(&self, id: &str, reason: Option<&str>) -> Result<AskView, Failure> {
+        self.act(id, "dismiss", &json!({"reason": reason})).await
     }
 
     /// An ask that had settled already is returned as it is.

@@ -57,7 +57,10 @@ async fn answers_are_keyed_by_claude_codes_own_texts() {
         input["answers"],
         json!({masked: "The replica", "Extras?": "A, C, D"})
     );
-    assert_eq!(input["annotations"], json!({"Extras?": {"notes": "later"}}));
+    assert_eq!(
+        input["annotations"],
+        json!({masked: {"notes": askbridge_api::NO_OPTION}, "Extras?": {"notes": "later"}})
+    );
 }
 
 #[tokio::test]

@@ -209,3 +209,31 @@ async fn the_commands_print_a_format_and_exit_as_usual() {
         assert_eq!(run(&arguments).await.0, 2);
     }
 }
+
+#[tokio::test]
+async fn every_shape_says_when_no_option_was_chosen() {
+    let bridge = Bridge::start(BINARY, &config()).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let ask = agent.ask(deploy()).await;
+    let (path, body) = (
+        Api::path(&ask, "/answer"),
+        json!({"answers": [{"text": "Wait"}]}),
+    );
+    assert_eq!(bridge.api(ANA_TOKEN).post(&path, &body).await.status, 200);
+    for format in [
+        "openclaw",
+        "codex",
+        "claude",
+        "openhands",
+        "gemini",
+        "text",
+        "message",
+    ] {
+        let request = agent.request(Method::GET, &Api::path(&ask, &format!("?format={format}")));
+        let said = request.send().await.unwrap().text().await.unwrap();
+        assert!(
+            said.contains("Wait") && said.contains("No option was chosen"),
+            "{said}"
+        );
+    }
+}

@@ -59,7 +59,7 @@ async fn every_route_is_named_and_wants_a_token_if_it_says_so() {
 #[tokio::test]
 async fn the_bridge_reads_every_described_field() {
     let (bridge, document) = described().await;
-    let option = json!({"label": "A", "description": "D", "preview": "P", "recommended": true});
+    let option = json!({"label": "A", "description": "D", "preview": "P", "recommended": true, "allow_note": true});
     let question = json!({
         "id": "which", "header": "H", "question": "Which?", "options": [option, {"label": "B"}],
         "multi_select": true, "allow_other": true,
@@ -68,6 +68,7 @@ async fn the_bridge_reads_every_described_field() {
         "questions": [question], "details": "D", "binding": "desk", "context": "C", "source": "S",
         "supersede": true, "timeout_seconds": 600, "on_timeout": "recommended", "metadata": {},
         "quorum": 1, "to": ["ana"], "attachments": [{"name": "a.txt", "text": "T"}],
+        "kind": "permission", "refuse_notes": ["B"],
     });
     let answer = json!({"id": "which", "selected": ["A"], "text": "T", "notes": "N"});
     let schemas = &document["components"]["schemas"];

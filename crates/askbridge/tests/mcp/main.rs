@@ -4,6 +4,7 @@ mod agents;
 mod client;
 mod joining;
 mod later;
+mod outcomes;
 mod protocol;
 mod sites;
 mod tasks;

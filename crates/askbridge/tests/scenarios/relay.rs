@@ -174,3 +174,13 @@ async fn a_gateway_that_is_down_is_retried_and_one_that_is_gone_is_not() {
     }
     r.finish();
 }
+
+#[tokio::test]
+async fn an_empty_text_is_a_message_that_cannot_be_read() {
+    let r = Relayed::start().await;
+    let ask = r.ask(deploy("ops")).await;
+    r.hand_in(&Gateway::reply("r1", ANA, " ")).await;
+    r.gateway.message("Only text can be read").await;
+    assert_eq!(r.agent.reload(&ask).await["status"], "pending");
+    r.finish();
+}

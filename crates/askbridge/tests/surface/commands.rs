@@ -34,12 +34,6 @@ async fn ask_and_wait_print_the_answer_and_exit_by_it() {
             5,
             "Yes\nNo\n",
         ),
-        (
-            "--require Yes",
-            json!({"selected": ["Yes"], "notes": "if green"}),
-            5,
-            "Yes\n",
-        ),
         ("--require Yes", json!({"text": "Yes"}), 5, "Yes\n"),
     ] {
         let line = format!("ask Go? -o Yes -o No --multi {require}");
@@ -127,8 +121,8 @@ async fn every_request_field_has_a_flag() {
     let ask = as_agent(&bridge, &words(&keyed)).await.json();
     let wanted = json!({
         "questions": [{"id": "go", "header": "Top", "question": "Go?", "multi_select": true, "allow_other": false, "options": [
-            {"label": "a=b", "description": "c=d", "preview": null, "recommended": true},
-            {"label": "-1", "description": null, "preview": "**x**", "recommended": false},
+            {"label": "a=b", "description": "c=d", "preview": null, "recommended": true, "allow_note": true},
+            {"label": "-1", "description": null, "preview": "**x**", "recommended": false, "allow_note": true},
         ]}],
         "details": "Why", "binding": "other", "context": "run", "source": "repo",
         "timeout_seconds": 600, "on_timeout": "recommended", "metadata": {"n": 1}, "warnings": [],
@@ -267,7 +261,8 @@ async fn control_characters_never_reach_the_terminal() {
     let request =
         json!({"questions": [question], "details": text, "source": text, "context": text, text: 1});
     fs::write(bridge.home().join("ask.json"), request.to_string()).unwrap();
-    let asking = Running::start(bridge.client(AGENT_TOKEN, &words("ask --file ask.json")));
+    let asking =
+        Running::start(bridge.client(AGENT_TOKEN, &words("ask --file ask.json --format text")));
     let ask = asking.ask().await;
     let given = json!({"selected": [text], "text": text, "notes": text});
     assert_eq!(answer(&bridge.api(BO_TOKEN), &ask, given).await.status, 200);

@@ -9,6 +9,7 @@ mod examples;
 mod health;
 mod limits;
 mod local;
+mod notes;
 mod panel;
 mod races;
 mod routes;

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::view::InboxAsk;
+use super::notes::NotedAsk;
 use super::{Shared, Visitor, words};
 use crate::Failure;
 use crate::extract::{Parameters, PathParameter};
@@ -98,8 +98,8 @@ pub async fn list(
         filter.after = found.last().map(|ask| ask.id.clone());
     }
     let directory = server.engine.directory();
-    let show = |ask: &Ask| InboxAsk::new(ask, &[], &visitor.person, &directory);
-    let asks: Vec<InboxAsk> = found.iter().map(show).collect();
+    let show = |ask: &Ask| NotedAsk::new(ask, &[], &visitor.person, &directory);
+    let asks: Vec<NotedAsk> = found.iter().map(show).collect();
     Ok(Json(json!({"asks": asks, "next_cursor": filter.after})))
 }
 
@@ -107,10 +107,10 @@ pub async fn get(
     State(server): Shared,
     visitor: Visitor,
     PathParameter(name): PathParameter,
-) -> Result<Json<InboxAsk>, Failure> {
+) -> Result<Json<NotedAsk>, Failure> {
     let (ask, history) = server.engine.asks.history(&visitor.caller, &name).await?;
     let directory = server.engine.directory();
-    Ok(Json(InboxAsk::new(
+    Ok(Json(NotedAsk::new(
         &ask,
         &history,
         &visitor.person,

@@ -8,6 +8,7 @@ mod assets;
 mod attempts;
 mod cookie;
 mod figures;
+mod notes;
 mod sign_in;
 mod view;
 mod words;

@@ -119,7 +119,7 @@ impl Methods<'_> {
             Err(Error::Refused(ask, refusal)) => Err(match refusal {
                 Refusal::Settled => terminal(records::status(&ask)),
                 Refusal::Late => terminal("past its deadline"),
-                Refusal::NotPermitted => {
+                Refusal::NotPermitted | Refusal::ForOthers(_) => {
                     Refused::invalid(format!("this token may not resolve question '{id}'"))
                 }
                 _ => Refused::from(mistakes).because("QUESTION_INVALID_ANSWER"),

@@ -49,6 +49,22 @@ test("asks arrive live, oldest first, and one click answers", async () => {
   assert.equal(await page.title(), "(1) askbridge");
 });
 
+test("an option that takes no note offers none, and a written one is never dropped", async () => {
+  const bare = await ask({ question: "Merge it?", options: ["Yes", "No"], refuse_notes: true });
+  const made = await ask({ question: "Run it?", options: [{ label: "Allow", allow_note: false }, "Deny"] });
+  const page = await signIn();
+  const card = row(page, made);
+  await button(card, "Add a note").click();
+  assert.equal(await button(row(page, bare), "Add a note").count(), 0);
+  await card.getByLabel("Note").fill("add a test too");
+  await settle(page);
+  await button(card, "1 Allow").click();
+  await card.getByText("takes no note").waitFor();
+  assert.equal((await reread(made)).status, "pending");
+  await button(card, "2 Deny").click();
+  assert.deepEqual(given(await settled(made)), [[["Deny"], null, "add a test too"]]);
+});
+
 test("a number key chooses, and only Enter sends", async () => {
   const made = await ask(deploy);
   const page = await signIn();

@@ -13,7 +13,7 @@ use askbridge_core::{Answer, Language, Question, Style, Text, present};
 use crossterm::event::EventStream;
 use futures::StreamExt;
 
-use super::answer::{AskReply, TypedReply};
+use super::answer::{AskReply, TypedReply, rules};
 use super::describe::time_left;
 use prompt::Prompt;
 use screen::Screen;
@@ -35,7 +35,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> 
         let step = format!("\nQuestion {} of {}: ", answers.len() + 1, questions.len());
         let step = Text::plain(if questions.len() > 1 { &step } else { "" });
         screen.keep(&Text::join([&step, &in_full(question, screen.width())], ""))?;
-        let mut prompt = Prompt::new(question, questions.len() > 1);
+        let mut prompt = Prompt::new(question, rules(ask, questions.len() > 1));
         let typed = loop {
             screen.draw(
                 &prompt.lines(screen.width(), screen.height(), &time_left(ask)),
@@ -55,7 +55,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> 
             }
         };
         match typed {
-            TypedReply::Word(Word::Dismiss(_)) => return Ok(Ok(AskReply::Dismiss)),
+            TypedReply::Word(Word::Dismiss(reason)) => return Ok(Ok(AskReply::Dismiss(reason))),
             TypedReply::Word(Word::Back) => drop(answers.pop()),
             TypedReply::Word(Word::StartOver) => answers.clear(),
             TypedReply::Answer(answer) => {

@@ -1,7 +1,8 @@
 //! One question of the panel: what keys do to it, and how it looks.
 
+use askbridge_core::reply::Rules;
 use askbridge_core::text::one_line;
-use askbridge_core::{Answer, Language, Question, words};
+use askbridge_core::{Answer, Question};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::LeftPanel;
@@ -10,7 +11,7 @@ use crate::cli::answer::{self, TypedReply};
 
 pub struct Prompt<'a> {
     question: &'a Question,
-    has_steps: bool,
+    rules: Rules,
     /// The cursor is on no option at first, so that a stray Enter chooses nothing.
     cursor: Option<usize>,
     ticked: Answer,
@@ -19,10 +20,10 @@ pub struct Prompt<'a> {
 }
 
 impl<'a> Prompt<'a> {
-    pub fn new(question: &'a Question, has_steps: bool) -> Self {
+    pub fn new(question: &'a Question, rules: Rules) -> Self {
         Self {
             question,
-            has_steps,
+            rules,
             cursor: None,
             ticked: Answer::default(),
             input: String::new(),
@@ -87,18 +88,17 @@ impl<'a> Prompt<'a> {
             answer
                 .selected
                 .extend(self.cursor.filter(|_| !self.question.multi_select));
-            let checked = self.question.check(&answer);
-            checked.map_err(|flaw| words::flaw(Language::English, self.question, flaw))?;
-            return Ok(TypedReply::Answer(answer));
+            return answer::checked(self.question, answer);
         }
-        let mut typed = answer::read(self.question, &self.input, self.has_steps)?;
-        if let TypedReply::Answer(answer) = &mut typed {
-            self.ticked
-                .selected
-                .iter()
-                .for_each(|option| answer.select(*option, true));
+        match answer::read(self.question, &self.input, self.rules)? {
+            TypedReply::Answer(mut answer) => {
+                for option in &self.ticked.selected {
+                    answer.select(*option, true);
+                }
+                answer::checked(self.question, answer)
+            }
+            word => Ok(word),
         }
-        Ok(typed)
     }
 
     /// Returns the lines to draw: as many options around the cursor as `height` allows, and then
@@ -151,7 +151,7 @@ impl<'a> Prompt<'a> {
             _ if question.allow_other => "Type a key or your own words, or use ↑↓, then Enter",
             _ => "Type a key, or use ↑↓, then Enter",
         };
-        let back = if self.has_steps {
+        let back = if self.rules.has_steps {
             "“back” goes back · "
         } else {
             ""
