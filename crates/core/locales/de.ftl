@@ -172,3 +172,4 @@ inbox-link-follows = Dein Anmeldelink folgt gleich.
 inbox-link = Dieser Link meldet dich beim Posteingang an. Er gilt einmal, { $minutes } Minuten lang:
 inbox-only-direct = Ein Anmeldelink ist nur für dich. Sende „inbox“ daher im Direktchat an den Bot.
 inbox-unknown = Der Posteingang ist für eingetragene Personen. Ein Admin kann dein Konto zuordnen: { $account }
+inbox-untrusted = Hier wird kein Anmeldelink gesendet, weil dieses Relay nicht als vertrauenswürdig markiert ist. Sende „inbox“ in einer anderen Chat-App, oder führe aus: askbridge login

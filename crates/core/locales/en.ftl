@@ -172,3 +172,4 @@ inbox-link-follows = Your sign-in link follows.
 inbox-link = This link signs you in to the inbox. It works once, within { $minutes } minutes:
 inbox-only-direct = A sign-in link is for you alone, so send “inbox” to the bot in a direct chat.
 inbox-unknown = The inbox is for named people. An admin can add your account to a person: { $account }
+inbox-untrusted = No sign-in link is sent here, because this relay is not marked as trusted. Send “inbox” in another chat app, or run: askbridge login

@@ -172,3 +172,4 @@ inbox-link-follows = Tu enlace de acceso llega a continuación.
 inbox-link = Este enlace abre tu sesión en la bandeja. Sirve una vez, durante { $minutes } minutos:
 inbox-only-direct = El enlace es solo para ti, así que envía “inbox” al bot en un chat directo.
 inbox-unknown = La bandeja es para personas registradas. Un administrador puede asignar tu cuenta a una persona: { $account }
+inbox-untrusted = Aquí no se envía un enlace de acceso, porque este relay no está marcado como de confianza. Envía “inbox” en otra aplicación de chat, o ejecuta: askbridge login

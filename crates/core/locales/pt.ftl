@@ -172,3 +172,4 @@ inbox-link-follows = Seu link de acesso vem a seguir.
 inbox-link = Este link abre sua sessão na caixa de entrada. Vale uma vez, por { $minutes } minutos:
 inbox-only-direct = O link é só para você, então envie “inbox” ao bot em um chat direto.
 inbox-unknown = A caixa de entrada é para pessoas cadastradas. Um administrador pode associar sua conta a uma pessoa: { $account }
+inbox-untrusted = Nenhum link de acesso é enviado aqui, porque este relay não está marcado como confiável. Envie “inbox” em outro aplicativo de chat, ou execute: askbridge login

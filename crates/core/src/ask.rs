@@ -156,6 +156,9 @@ pub struct Response {
     pub answers: Vec<Answer>,
     /// When the person answered. For a typed reply, this is the platform's time stamp.
     pub at: Timestamp,
+    /// Whether it came through a connection that is not trusted to say who wrote it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untrusted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -253,11 +256,12 @@ impl Ask {
         answers
     }
 
-    /// Whether the ask was answered, and not by the local admin, as whom any local program could
-    /// act.
+    /// Whether the ask was answered, and surely by people: not by the local admin, as whom any local
+    /// program could act, and not through an untrusted connection.
     pub fn is_evidence(&self) -> bool {
         let responses = self.answered_by();
-        !responses.is_empty() && responses.iter().all(|response| response.via != Via::Local)
+        let is_sure = |response: &Response| response.via != Via::Local && !response.untrusted;
+        !responses.is_empty() && responses.iter().all(is_sure)
     }
 
     /// The responders whom the ask's frozen policy permits, including those that escalation has

@@ -1,6 +1,6 @@
 //! Who may ask and who may answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,8 @@ pub struct Directory {
     pub people: BTreeMap<String, Person>,
     pub bindings: BTreeMap<String, Binding>,
     pub agents: BTreeMap<String, Agent>,
+    /// The connections whose word on who wrote a message is not good enough to grant anything.
+    pub untrusted: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,6 +109,12 @@ impl Directory {
                 })
             }),
         }
+    }
+
+    /// Whether the actor acted through an untrusted connection.
+    pub fn distrusts(&self, actor: &Actor) -> bool {
+        let account = actor.account.as_ref();
+        account.is_some_and(|account| self.untrusted.contains(&account.connection))
     }
 
     /// Whether the actor is a named person, who still has the account that they acted with.

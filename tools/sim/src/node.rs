@@ -176,6 +176,7 @@ impl Node {
                 .zip(bindings)
                 .collect(),
             agents: [(AGENT.to_owned(), agent)].into(),
+            ..Directory::default()
         }
     }
 }

@@ -6,7 +6,7 @@ use askbridge_core::{Agent, Directory, Person, Timeout, Unattended, Via};
 use askbridge_engine::Caller;
 use askbridge_server::Bearer;
 
-use super::connections::Connections;
+use super::connections::{Connections, untrusted};
 use super::item::Item;
 use super::reader::{Reader, is_same_name};
 use super::scope::{ANYONE, Scope, look_up};
@@ -30,7 +30,10 @@ pub fn read(
 ) -> (Directory, Webhooks) {
     let mut scope = Scope {
         connections,
-        directory: Directory::default(),
+        directory: Directory {
+            untrusted: untrusted(connections),
+            ..Directory::default()
+        },
     };
     for (id, table) in root.named_tables(reader, "people") {
         let person = scope.person(reader, &id, table);

@@ -1,6 +1,6 @@
 //! The `[connections]` tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use askbridge_channel::descriptor::{Descriptor, Key, Values};
@@ -17,6 +17,7 @@ pub struct Connection {
     pub platform: &'static Descriptor,
     values: Values,
     pub pace: bool,
+    is_trusted: bool,
     /// A hash of all its settings, so that a reload restarts only the connections that changed.
     pub fingerprint: TokenHash,
 }
@@ -38,6 +39,12 @@ pub fn read(reader: &mut Reader<'_>, root: &mut Table<'_>) -> Connections {
         .collect()
 }
 
+pub fn untrusted(connections: &Connections) -> BTreeSet<String> {
+    let is_untrusted = |connection: &Option<Connection>| connection.iter().any(|c| !c.is_trusted);
+    let found = connections.iter().filter(|(_, c)| is_untrusted(c));
+    found.map(|(name, _)| name.clone()).collect()
+}
+
 fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Option<Connection> {
     let choices: Vec<_> = platforms::ALL.iter().map(|&p| (p.name, p)).collect();
     let earlier_secrets = reader.secrets.len();
@@ -54,6 +61,12 @@ fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Opti
     for &key in platform.keys {
         is_complete &= read_key(reader, &name, &mut table, key, &mut values).is_some();
     }
+    // A platform knows who is signed in. A gateway that calls the bridge may only pass on a claim.
+    let has_gateway = platform
+        .keys
+        .iter()
+        .any(|key| matches!(key, Key::InboundToken { .. }));
+    let is_trusted = !has_gateway || table.flag(reader, "trusted", false);
     table.finish(reader);
     let secrets = reader.secrets[earlier_secrets..].iter();
     let secrets: Vec<&str> = secrets.map(ExposeSecret::expose_secret).collect();
@@ -63,6 +76,7 @@ fn read_one(reader: &mut Reader<'_>, name: String, mut table: Table<'_>) -> Opti
         platform,
         values,
         pace,
+        is_trusted,
         fingerprint,
     })
 }
@@ -105,6 +119,7 @@ fn read_key(
 
 /// When the platform is not known, any platform's key may be right, so none is called unknown.
 fn allow_every_platforms_keys(table: &mut Table<'_>) {
+    table.get("trusted");
     for key in platforms::ALL.iter().flat_map(|platform| platform.keys) {
         let suffixes: &[&str] = match key {
             Key::ApiUrl | Key::Url { .. } => &[""],

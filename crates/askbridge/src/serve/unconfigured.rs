@@ -42,6 +42,7 @@ pub fn config() -> anyhow::Result<Config> {
             people: [(LOCAL_ADMIN.to_owned(), admin)].into(),
             bindings: [(LOCAL_BINDING.to_owned(), binding)].into(),
             agents: [(LOCAL_AGENT.to_owned(), agent)].into(),
+            ..Directory::default()
         },
         webhooks: Webhooks::new(),
         tokens: Tokens::new(),

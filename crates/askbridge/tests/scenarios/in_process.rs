@@ -189,5 +189,6 @@ fn directory(here: &Platform) -> Directory {
         people: [&here.ana, &here.bo].map(person).into(),
         bindings: bindings.map(binding).into(),
         agents: [("deployer".to_owned(), agent)].into(),
+        ..Directory::default()
     }
 }

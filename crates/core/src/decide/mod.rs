@@ -203,6 +203,7 @@ impl Transition<'_> {
             via,
             answers,
             at,
+            untrusted: self.context.directory.distrusts(actor),
         })
     }
 

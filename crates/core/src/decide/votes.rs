@@ -30,7 +30,8 @@ impl Transition<'_> {
                 // Their note may be a condition, so pressing again does not drop it.
                 let notes = &mut response.answers[0].notes;
                 *notes = notes.take().or(earlier.answers[0].notes.clone());
-                if earlier.answers == response.answers {
+                let gains_trust = earlier.untrusted && !response.untrusted;
+                if earlier.answers == response.answers && !gains_trust {
                     earlier.at = earlier.at.max(response.at);
                     return Ok(Verdict::Voted(option));
                 }
@@ -50,7 +51,8 @@ impl Transition<'_> {
         Ok(Verdict::Done)
     }
 
-    /// Drops the votes of people whom the current configuration no longer permits.
+    /// Drops the votes of people whom the current configuration no longer permits, and marks those
+    /// from connections that it no longer trusts.
     pub(super) fn recount(&mut self) {
         if !self.ask.is_open() {
             return;
@@ -63,6 +65,9 @@ impl Transition<'_> {
             .cloned()
             .partition(|r| directory.knows(&r.actor) && directory.permits(&self.ask, &r.actor));
         self.ask.responses = kept;
+        for response in &mut self.ask.responses {
+            response.untrusted |= directory.distrusts(&response.actor);
+        }
         for response in lost {
             let origin = Origin {
                 actor: Some(response.actor),

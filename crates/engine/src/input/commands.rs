@@ -92,6 +92,10 @@ impl ConnectionInlet {
             ChatCommand::Inbox if actor.person.is_none() => {
                 say!(language, "inbox-unknown", account = account)
             }
+            // A sign-in would let whoever got the link give answers that are trusted.
+            ChatCommand::Inbox if self.ledger.directory().distrusts(&actor) => {
+                say!(language, "inbox-untrusted")
+            }
             ChatCommand::Inbox => {
                 link_for = Some(account);
                 say!(language, "inbox-link", minutes = LINK_LIFE.as_secs() / 60)
