@@ -1,6 +1,6 @@
 """Ask people from Python, through a self-hosted askbridge."""
 
-from ._ask import Answer, Ask, NoAnswer, Responder, Status, Vote
+from ._ask import Answer, Ask, NoAnswer, Responder, Status, Untrusted, Vote
 from ._client import AsyncClient, Client
 from ._errors import AskbridgeError, Mistake, Problem, SetupError, Unreachable
 from ._request import Option, Question, Settings
@@ -21,5 +21,6 @@ __all__ = [
     "SetupError",
     "Status",
     "Unreachable",
+    "Untrusted",
     "Vote",
 ]

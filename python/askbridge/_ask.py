@@ -91,8 +91,16 @@ class Ask:
         """The labels that policy chose, by question id. Empty unless it is `defaulted`."""
         return {d["id"]: tuple(d["selected"]) for d in self.raw["defaults"]}
 
+    @property
+    def can_grant(self) -> bool:
+        """Whether it was answered in a way that may grant a permission."""
+        return self.answered and all(map(is_surely_a_person, self.raw["answered_by"]))
+
     def chose(self, label: str) -> bool:
-        """Whether people chose exactly `label`, with no typed text and no note."""
+        """Whether people chose exactly `label`, with no typed text and no note.
+
+        Raises `Untrusted` if that choice may not be a person's.
+        """
         questions = self.raw["questions"]
         if len(questions) != 1:
             raise ValueError("this ask has several questions; read `answers`")
@@ -101,7 +109,10 @@ class Ask:
         if not self.answered:
             return False
         answer = self.answer
-        return answer.selected == (label,) and answer.text is None and answer.notes is None
+        is_chosen = answer.selected == (label,) and answer.text is None and answer.notes is None
+        if is_chosen and not self.can_grant:
+            raise Untrusted(self)
+        return is_chosen
 
     def __bool__(self) -> NoReturn:
         # `if client.ask("Deploy?"):` would otherwise deploy on "No" and on silence alike.
@@ -137,6 +148,11 @@ class Vote:
     notes: str | None
 
 
+def is_surely_a_person(responder: Mapping[str, Any]) -> bool:
+    """Any program of the bridge's OS user can answer as `local`, and a relay may be fooled."""
+    return responder.get("via") != "local" and not responder.get("untrusted")
+
+
 def _responder(raw: Mapping[str, Any]) -> Responder:
     return Responder(raw["name"], raw["person"], raw["account"], raw["via"])
 
@@ -150,3 +166,24 @@ class NoAnswer(AskbridgeError):
 
     def __str__(self) -> str:
         return f"nobody answered #{self.ask.code}: it is {self.ask.status}"
+
+
+class Untrusted(AskbridgeError):
+    """An answer that may not be a person's was about to grant a permission."""
+
+    def __init__(self, ask: Ask) -> None:
+        super().__init__(ask)
+        self.ask = ask
+
+    def __str__(self) -> str:
+        start = f"the answer to #{self.ask.code} grants no permission, since"
+        if any(responder.via == "local" for responder in self.ask.answered_by):
+            return (
+                f"{start} any program on the bridge's machine could have given it; "
+                "run `askbridge init`, so that people answer as themselves"
+            )
+        return (
+            f"{start} it came through a relay that is not trusted to say who wrote it; answer in "
+            "the inbox or another chat, or set `trusted = true` on that connection if its senders "
+            "cannot be forged"
+        )

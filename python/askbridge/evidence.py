@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ._ask import is_surely_a_person
 from ._transcript import tool_results
 
 __all__ = ["Record", "records", "user_answer_tools"]
@@ -80,8 +81,7 @@ def _is_peoples_word(result: Mapping[str, Any]) -> bool:
         result.get("cancelled", False) is False
         and result.get("status", "answered") == "answered"
         and isinstance(people, list)
-        # Any program of the bridge's OS user can answer as its local admin.
-        and all(isinstance(p, Mapping) and p.get("via") != "local" for p in people)
+        and all(isinstance(p, Mapping) and is_surely_a_person(p) for p in people)
     )
 
 

@@ -1,7 +1,11 @@
 """Asking from a LangGraph node. The graph interrupts, and any process can resume it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
@@ -17,6 +21,10 @@ __all__ = ["aask", "aresume", "ask", "resume"]
 
 _MARK = "askbridge"
 
+# For each running task: which attempt this is, and how often each caller has asked in it.
+_asked: WeakKeyDictionary[object, tuple[object, Counter[object]]] = WeakKeyDictionary()
+_counting = Lock()
+
 
 def ask(
     client: Client,
@@ -28,7 +36,8 @@ def ask(
 ) -> Ask:
     """Posts the ask, interrupts the graph, and returns the outcome once the graph is resumed.
 
-    A step of a thread has one ask for each `name`, however often its node runs.
+    Each call has its own ask, which a rerun of the node finds by its order among the calls with
+    the same `name`.
     """
     settings.setdefault("kind", "permission")
     with _step_key(name) as key:
@@ -66,21 +75,42 @@ async def aresume(client: AsyncClient, interrupts: Iterable[Interrupt]) -> Comma
 
 @contextmanager
 def _step_key(name: str) -> Iterator[str]:
-    configurable = get_config().get("configurable", {})
+    config = get_config()
+    configurable = config.get("configurable", {})
     thread = configurable.get("thread_id")
     # Without a checkpointer, people would answer a graph that can never resume.
     if thread is None or not configurable.get(CONFIG_KEY_CHECKPOINTER):
         raise SetupError("a graph that asks needs a checkpointer and a `thread_id`")
+    # The calls of a `ToolNode` turn share one task, and run in no fixed order.
+    tool_call = config.get("metadata", {}).get("lc_tool_call_id")
+    earlier = _count_call(configurable["__pregel_scratchpad"], (name, tool_call))
+    # A node's first ask has the short key, which graphs that are already paused depend on.
+    place = (tool_call, earlier) if tool_call or earlier else ()
     try:
         # The namespace ends in the task's id, which a re-run keeps and a later step does not.
-        yield key_of("langgraph", str(thread), configurable["checkpoint_ns"], name)
+        yield key_of("langgraph", str(thread), configurable["checkpoint_ns"], name, *place)
     except Problem as problem:
         if problem.code != "idempotency_key_reused":
             raise
         raise SetupError(
-            "this step has already asked something else: give each ask of a node its own `name`, "
-            "and work out whatever varies in an earlier node"
+            "this step has already asked something else: work out whatever varies in an earlier "
+            "node, and give asks whose order varies each their own `name`"
         ) from problem
+
+
+def _count_call(scratchpad: Any, caller: object) -> int:
+    """How often `caller` has asked before, in this run of the node.
+
+    LangGraph has no public handle on one run of a node. Its scratchpad has one function that lives
+    as long as the task runs, and a counter that each retry replaces.
+    """
+    task, attempt = scratchpad.get_null_resume, scratchpad.interrupt_counter
+    with _counting:
+        if task not in _asked or _asked[task][0] is not attempt:
+            _asked[task] = (attempt, Counter())
+        counts = _asked[task][1]
+        counts[caller] += 1
+        return counts[caller] - 1
 
 
 def _interrupt(posted: Ask) -> None:

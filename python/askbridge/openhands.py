@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from openhands.sdk import BaseConversation, LocalConversation
 from openhands.sdk.conversation.state import ConversationExecutionStatus, ConversationState
-from openhands.sdk.event import ActionEvent, MessageEvent, ObservationEvent
+from openhands.sdk.conversation.types import ConversationCallbackType
+from openhands.sdk.event import ActionEvent, Event, MessageEvent, ObservationEvent
 from openhands.sdk.tool import (
     Action,
     Observation,
@@ -29,8 +31,12 @@ __all__ = ["AskUserAction", "AskUserObservation", "AskUserTool", "Asks"]
 _SENDER = "askbridge:"
 _DESCRIPTION = """Ask the people you work for, when a decision is theirs and a guess would be costly.
 
-Give 1 to 5 questions. Call no other tool in the same turn: the conversation pauses, and the outcome
+Give 1 to 5 questions. No other tool runs in the same turn: the conversation pauses, and the outcome
 arrives as the next message. Only the status "answered" means that a person answered."""
+_HELD_BACK = (
+    "Not run, because you asked a question in the same turn. "
+    "Call it again once you have an answer that allows it."
+)
 
 # Kept out of the tool's parameters, since those are saved with the conversation.
 _clients: WeakKeyDictionary[LocalConversation, Client] = WeakKeyDictionary()
@@ -44,6 +50,10 @@ class Asks:
         self._conversation: BaseConversation = conversation
         self._state = conversation.state
         self._client = _clients[conversation] = client
+        # The SDK takes callbacks only when a conversation is made. It builds the second of these
+        # from the first again whenever it loads hooks.
+        conversation._base_callback = _guarded(conversation._base_callback, self._state)
+        conversation._on_event = _guarded(conversation._on_event, self._state)
 
     @property
     def waiting(self) -> list[str]:
@@ -64,6 +74,8 @@ class Asks:
 
         Returns False, with the conversation still waiting, if an ask outlasts `wait_seconds`.
         """
+        # A restored conversation may have stopped in the middle of a turn.
+        _hold_back(self._state)
         while True:
             for id_ in self.waiting:
                 if self._tell(self._client.wait(id_, wait_seconds)).pending:
@@ -97,11 +109,37 @@ class Asks:
         return ask
 
 
+def _guarded(
+    on_event: ConversationCallbackType, state: ConversationState
+) -> ConversationCallbackType:
+    def guard(event: Event) -> None:
+        on_event(event)
+        # Every action of a turn is announced before the first one runs.
+        if isinstance(event, ActionEvent):
+            _hold_back(state)
+
+    return guard
+
+
+def _hold_back(state: ConversationState) -> None:
+    """If the latest turn asks a question, blocks its other actions, which may depend on it."""
+    events = state.active_branch()
+    recent = takewhile(lambda event: not isinstance(event, MessageEvent), reversed(events))
+    actions = [event for event in recent if isinstance(event, ActionEvent)]
+    turn = [action for action in actions if action.llm_response_id == actions[0].llm_response_id]
+    if any(action.tool_name == AskUserTool.name for action in turn):
+        for action in ConversationState.get_unmatched_actions(events):
+            if action.tool_name != AskUserTool.name:
+                state.block_action(action.id, _HELD_BACK)
+
+
 def _report(ask: Ask) -> str:
     """The agent's own wording comes back quoted, so that it cannot pass for a person's."""
     facts: dict[str, object] = {"id": ask.id, "status": ask.status}
     if ask.answered:
         lead = "Your ask was answered. A note may be a condition."
+        if not ask.can_grant:
+            lead += " It grants no permission, since it may not be a person's."
         if ask.chose_no_option:
             lead += (
                 " Where `selected` is empty, no option was chosen: read what the person wrote,"

@@ -35,6 +35,7 @@ url = "GATEWAY"
 secret = "whsec_{"A" * 44}"
 token = "{RELAY_TOKEN}"
 pace = false
+trusted = true
 
 [people.ana]
 name = "Ana"

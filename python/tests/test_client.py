@@ -20,6 +20,7 @@ from rig import (
 
 from askbridge import (
     Answer,
+    Ask,
     AsyncClient,
     Client,
     NoAnswer,
@@ -27,6 +28,7 @@ from askbridge import (
     Responder,
     SetupError,
     Unreachable,
+    Untrusted,
 )
 
 WHERE = ("Deploy where?", ["Staging", "Production"])
@@ -217,3 +219,18 @@ def test_an_option_can_refuse_a_note(client: Client, ana: Client) -> None:
     with pytest.raises(Problem, match="/answers/0/notes"):
         ana.answer(ask, [{"selected": ["Yes"], "notes": "if green"}])
     assert ana.answer(ask, [{"text": "Later"}]).chose_no_option
+
+
+def test_chose_takes_no_answer_that_may_not_be_a_persons(client: Client, bridge: Bridge) -> None:
+    bridge.kill()
+    bridge.config.write_text(bridge.config.read_text().replace("trusted = true", ""))
+    bridge.start()
+    asked = client.submit(*WHERE)
+    bridge.reply("1")
+    relayed = client.wait(asked)
+    admin = {"name": "admin", "person": "admin", "account": None, "via": "local"}
+    local = Ask.from_json({**relayed.raw, "answered_by": [admin]})
+    for ask, mend in ((relayed, "trusted = true"), (local, "askbridge init")):
+        assert (ask.answer.selected, ask.chose("Production")) == (("Staging",), False)
+        with pytest.raises(Untrusted, match=mend):
+            ask.chose("Staging")

@@ -72,6 +72,7 @@ def test_only_listed_tools_give_records(shape: str) -> None:
         {"status": "defaulted"},
         {"status": "pending"},
         {"answered_by": [{"name": "admin", "via": "local"}]},
+        {"answered_by": [{"name": "Ana", "via": "text", "untrusted": True}]},
         {"answers": []},
         {"answers": "Staging"},
         {"answers": [None, {}, {"question": "Q"}, {"question": "Q", "selected": "Staging"}]},

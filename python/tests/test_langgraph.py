@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 import pytest
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Interrupt, RetryPolicy
 from manual import example
 from rig import AGENT_TOKEN, PATIENCE, Bridge, Gateway, Proxy, eventually
@@ -111,6 +114,59 @@ def test_named_asks_share_a_node(client: Client, bridge: Bridge) -> None:
         bridge.reply(word)
         result = graph.invoke(resume(client, graph.get_state(THREAD).interrupts), THREAD)
     assert (result, len(bridge.asks())) == ({"said": ["once", "twice"]}, 2)
+
+
+@pytest.mark.parametrize("through_a_tool", [False, True])
+def test_the_same_question_in_a_loop_is_asked_each_time(
+    through_a_tool: bool, client: Client, bridge: Bridge
+) -> None:
+    def confirm() -> str:
+        """Asks."""
+        return ask(client, "Delete the next file?", ["Yes", "No"]).answer.selected[0]
+
+    def node(_: State) -> State:
+        return {"said": [tool(confirm).invoke({}) if through_a_tool else confirm() for _ in "ab"]}
+
+    graph = graph_of(node).compile(InMemorySaver())
+    graph.invoke({"said": []}, THREAD)
+    for count, word in enumerate(("Yes", "No"), 1):
+        assert len(bridge.asks()) == count
+        bridge.reply(word)
+        result = graph.invoke(resume(client, graph.get_state(THREAD).interrupts), THREAD)
+    assert (result, len(bridge.asks())) == ({"said": ["Yes", "No"]}, 2)
+
+
+def test_each_call_of_a_tool_node_has_its_own_ask(
+    client: Client, bridge: Bridge, ana: Client
+) -> None:
+    @tool
+    def delete(path: str) -> str:
+        """Asks first."""
+        outcome = ask(client, "Delete it?", ["Yes", "No"], metadata={"path": path})
+        return f"{path}: {outcome.chose('Yes')}"
+
+    @tool
+    def restart() -> str:
+        """Asks first."""
+        return str(ask(client, "Restart?", ["Yes", "No"]).chose("Yes"))
+
+    calls = [{"name": "restart", "args": {}, "id": id_} for id_ in "12"]
+    calls += [{"name": "delete", "args": {"path": path}, "id": path} for path in "ab"]
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode([delete, restart]))
+    graph = builder.add_edge(START, "tools").compile(InMemorySaver())
+    result = graph.invoke({"messages": [AIMessage("", tool_calls=calls)]}, THREAD)
+    refused = result["__interrupt__"][0].value["askbridge"]
+    # LangGraph hands resume values to parallel calls in no fixed order, so it takes some rounds.
+    for _ in range(200):
+        for stored in bridge.asks():
+            is_refused = stored["id"] == refused or stored["metadata"] == {"path": "b"}
+            if stored["status"] == "pending":
+                ana.answer(stored["id"], [{"selected": ["No" if is_refused else "Yes"]}])
+        result = graph.invoke(resume(client, result["__interrupt__"]), THREAD)
+        if "__interrupt__" not in result:
+            break
+    said = [message.content for message in result["messages"][1:]]
+    assert (said, len(bridge.asks())) == (["False", "True", "a: True", "b: False"], 4)
 
 
 def test_a_retried_node_keeps_its_answer(client: Client, bridge: Bridge) -> None:

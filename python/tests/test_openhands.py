@@ -1,18 +1,20 @@
 """The OpenHands tool, in the real SDK's loop with a scripted model."""
 
 import json
+import sys
 import uuid
 from typing import Any
 
 import pytest
 from model import ASK, FINISH, WHERE, scripted
 from openhands.sdk import Agent, LocalConversation, Tool
-from openhands.sdk.event import MessageEvent, ObservationEvent
+from openhands.sdk.event import MessageEvent, ObservationEvent, UserRejectObservation
 from rig import PATIENCE, Bridge, Gateway, background
 
 from askbridge import Client, Problem
 from askbridge.openhands import Asks, AskUserTool
 
+THINK = ("think", {"thought": "It stands for an action."})
 STAGING = [{"id": "q1", "selected": ["Staging"]}]
 
 
@@ -108,6 +110,33 @@ def test_finishing_in_the_same_turn_still_waits(client: Client, ana: Client) -> 
     ana.answer(asks.waiting[0], STAGING)
     assert asks.run(0) is True
     assert (len(told(conversation)), conversation.agent.llm.remaining_responses) == (1, 0)
+
+
+@pytest.mark.parametrize("turn", [[ASK, THINK], [THINK, ASK], [("ask_user", {}), THINK]], ids=str)
+def test_nothing_runs_in_the_turn_of_a_question(turn: Any, client: Client, ana: Client) -> None:
+    def seen(kind: type) -> int:
+        events = conversation.state.events
+        return sum(isinstance(event, kind) and event.tool_name == "think" for event in events)
+
+    conversation = converse(turn, [THINK], [FINISH])
+    asks = Asks(conversation, client)
+    if not asks.run(0):
+        assert seen(ObservationEvent) == 0
+        ana.answer(asks.waiting[0], STAGING)
+        assert asks.run(0) is True
+    assert (seen(UserRejectObservation), seen(ObservationEvent)) == (1, 1)
+
+
+def test_nothing_runs_in_a_restored_turn_of_a_question(
+    client: Client, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(client, "submit", lambda *_, **__: sys.exit())
+        Asks(converse([ASK, THINK]), client).run()
+    conversation = converse([FINISH])
+    assert Asks(conversation, client).run(0) is False
+    ran = [e.tool_name for e in conversation.state.events if isinstance(e, ObservationEvent)]
+    assert ran == ["ask_user"]
 
 
 def errors(conversation: LocalConversation) -> list[str]:

@@ -1,5 +1,7 @@
 //! Reading a settled ask, for the clients that act on it.
 
+use std::fmt;
+
 use askbridge_core::Via;
 use askbridge_core::text::quoted;
 
@@ -22,11 +24,50 @@ impl AskView {
         (!parts.is_empty()).then(|| parts.join("\n"))
     }
 
-    /// Whether the ask's answer may grant a permission. The local admin's may not, because any
-    /// program of the bridge's OS user, the agent included, can answer as that admin.
+    /// Whether the ask was answered in a way that may grant a permission.
     pub fn can_grant(&self) -> bool {
-        let is_person = |by: &ResponderView| by.via.is_some_and(|via| via != Via::Local);
-        !self.answered_by.is_empty() && self.answered_by.iter().all(is_person)
+        !self.answered_by.is_empty() && self.doubt().is_none()
+    }
+
+    /// Why the ask's answer may not be a person's, if it may not.
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.answered_by.iter().find_map(|by| match by.via {
+            None | Some(Via::Local) => Some(Doubt::Local),
+            Some(_) => by.untrusted.then_some(Doubt::Relay),
+        })
+    }
+}
+
+/// Why an answer grants no permission. It is displayed with its mend, which is for an operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    Local,
+    Relay,
+}
+
+impl Doubt {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Local => "any program on this machine could have given it",
+            Self::Relay => "it came through a relay that is not trusted to say who wrote it",
+        }
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mend = match self {
+            Self::Local => "run `askbridge init`, so that people answer as themselves",
+            Self::Relay => {
+                "answer in the inbox or another chat, or set `trusted = true` on that connection \
+                 if its senders cannot be forged"
+            }
+        };
+        write!(
+            f,
+            "that answer grants no permission, since {}; {mend}",
+            self.cause()
+        )
     }
 }
 

@@ -1,5 +1,7 @@
 //! The ask as callers see it.
 
+use std::ops::Not;
+
 use askbridge_core::{
     Actor, Answer, Ask, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
     OnTimeout, Question, Response, Status, Timestamp, Via,
@@ -56,6 +58,9 @@ pub struct AskView {
     /// Made by an `unattended` agent's `ask_user`, which never waits for it.
     #[serde(default)]
     pub unattended: bool,
+    /// Made by `ask_owner`.
+    #[serde(default)]
+    pub deferred: bool,
     #[schemars(extend("format" = "date-time"))]
     pub created_at: String,
     #[schemars(extend("format" = "date-time"))]
@@ -121,6 +126,9 @@ pub struct ResponderView {
     /// Under a quorum, this person's own note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
+    /// Present if it came through a relay that lacks `trusted = true`. It then grants nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub untrusted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -175,6 +183,7 @@ impl From<&Ask> for AskView {
                 .note()
                 .filter(|_| ask.policy.quorum > 1)
                 .map(String::from),
+            untrusted: response.untrusted,
             ..ResponderView::new(&response.actor, Some(response.via))
         };
         let vote = |response: &Response| {
@@ -229,6 +238,7 @@ impl From<&Ask> for AskView {
                 ask.request.attendance,
                 Attendance::Unattended | Attendance::TakesDefault
             ),
+            deferred: ask.request.attendance == Attendance::Deferred,
             created_at: ask.created_at.to_string(),
             expires_at: time(ask.expires_at),
             resolved_at: time(outcome.map(|outcome| outcome.at)),
@@ -302,6 +312,7 @@ impl ResponderView {
             name: actor.name.clone(),
             via,
             notes: None,
+            untrusted: false,
         }
     }
 }

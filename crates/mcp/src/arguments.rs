@@ -54,9 +54,10 @@ impl Arguments {
         }
     }
 
-    pub fn into_request(mut self, context: String, source: Option<String>) -> Value {
+    pub fn into_request(mut self, context: Option<&str>, source: Option<String>) -> Value {
         let source = self.take(&["source"]).or(source.map(Value::String));
-        self.0.insert("context".to_owned(), context.into());
+        self.0
+            .extend(context.map(|name| ("context".to_owned(), name.into())));
         self.0
             .extend(source.map(|source| ("source".to_owned(), source)));
         Value::Object(self.0)

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::arguments::{Arguments, mistake};
 use crate::bridge::{Bridge, Reply};
+use crate::context::Context;
 use crate::report;
 use crate::tools::Tool;
 
@@ -23,7 +24,7 @@ const COLLECT_LIMIT: Duration = Duration::from_secs(4);
 
 pub struct Call<'a, B> {
     pub bridge: &'a B,
-    pub context: String,
+    pub context: Context,
     pub source: Option<String>,
     pub began: Instant,
     /// How long after `began` the client is still sure to be listening.
@@ -42,10 +43,12 @@ pub enum Done {
 impl<B: Bridge> Call<'_, B> {
     pub async fn run(&self, tool: Tool, mut arguments: Arguments) -> Reply<Done> {
         let wait = arguments.wait()?;
-        let context = arguments.context()?.unwrap_or_else(|| self.context.clone());
+        let context = arguments
+            .context()?
+            .map_or_else(|| self.context.clone(), Context::Own);
         let report = match tool {
             Tool::AskUser | Tool::AskOwner => {
-                let request = arguments.into_request(context, self.source.clone());
+                let request = arguments.into_request(context.of_new_ask(tool), self.source.clone());
                 let ask = self.bridge.ask(tool.name(), &request).await?;
                 let wait = wait.unwrap_or(self.max_wait);
                 if tool == Tool::AskOwner || wait.is_zero() {
@@ -98,7 +101,7 @@ impl<B: Bridge> Call<'_, B> {
         }
     }
 
-    async fn report_context(&self, context: &str, wait: Duration) -> Reply<Value> {
+    async fn report_context(&self, context: &Context, wait: Duration) -> Reply<Value> {
         let (mut settled, mut open) = self.current(context).await?;
         let is_new = |ask: &AskView| ask.collected_at.is_none();
         if !wait.is_zero() && !settled.iter().any(is_new) && open.iter().any(is_awaited) {
@@ -123,20 +126,26 @@ impl<B: Bridge> Call<'_, B> {
     }
 
     /// A context's outcomes that are still to be shown, and its open asks.
-    async fn current(&self, context: &str) -> Reply<(Vec<AskView>, Vec<AskView>)> {
+    async fn current(&self, context: &Context) -> Reply<(Vec<AskView>, Vec<AskView>)> {
         let now = Timestamp::from(SystemTime::now());
-        let (mut current, mut cursor) = (Vec::new(), None);
-        loop {
-            let page = self.bridge.list(context, cursor.as_deref()).await?;
-            let asks = page.asks.into_iter();
-            current.extend(asks.filter(|ask| is_current(ask.collected_at.as_deref(), now)));
-            cursor = page.next_cursor;
-            if cursor.is_none() {
-                return Ok(current
-                    .into_iter()
-                    .partition(|ask| ask.status != Status::Pending));
+        let mut current = Vec::new();
+        for listed in context.listed() {
+            let mut cursor = None;
+            loop {
+                let page = self.bridge.list(listed.name, cursor.as_deref()).await?;
+                current.extend(page.asks.into_iter().filter(|ask| {
+                    (ask.deferred || !listed.only_deferred)
+                        && is_current(ask.collected_at.as_deref(), now)
+                }));
+                cursor = page.next_cursor;
+                if cursor.is_none() {
+                    break;
+                }
             }
         }
+        Ok(current
+            .into_iter()
+            .partition(|ask| ask.status != Status::Pending))
     }
 }
 

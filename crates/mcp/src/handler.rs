@@ -8,9 +8,10 @@ use askbridge_api::AskView;
 use askbridge_core::Status;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CreateTaskResult,
-    DetailedTask, GetTaskParams, GetTaskResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Task,
-    TaskPayload, TaskStatus, UpdateTaskParams,
+    DetailedTask, GetTaskParams, GetTaskResult, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ProtocolVersion, ServerCapabilities, ServerConfig, Task, TaskPayload, TaskStatus,
+    UpdateTaskParams,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -50,6 +51,18 @@ impl<B: Bridge> ServerHandler for Handler<B> {
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("askbridge", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
+    }
+
+    /// The protocols that have `initialize` do not have the Tasks extension.
+    async fn initialize(
+        &self,
+        params: InitializeRequestParams,
+        request: Request,
+    ) -> Result<InitializeResult, ErrorData> {
+        let mut greeting = self.negotiate_initialize(&params)?;
+        greeting.capabilities.extensions = None;
+        request.peer.set_peer_info(params);
+        Ok(greeting)
     }
 
     async fn list_tools(
@@ -134,12 +147,19 @@ impl<B> Handler<B> {
             context,
             began: Instant::now(),
             max_wait: session.max_wait(client, meta.get_progress_token().is_some()),
-            takes_tasks: request
-                .client_capabilities()
-                .is_some_and(|has| has.supports_tasks()),
+            takes_tasks: takes_tasks(request),
             abandoned: self.abandoned.child_token(),
         }
     }
+}
+
+/// The tasks of 2025-11-25 have another shape, so a client of that version never gets one, whatever
+/// it declares.
+fn takes_tasks(request: &Request) -> bool {
+    request.protocol_version() >= Some(ProtocolVersion::NO_INITIALIZE)
+        && request
+            .client_capabilities()
+            .is_some_and(|has| has.supports_tasks())
 }
 
 /// Sends progress, and passes a cancellation on. The first notice goes at once, since over HTTP

@@ -1,12 +1,14 @@
-//! MCP on streamable HTTP, without sessions, so that a restart loses nothing.
+//! MCP on streamable HTTP. A session id only names a conversation, and nothing is kept under it, so
+//! a restart loses nothing and any node can serve any call.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use askbridge_api::receipt::sha256;
 use axum::body::Body;
-use axum::http::Request;
 use axum::http::header::USER_AGENT;
 use axum::http::request::Parts;
+use axum::http::{HeaderValue, Request};
 use axum::response::Response;
 use futures::StreamExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -15,22 +17,24 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::handler::Handler;
-use crate::session::{Session, Transport};
+use crate::session::{Session, Transport, random_id};
 use crate::{Bridge, Preferences};
+
+const SESSION_ID: &str = "mcp-session-id";
 
 /// The HTTP endpoint, which tracks the calls in progress. Clients of the 2025 protocols cancel a
 /// call in a separate request, and may leave the first one open. Without sessions, rmcp cannot
 /// match the two.
 ///
-/// Two clients of one agent may use the same request id. Both then stop waiting, and the other
-/// one gets `pending` a little early.
+/// Two clients of one agent that send no session id may use the same request id. Both then stop
+/// waiting, and the other one gets `pending` a little early.
 #[derive(Default)]
 pub struct Endpoint {
     calls: Mutex<HashMap<CallKey, Weak<CancellationToken>>>,
 }
 
-/// The agent, the context in the URL, and the request id.
-type CallKey = (String, Option<String>, String);
+/// The agent, the context in the URL, the conversation, and the request id.
+type CallKey = (String, Option<String>, Option<String>, String);
 
 impl Endpoint {
     /// Serves one request. The caller has checked the token, `Host` and `Origin`, and read the body
@@ -43,10 +47,13 @@ impl Endpoint {
         head: Parts,
         message: &Value,
     ) -> Response {
+        let session_id = head.headers.get(SESSION_ID).filter(|id| !id.is_empty());
+        let conversation = session_id.map(|id| format!("mcp-{}", &sha256(id)[..32]));
         let key = |id: &Value| {
             (
                 agent.to_owned(),
                 preferences.context.clone(),
+                conversation.clone(),
                 id.to_string(),
             )
         };
@@ -60,6 +67,7 @@ impl Endpoint {
             preferences,
             transport: Transport::Http {
                 user_agent: user_agent.map(String::from),
+                conversation,
             },
         };
         let (bridge, abandoned) = (Arc::new(bridge), CancellationToken::clone(&call));
@@ -74,9 +82,15 @@ impl Endpoint {
             .with_legacy_session_mode(false)
             .disable_allowed_hosts();
         let sessions = Arc::new(NeverSessionManager::default());
-        let response = StreamableHttpService::new(handler, sessions, config)
+        let mut response = StreamableHttpService::new(handler, sessions, config)
             .handle(Request::from_parts(head, Body::from(message.to_string())))
             .await;
+        // Only the 2025 protocols have `initialize`, or session ids.
+        if message["method"] == "initialize"
+            && let Ok(id) = HeaderValue::try_from(random_id())
+        {
+            response.headers_mut().insert(SESSION_ID, id);
+        }
         // The call can be cancelled for as long as its response is being sent.
         response.map(|body| {
             let chunks = Body::new(body).into_data_stream();

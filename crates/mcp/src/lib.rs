@@ -7,6 +7,7 @@ mod arguments;
 mod ask_tool;
 mod bridge;
 mod call;
+mod context;
 mod handler;
 mod http;
 mod report;

@@ -12,8 +12,6 @@ use crate::bridge::ToolError;
 use crate::tools::Tool;
 
 const NO_CONSENT: &str = "This is not an answer or an approval.";
-const NO_PERMISSION: &str =
-    " It grants no permission, since any program on this machine could have given it.";
 
 /// The result for one ask. `max_wait` is how long the model is told to wait, if waiting is its next
 /// step.
@@ -101,7 +99,10 @@ fn message(ask: &AskView, max_wait: Option<Duration>) -> String {
             choices(&ask.answers),
             ask.dissent.iter().map(dissent).collect::<String>(),
             after_an_answer(ask),
-            if ask.can_grant() { "" } else { NO_PERMISSION }
+            ask.doubt().map_or_else(String::new, |doubt| format!(
+                " It grants no permission, since {}.",
+                doubt.cause()
+            ))
         ),
         Status::Defaulted => format!(
             "No person answered, so policy took the default: {}. {NO_CONSENT} Use it only where \

@@ -8,13 +8,12 @@ use askbridge_core::limits;
 use askbridge_core::text::is_blank;
 use rmcp::model::{Implementation, RequestMetaObject};
 
+use crate::context::Context;
 use crate::source::source;
 
 /// The longest wait for most clients. It is well under the 60 s after which many clients give a
 /// call up.
 const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(45);
-/// The context of HTTP clients that name none.
-const SHARED_CONTEXT: &str = "mcp";
 
 /// The settings chosen by the person who set the client up.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +33,8 @@ pub struct Session {
 pub enum Transport {
     Http {
         user_agent: Option<String>,
+        /// The context that the client's `Mcp-Session-Id` stands for.
+        conversation: Option<String>,
     },
     Stdio {
         folder: Option<PathBuf>,
@@ -47,7 +48,7 @@ impl Session {
     pub fn on_stdio(preferences: Preferences) -> Self {
         let transport = Transport::Stdio {
             folder: std::env::current_dir().ok(),
-            process: format!("mcp-{}", hex::encode(rand::random::<[u8; 8]>())),
+            process: format!("mcp-{}", random_id()),
             claude_session: std::env::var("CLAUDE_CODE_SESSION_ID").ok(),
         };
         Self {
@@ -56,7 +57,7 @@ impl Session {
         }
     }
 
-    /// The client's name. Over HTTP, which has no sessions here, a client of the 2025 protocols is
+    /// The client's name. Over HTTP, where no state is kept, a client of the 2025 protocols is
     /// named only by its `User-Agent`.
     pub fn client(
         &self,
@@ -65,7 +66,7 @@ impl Session {
     ) -> Option<String> {
         let name = match &self.transport {
             Transport::Stdio { .. } => known.map(|info| info.name),
-            Transport::Http { user_agent } => meta
+            Transport::Http { user_agent, .. } => meta
                 .client_info()
                 .map(|info| info.name)
                 .or_else(|| Some(user_agent.as_ref()?.split(['/', ' ']).next()?.to_owned())),
@@ -73,9 +74,12 @@ impl Session {
         name.filter(|name| !is_blank(name))
     }
 
-    pub fn context(&self, client: Option<&str>, meta: &RequestMetaObject) -> String {
+    pub fn context(&self, client: Option<&str>, meta: &RequestMetaObject) -> Context {
         let (inherited, otherwise) = match &self.transport {
-            Transport::Http { .. } => (None, SHARED_CONTEXT),
+            Transport::Http { conversation, .. } => {
+                let conversation = conversation.clone();
+                (None, Context::Split { conversation })
+            }
             // Claude Code's session id counts only for Claude Code, because other clients started
             // from its shell inherit the variable.
             Transport::Stdio {
@@ -86,7 +90,7 @@ impl Session {
                 claude_session
                     .as_deref()
                     .filter(|_| client == Some("claude-code")),
-                process.as_str(),
+                Context::Own(process.clone()),
             ),
         };
         let given = ["threadId", "sessionId"].map(|key| meta.get(key)?.as_str());
@@ -97,14 +101,16 @@ impl Session {
             .into_iter()
             .chain(given.into_iter().flatten())
             .chain(inherited);
-        match ids.find(|id| !is_blank(id)).unwrap_or(otherwise) {
-            id if id.chars().count() > limits::NAME => sha256(id),
-            id => id.to_owned(),
+        match ids.find(|id| !is_blank(id)) {
+            Some(id) if id.chars().count() > limits::NAME => Context::Own(sha256(id)),
+            Some(id) => Context::Own(id.to_owned()),
+            None => otherwise,
         }
     }
 
-    pub fn source(&self, client: Option<&str>, context: &str) -> Option<String> {
-        let Transport::Stdio { folder, .. } = &self.transport else {
+    pub fn source(&self, client: Option<&str>, context: &Context) -> Option<String> {
+        let (Transport::Stdio { folder, .. }, Context::Own(context)) = (&self.transport, context)
+        else {
             return None;
         };
         Some(source(client, folder.as_deref(), context))
@@ -121,4 +127,8 @@ impl Session {
             _ => DEFAULT_MAX_WAIT,
         })
     }
+}
+
+pub fn random_id() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
 }

@@ -106,6 +106,10 @@ pub async fn create_by_tool(
         .get(agent)
         .and_then(|rights| rights.unattended);
     let request = tool.apply(request, unattended);
+    // With no context, a repeat cannot be told from the same words in another conversation.
+    if tool == AskTool::AskUser && request.context.is_none() {
+        return server.engine.asks.create(agent, request, None).await;
+    }
     server.engine.asks.create_or_join(agent, request).await
 }
 

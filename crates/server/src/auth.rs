@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use askbridge_api::role;
 use askbridge_core::Via;
 use askbridge_engine::{Caller, Error};
 use askbridge_store::{Proof, SignIn};
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
+use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::middleware::Next;
@@ -134,7 +136,8 @@ impl Server {
             Proof::Account(account) => {
                 let directory = self.engine.directory();
                 let person = directory.people.get(&sign_in.person)?;
-                person.accounts.contains(account).then_some(Via::Inbox)?
+                let is_trusted = !directory.untrusted.contains(&account.connection);
+                (is_trusted && person.accounts.contains(account)).then_some(Via::Inbox)?
             }
         };
         Some(Caller::Person {
@@ -192,6 +195,24 @@ impl TokenHash {
     }
 }
 
+fn check_role(parts: &Parts, caller: &Caller) -> Result<(), Failure> {
+    let detail = match (parts.headers.get(role::HEADER), caller) {
+        (Some(meant), Caller::Person { .. }) if meant == role::AGENT => {
+            "this is a person's token, with which an agent could answer for them; unset \
+             ASKBRIDGE_TOKEN or set it to an agent's, and give a person's with --token-file"
+        }
+        (Some(meant), Caller::Agent(_)) if meant == role::PERSON => {
+            "this is an agent's token; give a person's own"
+        }
+        _ => return Ok(()),
+    };
+    Err(Failure::new(
+        StatusCode::FORBIDDEN,
+        role::WRONG_ROLE,
+        detail,
+    ))
+}
+
 fn anonymous() -> Failure {
     Failure::unauthorized("send the header `Authorization: Bearer TOKEN`")
 }
@@ -218,7 +239,7 @@ impl<S: Sync> FromRequestParts<S> for Authorised {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
         match Bearer::from_request_parts(parts, state).await? {
-            Bearer::Caller(caller) => Ok(Self(caller)),
+            Bearer::Caller(caller) => check_role(parts, &caller).map(|()| Self(caller)),
             Bearer::Gateway(_) => Err(Failure::forbidden("a relay's token only hands in replies")),
         }
     }

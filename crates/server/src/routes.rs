@@ -35,6 +35,8 @@ pub fn all() -> Routes {
 fn asking(routes: &mut Routes) {
     let key = json!({"type": "string", "minLength": 1, "maxLength": asks::LONGEST_KEY});
     let repeat = "The same key and body give the same ask, for as long as it is kept";
+    let by_tool = "Makes the ask as this MCP tool would, so that a repeat in the same `context` \
+        joins it. It cannot go with `Idempotency-Key`";
     let next = ["getAsk", "getHistory", "cancelAsk", "collectAsk"];
     routes
         .post("/v1/asks", asks::create)
@@ -42,10 +44,11 @@ fn asking(routes: &mut Routes) {
         .token(AGENT)
         .waits()
         .header("Idempotency-Key", key, repeat)
+        .query("tool", one_of(&["ask_user", "ask_owner"]), by_tool)
         .body::<NewAsk>()
         .json::<AskView>(201, "The ask, once it is on disk")
         .leads_to(201, "/id", &next)
-        .json::<AskView>(200, "The earlier ask with this idempotency key")
+        .json::<AskView>(200, "The earlier ask that this request repeats")
         .problem(403, "Not an agent, or the binding is not granted to it")
         .problem(429, "The agent has `max_open` open asks, or sends too fast");
     routes

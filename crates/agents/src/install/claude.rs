@@ -11,11 +11,24 @@ use super::json::{self, input, items, prune, value};
 use super::{Malformed, NAME, Setup};
 use crate::hook::{LONGEST_WAIT, QUESTION_TOOL};
 
-/// Matches a command that may run our hook: a program, an optional `--config`, and `hook`.
+/// Matches a command that may run our hook: a program, an optional `--config`, `hook`, and the
+/// servers that an earlier `install` named.
 static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
     let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
-    Regex::new(&format!(r"({word})(?: --config {word})? hook\b")).expect("the pattern is valid")
+    Regex::new(&format!(
+        r"({word})(?: --config {word})? hook\b(?: --forms {word})*"
+    ))
+    .expect("the pattern is valid")
 });
+
+const FORM_EVENT: &str = "Elicitation";
+
+/// What the user added before and after our part of a hook's command.
+#[derive(Default)]
+struct Additions {
+    before: String,
+    after: String,
+}
 
 pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
     // Without `alwaysLoad`, the model sees the tools only if it thinks of searching for them.
@@ -42,7 +55,7 @@ fn wanted_hooks(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
     let mut wanted_hooks = vec![
         ("PermissionRequest", tools, json!({"timeout": timeout})),
         (
-            "Elicitation",
+            FORM_EVENT,
             "",
             json!({"timeout": timeout, "statusMessage": status}),
         ),
@@ -51,16 +64,15 @@ fn wanted_hooks(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
         ("Stop", "", closing_hook.clone()),
         ("SubagentStop", "", closing_hook),
     ];
-    wanted_hooks.retain(|_| !setup.uninstall);
+    wanted_hooks.retain(|(event, ..)| {
+        !setup.uninstall && (*event != FORM_EVENT || !setup.forms.is_empty())
+    });
     wanted_hooks
 }
 
 fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
-    let words = [setup.program.as_str()].into_iter();
-    let invocation = shlex::try_join(words.chain(setup.arguments("hook")));
-    let invocation = invocation.map_err(|error| Malformed(error.to_string()))?;
     let mut missing = wanted_hooks(setup);
-    let mut new_command = invocation.clone();
+    let mut for_new_hooks = Additions::default();
     let hooks = if setup.uninstall {
         root.object_value("hooks")
     } else {
@@ -72,19 +84,19 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     let mut removed = Vec::new();
     for event in json::keys(&hooks) {
         for (group, handler) in handlers(&hooks, &event) {
-            let Some(command) = updated_command(&value(&handler, "command"), setup, &invocation)
-            else {
+            let Some(additions) = additions(&value(&handler, "command"), setup) else {
                 continue;
             };
+            let command = command(&event, &additions, setup)?;
+            if event == "PermissionRequest" {
+                for_new_hooks = additions;
+            }
             let matcher = value(&group, "matcher");
             let place = (event.as_str(), matcher.as_str().unwrap_or_default());
             if let Some(index) = missing.iter().position(|(e, m, _)| (*e, *m) == place) {
                 missing.remove(index);
                 json::set(&handler, "command", &command.into());
                 continue;
-            }
-            if event == "PermissionRequest" {
-                new_command = command;
             }
             handler.remove();
             if items(&group, "hooks").is_empty() {
@@ -95,7 +107,7 @@ fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
     }
     for (event, matcher, mut handler) in missing {
         handler["type"] = "command".into();
-        handler["command"] = new_command.as_str().into();
+        handler["command"] = command(event, &for_new_hooks, setup)?.into();
         let mut group = json!({"hooks": [handler]});
         if !matcher.is_empty() {
             group["matcher"] = matcher.into();
@@ -128,16 +140,28 @@ fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
         .collect()
 }
 
-/// Updates a command that runs our hook to `invocation`, and keeps what the user added around it.
-/// Returns `None` for any other command.
-fn updated_command(command: &Value, setup: &Setup, invocation: &str) -> Option<String> {
+/// The command of the hook for `event`.
+fn command(event: &str, additions: &Additions, setup: &Setup) -> Result<String, Malformed> {
+    let servers = setup.forms.iter().filter(|_| event == FORM_EVENT);
+    let words = [setup.program.as_str()]
+        .into_iter()
+        .chain(setup.arguments("hook"))
+        .chain(servers.flat_map(|server| ["--forms", server]));
+    let ours = shlex::try_join(words).map_err(|error| Malformed(error.to_string()))?;
+    Ok(format!("{}{ours}{}", additions.before, additions.after))
+}
+
+/// What the user added to a command that runs our hook. Returns `None` for any other command.
+fn additions(command: &Value, setup: &Setup) -> Option<Additions> {
     let command = command.as_str()?;
     let found = INVOCATION.captures(command)?;
     let program = shlex::split(&found[1])?.pop()?;
     let is_ours = program == setup.program || program.rsplit('/').next() == Some(NAME);
     let whole = found.get_match();
-    let (before, after) = (&command[..whole.start()], &command[whole.end()..]);
-    is_ours.then(|| format!("{before}{invocation}{after}"))
+    is_ours.then(|| Additions {
+        before: command[..whole.start()].to_owned(),
+        after: command[whole.end()..].to_owned(),
+    })
 }
 
 /// Adds or removes the rule that allows our tools. Without it, each question would first need an

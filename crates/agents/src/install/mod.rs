@@ -27,6 +27,8 @@ pub struct Setup {
     /// Variables for the client to pass on. Their values are never written.
     pub variables: Vec<&'static str>,
     pub permissions: bool,
+    /// The MCP servers whose forms the hook sends to chat.
+    pub forms: Vec<String>,
     pub uninstall: bool,
 }
 
@@ -84,21 +86,25 @@ impl Client {
     }
 
     /// The prompts that will reach chat, and those that will not.
-    pub fn routed_prompts(self, permissions: bool) -> (Vec<&'static str>, Vec<&'static str>) {
+    pub fn routed_prompts(self, setup: &Setup) -> (Vec<&'static str>, Vec<&'static str>) {
         const FORMS: &str =
             "other MCP servers' forms, unless you run them as `askbridge mcp -- COMMAND`";
         let mut reach = vec!["questions asked with askbridge's tools, such as ask_user"];
         let stay = match self {
             Self::Claude => {
                 reach.push("its own questions (AskUserQuestion), which the terminal shows too");
-                reach.push("MCP servers' forms, which go to chat in place of the terminal");
+                let permissions = setup.permissions;
                 reach.extend(permissions.then_some("permission requests, likewise shown in both"));
+                if !setup.forms.is_empty() {
+                    reach.push("the named MCP servers' forms, in place of the terminal");
+                }
                 vec![
                     if permissions {
                         "permission requests that hold a secret or outgrow one message"
                     } else {
                         "permission requests, unless you add --permissions"
                     },
+                    "the forms of each MCP server that you do not name with --forms SERVER",
                     "plan approvals, and MCP servers' sign-in pages",
                 ]
             }

@@ -10,7 +10,7 @@ use clap::Args;
 use serde_json::{Map, Value};
 
 use super::answer::PanelEnd;
-use super::outcome::Output;
+use super::outcome::{Given, Output};
 use super::panel::LeftPanel;
 use super::request::{self, RequestFlags};
 use super::{answer, login, wait};
@@ -85,7 +85,7 @@ impl Ask {
             () = interrupts.next() => None,
         };
         match settled {
-            Some(settled) => self.output.deliver(&client, settled).await,
+            Some((settled, given)) => self.output.deliver(&client, settled, given).await,
             None => self.interrupted(&client, ask, interrupts).await,
         }
     }
@@ -146,21 +146,26 @@ impl Ask {
             let (program, id) = (terminal::program(), &ask.id);
             format!("the ask may still be open (withdraw it with `{program} cancel {id}`)")
         })?;
-        self.output.deliver(client, settled).await
+        self.output.deliver(client, settled, Given::Elsewhere).await
     }
 }
 
 /// Waits, and returns the settled ask, or `None` if the person pressed Ctrl-C in the panel.
-async fn wait_for_outcome(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView>> {
+async fn wait_for_outcome(
+    client: &Client,
+    ask: &AskView,
+) -> anyhow::Result<Option<(AskView, Given)>> {
     let admin = client
         .as_local_admin()
         .filter(|_| terminal::is_interactive());
     if let Some(admin) = admin.filter(|_| ask.status == Status::Pending) {
         match answer::in_panel(&admin, ask).await? {
-            PanelEnd::Here(settled) | PanelEnd::Elsewhere(settled) => return Ok(Some(settled)),
+            PanelEnd::Here(settled) => return Ok(Some((settled, Given::InOwnPanel))),
+            PanelEnd::Elsewhere(settled) => return Ok(Some((settled, Given::Elsewhere))),
             PanelEnd::LeftPanel(LeftPanel::Interrupted) => return Ok(None),
             PanelEnd::LeftPanel(LeftPanel::ForLater) => {}
         }
     }
-    Ok(Some(wait::showing_progress(client, ask.clone()).await?))
+    let settled = wait::showing_progress(client, ask.clone()).await?;
+    Ok(Some((settled, Given::Elsewhere)))
 }

@@ -92,6 +92,9 @@ impl Forwarder {
                         "askbridge: that answer cannot fill in the form, which is left to the client",
                     );
                 }
+                if let Some(doubt) = settled.ask.doubt() {
+                    say(format!("askbridge: {doubt}"));
+                }
                 break;
             }
             settled.collect().await;

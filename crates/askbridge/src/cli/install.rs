@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use askbridge_agents::install::{Client, Setup, Target};
+use askbridge_api::role;
+use askbridge_engine::Caller;
+use askbridge_server::{Bearer, TokenHash};
 use clap::{Args, ValueEnum};
 
+use crate::client::{self, Role, named_token};
 use crate::exit::Exit;
-use crate::files;
 use crate::local::Local;
 use crate::terminal::{print, say};
+use crate::{config, files};
 
 /// The environment variables that decide which bridge a client finds.
 const VARIABLES: [&str; 4] = [
@@ -33,6 +37,9 @@ pub struct Install {
     /// Send Claude Code's permission requests to chat too
     #[arg(long, conflicts_with = "uninstall")]
     permissions: bool,
+    /// Send this MCP server's forms from Claude Code to chat; repeat it for each
+    #[arg(long, value_name = "SERVER", conflicts_with = "uninstall")]
+    forms: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,18 +51,26 @@ enum Name {
 }
 
 impl Install {
-    pub fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
+    pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
         let client = match self.client {
             Name::Claude => Client::Claude,
             Name::Codex => Client::Codex,
             Name::Gemini => Client::Gemini,
             Name::Cursor => Client::Cursor,
         };
-        if self.permissions && client != Client::Claude {
-            say("error: --permissions works only with claude; leave it out");
+        if (self.permissions || !self.forms.is_empty()) && client != Client::Claude {
+            say("error: --permissions and --forms work only with claude; leave them out");
             return Ok(Exit::Usage);
         }
         let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;
+        if let Some(local) = &local {
+            ensure!(
+                !has_persons_token(local).await,
+                "nothing was changed: ASKBRIDGE_TOKEN is a person's token, with which {} could \
+                 answer for them; unset it, or set it to an agent's",
+                client.title()
+            );
+        }
         let setup = self.setup(config)?;
         let home = files::home()?;
         let targets = client.targets(&home, variable);
@@ -85,7 +100,7 @@ impl Install {
             })?;
         }
         if let Some(local) = local {
-            self.explain(client, &local)?;
+            self.explain(client, &setup, &local)?;
         }
         Ok(Exit::Success)
     }
@@ -106,12 +121,13 @@ impl Install {
                 .filter(|n| variable(n).is_some())
                 .collect(),
             permissions: self.permissions,
+            forms: self.forms.clone(),
             uninstall: self.uninstall,
         })
     }
 
-    fn explain(&self, client: Client, local: &Local) -> anyhow::Result<()> {
-        let (reach, stay) = client.routed_prompts(self.permissions);
+    fn explain(&self, client: Client, setup: &Setup, local: &Local) -> anyhow::Result<()> {
+        let (reach, stay) = client.routed_prompts(setup);
         let title = client.title();
         let list = |items: Vec<&str>| format!("\n  - {}", items.join("\n  - "));
         print(&format!("\nThese will reach chat:{}", list(reach)))?;
@@ -134,6 +150,25 @@ impl Install {
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// Whether the configuration or the bridge knows `ASKBRIDGE_TOKEN` as a person's. If neither can
+/// say, `mcp` and `hook` still refuse such a token when they run.
+async fn has_persons_token(local: &Local) -> bool {
+    let Some(token) = named_token() else {
+        return false;
+    };
+    let file = local.config.as_deref();
+    let tokens = file
+        .and_then(|file| config::load(file).ok())
+        .map(|config| config.tokens);
+    if let Some(bearer) = tokens.unwrap_or_default().get(&TokenHash::of(&token)) {
+        return matches!(bearer, Bearer::Caller(Caller::Person { .. }));
+    }
+    match client::Client::new(file, Role::Agent).await {
+        Ok(bridge) => bridge.is_refused_as(role::AGENT).await,
+        Err(_) => false,
     }
 }
 

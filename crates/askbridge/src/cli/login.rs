@@ -21,7 +21,7 @@ impl Login {
         let wanted = self.person.as_deref().unwrap_or(&owner);
         ensure!(
             wanted.eq_ignore_ascii_case(&owner),
-            "this token belongs to {owner}; set ASKBRIDGE_TOKEN to {wanted}'s own token, \
+            "this token belongs to {owner}; give {wanted}'s own token with --token-file, \
              or have them send `inbox` to the bot in a direct chat"
         );
         let minutes = LINK_LIFE.as_secs() / 60;

@@ -19,6 +19,7 @@ mod panel;
 mod request;
 mod service;
 mod setup;
+mod token;
 mod verify;
 mod wait;
 mod wrap;
@@ -32,11 +33,12 @@ use crate::exit::Exit;
 use crate::local::Local;
 use crate::serve;
 use crate::terminal::{self, say};
+use token::{TokenFile, WithToken};
 
 /// A bridge between AI agents and the teams they work for.
 ///
-/// Clients find the bridge through ASKBRIDGE_URL and ASKBRIDGE_TOKEN. With neither, they use the
-/// bridge on this machine, which `ask` starts if need be.
+/// Clients find the bridge through ASKBRIDGE_URL and an agent's ASKBRIDGE_TOKEN. With neither, they
+/// use the bridge on this machine, which `ask` starts if need be.
 #[derive(Parser)]
 #[command(name = "askbridge", version)]
 pub struct Arguments {
@@ -54,23 +56,27 @@ enum Command {
     #[command(after_help = EXIT_CODES)]
     Ask(Box<ask::Ask>),
     /// Answer as a person: in a panel, or with a typed reply
-    Answer(answer::Answer),
+    Answer(WithToken<answer::Answer>),
     /// Wait for an earlier ask, and print and exit as `ask` does
     #[command(after_help = EXIT_CODES)]
-    Wait(wait::Wait),
+    Wait(WithToken<wait::Wait>),
     /// Show an ask and its history
-    Show(browse::OneAsk),
+    Show(WithToken<browse::OneAsk>),
     /// List asks, newest first
-    List(browse::List),
+    List(WithToken<browse::List>),
     /// Withdraw an ask
     Cancel(browse::OneAsk),
     /// Check a receipt, without using the network
     Verify(Box<verify::Verify>),
     /// Show or rotate the keys that sign receipts
-    #[command(subcommand)]
-    Keys(audit::Keys),
+    Keys {
+        #[command(subcommand)]
+        command: audit::Keys,
+        #[command(flatten)]
+        token: TokenFile,
+    },
     /// Export the history of every ask that your token may read
-    Audit(audit::Audit),
+    Audit(WithToken<audit::Audit>),
     /// Serve MCP on standard input and output, for an agent
     Mcp(mcp::Mcp),
     /// Carry one of Claude Code's prompts to chat; `install claude` has it run this
@@ -78,7 +84,7 @@ enum Command {
     /// Set a coding agent up to ask through the bridge
     Install(install::Install),
     /// Print a one-time link that signs you in to the inbox
-    Login(login::Login),
+    Login(WithToken<login::Login>),
     #[command(flatten)]
     Setup(setup::Setup),
     /// Run the bridge
@@ -106,7 +112,7 @@ enum Command {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
-    5 not exactly the required label, 6 defaulted.";
+    5 not as --require demands, 6 defaulted.";
 
 impl Arguments {
     pub fn is_server(&self) -> bool {
@@ -120,24 +126,27 @@ impl Arguments {
             .as_deref()
             .filter(|file| !file.as_os_str().is_empty());
         config.inspect(|file| terminal::remember_config(file));
-        let client = |role: Role| Client::new(config, role);
+        let as_agent = async |token: TokenFile| token.client(config, Role::Agent).await;
+        let as_person = async |token: TokenFile| token.client(config, Role::Person).await;
         match self.command {
             Command::Ask(ask) => return ask.run(config).await,
-            Command::Answer(answer) => return answer.run(&client(Role::Person).await?).await,
-            Command::Wait(wait) => return wait.run(&client(Role::Agent).await?).await,
-            Command::Show(one) => one.show(&client(Role::Agent).await?).await?,
-            Command::List(list) => list.run(&client(Role::Agent).await?).await?,
-            Command::Cancel(one) => one.cancel(&client(Role::Agent).await?).await?,
-            Command::Verify(verify) => return verify.run(),
-            Command::Keys(keys @ audit::Keys::Show) => {
-                keys.run(&client(Role::Agent).await?).await?
+            Command::Answer(answer) => {
+                return answer.command.run(&as_person(answer.token).await?).await;
             }
-            Command::Keys(keys) => keys.run(&client(Role::Person).await?).await?,
-            Command::Audit(audit) => audit.run(&client(Role::Agent).await?).await?,
+            Command::Wait(wait) => return wait.command.run(&as_agent(wait.token).await?).await,
+            Command::Show(one) => one.command.show(&as_agent(one.token).await?).await?,
+            Command::List(list) => list.command.run(&as_agent(list.token).await?).await?,
+            Command::Cancel(one) => one.cancel(&Client::new(config, Role::Agent).await?).await?,
+            Command::Verify(verify) => return verify.run(),
+            Command::Keys { command, token } => match command {
+                audit::Keys::Show => command.run(&as_agent(token).await?).await?,
+                audit::Keys::Rotate => command.run(&as_person(token).await?).await?,
+            },
+            Command::Audit(audit) => audit.command.run(&as_agent(audit.token).await?).await?,
             Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Hook(hook) => hook.run(config).await?,
-            Command::Install(install) => return install.run(config),
-            Command::Login(login) => login.run(&client(Role::Person).await?).await?,
+            Command::Install(install) => return install.run(config).await,
+            Command::Login(login) => login.command.run(&as_person(login.token).await?).await?,
             Command::Setup(setup) => setup.run(config).await?,
             Command::Serve { detached } => serve::run(config, detached).await?,
             Command::Service(service) => service.run(config).await?,

@@ -13,7 +13,7 @@ use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct Output {
-    /// Exit with 5 unless the answer is exactly this option, without a note
+    /// Exit with 5 unless the answer is exactly this option, without a note, and surely a person's
     #[arg(long, value_name = "LABEL")]
     pub require: Option<String>,
     /// Print the whole ask as JSON
@@ -22,6 +22,14 @@ pub struct Output {
     /// Print the result in another tool's shape
     #[arg(long, value_name = "NAME", conflicts_with = "json", value_parser = formats())]
     format: Option<Format>,
+}
+
+/// Where an answer was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Given {
+    /// This process read the keys itself, so the answer counts even though it is `local`.
+    InOwnPanel,
+    Elsewhere,
 }
 
 fn formats() -> impl TypedValueParser<Value = Format> {
@@ -35,10 +43,15 @@ impl Output {
     }
 
     /// Prints the outcome, and only then tells the bridge that it arrived.
-    pub async fn deliver(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
+    pub async fn deliver(
+        &self,
+        client: &Client,
+        ask: AskView,
+        given: Given,
+    ) -> anyhow::Result<Exit> {
         announce(&ask);
-        let given = || ask.answers.iter().chain(&ask.defaults);
-        for note in given().filter_map(|answer| answer.notes.as_ref()) {
+        let answers = || ask.answers.iter().chain(&ask.defaults);
+        for note in answers().filter_map(|answer| answer.notes.as_ref()) {
             say(format!("Note: {}", one_line(note)));
         }
         if ask.answers.iter().any(|answer| ask.chose_no_option(answer)) {
@@ -54,14 +67,14 @@ impl Output {
                 None => {}
             }
         } else {
-            let mut lines = given().flat_map(AnswerView::given);
+            let mut lines = answers().flat_map(AnswerView::given);
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
         }
         client.try_to_collect(&ask.id).await;
-        Ok(self.exit(&ask))
+        Ok(self.exit(&ask, given))
     }
 
-    fn exit(&self, ask: &AskView) -> Exit {
+    fn exit(&self, ask: &AskView, given: Given) -> Exit {
         match (ask.status, &self.require) {
             (Status::Answered, Some(label))
                 if !ask.answers.iter().all(|a| is_exactly(a, label)) =>
@@ -70,6 +83,13 @@ impl Output {
                     "That is not exactly “{}” without a note.",
                     one_line(label)
                 ));
+                Exit::NotAsRequired
+            }
+            (Status::Answered, Some(_))
+                if given == Given::Elsewhere
+                    && let Some(doubt) = ask.doubt() =>
+            {
+                say(format!("Not as required: {doubt}."));
                 Exit::NotAsRequired
             }
             (Status::Answered, _) => Exit::Success,

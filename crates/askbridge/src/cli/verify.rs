@@ -30,6 +30,9 @@ pub struct Verify {
     /// Exactly this option was chosen; repeat it for a multi-select
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     require: Vec<String>,
+    /// Accept whichever option was chosen, even one that says no
+    #[arg(long, conflicts_with = "require")]
+    any_answer: bool,
     /// This question was asked, word for word. --require then concerns it alone
     #[arg(long, value_name = "TEXT")]
     question: Option<String>,
@@ -67,6 +70,13 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> anyhow::Result<Exit> {
+        if self.require.is_empty() && !self.any_answer {
+            say(
+                "error: a refusal has a valid receipt too, so give --require LABEL, \
+                 or --any-answer if any answer will do",
+            );
+            return Ok(Exit::Usage);
+        }
         let name = self.jwks.display();
         let jwks = files::read_named(&self.jwks)?;
         let jwks: Jwks = serde_json::from_str(&jwks)
@@ -116,7 +126,10 @@ impl Verify {
                 .get("receipt")
                 .and_then(Value::as_str)
                 .map(String::from)
-                .context("that ask has no receipt: only one that people answered has"),
+                .context(
+                    "that ask has no receipt: only one that people answered has, unless the answer \
+                 was `local`, or came through a relay that lacks `trusted = true`",
+                ),
             Ok(Value::String(quoted)) => Ok(quoted),
             _ => Ok(text.split_whitespace().collect()),
         }

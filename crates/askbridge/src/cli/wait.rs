@@ -8,7 +8,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::describe::{deadline, delivery_status, now, place, time_left};
-use super::outcome::Output;
+use super::outcome::{Given, Output};
 use crate::client::{Client, Failure, LONG_POLL_SECONDS};
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -34,7 +34,7 @@ pub enum WaitEvent<'a> {
 impl Wait {
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
         let settled = showing_progress(client, client.get(&self.id).await?).await?;
-        self.output.deliver(client, settled).await
+        self.output.deliver(client, settled, Given::Elsewhere).await
     }
 }
 

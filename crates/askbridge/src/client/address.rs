@@ -16,20 +16,32 @@ pub enum Address {
     Local(Local),
 }
 
-/// Whose token to take from the data folder when the environment gives none.
+/// Whose token to take from the data folder when none is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// An agent that starts the bridge if need be.
+    /// An agent that starts the bridge if need be. The bridge refuses a person's token from it.
     Asker,
     Agent,
     Person,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this needs a person's own token, which `init` or `person add` showed: run this at a terminal \
+     to type it in, or give --token-file FILE"
+)]
+pub struct NoPersonsToken;
+
 impl Address {
-    /// Returns the address and the token, from the environment or else from the data folder.
-    pub async fn find(config: Option<&Path>, role: Role) -> anyhow::Result<(Self, String)> {
-        Ok(match (named_url(), variable("ASKBRIDGE_TOKEN")) {
+    /// Returns the address and the token, which comes from the data folder if none is given.
+    pub async fn find(
+        config: Option<&Path>,
+        role: Role,
+        token: Option<String>,
+    ) -> anyhow::Result<(Self, String)> {
+        Ok(match (named_url(), token) {
             (Some(url), Some(token)) => (fixed(&url)?, token),
+            (Some(_), None) if role == Role::Person => bail!(NoPersonsToken),
             (Some(_), None) => bail!("ASKBRIDGE_URL is set, so set ASKBRIDGE_TOKEN too"),
             (None, Some(token)) => match Local::find(config)? {
                 local if local.running().is_some() || local.server.listen.port() == 0 => {
@@ -73,13 +85,14 @@ pub fn named_url() -> Option<String> {
     variable("ASKBRIDGE_URL")
 }
 
+pub fn named_token() -> Option<String> {
+    variable("ASKBRIDGE_TOKEN")
+}
+
 async fn local_token(local: &Local, role: Role) -> anyhow::Result<String> {
     let file = match (role, &local.config, &local.server.local_agent) {
         (Role::Person, None, _) => local::ADMIN_TOKEN,
-        (Role::Person, Some(_), _) => bail!(
-            "this needs a person's own token: set ASKBRIDGE_TOKEN to the one that `init` or \
-             `person add` showed, or to a `token` under [people]"
-        ),
+        (Role::Person, Some(_), _) => bail!(NoPersonsToken),
         (_, Some(config), None) => bail!(
             "set ASKBRIDGE_TOKEN, or name an agent as `local_agent` under [server] in {}",
             config.display()

@@ -10,13 +10,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use askbridge_api::{AnswerView, AskList, AskView, HistoryView, SignInLink};
+use askbridge_api::{AnswerView, AskList, AskView, HistoryView, SignInLink, role};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use address::Address;
-pub use address::{Role, named_url};
+pub use address::{NoPersonsToken, Role, named_token, named_url};
 pub use failure::Failure;
 use failure::{accepted, send};
 pub use tools::McpBridge;
@@ -40,12 +40,26 @@ pub struct Client {
     http: reqwest::Client,
     address: Address,
     token: String,
+    /// The kind of caller whose token it must be, for the bridge to check.
+    role: Option<&'static str>,
 }
 
 impl Client {
     pub async fn new(config: Option<&Path>, role: Role) -> anyhow::Result<Self> {
-        let (address, token) = Address::find(config, role).await?;
-        Self::at(address, token)
+        Self::with_token(config, role, named_token()).await
+    }
+
+    /// Like [`Self::new`], with this token in place of the environment's.
+    pub async fn with_token(
+        config: Option<&Path>,
+        role: Role,
+        token: Option<String>,
+    ) -> anyhow::Result<Self> {
+        let (address, token) = Address::find(config, role, token).await?;
+        Ok(Self {
+            role: (role == Role::Asker).then_some(role::AGENT),
+            ..Self::at(address, token)?
+        })
     }
 
     /// Returns a client of the local bridge, with the token from this file in its data folder.
@@ -67,6 +81,7 @@ impl Client {
             http: http.build()?,
             address,
             token,
+            role: None,
         })
     }
 
@@ -79,8 +94,18 @@ impl Client {
         let token = local.token(local::ADMIN_TOKEN).ok()?;
         Some(Self {
             token,
+            role: None,
             ..self.clone()
         })
+    }
+
+    /// Whether the bridge says that the token is not one of this kind of caller.
+    pub async fn is_refused_as(&self, role: &'static str) -> bool {
+        let listing = async {
+            let request = self.request(Method::GET, &[])?.query(&[("limit", 1)]);
+            accepted(request.header(role::HEADER, role)).await
+        };
+        matches!(listing.await, Err(Failure::Problem(problem)) if problem.code == role::WRONG_ROLE)
     }
 
     /// Creates an ask. The idempotency key makes retries safe, so a random one is used if none is
@@ -198,10 +223,10 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        Ok(self
-            .http
-            .request(method, url)
-            .bearer_auth(&self.token)
-            .timeout(TIMEOUT))
+        let mut request = self.http.request(method, url).bearer_auth(&self.token);
+        if let Some(role) = self.role {
+            request = request.header(role::HEADER, role);
+        }
+        Ok(request.timeout(TIMEOUT))
     }
 }

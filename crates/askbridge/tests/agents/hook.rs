@@ -1,6 +1,7 @@
 //! Claude Code's questions, and how a hook's wait ends.
 
-use askbridge_testkit::{AGENT_TOKEN, Bridge};
+use askbridge_testkit::support::{config, run};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -158,4 +159,33 @@ async fn bad_input_is_named_and_blocks_nothing() {
         let said = silence(feed(bridge.command(&["hook"]), &asked).await).await;
         assert!(said.contains(named), "{said}");
     }
+}
+
+#[tokio::test]
+async fn only_a_named_servers_forms_reach_chat() {
+    let rig = Rig::start().await;
+    let mut form = crate::forms::required(&json!({"type": "string"}));
+    let unnamed = feed(rig.bridge.client(AGENT_TOKEN, &["hook"]), &form).await;
+    form["mcp_server_name"] = "travel2".into();
+    for hook in [unnamed, rig.hook(&form).await] {
+        assert!(silence(hook).await.contains("install claude --forms"));
+    }
+    assert_eq!(rig.asks("").await.len(), 0);
+}
+
+#[tokio::test]
+async fn neither_the_hook_nor_install_takes_a_persons_token() {
+    let rig = Rig::start().await;
+    let hook = rig.bridge.client(ANA_TOKEN, &["hook"]);
+    let said = silence(feed(hook, &question("PermissionRequest")).await).await;
+    assert!(said.contains("a person's token"), "{said}");
+
+    let mut remote = rig.bridge.client(ANA_TOKEN, &["install", "codex"]);
+    remote.env_remove("ASKBRIDGE_CONFIG");
+    run(remote).await.is(1, "", "a person's token");
+    let stopped = Bridge::prepare(BINARY, &config());
+    let install = |token: &str| run(stopped.client(token, &["install", "codex"]));
+    install(ANA_TOKEN).await.is(1, "", "a person's token");
+    assert!(!stopped.home().join(".codex").exists() && !rig.bridge.home().join(".codex").exists());
+    assert!(install(AGENT_TOKEN).await.output().contains("Updated"));
 }

@@ -47,6 +47,8 @@ impl Home {
         let mut command = Command::new(BINARY);
         command.arg("install").args(arguments).current_dir(&self.0);
         command.env_clear().env("HOME", self.0.path());
+        // With no fixed port, `install` has no bridge to ask about a token.
+        command.env("ASKBRIDGE_LISTEN", "127.0.0.1:0");
         let output = command.envs(variables.iter().copied()).output().unwrap();
         assert_eq!(output.status.code(), Some(code), "{output:?}");
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
@@ -167,6 +169,32 @@ fn permissions_are_asked_for_and_the_users_own_flags_stay() {
         home.run(&["codex", "--permissions"], &[], 2)
             .contains("only with claude")
     );
+}
+
+#[test]
+fn forms_are_hooked_only_for_the_servers_last_named() {
+    let home = Home::new();
+    let group = json!({"hooks": [{"type": "command", "command": "askbridge hook --binding b"}]});
+    let hooks = json!({"Elicitation": [group], "PermissionRequest": [group]});
+    home.write(SETTINGS, &json!({"hooks": hooks}).to_string());
+    for (servers, flags) in [
+        (&[][..], None),
+        (
+            &["travel", "my crm"],
+            Some("--forms travel --forms 'my crm'"),
+        ),
+        (&["travel"], Some("--forms travel")),
+        (&[], None),
+    ] {
+        let named = servers.iter().flat_map(|server| ["--forms", server]);
+        home.install(&["claude"].into_iter().chain(named).collect::<Vec<_>>());
+        let command = flags.map(|flags| format!("{} hook {flags} --binding b", program()));
+        let hooks = &home.json(SETTINGS)["hooks"];
+        assert_eq!(
+            hooks["Elicitation"][0]["hooks"][0]["command"],
+            json!(command)
+        );
+    }
 }
 
 #[test]

@@ -28,7 +28,12 @@ impl Rig {
     }
 
     pub async fn hook(&self, event: &Value) -> Child {
-        feed(self.bridge.client(AGENT_TOKEN, &["hook"]), event).await
+        feed(
+            self.bridge
+                .client(AGENT_TOKEN, &["hook", "--forms", "travel"]),
+            event,
+        )
+        .await
     }
 
     pub async fn asks(&self, query: &str) -> Vec<Value> {

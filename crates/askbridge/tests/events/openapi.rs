@@ -80,6 +80,20 @@ async fn the_bridge_reads_every_described_field() {
     ] {
         assert_eq!(keys(sent), keys(&schema["properties"]));
     }
+    let parameters = document["paths"]["/v1/asks"]["post"]["parameters"]
+        .as_array()
+        .unwrap();
+    let tool = parameters
+        .iter()
+        .find(|p| p["name"] == "tool")
+        .expect("`tool` is described");
+    for name in tool["schema"]["enum"].as_array().unwrap() {
+        let path = format!("/v1/asks?tool={}", name.as_str().unwrap());
+        assert_eq!(
+            bridge.api(AGENT_TOKEN).post(&path, &request).await.status,
+            201
+        );
+    }
     let ask = bridge.api(AGENT_TOKEN).ask(request).await;
     assert_eq!(ask["warnings"], json!([]));
     let (path, body) = (Api::path(&ask, "/answer"), json!({"answers": [answer]}));

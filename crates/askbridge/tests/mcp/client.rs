@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use askbridge_testkit::Api;
+use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -25,6 +26,7 @@ pub struct Client {
     /// Declares the Tasks extension in each request.
     pub tasks: bool,
     version: &'static str,
+    session_id: OnceLock<HeaderValue>,
     wire: Wire,
 }
 
@@ -85,13 +87,15 @@ impl Client {
             greeting: Value::Null,
             tasks: false,
             version,
+            session_id: OnceLock::new(),
             wire,
         };
         if version == LATEST {
             client.greeting = client.request("server/discover", json!({})).await["result"].take();
         } else {
-            let hello =
-                json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info()});
+            // The extension means nothing in these versions, so declaring it must change nothing.
+            let capabilities = json!({"extensions": {TASKS: {}}});
+            let hello = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": info()});
             client.greeting = client.request("initialize", hello).await["result"].take();
             client.notify("notifications/initialized", json!({})).await;
         }
@@ -159,6 +163,11 @@ impl Client {
         let from = match &self.wire {
             Wire::Http(api, path) => {
                 let response = self.post(api, path, &message).send().await.unwrap();
+                if let Some(id) = response.headers().get("Mcp-Session-Id") {
+                    self.session_id
+                        .set(id.clone())
+                        .expect("only one session id");
+                }
                 Source::Http(response, Vec::new())
             }
             Wire::Stdio { input, routes, .. } => {
@@ -188,6 +197,9 @@ impl Client {
             .json(message)
             .header("Accept", "application/json, text/event-stream")
             .header("MCP-Protocol-Version", self.version);
+        if let Some(id) = self.session_id.get() {
+            request = request.header("Mcp-Session-Id", id);
+        }
         let params = &message["params"];
         let name = params["name"].as_str().or(params["taskId"].as_str());
         for (header, value) in [

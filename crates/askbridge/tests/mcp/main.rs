@@ -2,6 +2,7 @@
 
 mod agents;
 mod client;
+mod conversations;
 mod joining;
 mod later;
 mod outcomes;

@@ -55,3 +55,18 @@ async fn a_task_can_be_cancelled_but_not_answered() {
         assert_eq!(unknown["error"]["code"], -32602);
     }
 }
+
+#[tokio::test]
+async fn a_2025_client_is_neither_offered_a_task_nor_given_one() {
+    let rig = Rig::start().await;
+    let tasks = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
+    for client in rig.clients("2025-11-25").await {
+        assert_eq!(client.greeting["capabilities"].get("extensions"), None);
+        let params = json!({
+            "name": "ask_user", "arguments": crate::with(asking("Ship?"), "wait_seconds", 0.1),
+            "task": {}, "_meta": {"io.modelcontextprotocol/clientCapabilities": tasks},
+        });
+        let report = client.send("tools/call", params).await.report().await;
+        assert_eq!(report["status"], "pending");
+    }
+}

@@ -157,18 +157,48 @@ async fn verify_holds_a_receipt_to_each_requirement_across_a_rotation() {
         (&unsigned, "--json", 1),
         ("a.diff", "--json", 1),
     ] {
+        let any = (!flags.contains("--require")).then_some("--any-answer");
         let arguments: Vec<&str> = ["verify", receipt, "--jwks=keys.json"]
             .into_iter()
+            .chain(any)
             .chain(flags.split('|'))
             .collect();
         assert_eq!(run(&bridge, "", &arguments).await.0, exit, "{flags}");
     }
     assert_eq!(
-        run(&bridge, "", &["verify", "ask.json", "--jwks=old.json"])
-            .await
-            .0,
+        run(
+            &bridge,
+            "",
+            &["verify", "ask.json", "--jwks=old.json", "--any-answer"]
+        )
+        .await
+        .0,
         1
     );
+}
+
+#[tokio::test]
+async fn a_refusal_is_verified_only_when_any_answer_will_do() {
+    let bridge = start("").await;
+    let request = json!({"question": "Drop it?", "options": ["Allow", "Deny"], "binding": "desk"});
+    let denied = answered(&bridge, request, json!([{"selected": ["Deny"]}])).await;
+    let keys = run(&bridge, AGENT_TOKEN, &["keys", "show"]).await.1;
+    std::fs::write(bridge.home().join("keys.json"), keys).unwrap();
+    for (flag, exit, said) in [
+        ("--agent=deployer", 2, "--require LABEL, or --any-answer"),
+        ("--require=Allow", 5, "Deny"),
+        ("--any-answer", 0, "Verified"),
+    ] {
+        let line = [
+            "verify",
+            denied["receipt"].as_str().unwrap(),
+            "--jwks=keys.json",
+            flag,
+        ];
+        askbridge_testkit::support::run(bridge.command(&line))
+            .await
+            .is(exit, "", said);
+    }
 }
 
 #[tokio::test]

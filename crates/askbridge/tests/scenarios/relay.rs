@@ -1,7 +1,8 @@
 //! A channel with no buttons, behind a gateway.
 
 use askbridge_testkit::gateway::{Gateway, TOKEN};
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge};
+use askbridge_testkit::support::{choose, id, run};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge};
 use serde_json::{Value, json};
 
 use crate::BINARY;
@@ -18,16 +19,22 @@ struct Relayed {
 
 impl Relayed {
     async fn start() -> Self {
+        Self::with("").await
+    }
+
+    async fn with(connection_keys: &str) -> Self {
         let gateway = Gateway::start().await;
         let config = format!(
-            r#"{}
+            r#"{}{connection_keys}
+            [people.bo]
+            token = "{BO_TOKEN}"
             [people.ana]
             name = "Ana"
             accounts = ["sms:{ANA}"]
             token = "{ANA_TOKEN}"
             [bindings.ops]
             to = [{{ connection = "sms", chat = "{ANA}" }}]
-            responders = ["ana"]
+            responders = ["ana", "bo"]
             [agents.deployer]
             token = "{AGENT_TOKEN}"
             bindings = ["ops"]
@@ -80,7 +87,7 @@ async fn a_signed_card_a_reply_and_a_closing_message() {
     let account = format!("sms:{ANA}");
     assert_eq!(
         ask["answered_by"],
-        json!([{"person": "ana", "account": account, "name": "Ana", "via": "text"}])
+        json!([{"person": "ana", "account": account, "name": "Ana", "via": "text", "untrusted": true}])
     );
     let closing = r.gateway.message("Answered by Ana").await;
     assert!(closing.text.contains(code(&ask)) && closing.message_id != card.message_id);
@@ -183,4 +190,71 @@ async fn an_empty_text_is_a_message_that_cannot_be_read() {
     r.gateway.message("Only text can be read").await;
     assert_eq!(r.agent.reload(&ask).await["status"], "pending");
     r.finish();
+}
+
+#[tokio::test]
+async fn only_a_trusted_relay_grants_proves_or_signs_in() {
+    for is_trusted in [false, true] {
+        let r = Relayed::with(if is_trusted { "trusted = true" } else { "" }).await;
+        let ask = r.ask(deploy("ops")).await;
+        r.hand_in(&Gateway::reply("r1", ANA, "2")).await;
+        assert_eq!(
+            r.agent.reload(&ask).await["receipt"].is_string(),
+            is_trusted
+        );
+        let evidence = r.agent.get(&Api::path(&ask, "/evidence")).await.body;
+        assert_eq!(evidence["cancelled"], !is_trusted);
+        let waited = run(r
+            .bridge
+            .client(AGENT_TOKEN, &["wait", id(&ask), "--require=Production"]))
+        .await;
+        r.hand_in(&Gateway::reply("r2", ANA, "inbox")).await;
+        if is_trusted {
+            waited.is(0, "Production\n", "answered by Ana");
+            r.gateway.message("/login/").await;
+        } else {
+            waited.is(5, "Production\n", "`trusted = true`");
+            r.gateway.message("not marked as trusted").await;
+        }
+        r.finish();
+    }
+}
+
+#[tokio::test]
+async fn an_untrusted_vote_leaves_a_quorum_unsigned_unless_it_is_given_again() {
+    let r = Relayed::start().await;
+    for (reply_id, is_repeated) in [("r1", false), ("r2", true)] {
+        let ask = r.ask(with(deploy("ops"), "quorum", 2)).await;
+        r.hand_in(&Gateway::reply(reply_id, ANA, &format!("{} 2", code(&ask))))
+            .await;
+        if is_repeated {
+            choose(&r.bridge.api(ANA_TOKEN), &ask, "Production").await;
+        }
+        let ask = choose(&r.bridge.api(BO_TOKEN), &ask, "Production")
+            .await
+            .body;
+        assert_eq!(ask["status"], "answered");
+        assert_eq!(ask["receipt"].is_string(), is_repeated);
+    }
+    r.finish();
+}
+
+#[tokio::test]
+async fn the_hook_allows_nothing_on_an_untrusted_relays_word() {
+    let r = Relayed::start().await;
+    let event = json!({
+        "hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "ls"},
+    });
+    let file = r.bridge.home().join("event.json");
+    std::fs::write(&file, event.to_string()).unwrap();
+    let mut hook = r.bridge.client(AGENT_TOKEN, &["hook"]);
+    hook.stdin(std::fs::File::open(file).unwrap());
+    let allow = async {
+        r.gateway.message("1. Allow").await;
+        sent(&r.agent, &r.agent.get("/v1/asks").await.body["asks"][0]).await;
+        r.hand_in(&Gateway::reply("r1", ANA, "1")).await;
+    };
+    tokio::join!(run(hook), allow)
+        .0
+        .is(0, "", "`trusted = true`");
 }

@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 
-use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN, Bridge, Fault, Platform, Rule, Team};
+use askbridge_testkit::{
+    AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, Bridge, Fault, OTHER_AGENT_TOKEN, Platform, Rule, Team,
+};
 use serde_json::{Value, json};
 
 use crate::BINARY;
@@ -280,5 +282,26 @@ async fn control_characters_never_reach_the_terminal() {
             !all.contains(['\u{1b}', '\u{7}', '\u{9b}', '\r', '\u{202e}']),
             "{all:?}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_token_file_wins_over_the_environment_and_is_not_for_agents_commands() {
+    let bridge = bridge().await;
+    fs::write(bridge.home().join("ana"), format!("{ANA_TOKEN}\n")).unwrap();
+    let others = bridge.api(OTHER_AGENT_TOKEN).ask(request()).await;
+    for (command, printed) in [
+        ("list", id(&others)),
+        ("audit", id(&others)),
+        ("login ana", "/login/"),
+        ("keys rotate", "Ed25519"),
+    ] {
+        let ran = as_agent(&bridge, &words(&format!("{command} --token-file ana"))).await;
+        assert!(ran.output().contains(printed), "{ran:?}");
+    }
+    for command in ["mcp", "hook", "install claude"] {
+        as_agent(&bridge, &words(&format!("{command} --token-file ana")))
+            .await
+            .is(2, "", "--token-file");
     }
 }

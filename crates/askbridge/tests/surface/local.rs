@@ -51,6 +51,20 @@ async fn with_no_configuration_the_printed_command_answers() {
 }
 
 #[tokio::test]
+async fn an_answer_that_any_local_program_could_give_meets_no_requirement() {
+    let home = Home::new();
+    let asking = Running::start(home.command(&["ask", "Go?", "-o", "Yes", "--require", "Yes"]));
+    let ask = asking.ask().await;
+    run(home.command(&["answer", id(&ask), "Yes"]))
+        .await
+        .output();
+    asking.finish().await.is(5, "Yes\n", "askbridge init");
+    run(home.command(&["wait", id(&ask), "--require", "Yes"]))
+        .await
+        .is(5, "Yes\n", "askbridge init");
+}
+
+#[tokio::test]
 async fn racing_asks_start_one_bridge() {
     let home = Home::new();
     let all = join_all((0..6).map(|_| run(home.command(&["ask", "Go?", "--no-wait"])))).await;
@@ -101,8 +115,8 @@ async fn with_a_file_the_local_agent_asks_and_only_a_token_answers() {
     run(home.shell(&line))
         .await
         .is(1, "", "a person's own token");
-    let mut as_bo = home.shell(&line);
-    as_bo.env("ASKBRIDGE_TOKEN", BO_TOKEN);
+    home.write("bo.token", format!("{BO_TOKEN}\n"));
+    let as_bo = home.shell(&format!("{line} --token-file \"$HOME/bo.token\""));
     run(as_bo).await.is(0, "", "answered by Bo");
     let ask = asking.finish().await.json();
     assert_eq!(

@@ -97,3 +97,38 @@ async fn leaving_the_panel_leaves_the_ask_open() {
     assert_eq!(terminal.finish().await.0, Some(3));
     assert_eq!(bridge.api(AGENT_TOKEN).reload(&ask).await, ask);
 }
+
+#[tokio::test]
+async fn only_its_own_panel_meets_a_requirement_with_no_configuration() {
+    let home = Home::new();
+    let ask = || home.command(&["ask", "Go?", "-o", "Yes", "-o", "No", "--require", "Yes"]);
+    let terminal = Terminal::open(ask(), 80);
+    terminal.at("2. No", "1\r").await;
+    assert_eq!(terminal.finish().await.0, Some(0));
+
+    let terminal = Terminal::open(ask(), 80);
+    terminal.shows("2. No").await;
+    let newest = &run(home.command(&["list", "--json"])).await.json()["asks"][0];
+    run(home.command(&["answer", id(newest), "Yes"]))
+        .await
+        .output();
+    assert_eq!(terminal.finish().await.0, Some(5));
+}
+
+#[tokio::test]
+async fn a_person_is_asked_for_their_token_which_is_not_shown() {
+    let bridge = bridge().await;
+    for inherited in ["", AGENT_TOKEN] {
+        let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+        let terminal = Terminal::open(bridge.client(inherited, &["answer"]), 80);
+        terminal.at("not shown): ", &format!("{BO_TOKEN}\r")).await;
+        assert!(!terminal.shows("2. Production").await.contains(BO_TOKEN));
+        terminal.at("> ", "2\r").await;
+        assert_eq!(terminal.finish().await.0, Some(0));
+        let ask = bridge.api(AGENT_TOKEN).reload(&ask).await;
+        assert_eq!(ask["answered_by"][0]["person"], "bo");
+    }
+    let terminal = Terminal::open(bridge.client("", &["login"]), 80);
+    terminal.at("not shown): ", "\u{3}").await;
+    assert_eq!(terminal.finish().await, (Some(1), String::new()));
+}

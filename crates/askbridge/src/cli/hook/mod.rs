@@ -4,7 +4,7 @@ mod marker;
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow, bail};
 use askbridge_agents::hook::{self, Event, Kind, LONGEST_WAIT, ToolPrompt};
 use askbridge_core::text::excerpt;
 use clap::Args;
@@ -22,6 +22,9 @@ pub struct Hook {
     /// The binding to ask through [default: the agent's first]
     #[arg(long, value_name = "NAME")]
     binding: Option<String>,
+    /// Send this MCP server's forms to chat; repeat it for each
+    #[arg(long, value_name = "SERVER")]
+    forms: Vec<String>,
 }
 
 impl Hook {
@@ -46,6 +49,9 @@ impl Hook {
             Kind::Tool(prompt) => {
                 forward(&forwarder("claude-code", prompt.is_shown)?, &prompt).await
             }
+            Kind::Elicitation { server, .. } if !self.forms.contains(&server) => Err(anyhow!(
+                "to send the forms of {server:?} to chat, name it with `askbridge install claude --forms SERVER`"
+            )),
             Kind::Elicitation { server, form } => {
                 let forwarder = forwarder(&format!("MCP server {server}"), false)?;
                 let filling = async {
@@ -75,8 +81,11 @@ async fn forward(forwarder: &Forwarder, prompt: &ToolPrompt) -> anyhow::Result<(
     let Some(settled) = forwarder.ask(request.clone()).await? else {
         return Ok(());
     };
-    let output = prompt.output(&request, &settled.ask);
-    terminal::print_json(&output.context("that outcome decides nothing")?)?;
+    match (prompt.output(&request, &settled.ask), settled.ask.doubt()) {
+        (Some(output), _) => terminal::print_json(&output)?,
+        (None, Some(doubt)) => bail!("{doubt}"),
+        (None, None) => bail!("that outcome decides nothing"),
+    }
     settled.collect().await;
     Ok(())
 }

@@ -82,7 +82,7 @@ async fn forms(programs: &Programs) -> Result<()> {
     for is_wrapped in [false, true] {
         let way = if is_wrapped { "wrapper" } else { "hook" };
         println!("Claude Code: a server's form, through the {way}");
-        let rig = prepare(programs, BOOK, json!({}), &[]).await?;
+        let rig = prepare(programs, BOOK, json!({}), &["--forms", "travel"]).await?;
         let (node, server) = (&programs.node, &programs.form_server);
         let mut travel = json!({"command": node, "args": [server], "alwaysLoad": true});
         if is_wrapped {
