@@ -66,16 +66,41 @@ class Ask:
     @property
     def answered_by(self) -> tuple[Responder, ...]:
         """Who answered, if anyone did."""
-        people = self.raw["answered_by"]
-        return tuple(Responder(p["name"], p["person"], p["account"], p["via"]) for p in people)
+        return tuple(map(_responder, self.raw["answered_by"]))
+
+    @property
+    def dissent(self) -> tuple[Vote, ...]:
+        """Once a quorum has answered, the votes of those who chose another option."""
+        votes = self.raw.get("dissent", ())
+        return tuple(Vote(_responder(v), v["option"], v.get("notes")) for v in votes)
+
+    @property
+    def reason(self) -> str | None:
+        """A person's reason for dismissing it, or the bridge's own for letting it expire."""
+        reason: str | None = self.raw["reason"]
+        return reason
+
+    @property
+    def chose_no_option(self) -> bool:
+        """Whether people wrote text in place of choosing one of a question's options."""
+        pairs = zip(self.raw["questions"], self.raw["answers"], strict=False)
+        return any(question["options"] and not answer["selected"] for question, answer in pairs)
 
     @property
     def defaults(self) -> dict[str, tuple[str, ...]]:
         """The labels that policy chose, by question id. Empty unless it is `defaulted`."""
         return {d["id"]: tuple(d["selected"]) for d in self.raw["defaults"]}
 
+    @property
+    def can_grant(self) -> bool:
+        """Whether it was answered in a way that may grant a permission."""
+        return self.answered and all(map(is_surely_a_person, self.raw["answered_by"]))
+
     def chose(self, label: str) -> bool:
-        """Whether people chose exactly `label`, with no typed text and no note."""
+        """Whether people chose exactly `label`, with no typed text and no note.
+
+        Raises `Untrusted` if that choice may not be a person's.
+        """
         questions = self.raw["questions"]
         if len(questions) != 1:
             raise ValueError("this ask has several questions; read `answers`")
@@ -84,7 +109,10 @@ class Ask:
         if not self.answered:
             return False
         answer = self.answer
-        return answer.selected == (label,) and answer.text is None and answer.notes is None
+        is_chosen = answer.selected == (label,) and answer.text is None and answer.notes is None
+        if is_chosen and not self.can_grant:
+            raise Untrusted(self)
+        return is_chosen
 
     def __bool__(self) -> NoReturn:
         # `if client.ask("Deploy?"):` would otherwise deploy on "No" and on silence alike.
@@ -111,6 +139,24 @@ class Responder:
     via: str
 
 
+@dataclass(frozen=True)
+class Vote:
+    """One person's choice, under a quorum."""
+
+    by: Responder
+    option: str
+    notes: str | None
+
+
+def is_surely_a_person(responder: Mapping[str, Any]) -> bool:
+    """Any program of the bridge's OS user can answer as `local`, and a relay may be fooled."""
+    return responder.get("via") != "local" and not responder.get("untrusted")
+
+
+def _responder(raw: Mapping[str, Any]) -> Responder:
+    return Responder(raw["name"], raw["person"], raw["account"], raw["via"])
+
+
 class NoAnswer(AskbridgeError):
     """Answers were read from an ask that nobody answered."""
 
@@ -120,3 +166,24 @@ class NoAnswer(AskbridgeError):
 
     def __str__(self) -> str:
         return f"nobody answered #{self.ask.code}: it is {self.ask.status}"
+
+
+class Untrusted(AskbridgeError):
+    """An answer that may not be a person's was about to grant a permission."""
+
+    def __init__(self, ask: Ask) -> None:
+        super().__init__(ask)
+        self.ask = ask
+
+    def __str__(self) -> str:
+        start = f"the answer to #{self.ask.code} grants no permission, since"
+        if any(responder.via == "local" for responder in self.ask.answered_by):
+            return (
+                f"{start} any program on the bridge's machine could have given it; "
+                "run `askbridge init`, so that people answer as themselves"
+            )
+        return (
+            f"{start} it came through a relay that is not trusted to say who wrote it; answer in "
+            "the inbox or another chat, or set `trusted = true` on that connection if its senders "
+            "cannot be forged"
+        )

@@ -20,6 +20,7 @@ from rig import (
 
 from askbridge import (
     Answer,
+    Ask,
     AsyncClient,
     Client,
     NoAnswer,
@@ -27,6 +28,7 @@ from askbridge import (
     Responder,
     SetupError,
     Unreachable,
+    Untrusted,
 )
 
 WHERE = ("Deploy where?", ["Staging", "Production"])
@@ -210,3 +212,25 @@ def test_another_server_is_not_taken_for_the_bridge(reply: tuple[int, bytes]) ->
 
     with Other() as other, pytest.raises(SetupError, match="check its URL"):
         Client(other.url, AGENT_TOKEN).ask("Where?")
+
+
+def test_an_option_can_refuse_a_note(client: Client, ana: Client) -> None:
+    ask = client.submit("Go?", [{"label": "Yes", "allow_note": False}, "No"], kind="permission")
+    with pytest.raises(Problem, match="/answers/0/notes"):
+        ana.answer(ask, [{"selected": ["Yes"], "notes": "if green"}])
+    assert ana.answer(ask, [{"text": "Later"}]).chose_no_option
+
+
+def test_chose_takes_no_answer_that_may_not_be_a_persons(client: Client, bridge: Bridge) -> None:
+    bridge.kill()
+    bridge.config.write_text(bridge.config.read_text().replace("trusted = true", ""))
+    bridge.start()
+    asked = client.submit(*WHERE)
+    bridge.reply("1")
+    relayed = client.wait(asked)
+    admin = {"name": "admin", "person": "admin", "account": None, "via": "local"}
+    local = Ask.from_json({**relayed.raw, "answered_by": [admin]})
+    for ask, mend in ((relayed, "trusted = true"), (local, "askbridge init")):
+        assert (ask.answer.selected, ask.chose("Production")) == (("Staging",), False)
+        with pytest.raises(Untrusted, match=mend):
+            ask.chose("Staging")

@@ -1,8 +1,10 @@
 //! The ask as callers see it.
 
+use std::ops::Not;
+
 use askbridge_core::{
-    Actor, Answer, Ask, Attachment, Attendance, Choice, Delivery, DeliveryState, OnTimeout,
-    Question, Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
+    OnTimeout, Question, Response, Status, Timestamp, Via,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,8 @@ pub struct AskView {
     pub id: String,
     pub code: String,
     pub status: Status,
+    #[serde(default)]
+    pub kind: AskKind,
     pub agent: String,
     pub binding: String,
     pub context: Option<String>,
@@ -31,6 +35,9 @@ pub struct AskView {
     /// Those that have not settled it. They are no answer.
     #[serde(default)]
     pub votes: Vec<VoteView>,
+    /// Once it is answered, the votes of those who chose another option.
+    #[serde(default)]
+    pub dissent: Vec<VoteView>,
     /// A compact JWS, for an ask that permitted people answered.
     pub receipt: Option<String>,
     /// Empty unless the status is `answered`.
@@ -39,7 +46,8 @@ pub struct AskView {
     /// What policy chose. Empty unless the status is `defaulted`.
     pub defaults: Vec<AnswerView>,
     pub dismissed_by: Option<ResponderView>,
-    /// What the person gave for dismissing it.
+    /// What the person gave for dismissing it. For an `expired` ask, the bridge's own words on why
+    /// the silence may not have been people's choice.
     pub reason: Option<String>,
     pub superseded_by: Option<String>,
     pub deliveries: Vec<DeliveryView>,
@@ -50,6 +58,9 @@ pub struct AskView {
     /// Made by an `unattended` agent's `ask_user`, which never waits for it.
     #[serde(default)]
     pub unattended: bool,
+    /// Made by `ask_owner`.
+    #[serde(default)]
+    pub deferred: bool,
     #[schemars(extend("format" = "date-time"))]
     pub created_at: String,
     #[schemars(extend("format" = "date-time"))]
@@ -84,6 +95,14 @@ pub struct OptionView {
     pub description: Option<String>,
     pub preview: Option<String>,
     pub recommended: bool,
+    /// Whether a note may go with this option.
+    #[serde(default = "allows_note")]
+    pub allow_note: bool,
+}
+
+/// A receipt may have been signed before options had `allow_note`.
+fn allows_note() -> bool {
+    true
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +126,9 @@ pub struct ResponderView {
     /// Under a quorum, this person's own note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
+    /// Present if it came through a relay that lacks `trusted = true`. It then grants nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub untrusted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -161,6 +183,7 @@ impl From<&Ask> for AskView {
                 .note()
                 .filter(|_| ask.policy.quorum > 1)
                 .map(String::from),
+            untrusted: response.untrusted,
             ..ResponderView::new(&response.actor, Some(response.via))
         };
         let vote = |response: &Response| {
@@ -180,6 +203,7 @@ impl From<&Ask> for AskView {
             id: ask.id.to_string(),
             code: ask.code.as_str().to_owned(),
             status: ask.status(),
+            kind: ask.request.kind,
             agent: ask.agent.clone(),
             binding: ask.binding.clone(),
             context: ask.request.context.clone(),
@@ -195,6 +219,7 @@ impl From<&Ask> for AskView {
             to: ask.request.to.clone(),
             quorum: ask.policy.quorum,
             votes: votes.filter_map(vote).collect(),
+            dissent: ask.dissent.iter().filter_map(vote).collect(),
             receipt: outcome.and_then(|outcome| outcome.receipt.clone()),
             answers: answers(&ask.answers()),
             answered_by: ask.answered_by().iter().map(responder).collect(),
@@ -213,6 +238,7 @@ impl From<&Ask> for AskView {
                 ask.request.attendance,
                 Attendance::Unattended | Attendance::TakesDefault
             ),
+            deferred: ask.request.attendance == Attendance::Deferred,
             created_at: ask.created_at.to_string(),
             expires_at: time(ask.expires_at),
             resolved_at: time(outcome.map(|outcome| outcome.at)),
@@ -228,6 +254,7 @@ impl From<&Question> for QuestionView {
             description: option.description.clone(),
             preview: option.preview.clone(),
             recommended: option.recommended,
+            allow_note: !option.refuses_note,
         };
         Self {
             id: question.id.clone(),
@@ -248,7 +275,7 @@ impl From<&QuestionView> for Question {
             description: option.description.clone(),
             preview: option.preview.clone(),
             recommended: option.recommended,
-            refuses_note: false,
+            refuses_note: !option.allow_note,
         };
         Self {
             id: view.id.clone(),
@@ -285,6 +312,7 @@ impl ResponderView {
             name: actor.name.clone(),
             via,
             notes: None,
+            untrusted: false,
         }
     }
 }

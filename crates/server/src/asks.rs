@@ -106,6 +106,10 @@ pub async fn create_by_tool(
         .get(agent)
         .and_then(|rights| rights.unattended);
     let request = tool.apply(request, unattended);
+    // With no context, a repeat cannot be told from the same words in another conversation.
+    if tool == AskTool::AskUser && request.context.is_none() {
+        return server.engine.asks.create(agent, request, None).await;
+    }
     server.engine.asks.create_or_join(agent, request).await
 }
 
@@ -121,6 +125,11 @@ fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotenc
     if key.is_empty() || key.len() > LONGEST_KEY {
         let detail = format!("must be 1 to {LONGEST_KEY} ASCII characters");
         return Err(vec![Mistake::new("/Idempotency-Key", detail)]);
+    }
+    // Clients add these two by how they will use the outcome. A repeat that will use it in another
+    // way, such as `ask` after `ask --no-wait`, still asks the same.
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|key, _| !["kind", "refuse_notes"].contains(&key.as_str()));
     }
     // The same JSON is the same body, however it is spaced or ordered.
     body.sort_all_objects();

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use askbridge_api::AskView;
-use askbridge_core::Status;
+use askbridge_core::{Request, Status};
 use clap::Args;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::answer::PanelEnd;
-use super::outcome::Output;
+use super::outcome::{Given, Output};
 use super::panel::LeftPanel;
-use super::request::RequestFlags;
+use super::request::{self, RequestFlags};
 use super::{answer, login, wait};
 use crate::client::{Client, Role};
 use crate::exit::Exit;
@@ -41,11 +41,16 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
         let mut body = self.request.body()?;
-        if let Some(flag) = self.flag_without_option(&body) {
+        // The bridge reports a request's mistakes.
+        let request = askbridge_api::read_request(&body).unwrap_or_default();
+        if let Some(flag) = self.flag_without_option(&request) {
             say(format!(
                 "error: {flag} names no option; give one of the labels exactly"
             ));
             return Ok(Exit::Usage);
+        }
+        if let Some(fields) = body.as_object_mut() {
+            self.declare_use(&request, fields);
         }
         let client = Client::new(config, Role::Asker).await?;
         self.request.attach(&client, &mut body).await?;
@@ -80,15 +85,14 @@ impl Ask {
             () = interrupts.next() => None,
         };
         match settled {
-            Some(settled) => self.output.deliver(&client, settled).await,
+            Some((settled, given)) => self.output.deliver(&client, settled, given).await,
             None => self.interrupted(&client, ask, interrupts).await,
         }
     }
 
     /// Returns a flag that names no option, so that a `--require` that can never be met is refused
     /// before anyone is asked.
-    fn flag_without_option(&self, body: &Value) -> Option<&'static str> {
-        let request = askbridge_api::read_request(body).unwrap_or_default();
+    fn flag_without_option(&self, request: &Request) -> Option<&'static str> {
         let is_unmeetable = self.output.require.as_ref().is_some_and(|label| {
             request
                 .questions
@@ -98,6 +102,25 @@ impl Ask {
         self.request
             .flag_without_option()
             .or(is_unmeetable.then_some("--require"))
+    }
+
+    /// Tells the bridge what will be done with the answer, so that nobody can write a note
+    /// that would be lost, or that would turn their approval into a refusal.
+    fn declare_use(&self, request: &Request, body: &mut Map<String, Value>) {
+        if self.output.require.is_some() {
+            request::set(body, "kind", "permission".into());
+        }
+        if self.output.prints_bare_labels() && !self.no_wait {
+            request::set(body, "refuse_notes", true.into());
+        } else if let Some(required) = &self.output.require {
+            let options = request.questions.iter().flat_map(|q| &q.options);
+            let refusing = options.filter(|o| o.refuses_note || o.label == *required);
+            request::set(
+                body,
+                "refuse_notes",
+                refusing.map(|o| o.label.as_str()).collect(),
+            );
+        }
     }
 
     async fn interrupted(
@@ -123,21 +146,26 @@ impl Ask {
             let (program, id) = (terminal::program(), &ask.id);
             format!("the ask may still be open (withdraw it with `{program} cancel {id}`)")
         })?;
-        self.output.deliver(client, settled).await
+        self.output.deliver(client, settled, Given::Elsewhere).await
     }
 }
 
 /// Waits, and returns the settled ask, or `None` if the person pressed Ctrl-C in the panel.
-async fn wait_for_outcome(client: &Client, ask: &AskView) -> anyhow::Result<Option<AskView>> {
+async fn wait_for_outcome(
+    client: &Client,
+    ask: &AskView,
+) -> anyhow::Result<Option<(AskView, Given)>> {
     let admin = client
         .as_local_admin()
         .filter(|_| terminal::is_interactive());
     if let Some(admin) = admin.filter(|_| ask.status == Status::Pending) {
         match answer::in_panel(&admin, ask).await? {
-            PanelEnd::Here(settled) | PanelEnd::Elsewhere(settled) => return Ok(Some(settled)),
+            PanelEnd::Here(settled) => return Ok(Some((settled, Given::InOwnPanel))),
+            PanelEnd::Elsewhere(settled) => return Ok(Some((settled, Given::Elsewhere))),
             PanelEnd::LeftPanel(LeftPanel::Interrupted) => return Ok(None),
             PanelEnd::LeftPanel(LeftPanel::ForLater) => {}
         }
     }
-    Ok(Some(wait::showing_progress(client, ask.clone()).await?))
+    let settled = wait::showing_progress(client, ask.clone()).await?;
+    Ok(Some((settled, Given::Elsewhere)))
 }

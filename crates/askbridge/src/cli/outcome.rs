@@ -1,19 +1,19 @@
 //! Prints how an ask ended, and chooses the exit code.
 
-use askbridge_api::{AnswerView, AskView, Format, Formatted};
+use askbridge_api::{AnswerView, AskView, Format, Formatted, NO_OPTION};
 use askbridge_core::Status;
 use askbridge_core::text::{one_line, visible};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::describe::{delivery_status, headline};
+use super::describe::{delivery_status, dissent, headline};
 use crate::client::Client;
 use crate::exit::Exit;
 use crate::terminal::{self, say};
 
 #[derive(Args)]
 pub struct Output {
-    /// Exit with 5 unless the answer is exactly this option, without a note
+    /// Exit with 5 unless the answer is exactly this option, without a note, and surely a person's
     #[arg(long, value_name = "LABEL")]
     pub require: Option<String>,
     /// Print the whole ask as JSON
@@ -24,18 +24,38 @@ pub struct Output {
     format: Option<Format>,
 }
 
+/// Where an answer was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Given {
+    /// This process read the keys itself, so the answer counts even though it is `local`.
+    InOwnPanel,
+    Elsewhere,
+}
+
 fn formats() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.map(Format::name))
         .try_map(|name| Format::parse(&name).ok_or("no such format"))
 }
 
 impl Output {
+    pub fn prints_bare_labels(&self) -> bool {
+        !self.json && self.format.is_none()
+    }
+
     /// Prints the outcome, and only then tells the bridge that it arrived.
-    pub async fn deliver(&self, client: &Client, ask: AskView) -> anyhow::Result<Exit> {
+    pub async fn deliver(
+        &self,
+        client: &Client,
+        ask: AskView,
+        given: Given,
+    ) -> anyhow::Result<Exit> {
         announce(&ask);
-        let given = || ask.answers.iter().chain(&ask.defaults);
-        for note in given().filter_map(|answer| answer.notes.as_ref()) {
+        let answers = || ask.answers.iter().chain(&ask.defaults);
+        for note in answers().filter_map(|answer| answer.notes.as_ref()) {
             say(format!("Note: {}", one_line(note)));
+        }
+        if ask.answers.iter().any(|answer| ask.chose_no_option(answer)) {
+            say(NO_OPTION);
         }
         if self.json {
             terminal::print_json(&ask)?;
@@ -47,14 +67,14 @@ impl Output {
                 None => {}
             }
         } else {
-            let mut lines = given().flat_map(AnswerView::given);
+            let mut lines = answers().flat_map(AnswerView::given);
             lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
         }
         client.try_to_collect(&ask.id).await;
-        Ok(self.exit(&ask))
+        Ok(self.exit(&ask, given))
     }
 
-    fn exit(&self, ask: &AskView) -> Exit {
+    fn exit(&self, ask: &AskView, given: Given) -> Exit {
         match (ask.status, &self.require) {
             (Status::Answered, Some(label))
                 if !ask.answers.iter().all(|a| is_exactly(a, label)) =>
@@ -63,6 +83,13 @@ impl Output {
                     "That is not exactly “{}” without a note.",
                     one_line(label)
                 ));
+                Exit::NotAsRequired
+            }
+            (Status::Answered, Some(_))
+                if given == Given::Elsewhere
+                    && let Some(doubt) = ask.doubt() =>
+            {
+                say(format!("Not as required: {doubt}."));
                 Exit::NotAsRequired
             }
             (Status::Answered, _) => Exit::Success,
@@ -76,6 +103,7 @@ impl Output {
 /// Says how the ask ended and, if no chat got it, why.
 pub fn announce(ask: &AskView) {
     say(headline(ask));
+    ask.dissent.iter().map(dissent).for_each(say);
     if ask.status == Status::Undeliverable {
         ask.deliveries
             .iter()

@@ -2,8 +2,10 @@
 
 mod agents;
 mod client;
+mod conversations;
 mod joining;
 mod later;
+mod outcomes;
 mod protocol;
 mod sites;
 mod tasks;

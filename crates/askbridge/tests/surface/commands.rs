@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 
-use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN, Bridge, Fault, Platform, Rule, Team};
+use askbridge_testkit::{
+    AGENT_TOKEN, ANA_TOKEN, BO_TOKEN, Bridge, Fault, OTHER_AGENT_TOKEN, Platform, Rule, Team,
+};
 use serde_json::{Value, json};
 
 use crate::BINARY;
@@ -33,12 +35,6 @@ async fn ask_and_wait_print_the_answer_and_exit_by_it() {
             json!({"selected": ["Yes", "No"]}),
             5,
             "Yes\nNo\n",
-        ),
-        (
-            "--require Yes",
-            json!({"selected": ["Yes"], "notes": "if green"}),
-            5,
-            "Yes\n",
         ),
         ("--require Yes", json!({"text": "Yes"}), 5, "Yes\n"),
     ] {
@@ -127,8 +123,8 @@ async fn every_request_field_has_a_flag() {
     let ask = as_agent(&bridge, &words(&keyed)).await.json();
     let wanted = json!({
         "questions": [{"id": "go", "header": "Top", "question": "Go?", "multi_select": true, "allow_other": false, "options": [
-            {"label": "a=b", "description": "c=d", "preview": null, "recommended": true},
-            {"label": "-1", "description": null, "preview": "**x**", "recommended": false},
+            {"label": "a=b", "description": "c=d", "preview": null, "recommended": true, "allow_note": true},
+            {"label": "-1", "description": null, "preview": "**x**", "recommended": false, "allow_note": true},
         ]}],
         "details": "Why", "binding": "other", "context": "run", "source": "repo",
         "timeout_seconds": 600, "on_timeout": "recommended", "metadata": {"n": 1}, "warnings": [],
@@ -267,7 +263,8 @@ async fn control_characters_never_reach_the_terminal() {
     let request =
         json!({"questions": [question], "details": text, "source": text, "context": text, text: 1});
     fs::write(bridge.home().join("ask.json"), request.to_string()).unwrap();
-    let asking = Running::start(bridge.client(AGENT_TOKEN, &words("ask --file ask.json")));
+    let asking =
+        Running::start(bridge.client(AGENT_TOKEN, &words("ask --file ask.json --format text")));
     let ask = asking.ask().await;
     let given = json!({"selected": [text], "text": text, "notes": text});
     assert_eq!(answer(&bridge.api(BO_TOKEN), &ask, given).await.status, 200);
@@ -285,5 +282,26 @@ async fn control_characters_never_reach_the_terminal() {
             !all.contains(['\u{1b}', '\u{7}', '\u{9b}', '\r', '\u{202e}']),
             "{all:?}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_token_file_wins_over_the_environment_and_is_not_for_agents_commands() {
+    let bridge = bridge().await;
+    fs::write(bridge.home().join("ana"), format!("{ANA_TOKEN}\n")).unwrap();
+    let others = bridge.api(OTHER_AGENT_TOKEN).ask(request()).await;
+    for (command, printed) in [
+        ("list", id(&others)),
+        ("audit", id(&others)),
+        ("login ana", "/login/"),
+        ("keys rotate", "Ed25519"),
+    ] {
+        let ran = as_agent(&bridge, &words(&format!("{command} --token-file ana"))).await;
+        assert!(ran.output().contains(printed), "{ran:?}");
+    }
+    for command in ["mcp", "hook", "install claude"] {
+        as_agent(&bridge, &words(&format!("{command} --token-file ana")))
+            .await
+            .is(2, "", "--token-file");
     }
 }
