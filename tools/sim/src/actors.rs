@@ -3,144 +3,167 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{Message, Outgoing, Posted, Press, Quote, Reaction, Sender};
+use askbridge_channel::{Backlog, Message, Press, Quote, Reaction, Sender, When};
 use askbridge_core::{Action, Answer, Ask, Place, Stamp, Via};
 use askbridge_engine::{Caller, Idempotency};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::chat::Chat;
+use crate::ledger::{Deed, Fate, Meaning};
 use crate::node::{AGENT, BINDINGS, Node, RESPONDERS};
-use crate::world::{Given, lock};
+use crate::platform::{Card, Input, Platform, Update};
 
 pub const STRANGER: &str = "eve";
-/// A reply sent later than this before the deadline may fairly lose the race with it.
-const GOOD_TIME: Duration = Duration::from_secs(10);
 
-pub async fn ask(node: Arc<Node>, number: usize) {
-    let (world, agent) = (&node.world, &Caller::Agent(AGENT.to_owned()));
-    world.dawdle(25_000).await;
-    let kind = world.below(5);
-    let request = json!({
-        "question": "Which?", "options": ["Red", "Green", "Blue"],
-        "multi_select": kind == 0, "quorum": if kind == 1 { 2 } else { 1 },
-        "binding": world.pick(&BINDINGS), "timeout_seconds": 20 + world.below(30),
-        "context": "run", "supersede": world.below(12) == 0,
-    });
-    let request = &askbridge_api::read_request(&request).expect("a valid request");
-    let key = &Idempotency {
-        key: number.to_string(),
-        fingerprint: String::new(),
-    };
-    let ask = loop {
-        let create = node.request(|engine| async move {
-            engine
-                .asks
-                .create(AGENT, request.clone(), Some(key.clone()))
-                .await
-        });
-        if let Some(Ok(created)) = create.await {
-            break created.ask;
-        }
-    };
-    world.note(format!("{}: acknowledged as {}", ask.id, ask.code));
-    world.ledger().asks.insert(ask.id.clone(), None);
-    // Some asks get several acts within a moment, so that they race.
-    let (start, spread) = (world.below(25_000), [100, 15_000][world.below(2)]);
-    for turn in 0..world.below(7) {
-        let wait = Duration::from_millis((start + world.below(spread)) as u64);
-        tokio::spawn(act(
-            Arc::clone(&node),
-            ask.clone(),
-            wait,
-            format!("{number}-{turn}"),
-        ));
+impl Node {
+    /// Makes an ask, and leaves an agent waiting for its outcome.
+    pub async fn ask(self: &Arc<Self>, key: usize, request: Value) -> Ask {
+        let request = &askbridge_api::read_request(&request).expect("a valid request");
+        let key = &Idempotency {
+            key: key.to_string(),
+            fingerprint: String::new(),
+        };
+        let ask = loop {
+            let create = self.request(|engine| async move {
+                let key = Some(key.clone());
+                engine.asks.create(AGENT, request.clone(), key).await
+            });
+            match create.await {
+                Some(Ok(created)) => break created.ask,
+                _ => self.world.dawdle(3_000).await,
+            }
+        };
+        let world = &self.world;
+        world.note(format!("{}: acknowledged as {}", ask.id, ask.code));
+        world.ledger().asks.insert(ask.id.clone(), ask.clone());
+        tokio::spawn(Arc::clone(self).wait(ask.clone()));
+        ask
     }
-    let id = &ask.id;
-    loop {
-        let wait = node.request(|engine| async move {
-            engine.asks.wait(agent, id, Duration::from_secs(45)).await
-        });
-        if let Some(Ok(ask)) = wait.await
-            && !ask.is_open()
-        {
-            world.ledger().asks.insert(ask.id.clone(), Some(ask));
-            return;
+
+    async fn wait(self: Arc<Self>, mut ask: Ask) {
+        let agent = &Caller::Agent(AGENT.to_owned());
+        while ask.is_open() {
+            let id = &ask.id;
+            let wait = self.request(|engine| async move {
+                engine.asks.wait(agent, id, Duration::from_secs(45)).await
+            });
+            match wait.await {
+                Some(Ok(seen)) => ask = seen,
+                _ => self.world.dawdle(6_000).await,
+            }
         }
+        self.world.ledger().asks.insert(ask.id.clone(), ask);
     }
 }
 
-async fn act(node: Arc<Node>, ask: Ask, wait: Duration, id: String) {
-    tokio::time::sleep(wait).await;
+/// Makes a random ask, and has people act on it.
+pub async fn ask(node: Arc<Node>, number: usize) {
     let world = &node.world;
-    let person = *RESPONDERS.get(world.below(4)).unwrap_or(&STRANGER);
-    let chat = &node.chats[world.below(2)];
-    let mut cards = lock(&chat.shown).clone();
-    cards.retain(|(_, shown)| {
-        shown
-            .text
-            .unstyled()
-            .starts_with(&format!("{} · ", ask.code))
+    world.dawdle(25_000).await;
+    let (kind, timeout) = (world.below(5), 20 + world.below(30));
+    let request = json!({
+        "question": "Which?", "options": ["Red (Recommended)", "Green", "Blue"],
+        "multi_select": kind == 0, "quorum": if kind == 1 { 2 } else { 1 },
+        "on_timeout": if kind == 1 || world.below(4) == 0 { "no_answer" } else { "recommended" },
+        "binding": world.pick(&BINDINGS), "timeout_seconds": timeout,
+        "context": "run", "supersede": world.below(20) == 0,
     });
-    cards.retain(|(_, shown)| shown.controls.is_some());
-    let turn = Turn {
-        node: &node,
-        ask: &ask,
-        person,
-        option: world.below(3),
+    let ask = node.ask(number, request).await;
+    // Some asks get several acts within a moment, so that they race each other or the deadline.
+    let left = ask.expires_at.unwrap_or_default().since(world.clock());
+    let left = (left.as_millis() as usize).min(timeout * 1000);
+    let (start, spread) = match world.below(4) {
+        0 => (left.saturating_sub(1_000), 1_200),
+        1 => (world.below(left + 1), 100),
+        _ => (world.below(left + 1), 15_000),
     };
-    match (world.below(20), world.pick(&cards)) {
-        (0, _) => {
+    for _ in 0..[0, 1, 1, 2, 4, 6][world.below(6)] {
+        let wait = Duration::from_millis((start + world.below(spread)) as u64);
+        tokio::spawn(act(Arc::clone(&node), ask.clone(), wait));
+    }
+}
+
+async fn act(node: Arc<Node>, ask: Ask, wait: Duration) {
+    tokio::time::sleep(wait).await;
+    match node.world.below(24) {
+        0 => {
             let (agent, id) = (&Caller::Agent(AGENT.to_owned()), ask.id.as_str());
             node.request(|engine| async move { engine.asks.cancel(agent, id).await })
                 .await;
         }
-        (1..4, _) | (_, None) => turn.answer().await,
-        (4..10, Some(card)) => turn.reply(chat, card),
-        (_, Some(card)) => turn.press(chat, card, id).await,
+        1..4 => Turn::anyone(&node, &ask).answer(node.world.below(3)).await,
+        _ => act_in_chat(&node, &ask),
     }
 }
 
-struct Turn<'a> {
-    node: &'a Node,
-    ask: &'a Ask,
-    person: &'a str,
-    option: usize,
+/// Has someone press or type on one of the ask's cards, if any is open.
+pub fn act_in_chat(node: &Node, ask: &Ask) {
+    let (world, turn) = (&node.world, Turn::anyone(node, ask));
+    let cards = turn.cards();
+    let Some((platform, card)) = world.pick(&cards) else {
+        return;
+    };
+    match world.below(10) {
+        0 => turn.reply(platform, card, None),
+        5.. if platform.backlog != Backlog::Pushed => turn.press(platform, card, world.below(3)),
+        _ => turn.reply(platform, card, Some(world.below(3))),
+    }
 }
 
-impl Turn<'_> {
-    async fn answer(&self) {
-        let given = self.mean(vec![self.option]);
+/// One person's turn to act on an ask.
+pub struct Turn<'a> {
+    pub node: &'a Node,
+    pub ask: &'a Ask,
+    pub person: &'static str,
+}
+
+impl<'a> Turn<'a> {
+    fn anyone(node: &'a Node, ask: &'a Ask) -> Self {
+        let person = *RESPONDERS.get(node.world.below(4)).unwrap_or(&STRANGER);
+        Self { node, ask, person }
+    }
+
+    pub fn cards(&self) -> Vec<(&'a Platform, Card)> {
+        let of = |platform: &'a Arc<Platform>| {
+            let cards = platform.open_cards(self.ask).into_iter();
+            cards.map(move |card| (&**platform, card))
+        };
+        self.node.platforms.iter().flat_map(of).collect()
+    }
+
+    async fn answer(&self, option: usize) {
+        let deed = self.record(Meaning::Choose(option), Fate::Unknown);
         let caller = &Caller::Person {
             id: self.person.to_owned(),
             via: Via::Api,
         };
-        let (id, answers) = (self.ask.id.as_str(), vec![given.answer.clone()]);
+        let answers = vec![Answer {
+            selected: vec![option],
+            ..Answer::default()
+        }];
+        let id = self.ask.id.as_str();
         let answer = self.node.request(|engine| async move {
             engine.asks.answer(caller, id, |_| Some(answers)).await
         });
         if matches!(answer.await, Some(Ok(ask)) if !ask.is_open()) {
-            self.node.world.ledger().taken.push(given);
+            self.node.world.ledger().deeds[deed].fate = Fate::Acknowledged(Reaction::Quiet);
         }
     }
 
-    fn reply(&self, chat: &Chat, (posted, shown): &(Posted, Outgoing)) {
+    /// Types an option's key, or else a question, under the card or in its thread.
+    pub fn reply(&self, platform: &Platform, (posted, shown): &Card, option: Option<usize>) {
         let (world, now) = (&self.node.world, self.node.world.now());
-        self.mean(vec![self.option]);
-        world.note(format!(
-            "{}: {} replies to {} in {}",
-            self.ask.id, self.person, posted.id, chat.name
-        ));
-        let is_whole = !self.ask.questions()[0].multi_select && self.ask.policy.quorum == 1;
-        if is_whole && self.person != STRANGER && !self.ask.is_overdue(now + GOOD_TIME) {
-            world.ledger().replied.push(self.ask.id.clone());
-        }
-        chat.write(|number| Message {
-            id: format!("person-{number}"),
+        let deed = self.record(option.map_or(Meaning::Doubt, Meaning::Choose), Fate::Kept);
+        let in_thread = platform.backlog == Backlog::History && world.below(4) > 0;
+        let message = Message {
+            id: format!("person-{deed}"),
             from: self.sender(),
-            place: Place::chat(chat.name),
+            place: Place {
+                chat: posted.place.chat.clone(),
+                thread: in_thread.then(|| posted.id.clone()),
+            },
             direct: false,
-            text: (self.option + 1).to_string(),
-            quote: Some(Quote {
+            text: option.map_or("why?".to_owned(), |option| (option + 1).to_string()),
+            quote: (!in_thread).then(|| Quote {
                 id: posted.id.clone(),
                 own: Some((shown.text.unstyled(), posted.stamp)),
             }),
@@ -149,73 +172,72 @@ impl Turn<'_> {
             mentions: Vec::new(),
             mentions_bot: false,
             unreadable: None,
-        });
+        };
+        self.send(platform, posted.id.as_str(), Input::Message(message), deed);
     }
 
-    /// The press arrives late, so its card may be out of date, and sometimes arrives again.
-    async fn press(&self, chat: &Chat, (posted, shown): &(Posted, Outgoing), id: String) {
+    /// Presses an option, or now and then `Done` if the card has it.
+    pub fn press(&self, platform: &Platform, (posted, shown): &Card, option: usize) {
         let world = &self.node.world;
-        let Some(controls) = &shown.controls else {
-            return;
-        };
+        let controls = shown.controls.as_ref().expect("an open card");
         let done = controls.actions.iter().find(|button| button.primary);
         let button = done
             .filter(|_| world.below(2) == 0)
-            .unwrap_or(&controls.options[self.option]);
-        let given = match button.payload.action {
-            Action::Choose { option, .. } => Some(self.mean(vec![option])),
+            .unwrap_or(&controls.options[option]);
+        let meaning = match button.payload.action {
+            Action::Choose { .. } => Meaning::Choose(option),
             Action::Done(_) => {
-                Some(self.mean((0..3).filter(|at| controls.options[*at].ticked).collect()))
+                Meaning::Done((0..3).filter(|at| controls.options[*at].ticked).collect())
             }
-            _ => None,
+            action => Meaning::Tick(option, matches!(action, Action::Set(_))),
         };
+        let deed = self.record(meaning, Fate::Unknown);
+        let is_stamped = platform.backlog == Backlog::History;
         let press = Press {
-            id,
+            id: deed.to_string(),
             from: self.sender(),
-            chat: chat.name.to_owned(),
+            chat: posted.place.chat.clone(),
             message: Some((posted.id.clone(), posted.stamp)),
             payload: button.payload.clone(),
             picked: Vec::new(),
-            when: askbridge_channel::When::now(None),
+            when: When::now(is_stamped.then(|| Stamp::exact(world.now()))),
         };
-        let mut first: Option<Reaction> = None;
-        for longest in [300, 5_000].into_iter().take(1 + world.below(2)) {
-            world.dawdle(longest).await;
-            let Some((inlet, life)) = chat.listener() else {
-                continue;
-            };
-            if let Some(Ok(reaction)) = life
-                .over
-                .run_until_cancelled(inlet.press(press.clone()))
-                .await
-            {
-                world.note(format!(
-                    "{}: {} pressed {}, and got {reaction:?}",
-                    self.ask.id, self.person, button.label
-                ));
-                let is_same = *first.get_or_insert(reaction.clone()) == reaction;
-                world.require(is_same, || {
-                    format!("{}: a repeat got another verdict", self.ask.id)
-                });
-            }
-        }
-        world
-            .ledger()
-            .taken
-            .extend(given.filter(|_| first == Some(Reaction::Quiet)));
+        self.send(platform, posted.id.as_str(), Input::Press(press), deed);
     }
 
-    fn mean(&self, selected: Vec<usize>) -> Given {
-        let given = Given {
-            ask: self.ask.id.clone(),
-            person: self.person.to_owned(),
-            answer: Answer {
-                selected,
-                ..Answer::default()
-            },
+    fn send(&self, platform: &Platform, card: &str, input: Input, deed: usize) {
+        let (world, name) = (&self.node.world, platform.name);
+        let how = match &input {
+            Input::Message(message) if message.quote.is_some() => "quotes",
+            Input::Message(_) => "is in the thread of",
+            Input::Press(_) => "presses",
         };
-        self.node.world.ledger().meant.push(given.clone());
-        given
+        world.note(format!(
+            "{}: deed {deed} {how} {card} in {name}",
+            self.ask.id
+        ));
+        platform.state().updates.push(Update {
+            input,
+            at: world.now(),
+            deed,
+            is_acknowledged: false,
+        });
+        platform.news.notify_one();
+    }
+
+    fn record(&self, meaning: Meaning, fate: Fate) -> usize {
+        let (world, ask, person) = (&self.node.world, self.ask.id.clone(), self.person);
+        world.note(format!("{ask}: {person} means {meaning:?}"));
+        let at = world.now();
+        let deeds = &mut world.ledger().deeds;
+        deeds.push(Deed {
+            ask,
+            person,
+            at,
+            meaning,
+            fate,
+        });
+        deeds.len() - 1
     }
 
     fn sender(&self) -> Sender {

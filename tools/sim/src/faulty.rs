@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Ask, AskId, Entry, EventKind, Place, Timestamp};
+use askbridge_core::{Ask, AskId, Entry, EntryKind, EventKind, Place, ReadUpTo, Timestamp};
 use askbridge_store::{
     Alias, Batch, Cursor, DueJobs, Event, JobChange, Key, Lane, Query, Record, Store, StoreError,
     Stored, TakenJob, Task, Wakeup,
@@ -33,6 +33,9 @@ impl FaultyStore {
             Err(StoreError::Unavailable(how.to_owned()))
         };
         self.life.pause(3).await;
+        if world.now() < world.machine().store_down_until {
+            return Err(StoreError::Unavailable("down".to_owned()));
+        }
         if world.strikes() && world.below(3) == 0 {
             return fail("failed").await;
         }
@@ -48,7 +51,10 @@ impl FaultyStore {
     async fn write(&self, mut batch: Batch) -> Result<(), StoreError> {
         let world = &self.life.world;
         let resolves = batch.events.iter().any(|e| e.kind == EventKind::Resolved);
-        match world.planted {
+        if world.now() < world.machine().disk_full_until {
+            return Err(StoreError::Unavailable("the disk is full".to_owned()));
+        }
+        match world.setting.planted {
             Some(Planted::IgnoreVersions) => {
                 for (record, version) in batch.records.iter_mut().filter(|(_, v)| v.is_some()) {
                     *version = self
@@ -69,10 +75,35 @@ impl FaultyStore {
         let entries = batch.history.clone();
         self.disk.commit(batch).await?;
         for (ask, entry) in entries {
+            let now = world.now();
+            let mut ledger = world.ledger();
+            let open = ledger.open.entry(ask.clone());
+            let open = open.or_insert(now..Timestamp::MAX);
+            if matches!(entry.what, EntryKind::Settled(_)) {
+                open.end = now;
+            }
+            drop(ledger);
             let (who, card) = (entry.actor.map(|actor| actor.name), entry.delivery);
             world.note(format!("{ask}: {:?} by {who:?} on {card:?}", entry.what));
         }
         Ok(())
+    }
+
+    /// Plants [`Planted::HoldFor30Seconds`].
+    fn show_as_read(&self, ask: &mut Ask) {
+        let (Some(overdue), Some(until)) = (&mut ask.overdue, ask.expires_at) else {
+            return;
+        };
+        if self.life.world.clock() >= until.max(self.life.began_at) + Duration::from_secs(30) {
+            overdue.was_running = true;
+            for delivery in &mut ask.deliveries {
+                delivery.needs_reading = false;
+                delivery.read = Some(ReadUpTo {
+                    until,
+                    was_heard: true,
+                });
+            }
+        }
     }
 }
 
@@ -91,7 +122,13 @@ impl Store for FaultyStore {
     }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
-        self.call("a load", self.disk.load(key)).await
+        let mut stored = self.call("a load", self.disk.load(key)).await?;
+        if let Some(Record::Ask(ask)) = stored.as_mut().map(|stored| &mut stored.value)
+            && self.life.world.has(Planted::HoldFor30Seconds)
+        {
+            self.show_as_read(ask);
+        }
+        Ok(stored)
     }
 
     async fn find(&self, alias: &Alias) -> Result<Option<AskId>, StoreError> {

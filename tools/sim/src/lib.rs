@@ -3,55 +3,90 @@
 //! Everything runs on one thread, and every choice comes from the seed, so a seed replays exactly.
 
 mod actors;
-mod chat;
+mod adapter;
 mod check;
 mod faulty;
+mod ledger;
 mod memory;
 mod node;
+mod platform;
+mod socket;
+mod trouble;
 mod world;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use memory::MemoryStore;
-pub use world::Planted;
+use askbridge_core::Ask;
 
-use node::Node;
+pub use actors::Turn;
+pub use check::LOST;
+pub use memory::MemoryStore;
+pub use node::{HISTORY, Node, QUEUE, RELAY};
+pub use trouble::Trouble;
+pub use world::{Planted, Setting};
+
 use world::World;
 
 const ASKS: usize = 5;
-/// How long faults go on.
+/// How long new faults go on.
 const STORM: Duration = Duration::from_secs(70);
-/// Long enough for every deadline, and for a lease whose claim was lost to lapse.
-const CALM: Duration = Duration::from_secs(220);
+/// Long enough for any trouble to end, and for the longest reading after it.
+const CALM: Duration = Duration::from_secs(2 * 3600);
 
 pub struct Run {
     /// Each promise that was broken.
     pub broken: Vec<String>,
     /// Everything that happened, in order.
     pub trace: Vec<String>,
+    /// The asks, as their agents last saw them.
+    pub asks: Vec<Ask>,
 }
 
-/// `planted` is a bug to put in on purpose, which the checks should catch.
+/// Runs a random story. `planted` is a bug to put in on purpose, which the checks should catch.
 pub fn run(seed: u64, planted: Option<Planted>) -> Run {
+    let setting = Setting {
+        seed,
+        planted,
+        fault_rate: [0, 0, 2, 5, 10][(seed % 5) as usize],
+        skew: [0, 0, 0, 0, 0, -1200, 1200][(seed % 7) as usize],
+        reads_a_minute: seed.is_multiple_of(3).then_some(8),
+    };
+    play(setting, async |node| {
+        tokio::spawn(trouble::of_the_machine(Arc::clone(node)));
+        for _ in 0..node.world.below(4) {
+            tokio::spawn(trouble::of_the_rest(Arc::clone(node)));
+        }
+        let ask = |number| tokio::spawn(actors::ask(Arc::clone(node), number));
+        let agents: Vec<_> = (0..ASKS).map(ask).collect();
+        tokio::time::sleep(STORM).await;
+        for agent in agents {
+            agent.await.expect("an agent");
+        }
+    })
+}
+
+/// Plays a story, lets the bridge come to rest, and checks every promise.
+pub fn play(setting: Setting, story: impl AsyncFnOnce(&Arc<Node>)) -> Run {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build();
     runtime.expect("a runtime").block_on(async {
-        let world = Arc::new(World::new(seed, planted));
+        let world = Arc::new(World::new(setting));
         let node = Arc::new(Node::start(&world));
-        tokio::spawn(Arc::clone(&node).crash_now_and_then());
-        for number in 0..ASKS {
-            tokio::spawn(actors::ask(Arc::clone(&node), number));
-        }
-        tokio::time::sleep(STORM).await;
+        story(&node).await;
         let converge = async {
             while !check::is_at_rest(&node).await {
-                tokio::time::sleep(Duration::from_secs(1)).await;
+                tokio::time::sleep(Duration::from_secs(3)).await;
             }
         };
         // If it never comes to rest, the checks say why.
         tokio::time::timeout(CALM, converge).await.ok();
         check::all(&node).await;
-        world.finish()
+        let ledger = std::mem::take(&mut *world.ledger());
+        Run {
+            broken: ledger.broken,
+            trace: ledger.trace,
+            asks: ledger.asks.into_values().collect(),
+        }
     })
 }

@@ -5,24 +5,30 @@ use std::time::Duration;
 
 use askbridge_channel::Backlog;
 use askbridge_core::{
-    Account, Agent, Binding, Destination, Directory, Escalation, Person, Policy, Responder, Timeout,
+    Account, Agent, Binding, Destination, Directory, Escalation, Person, Policy, Responder,
+    Timeout, Timestamp,
 };
 use askbridge_engine::{ConnectionSettings, Engine, Settings};
 use tokio_util::sync::CancellationToken;
 
 use crate::MemoryStore;
-use crate::chat::{Chat, ChatAdapter};
+use crate::adapter::SimAdapter;
 use crate::faulty::FaultyStore;
+use crate::platform::{CHATS, Platform};
 use crate::world::{World, lock};
 
 pub const AGENT: &str = "agent";
 pub const RESPONDERS: [&str; 3] = ["ana", "bo", "cy"];
-pub const BINDINGS: [&str; 2] = ["plain", "chased"];
+pub const BINDINGS: [&str; 5] = ["both", "chased", "queue", "history", "relay"];
+/// The indexes of the platforms.
+pub const QUEUE: usize = 0;
+pub const HISTORY: usize = 1;
+pub const RELAY: usize = 2;
 
 pub struct Node {
     pub world: Arc<World>,
     pub disk: Arc<MemoryStore>,
-    pub chats: [Arc<Chat>; 2],
+    pub platforms: [Arc<Platform>; 3],
     running: Mutex<Option<(Arc<Engine>, Life)>>,
 }
 
@@ -31,6 +37,8 @@ pub struct Node {
 pub struct Life {
     pub world: Arc<World>,
     pub over: CancellationToken,
+    /// When it began, by the bridge's clock.
+    pub began_at: Timestamp,
 }
 
 impl Life {
@@ -45,33 +53,34 @@ impl Life {
 
 impl Node {
     pub fn start(world: &Arc<World>) -> Self {
-        let chats = [
-            Chat::new("queue", Backlog::Queue),
-            Chat::new("history", Backlog::History),
+        let platforms = [
+            Platform::new("queue", Backlog::Queue),
+            Platform::new("history", Backlog::History),
+            Platform::new("relay", Backlog::Pushed),
         ];
         let node = Self {
             world: Arc::clone(world),
             disk: Arc::default(),
-            chats: chats.map(Arc::new),
+            platforms: platforms.map(Arc::new),
             running: Mutex::default(),
         };
         node.boot();
         node
     }
 
-    pub async fn crash_now_and_then(self: Arc<Self>) {
-        loop {
-            self.world.dawdle(15_000).await;
-            let Some((engine, life)) = lock(&self.running).take_if(|_| self.world.is_stormy())
-            else {
-                return;
-            };
-            self.world.note("crash");
+    pub(crate) fn crash(&self) {
+        if let Some((engine, life)) = lock(&self.running).take() {
             life.over.cancel();
             tokio::spawn(async move { engine.stop().await });
-            let longest = [100, 2_000, 25_000][self.world.below(3)];
-            self.world.dawdle(longest).await;
-            self.boot();
+        }
+        self.cut_sockets();
+        let now = self.world.now();
+        self.world.ledger().crashes.push(now);
+    }
+
+    pub(crate) fn cut_sockets(&self) {
+        for platform in &self.platforms {
+            platform.cut_socket(self.world.now());
         }
     }
 
@@ -85,18 +94,19 @@ impl Node {
         life.over.run_until_cancelled(call(engine)).await
     }
 
-    fn boot(&self) {
+    pub(crate) fn boot(&self) {
         self.world.note("start");
         self.disk.lapse_leases();
         let (world, disk) = (Arc::clone(&self.world), Arc::clone(&self.disk));
         let life = Life {
             world: Arc::clone(&world),
             over: CancellationToken::new(),
+            began_at: world.clock(),
         };
-        let connect = |chat: &Arc<Chat>| ConnectionSettings {
-            name: chat.name.to_owned(),
-            adapter: Arc::new(ChatAdapter {
-                chat: Arc::clone(chat),
+        let connect = |platform: &Arc<Platform>| ConnectionSettings {
+            name: platform.name.to_owned(),
+            adapter: Arc::new(SimAdapter {
+                platform: Arc::clone(platform),
                 life: life.clone(),
             }),
             pace: true,
@@ -107,28 +117,29 @@ impl Node {
                 life: life.clone(),
             }),
             directory: self.directory(),
-            connections: self.chats.iter().map(connect).collect(),
+            connections: self.platforms.iter().map(connect).collect(),
             webhooks: Default::default(),
             address: String::new(),
             seed: world.below(usize::MAX) as u64,
-            clock: Arc::new(move || world.now()),
+            clock: Arc::new(move || world.clock()),
         });
         *lock(&self.running) = Some((engine, life));
     }
 
     fn directory(&self) -> Directory {
-        let [queue, history] = self.chats.each_ref().map(|chat| Destination {
-            connection: chat.name.to_owned(),
-            chat: chat.name.to_owned(),
+        let chat = |platform: usize, chat: usize| Destination {
+            connection: self.platforms[platform].name.to_owned(),
+            chat: CHATS[chat].to_owned(),
             thread: None,
             buttons: true,
-        });
+        };
         let person = |name: &str| {
-            let account = |chat: &Arc<Chat>| Account {
-                connection: chat.name.to_owned(),
+            let account = |platform: &Arc<Platform>| Account {
+                connection: platform.name.to_owned(),
                 user: name.to_owned(),
             };
-            let (name, accounts) = (name.to_owned(), self.chats.iter().map(account).collect());
+            let accounts = self.platforms.iter().map(account).collect();
+            let name = name.to_owned();
             (
                 name.clone(),
                 Person {
@@ -148,15 +159,18 @@ impl Node {
             remind_every: Some(Duration::from_secs(12)),
             escalate: vec![Escalation {
                 after: Duration::from_secs(8),
-                to: vec![queue.clone()],
+                to: vec![chat(QUEUE, 0)],
                 responders: Vec::new(),
             }],
             ..plain.clone()
         };
         let timeout = Timeout::Never;
         let bindings = [
-            (vec![queue, history.clone()], plain),
-            (vec![history], chased),
+            (vec![chat(QUEUE, 0), chat(HISTORY, 0)], plain.clone()),
+            (vec![chat(HISTORY, 0)], chased),
+            (vec![chat(QUEUE, 1)], plain.clone()),
+            (vec![chat(HISTORY, 1)], plain.clone()),
+            (vec![chat(RELAY, 1)], plain),
         ]
         .map(|(to, policy)| Binding {
             to,
@@ -165,7 +179,7 @@ impl Node {
         });
         let agent = Agent {
             bindings: BINDINGS.map(String::from).into(),
-            max_open: 100,
+            max_open: 1000,
             unattended: None,
         };
         Directory {

@@ -1,16 +1,16 @@
-//! The dice, the clock, and the record of what happened and what was promised.
+//! The dice, the clocks, and what is broken at the moment.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use askbridge_core::{Answer, Ask, AskId, Timestamp};
+use askbridge_core::Timestamp;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use tokio::time::Instant;
 
-use crate::{Run, STORM};
+use crate::STORM;
+use crate::ledger::Ledger;
 
 /// A bug of the kind that the design guards against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,62 +27,91 @@ pub enum Planted {
     ForgetInputs,
     /// Replies written during downtime are not read.
     SkipHistory,
+    /// Every card counts as read 30 s after the deadline or the start, whichever is later.
+    HoldFor30Seconds,
+}
+
+/// What stays the same for a whole run.
+#[derive(Clone, Copy, Default)]
+pub struct Setting {
+    pub seed: u64,
+    pub planted: Option<Planted>,
+    /// How many calls in a hundred meet a fault.
+    pub fault_rate: u32,
+    /// How many seconds the bridge's clock is ahead of the platforms'.
+    pub skew: i64,
+    /// The platform's limit on reads of history, if it is not the 50 that the adapter expects.
+    pub reads_a_minute: Option<usize>,
 }
 
 pub struct World {
-    pub planted: Option<Planted>,
+    pub setting: Setting,
     began: Instant,
-    /// In a hundred calls. Some seeds have none, and some a great many.
-    fault_rate: u32,
     dice: Mutex<StdRng>,
+    machine: Mutex<Machine>,
     ledger: Mutex<Ledger>,
 }
 
+/// The state of the machine that the bridge runs on.
 #[derive(Default)]
-pub struct Ledger {
-    pub trace: Vec<String>,
-    pub broken: Vec<String>,
-    /// The asks that were acknowledged, with the outcome that each one's waiter got.
-    pub asks: BTreeMap<AskId, Option<Ask>>,
-    /// Every answer that someone tried to give.
-    pub meant: Vec<Given>,
-    /// The answers whose givers were told that they settled the ask.
-    pub taken: Vec<Given>,
-    /// The asks under whose card a responder typed a key in good time.
-    pub replied: Vec<AskId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Given {
-    pub ask: AskId,
-    pub person: String,
-    pub answer: Answer,
+pub struct Machine {
+    /// The time that has passed in the world, but not for the machine's timers.
+    pub slept: Duration,
+    pub jumped_by: Duration,
+    /// When the clock was set back, and by how much. It happens once at most.
+    pub set_back: Option<(Timestamp, Duration)>,
+    pub store_down_until: Timestamp,
+    pub disk_full_until: Timestamp,
 }
 
 impl Planted {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::IgnoreVersions,
         Self::AcknowledgeEarly,
         Self::LeaveCardsOpen,
         Self::ForgetInterruptions,
         Self::ForgetInputs,
         Self::SkipHistory,
+        Self::HoldFor30Seconds,
     ];
 }
 
 impl World {
-    pub fn new(seed: u64, planted: Option<Planted>) -> Self {
+    pub fn new(setting: Setting) -> Self {
         Self {
-            planted,
+            setting,
             began: Instant::now(),
-            fault_rate: [0, 2, 5, 10][(seed % 4) as usize],
-            dice: Mutex::new(StdRng::seed_from_u64(seed)),
+            dice: Mutex::new(StdRng::seed_from_u64(setting.seed)),
+            machine: Mutex::default(),
             ledger: Mutex::default(),
         }
     }
 
+    /// The true time, which the platforms keep.
     pub fn now(&self) -> Timestamp {
-        Timestamp::from_seconds(1_800_000_000) + self.began.elapsed()
+        start() + self.began.elapsed() + self.machine().slept
+    }
+
+    /// The time on the bridge's clock.
+    pub fn clock(&self) -> Timestamp {
+        let now = Timestamp::from_millis(self.now().millis() + self.setting.skew * 1000);
+        let machine = self.machine();
+        now + machine.jumped_by - machine.set_back.unwrap_or_default().1
+    }
+
+    /// The true times at which the bridge's clock reaches `time` from `since` on, jumps aside.
+    /// There are two if it is set back in between.
+    pub fn times_of(&self, time: Timestamp, since: Timestamp) -> Vec<Timestamp> {
+        let first = Timestamp::from_millis(time.millis() - self.setting.skew * 1000);
+        match self.machine().set_back {
+            Some((at, by)) if at <= first || at <= since => vec![first + by],
+            Some((at, by)) if at < first + by => vec![first, first + by],
+            _ => vec![first],
+        }
+    }
+
+    pub fn machine(&self) -> MutexGuard<'_, Machine> {
+        lock(&self.machine)
     }
 
     pub fn is_stormy(&self) -> bool {
@@ -90,7 +119,7 @@ impl World {
     }
 
     pub fn has(&self, planted: Planted) -> bool {
-        self.planted == Some(planted)
+        self.setting.planted == Some(planted)
     }
 
     pub fn below(&self, sides: usize) -> usize {
@@ -103,7 +132,8 @@ impl World {
 
     /// Whether this call meets a fault.
     pub fn strikes(&self) -> bool {
-        self.is_stormy() && lock(&self.dice).random_ratio(self.fault_rate, 100)
+        let rate = self.setting.fault_rate;
+        rate > 0 && self.is_stormy() && lock(&self.dice).random_ratio(rate, 100)
     }
 
     /// Sleeps for up to this many milliseconds, which is what reorders things.
@@ -116,7 +146,7 @@ impl World {
     }
 
     pub fn note(&self, what: impl Display) {
-        let at = self.began.elapsed().as_secs_f64();
+        let at = self.now().since(start()).as_secs_f64();
         self.ledger().trace.push(format!("{at:8.3} {what}"));
     }
 
@@ -127,13 +157,12 @@ impl World {
             self.ledger().broken.push(broken);
         }
     }
-
-    pub fn finish(&self) -> Run {
-        let Ledger { broken, trace, .. } = std::mem::take(&mut *self.ledger());
-        Run { broken, trace }
-    }
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn start() -> Timestamp {
+    Timestamp::from_seconds(1_800_000_000)
 }

@@ -1,12 +1,17 @@
 //! Checking who acted on a card, and recording what their input proves about the card's messages.
 
+use std::time::Duration;
+
 use super::draft::DraftEditor;
+use super::report::clock_offset;
 use super::{Act, OnCard, Refusal, Transition, Verdict};
 use crate::{CardMessage, Role, Stamp, Timestamp};
 
 /// The most main messages that a card adopts. It bounds the record's size, whatever message ids the
 /// input names.
 const MOST_MAIN_MESSAGES: usize = 200;
+/// How long a press with no stamp can have been on its way to the adapter.
+const IN_TRANSIT: Duration = Duration::from_secs(1);
 
 impl Transition<'_> {
     pub(super) fn act_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
@@ -59,9 +64,11 @@ impl Transition<'_> {
         );
         // Input from before `read.until` would have been recorded by then.
         let read_until = delivery.read.map_or(Timestamp::EPOCH, |read| read.until);
-        let by_age = (now - on_card.age).max(read_until).min(now);
-        let by_stamp = on_card.stamp.map(|stamp| delivery.bridge_time(stamp.at));
-        by_stamp.map_or(by_age, |at| at.min(by_age))
+        let by_age = |age| (now - age).max(read_until).min(now);
+        match on_card.stamp {
+            Some(stamp) => delivery.bridge_time(stamp.at).min(by_age(on_card.age)),
+            None => by_age(on_card.age.saturating_add(IN_TRANSIT)),
+        }
     }
 
     /// Records a card's message that input has revealed. Either its post has not returned yet, or a
@@ -89,8 +96,13 @@ impl Transition<'_> {
             shows: None,
             gone: false,
         };
+        let earliest = self.ask.created_at.min(self.context.certain_now);
+        let delivery = &mut self.ask.deliveries[on_card.delivery];
+        if delivery.messages.is_empty() {
+            delivery.clock_offset = clock_offset(stamp, earliest, self.context.now);
+        }
         // Its post may have been in doubt for long, and replies to it ignored meanwhile.
-        self.ask.deliveries[on_card.delivery].needs_reading = true;
+        delivery.needs_reading = true;
         self.record_message(on_card.delivery, message, Timestamp::EPOCH);
         self.sync(on_card.delivery);
     }

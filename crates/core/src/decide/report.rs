@@ -15,6 +15,7 @@ impl Transition<'_> {
     pub(super) fn report(&mut self, index: usize, report: &Report) {
         let (now, open) = (self.context.now, self.ask.is_open());
         let certain_now = self.context.certain_now;
+        let (created_at, deadline) = (self.ask.created_at, self.ask.expires_at);
         let Some(delivery) = self.ask.deliveries.get_mut(index) else {
             return;
         };
@@ -31,13 +32,11 @@ impl Transition<'_> {
                     delivery.place = message.place.clone();
                 }
                 let not_before = began_at.unwrap_or_default().min(certain_now);
-                if began_at.is_some() {
-                    // A retry can return the message of an earlier attempt, with its earlier stamp.
-                    let earliest = if is_retry {
-                        Timestamp::EPOCH
-                    } else {
-                        not_before
-                    };
+                // A search or a retry can return the message of any earlier attempt.
+                if began_at.is_some() && !is_retry {
+                    delivery.clock_offset = clock_offset(message.stamp, not_before, now);
+                } else if delivery.messages.is_empty() {
+                    let earliest = created_at.min(certain_now);
                     delivery.clock_offset = clock_offset(message.stamp, earliest, now);
                 }
                 self.record_message(index, message.clone(), not_before);
@@ -79,7 +78,7 @@ impl Transition<'_> {
             Report::NotPosted if delivery.may_have_card() || delivery.unsure => {}
             Report::NotPosted => {
                 delivery.read = Some(ReadUpTo {
-                    until: certain_now,
+                    until: deadline.unwrap_or(certain_now),
                     was_heard: true,
                 })
             }
@@ -184,10 +183,13 @@ impl Transition<'_> {
     }
 }
 
-/// The least difference between the clocks that explains a message's stamp, given that it was posted
-/// between `began_at` and `ended_at` by the bridge's clock.
-fn clock_offset(stamp: Stamp, began_at: Timestamp, ended_at: Timestamp) -> i64 {
-    let ahead = stamp.at.millis() - ended_at.millis();
-    let behind = stamp.latest().millis() - began_at.millis();
-    ahead.max(0) + behind.min(0)
+/// How far the platform's clock is ahead of the bridge's, given the stamp of a message that was
+/// posted between `began_at` and `ended_at`. It is zero if the clocks can agree. Otherwise it is the
+/// most that it can be, so that no reply seems later than it was.
+pub(super) fn clock_offset(stamp: Stamp, began_at: Timestamp, ended_at: Timestamp) -> i64 {
+    if began_at <= stamp.latest() && stamp.at <= ended_at {
+        0
+    } else {
+        stamp.latest().millis() - began_at.millis()
+    }
 }

@@ -8,6 +8,7 @@ use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Place, Report, Role, Threading, Timestamp,
 };
 use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
+use tokio::time::Instant;
 
 use super::chat::ChatSender;
 use crate::connections::POST_WAIT;
@@ -15,7 +16,9 @@ use crate::ledger::{Ledger, Next, sync_job, until_committed};
 use crate::support::{RunningTime, lock};
 
 /// A search of a platform's history starts this much earlier, in case its clock is behind ours.
-const SKEW: Duration = Duration::from_secs(60);
+const SKEW: Duration = Duration::from_secs(3600);
+/// A post that takes longer may not be recorded before input stops waiting for it.
+const SLOW_POST: Duration = Duration::from_millis(POST_WAIT.as_millis() as u64 * 3 / 4);
 /// A card that cannot be closed for this long is left as it is. A press still repairs it.
 pub const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -40,7 +43,6 @@ struct Run<'a> {
 /// Takes the next step toward making a delivery's card match its ask.
 pub async fn sync(
     ledger: &Ledger,
-
     chat: &ChatSender,
     taken: &TakenJob,
     lane_time: RunningTime,
@@ -67,12 +69,11 @@ pub async fn sync(
     }
     let capabilities = chat.connection.capabilities();
     let step = lock(&chat.planner).next_step(&run.ask, index, &capabilities);
+    let is_overdue = run.ask.overdue.is_some() || run.ask.is_overdue(ledger.time().certain_now());
     match step {
         None => Ok(Next::Done),
         // A card posted now would expire at once, and look like a question that people ignored.
-        Some(Step::Post(_))
-            if run.ask.is_open() && run.ask.is_overdue(ledger.time().certain_now()) =>
-        {
+        Some(Step::Post(_)) if run.ask.is_open() && is_overdue => {
             run.apply(Report::NotPosted).await.map(|()| Next::Done)
         }
         Some(Step::Post(_)) if run.ask.deliveries[index].wants_a_thread() => run.follow().await,
@@ -136,10 +137,10 @@ impl Run<'_> {
             _ => None,
         };
         post.message.silent = self.ask.policy.quiet_until(self.ledger.now()).is_some();
-        let mut began_at = Timestamp::EPOCH;
+        let mut began = None;
         let mut _in_flight = None;
         let call = async {
-            began_at = self.ledger.now();
+            began = Some((self.ledger.time().certain_now(), Instant::now()));
             _in_flight =
                 (post.role != Role::Closing).then(|| connection.begin_post(&post.place.chat));
             match &file {
@@ -153,9 +154,10 @@ impl Run<'_> {
         };
         let error = match self.chat.call(call).await {
             Ok(posted) => {
-                return self
-                    .report(self.posted(&post, posted, Some(began_at)))
-                    .await;
+                // The clock may have been set back during the call.
+                let now = self.ledger.now();
+                let began_at = began.map(|(at, instant)| at.min(now - instant.elapsed()));
+                return self.report(self.posted(&post, posted, began_at)).await;
             }
             Err(error) => error,
         };
@@ -249,12 +251,9 @@ impl Run<'_> {
                 .await;
         };
         let delivery = &self.ask.deliveries[self.index];
-        let since = delivery
-            .messages
-            .last()
-            .map_or(delivery.platform_time(self.ask.created_at) - SKEW, |m| {
-                m.stamp.at
-            });
+        let created_at = self.ask.created_at.min(self.ledger.time().certain_now());
+        let last = delivery.messages.last();
+        let since = last.map_or(created_at - SKEW, |message| message.stamp.at);
         let find = connection.adapter().find(&post.place, &post.message, since);
         match self.chat.call(find).await {
             Ok(Some(found)) if delivery.message(&found.id).is_none() => {
@@ -285,7 +284,7 @@ impl Run<'_> {
             gone: false,
         };
         // Input waits only so long for a post, and a reply to an unrecorded card may be ignored.
-        let was_slow = began_at.is_none_or(|at| self.ledger.now().since(at) >= POST_WAIT);
+        let was_slow = began_at.is_none_or(|at| self.ledger.now().since(at) >= SLOW_POST);
         let may_have_replies =
             was_slow && self.chat.connection.capabilities().backlog == Backlog::History;
         Report::Posted {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use askbridge_core::Timestamp;
 use askbridge_store::{Lane, StoreError, TakenJob, Task};
 use askbridge_webhook::Sender;
 use tokio::sync::Notify;
@@ -50,7 +51,8 @@ struct Worker {
     /// The time by which jobs fall due. It follows the clock ahead but never back, so that setting
     /// the clock back stalls no job.
     time: RunningTime,
-    has_taken_a_job: bool,
+    /// The latest time to which this worker has put off a job.
+    put_off_until: Timestamp,
 }
 
 impl Lanes {
@@ -92,7 +94,7 @@ impl Lanes {
             wake: wake.clone(),
             vacant_since: None,
             time: self.ledger.now().into(),
-            has_taken_a_job: false,
+            put_off_until: Timestamp::EPOCH,
         };
         let task = self.tasks.spawn(worker.run());
         workers.insert(lane, WorkerHandle { wake, task });
@@ -125,6 +127,9 @@ impl Worker {
         let tasks = self.lanes.tasks.clone();
         while let Some(Some(taken)) = tasks.until_stopped(self.next_job()).await {
             let run = self.run_job(&taken).await;
+            if let Ok(Next::At(at)) = &run {
+                self.put_off_until = self.put_off_until.max(*at);
+            }
             if !self.lanes.ledger.finish_job(&taken, run).await {
                 tasks
                     .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
@@ -162,16 +167,9 @@ impl Worker {
                 self.chat = self.lanes.chat_sender(&self.lane);
             }
             let next_at = match due {
-                Ok(mut due) if !due.jobs.is_empty() => {
-                    self.has_taken_a_job = true;
-                    return due.jobs.pop();
-                }
-                // The clock may have been set back before this worker began. At worst, a retry comes early.
-                Ok(due)
-                    if let Some(first) = due.next_at
-                        && self.may_start_early() =>
-                {
-                    (self.time, self.has_taken_a_job) = (first.into(), true);
+                Ok(mut due) if !due.jobs.is_empty() => return due.jobs.pop(),
+                Ok(due) if let Some(first) = due.next_at.filter(|at| self.may_skip_to(*at)) => {
+                    self.time = first.into();
                     continue;
                 }
                 Ok(due) => due.next_at,
@@ -185,9 +183,11 @@ impl Worker {
         }
     }
 
-    /// Nodes that share a store use its clock, and must wait for each other's leases.
-    fn may_start_early(&self) -> bool {
-        !self.has_taken_a_job && self.chat.is_some() && !self.lanes.cluster.is_shared()
+    /// A chat's job is due at once unless it was put off, so a later time that this worker did not
+    /// set may come from a clock that has gone back since. At worst, a retry comes early after a
+    /// restart. Nodes that share a store use its clock, and must wait for each other's leases.
+    fn may_skip_to(&self, due: Timestamp) -> bool {
+        due > self.put_off_until && self.chat.is_some() && !self.lanes.cluster.is_shared()
     }
 
     /// Whether this node is the one to run the lane's next job.

@@ -12,7 +12,7 @@ use super::session::CardId;
 use crate::delivery::notice_job;
 use crate::support::backoff;
 
-/// History is read from this much earlier, to cover the time for which a dead socket goes unnoticed.
+/// History is read from this much earlier, in case the platform's clock is a little behind.
 const OVERLAP: Duration = Duration::from_secs(120);
 /// After this long away, people are told that presses may have been missed.
 const LONG_GAP: Duration = Duration::from_secs(120);
@@ -100,6 +100,7 @@ impl ConnectionInlet {
     /// Reads every open card, nearest deadline first, and each place once. A card that fails for
     /// now goes to the back, so that it holds up no other.
     async fn read_open_cards(&self, floor: Timestamp) -> Result<(), StoreError> {
+        self.wait_for_posts().await?;
         let (mut cards, mut unread) = (Vec::new(), BTreeMap::new());
         self.each_open_card(|ask, index| {
             let places = places_of(&ask.deliveries[index], floor);
@@ -151,6 +152,21 @@ impl ConnectionInlet {
         Ok(())
     }
 
+    /// A card whose post is in flight may have had a reply before the session opened.
+    async fn wait_for_posts(&self) -> Result<(), StoreError> {
+        let mut chats = BTreeSet::new();
+        self.each_open_card(|ask, index| {
+            chats.insert(ask.deliveries[index].place.chat.clone());
+        })
+        .await?;
+        for chat in chats {
+            self.connections
+                .wait_for_post(&self.connection, &chat, self.ledger.now())
+                .await?;
+        }
+        Ok(())
+    }
+
     /// The places where buttons were waiting to be pressed before `back_at`, and still are.
     async fn places_with_buttons(&self, back_at: Timestamp) -> Result<BTreeSet<Place>, StoreError> {
         let (mut places, now) = (BTreeSet::new(), self.ledger.now());
@@ -186,7 +202,8 @@ impl ConnectionInlet {
 }
 
 /// Where people can reply to a card: the thread that each of its messages may have, and its chat.
-/// Each comes with the platform's time from which to read it, which is no earlier than `floor`.
+/// Each comes with the platform's time from which to read it. That is no earlier than `floor`, a
+/// time by the bridge's clock, unless the two clocks are known to have differed.
 pub fn places_of(delivery: &Delivery, floor: Timestamp) -> Vec<(Place, Timestamp)> {
     let mut places: Vec<(Place, Timestamp)> = Vec::new();
     let is_shown = |role: &Role| matches!(role, Role::Main { .. } | Role::Part | Role::File(_));
@@ -199,7 +216,10 @@ pub fn places_of(delivery: &Delivery, floor: Timestamp) -> Vec<(Place, Timestamp
             chat: message.place.chat.clone(),
             thread: Some(message.id.clone()),
         });
-        let since = message.stamp.at.max(delivery.platform_time(floor));
+        let since = match delivery.clock_offset {
+            0 => message.stamp.at.max(floor),
+            _ => message.stamp.at,
+        };
         for place in thread.into_iter().chain([message.place.clone()]) {
             if places.iter().all(|(known, _)| *known != place) {
                 places.push((place, since));

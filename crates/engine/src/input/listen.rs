@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind};
+use askbridge_channel::{Backlog, ChannelError, ErrorKind};
 use askbridge_store::{Batch, ConnectionRecord};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::inlet::ConnectionInlet;
 use super::{Input, LiveInlet};
@@ -82,7 +82,7 @@ fn pause_after(error: &ChannelError, failures: u32) -> Duration {
 }
 
 async fn stay_caught_up(inlet: &Arc<ConnectionInlet>, live: &LiveInlet) -> Infallible {
-    let (time, connection) = (inlet.ledger.time(), &inlet.connection);
+    let connection = &inlet.connection;
     let opened_at = inlet.session.opened().await;
     tracing::info!(connection = connection.name(), "receiving");
     connection.connected();
@@ -93,17 +93,27 @@ async fn stay_caught_up(inlet: &Arc<ConnectionInlet>, live: &LiveInlet) -> Infal
             tracing::warn!(connection = connection.name(), %error, "cannot catch up yet");
             sleep(Duration::from_secs(2)).await;
         }
-        while timeout(HEARTBEAT, connection.reread_requested())
-            .await
-            .is_err()
-        {
-            let now = time.certain_now();
-            if time.awake_since() <= opened_at {
-                let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
-                // If this is lost, the next catch-up only reads further back.
-                drop(inlet.update_connection(heard, Batch::default()).await);
-            }
+        tokio::select! {
+            biased;
+            () = connection.reread_requested() => from_the_start = true,
+            never = record_hearing(inlet, opened_at) => match never {},
         }
-        from_the_start = true;
+    }
+}
+
+async fn record_hearing(inlet: &ConnectionInlet, opened_at: Instant) -> Infallible {
+    let time = inlet.ledger.time();
+    loop {
+        sleep(HEARTBEAT).await;
+        let now = time.certain_now();
+        // History is not read again before this time, so it must be proved, not assumed.
+        if inlet.connection.capabilities().backlog == Backlog::History {
+            inlet.session.probe().await;
+        }
+        if time.awake_since() <= opened_at {
+            let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
+            // If this is lost, the next catch-up only reads further back.
+            drop(inlet.update_connection(heard, Batch::default()).await);
+        }
     }
 }

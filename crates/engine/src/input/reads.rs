@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::Backlog;
-use askbridge_core::{Ask, AskId, Command, ReadUpTo, Report, Timestamp};
-use askbridge_store::{Lane, StoreError, TakenJob, Task};
+use askbridge_core::{Ask, AskId, Command, Delivery, ReadUpTo, Report, Timestamp};
+use askbridge_store::{Batch, Lane, StoreError, TakenJob, Task};
 use futures::future::join_all;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::Input;
 use super::catch_up::{History, places_of};
 use super::inlet::ConnectionInlet;
 use crate::connections::Connection;
-use crate::ledger::{JOB_LEASE, Next, POLL_JOBS_EVERY};
+use crate::ledger::{JOB_LEASE, Next, POLL_JOBS_EVERY, until_committed};
 use crate::support::RunningTime;
 
 const AT_ONCE: usize = 32;
@@ -36,6 +36,7 @@ pub async fn run(input: Arc<Input>, connection: Arc<Connection>, live: Live) {
         input,
         connection,
         live,
+        turn: Mutex::default(),
     };
     while let Some(jobs) = reader.unless_ended(reader.due_jobs()).await {
         join_all(jobs.iter().map(|taken| reader.run_job(taken))).await;
@@ -46,6 +47,9 @@ struct Reader {
     input: Arc<Input>,
     connection: Arc<Connection>,
     live: Live,
+    /// Held while one card's history is read. If cards shared the paced reads, none might finish
+    /// within an attempt.
+    turn: Mutex<()>,
 }
 
 impl Reader {
@@ -61,25 +65,27 @@ impl Reader {
         let ledger = &self.input.ledger;
         let connection = self.connection.name().to_owned();
         let lane = Lane::Reads { connection };
+        let mut now = ledger.now();
         loop {
             drop(self.live.clone().wait_for(Option::is_some).await);
-            let mut wait = POLL_JOBS_EVERY;
-            if self.connection.leading_since().is_some() {
-                match ledger
+            if self.connection.leading_since().is_some()
+                && let Ok(due) = ledger
                     .store()
-                    .take_jobs(&lane, ledger.now(), JOB_LEASE, AT_ONCE)
+                    .take_jobs(&lane, now, JOB_LEASE, AT_ONCE)
                     .await
-                {
-                    Ok(due) if !due.jobs.is_empty() => return due.jobs,
-                    Ok(due) => {
-                        wait = due
-                            .next_at
-                            .map_or(wait, |at| at.since(ledger.now()).min(wait))
-                    }
-                    Err(_) => {}
+            {
+                if !due.jobs.is_empty() {
+                    return due.jobs;
+                }
+                // A read is never put off and is safe to repeat, so neither a lease nor a clock
+                // that has gone back is waited for.
+                if let Some(later) = due.next_at.filter(|at| *at > now) {
+                    now = later;
+                    continue;
                 }
             }
-            drop(timeout(wait, self.connection.reads_due()).await);
+            drop(timeout(POLL_JOBS_EVERY, self.connection.reads_due()).await);
+            now = ledger.now();
         }
     }
 
@@ -105,6 +111,7 @@ impl Reader {
         let in_one_session = async {
             let inlet = inlet?;
             tokio::select! {
+                biased;
                 read = self.read(&inlet, &stored.value, delivery) => Some(read),
                 _ = live.changed() => None,
                 () = sleep(ATTEMPT) => None,
@@ -114,10 +121,23 @@ impl Reader {
             return Ok(Next::At(ledger.now()));
         };
         let report = Report::Read(read?);
-        ledger
-            .apply(id, &Command::Report { delivery, report })
-            .await?;
-        Ok(Next::Done)
+        let command = Command::Report { delivery, report };
+        let covered = |ask: &Ask| {
+            let card = &ask.deliveries[delivery];
+            (card.needs_reading, places_of(card, Timestamp::EPOCH))
+        };
+        until_committed(|| async {
+            let Some(today) = ledger.load_ask(id).await? else {
+                return Ok(Next::Done);
+            };
+            // A message that was recorded during the read has not been read.
+            if covered(&today.value) != covered(&stored.value) {
+                return Ok(Next::At(ledger.now()));
+            }
+            let decided = ledger.decide(today, &command, Batch::default()).await?;
+            ledger.commit(decided.batch).await.map(|()| Next::Done)
+        })
+        .await
     }
 
     async fn read(
@@ -135,8 +155,9 @@ impl Reader {
         let now = RunningTime::from(time.certain_now());
         let until = ask
             .expires_at
-            .filter(|_| ask.overdue.is_some())
+            .filter(|deadline| ask.overdue.is_some() || *deadline < now.now())
             .unwrap_or(now.now());
+        let was_set_back = until > now.now();
         let instant_of = |at: Timestamp| Instant::now().checked_sub(now.now().since(at));
         let opened_at = inlet.session.opened().await;
         let heard_since = || {
@@ -150,7 +171,7 @@ impl Reader {
             _ if is_shared => IN_TRANSIT_ELSEWHERE,
             _ => IN_TRANSIT,
         };
-        sleep((until + in_transit).since(now.now())).await;
+        sleep((until + in_transit).since(now.now()).min(in_transit)).await;
         let mut could_read = inlet.session.caught_up(&(ask.id.clone(), index)).await;
         if backlog == Backlog::Pushed {
             while heard_since().elapsed() < GATEWAY_RETRIES {
@@ -161,17 +182,40 @@ impl Reader {
         }
         // What went to another node's socket, or came before the card was recorded, is only in history.
         if backlog == Backlog::History && (is_shared || delivery.needs_reading) {
-            for (place, since) in places_of(delivery, Timestamp::EPOCH) {
-                could_read &= loop {
-                    match inlet.read_history(&place, since).await? {
-                        History::Later => sleep(IN_TRANSIT).await,
-                        done => break done == History::Read,
-                    }
-                };
-            }
+            could_read &= self.read_whole_history(inlet, delivery).await?;
         }
-        let was_heard =
-            could_read && instant_of(until).is_some_and(|deadline| heard_since() <= deadline);
+        // Such a platform never repeats a press, so one that was not saved is a refused reply.
+        let may_have_refused = backlog == Backlog::History
+            && connection.missed_input_at().is_some_and(|at| {
+                let open_for = now.now().since(ask.created_at);
+                at.elapsed() <= open_for
+            });
+        let was_heard = could_read
+            && !was_set_back
+            && !may_have_refused
+            && instant_of(until).is_some_and(|deadline| heard_since() <= deadline);
         Ok(ReadUpTo { until, was_heard })
+    }
+
+    /// Returns whether the platform gave all of it.
+    async fn read_whole_history(
+        &self,
+        inlet: &ConnectionInlet,
+        delivery: &Delivery,
+    ) -> Result<bool, StoreError> {
+        let (mut turn, mut could_read) = (self.turn.lock().await, true);
+        for (place, since) in places_of(delivery, Timestamp::EPOCH) {
+            could_read &= loop {
+                match inlet.read_history(&place, since).await? {
+                    History::Later => {
+                        drop(turn);
+                        sleep(IN_TRANSIT).await;
+                        turn = self.turn.lock().await;
+                    }
+                    done => break done == History::Read,
+                }
+            };
+        }
+        Ok(could_read)
     }
 }

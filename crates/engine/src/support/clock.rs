@@ -27,7 +27,7 @@ pub fn system_clock() -> Clock {
 pub struct Timekeeper {
     clock: Clock,
     looks: Mutex<Looks>,
-    /// When the process started, or last woke from a sleep.
+    /// When the process started, woke from a sleep, or last saw the clock jump either way.
     awake_since: watch::Sender<Instant>,
 }
 
@@ -67,7 +67,8 @@ impl Timekeeper {
         let mut looks = lock(&self.looks);
         let now = self.now();
         let last = std::mem::replace(&mut looks.last, now.into());
-        let gap = now.since(last.time).max(last.read_at.elapsed());
+        let moved = now.since(last.time).max(last.time.since(now));
+        let gap = moved.max(last.read_at.elapsed());
         if gap > GAP {
             tracing::info!(
                 seconds = gap.as_secs(),
@@ -76,7 +77,8 @@ impl Timekeeper {
             self.awake_since.send_replace(Instant::now());
         }
         if now.since(last.now()) > GAP {
-            looks.without_jump.get_or_insert(last.now().into());
+            // Each jump is doubted for the full time, even if it follows another.
+            looks.without_jump = Some(looks.without_jump.unwrap_or(last).now().into());
         }
         looks.without_jump.take_if(|old| {
             old.read_at.elapsed() >= JUMP_DOUBTED_FOR || now.since(old.now()) <= GAP
@@ -143,7 +145,8 @@ mod tests {
             (3600, 8, 0),
             (0, 1, 0),
             (3600, 14, 0),
-            (3600, 3, 3600),
+            (7200, 8, 0),
+            (3600, 10, 3600),
             (-3600, 1, -3600),
         ] {
             jump.store(seconds, Relaxed);

@@ -1,0 +1,99 @@
+//! A chat platform: what its chats show, what people have sent, and the socket that it serves.
+
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use askbridge_channel::{Backlog, Message, Outgoing, Posted, Press};
+use askbridge_core::{Ask, Timestamp};
+use tokio::sync::Notify;
+
+use crate::world::lock;
+
+pub const CHATS: [&str; 2] = ["first", "second"];
+const MINUTE: Duration = Duration::from_secs(60);
+
+pub struct Platform {
+    pub name: &'static str,
+    /// `Queue` is like Telegram, `History` like Slack and Discord, and `Pushed` like a relay.
+    pub backlog: Backlog,
+    /// Tells the listener that there is input, or that its socket has broken.
+    pub news: Notify,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub shown: Vec<Card>,
+    pub updates: Vec<Update>,
+    /// The life of each socket. One that still carries input ends at `Timestamp::MAX`.
+    pub sockets: Vec<Range<Timestamp>>,
+    pub down_until: Timestamp,
+    /// Calls to the first chat are slow until then.
+    pub slow_until: Timestamp,
+    reads: Vec<Timestamp>,
+}
+
+pub type Card = (Posted, Outgoing);
+
+#[derive(Clone)]
+pub struct Update {
+    pub input: Input,
+    pub at: Timestamp,
+    /// Its index among the ledger's deeds.
+    pub deed: usize,
+    pub is_acknowledged: bool,
+}
+
+#[derive(Clone)]
+pub enum Input {
+    Message(Message),
+    Press(Press),
+}
+
+impl Platform {
+    pub fn new(name: &'static str, backlog: Backlog) -> Self {
+        Self {
+            name,
+            backlog,
+            news: Notify::new(),
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// The ask's cards that still take answers.
+    pub fn open_cards(&self, ask: &Ask) -> Vec<Card> {
+        let is_its = |(_, shown): &&Card| {
+            let first = shown.controls.as_ref().and_then(|c| c.options.first());
+            first.is_some_and(|button| button.payload.ask == ask.id)
+        };
+        self.state().shown.iter().filter(is_its).cloned().collect()
+    }
+
+    /// Stops the socket from carrying anything more. Its listener is not told.
+    pub fn cut_socket(&self, now: Timestamp) {
+        if let Some(socket) = self.state().sockets.last_mut() {
+            socket.end = socket.end.min(now);
+        }
+    }
+
+    pub fn was_heard_at(&self, at: Timestamp) -> bool {
+        let covers = |socket: &Range<Timestamp>| (socket.start..=socket.end).contains(&at);
+        self.state().sockets.iter().any(covers)
+    }
+
+    /// Counts a read of history, or says how long the reader must wait.
+    pub fn admit_read(&self, now: Timestamp, limit: usize) -> Result<(), Duration> {
+        let reads = &mut self.state().reads;
+        reads.retain(|at| now.since(*at) < MINUTE);
+        if reads.len() >= limit {
+            return Err((reads[0] + MINUTE).since(now));
+        }
+        reads.push(now);
+        Ok(())
+    }
+}
