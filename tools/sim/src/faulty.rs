@@ -32,7 +32,7 @@ impl FaultyStore {
             self.life.pause(300).await;
             Err(StoreError::Unavailable(how.to_owned()))
         };
-        self.life.pause(3).await;
+        self.lag().await;
         if world.now() < world.machine().store_down_until {
             return Err(StoreError::Unavailable("down".to_owned()));
         }
@@ -40,11 +40,18 @@ impl FaultyStore {
             return fail("failed").await;
         }
         let result = call.await;
-        self.life.pause(3).await;
+        self.lag().await;
         if world.strikes() && world.below(3) == 0 {
             fail("happened, and then timed out").await
         } else {
             result
+        }
+    }
+
+    /// Most calls take no time, which keeps a seed cheap.
+    async fn lag(&self) {
+        if self.life.over.is_cancelled() || self.life.world.below(4) == 0 {
+            self.life.pause(8).await;
         }
     }
 

@@ -24,7 +24,7 @@ pub enum Trouble {
     StoreDown,
     DiskFull,
     Crash,
-    /// People go on acting while the machine sleeps, and its sockets die.
+    /// The machine's timers stand still, and its sockets die.
     Sleep,
     JumpAhead(Duration),
     SetBack(Duration),
@@ -55,7 +55,10 @@ impl Node {
             Trouble::StoreDown => world.machine().store_down_until = end,
             Trouble::DiskFull => world.machine().disk_full_until = end,
             Trouble::Crash => self.crash(),
-            Trouble::Sleep => return self.sleep_for(length),
+            Trouble::Sleep => {
+                self.cut_sockets();
+                return world.machine().slept += length;
+            }
             Trouble::JumpAhead(by) => world.machine().jumped_by = by,
             Trouble::SetBack(by) => world.machine().set_back = Some((now, by)),
         }
@@ -64,18 +67,6 @@ impl Node {
             Trouble::Crash => self.boot(),
             Trouble::JumpAhead(_) => world.machine().jumped_by = Duration::ZERO,
             _ => {}
-        }
-    }
-
-    fn sleep_for(&self, length: Duration) {
-        let world = &self.world;
-        self.cut_sockets();
-        let asks: Vec<_> = world.ledger().asks.values().cloned().collect();
-        for _ in 0..4 {
-            world.machine().slept += length / 4;
-            if let Some(ask) = world.pick(&asks) {
-                actors::act_in_chat(self, ask);
-            }
         }
     }
 }
@@ -98,7 +89,21 @@ pub async fn of_the_machine(node: Arc<Node>) {
             _ => (Trouble::Crash, 0, [100, 2_000, 25_000][world.below(3)]),
         };
         let length = Duration::from_millis((least + world.below(most)) as u64);
-        node.suffer(trouble, length).await;
+        match trouble {
+            Trouble::Sleep => sleep_while_people_act(&node, length).await,
+            _ => node.suffer(trouble, length).await,
+        }
+    }
+}
+
+/// A sleep takes none of the runtime's time, so people act between its parts.
+async fn sleep_while_people_act(node: &Node, length: Duration) {
+    let asks: Vec<_> = node.world.ledger().asks.values().cloned().collect();
+    for _ in 0..4 {
+        node.suffer(Trouble::Sleep, length / 4).await;
+        if let Some(ask) = node.world.pick(&asks) {
+            actors::act_in_chat(node, ask);
+        }
     }
 }
 

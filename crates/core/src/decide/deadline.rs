@@ -25,8 +25,10 @@ impl Transition<'_> {
         if now < deadline {
             return self.work.push(Work::SetDeadline(deadline));
         }
+        // A jump that is still in doubt may have been a sleep, with the deadline inside it.
+        let late_by = self.context.now.max(now).since(deadline);
         let overdue = self.ask.overdue.get_or_insert(Overdue {
-            was_running: now.since(deadline) <= awake_for.min(RECORDED_WITHIN),
+            was_running: late_by <= awake_for.min(RECORDED_WITHIN),
             tried: Duration::ZERO,
             counted_at: now,
         });

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use askbridge_core::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::lock;
@@ -27,12 +27,13 @@ pub fn system_clock() -> Clock {
 pub struct Timekeeper {
     clock: Clock,
     looks: Mutex<Looks>,
-    /// When the process started, woke from a sleep, or last saw the clock jump either way.
-    awake_since: watch::Sender<Instant>,
+    woke: Notify,
 }
 
 struct Looks {
     last: RunningTime,
+    /// When the process started, woke from a sleep, or last saw the clock jump either way.
+    awake_since: Instant,
     /// The time as it would be without the clock's latest jump ahead, while that jump is in doubt.
     without_jump: Option<RunningTime>,
 }
@@ -48,12 +49,13 @@ impl Timekeeper {
     pub fn new(clock: Clock) -> Self {
         let looks = Looks {
             last: RunningTime::from(clock()),
+            awake_since: Instant::now(),
             without_jump: None,
         };
         Self {
             clock,
             looks: Mutex::new(looks),
-            awake_since: watch::Sender::new(Instant::now()),
+            woke: Notify::new(),
         }
     }
 
@@ -74,7 +76,8 @@ impl Timekeeper {
                 seconds = gap.as_secs(),
                 "woke from a sleep, or the clock jumped"
             );
-            self.awake_since.send_replace(Instant::now());
+            looks.awake_since = Instant::now();
+            self.woke.notify_waiters();
         }
         if now.since(last.now()) > GAP {
             // Each jump is doubted for the full time, even if it follows another.
@@ -88,17 +91,18 @@ impl Timekeeper {
 
     pub fn awake_since(&self) -> Instant {
         self.certain_now();
-        *self.awake_since.borrow()
+        lock(&self.looks).awake_since
     }
 
     /// Waits until the process has woken from a sleep at some time after `since`.
     pub async fn woke_after(&self, since: Instant) {
-        drop(
-            self.awake_since
-                .subscribe()
-                .wait_for(|woke| *woke > since)
-                .await,
-        );
+        loop {
+            let woke = self.woke.notified();
+            if lock(&self.looks).awake_since > since {
+                return;
+            }
+            woke.await;
+        }
     }
 
     /// Keeps looking at the clock, so that only a sleep or a jump leaves a gap between two looks.

@@ -185,6 +185,18 @@ fn nothing_rests_on_a_clock_that_jumps_ahead_for_8_seconds() {
 }
 
 #[test]
+fn a_deadline_that_passes_in_a_sleep_takes_no_default() {
+    for before_it in [3, 18] {
+        let run = play(Setting::default(), async |node| {
+            shown(node, "history").await;
+            sleep(seconds(20 - before_it)).await;
+            node.suffer(Trouble::Sleep, seconds(60)).await;
+        });
+        assert_ends(&run, Status::Expired, Some(ExpiryCause::Offline));
+    }
+}
+
+#[test]
 fn silence_takes_the_default_when_all_is_well() {
     for binding in ["queue", "history", "relay", "both"] {
         let run = play(Setting::default(), async |node| {
