@@ -36,6 +36,11 @@ impl Transition<'_> {
         };
         let now = self.context.now;
         let verdict = admitted.and_then(|()| {
+            // The clock has been set back since the question appeared, so only stamps can order them.
+            let appeared = self.ask.deliveries[index].appeared.as_mut();
+            if let Some(appeared) = appeared.filter(|appeared| appeared.not_before > now) {
+                appeared.not_before = Timestamp::EPOCH;
+            }
             let mut editor = DraftEditor {
                 transition: self,
                 index,
