@@ -39,6 +39,7 @@ impl Node {
         let felt_until = match trouble {
             Trouble::SlowChat(_) => None,
             Trouble::DeadSocket(_) => Some(now + PING_EVERY),
+            Trouble::JumpAhead(by) | Trouble::SetBack(by) => Some(end + by),
             _ => Some(end),
         };
         let felt = felt_until.map(|until| now..until + RECOVERY);

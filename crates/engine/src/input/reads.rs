@@ -186,10 +186,9 @@ impl Reader {
         }
         // Such a platform never repeats a press, so one that was not saved is a refused reply.
         let may_have_refused = backlog == Backlog::History
-            && connection.missed_input_at().is_some_and(|at| {
-                let open_for = now.now().since(ask.created_at);
-                at.elapsed() <= open_for
-            });
+            && connection
+                .missed_input_at()
+                .is_some_and(|at| at.elapsed() <= time.longest_since(ask.created_at));
         let was_heard = could_read
             && !was_set_back
             && !may_have_refused
