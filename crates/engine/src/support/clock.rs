@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use askbridge_core::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::lock;
@@ -27,14 +27,17 @@ pub fn system_clock() -> Clock {
 pub struct Timekeeper {
     clock: Clock,
     looks: Mutex<Looks>,
-    /// When the process started, or last woke from a sleep.
-    awake_since: watch::Sender<Instant>,
+    woke: Notify,
 }
 
 struct Looks {
     last: RunningTime,
+    /// When the process started, woke from a sleep, or last saw the clock jump either way.
+    awake_since: Instant,
     /// The time as it would be without the clock's latest jump ahead, while that jump is in doubt.
     without_jump: Option<RunningTime>,
+    /// The latest time from which the clock was set back, and how far it has gone back in all.
+    set_back: (Timestamp, Duration),
 }
 
 /// A time that runs on from one reading, whatever the clock does.
@@ -48,12 +51,14 @@ impl Timekeeper {
     pub fn new(clock: Clock) -> Self {
         let looks = Looks {
             last: RunningTime::from(clock()),
+            awake_since: Instant::now(),
             without_jump: None,
+            set_back: Default::default(),
         };
         Self {
             clock,
             looks: Mutex::new(looks),
-            awake_since: watch::Sender::new(Instant::now()),
+            woke: Notify::new(),
         }
     }
 
@@ -67,16 +72,23 @@ impl Timekeeper {
         let mut looks = lock(&self.looks);
         let now = self.now();
         let last = std::mem::replace(&mut looks.last, now.into());
-        let gap = now.since(last.time).max(last.read_at.elapsed());
+        let moved = now.since(last.time).max(last.time.since(now));
+        let gap = moved.max(last.read_at.elapsed());
         if gap > GAP {
             tracing::info!(
                 seconds = gap.as_secs(),
                 "woke from a sleep, or the clock jumped"
             );
-            self.awake_since.send_replace(Instant::now());
+            looks.awake_since = Instant::now();
+            self.woke.notify_waiters();
+        }
+        if last.now().since(now) > GAP {
+            let (from, by) = looks.set_back;
+            looks.set_back = (from.max(last.now()), by + last.now().since(now));
         }
         if now.since(last.now()) > GAP {
-            looks.without_jump.get_or_insert(last.now().into());
+            // Each jump is doubted for the full time, even if it follows another.
+            looks.without_jump = Some(looks.without_jump.unwrap_or(last).now().into());
         }
         looks.without_jump.take_if(|old| {
             old.read_at.elapsed() >= JUMP_DOUBTED_FOR || now.since(old.now()) <= GAP
@@ -84,19 +96,28 @@ impl Timekeeper {
         looks.without_jump.map_or(now, |old| old.now())
     }
 
+    /// The longest that it can be since the clock showed `at`. A clock that is set back shows some
+    /// times twice.
+    pub fn longest_since(&self, at: Timestamp) -> Duration {
+        let (from, by) = lock(&self.looks).set_back;
+        let repeated = if at <= from { by } else { Duration::ZERO };
+        (self.now() + repeated).since(at)
+    }
+
     pub fn awake_since(&self) -> Instant {
         self.certain_now();
-        *self.awake_since.borrow()
+        lock(&self.looks).awake_since
     }
 
     /// Waits until the process has woken from a sleep at some time after `since`.
     pub async fn woke_after(&self, since: Instant) {
-        drop(
-            self.awake_since
-                .subscribe()
-                .wait_for(|woke| *woke > since)
-                .await,
-        );
+        loop {
+            let woke = self.woke.notified();
+            if lock(&self.looks).awake_since > since {
+                return;
+            }
+            woke.await;
+        }
     }
 
     /// Keeps looking at the clock, so that only a sleep or a jump leaves a gap between two looks.
@@ -143,7 +164,8 @@ mod tests {
             (3600, 8, 0),
             (0, 1, 0),
             (3600, 14, 0),
-            (3600, 3, 3600),
+            (7200, 8, 0),
+            (3600, 10, 3600),
             (-3600, 1, -3600),
         ] {
             jump.store(seconds, Relaxed);
