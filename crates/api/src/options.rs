@@ -83,7 +83,7 @@ fn read_option(item: &Located<'_>, findings: &mut Findings) -> Option<Choice> {
     if secrets::mask(&option.label).is_some() {
         findings.warn(
             &item.pointer,
-            "the label seems to hold a secret, and is shown as it is",
+            "the label seems to hold a secret, so people see it masked",
         );
     }
     option.recommended |= Choice::without_recommendation(&option.label).is_some();

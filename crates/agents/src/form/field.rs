@@ -1,11 +1,10 @@
 //! One field of a form, as a question.
 
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 use askbridge_api::AnswerView;
+use askbridge_core::secrets::speaks_of_secret;
 use askbridge_core::text::{fold, is_blank};
-use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -27,11 +26,6 @@ const COMMON_KEYWORDS: [&str; 7] = [
     "$schema",
     "$comment",
 ];
-
-static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"pass(word|phrase|code)|secret|(api|private).?key|token$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 #[derive(Debug)]
 pub struct Field {
@@ -81,9 +75,6 @@ impl Field {
                 let most = keyword(schema, "maxItems")?.unwrap_or(choices.len());
                 Kind::Many(choices, least..=most)
             }
-            (Some("string"), _) if [name, &title].iter().any(|s| SECRET.is_match(&fold(s))) => {
-                return Err(Unsupported::because("it seems to ask for a secret"));
-            }
             _ => Kind::Typed(Typed::read(schema)?),
         };
         Ok(Self {
@@ -94,6 +85,15 @@ impl Field {
             is_required,
             kind,
         })
+    }
+
+    /// Whether a person would type a secret here, going by the field's words and by `context`,
+    /// which is what the form says above its fields.
+    pub fn asks_for_secret(&self, context: &[String]) -> bool {
+        let own = [&self.name, &self.title]
+            .into_iter()
+            .chain(&self.description);
+        matches!(self.kind, Kind::Typed(_)) && own.chain(context).any(|text| speaks_of_secret(text))
     }
 
     pub fn is_yes_or_no(&self) -> bool {

@@ -69,9 +69,19 @@ impl Form {
                 "it requires a field that it does not have",
             ));
         }
+        let message = params.text("message").unwrap_or_default();
+        let context = [
+            Some(message.clone()),
+            schema.text("title"),
+            schema.text("description"),
+        ];
+        let context: Vec<String> = context.into_iter().flatten().collect();
         let open = properties.keys().map(|name| {
             let schema = field::keyword(&properties, name)?.unwrap_or_default();
             let field = Field::read(name, &schema, required.iter().any(|key| key == name))?;
+            if field.asks_for_secret(&context) {
+                return Err(Unsupported::because("it seems to ask for a secret"));
+            }
             Unsupported::check(&field.question())?;
             Ok(OpenField {
                 field,
@@ -79,11 +89,8 @@ impl Form {
                 error: None,
             })
         });
-        let message = params.text("message").unwrap_or_default();
         let form = Self {
-            // Secrets are masked here, because the bridge would not recognise them once the message
-            // is escaped as Markdown.
-            message: secrets::mask(&message).unwrap_or(message),
+            message: masked(message),
             open: open.collect::<Result<_, Unsupported>>()?,
             content: Map::new(),
         };
@@ -104,7 +111,7 @@ impl Form {
         let batch = &self.open[..self.open.len().min(limits::QUESTIONS)];
         let errors = batch.iter().filter_map(|open| {
             let (title, error) = (one_line(&open.field.title), open.error.as_ref()?);
-            let line = literal(&format!("{title} {error}."));
+            let line = literal(&masked(format!("{title} {error}.")));
             Some(format!("\n\n**Not accepted:** {line}"))
         });
         let details = literal(&self.message) + &errors.collect::<String>();
@@ -156,6 +163,12 @@ impl Form {
     fn asks_consent(&self) -> bool {
         self.open.is_empty() || self.open.iter().any(|open| open.field.is_yes_or_no())
     }
+}
+
+/// Masks secrets here, because the bridge would not recognise them once they are escaped as
+/// Markdown.
+fn masked(text: String) -> String {
+    secrets::mask(&text).unwrap_or(text)
 }
 
 pub(crate) fn is_form(params: &Object) -> bool {

@@ -1,4 +1,5 @@
-//! Requests to use a tool. People approve only what they can see whole, on one card.
+//! Requests to use a tool. People approve only what they can see whole, on one card, apart from
+//! literal credentials, which are masked before anything leaves this process.
 
 use askbridge_api::{AskView, ResponderView};
 use askbridge_core::secrets;
@@ -10,6 +11,8 @@ use crate::{Unsupported, literal};
 
 const ALLOW: &str = "Allow";
 const DENY: &str = "Deny";
+/// The tools that only read the files that they name.
+const READERS: [&str; 3] = ["Read", "Grep", "Glob"];
 /// The most UTF-16 units in a request. It is what is left beside the card's own lines in a relay's
 /// message, the shortest of any platform.
 const MAX_LENGTH: usize = 840;
@@ -26,6 +29,11 @@ pub fn request(
         return Err(Unsupported::because("approving a plan also chooses a mode"));
     }
     check_showable(&json!([tool, folder, input]))?;
+    if !READERS.contains(&tool) && names_secrets_file(input) {
+        return Err(Unsupported::because("it may write to a secrets file"));
+    }
+    let input = masked(input).filter(|_| folder.and_then(secrets::mask).is_none());
+    let input = input.ok_or_else(unmaskable)?;
     let mut arguments: Vec<_> = input.as_object().into_iter().flatten().collect();
     arguments.sort_by_key(|(name, _)| !matches!(name.as_str(), "command" | "file_path"));
     let place = folder.map(|folder| format!("In {}\n", literal(&one_line(folder))));
@@ -38,10 +46,14 @@ pub fn request(
     let request = json!({
         "question": question,
         "details": Some(details).filter(|details| !details.is_empty()),
-        "options": [ALLOW, DENY],
+        "kind": "permission",
+        "options": [{"label": ALLOW, "allow_note": false}, DENY],
         "allow_other": false,
     });
-    Unsupported::check(&request)?;
+    // The bridge would mask a secret that shows only once the arguments stand together.
+    if Unsupported::check(&request)?.details.as_deref() != request["details"].as_str() {
+        return Err(unmaskable());
+    }
     Ok(request)
 }
 
@@ -70,11 +82,61 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     (ask.can_grant() && was_shown_whole).then_some(Decision::Allow(None))
 }
 
+fn unmaskable() -> Unsupported {
+    Unsupported::because("it seems to hold a secret that cannot be masked safely")
+}
+
+fn names_secrets_file(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(names_secrets_file),
+        Value::Object(fields) => fields.iter().any(|(name, value)| match value.as_str() {
+            Some(path) => is_path_argument(name) && secrets::is_secrets_file(path),
+            None => names_secrets_file(value),
+        }),
+        _ => false,
+    }
+}
+
+fn is_path_argument(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["path", "file", "filename"]
+        .iter()
+        .any(|end| name.ends_with(end))
+}
+
+/// The input with its secrets masked, or `None` if that would hide too much or too little.
+fn masked(input: &Value) -> Option<Value> {
+    // The second pass, over the JSON, finds the secrets that are known by their argument's name.
+    let json = masked_strings("", input)?.to_string();
+    match secrets::mask(&json) {
+        Some(_) => serde_json::from_str(&secrets::mask_for_approval(&json, false)?).ok(),
+        None => serde_json::from_str(&json).ok(),
+    }
+}
+
+fn masked_strings(name: &str, value: &Value) -> Option<Value> {
+    match value {
+        Value::String(text) => {
+            let masked = secrets::mask_for_approval(text, name == "command")?;
+            (masked == *text || !is_path_argument(name)).then(|| masked.into())
+        }
+        Value::Array(items) => items
+            .iter()
+            .map(|item| masked_strings(name, item))
+            .collect(),
+        Value::Object(fields) => {
+            let field = |(name, value): (&String, &Value)| {
+                let is_plain = secrets::mask(name).is_none();
+                is_plain.then_some((name.clone(), masked_strings(name, value)?))
+            };
+            fields.iter().map(field).collect()
+        }
+        other => Some(other.clone()),
+    }
+}
+
 fn check_showable(value: &Value) -> Result<(), Unsupported> {
     match value {
-        Value::String(text) if secrets::mask(text).is_some() => {
-            Err(Unsupported::because("it seems to hold a secret"))
-        }
         Value::String(text) if visible(text) != *text => Err(Unsupported::because(
             "it holds characters that chat cannot show",
         )),

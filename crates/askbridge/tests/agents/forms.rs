@@ -198,3 +198,54 @@ async fn forms_that_cannot_be_checked_or_shown_stay_in_the_terminal() {
     }
     assert_eq!(rig.asks("").await.len(), 0);
 }
+
+#[tokio::test]
+async fn forms_that_ask_for_a_secret_stay_with_the_client() {
+    let rig = Rig::start().await;
+    let asking = |message: &str, name: &str, field: Value| {
+        let mut event = form(json!({"type": "object", "properties": {name: field}}));
+        event["message"] = message.into();
+        event
+    };
+    let text = || json!({"type": "string"});
+    let titled = json!({"title": "GitHub token", "properties": {"value": text()}});
+    for event in [
+        asking("Enter your API key", "value", text()),
+        asking(
+            "Type the 6-digit code that we sent",
+            "code",
+            json!({"type": "integer"}),
+        ),
+        asking("Sign in", "otp", text()),
+        asking("Pay", "cvv", json!({"type": "integer"})),
+        asking("Connect", "clientSecret", text()),
+        required(&json!({"type": "string", "description": "The database's password."})),
+        form(titled),
+    ] {
+        let said = silence(rig.hook(&event).await).await;
+        assert!(said.contains("ask for a secret"), "{event}: {said}");
+    }
+    assert_eq!(rig.asks("").await.len(), 0);
+    for (event, answer) in [
+        (
+            asking("Rotate the API key?", "f", json!({"type": "boolean"})),
+            json!("Yes"),
+        ),
+        (
+            asking(
+                "Set the token limit",
+                "max_tokens",
+                json!({"type": "integer"}),
+            ),
+            typed("9"),
+        ),
+        (
+            asking("Pin which version?", "secret_name", text()),
+            typed("v2"),
+        ),
+    ] {
+        let hook = rig.hook(&event).await;
+        rig.answer(json!([answer])).await;
+        assert_eq!(decision(hook).await["action"], "accept");
+    }
+}

@@ -1,13 +1,16 @@
-//! No token, question or answer reaches a log, a stored error, the history or `/readyz`.
+//! No secret reaches a chat, and no token, question or answer reaches a log, a stored error, the
+//! history or `/readyz`.
 
 use std::time::Duration;
 
-use askbridge_testkit::{Api, Call, Fault, Rule, Team, eventually};
+use askbridge_testkit::{Api, Call, Fault, Reply, Rule, Team, eventually};
+use reqwest::Method;
 use serde_json::json;
 
 use crate::scene::{Scene, code, until};
 
 on_all_at_once!(nothing_private_is_reported_after_every_kind_of_fault);
+on_each_platform!(no_secret_in_a_diff_a_file_or_a_label_is_posted);
 
 /// Every text of the agent and of people holds this.
 const MARK: &str = "quokka";
@@ -22,6 +25,43 @@ const FAULTS: [Fault; 8] = [
     Fault::Conflict,
     Fault::Unauthorised,
 ];
+
+async fn no_secret_in_a_diff_a_file_or_a_label_is_posted(s: &mut Scene) {
+    let (line, kind) = ("Zq7x".repeat(16), "PRIVATE KEY");
+    let diff = format!(
+        "@@ -0,0 +1,4 @@\n+-----BEGIN {kind}-----\n+{line}\n+{line}\n+-----END {kind}-----\n"
+    );
+    let wide = format!("\u{FEFF}{}", diff.replace('\n', "\r\n"));
+    let wide: Vec<u8> = wide.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let upload = s.agent.request(Method::POST, "/v1/attachments");
+    let upload = upload.query(&[("name", "wide.diff")]).body(wide);
+    let uploaded = Reply::to(upload).await.unwrap().body;
+    let label = "postgres://app:Zq7xZq7x@db/x";
+    let request = json!({
+        "question": "Which database?", "details": format!("```diff\n{diff}```"),
+        "options": [label, "None"],
+        "attachments": [uploaded["id"], {"name": "key.diff", "text": diff}],
+    });
+    let posted = |s: &Scene| {
+        let messages = s.world().messages();
+        let files: Vec<_> = messages.iter().filter_map(|m| m.file.as_ref()).collect();
+        assert_eq!(files.len(), 2);
+        let files = files
+            .iter()
+            .map(|file| String::from_utf8_lossy(&file.content).replace('\0', ""));
+        format!("{messages:?}{}", files.collect::<String>())
+    };
+    let (ask, card) = s.ask(request).await;
+    let open = posted(s);
+    assert!(card.text.contains("+••••••••"), "{}", card.text);
+    s.tap(&s.ana, &card, "1. ").await;
+    s.assert_selected(&ask, &[label]).await;
+    let closed = s.card(&ask, "Answered by Ana").await;
+    assert!(closed.text.contains("app:••••••••"), "{}", closed.text);
+    for seen in [open, posted(s)] {
+        assert!(!seen.contains("Zq7x"), "{seen}");
+    }
+}
 
 async fn nothing_private_is_reported_after_every_kind_of_fault(s: &mut Scene) {
     let request = json!({

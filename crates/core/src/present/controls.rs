@@ -1,6 +1,7 @@
 //! What can be pressed on a card, and the boxes that presses open.
 
-use crate::text::{one_line, visible};
+use super::shown_label;
+use crate::text::visible;
 use crate::{Action, Ask, Button, Controls, Field, Form, Payload, limits, say};
 
 pub fn controls(ask: &Ask, index: usize) -> Controls {
@@ -17,7 +18,7 @@ pub fn controls(ask: &Ask, index: usize) -> Controls {
             (true, true) => Action::Clear(option),
         };
         Button {
-            label: format!("{key}. {}", one_line(&choice.label)),
+            label: format!("{key}. {}", shown_label(&choice.label)),
             payload: payload(ask, index, action),
             ticked,
             primary: choice.recommended,

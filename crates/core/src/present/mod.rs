@@ -12,7 +12,8 @@ use controls::controls;
 use crate::text::{excerpt, one_line, visible};
 use crate::words::{SLOT, fill_slot};
 use crate::{
-    Answer, Ask, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, words,
+    Answer, Ask, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, secrets,
+    words,
 };
 
 /// An open ask, as one card shows it.
@@ -133,10 +134,20 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
     }
 }
 
+/// A label as people see it: on one line, and with its secrets masked. The ask keeps the label
+/// itself, because the agent gets it back exactly.
+pub fn shown_label(label: &str) -> String {
+    one_line(secrets::mask(label).as_deref().unwrap_or(label))
+}
+
 /// An answer as lines of text: the labels, the free text, and the note.
 pub fn answer_lines(language: Language, question: &Question, answer: &Answer) -> Vec<String> {
-    let labels = question.labels(answer).join(", ");
-    let labels = (!labels.is_empty()).then(|| one_line(&labels));
+    let labels: Vec<String> = question
+        .labels(answer)
+        .into_iter()
+        .map(shown_label)
+        .collect();
+    let labels = (!labels.is_empty()).then(|| labels.join(", "));
     let text = answer
         .text
         .as_deref()
@@ -191,7 +202,7 @@ fn tally(ask: &Ask) -> Text {
             .map(|r| r.actor.shown_name())
             .collect();
         let count = Some(names.len()).filter(|count| *count > 0)?;
-        let label = excerpt(&one_line(&question.options[option].label), 40);
+        let label = excerpt(&shown_label(&question.options[option].label), 40);
         let (option, names) = (format!("{key}. {label}"), names.join(", "));
         Some(say!(
             language,
@@ -225,7 +236,7 @@ pub fn question_view(language: Language, question: &Question) -> QuestionView {
     let mut options = Vec::new();
     let mut previews = Vec::new();
     for (key, option) in question.keys().iter().zip(&question.options) {
-        let name = format!("{key}. {}", one_line(&option.label));
+        let name = format!("{key}. {}", shown_label(&option.label));
         let mut line = Text::plain(&name);
         if option.needs_recommended_tag() {
             line.push(Style::Plain, format!(" {}", say!(language, "recommended")));

@@ -122,8 +122,8 @@ impl Asks {
 
 /// Masks the secrets in a text file, as in an ask's own text.
 fn mask_and_describe(agent: &str, name: &str, content: &[u8], keep_until: Timestamp) -> Upload {
-    let masked = str::from_utf8(content).ok().and_then(secrets::mask);
-    let content = masked.as_deref().map_or(content, str::as_bytes);
+    let masked = secrets::mask_file(name, content);
+    let content = masked.as_deref().unwrap_or(content);
     let attachment = Attachment {
         name: name.to_owned(),
         media_type: Attachment::media_type_of(content).to_owned(),

@@ -1,0 +1,5 @@
+//! Finding and masking secrets.
+
+mod acting;
+mod corpus;
+mod files;
