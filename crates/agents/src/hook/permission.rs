@@ -106,12 +106,12 @@ fn is_path_argument(name: &str) -> bool {
 
 /// The input with its secrets masked, or `None` if that would hide too much or too little.
 fn masked(input: &Value) -> Option<Value> {
-    // The second pass, over the JSON, finds the secrets that are known by their argument's name.
-    let json = masked_strings("", input)?.to_string();
-    match secrets::mask(&json) {
-        Some(_) => serde_json::from_str(&secrets::mask_for_approval(&json, false)?).ok(),
-        None => serde_json::from_str(&json).ok(),
-    }
+    let first = masked_strings("", input)?;
+    // A second pass, over the JSON, finds the secrets that are known by their argument's name. It
+    // cannot read a command as a shell would, so it must leave that alone.
+    let json = secrets::mask_for_approval(&first.to_string(), false)?;
+    let second: Value = serde_json::from_str(&json).ok()?;
+    (second["command"] == first["command"]).then_some(second)
 }
 
 fn masked_strings(name: &str, value: &Value) -> Option<Value> {

@@ -247,6 +247,7 @@ async fn what_a_card_cannot_show_whole_stays_in_the_terminal() {
             json!({"files": [{"path": ".npmrc", "text": "a"}]}),
             "secrets file",
         ),
+        ("mcp__s__login", json!({"password": "john.doe"}), "secret"),
         ("mcp__s__pay", json!({"cvv": 123}), "secret"),
         ("Bash", json!({"command": "ls \u{202E}txt"}), "cannot show"),
         ("ExitPlanMode", json!({"plan": "Do it"}), "plan"),

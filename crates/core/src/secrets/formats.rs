@@ -41,7 +41,10 @@ static IDIOM: LazyLock<Regex> = LazyLock::new(|| {
             (?:sudo\ -S | (?:sudo\ )?chpasswd | [a-z]+\ (?:[a-z]+\ )?(?:login|secret)\ )
         | htpasswd \ -[a-zA-Z]*(?:b[a-mo-zA-Z]*\ [^\s;|&]+|nb[a-zA-Z]*) \ [^\s;|&]+ \ \\?['"]? ([^\s'"\\;|&<>]+)
         | ConvertTo-SecureString \ (?:-String\ )? \\?['"] ([^\s'"\\]+)
-        | (?:[Aa]uth\ ?=?\ ?|[Ll]ogin|Credentials?) \( [^\s,()]+ ,\ ? \\?['"] ([^\s'"\\]+)"#,
+        | rabbitmqctl \ (?:add_user|change_password) \ [^\s;|&]+ \ \\?['"]? ([^\s'"\\;|&<>]+)
+        | (?:sqlplus|expdp|impdp) \ (?:-[SL]\ )? [A-Za-z0-9_]+ / ([^\s'"\\;|&<>@]+)
+        | (?: (?:[Aa]uth\ ?=?\ ?|[Ll]ogin|Credentials?|jwt\.(?:sign|verify|encode|decode)) \(
+            | getConnection \( [^\s,()]+ ,\ ? ) [^\s,()]+ ,\ ? \\?['"] ([^\s'"\\]+)"#,
     )
 });
 static KEY_START: LazyLock<Regex> = LazyLock::new(|| {

@@ -161,8 +161,9 @@ fn is_password(value: &str, is_literal: bool) -> bool {
 }
 
 fn is_password_beside(value: &str, is_quoted: bool) -> bool {
+    let is_marked = is_quoted || value.contains(char::is_uppercase) && !is_words(value);
     is_random(value, 8) && !is_name(value, Link::Beside)
-        || is_quoted && is_mixed(value) && names::holds(value).is_none()
+        || is_marked && is_mixed(value) && !value.contains("password")
 }
 
 fn is_token(value: &str) -> bool {

@@ -22,7 +22,7 @@ pub enum Holds {
 /// One of these is in every name that [`holds`] knows.
 static STEM: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        "(?i-u)pass|pw|psk|secret|token|key|auth|cred|cookie|bearer|s[ei][gs]|sid|salt|pin|otp|cv[vc]|mnemonic|identified|senha|pat",
+        "(?i-u)pass|pw|psk|secret|token|key|auth|cred|cookie|bearer|s[ei][gs]|sid|salt|pin|otp|cv[vc]|mnemonic|identified|senha|pat|login",
     )
 });
 static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
@@ -109,7 +109,8 @@ fn word_holds(words: &[String], index: usize) -> Option<Holds> {
     } else if is_among(word, "pin otp totp cvv cvc") {
         Some(Holds::Digits)
     } else {
-        let maybe = "key auth sig signature salt session sessionid jsessionid phpsessid sid pat";
+        let maybe =
+            "key auth sig signature salt session sessionid jsessionid phpsessid sid pat login";
         is_among(word, maybe).then_some(Holds::Maybe)
     }
 }

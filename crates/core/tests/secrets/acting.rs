@@ -133,6 +133,7 @@ fn nothing_is_approved_where_a_mask_could_act_or_a_part_would_show() {
         "PASSWORD='ab1;cd' psql",
         "PASSWORD='two words' psql",
         "PASSWORD=ab1&cd psql",
+        "docker run -e \"PASSWORD=Sql$erver2022\" mssql",
         "rm -r password: build2",
         "rm -r -- --password build",
         "sh -c 'rm -r password: build2'",

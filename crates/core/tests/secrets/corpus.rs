@@ -105,7 +105,10 @@ fn no_secret_is_missed_in_any_wrapping() {
 fn at_most_two_in_a_hundred_ordinary_cases_are_touched() {
     let cases = cases(ORDINARY);
     let touch = |case: &Case| {
-        let is_held = mask_for_approval(&case.text, true).is_none();
+        let json = json!({"command": case.text}).to_string();
+        let is_held = mask_for_approval(&case.text, true)
+            .and(mask_for_approval(&json, false))
+            .is_none();
         let masked = wrappings(&case.text).iter().find_map(|text| mask(text));
         masked.or(is_held.then(|| case.text.clone()))
     };

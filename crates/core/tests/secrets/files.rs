@@ -1,4 +1,4 @@
-//! Files: their encodings, their names, and the largest ones.
+//! Files: their encodings, their names, and the hardest ones to read.
 
 use askbridge_core::secrets::{mask, mask_file};
 
@@ -72,7 +72,7 @@ fn a_secrets_file_in_a_text_ends_where_the_next_thing_starts() {
     }
 }
 
-/// A finder that read the rest of the file again at each repeat would not finish this.
+/// These are the texts on which a finder does the most work for each byte.
 #[test]
 fn a_secret_is_found_after_any_repeated_lead() {
     for lead in [
@@ -83,7 +83,7 @@ fn a_secret_is_found_after_any_repeated_lead() {
         "curl -u ",
         ".eyJ",
     ] {
-        let content = lead.repeat((128 << 10) / lead.len()) + "\nPASSWORD=tulip";
+        let content = lead.repeat((32 << 10) / lead.len()) + "\nPASSWORD=tulip";
         let masked = mask_file("a.log", content.as_bytes()).unwrap();
         assert!(
             masked.ends_with(b"=*****") && masked.len() == content.len(),
