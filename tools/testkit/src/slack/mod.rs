@@ -254,7 +254,7 @@ impl StandIn for SlackStandIn {
         let payload = json!({"type": "view_submission", "view": view, "response_urls": []});
         let response = self.interact(user, &form.chat, payload).await;
         response
-            .inspect(|response| self.end_submission(form, &view, text, response))
+            .inspect(|response| self.end_submission(user, form, &view, text, response))
             .is_some()
     }
 

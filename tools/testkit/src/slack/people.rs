@@ -83,13 +83,14 @@ impl SlackStandIn {
     /// Closes a submitted form, or keeps it open and shows the errors in the bot's response.
     pub(super) fn end_submission(
         &self,
+        user: &User,
         form: &OpenForm,
         view: &Value,
         text: &str,
         response: &Value,
     ) {
         let mut workspace = self.platform.workspace();
-        workspace.kept_forms.remove(&form.user);
+        workspace.kept_forms.remove(&user.id);
         if response["response_action"] != "errors" {
             return;
         }
@@ -97,7 +98,7 @@ impl SlackStandIn {
             initial: Some(text.to_owned()),
             ..form.clone()
         };
-        workspace.kept_forms.insert(form.user.clone(), kept);
+        workspace.kept_forms.insert(user.id.clone(), kept);
         for (block, error) in response["errors"].as_object().into_iter().flatten() {
             match error.as_str() {
                 Some(error) if view["state"]["values"][block].is_object() => {
@@ -105,7 +106,7 @@ impl SlackStandIn {
                         id: workspace.new_ts(None),
                         chat: form.chat.clone(),
                         text: error.to_owned(),
-                        private_to: Some(form.user.clone()),
+                        private_to: Some(user.id.clone()),
                         ..Shown::default()
                     });
                 }
