@@ -226,3 +226,25 @@ fn an_ask_whose_chat_cannot_be_read_expires_after_15_minutes_and_says_why() {
         );
     }
 }
+
+#[test]
+fn a_quick_reply_counts_though_the_clock_was_just_set_back() {
+    let run = play(Setting::default(), async |node| {
+        let ask = risky(node, 0, "queue", 25).await;
+        sleep(seconds(1)).await;
+        node.suffer(Trouble::SetBack(HOUR), Duration::ZERO).await;
+        says_no(node, &ask, 0, false).await;
+    });
+    assert_ends(&run, Status::Answered, None);
+}
+
+#[test]
+fn a_press_that_was_not_saved_stops_the_default_though_the_clock_was_set_back() {
+    let run = play(Setting::default(), async |node| {
+        let ask = shown(node, "history").await;
+        node.suffer(Trouble::SetBack(seconds(60)), seconds(5)).await;
+        let full = node.suffer(Trouble::DiskFull, seconds(3));
+        tokio::join!(full, says_no(node, &ask, 1, true));
+    });
+    assert_ends(&run, Status::Expired, Some(ExpiryCause::Offline));
+}
