@@ -45,6 +45,6 @@ pub enum Pairing {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Purged {
+pub struct AskCount {
     pub asks: usize,
 }

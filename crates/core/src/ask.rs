@@ -39,6 +39,10 @@ pub struct Ask {
     /// Once the ask is answered, the votes of those who chose another option.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dissent: Vec<Response>,
+    /// The votes that stopped counting, each with the time at which it did. One counts again if its
+    /// voter is soon put back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revoked_votes: Vec<(Timestamp, Response)>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub refusals: Refusals,
     /// Set when the deadline has passed, while the ask waits for its chats to be read.
@@ -161,7 +165,7 @@ pub struct Response {
     pub untrusted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
     Button,

@@ -42,6 +42,10 @@ pub struct Delivery {
     /// The person who had this card sent to their direct chat, which is no destination of the binding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub requested_by: Option<Actor>,
+    /// Since when the binding has no longer posted here. Nothing more of the ask goes to such a chat,
+    /// and its card only closes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withheld_since: Option<Timestamp>,
     /// Whether a post may have left a copy of the card on a platform where none can be searched for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_have_copy: bool,
@@ -193,6 +197,7 @@ impl Delivery {
             refused_files: Vec::new(),
             threading: Threading::Alone,
             requested_by: None,
+            withheld_since: None,
             may_have_copy: false,
             needs_reading: false,
             read: None,

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ask, Destination, Group, Policy, Responder, Timeout, text};
+use crate::{Ask, Delivery, Destination, Group, Policy, Responder, Timeout, text};
 
 /// The people, bindings and agents of the current configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub struct Agent {
     /// The bindings that the agent may ask through. The first is its default.
     pub bindings: Vec<String>,
     pub max_open: u64,
+    /// How much it may add to the store in a day.
+    pub max_mib_per_day: u64,
     pub unattended: Option<Unattended>,
 }
 
@@ -155,6 +157,39 @@ impl Directory {
             other => other.to_string(),
         };
         is_left_out.then(|| ask.responders().map(name).collect())
+    }
+
+    /// Whether today's configuration lets anything of an ask go to one of its deliveries.
+    pub fn reaches(&self, ask: &Ask, delivery: &Delivery) -> bool {
+        if let Some(Actor {
+            account: Some(account),
+            groups,
+            ..
+        }) = &delivery.requested_by
+        {
+            let groups = groups.clone();
+            return self.names(
+                ask,
+                &Actor {
+                    groups,
+                    ..self.actor_for_account(account.clone(), None)
+                },
+            );
+        }
+        // A chat can get a new id, which the admin then writes in place of the old one.
+        let renamed = Destination {
+            chat: delivery.place.chat.clone(),
+            ..delivery.destination.clone()
+        };
+        let today = self.bindings.get(&ask.binding);
+        today.is_some_and(|today| today.posts_at(&delivery.destination) || today.posts_at(&renamed))
+    }
+
+    /// Whether an ask has yet to learn which of its deliveries today's configuration withholds.
+    pub fn changes_reach(&self, ask: &Ask) -> bool {
+        ask.deliveries
+            .iter()
+            .any(|delivery| self.reaches(ask, delivery) == delivery.withheld_since.is_some())
     }
 
     pub fn is_admin(&self, person: &str) -> bool {

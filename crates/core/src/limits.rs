@@ -28,3 +28,9 @@ pub const MENTIONS: usize = 10;
 pub const REMINDERS: usize = 100;
 /// The most names in a request's `to`.
 pub const ADDRESSEES: usize = 50;
+
+/// How long a change to the configuration may yet turn out to be a slip. It stops access at once, but
+/// nothing is failed, dropped or deleted because of it until this has passed.
+pub const SLIP_GRACE: Duration = Duration::from_secs(10 * 60);
+/// How long an agent may be missing from the configuration before its open asks are cancelled.
+pub const AGENT_ABSENCE: Duration = Duration::from_secs(3600);

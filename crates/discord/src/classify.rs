@@ -7,6 +7,7 @@ use askbridge_channel::ErrorKind::{
     ChatGone, MessageGone, NotSent, Refused, Unauthorised, Uncertain,
 };
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use askbridge_net::NoConnection;
 use reqwest::Response;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
@@ -156,7 +157,10 @@ fn rate_limit(headers: &HeaderMap, body: &Value) -> ChannelError {
 
 pub fn transport(error: reqwest::Error) -> ChannelError {
     if error.is_connect() {
-        ChannelError::new(NotSent, "cannot connect to Discord; check the network")
+        ChannelError::new(
+            NotSent,
+            format!("cannot connect to Discord: {}", NoConnection::of(&error)),
+        )
     } else if error.is_timeout() {
         timed_out()
     } else {

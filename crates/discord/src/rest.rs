@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use askbridge_channel::{ChannelError, ErrorKind, UPLOAD_LIMIT};
 use reqwest::header::{AUTHORIZATION, HeaderValue};
-use reqwest::redirect::Policy;
+
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -24,6 +24,7 @@ pub struct Rest {
     origin: Option<Url>,
 }
 
+const DISCORD: &str = "https://discord.com";
 const CONNECT_LIMIT: Duration = Duration::from_secs(8);
 const REQUEST_LIMIT: Duration = Duration::from_secs(15);
 
@@ -38,14 +39,12 @@ impl Rest {
             ));
         }
         let origin = settings.api_url.map(origin_of).transpose()?;
-        // The gateway's upgrade needs HTTP/1.1, and a redirect could lead away from `api_url`.
-        let mut client = reqwest::Client::builder()
+        let host = origin.clone().or_else(|| Url::parse(DISCORD).ok());
+        let host = host.ok_or_else(classify::unreadable)?;
+        // The gateway's upgrade needs HTTP/1.1.
+        let client = askbridge_net::client(&host)
             .http1_only()
-            .redirect(Policy::none())
             .connect_timeout(CONNECT_LIMIT);
-        if origin.is_some() {
-            client = client.no_proxy();
-        }
         Ok(Self {
             client: client
                 .build()

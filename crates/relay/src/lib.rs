@@ -122,10 +122,12 @@ fn classify(failure: Failure) -> ChannelError {
             retry_after,
         } => return refused(status, retry_after),
         Failure::NoClient => (ErrorKind::NotSent, "cannot set up TLS"),
-        Failure::NoConnection => (
-            ErrorKind::NotSent,
-            "cannot connect to the gateway; check the connection's `url`",
-        ),
+        Failure::NoConnection(cause) => {
+            return ChannelError::new(
+                ErrorKind::NotSent,
+                format!("cannot connect to the gateway at the connection's `url`: {cause}"),
+            );
+        }
         Failure::NoResponse => (ErrorKind::Uncertain, "the gateway gave no response"),
     };
     ChannelError::new(kind, reason)

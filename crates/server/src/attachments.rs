@@ -6,14 +6,13 @@ use askbridge_api::{Mistake, UploadView, check_file_name};
 use askbridge_core::limits;
 use askbridge_engine::{Caller, Error};
 use axum::Json;
-use axum::body::Bytes;
+
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::auth::Authorised;
 use crate::extract::{self, Parameters};
@@ -31,7 +30,7 @@ pub async fn upload(
     let Caller::Agent(agent) = caller else {
         return Err(Error::AgentsOnly.into());
     };
-    let (content, _permit) = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
+    let content = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
     let name = parameters.text("name").unwrap_or_default();
     check_file_name(&name).map_err(|mend| vec![Mistake::new("/name", mend)])?;
     if content.is_empty() {
@@ -54,13 +53,12 @@ pub async fn download(
     path: Result<Path<(String, usize)>, PathRejection>,
 ) -> Result<impl IntoResponse, Failure> {
     let Path((name, index)) = path.map_err(|_| Error::NotFound)?;
-    let mut ask = server.engine.asks.get(&caller, &name).await?;
-    let attachment = std::mem::take(&mut ask.request.attachments)
-        .into_iter()
-        .nth(index);
+    let (id, attachment) = {
+        let ask = server.engine.asks.get(&caller, &name).await?;
+        (ask.id, ask.request.attachments.into_iter().nth(index))
+    };
     let attachment = attachment.ok_or(Error::NotFound)?;
-    let _permit = server.reserve_for_download(attachment.size).await?;
-    let content = server.engine.asks.attachment(&ask, index).await?;
+    let content = server.engine.asks.attachment(&caller, &id, index).await?;
     let name = utf8_percent_encode(&attachment.name, ESCAPED);
     let headers = [
         (
@@ -78,17 +76,5 @@ pub async fn download(
             "default-src 'none'; sandbox".to_owned(),
         ),
     ];
-    Ok((headers, Bytes::from_owner(Download { content, _permit })))
-}
-
-/// A download's content, which holds its memory permit until the last byte is sent.
-struct Download {
-    content: Vec<u8>,
-    _permit: OwnedSemaphorePermit,
-}
-
-impl AsRef<[u8]> for Download {
-    fn as_ref(&self) -> &[u8] {
-        &self.content
-    }
+    Ok((headers, content))
 }

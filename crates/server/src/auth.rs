@@ -10,9 +10,9 @@ use askbridge_engine::{Caller, Error};
 use askbridge_store::{Proof, SignIn};
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
-use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::request::Parts;
+use axum::http::{Extensions, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
@@ -31,11 +31,13 @@ pub type Tokens = HashMap<TokenHash, Bearer>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TokenHash([u8; 32]);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Bearer {
     Caller(Caller),
     /// The gateway of this relay connection.
     Gateway(String),
+    /// Whatever reads the metrics.
+    Metrics,
 }
 
 /// The credential that a request presents.
@@ -195,6 +197,11 @@ impl TokenHash {
     }
 }
 
+/// Who made a request, if its credential is valid.
+pub fn bearer_of(extensions: &Extensions) -> Option<Bearer> {
+    extensions.get::<Identity>()?.0.clone().ok()
+}
+
 fn check_role(parts: &Parts, caller: &Caller) -> Result<(), Failure> {
     let detail = match (parts.headers.get(role::HEADER), caller) {
         (Some(meant), Caller::Person { .. }) if meant == role::AGENT => {
@@ -241,6 +248,7 @@ impl<S: Sync> FromRequestParts<S> for Authorised {
         match Bearer::from_request_parts(parts, state).await? {
             Bearer::Caller(caller) => check_role(parts, &caller).map(|()| Self(caller)),
             Bearer::Gateway(_) => Err(Failure::forbidden("a relay's token only hands in replies")),
+            Bearer::Metrics => Err(Failure::forbidden("this token only reads /metrics")),
         }
     }
 }

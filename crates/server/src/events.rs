@@ -41,7 +41,7 @@ pub async fn follow(
         let detail = "must be the `id` of an event";
         return Err(vec![askbridge_api::Mistake::new("/cursor", detail)].into());
     }
-    let slot = server.take_stream_slot()?;
+    let slot = server.take_one(&server.caps.streams, &caller)?;
     let feed = server.engine.asks.follow(caller, given.map(Cursor)).await?;
     let opening = cursor_event(&feed).retry(RECONNECT_AFTER);
     let rest = stream::unfold((feed, slot), |(mut feed, slot)| async {

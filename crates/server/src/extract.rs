@@ -11,9 +11,8 @@ use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
 use futures::StreamExt;
 use serde_json::Value;
-use tokio::sync::OwnedSemaphorePermit;
 
-use crate::limits::SMALL_BODY;
+use crate::meter::Meter;
 use crate::{Failure, Server};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -39,21 +38,15 @@ impl FromRequest<Arc<Server>> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Failure> {
-        let (bytes, _permit) = bytes(server, request, limits::BODY_BYTES).await?;
-        match bytes {
+        match bytes(server, request, limits::BODY_BYTES).await? {
             bytes if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
             bytes => Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?)),
         }
     }
 }
 
-/// Reads a body of at most `limit` bytes, which must be a whole number of MiB. Also returns the
-/// permit for the memory that it takes.
-pub async fn bytes(
-    server: &Server,
-    request: Request,
-    limit: usize,
-) -> Result<(Vec<u8>, OwnedSemaphorePermit), Failure> {
+/// Reads a body of at most `limit` bytes, which must be a whole number of MiB.
+pub async fn bytes(server: &Server, request: Request, limit: usize) -> Result<Vec<u8>, Failure> {
     let too_large = || {
         let detail = format!("the body is over {} MiB; shorten it", limit >> 20);
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -70,26 +63,25 @@ pub async fn bytes(
     if declared.is_some_and(|length| length > limit + MOST_DRAINED) {
         return Err(too_large());
     }
+    let meter = request.extensions().get::<Meter>().cloned();
+    let meter = meter.ok_or_else(Failure::no_such_route)?;
     let mut chunks = request.into_body().into_data_stream();
     let (mut bytes, mut length) = (Vec::new(), 0);
-    let mut permit = server.reserve_for_body(0);
+    let mut charged = Ok(());
     let read = async {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| slow())?;
             length += chunk.len();
             let excess = length.max(declared.unwrap_or(0)).saturating_sub(limit);
-            if let Ok(held) = &mut permit
-                && excess == 0
-                && length > SMALL_BODY
-            {
-                match server.reserve_for_body(chunk.len()) {
-                    Ok(more) => held.merge(more),
-                    Err(busy) => permit = Err(busy),
-                }
+            if charged.is_ok() && excess == 0 {
+                charged = meter.received(chunk.len(), length);
             }
             match excess {
-                0 if permit.is_ok() => bytes.extend_from_slice(&chunk),
-                0..=MOST_DRAINED => bytes = Vec::new(),
+                0 if charged.is_ok() => bytes.extend_from_slice(&chunk),
+                0..=MOST_DRAINED => {
+                    bytes = Vec::new();
+                    meter.discard();
+                }
                 _ => break,
             }
         }
@@ -101,8 +93,9 @@ pub async fn bytes(
     if length.max(declared.unwrap_or(0)) > limit {
         Err(too_large())
     } else {
-        read.map_err(|_| slow())?
-            .and_then(|()| Ok((bytes, permit?)))
+        read.map_err(|_| slow())??;
+        charged?;
+        Ok(bytes)
     }
 }
 

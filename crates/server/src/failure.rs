@@ -117,6 +117,7 @@ impl From<Error> for Failure {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_open", detail)
             }
             Error::TooManyOpen(_) => with(StatusCode::TOO_MANY_REQUESTS, "too_many_open"),
+            Error::OverAllowance(_) => with(StatusCode::TOO_MANY_REQUESTS, "over_allowance"),
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),
 

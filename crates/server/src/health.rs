@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use askbridge_engine::Health;
+use askbridge_engine::{Error, Health};
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -12,8 +12,7 @@ use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::auth::Authorised;
-use crate::{Failure, Server};
+use crate::{Bearer, Failure, Server};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Alive {
@@ -66,9 +65,13 @@ pub async fn ready(State(server): State<Arc<Server>>) -> (StatusCode, Json<Readi
 
 pub async fn metrics(
     State(server): State<Arc<Server>>,
-    Authorised(caller): Authorised,
+    bearer: Bearer,
 ) -> Result<impl IntoResponse, Failure> {
-    server.engine.asks.require_admin(&caller)?;
+    match bearer {
+        Bearer::Metrics => {}
+        Bearer::Caller(caller) => server.engine.asks.require_admin(&caller)?,
+        Bearer::Gateway(_) => return Err(Error::AdminsOnly.into()),
+    }
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok((
         [(CONTENT_TYPE, kind)],

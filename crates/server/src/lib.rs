@@ -13,6 +13,7 @@ mod inbox;
 mod limits;
 mod listen;
 mod mcp;
+mod meter;
 mod openapi;
 mod proof;
 mod relay;
@@ -74,6 +75,7 @@ pub fn router(server: Arc<Server>) -> Router {
             let detail = "this route does not take that method; see the Allow header";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
+        .layer(from_fn_with_state(Arc::clone(&server), meter::charge))
         .layer(from_fn_with_state(Arc::clone(&server), auth::authenticate))
         .layer(map_response(add_privacy_headers))
         .with_state(server)

@@ -1,8 +1,8 @@
-//! Caps on each caller's request rate, and on the memory that bodies take.
+//! The configurable limits, and the cap on each caller's request rate.
 
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use askbridge_engine::Caller;
@@ -10,19 +10,9 @@ use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Bearer, Failure, Server};
 
-/// The most bytes of request bodies that are held at once. A body is copied several times on its
-/// way to the store, so the memory used is far more.
-const BODY_BYTES_AT_ONCE: usize = 32 << 20;
-/// Bodies this small are not counted, so that large ones can never crowd out an answer.
-pub const SMALL_BODY: usize = 32 << 10;
-const DOWNLOAD_BYTES_AT_ONCE: usize = 48 << 20;
-/// How long a download waits for memory. It waits at all because the inbox fetches an ask's files
-/// in parallel.
-const DOWNLOAD_WAIT: Duration = Duration::from_millis(800);
 /// Once the rate limiter tracks this many senders, it forgets the idle ones.
 const MOST_SENDERS: usize = 10_000;
 
@@ -41,8 +31,6 @@ pub struct Limits {
 
 pub struct Limiters {
     rates: DefaultKeyedRateLimiter<Sender>,
-    bodies: Arc<Semaphore>,
-    downloads: Arc<Semaphore>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,6 +38,7 @@ enum Sender {
     Agent(String),
     Person(String),
     Gateway(String),
+    Metrics,
     Anonymous(Option<IpAddr>),
 }
 
@@ -71,34 +60,7 @@ impl Limiters {
         let burst = rate.saturating_mul(const { NonZeroU32::new(10).unwrap() });
         Self {
             rates: RateLimiter::keyed(Quota::per_second(rate).allow_burst(burst)),
-            bodies: Arc::new(Semaphore::new(BODY_BYTES_AT_ONCE)),
-            downloads: Arc::new(Semaphore::new(DOWNLOAD_BYTES_AT_ONCE)),
         }
-    }
-}
-
-impl Server {
-    /// Reserves memory for this many more bytes of a request's body.
-    pub(crate) fn reserve_for_body(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
-        let permit = Arc::clone(&self.limiters.bodies).try_acquire_many_owned(bytes as u32);
-        permit.map_err(|_| self.too_many_bodies())
-    }
-
-    pub(crate) async fn reserve_for_download(
-        &self,
-        bytes: usize,
-    ) -> Result<OwnedSemaphorePermit, Failure> {
-        let permit = Arc::clone(&self.limiters.downloads).acquire_many_owned(bytes as u32);
-        let permit = tokio::time::timeout(DOWNLOAD_WAIT, permit).await;
-        permit
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| self.too_many_bodies())
-    }
-
-    fn too_many_bodies(&self) -> Failure {
-        self.engine.monitor.count_refusal("bodies");
-        Failure::busy("too many large bodies are in transit; try again")
     }
 }
 
@@ -118,6 +80,7 @@ pub fn check_rate(
         Some(Bearer::Caller(Caller::Agent(name))) => Sender::Agent(name),
         Some(Bearer::Caller(Caller::Person { id, .. })) => Sender::Person(id),
         Some(Bearer::Gateway(name)) => Sender::Gateway(name),
+        Some(Bearer::Metrics) => Sender::Metrics,
         None => {
             let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
             Sender::Anonymous(peer.map(|peer| peer.ip()))

@@ -17,6 +17,7 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::meter::ConnectionSlot;
 use crate::{Failure, Server};
 
 /// The most that a connection buffers. This also bounds a request's line and headers together.
@@ -69,8 +70,10 @@ async fn serve_connection(
     let mut stream = Box::pin(TimeoutWriter::new(stream));
     stream.as_mut().set_timeout_pinned(Some(slow_client));
     let router = TowerToHyperService::new(router);
+    let slot = ConnectionSlot::default();
     let service = service_fn(|mut request: hyper::Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
+        request.extensions_mut().insert(slot.clone());
         router.call(request)
     });
     let connection = http1::Builder::new()

@@ -50,7 +50,10 @@ fn asking(routes: &mut Routes) {
         .leads_to(201, "/id", &next)
         .json::<AskView>(200, "The earlier ask that this request repeats")
         .problem(403, "Not an agent, or the binding is not granted to it")
-        .problem(429, "The agent has `max_open` open asks, or sends too fast");
+        .problem(
+            429,
+            "The agent is at `max_open` or `max_mib_per_day`, or sends too fast",
+        );
     routes
         .post("/v1/asks/{id}/cancel", asks::cancel)
         .named("cancelAsk", "Withdraw an ask")
@@ -235,7 +238,7 @@ fn status(routes: &mut Routes) {
     routes
         .get("/metrics", health::metrics)
         .named("getMetrics", "This node's metrics, for Prometheus")
-        .token("an admin's")
+        .token("the metrics' or an admin's")
         .raw(200, "application/openmetrics-text", "The metrics");
     routes
         .get("/openapi.json", openapi::serve)

@@ -11,28 +11,29 @@ use askbridge_channel::{ChannelError, ErrorKind, Outgoing, Posted};
 use askbridge_core::{Form, Place, Stamp};
 use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
+
 use hyper_util::rt::TokioExecutor;
 use rustls::ClientConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use slack_morphism::prelude::{
     SlackApiAppsConnectionOpenRequest, SlackApiToken, SlackClient, SlackClientHttpApiUri,
-    SlackClientHyperConnector, SlackHyperClient,
+    SlackClientHyperConnector,
 };
 use tokio_tungstenite::tungstenite::http::Request;
 use url::Url;
 
 use crate::classify::{self, Failure};
+use crate::dial::Dialer;
 use crate::pastes::Pastes;
 use crate::{Settings, parse, render};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(8);
 const CALL_LIMIT: Duration = Duration::from_secs(18);
 
 pub struct Api {
-    client: SlackHyperClient,
-    https: HttpsConnector<HttpConnector>,
+    client: SlackClient<SlackClientHyperConnector<HttpsConnector<Dialer>>>,
+    https: HttpsConnector<Dialer>,
+    pub dialer: Dialer,
     token: SlackApiToken,
     app_token: SlackApiToken,
     pub api_url: Option<Url>,
@@ -66,15 +67,12 @@ pub async fn within<T>(
 impl Api {
     pub fn new(settings: Settings) -> Result<Self, ChannelError> {
         let tls = tls_config()?;
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_LIMIT));
+        let dialer = Dialer::new();
         let https = HttpsConnectorBuilder::new()
             .with_tls_config(tls.clone())
             .https_or_http()
             .enable_http1()
-            .wrap_connector(tcp);
+            .wrap_connector(dialer.clone());
         let mut connector = SlackClientHyperConnector::with_connector(https.clone());
         if let Some(url) = &settings.api_url {
             let is_base = url.query().is_none() && url.fragment().is_none();
@@ -88,6 +86,7 @@ impl Api {
         Ok(Self {
             client: SlackClient::new(connector),
             https,
+            dialer,
             token: token("token", &settings.token)?,
             app_token: token("app_token", &settings.app_token)?,
             api_url: settings.api_url,

@@ -8,6 +8,7 @@ use askbridge_channel::ErrorKind::{
     ChatGone, MessageGone, NotSent, RateLimited, Refused, Unauthorised, Uncertain,
 };
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
+use askbridge_net::NoConnection;
 use serde_json::Value;
 use slack_morphism::errors::SlackClientError;
 
@@ -138,13 +139,14 @@ pub fn sdk_error(method: &str, error: &SlackClientError) -> Failure {
         SlackClientError::RateLimitError(error) => rate_limited(method, error.retry_after),
         SlackClientError::HttpError(error) => by_status(method, error.status_code.as_u16()),
         SlackClientError::HttpProtocolError(error)
-            if error
+            if let Some(cause) = error
                 .cause
                 .as_ref()
                 .and_then(|cause| cause.downcast_ref::<hyper_util::client::legacy::Error>())
-                .is_some_and(|cause| cause.is_connect()) =>
+                && cause.is_connect() =>
         {
-            ChannelError::new(NotSent, "cannot connect to Slack: check the network").into()
+            let reason = format!("cannot connect to Slack: {}", NoConnection::of(cause));
+            ChannelError::new(NotSent, reason).into()
         }
         SlackClientError::ProtocolError(_) => unreadable(),
         _ => ChannelError::new(Uncertain, "the connection to Slack broke off").into(),

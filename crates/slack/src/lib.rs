@@ -3,6 +3,7 @@
 mod api;
 mod classify;
 mod descriptor;
+mod dial;
 mod examine;
 mod files;
 mod hand_over;

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use askbridge_channel::{ChannelError, ErrorKind};
+use askbridge_net::{NoConnection, is_loopback};
 use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
@@ -13,11 +14,12 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_tungstenite::tungstenite::Message as Frame;
-use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream};
-use url::{Host, Url};
+use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, client_async_tls_with_config};
+use url::Url;
 
 use crate::api::{self, Api};
 use crate::classify;
+use crate::dial::DialError;
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// How long a socket is still read after Slack warns that it will close it. Slack does so about ten
@@ -206,11 +208,16 @@ async fn connect(api: &Api) -> Result<Stream, ChannelError> {
         ));
     }
     let tls = Some(Connector::Rustls(api.tls.clone()));
-    let opening = tokio_tungstenite::connect_async_tls_with_config(url.as_str(), None, true, tls);
-    match timeout(HANDSHAKE_LIMIT, opening).await {
-        Ok(Ok((stream, _))) => Ok(stream),
-        _ => Err(lost("cannot open a socket to Slack: check the network")),
-    }
+    let opening = async {
+        let tcp = api.dialer.clone().dial(url.clone()).await?.into_inner();
+        Ok::<_, DialError>(client_async_tls_with_config(url.as_str(), tcp, None, tls).await?)
+    };
+    let cause = match timeout(HANDSHAKE_LIMIT, opening).await {
+        Ok(Ok((stream, _))) => return Ok(stream),
+        Ok(Err(error)) => NoConnection::of(&*error),
+        Err(_) => NoConnection::Other,
+    };
+    Err(lost(&format!("cannot open a socket to Slack: {cause}")))
 }
 
 /// Whether a socket or an upload may use this URL. It must be encrypted, unless `api_url` is not.
@@ -220,11 +227,6 @@ pub fn is_allowed(socket: &Url, api_url: Option<&Url>) -> bool {
     let is_encrypted = matches!(socket.scheme(), "wss" | "https");
     let Some(api_url) = api_url else {
         return is_encrypted;
-    };
-    let is_loopback = |url: &Url| match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
     };
     let is_under = socket
         .domain()

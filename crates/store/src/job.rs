@@ -32,6 +32,9 @@ pub enum Lane {
     Chat {
         connection: String,
         chat: String,
+        /// Whose cards these are. Notices have no agent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        agent: Option<String>,
     },
     Webhook {
         agent: String,

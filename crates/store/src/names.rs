@@ -65,7 +65,16 @@ pub fn job(task: &Task) -> String {
 pub fn queue(lane: &Lane, priority: Priority) -> String {
     let lane = match lane {
         Lane::Timers => "timers".to_owned(),
-        Lane::Chat { connection, chat } => digest(&[connection, chat]),
+        Lane::Chat {
+            connection,
+            chat,
+            agent: None,
+        } => digest(&[connection, chat]),
+        Lane::Chat {
+            connection,
+            chat,
+            agent: Some(agent),
+        } => digest(&[connection, chat, agent]),
         Lane::Reads { connection } => format!("reads-{}", digest(&[connection])),
         Lane::Webhook { agent } => format!("webhook-{}", digest(&[agent])),
     };

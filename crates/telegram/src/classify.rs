@@ -9,6 +9,7 @@ use askbridge_channel::ErrorKind::{
     ChatGone, MessageGone, NotSent, Refused, Unauthorised, Uncertain,
 };
 use askbridge_channel::{ChannelError, ErrorKind};
+use askbridge_net::NoConnection;
 use serde_json::Value;
 
 use crate::SECOND_POLLER;
@@ -181,7 +182,7 @@ pub fn transport(error: &reqwest::Error) -> ChannelError {
     if error.is_builder() {
         ChannelError::new(Unauthorised, format!("no valid URL: {CHECK_TOKEN}"))
     } else if error.is_connect() {
-        let reason = "cannot connect to Telegram: check the network, and api_url if it is set";
+        let reason = format!("cannot connect to Telegram: {}", NoConnection::of(error));
         ChannelError::new(NotSent, reason)
     } else if error.is_timeout() {
         timed_out()

@@ -8,17 +8,19 @@ use std::time::Duration;
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use reqwest::header::RETRY_AFTER;
 use reqwest::multipart::{Form, Part};
-use reqwest::redirect::Policy;
+
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use teloxide::net::{TELEGRAM_API_URL, default_reqwest_settings};
+use teloxide::net::TELEGRAM_API_URL;
 use teloxide::requests::Payload;
 use url::Url;
 
 use crate::Settings;
 use crate::classify::{self, Failure};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Client {
@@ -77,20 +79,19 @@ impl Request {
 
 impl Client {
     pub fn new(settings: Settings) -> Result<Self, ChannelError> {
-        // The token is in every URL, so a redirect is never followed.
-        let builder = default_reqwest_settings().redirect(Policy::none());
-        let (builder, base) = match settings.api_url {
-            Some(url) => (builder.no_proxy(), Some(url)),
-            None => (builder, Url::parse(TELEGRAM_API_URL).ok()),
-        };
+        let base = settings
+            .api_url
+            .or_else(|| Url::parse(TELEGRAM_API_URL).ok());
         let base = base.filter(|url| matches!(url.scheme(), "http" | "https"));
         let misconfigured = |reason| ChannelError::new(ErrorKind::Unauthorised, reason);
+        let base =
+            base.ok_or_else(|| misconfigured("api_url must start with http:// or https://"))?;
         Ok(Self {
-            base: base
-                .ok_or_else(|| misconfigured("api_url must start with http:// or https://"))?,
-            http: builder
+            http: askbridge_net::client(&base)
+                .connect_timeout(CONNECT_LIMIT)
                 .build()
                 .map_err(|_| misconfigured("TLS could not be set up for Telegram"))?,
+            base,
             token: settings.token,
             timeout: Duration::from_secs(15),
         })

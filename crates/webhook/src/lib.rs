@@ -5,10 +5,11 @@ mod signature;
 use std::time::{Duration, SystemTime};
 
 use askbridge_core::Timestamp;
+use askbridge_net::NoConnection;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 pub use signature::Secret;
 
@@ -40,8 +41,8 @@ pub struct Message<'a> {
 pub enum Failure {
     #[error("cannot set up TLS")]
     NoClient,
-    #[error("cannot connect")]
-    NoConnection,
+    #[error("cannot connect: {0}")]
+    NoConnection(NoConnection),
     /// No response came, so the webhook may have arrived.
     #[error("no response")]
     NoResponse,
@@ -55,14 +56,8 @@ pub enum Failure {
 
 impl Sender {
     pub fn new(endpoint: Endpoint) -> Result<Self, Failure> {
-        let mut builder = reqwest::Client::builder();
-        // A proxy from the environment cannot reach a receiver on this machine.
-        if is_loopback(&endpoint.url) {
-            builder = builder.no_proxy();
-        }
-        let client = builder
+        let client = askbridge_net::client(&endpoint.url)
             .timeout(TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none())
             .build()
             .map_err(|_| Failure::NoClient)?;
         Ok(Self { endpoint, client })
@@ -98,18 +93,9 @@ impl Sender {
     }
 }
 
-/// Whether the URL's host is this machine.
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
 fn transport_failure(error: reqwest::Error) -> Failure {
     if error.is_connect() {
-        Failure::NoConnection
+        Failure::NoConnection(NoConnection::of(&error))
     } else {
         Failure::NoResponse
     }
@@ -117,5 +103,14 @@ fn transport_failure(error: reqwest::Error) -> Failure {
 
 fn retry_after(response: &Response) -> Option<Duration> {
     let header = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    header.trim().parse().ok().map(Duration::from_secs)
+    let until_date = || {
+        let date = httpdate::parse_http_date(header).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    };
+    header
+        .trim()
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until_date)
 }

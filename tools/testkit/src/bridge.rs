@@ -1,5 +1,6 @@
 //! The real binary, in a scratch home with an empty environment.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::net::{TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,8 @@ pub struct Bridge {
     child: Option<Child>,
     home: TempDir,
     port: u16,
+    /// The environment of its commands, beside its home and its configuration.
+    pub variables: Vec<(&'static str, OsString)>,
     _reservation: UdpSocket,
 }
 
@@ -41,6 +44,7 @@ impl Bridge {
             child: None,
             home: TempDir::new().expect("a scratch folder"),
             port,
+            variables: Vec::new(),
             _reservation,
         };
         bridge.configure(config);
@@ -129,6 +133,7 @@ impl Bridge {
         command
             .env("ASKBRIDGE_CONFIG", self.config_file())
             .current_dir(self.home());
+        command.envs(self.variables.clone());
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -39,11 +40,14 @@ pub struct Platform {
 }
 
 impl Team {
-    /// Its Discord bot is a lenient one, for suites that restart the bridge or type bare replies.
+    /// Its Discord bot is a lenient one and Slack limits no reads, for suites that restart the bridge
+    /// often or type bare replies.
     pub async fn on_all_three() -> Self {
+        let slack = SlackStandIn::start().await;
+        slack.set_read_window(Duration::ZERO);
         let platforms = vec![
             Platform::telegram().await,
-            Platform::slack().await,
+            Platform::new("work", Arc::new(slack)),
             Platform::lenient_discord().await,
         ];
         Self { platforms }

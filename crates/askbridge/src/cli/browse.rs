@@ -1,6 +1,7 @@
 //! `askbridge show`, `list` and `cancel`.
 
 use askbridge_api::{AnswerView, AskList, AskView, EntryView};
+use askbridge_core::present::shown_label;
 use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
@@ -157,7 +158,7 @@ fn answer_line(answer: &AnswerView) -> String {
     let parts: Vec<String> = answer
         .selected
         .iter()
-        .cloned()
+        .map(|label| shown_label(label))
         .chain(text)
         .chain(note)
         .collect();

@@ -13,14 +13,23 @@ use crate::local::Local;
 use crate::service::{Definition, MARK, Manager};
 use crate::terminal::{print, say};
 
-/// The environment variables that decide where the bridge looks for files, where it listens and how
-/// much it logs. None of them is a secret.
-const VARIABLES: [&str; 5] = [
+/// The environment variables that decide where the bridge looks for files, where it listens, how
+/// much it logs, and how it reaches other machines. Only a proxy's address may hold a secret.
+const VARIABLES: &[&str] = &[
     "HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "ASKBRIDGE_LISTEN",
     "ASKBRIDGE_LOG",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "PGSSLMODE",
 ];
 
 #[derive(Subcommand)]
@@ -154,7 +163,7 @@ fn definition(local: &Local) -> anyhow::Result<Definition> {
     if let Some(file) = &local.config {
         arguments.extend(["--config".to_owned(), plain(file)?]);
     }
-    let variables = VARIABLES.into_iter().filter_map(|name| {
+    let variables = VARIABLES.iter().filter_map(|&name| {
         let value = env::var_os(name).filter(|value| !value.is_empty())?;
         Some(plain(value).map(|value| (name, value)))
     });

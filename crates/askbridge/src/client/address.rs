@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use askbridge_webhook::is_loopback;
+
 use url::Url;
 
 use super::Failure;
@@ -71,12 +71,12 @@ impl Address {
         }
     }
 
-    /// Whether the bridge is on this machine. Requests then bypass any proxy, which must not see
-    /// the token.
-    pub fn is_loopback(&self) -> bool {
+    pub fn http_client(&self) -> reqwest::ClientBuilder {
         match self {
-            Self::Fixed(url) => is_loopback(url),
-            Self::Local(_) => true,
+            Self::Fixed(url) => askbridge_net::client(url),
+            Self::Local(_) => {
+                askbridge_net::client(&Url::parse("http://localhost").expect("a valid URL"))
+            }
         }
     }
 }

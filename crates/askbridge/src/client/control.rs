@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt};
 use reqwest::Method;
 
 use super::{Client, Failure, send};
-use crate::control::{ConnectionView, NewPairing, Pairing, PairingRequest, Purged, Reloaded};
+use crate::control::{AskCount, ConnectionView, NewPairing, Pairing, PairingRequest, Reloaded};
 
 const PURGE_WITHIN: Duration = Duration::from_secs(3600);
 const EXPORT_WITHIN: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -49,7 +49,12 @@ impl Client {
         }))
     }
 
-    pub async fn purge(&self, agent: &str) -> Result<Purged, Failure> {
+    pub async fn cancel_asks(&self, agent: &str) -> Result<AskCount, Failure> {
+        let request = self.route(Method::POST, &["v1", "control", "agents", agent, "cancel"])?;
+        send(request.timeout(PURGE_WITHIN)).await
+    }
+
+    pub async fn purge(&self, agent: &str) -> Result<AskCount, Failure> {
         let request = self.route(Method::POST, &["v1", "control", "agents", agent, "purge"])?;
         send(request.timeout(PURGE_WITHIN)).await
     }

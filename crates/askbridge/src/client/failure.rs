@@ -2,6 +2,7 @@
 
 use askbridge_api::{AskView, Problem};
 use askbridge_core::Status;
+use askbridge_net::NoConnection;
 use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 
@@ -79,6 +80,13 @@ fn unreachable(error: reqwest::Error) -> Failure {
     let may_have_arrived = !error.is_connect();
     if error.is_builder() {
         return Failure::Other(format!("cannot make the request: {}", error.without_url()));
+    }
+    let cause = NoConnection::of(&error);
+    if cause != NoConnection::Other {
+        return Failure::Other(format!(
+            "cannot trust the bridge{}: {cause}",
+            origin.unwrap_or_default()
+        ));
     }
     let cause = anyhow::Error::from(error.without_url())
         .root_cause()

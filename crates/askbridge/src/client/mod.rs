@@ -71,12 +71,9 @@ impl Client {
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             bail!("the token holds a space or a non-ASCII character; paste it again");
         }
-        let mut http = reqwest::Client::builder()
-            .connect_timeout(Duration::from_secs(10))
-            .redirect(reqwest::redirect::Policy::none());
-        if address.is_loopback() {
-            http = http.no_proxy();
-        }
+        let http = address
+            .http_client()
+            .connect_timeout(Duration::from_secs(10));
         Ok(Self {
             http: http.build()?,
             address,

@@ -15,13 +15,14 @@ use super::webhook::{self, Webhooks};
 
 pub const DEFAULT_TIMEOUT: Timeout = Timeout::After(Duration::from_secs(15 * 60));
 pub const DEFAULT_MAX_OPEN: u64 = 100;
+pub const DEFAULT_MAX_MIB_PER_DAY: u64 = 1024;
 const UNATTENDED: [(&str, Unattended); 2] = [
     ("pending", Unattended::Pending),
     ("recommended", Unattended::Recommended),
 ];
 
-/// Reads the people, bindings and agents. It also changes `local_agent` to the letter case of that
-/// agent's table.
+/// Reads the people, bindings and agents, and the token for metrics. It also changes `local_agent`
+/// to the letter case of that agent's table.
 pub fn read(
     reader: &mut Reader<'_>,
     root: &mut Table<'_>,
@@ -58,6 +59,9 @@ pub fn read(
     {
         given.clone_from(name);
     }
+    let mut metrics = root.table(reader, "metrics");
+    metrics.own_token(reader, Bearer::Metrics);
+    metrics.finish(reader);
     (scope.directory, webhooks)
 }
 
@@ -118,6 +122,10 @@ impl Scope<'_> {
                 .get("max_open")
                 .and_then(|item| item.count(reader))
                 .unwrap_or(DEFAULT_MAX_OPEN),
+            max_mib_per_day: table
+                .get("max_mib_per_day")
+                .and_then(|item| item.count(reader))
+                .unwrap_or(DEFAULT_MAX_MIB_PER_DAY),
             unattended: table
                 .get("unattended")
                 .and_then(|item| item.choice(reader, &UNATTENDED)),

@@ -24,7 +24,9 @@ use askbridge_core::Directory;
 use askbridge_server::Tokens;
 use etcetera::BaseStrategy;
 
-pub use access::{DEFAULT_MAX_OPEN, DEFAULT_TIMEOUT};
+pub use access::{
+    DEFAULT_TIMEOUT, {DEFAULT_MAX_MIB_PER_DAY, DEFAULT_MAX_OPEN},
+};
 pub use connections::Connection;
 pub use duration::{parse_duration, parse_timeout};
 use reader::Reader;

@@ -22,7 +22,7 @@ use tokio::time::{Instant, timeout};
 
 use super::reload::{Reloader, RunningConnection};
 use crate::control::{
-    ConnectionView, LONGEST_PAIRING, NewPairing, Pairing, PairingRequest, Purged, Reloaded,
+    AskCount, ConnectionView, LONGEST_PAIRING, NewPairing, Pairing, PairingRequest, Reloaded,
 };
 use crate::storage::Storage;
 
@@ -42,6 +42,7 @@ pub fn router(reloader: Arc<Reloader>, token: TokenHash) -> Router {
         .route("/v1/control/connections", get(connections))
         .route("/v1/control/pairings", post(begin_pairing))
         .route("/v1/control/pairings/{id}", get(pairing))
+        .route("/v1/control/agents/{name}/cancel", post(cancel_asks))
         .route("/v1/control/agents/{name}/purge", post(purge))
         .route_layer(from_fn_with_state(token, require_token))
         .with_state(reloader)
@@ -151,17 +152,32 @@ async fn pairing(State(bridge): Bridge, Path(id): Path<String>) -> Result<Json<P
     }))
 }
 
-async fn purge(State(bridge): Bridge, Path(name): Path<String>) -> Result<Json<Purged>, Failure> {
+/// Cancels the open asks of an agent that has been removed.
+async fn cancel_asks(
+    State(bridge): Bridge,
+    Path(name): Path<String>,
+) -> Result<Json<AskCount>, Failure> {
     let engine = &bridge.server.engine;
     if engine.directory().agents.contains_key(&name) {
         let detail = "this agent is still in the configuration; remove it first";
         return Err(Failure::new(StatusCode::CONFLICT, "agent_exists", detail));
     }
-    engine.asks.review_open().await.map_err(Error::from)?;
     let asks = engine
+        .asks
+        .cancel_all_of(&name)
+        .await
+        .map_err(Error::from)?;
+    Ok(Json(AskCount { asks }))
+}
+
+async fn purge(State(bridge): Bridge, Path(name): Path<String>) -> Result<Json<AskCount>, Failure> {
+    drop(cancel_asks(State(bridge.clone()), Path(name.clone())).await?);
+    let asks = bridge
+        .server
+        .engine
         .retention
         .purge_agent(&name)
         .await
         .map_err(Error::from)?;
-    Ok(Json(Purged { asks }))
+    Ok(Json(AskCount { asks }))
 }

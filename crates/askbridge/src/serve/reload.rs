@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use askbridge_channel::Adapter;
@@ -22,6 +22,7 @@ const POLL_EVERY: Duration = Duration::from_millis(400);
 /// How many times the open asks are reviewed after a change. One review could miss an ask that was
 /// being stored just as its agent was removed.
 const REVIEWS: u8 = 3;
+const REVIEW_ABSENCES_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Reloader {
     pub server: Arc<Server>,
@@ -65,8 +66,14 @@ impl Reloader {
     }
 
     pub async fn watch(self: Arc<Self>, mut hangups: Signal) {
-        let mut previous = None;
+        let (mut previous, mut reviewed_at) = (None, Instant::now());
         loop {
+            if self.server.engine.asks.has_absent_agents()
+                && reviewed_at.elapsed() > REVIEW_ABSENCES_EVERY
+            {
+                reviewed_at = Instant::now();
+                self.reviews_due.fetch_max(1, Relaxed);
+            }
             self.review_if_due().await;
             let got_hangup = tokio::time::timeout(POLL_EVERY, hangups.recv())
                 .await
@@ -75,7 +82,7 @@ impl Reloader {
             let source = read(&self.file);
             let seen = source.as_ref().ok().cloned();
             // A change is applied only once two reads agree. A half-written file can be valid, and
-            // would cancel the asks of the agents that it lacks.
+            // would refuse the tokens that it lacks.
             if got_hangup || (seen == previous && seen != state.tried) {
                 drop(self.try_source(&mut state, source));
             }
@@ -150,7 +157,7 @@ impl Reloader {
         if *engine.directory() != config.directory {
             self.reviews_due.store(REVIEWS, Relaxed);
         }
-        engine.retention.set(config.server.retention);
+        engine.retention.change(config.server.retention);
         engine.set_webhooks(webhooks);
         engine.set_directory(config.directory);
         self.server.set_tokens(config.tokens);
@@ -175,7 +182,10 @@ impl Reloader {
         }
         match self.server.engine.asks.review_open().await {
             Ok(0) => {}
-            Ok(asks) => tracing::info!(asks, "cancelled the open asks of removed agents"),
+            Ok(asks) => tracing::info!(
+                asks,
+                "cancelled the open asks of agents that are no longer configured"
+            ),
             Err(_) => self.reviews_due.store(REVIEWS, Relaxed),
         }
     }

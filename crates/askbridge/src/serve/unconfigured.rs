@@ -30,6 +30,7 @@ pub fn config() -> anyhow::Result<Config> {
     let agent = Agent {
         bindings: vec![LOCAL_BINDING.to_owned()],
         max_open: config::DEFAULT_MAX_OPEN,
+        max_mib_per_day: config::DEFAULT_MAX_MIB_PER_DAY,
         unattended: None,
     };
     Ok(Config {

@@ -11,18 +11,12 @@ use crate::rig::{Rig, bash, decision, event, feed, finished, open_ask, piped, si
 async fn only_a_plain_allow_grants() {
     let rig = Rig::start().await;
     let deny = |message: &str| json!({"behavior": "deny", "message": message});
-    let conditional = "This was not run, because Ana allowed it only with a note, \
-        which may be a condition: \"after six\"";
     let cases = [
         (json!("Allow"), json!({"behavior": "allow"})),
         (json!("Deny"), deny("Ana denied this.")),
         (
             json!({"selected": ["Deny"], "notes": "use \"just\""}),
             deny(r#"Ana denied this: "use \"just\"""#),
-        ),
-        (
-            json!({"selected": ["Allow"], "notes": "after six"}),
-            deny(conditional),
         ),
     ];
     for (answer, expected) in cases {
@@ -53,7 +47,7 @@ async fn the_local_admin_grants_nothing() {
     let token = read("agent.token").unwrap();
     let api = askbridge_testkit::Api::new(presence["url"].as_str().unwrap(), token.trim());
     let answered = async |event: &Value, reply: &str| {
-        let hook = feed(command(&["hook"]), event).await;
+        let hook = feed(command(&["hook", "--forms", "travel"]), event).await;
         let ask = open_ask(&api).await;
         let answer = command(&["answer", ask["id"].as_str().unwrap(), reply]);
         assert!(finished(piped(answer)).await.status.success());

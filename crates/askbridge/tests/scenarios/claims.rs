@@ -337,7 +337,10 @@ async fn a_reply_sent_before_its_question_gets_a_hint(s: &mut Scene) {
 #[tokio::test]
 async fn a_key_under_a_hint_gets_a_hint() {
     // Slack has no quotes.
-    for here in [Platform::telegram().await, Platform::discord().await] {
+    for here in [
+        Platform::telegram().await,
+        Platform::lenient_discord().await,
+    ] {
         play(here, async |s: &mut Scene| {
             let (ask, card) = s.ask(deploy("ops")).await;
             s.reply(&s.ana, &card, "7");

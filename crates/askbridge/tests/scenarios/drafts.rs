@@ -8,7 +8,7 @@ use crate::scene::{Scene, checks, deploy, list, three_questions, with};
 on_each_platform!(
     multi_select_ticks_clears_and_keeps_option_order,
     multi_select_with_25_options,
-    done_is_refused_on_a_card_that_lags,
+    done_on_a_card_that_lags_sends_only_ones_own_ticks,
     several_questions_with_back_and_start_over,
     a_double_press_does_not_answer_the_next_question,
     anothers_draft_is_theirs_until_started_over,
@@ -65,18 +65,14 @@ async fn multi_select_with_25_options(s: &mut Scene) {
     assert_eq!(s.answers(&ask).await[0]["selected"], json!(labels));
 }
 
-async fn done_is_refused_on_a_card_that_lags(s: &mut Scene) {
+async fn done_on_a_card_that_lags_sends_only_ones_own_ticks(s: &mut Scene) {
     let (ask, card) = s.ask(checks("ops")).await;
     s.tap(&s.ana, &card, "1. ").await;
     let lagging = s.card(&ask, "So far: Lint").await;
     s.world().arrange(Rule::new(Fault::Down).on(Call::Edit));
     s.tap(&s.ana, &lagging, "2. ").await;
     s.tap(&s.ana, &lagging, "Done").await;
-    s.told(&s.ana, "has changed").await;
-    s.assert_open(&ask).await;
     s.world().heal();
-    s.tap(&s.ana, &s.card(&ask, "So far: Lint, Unit").await, "Done")
-        .await;
     s.assert_selected(&ask, &["Lint", "Unit"]).await;
 }
 

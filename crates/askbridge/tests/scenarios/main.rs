@@ -18,7 +18,7 @@ macro_rules! on_each_platform {
 
             #[tokio::test]
             async fn discord() {
-                crate::scene::play(Platform::discord().await, super::$name).await;
+                crate::scene::play(Platform::lenient_discord().await, super::$name).await;
             }
         }
     )+};
@@ -35,7 +35,7 @@ macro_rules! on_all_at_once {
                 tokio::join!(
                     Box::pin(crate::scene::play(Platform::telegram().await, super::$name)),
                     Box::pin(crate::scene::play(Platform::slack().await, super::$name)),
-                    Box::pin(crate::scene::play(Platform::discord().await, super::$name)),
+                    Box::pin(crate::scene::play(Platform::lenient_discord().await, super::$name)),
                 );
             }
         }
@@ -48,6 +48,7 @@ mod cards;
 mod chasing;
 mod claims;
 mod commands;
+mod company;
 mod deadlines;
 mod discord;
 mod drafts;
@@ -67,5 +68,6 @@ mod slack;
 mod telegram;
 mod time;
 mod transport;
+mod turns;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_askbridge");

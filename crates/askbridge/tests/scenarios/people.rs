@@ -121,9 +121,13 @@ async fn small_talk_leaves_the_ask_open(s: &mut Scene) {
     if !s.is_telegram() {
         s.stand_in
             .say(Say::new(&s.ana, &s.shared, "back in 10").in_thread_of(&card));
+        s.shown("In this thread").await;
     }
-    s.say(&s.ana, &s.shared, "yes");
-    s.assert_ignored(&ask, &s.shared, 1).await;
+    s.say(&s.bo, &s.shared, "yes");
+    s.shown("not taken as an answer").await;
+    let before = s.count("");
+    s.say(&s.bo, &s.shared, "yes");
+    s.assert_ignored(&ask, &s.shared, before).await;
 }
 
 pub async fn an_old_prompt_does_not_answer_a_new_ask(s: &mut Scene) {

@@ -18,7 +18,11 @@ async fn a_slack_user_group_answers() {
 
 #[tokio::test]
 async fn a_discord_role_answers() {
-    play(Platform::discord().await, a_group_is_checked_at_each_press).await;
+    play(
+        Platform::lenient_discord().await,
+        a_group_is_checked_at_each_press,
+    )
+    .await;
 }
 
 async fn a_group_is_checked_at_each_press(s: &mut Scene) {
@@ -61,7 +65,7 @@ async fn a_directed_ask_is_theirs_alone(s: &mut Scene) {
     let card = s.card(&ask, "For ").await;
     assert_eq!(card.notified, std::slice::from_ref(&s.ana.id));
     s.tap(&s.bo, &card, "1. ").await;
-    s.told(&s.bo, "not a responder").await;
+    s.told(&s.bo, "is for Ana, so nothing changed").await;
     let answer = json!({"answers": [{"selected": ["Staging"]}]});
     assert_eq!(
         s.bridge

@@ -207,7 +207,7 @@ pub async fn a_socket_goes_silent(s: &mut Scene) {
 
 #[tokio::test]
 async fn a_crash_loop_with_discord_limits_identifies() {
-    let discord = Arc::new(DiscordStandIn::start().await);
+    let discord = Arc::new(DiscordStandIn::lenient().await);
     play(
         Platform::new("dc", discord.clone()),
         async |s: &mut Scene<InProcess>| {

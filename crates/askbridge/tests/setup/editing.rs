@@ -184,13 +184,13 @@ async fn removing_an_agent_cancels_its_asks_and_purging_deletes_them() {
 }
 
 #[tokio::test]
-async fn an_agent_removed_while_the_bridge_is_down_has_its_asks_cancelled_at_the_start() {
+async fn an_agent_removed_while_the_bridge_is_down_has_its_asks_cancelled() {
     let mut bridge = bridge().await;
     let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
     bridge.terminate().await;
     command(&bridge, "agent remove deployer")
         .await
-        .is(0, "", "takes effect when");
+        .is(0, "", "Cancelled its open ask");
     bridge.spawn().await;
     let ask = bridge.api(ANA_TOKEN).settled(&ask).await;
     assert_eq!(ask["status"], "cancelled");

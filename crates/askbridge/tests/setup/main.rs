@@ -6,6 +6,7 @@ mod link;
 mod pairing;
 mod reloading;
 mod revoking;
+mod slips;
 
 use std::fs;
 

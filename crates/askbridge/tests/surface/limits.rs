@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Call, Fault, Platform, Rule, Team,
+    AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, Call, Fault, OTHER_AGENT_TOKEN, Platform, Rule,
+    Team,
 };
 use reqwest::Method;
 use serde_json::json;
@@ -186,5 +187,129 @@ async fn metrics_follow_the_asks_and_hold_what_the_alerts_name() {
     let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
     for name in words.filter(|word| word.starts_with("askbridge_")) {
         assert!(text.contains(&format!("\n{name}")), "no {name} in {text}");
+    }
+}
+
+#[tokio::test]
+async fn only_the_agent_that_holds_its_share_is_refused() {
+    let bridge = limited("waiters = 8\nstreams = 8").await;
+    let (agent, other) = (bridge.api(AGENT_TOKEN), bridge.api(OTHER_AGENT_TOKEN));
+    let request = json!({"question": "Go?", "binding": "desk"});
+    let wait = Api::path(&agent.ask(request.clone()).await, "?wait=300");
+    let mut held = Vec::new();
+    for _ in 0..8 {
+        held.push(send(&bridge, &get(&wait)).await);
+        held.push(send(&bridge, &get("/v1/events")).await);
+    }
+    for limit in ["waiters", "streams"] {
+        until_measured(
+            &bridge,
+            &format!("askbridge_refusals_total{{limit=\"{limit}\"}} 1"),
+        )
+        .await;
+    }
+    assert!(
+        agent
+            .get(&wait)
+            .await
+            .body
+            .to_string()
+            .contains("its whole share of `waiters`")
+    );
+    let own_wait = Api::path(&other.ask(request).await, "?wait=0.05");
+    assert_eq!(other.get(&own_wait).await.status, 200);
+    assert_eq!(
+        other
+            .request(Method::GET, "/v1/events")
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
+}
+
+#[tokio::test]
+async fn uploads_that_never_end_get_no_other_agents_refused() {
+    let bridge = limited("").await;
+    let head = format!(
+        "POST /v1/attachments?name=a HTTP/1.1\r\nhost: localhost\r\ncontent-length: 8000000\r\nauthorization: Bearer {AGENT_TOKEN}\r\n\r\n"
+    );
+    let unfinished = head + &"x".repeat(4 << 20);
+    let mut held = Vec::new();
+    for _ in 0..10 {
+        held.push(send(&bridge, &unfinished).await);
+    }
+    while !metrics(&bridge).await.contains("limit=\"bodies\"") {}
+    let upload = bridge
+        .api(OTHER_AGENT_TOKEN)
+        .request(Method::POST, "/v1/attachments?name=b");
+    assert_eq!(
+        upload.body(vec![0; 5 << 20]).send().await.unwrap().status(),
+        201
+    );
+}
+
+#[tokio::test]
+async fn an_agent_that_has_stored_its_allowance_is_refused_alone() {
+    let config = Team::on_none().config().replace(
+        "[agents.deployer]",
+        "[agents.deployer]\nmax_mib_per_day = 1",
+    );
+    let bridge = Bridge::start(BINARY, &config).await;
+    for (token, second) in [(AGENT_TOKEN, 429), (OTHER_AGENT_TOKEN, 201)] {
+        let agent = bridge.api(token);
+        let upload = agent
+            .request(Method::POST, "/v1/attachments?name=a")
+            .body(vec![0; 400 << 10]);
+        let upload: serde_json::Value = upload.send().await.unwrap().json().await.unwrap();
+        // Each ask keeps a copy of its own.
+        let request = json!({"question": "Go?", "binding": "desk", "attachments": [upload["id"]]});
+        agent.ask(request.clone()).await;
+        let reply = agent.post("/v1/asks", &request).await;
+        assert_eq!(reply.status, second);
+        assert_eq!(reply.body["code"] == "over_allowance", second == 429);
+    }
+}
+
+#[tokio::test]
+async fn pages_of_large_asks_end_early_and_leave_none_out() {
+    let bridge = limited("").await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let large = json!({"question": "Go?", "binding": "desk", "details": "🙂".repeat(20_000)});
+    futures::future::join_all((0..40).map(|_| agent.ask(large.clone()))).await;
+    let first = agent.get("/v1/asks?limit=500").await.body;
+    let cursor = first["next_cursor"].as_str().expect("a further page");
+    let second = agent
+        .get(&format!("/v1/asks?limit=500&cursor={cursor}"))
+        .await
+        .body;
+    let count = |page: &serde_json::Value| page["asks"].as_array().unwrap().len();
+    assert_eq!(
+        (count(&first) + count(&second), &second["next_cursor"]),
+        (40, &json!(null))
+    );
+}
+
+#[tokio::test]
+async fn the_token_for_metrics_reads_nothing_else() {
+    let bridge = limited("[metrics]\ntoken = \"metrics-token-41c7\"").await;
+    let prometheus = bridge.api("metrics-token-41c7");
+    for (path, status) in [
+        ("/metrics", 200),
+        ("/v1/asks", 403),
+        ("/v1/events", 403),
+        ("/v1/audit", 403),
+    ] {
+        assert_eq!(
+            prometheus
+                .request(Method::GET, path)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            status,
+            "{path}"
+        );
     }
 }

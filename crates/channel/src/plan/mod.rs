@@ -65,6 +65,12 @@ impl Planner {
         capabilities: &Capabilities,
     ) -> Option<Step> {
         let card = Card::new(ask, index, capabilities);
+        if card.delivery.withheld_since.is_some() {
+            return card
+                .withheld_edit()
+                .map(Step::Edit)
+                .or_else(|| card.spent_prompt());
+        }
         if !ask.is_open() {
             let edit = card.closing_edit().map(Step::Edit);
             return edit
@@ -119,10 +125,12 @@ impl Planner {
 /// Whether the card's job has nothing left to do.
 pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool {
     let card = Card::new(ask, index, capabilities);
-    // A card that is still being posted is unfinished, so it need not be laid out again.
-    let is_unposted =
-        ask.is_open() && card.delivery.state != DeliveryState::Failed && !card.shows_its_question();
-    !card.delivery.unsure && !is_unposted && next_step(ask, index, capabilities).is_none()
+    // A card that is still being posted is unfinished, so it need not be laid out again. A withheld
+    // one waits to see whether its chat comes back.
+    let is_waiting = ask.is_open()
+        && card.delivery.state != DeliveryState::Failed
+        && (card.delivery.withheld_since.is_some() || !card.shows_its_question());
+    !card.delivery.unsure && !is_waiting && next_step(ask, index, capabilities).is_none()
 }
 
 /// The post that an interrupted run may have made, even if the ask has settled since.
@@ -224,7 +232,11 @@ impl<'a> Card<'a> {
 
     /// A client keeps a prompt armed until it is deleted, and would quote it in a later reply.
     fn spent_prompt(&self) -> Option<Step> {
-        let is_spent = |message: &&CardMessage| matches!(&message.role, Role::Prompt(prompt) if prompt.is_spent || !self.ask.is_open());
+        let is_closed = !self.ask.is_open() || self.delivery.withheld_since.is_some();
+        let is_spent = |message: &&CardMessage| match &message.role {
+            Role::Prompt(prompt) => prompt.is_spent || is_closed,
+            _ => false,
+        };
         let prompt = self
             .delivery
             .messages
@@ -254,6 +266,11 @@ impl<'a> Card<'a> {
             let only = question_of(main).filter(|_| !stands_for_all);
             (self.summary(only), None)
         })
+    }
+
+    fn withheld_edit(&self) -> Option<Edit> {
+        let closed = layout::summary(&present::withheld(self.ask), self.capabilities.fits);
+        self.first_edit(|_| (self.message(closed.clone()), None))
     }
 
     /// A new message that tells the outcome, for a chat that saw some of the ask but has no card

@@ -45,6 +45,9 @@ impl Transition<'_> {
             return;
         }
         self.recount();
+        if !self.ask.is_open() {
+            return;
+        }
         let is_due = |at: Option<Timestamp>| at.is_some_and(|at| at <= now);
         let quiet_until = self.ask.policy.quiet_until(now);
         if is_due(self.ask.next_reminder()) && quiet_until.is_none() {
@@ -108,16 +111,16 @@ impl Transition<'_> {
         chase.steps_taken += 1;
         chase.escalated_at = Some(now);
         let occasion = Occasion::Escalation(chase.steps_taken);
-        let mut added = chase.reserve.pop_front().unwrap_or_default();
-        // A chat that has left the binding since, such as a removed person's, must not get the ask.
-        let today = self.context.directory.bindings.get(&self.ask.binding);
-        added.retain(|delivery| {
-            today.is_some_and(|binding| binding.posts_at(&delivery.destination))
-        });
-        if added.is_empty() {
+        self.ask
+            .deliveries
+            .extend(chase.reserve.pop_front().unwrap_or_default());
+        self.withhold();
+        if self.ask.deliveries[first_delivery..]
+            .iter()
+            .all(|added| added.withheld_since.is_some())
+        {
             self.nudge(occasion, &step.responders);
         }
-        self.ask.deliveries.extend(added);
         (first_delivery..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
         self.history
             .push(Origin::default().entry(now, EntryKind::Escalated { first_delivery }));
@@ -136,6 +139,7 @@ impl Transition<'_> {
             |account: &Account| ask.has_voted(&directory.actor_for_account(account.clone(), None));
         let cards = ask.deliveries.iter().enumerate();
         let nudges: Vec<(usize, Nudge)> = cards
+            .filter(|(_, delivery)| delivery.withheld_since.is_none())
             .filter(|(_, delivery)| match (delivery.state, occasion) {
                 (DeliveryState::Sent, _) => true,
                 // A queued card will not mention the new responders, so the nudge follows once it

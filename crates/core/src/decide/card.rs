@@ -27,6 +27,10 @@ impl Transition<'_> {
         if let Some((id, stamp)) = &on_card.message {
             self.adopt(on_card, id, *stamp);
         }
+        if self.ask.deliveries[index].withheld_since.is_some() {
+            self.repair(on_card);
+            return Err(Refusal::Withheld);
+        }
         let at = self.time_of(on_card);
         let admitted = match self.admit(&on_card.actor, at) {
             Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {

@@ -59,8 +59,9 @@ pub enum Command {
     },
     /// A reminder or an escalation may be due.
     Alarm,
-    /// The configuration has changed, so some votes may no longer count.
-    Recount,
+    /// The configuration has changed, so some votes may no longer count, and some chats may no longer
+    /// get the ask.
+    Review,
     Report {
         delivery: usize,
         report: Report,
@@ -206,6 +207,8 @@ pub enum Refusal {
     Unnamed,
     /// The payload names no card in the chat that it came from.
     WrongCard,
+    /// The card's chat has left the binding.
+    Withheld,
     Settled,
     /// The deadline has passed, and the ask is open only to wait for replies that were sent in
     /// time.
@@ -257,7 +260,7 @@ impl Refusal {
             Self::NotPermitted | Self::ForOthers(_) => "not_permitted",
             Self::GroupsUnknown => "group_lookup_failed",
             Self::Unnamed => "not_a_named_person",
-            Self::WrongCard => "wrong_card",
+            Self::WrongCard | Self::Withheld => "wrong_card",
             Self::Settled => "already_settled",
             Self::Late => "deadline_passed",
             Self::StillOpen => "still_open",

@@ -90,11 +90,15 @@ impl Ask {
     pub fn must_read(&self, index: usize) -> bool {
         let deadline = self.overdue.and(self.expires_at);
         self.is_open()
-            && self.deliveries.get(index).is_some_and(|delivery| {
-                delivery.needs_reading
-                    || (delivery.may_have_card()
-                        && deadline.is_some_and(|at| !delivery.is_read_until(at)))
-            })
+            && self
+                .deliveries
+                .get(index)
+                .filter(|delivery| delivery.withheld_since.is_none())
+                .is_some_and(|delivery| {
+                    delivery.needs_reading
+                        || (delivery.may_have_card()
+                            && deadline.is_some_and(|at| !delivery.is_read_until(at)))
+                })
     }
 
     /// The outcome that the deadline gives an open ask, or `None` while it must stay open.
@@ -109,7 +113,8 @@ impl Ask {
         }
         let wants_default = self.request.on_timeout == OnTimeout::Recommended;
         let mut reads = self.deliveries.iter().filter_map(|delivery| delivery.read);
-        let was_heard = overdue.was_running && reads.all(|read| read.was_heard);
+        let is_withheld = self.deliveries.iter().any(|d| d.withheld_since.is_some());
+        let was_heard = overdue.was_running && !is_withheld && reads.all(|read| read.was_heard);
         let expiry = if !is_read {
             Some(ExpiryCause::Unread)
         } else if self.refusals.any {
@@ -140,6 +145,10 @@ impl Ask {
 
 impl Delivery {
     fn is_read_until(&self, deadline: Timestamp) -> bool {
+        // A withheld chat may yet come back, until its delivery is failed.
+        if self.withheld_since.is_some() {
+            return self.state == DeliveryState::Failed;
+        }
         let was_never_shown = self.state == DeliveryState::Failed && !self.may_have_card();
         was_never_shown
             || (!self.needs_reading && self.read.is_some_and(|read| read.until >= deadline))

@@ -27,6 +27,7 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
         events: Vec::new(),
         work: Vec::new(),
     };
+    transition.withhold();
     let verdict = transition.apply(command).unwrap_or_else(|refusal| {
         let reason = refusal.name().to_owned();
         transition.add_history(EntryKind::Refused { reason });
@@ -155,7 +156,7 @@ impl Transition<'_> {
             }
             Command::Deadline { awake_for } => self.reach_deadline(*awake_for),
             Command::Alarm => self.handle_alarm(),
-            Command::Recount => self.recount(),
+            Command::Review => self.recount(),
         }
         Ok(Verdict::Done)
     }
@@ -165,6 +166,16 @@ impl Transition<'_> {
     fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
         let directory = self.context.directory;
         if !directory.permits(&self.ask, actor) {
+            // They may have been taken off the binding by a slip, and may have meant "no".
+            if self.ask.is_open()
+                && self
+                    .ask
+                    .responders()
+                    .any(|responder| responder.covers(actor))
+                && actor.account.is_some()
+            {
+                self.ask.refusals.any = true;
+            }
             let others = directory.addressees_other_than(&self.ask, actor);
             return Err(others.map_or(Refusal::NotPermitted, Refusal::ForOthers));
         }
@@ -176,6 +187,21 @@ impl Transition<'_> {
             Err(Refusal::Unnamed)
         } else {
             Ok(())
+        }
+    }
+
+    /// Marks the deliveries whose chats have left the binding, and unmarks those that are back.
+    fn withhold(&mut self) {
+        for index in 0..self.ask.deliveries.len() {
+            let is_withheld = !self
+                .context
+                .directory
+                .reaches(&self.ask, &self.ask.deliveries[index]);
+            let since = &mut self.ask.deliveries[index].withheld_since;
+            if since.is_some() != is_withheld {
+                *since = is_withheld.then_some(self.context.now);
+                self.sync(index);
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Origin, Refusal, Transition, Verdict};
-use crate::{EntryKind, Outcome, Response, Status, Via};
+use crate::{EntryKind, Outcome, Response, Status, Via, limits};
 
 /// The tolerance when comparing the times of votes, because a platform may stamp messages in whole
 /// seconds.
@@ -18,6 +18,7 @@ impl Transition<'_> {
             return Ok(Verdict::Done);
         }
         self.recount();
+        self.require_open()?;
         let option = response.option().ok_or(Refusal::WrongCard)?;
         let responses = &mut self.ask.responses;
         if let Some(at) = responses.iter().position(|r| r.actor.is(&response.actor)) {
@@ -38,44 +39,69 @@ impl Transition<'_> {
             }
             responses.remove(at);
         }
-        let note = response.note().map(str::to_owned);
+        let (actor, note) = (response.actor.clone(), response.note().map(str::to_owned));
         responses.push(response);
         self.add_history(EntryKind::Voted { option, note });
-        if self.ask.votes_for(option).count() < self.ask.policy.quorum {
-            self.sync_all();
-            return Ok(Verdict::Voted(option));
-        }
-        let votes = std::mem::take(&mut self.ask.responses).into_iter();
-        (self.ask.responses, self.ask.dissent) = votes.partition(|r| r.option() == Some(option));
-        self.settle(Outcome::new(Status::Answered, self.context.now));
-        Ok(Verdict::Done)
+        self.ask
+            .revoked_votes
+            .retain(|(_, revoked)| !revoked.actor.is(&actor));
+        self.settle_if_agreed(option);
+        Ok(if self.ask.is_open() {
+            Verdict::Voted(option)
+        } else {
+            Verdict::Done
+        })
     }
 
-    /// Drops the votes of people whom the current configuration no longer permits, and marks those
-    /// from connections that it no longer trusts.
+    fn settle_if_agreed(&mut self, option: usize) {
+        self.sync_all();
+        if self.ask.votes_for(option).count() >= self.ask.policy.quorum {
+            let votes = std::mem::take(&mut self.ask.responses).into_iter();
+            (self.ask.responses, self.ask.dissent) =
+                votes.partition(|r| r.option() == Some(option));
+            self.settle(Outcome::new(Status::Answered, self.context.now));
+        }
+    }
+
+    /// Sets aside the votes of people whom today's configuration does not permit, and counts those
+    /// again whose removal was a slip.
     pub(super) fn recount(&mut self) {
         if !self.ask.is_open() {
             return;
         }
-        let directory = self.context.directory;
-        let (kept, lost): (Vec<Response>, _) = self
-            .ask
-            .responses
-            .iter()
-            .cloned()
-            .partition(|r| directory.knows(&r.actor) && directory.permits(&self.ask, &r.actor));
+        let now = self.context.now;
+        let votes = self.ask.responses.iter().cloned();
+        let (kept, lost): (Vec<_>, Vec<_>) = votes.partition(|vote| self.counts(vote));
         self.ask.responses = kept;
-        for response in &mut self.ask.responses {
-            response.untrusted |= directory.distrusts(&response.actor);
-        }
-        for response in lost {
-            let origin = Origin {
-                actor: Some(response.actor),
-                ..Origin::default()
-            };
-            self.history
-                .push(origin.entry(self.context.now, EntryKind::VoteRevoked));
+        for vote in lost {
+            self.add_voters_history(&vote, EntryKind::VoteRevoked);
+            self.ask.revoked_votes.push((now, vote));
             self.sync_all();
         }
+        for (since, vote) in std::mem::take(&mut self.ask.revoked_votes) {
+            match vote.option() {
+                _ if now.since(since) > limits::SLIP_GRACE || !self.ask.is_open() => {}
+                Some(option) if self.counts(&vote) => {
+                    let note = vote.note().map(str::to_owned);
+                    self.add_voters_history(&vote, EntryKind::Voted { option, note });
+                    self.ask.responses.push(vote);
+                    self.settle_if_agreed(option);
+                }
+                _ => self.ask.revoked_votes.push((since, vote)),
+            }
+        }
+    }
+
+    fn counts(&self, vote: &Response) -> bool {
+        let directory = self.context.directory;
+        directory.knows(&vote.actor) && directory.permits(&self.ask, &vote.actor)
+    }
+
+    fn add_voters_history(&mut self, vote: &Response, what: EntryKind) {
+        let origin = Origin {
+            actor: Some(vote.actor.clone()),
+            ..Origin::default()
+        };
+        self.history.push(origin.entry(self.context.now, what));
     }
 }

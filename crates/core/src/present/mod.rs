@@ -140,6 +140,15 @@ pub fn shown_label(label: &str) -> String {
     one_line(secrets::mask(label).as_deref().unwrap_or(label))
 }
 
+/// What a card shrinks to in a chat that has left its binding. It shows nothing of the ask.
+pub fn withheld(ask: &Ask) -> Summary {
+    Summary {
+        heading: Text::plain(format!("{}{DOT}{}", ask.code, ask.agent)),
+        outcome: Text::default().with(Style::Bold, say!(ask.policy.language, "withheld")),
+        items: Vec::new(),
+    }
+}
+
 /// An answer as lines of text: the labels, the free text, and the note.
 pub fn answer_lines(language: Language, question: &Question, answer: &Answer) -> Vec<String> {
     let labels: Vec<String> = question

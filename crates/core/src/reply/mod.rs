@@ -114,8 +114,13 @@ pub fn read(question: &Question, reply: &str, rules: Rules) -> Reading {
         text: reply.to_owned(),
         marked,
     };
+    // A word may be set in bold or as code.
+    let unstyled = ["**", "`"]
+        .iter()
+        .find_map(|mark| reply.strip_prefix(mark)?.strip_suffix(mark))
+        .unwrap_or(reply);
     let yes_or_no = || {
-        let (head, notes) = split_note(&options, reply);
+        let (head, notes) = split_note(&options, unstyled);
         permission::read(question, head, notes, rules.permission?)
     };
     match read_choice(question, &options, reply) {
@@ -125,7 +130,7 @@ pub fn read(question: &Question, reply: &str, rules: Rules) -> Reading {
         Some(reading @ Reading::Unclear(Unclear::NoSuchKey)) => yes_or_no().unwrap_or(reading),
         Some(reading) => reading,
         None if marked => text(),
-        None => read_word(reply, rules.has_steps)
+        None => read_word(unstyled, rules.has_steps)
             .or_else(yes_or_no)
             .or_else(|| remarks::read(reply).map(Reading::Unclear))
             .unwrap_or_else(text),

@@ -3,6 +3,7 @@
 
 use super::closed;
 use super::outcomes::confirmation;
+use crate::present::shown_label;
 use crate::present::{DOT, ReplyModes, answer_lines};
 use crate::reply::Unclear;
 use crate::text::{excerpt, one_line};
@@ -42,7 +43,7 @@ pub fn verdict(
         Verdict::Saved(Field::Note) if !question.multi_select => say!(language, "note-saved"),
         Verdict::Saved(_) => say!(language, "saved"),
         Verdict::Voted(option) => {
-            let label = excerpt(&one_line(&question.options.get(*option)?.label), 40);
+            let label = excerpt(&shown_label(&question.options.get(*option)?.label), 40);
             let (count, quorum) = (ask.votes_for(*option).count(), ask.policy.quorum);
             say!(
                 language,
@@ -82,6 +83,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
         }
         Refusal::Unnamed => say!(language, "unnamed", code = code, account = account),
         Refusal::GroupsUnknown => say!(language, "groups-unknown", code = code),
+        Refusal::Withheld => say!(language, "withheld-refused", code = code),
         Refusal::WrongCard => say!(language, "wrong-card"),
         Refusal::Settled | Refusal::Late => closed(ask),
         Refusal::StillOpen => say!(language, "still-open", code = code),
@@ -135,7 +137,7 @@ pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
         Flaw::OnlyOne => and_choose(say!(language, "only-one")),
         Flaw::NoFreeText => and_choose(say!(language, "no-free-text")),
         Flaw::NoNote(option) if question.takes_notes() => {
-            let label = excerpt(&one_line(&question.options[option].label), 40);
+            let label = excerpt(&shown_label(&question.options[option].label), 40);
             say!(language, "option-takes-no-note", option = label)
         }
         Flaw::NoNote(_) => say!(language, "takes-no-note"),

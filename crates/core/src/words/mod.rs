@@ -13,6 +13,7 @@ pub use hints::hint;
 pub use outcomes::{closed, outcome};
 
 use crate::present::DOT;
+use crate::present::shown_label;
 use crate::text::{excerpt, one_line};
 use crate::{Ask, Catalogue, Language, Text};
 
@@ -73,7 +74,7 @@ fn listing(asks: &[&Ask], language: Language, with_options: bool) -> Vec<String>
         if with_options && ask.questions().len() == 1 && !question.options.is_empty() {
             let keyed = question.keys().into_iter().zip(&question.options);
             let options: Vec<String> = keyed
-                .map(|(key, option)| format!("{key}. {}", one_line(&option.label)))
+                .map(|(key, option)| format!("{key}. {}", shown_label(&option.label)))
                 .collect();
             lines.push(format!("↳ {}", excerpt(&options.join(DOT), 70)));
         }

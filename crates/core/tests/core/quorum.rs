@@ -123,7 +123,7 @@ fn step(
             scene.directory.people.remove(name);
             model.revoked.insert(name);
             if option == 1 {
-                scene.run(&Command::Recount);
+                scene.run(&Command::Review);
                 let is_settled = !scene.ask.is_open();
                 model
                     .votes

@@ -144,6 +144,7 @@ impl Scene {
             dissent: Vec::new(),
             overdue: None,
             refusals: Default::default(),
+            revoked_votes: Vec::new(),
         };
         Self {
             ask,

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use askbridge_api::Mistake;
 use askbridge_api::receipt::sha256;
-use askbridge_core::{Ask, Attachment, NewAttachment, Timestamp, secrets};
+use askbridge_core::{Ask, AskId, Attachment, NewAttachment, Timestamp, secrets};
 use askbridge_store::{Batch, Content, JobChange, Key, Record, StoreError, Task, Upload};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use super::{Asks, Error};
+use super::shares::{Load, OVERHEAD};
+use super::{Asks, Caller, Error};
 use crate::ledger::{timer_job, until_committed};
 
 /// An ask takes a copy, so an upload need only last until the ask is made.
@@ -31,6 +32,7 @@ impl Asks {
         name: String,
         content: Vec<u8>,
     ) -> Result<Uploaded, Error> {
+        self.charge(agent, content.len() + OVERHEAD)?;
         let (agent, keep_until) = (agent.to_owned(), self.ledger.now() + UPLOAD_LIFE);
         let masking = tokio::task::spawn_blocking(move || {
             mask_and_describe(&agent, &name, &content, keep_until)
@@ -59,9 +61,15 @@ impl Asks {
     }
 
     /// The content of an attachment of an ask that the caller was given.
-    pub async fn attachment(&self, ask: &Ask, index: usize) -> Result<Vec<u8>, Error> {
+    pub async fn attachment(
+        &self,
+        caller: &Caller,
+        ask: &AskId,
+        index: usize,
+    ) -> Result<Vec<u8>, Error> {
+        let _turn = self.turn(caller, Load::Large).await;
         self.ledger
-            .content(&ask.id, index)
+            .content(ask, index)
             .await?
             .ok_or(Error::NotFound)
     }
@@ -98,6 +106,7 @@ impl Asks {
                 "names no upload of this agent's from the last hour; send it to /v1/attachments";
             let upload =
                 upload.ok_or_else(|| Error::Invalid(vec![Mistake::new(&pointer, unknown)]))?;
+            self.charge(&ask.agent, upload.attachment.size)?;
             if upload.was_masked {
                 let warning =
                     format!("{pointer}: a secret was masked; keep credentials out of asks");

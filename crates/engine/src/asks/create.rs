@@ -6,7 +6,8 @@ use askbridge_core::{
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
 
-use super::{Asks, Error};
+use super::shares::{Load, OVERHEAD, size_of_ask};
+use super::{Asks, Caller, Error};
 use crate::ledger::until_committed;
 
 #[derive(Clone, Debug)]
@@ -73,7 +74,13 @@ impl Asks {
         names: Names,
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
-        let _turn = if request.new_attachments.is_empty() {
+        let caller = Caller::Agent(agent.to_owned());
+        let _turn = if request.supersede || !request.new_attachments.is_empty() {
+            self.turn(&caller, Load::Large).await
+        } else {
+            None
+        };
+        let _attaching = if request.new_attachments.is_empty() {
             None
         } else {
             Some(self.attaching.lock().await)
@@ -85,6 +92,10 @@ impl Asks {
         };
         (ask.fingerprint, ask.client_id) = (names.fingerprint, names.client_id);
         if let Err(error) = self.attach(&mut ask, &mut batch).await {
+            return Ok(Err(error));
+        }
+        let size = size_of_ask(&ask) + OVERHEAD;
+        if let Err(error) = self.charge(agent, size) {
             return Ok(Err(error));
         }
         let aliases = [Some(Alias::Code(ask.code.clone())), names.alias];
@@ -112,7 +123,11 @@ impl Asks {
             _ => open(ask.clone()),
         };
         let decided = self.ledger.stage(&ask, None, decision, batch);
-        match self.ledger.commit(decided.batch).await {
+        let committed = self.ledger.commit(decided.batch).await;
+        if committed.is_err() {
+            self.refund(agent, size);
+        }
+        match committed {
             Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(max_open))),
             Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),
             committed => committed.map(|()| {
@@ -198,6 +213,7 @@ impl Asks {
             collected_at: None,
             chase: ReminderState::default(),
             dissent: Vec::new(),
+            revoked_votes: Vec::new(),
             refusals: Refusals::default(),
             overdue: None,
         };

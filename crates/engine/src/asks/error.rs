@@ -20,6 +20,8 @@ pub enum Error {
     BindingNotGranted(Vec<String>),
     #[error("this agent has {0} open asks, which is its `max_open`; wait for one or cancel it")]
     TooManyOpen(u64),
+    #[error("this agent has stored its `max_mib_per_day` of {0}; wait, or have an admin raise it")]
+    OverAllowance(u64),
     #[error("this context already has {MOST_DEFERRED} open asks that nobody waits for")]
     TooManyDeferred,
     #[error("this idempotency key was used with another request; give a new key")]

@@ -7,10 +7,13 @@ use askbridge_core::{Ask, EventKind, Timestamp};
 use askbridge_store::{Cursor, Wakeup};
 use tokio::sync::broadcast::Receiver;
 
+use super::shares::{Load, size_of_ask};
 use super::{Asks, Caller, Error};
 
-/// Pages are small, because one holds whole asks for as long as its reader takes.
 const PAGE: usize = 32;
+/// A read gives this many bytes of asks, or one larger ask, because it is held for as long as its
+/// reader takes.
+const PAGE_BYTES: usize = 32 << 10;
 /// Wake-ups may be lost, so a feed also reads the log this often.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
@@ -61,23 +64,33 @@ impl Feed {
         // The read below covers every wake-up so far.
         self.wakeups = self.wakeups.resubscribe();
         let asks = &self.asks;
+        let _turn = asks.turn(&self.caller, Load::OneAsk).await;
         let page = asks.ledger.store().events(Some(&self.cursor), PAGE).await?;
-        let mut seen = Vec::new();
+        let (mut seen, mut bytes, mut read_to) = (Vec::new(), 0, &self.cursor);
         for (cursor, event) in &page {
-            match asks.get(&self.caller, event.ask.as_str()).await {
+            match asks.read(&self.caller, event.ask.as_str()).await {
                 Err(Error::NotFound) => {}
-                ask => seen.push(FeedEvent {
-                    cursor: cursor.clone(),
-                    kind: event.kind,
-                    at: event.at,
-                    ask: asks.ledger.rewind(ask?, event).await?,
-                }),
+                ask => {
+                    let ask = asks.ledger.rewind(ask?, event).await?;
+                    bytes += size_of_ask(&ask);
+                    if bytes > PAGE_BYTES && !seen.is_empty() {
+                        break;
+                    }
+                    seen.push(FeedEvent {
+                        cursor: cursor.clone(),
+                        kind: event.kind,
+                        at: event.at,
+                        ask,
+                    });
+                }
+            }
+            read_to = cursor;
+            if bytes > PAGE_BYTES {
+                break;
             }
         }
-        self.is_behind = page.len() == PAGE;
-        if let Some((last, _)) = page.into_iter().next_back() {
-            self.cursor = last;
-        }
+        self.is_behind = page.len() == PAGE || bytes > PAGE_BYTES;
+        self.cursor = read_to.clone();
         Ok(seen)
     }
 

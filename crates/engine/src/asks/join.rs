@@ -8,7 +8,8 @@ use askbridge_core::{Ask, Attendance, Request, Status};
 use askbridge_store::{Alias, Batch, Query, StoreError};
 
 use super::create::Names;
-use super::{Asks, Created, Error};
+use super::shares::Load;
+use super::{Asks, Caller, Created, Error};
 use crate::ledger::until_committed;
 
 /// How long an outcome that nobody collected still answers the same request.
@@ -67,6 +68,8 @@ impl Asks {
             limit: usize::MAX,
             ..Query::default()
         };
+        let caller = Caller::Agent(agent.to_owned());
+        let _turn = self.turn(&caller, Load::Large).await;
         let open = self.ledger.store().list(&query).await?;
         let requests = open.iter().map(|stored| &stored.value.request);
         Ok(requests

@@ -3,7 +3,12 @@
 use askbridge_core::{Ask, AskId, Status};
 use askbridge_store::Query;
 
+use super::shares::{Load, size_of_ask};
 use super::{Asks, Caller, Error};
+
+/// A page ends early once its asks take this many bytes.
+const PAGE_BYTES: usize = 2 << 20;
+const READ_AT_ONCE: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -31,7 +36,7 @@ impl Asks {
             status: filter.status,
             oldest_first: filter.oldest_first,
             after: filter.after,
-            limit: filter.limit + 1,
+            limit: READ_AT_ONCE.min(filter.limit + 1),
         };
         let directory = self.ledger.directory();
         match caller {
@@ -54,20 +59,24 @@ impl Asks {
                 );
             }
         }
-        let mut asks = Vec::new();
+        let _turn = self.turn(caller, Load::Large).await;
+        let (mut asks, mut bytes) = (Vec::<Ask>::new(), 0);
         loop {
             let found = self.ledger.store().list(&query).await?;
             let is_last = found.len() < query.limit;
             query.after = found.last().map(|stored| stored.value.id.clone());
             let found = found.into_iter().map(|stored| stored.value);
-            asks.extend(found.filter(|ask| self.may_read(caller, ask)));
-            if is_last || asks.len() > filter.limit {
-                break;
+            for ask in found.filter(|ask| self.may_read(caller, ask)) {
+                if asks.len() == filter.limit || bytes >= PAGE_BYTES {
+                    let next = asks.last().map(|ask| ask.id.clone());
+                    return Ok(Page { asks, next });
+                }
+                bytes += size_of_ask(&ask);
+                asks.push(ask);
+            }
+            if is_last {
+                return Ok(Page { asks, next: None });
             }
         }
-        let has_more = asks.len() > filter.limit;
-        asks.truncate(filter.limit);
-        let next = asks.last().filter(|_| has_more).map(|ask| ask.id.clone());
-        Ok(Page { asks, next })
     }
 }

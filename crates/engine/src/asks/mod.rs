@@ -8,14 +8,19 @@ mod feed;
 mod ids;
 mod join;
 mod list;
+mod review;
+mod shares;
 mod target;
 mod wait;
 mod waiters;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
-use askbridge_core::{Actor, Answer, Ask, AskId, Code, Command, Entry, Question, Verdict, Via};
-use askbridge_store::{Alias, StoreError};
+use askbridge_core::{
+    Actor, Answer, Ask, AskId, Code, Command, Entry, Question, Timestamp, Verdict, Via,
+};
+use askbridge_store::Alias;
 
 pub use attachments::Uploaded;
 pub use create::{Created, Idempotency};
@@ -28,6 +33,7 @@ use crate::connections::Connections;
 use crate::ledger::Ledger;
 use crate::support::Tasks;
 use ids::Ids;
+use shares::{Load, Shares};
 use waiters::Waiters;
 
 /// Wherever a method takes an ask's `name`, its code will do as well as its id.
@@ -37,11 +43,14 @@ pub struct Asks {
     tasks: Tasks,
     ids: Ids,
     waiters: Waiters,
+    shares: Shares,
+    /// Since when each agent with open asks has been missing from the directory.
+    absent_since: Mutex<BTreeMap<String, Timestamp>>,
     /// Lets one ask at a time hold the contents of its uploads in memory.
     attaching: tokio::sync::Mutex<()>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Caller {
     Agent(String),
     Person { id: String, via: Via },
@@ -60,11 +69,19 @@ impl Asks {
             tasks,
             ids: Ids::new(seed),
             waiters: Waiters::default(),
+            shares: Shares::default(),
+            absent_since: Mutex::default(),
             attaching: tokio::sync::Mutex::default(),
         }
     }
 
     pub async fn get(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
+        let _turn = self.turn(caller, Load::OneAsk).await;
+        // The read is boxed so that a caller in the queue takes little memory.
+        Box::pin(self.read(caller, name)).await
+    }
+
+    async fn read(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
         let ask = self.named(name).await?;
         self.may_read(caller, &ask)
             .then_some(ask)
@@ -72,7 +89,8 @@ impl Asks {
     }
 
     pub async fn history(&self, caller: &Caller, name: &str) -> Result<(Ask, Vec<Entry>), Error> {
-        let ask = self.get(caller, name).await?;
+        let _turn = self.turn(caller, Load::OneAsk).await;
+        let ask = self.read(caller, name).await?;
         let entries = self.ledger.store().history(&ask.id).await?;
         Ok((ask, entries))
     }
@@ -129,23 +147,6 @@ impl Asks {
             .await
     }
 
-    /// Brings open asks in line with today's directory. It cancels the asks of agents that are gone,
-    /// and returns how many. It also takes the votes that no longer count off their cards.
-    pub async fn review_open(&self) -> Result<usize, StoreError> {
-        let (mut open, mut cancelled) = (self.ledger.open_asks(), 0);
-        while let Some(page) = open.next_page().await? {
-            for ask in &page {
-                if !self.ledger.directory().agents.contains_key(&ask.agent) {
-                    let applied = self.ledger.apply(&ask.id, &Command::Cancel).await?;
-                    cancelled += usize::from(matches!(applied, Some((_, Verdict::Done))));
-                } else if !ask.responses.is_empty() {
-                    self.ledger.apply(&ask.id, &Command::Recount).await?;
-                }
-            }
-        }
-        Ok(cancelled)
-    }
-
     pub fn require_admin(&self, caller: &Caller) -> Result<(), Error> {
         let is_admin =
             matches!(caller, Caller::Person { id, .. } if self.ledger.directory().is_admin(id));
@@ -166,6 +167,7 @@ impl Asks {
     }
 
     async fn command(&self, caller: &Caller, id: &AskId, command: &Command) -> Result<Ask, Error> {
+        let _turn = self.turn(caller, Load::OneAsk).await;
         match self
             .ledger
             .apply(id, command)

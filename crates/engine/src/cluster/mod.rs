@@ -5,26 +5,29 @@
 
 mod leadership;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use askbridge_core::limits;
 use askbridge_store::{Holder, Lane, Store, StoreError};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 pub use leadership::{LeaderNote, Leadership};
 
+use crate::support::lock;
 use leadership::LEASE_TERM;
 
 pub const RENEW_EVERY: Duration = Duration::from_secs(1);
 /// The length of a webhook's lease, which is more than one call to a webhook can take.
 const WEBHOOK_TERM: Duration = Duration::from_secs(20);
-/// A lease that nobody takes for this long is in no node's configuration.
-const UNWANTED_AFTER: Duration = Duration::from_secs(15);
 
 pub struct Cluster {
     store: Arc<dyn Store>,
     lease_taken: Notify,
+    /// Since when no node has had the connection or webhook with each of these leases.
+    vacant_since: Mutex<HashMap<String, Instant>>,
     /// Changes when another node has left, or when the store has come back.
     disruptions: watch::Sender<()>,
 }
@@ -37,6 +40,7 @@ impl Cluster {
         Self {
             store,
             lease_taken: Notify::new(),
+            vacant_since: Mutex::default(),
             disruptions: watch::Sender::new(()),
         }
     }
@@ -83,12 +87,9 @@ impl Cluster {
         peers.hold(&webhook_lease(agent), "", WEBHOOK_TERM).await == Ok(Holder::ThisNode)
     }
 
-    /// Whether no node has the connection or webhook of a lane, which this node lacks. Only then
-    /// may its jobs be failed. `vacant_since` is where the caller keeps the time of the first look.
-    pub async fn is_orphaned(&self, lane: &Lane, vacant_since: &mut Option<Instant>) -> bool {
-        let Some(peers) = self.store.peers() else {
-            return true;
-        };
+    /// Whether the connection or webhook of a lane, which this node lacks, has been in no node's
+    /// configuration for longer than a slip lasts. Only then may its jobs be failed.
+    pub async fn is_orphaned(&self, lane: &Lane) -> bool {
         let lease = match lane {
             Lane::Chat { connection, .. } | Lane::Reads { connection } => {
                 connection_lease(connection)
@@ -96,29 +97,48 @@ impl Cluster {
             Lane::Webhook { agent } => webhook_lease(agent),
             Lane::Timers => return false,
         };
-        while peers.is_held(&lease).await == Ok(false) {
-            if vacant_since.get_or_insert_with(Instant::now).elapsed() >= UNWANTED_AFTER {
-                return true;
-            }
-            sleep(RENEW_EVERY).await;
+        if let Some(peers) = self.store.peers()
+            && peers.is_held(&lease).await != Ok(false)
+        {
+            lock(&self.vacant_since).remove(&lease);
+            return false;
         }
-        false
+        let mut vacant_since = lock(&self.vacant_since);
+        vacant_since
+            .entry(lease)
+            .or_insert_with(Instant::now)
+            .elapsed()
+            >= limits::SLIP_GRACE
+    }
+
+    /// Starts every wait of [`Self::is_orphaned`] anew, because the configuration has changed.
+    pub fn forget_vacancies(&self) {
+        lock(&self.vacant_since).clear();
     }
 
     /// Waits up to `patience` for the job that some node is running in a lane to end. Returns false
     /// if it is still running.
-    pub async fn wait_for_job(&self, lane: &Lane, patience: Duration) -> Result<bool, StoreError> {
+    pub async fn wait_for_job(
+        &self,
+        connection: &str,
+        chat: &str,
+        patience: Duration,
+    ) -> Result<bool, StoreError> {
         let Some(peers) = self.store.peers() else {
             return Ok(true);
         };
-        let (began, job) = (Instant::now(), peers.running(lane).await?);
-        while job.is_some() && began.elapsed() < patience {
-            sleep(Duration::from_millis(25)).await;
-            if peers.running(lane).await? != job {
-                return Ok(true);
+        let is_here = |lane: &Lane| matches!(lane, Lane::Chat { connection: a, chat: b, .. } if a == connection && b == chat);
+        let began = Instant::now();
+        for lane in self.store.lanes().await?.into_iter().filter(is_here) {
+            let job = peers.running(&lane).await?;
+            while job.is_some() && peers.running(&lane).await? == job {
+                if began.elapsed() >= patience {
+                    return Ok(false);
+                }
+                sleep(Duration::from_millis(25)).await;
             }
         }
-        Ok(job.is_none())
+        Ok(true)
     }
 
     /// Waits until this node has taken a connection's lease, and so has new lanes to run.

@@ -1,11 +1,11 @@
 //! What the engine knows about one connection while it runs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use askbridge_channel::{Adapter, Capabilities};
-use askbridge_core::{Place, Timestamp};
+use askbridge_channel::{Adapter, Capabilities, ChannelError, ErrorKind};
+use askbridge_core::{AskId, Place, Timestamp, limits};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -23,6 +23,8 @@ pub struct Connection {
     name: String,
     adapter: Arc<dyn Adapter>,
     is_paced: bool,
+    /// When it replaced a connection of the same name, if it did.
+    changed_at: Option<Instant>,
     pacer: Pacer,
     /// Paces the reads of history.
     read_pacer: Pacer,
@@ -37,6 +39,8 @@ pub struct Connection {
     health: Mutex<Health>,
     /// When input was last lost, or may have been, while the connection stayed up.
     missed_input_at: Mutex<Option<Instant>>,
+    /// The asks on which a press or a form could not be recorded.
+    unrecorded: Mutex<HashSet<AskId>>,
     /// For each chat, the call in flight that is showing people a new question.
     posts: Mutex<HashMap<String, (Instant, CancellationToken)>>,
 }
@@ -55,7 +59,11 @@ pub struct PostInFlight<'a> {
 }
 
 impl Connection {
-    pub fn new(settings: ConnectionSettings, leadership: Option<Leadership>) -> Self {
+    pub fn new(
+        settings: ConnectionSettings,
+        leadership: Option<Leadership>,
+        is_replacement: bool,
+    ) -> Self {
         let capabilities = settings.adapter.capabilities();
         let pacer = |pace| Pacer::new(settings.pace.then_some(pace));
         Self {
@@ -64,12 +72,14 @@ impl Connection {
             name: settings.name,
             adapter: settings.adapter,
             is_paced: settings.pace,
+            changed_at: is_replacement.then(Instant::now),
             reads_due: Notify::new(),
             reread: Notify::new(),
             retired: CancellationToken::new(),
             leadership,
             health: Mutex::new(Health::down(CONNECTING)),
             missed_input_at: Mutex::default(),
+            unrecorded: Mutex::default(),
             posts: Mutex::default(),
         }
     }
@@ -99,6 +109,14 @@ impl Connection {
     pub fn chat_pacer(&self, chat: &str) -> Pacer {
         let pace = (self.capabilities().chat_pace)(&Place::chat(chat));
         Pacer::new(self.is_paced.then_some(pace))
+    }
+
+    /// Whether a refusal may be due to a slip in settings that have only just been changed.
+    pub fn may_have_slipped(&self, error: &ChannelError) -> bool {
+        matches!(error.kind, ErrorKind::Unauthorised | ErrorKind::ChatGone)
+            && self
+                .changed_at
+                .is_some_and(|at| at.elapsed() < limits::SLIP_GRACE)
     }
 
     pub fn leadership(&self) -> Option<&Leadership> {
@@ -161,6 +179,14 @@ impl Connection {
 
     pub fn missed_input_at(&self) -> Option<Instant> {
         *lock(&self.missed_input_at)
+    }
+
+    pub fn miss_press(&self, ask: AskId) {
+        lock(&self.unrecorded).insert(ask);
+    }
+
+    pub fn has_missed_press(&self, ask: &AskId) -> bool {
+        lock(&self.unrecorded).contains(ask)
     }
 
     pub fn wake_reader(&self) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use askbridge_channel::{Adapter, Backlog};
 use askbridge_core::Timestamp;
-use askbridge_store::{Lane, StoreError};
+use askbridge_store::StoreError;
 
 pub use connection::{CONNECTING, Connection, Health, POST_WAIT};
 
@@ -48,7 +48,8 @@ impl Connections {
     pub fn add(&self, settings: ConnectionSettings) -> Arc<Connection> {
         let is_shared = self.cluster.is_shared();
         let leadership = is_shared.then(|| Leadership::new(self.clock.clone()));
-        let connection = Arc::new(Connection::new(settings, leadership));
+        let is_replacement = self.get(&settings.name).is_some();
+        let connection = Arc::new(Connection::new(settings, leadership, is_replacement));
         let name = connection.name().to_owned();
         if let Some(old) = lock(&self.by_name).insert(name, connection.clone()) {
             old.retire();
@@ -132,10 +133,8 @@ impl Connections {
         if connection.leading_since().is_some() || !is_recent {
             return Ok(true);
         }
-        let lane = Lane::Chat {
-            connection: connection.name().to_owned(),
-            chat: chat.to_owned(),
-        };
-        self.cluster.wait_for_job(&lane, POST_WAIT).await
+        self.cluster
+            .wait_for_job(connection.name(), chat, POST_WAIT)
+            .await
     }
 }

@@ -1,11 +1,13 @@
 //! Making a card match its ask, one call at a time.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use askbridge_channel::plan::{self, Edit, Post, Step};
 use askbridge_channel::{Backlog, ChannelError, ErrorKind, Posted};
 use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Place, Report, Role, Threading, Timestamp,
+    limits,
 };
 use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
 use tokio::time::Instant;
@@ -67,10 +69,17 @@ pub async fn sync(
     if run.ask.deliveries[index].unsure {
         return run.search().await;
     }
+    if ledger.directory().changes_reach(&run.ask) {
+        ledger.apply(id, &Command::Review).await?;
+        return Ok(Next::At(taken.job.due));
+    }
     let capabilities = chat.connection.capabilities();
     let step = lock(&chat.planner).next_step(&run.ask, index, &capabilities);
     let is_overdue = run.ask.overdue.is_some() || run.ask.is_overdue(ledger.time().certain_now());
     match step {
+        None if let Some(since) = run.ask.deliveries[index].withheld_since => {
+            run.wait_out_slip(since).await
+        }
         None => Ok(Next::Done),
         // A card posted now would expire at once, and look like a question that people ignored.
         Some(Step::Post(_)) if run.ask.is_open() && is_overdue => {
@@ -154,6 +163,8 @@ impl Run<'_> {
         };
         let error = match self.chat.call(call).await {
             Ok(posted) => {
+                let is_mid_card = matches!(post.role, Role::File(_) | Role::Part);
+                self.chat.is_mid_card.store(is_mid_card, Relaxed);
                 // The clock may have been set back during the call.
                 let now = self.ledger.now();
                 let began_at = began.map(|(at, instant)| at.min(now - instant.elapsed()));
@@ -170,6 +181,7 @@ impl Run<'_> {
         let is_following =
             matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
         match (error.kind, post.role) {
+            _ if connection.may_have_slipped(&error) => self.retry(&error).await,
             _ if error.is_transient() && !holds_up_the_card => self.retry(&error).await,
             // The card that it follows may have been deleted.
             _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
@@ -226,6 +238,21 @@ impl Run<'_> {
             }
             _ => self.retry(&error).await,
         }
+    }
+
+    /// Fails a withheld delivery, once its chat has stayed out of the binding for longer than a slip lasts.
+    async fn wait_out_slip(&self, since: Timestamp) -> Result<Next, StoreError> {
+        let now = self.ledger.time().certain_now();
+        if !self.ask.is_open() || self.ask.deliveries[self.index].state == DeliveryState::Failed {
+            return Ok(Next::Done);
+        }
+
+        let left = (since + limits::SLIP_GRACE).since(now);
+        if !left.is_zero() {
+            return Ok(Next::At(self.lane_time.now() + left));
+        }
+        let error = "its chat is no longer in the binding".to_owned();
+        self.report(Report::Failed { error }).await
     }
 
     async fn delete(&self, place: &Place, id: String) -> Result<Next, StoreError> {

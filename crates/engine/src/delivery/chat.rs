@@ -1,6 +1,7 @@
 //! Calling a platform for one chat. Every call goes through here, where it is paced, and where a
 //! failed one gets its time to be tried again.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use askbridge_channel::plan::Planner;
 use askbridge_channel::{ChannelError, ErrorKind, Scope};
 use askbridge_core::Timestamp;
 use askbridge_store::TakenJob;
+use tokio::sync::OwnedMutexGuard;
 
 use crate::connections::Connection;
 use crate::ledger::Next;
@@ -22,6 +24,11 @@ pub struct ChatSender {
     pub planner: Mutex<Planner>,
     pacer: Pacer,
     metrics: Arc<Metrics>,
+    /// The chat's lanes take turns in the order that they ask, so no agent waits behind all of
+    /// another's cards.
+    turn: Arc<tokio::sync::Mutex<()>>,
+    /// Whether the last post was a file or a part, which no other agent's card may follow.
+    pub is_mid_card: AtomicBool,
 }
 
 impl ChatSender {
@@ -31,7 +38,13 @@ impl ChatSender {
             planner: Mutex::default(),
             connection,
             metrics,
+            turn: Arc::default(),
+            is_mid_card: AtomicBool::default(),
         }
+    }
+
+    pub async fn turn(&self) -> OwnedMutexGuard<()> {
+        self.turn.clone().lock_owned().await
     }
 
     /// Waits until pacing would allow a call.
@@ -80,11 +93,15 @@ impl ChatSender {
         let wait = match error.kind {
             // The chat is paused already, so the job keeps its place in the lane.
             ErrorKind::RateLimited { .. } => return Next::At(taken.job.due),
-            ErrorKind::Unauthorised | ErrorKind::ChatGone => backoff(
-                taken.attempts,
-                Duration::from_secs(2),
-                Duration::from_secs(900),
-            ),
+            ErrorKind::Unauthorised | ErrorKind::ChatGone
+                if !self.connection.may_have_slipped(error) =>
+            {
+                backoff(
+                    taken.attempts,
+                    Duration::from_secs(2),
+                    Duration::from_secs(900),
+                )
+            }
             _ if taken.attempts > SLOW_DOWN_AFTER => Duration::from_secs(60),
             _ => backoff(taken.attempts, FIRST_RETRY, Duration::from_secs(8)),
         };

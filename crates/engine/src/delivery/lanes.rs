@@ -1,15 +1,15 @@
 //! Starting a worker for each lane in use, and running that lane's jobs one at a time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use askbridge_core::Timestamp;
 use askbridge_store::{Lane, StoreError, TakenJob, Task};
 use askbridge_webhook::Sender;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio::task::JoinHandle;
-use tokio::time::Instant;
 
 use super::chat::ChatSender;
 use super::webhooks::Webhooks;
@@ -33,6 +33,8 @@ pub struct Lanes {
     tasks: Tasks,
     webhooks: Webhooks,
     workers: Mutex<HashMap<Lane, WorkerHandle>>,
+    /// The sender that a chat's lanes share, by connection and chat.
+    chats: Mutex<HashMap<(String, String), Weak<ChatSender>>>,
 }
 
 struct WorkerHandle {
@@ -45,9 +47,10 @@ struct Worker {
     lane: Lane,
     wake: Arc<Notify>,
     /// `None` for a webhook's lane, and for a connection that is no longer configured.
-    chat: Option<ChatSender>,
-    /// Since when no node has held the lease of a lane that is not configured here.
-    vacant_since: Option<Instant>,
+    chat: Option<Arc<ChatSender>>,
+    /// Held from before a chat's job is taken until it has run.
+    turn: Option<OwnedMutexGuard<()>>,
+
     /// The time by which jobs fall due. It follows the clock ahead but never back, so that setting
     /// the clock back stalls no job.
     time: RunningTime,
@@ -73,11 +76,13 @@ impl Lanes {
             tasks,
             webhooks: Webhooks::default(),
             workers: Mutex::default(),
+            chats: Mutex::default(),
         }
     }
 
     pub fn set_webhooks(&self, senders: BTreeMap<String, Sender>) {
         self.webhooks.replace(senders);
+        self.cluster.forget_vacancies();
     }
 
     /// Has a lane's worker look for jobs, and starts one if there is none.
@@ -92,7 +97,8 @@ impl Lanes {
             chat: self.chat_sender(&lane),
             lane: lane.clone(),
             wake: wake.clone(),
-            vacant_since: None,
+            turn: None,
+
             time: self.ledger.now().into(),
             put_off_until: Timestamp::EPOCH,
         };
@@ -103,6 +109,7 @@ impl Lanes {
     /// Wakes every lane that holds a job.
     pub async fn wake_all(self: &Arc<Self>) {
         lock(&self.workers).retain(|_, worker| !worker.task.is_finished());
+        lock(&self.chats).retain(|_, sender| sender.strong_count() > 0);
         let lanes = self.ledger.store().lanes().await.unwrap_or_default();
         for lane in lanes
             .into_iter()
@@ -112,12 +119,26 @@ impl Lanes {
         }
     }
 
-    fn chat_sender(&self, lane: &Lane) -> Option<ChatSender> {
-        let Lane::Chat { connection, chat } = lane else {
+    fn chat_sender(&self, lane: &Lane) -> Option<Arc<ChatSender>> {
+        let Lane::Chat {
+            connection, chat, ..
+        } = lane
+        else {
             return None;
         };
-        let connection = self.connections.get(connection)?;
-        Some(ChatSender::new(connection, chat, self.metrics.clone()))
+        let (key, connection) = (
+            (connection.clone(), chat.clone()),
+            self.connections.get(connection)?,
+        );
+        let mut chats = lock(&self.chats);
+        let shared = chats
+            .get(&key)
+            .and_then(Weak::upgrade)
+            .filter(|sender| Arc::ptr_eq(&sender.connection, &connection));
+        let sender = shared
+            .unwrap_or_else(|| Arc::new(ChatSender::new(connection, chat, self.metrics.clone())));
+        chats.insert(key, Arc::downgrade(&sender));
+        Some(sender)
     }
 }
 
@@ -130,7 +151,15 @@ impl Worker {
             if let Ok(Next::At(at)) = &run {
                 self.put_off_until = self.put_off_until.max(*at);
             }
-            if !self.lanes.ledger.finish_job(&taken, run).await {
+            let is_recorded = self.lanes.ledger.finish_job(&taken, run).await;
+            if !self
+                .chat
+                .as_ref()
+                .is_some_and(|chat| chat.is_mid_card.swap(false, Relaxed))
+            {
+                self.turn = None;
+            }
+            if !is_recorded {
                 tasks
                     .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
                     .await;
@@ -142,6 +171,7 @@ impl Worker {
     async fn next_job(&mut self) -> Option<TakenJob> {
         let ledger = self.lanes.ledger.clone();
         loop {
+            self.take_turn().await;
             if let Some(chat) = &self.chat {
                 chat.ready().await;
             }
@@ -159,13 +189,7 @@ impl Worker {
                 .take_jobs(&self.lane, self.time.now(), JOB_LEASE, 1)
                 .await;
             // A reload may have replaced the connection meanwhile.
-            if self
-                .chat
-                .as_ref()
-                .is_none_or(|chat| chat.connection.is_retired())
-            {
-                self.chat = self.lanes.chat_sender(&self.lane);
-            }
+            self.take_turn().await;
             let next_at = match due {
                 Ok(mut due) if !due.jobs.is_empty() => return due.jobs.pop(),
                 Ok(due) if let Some(first) = due.next_at.filter(|at| self.may_skip_to(*at)) => {
@@ -175,11 +199,28 @@ impl Worker {
                 Ok(due) => due.next_at,
                 Err(_) => Some(self.time.now() + POLL_JOBS_EVERY),
             };
+            self.turn = None;
             let idle = next_at.map_or(LINGER, |at| at.since(self.time.now()).min(LINGER));
             let woken = tokio::time::timeout(idle, self.wake.notified()).await;
             if woken.is_err() && next_at.is_none() {
                 return None;
             }
+        }
+    }
+
+    /// Waits for the lane's turn in its chat, on the connection as it is configured now.
+    async fn take_turn(&mut self) {
+        if self
+            .chat
+            .as_ref()
+            .is_none_or(|chat| chat.connection.is_retired())
+        {
+            (self.chat, self.turn) = (self.lanes.chat_sender(&self.lane), None);
+        }
+        if let Some(chat) = &self.chat
+            && self.turn.is_none()
+        {
+            self.turn = Some(chat.turn().await);
         }
     }
 
@@ -191,7 +232,7 @@ impl Worker {
     }
 
     /// Whether this node is the one to run the lane's next job.
-    async fn is_ours(&mut self) -> bool {
+    async fn is_ours(&self) -> bool {
         let lanes = &self.lanes;
         match &self.lane {
             Lane::Chat { connection, .. }
@@ -202,12 +243,7 @@ impl Worker {
             Lane::Webhook { agent } if lanes.webhooks.of(&self.lane).is_some() => {
                 lanes.cluster.holds_webhook(agent).await
             }
-            lane => {
-                lanes
-                    .cluster
-                    .is_orphaned(lane, &mut self.vacant_since)
-                    .await
-            }
+            lane => lanes.cluster.is_orphaned(lane).await,
         }
     }
 

@@ -43,6 +43,7 @@ pub fn notice_job(
         lane: Lane::Chat {
             connection: connection.to_owned(),
             chat: place.chat.clone(),
+            agent: None,
         },
         due: now,
         priority: Priority::High,

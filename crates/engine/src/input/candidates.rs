@@ -66,7 +66,11 @@ impl ConnectionInlet {
             .ledger
             .store()
             .list_at(self.connection.name(), &place, since, NEARBY);
-        let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == place);
+        let here = |stored: Stored<Ask>| {
+            self.pick(stored, |delivery| {
+                delivery.place == place && delivery.withheld_since.is_none()
+            })
+        };
         cards.nearby = listed.await?.into_iter().filter_map(here).collect();
         if let Some((root, _)) = &cards.threaded
             && self.is_shared(&root.value, &place).await?

@@ -138,6 +138,7 @@ impl ConnectionInlet {
             let is_here = ask.deliveries.iter().any(|delivery| {
                 delivery.destination.connection == self.connection.name()
                     && delivery.place.chat == place.chat
+                    && directory.reaches(ask, delivery)
             });
             let mut named = ask.responders().filter(|r| **r != Responder::Anyone);
             (is_here || (direct && named.any(|responder| responder.covers(actor))))

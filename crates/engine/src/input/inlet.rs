@@ -28,11 +28,15 @@ pub struct ConnectionInlet {
 #[async_trait]
 impl Inlet for ConnectionInlet {
     async fn press(&self, press: Press) -> Result<Reaction, NotRecorded> {
+        let ask = press.payload.ask.clone();
         self.recorded(self.take_press(press).await)
+            .inspect_err(|_| self.connection.miss_press(ask))
     }
 
     async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
+        let ask = submission.payload.ask.clone();
         self.recorded(self.take_submission(submission).await)
+            .inspect_err(|_| self.connection.miss_press(ask))
     }
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {

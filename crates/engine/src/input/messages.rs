@@ -166,6 +166,12 @@ impl<'a> Hearing<'a> {
                 self.told
                     .extend(words::verdict(&stored.value, None, &self.actor, &refused));
             }
+            // Such a message may be a pairing code, which belongs to no card.
+            Claim::Ignore
+                if message.mentions_bot && message.unreadable == Some(Unreadable::Hidden) =>
+            {
+                self.tell_not_taken(say!(language, "hidden-role"));
+            }
             Claim::Ignore => {
                 let unrecorded = self.with_unrecorded_card(is_posting);
                 if unrecorded.is_empty() && !(is_posting && message.direct) {

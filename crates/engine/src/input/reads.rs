@@ -185,10 +185,7 @@ impl Reader {
             could_read &= self.read_whole_history(inlet, delivery).await?;
         }
         // Such a platform never repeats a press, so one that was not saved is a refused reply.
-        let may_have_refused = backlog == Backlog::History
-            && connection
-                .missed_input_at()
-                .is_some_and(|at| at.elapsed() <= time.longest_since(ask.created_at));
+        let may_have_refused = backlog == Backlog::History && connection.has_missed_press(&ask.id);
         let was_heard = could_read
             && !was_set_back
             && !may_have_refused

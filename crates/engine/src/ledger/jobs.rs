@@ -25,6 +25,7 @@ pub fn sync_job(ask: &Ask, delivery: usize, due: Timestamp, priority: Priority) 
         lane: Lane::Chat {
             connection: card.destination.connection.clone(),
             chat: card.place.chat.clone(),
+            agent: Some(ask.agent.clone()),
         },
         due,
         priority,

@@ -5,7 +5,7 @@ mod keys;
 mod open_asks;
 mod stage;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use askbridge_core::{
@@ -14,6 +14,7 @@ use askbridge_core::{
 use askbridge_store::{Alias, Batch, Event, Key, Record, Store, StoreError, Stored};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use tokio::time::Instant;
 
 pub use jobs::{JOB_LEASE, Next, POLL_JOBS_EVERY, sync_job, timer_job};
 pub use keys::Keys;
@@ -32,8 +33,9 @@ pub struct Ledger {
     keys: Arc<Keys>,
     metrics: Arc<Metrics>,
 
-    /// The agents whose events also go to a webhook.
-    webhook_agents: Mutex<BTreeSet<String>>,
+    /// The agents whose events also go to a webhook. One whose webhook has been removed has the time
+    /// of that, and its events are still queued for a while, in case it was a slip.
+    webhook_agents: Mutex<BTreeMap<String, Option<Instant>>>,
     /// The connections whose message ids are unique across chats.
     global_message_ids: Mutex<BTreeSet<String>>,
 }
@@ -188,7 +190,11 @@ impl Ledger {
     }
 
     pub fn set_webhook_agents(&self, agents: BTreeSet<String>) {
-        *lock(&self.webhook_agents) = agents;
+        let mut known = lock(&self.webhook_agents);
+        for removed_at in known.values_mut() {
+            removed_at.get_or_insert_with(Instant::now);
+        }
+        known.extend(agents.into_iter().map(|agent| (agent, None)));
     }
 
     pub fn set_global_message_ids(&self, connection: &str, is_global: bool) {

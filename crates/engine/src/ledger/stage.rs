@@ -1,6 +1,6 @@
 //! Turning a decision into the batch that stores it.
 
-use askbridge_core::{Ask, AskId, Decision, Verdict, Work};
+use askbridge_core::{Ask, AskId, Decision, Verdict, Work, limits};
 use askbridge_store::{Alias, Batch, Event, Job, JobChange, Lane, Priority, Record, Stored, Task};
 
 use super::Ledger;
@@ -93,18 +93,21 @@ impl Ledger {
 
     /// The job that sends an event to its agent's webhook, if the agent has one.
     fn webhook_job(&self, agent: &str, event: &Event) -> Option<JobChange> {
-        lock(&self.webhook_agents).contains(agent).then(|| {
-            JobChange::Put(Job {
-                lane: Lane::Webhook {
-                    agent: agent.to_owned(),
-                },
-                due: event.at,
-                priority: Priority::Normal,
-                task: Task::Webhook {
-                    id: format!("evt_{}", ulid::Ulid::new()),
-                    event: event.clone(),
-                },
+        let removed_at = *lock(&self.webhook_agents).get(agent)?;
+        removed_at
+            .is_none_or(|at| at.elapsed() < limits::SLIP_GRACE)
+            .then(|| {
+                JobChange::Put(Job {
+                    lane: Lane::Webhook {
+                        agent: agent.to_owned(),
+                    },
+                    due: event.at,
+                    priority: Priority::Normal,
+                    task: Task::Webhook {
+                        id: format!("evt_{}", ulid::Ulid::new()),
+                        event: event.clone(),
+                    },
+                })
             })
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use askbridge_channel::plan;
-use askbridge_core::{Ask, Status, Timestamp};
+use askbridge_core::{Ask, Status, Timestamp, limits};
 use askbridge_store::{Batch, Key, Query, Record, StoreError, Stored};
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -26,10 +26,26 @@ const CODE_REST: Duration = Duration::from_secs(30 * 24 * 3600);
 pub struct Retention {
     ledger: Arc<Ledger>,
     connections: Arc<Connections>,
-    /// How long settled asks are kept, or `None` to keep them for ever.
-    period: Mutex<Option<Duration>>,
+    period: Mutex<Period>,
     /// Brings the next round of purging forward.
     changed: Notify,
+}
+
+/// How long settled asks are kept. `Duration::MAX` keeps them for ever.
+struct Period {
+    wanted: Duration,
+    /// The period before the latest change, and when that change was made.
+    replaced: Option<(Duration, Instant)>,
+}
+
+impl Period {
+    /// A shorter period may be a slip, so the longer one holds for a while.
+    fn in_force(&self) -> Duration {
+        let recent = self
+            .replaced
+            .filter(|(_, at)| at.elapsed() < limits::SLIP_GRACE);
+        recent.map_or(self.wanted, |(before, _)| before.max(self.wanted))
+    }
 }
 
 impl Retention {
@@ -37,20 +53,37 @@ impl Retention {
         Self {
             ledger,
             connections,
-            period: Mutex::default(),
+            period: Mutex::new(Period {
+                wanted: Duration::MAX,
+                replaced: None,
+            }),
             changed: Notify::new(),
         }
     }
 
-    /// Sets how long settled asks are kept. `None` keeps them for ever.
+    /// Sets how long settled asks are kept, at a start. `None` keeps them for ever.
     pub fn set(&self, period: Option<Duration>) {
-        *lock(&self.period) = period;
+        lock(&self.period).wanted = period.unwrap_or(Duration::MAX);
+        self.changed.notify_one();
+    }
+
+    /// Does the same at a reload, where a shorter period takes effect only after a while.
+    pub fn change(&self, period: Option<Duration>) {
+        let (mut old, wanted) = (lock(&self.period), period.unwrap_or(Duration::MAX));
+        if wanted < old.wanted {
+            let minutes = limits::SLIP_GRACE.as_secs() / 60;
+            tracing::warn!(
+                "`retention` is shorter now; older asks will be deleted in {minutes} minutes, unless it is changed back"
+            );
+            old.replaced = Some((old.in_force(), Instant::now()));
+        }
+        old.wanted = wanted;
         self.changed.notify_one();
     }
 
     pub(crate) async fn purge_regularly(self: Arc<Self>) {
         loop {
-            let every = lock(&self.period).map_or(PURGE_EVERY, |kept| kept.min(PURGE_EVERY));
+            let every = lock(&self.period).in_force().min(PURGE_EVERY);
             drop(tokio::time::timeout(every, self.changed.notified()).await);
             if let Err(error) = self.purge().await {
                 tracing::warn!(%error, "cannot purge; it will be tried again");
@@ -61,9 +94,10 @@ impl Retention {
     async fn purge(&self) -> Result<(), StoreError> {
         let (store, now) = (self.ledger.store(), self.ledger.time().certain_now());
         while store.purge(now, PURGE_BATCH).await? == PURGE_BATCH {}
-        let Some(period) = *lock(&self.period) else {
+        let period = lock(&self.period).in_force();
+        if period == Duration::MAX {
             return Ok(());
-        };
+        }
         let cutoff = now - period;
         while store.purge_events(cutoff, PURGE_BATCH).await? == PURGE_BATCH {}
         if let asks @ 1.. = self.purge_settled(cutoff).await? {

@@ -36,8 +36,6 @@ struct Looks {
     awake_since: Instant,
     /// The time as it would be without the clock's latest jump ahead, while that jump is in doubt.
     without_jump: Option<RunningTime>,
-    /// The latest time from which the clock was set back, and how far it has gone back in all.
-    set_back: (Timestamp, Duration),
 }
 
 /// A time that runs on from one reading, whatever the clock does.
@@ -53,7 +51,6 @@ impl Timekeeper {
             last: RunningTime::from(clock()),
             awake_since: Instant::now(),
             without_jump: None,
-            set_back: Default::default(),
         };
         Self {
             clock,
@@ -82,10 +79,6 @@ impl Timekeeper {
             looks.awake_since = Instant::now();
             self.woke.notify_waiters();
         }
-        if last.now().since(now) > GAP {
-            let (from, by) = looks.set_back;
-            looks.set_back = (from.max(last.now()), by + last.now().since(now));
-        }
         if now.since(last.now()) > GAP {
             // Each jump is doubted for the full time, even if it follows another.
             looks.without_jump = Some(looks.without_jump.unwrap_or(last).now().into());
@@ -94,14 +87,6 @@ impl Timekeeper {
             old.read_at.elapsed() >= JUMP_DOUBTED_FOR || now.since(old.now()) <= GAP
         });
         looks.without_jump.map_or(now, |old| old.now())
-    }
-
-    /// The longest that it can be since the clock showed `at`. A clock that is set back shows some
-    /// times twice.
-    pub fn longest_since(&self, at: Timestamp) -> Duration {
-        let (from, by) = lock(&self.looks).set_back;
-        let repeated = if at <= from { by } else { Duration::ZERO };
-        (self.now() + repeated).since(at)
     }
 
     pub fn awake_since(&self) -> Instant {

@@ -6,6 +6,7 @@
 use askbridge_api::HistoryView;
 use askbridge_channel::markdown;
 use askbridge_core::present::answer_lines;
+use askbridge_core::present::shown_label;
 use askbridge_core::text::{one_line, visible};
 use askbridge_core::{
     Actor, Answer, Ask, AskKind, Attachment, Choice, Directory, Entry, OnTimeout, Question,
@@ -174,7 +175,7 @@ impl InboxQuestion {
         let option = |(index, (key, option)): (usize, (String, &Choice))| InboxOption {
             key,
             value: option.label.clone(),
-            label: one_line(&option.label),
+            label: shown_label(&option.label),
             description: option.description.as_deref().map(StyledSpans::of_plain),
             recommended: option.needs_recommended_tag(),
             preview: StyledSpans::of_markdown(ask, option.preview.as_deref()),

@@ -1,5 +1,6 @@
 //! The five `question.*` methods.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_core::{Ask, AskId, Refusal, Status, limits};
@@ -9,18 +10,22 @@ use serde_json::{Value, json};
 use super::frames::{Call, Refused};
 use super::records;
 
-use crate::Server;
+use crate::caps::Slot;
+use crate::meter::Meter;
+use crate::{Bearer, Server};
 
 const LIST_PAGE: usize = 500;
 
 #[derive(Clone)]
 pub struct Methods<'a> {
-    pub server: &'a Server,
+    pub server: &'a Arc<Server>,
     pub caller: Caller,
 }
 
 pub enum Reply {
     Now(Value),
+    /// A reply of any size, and the memory that is reserved for it.
+    List(Value, Vec<Slot>),
     /// The response is sent when the ask settles or the time is up. Other calls go on meanwhile.
     Wait(Box<Ask>, Duration),
 }
@@ -30,7 +35,7 @@ impl Methods<'_> {
         let payload = match method.as_str() {
             "question.request" => self.request(&params).await?,
             "question.resolve" => self.resolve(&params).await?,
-            "question.list" => self.list().await?,
+            "question.list" => return self.list().await,
             "question.get" => {
                 let (id, ask) = self.find(&params).await?;
                 json!({"question": records::record(&ask, id)})
@@ -128,14 +133,18 @@ impl Methods<'_> {
         }
     }
 
-    async fn list(&self) -> Result<Value, Error> {
+    async fn list(&self) -> Result<Reply, Refused> {
         let mut filter = Filter {
             status: Some(Status::Pending),
             oldest_first: true,
             limit: LIST_PAGE,
             ..Filter::default()
         };
-        let mut questions = Vec::new();
+        let meter = Meter::new(
+            Arc::clone(self.server),
+            Some(Bearer::Caller(self.caller.clone())),
+        );
+        let (mut questions, mut slots) = (Vec::new(), Vec::new());
         loop {
             let page = self
                 .server
@@ -144,11 +153,13 @@ impl Methods<'_> {
                 .list(&self.caller, filter.clone())
                 .await?;
             for ask in &page.asks {
-                questions.push(records::record(ask, &self.id_of(ask).await?));
+                let record = records::record(ask, &self.id_of(ask).await?);
+                slots.push(meter.reserve(record.to_string().len())?);
+                questions.push(record);
             }
             filter.after = page.next;
             if filter.after.is_none() {
-                return Ok(json!({"questions": questions}));
+                return Ok(Reply::List(json!({"questions": questions}), slots));
             }
         }
     }

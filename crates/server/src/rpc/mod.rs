@@ -27,6 +27,7 @@ use methods::Methods;
 use session::Session;
 use socket::Socket;
 
+const READ_BUFFER: usize = 8 << 10;
 const PROTOCOL: u64 = 4;
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 
@@ -41,7 +42,8 @@ pub async fn upgrade(
     })?;
     let upgrade = upgrade
         .max_message_size(limits::BODY_BYTES)
-        .max_frame_size(limits::BODY_BYTES);
+        .max_frame_size(limits::BODY_BYTES)
+        .read_buffer_size(READ_BUFFER);
     Ok(upgrade.on_upgrade(async move |socket| {
         let mut socket = Socket(socket);
         let connected = timeout(
@@ -50,11 +52,17 @@ pub async fn upgrade(
         )
         .await;
         let (code, reason) = match connected.ok().flatten() {
-            Some((credential, caller, feed, _slot)) => {
+            Some((credential, caller, feed, _slots)) => {
                 let revoked =
                     Arc::clone(&server).revoked(credential, Bearer::Caller(caller.clone()));
-                let server = &*server;
-                let mut session = Session::new(Methods { server, caller }, &mut socket, feed);
+                let mut session = Session::new(
+                    Methods {
+                        server: &server,
+                        caller,
+                    },
+                    &mut socket,
+                    feed,
+                );
                 tokio::select! {
                     biased;
                     () = revoked => (close_code::POLICY, "access was revoked"),
@@ -74,7 +82,7 @@ async fn handshake(
     server: &Server,
     socket: &mut Socket,
     from_header: Option<Credential>,
-) -> Option<(Credential, Caller, Feed, Slot)> {
+) -> Option<(Credential, Caller, Feed, [Slot; 2])> {
     let nonce = hex::encode(rand::random::<[u8; 16]>());
     let payload = json!({"nonce": nonce, "ts": server.engine.now().millis(), "capabilities": []});
     socket
@@ -83,9 +91,12 @@ async fn handshake(
     let (id, call) = socket.receive().await?;
     let admitted = async {
         let (credential, caller) = admit(server, &call?, from_header)?;
-        let slot = server.take_stream_slot()?;
+        let slots = [
+            server.take_one(&server.caps.streams, &caller)?,
+            server.take_one(&server.caps.sockets, &caller)?,
+        ];
         let feed = server.engine.asks.follow(caller.clone(), None).await?;
-        Ok::<_, Refused>((credential, caller, feed, slot))
+        Ok::<_, Refused>((credential, caller, feed, slots))
     };
     let admitted = admitted.await;
     let hello = admitted

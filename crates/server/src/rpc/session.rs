@@ -1,14 +1,15 @@
 //! Serving calls, waits and broadcasts to a client that has connected.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Ask, AskId, EventKind};
+use askbridge_core::{AskId, EventKind};
 use askbridge_engine::{Caller, Feed};
 use axum::extract::ws::Message;
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
+
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at};
 
 use super::frames::{self, Refused};
@@ -18,6 +19,9 @@ use super::socket::Socket;
 
 const PING_EVERY: Duration = Duration::from_secs(25);
 const MOST_WAITS: usize = 1000;
+
+/// A wait's reply, and its ask if that has settled.
+type Waited = Result<(Value, Option<AskId>), Refused>;
 
 /// A connected socket. Its methods give `None` when it should be closed.
 pub struct Session<'a> {
@@ -43,28 +47,28 @@ impl<'a> Session<'a> {
     pub async fn run(&mut self) -> Option<()> {
         let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         let methods = self.methods.clone();
-        let mut waits = FuturesUnordered::new();
+        // Waits are tasks of their own, or they would hold their caller's turns at the store while
+        // this task needs one.
+        let mut waits = JoinSet::new();
         loop {
             tokio::select! {
                 is_running = self.feed.changed() => {
                     is_running.then_some(())?;
                     self.broadcast().await?;
                 }
-                Some((id, waited)) = waits.next() => self.finish_wait(&id, waited).await?,
+                Some(Ok((id, waited))) = waits.join_next() => self.finish_wait(&id, waited).await?,
                 _ = pings.tick() => self.socket.send_message(Message::Ping(Vec::new().into())).await?,
                 received = self.socket.receive() => {
                     let (id, call) = received?;
                     match async { methods.call(call?).await }.await {
                         Ok(Reply::Now(payload)) => self.respond(&id, Ok(payload)).await?,
+                        Ok(Reply::List(payload, _slots)) => self.respond(&id, Ok(payload)).await?,
                         Ok(Reply::Wait(..)) if waits.len() >= MOST_WAITS => {
                             let message = format!("this socket has {MOST_WAITS} waits already");
                             self.respond(&id, Err(Refused::invalid(message))).await?;
                         }
                         Ok(Reply::Wait(ask, patience)) => {
-                            let Methods { server, caller } = &methods;
-                            waits.push(async move {
-                                (id, server.get_or_wait(caller, ask.id.as_str(), patience).await)
-                            });
+                            waits.spawn(wait(&methods, id, ask.id, patience));
                         }
                         Err(refused) => self.respond(&id, Err(refused)).await?,
                     }
@@ -73,20 +77,21 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn finish_wait(&mut self, id: &Value, waited: Result<Ask, Refused>) -> Option<()> {
+    async fn finish_wait(&mut self, id: &Value, waited: Waited) -> Option<()> {
         // A wait that the bridge's shutdown cut short must not be reported as `pending`.
         if self.feed.has_ended() {
             return None;
         }
-        let result = waited.as_ref().map(records::outcome);
-        self.respond(id, result.map_err(Refused::clone)).await?;
+        let (outcome, settled) = match waited {
+            Ok((outcome, settled)) => (Ok(outcome), settled),
+            Err(refused) => (Err(refused), None),
+        };
+        self.respond(id, outcome).await?;
         // These clients have no call to say that the outcome arrived, so the bridge collects the
         // ask for them.
-        if let (Ok(ask), Caller::Agent(_)) = (waited, &self.methods.caller)
-            && !ask.is_open()
-        {
+        if let (Some(ask), Caller::Agent(_)) = (settled, &self.methods.caller) {
             let Methods { server, caller } = &self.methods;
-            drop(server.engine.asks.collect(caller, ask.id.as_str()).await);
+            drop(server.engine.asks.collect(caller, ask.as_str()).await);
         }
         Some(())
     }
@@ -128,5 +133,23 @@ impl<'a> Session<'a> {
                 return Some(());
             }
         }
+    }
+}
+
+fn wait(
+    methods: &Methods<'_>,
+    call: Value,
+    ask: AskId,
+    patience: Duration,
+) -> impl Future<Output = (Value, Waited)> + use<> {
+    let (server, caller) = (Arc::clone(methods.server), methods.caller.clone());
+    async move {
+        let waited = server
+            .get_or_wait::<Refused>(&caller, ask.as_str(), patience)
+            .await;
+        (
+            call,
+            waited.map(|ask| (records::outcome(&ask), (!ask.is_open()).then_some(ask.id))),
+        )
     }
 }

@@ -156,6 +156,7 @@ async fn assert_found_by_every_route(folder: TempDir) {
     let chat = Lane::Chat {
         connection: text("tg"),
         chat: text("-100"),
+        agent: None,
     };
     for lane in [Lane::Timers, chat] {
         let due_jobs = store

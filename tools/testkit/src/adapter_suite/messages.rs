@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_channel::Message;
+use askbridge_channel::{Message, Unreadable};
 use askbridge_core::Place;
 
 use super::Rig;
@@ -101,7 +101,16 @@ pub async fn only_new_messages_of_people_arrive(rig: &Rig<'_>) {
         rig.stand_in.say(reply(&format!("{kind:?}")).kind(kind));
     }
     let last = rig.say(reply("2")).await;
-    assert_eq!(rig.inlet.messages(), [last]);
+    let (readable, marked): (Vec<_>, Vec<_>) = rig
+        .inlet
+        .messages()
+        .into_iter()
+        .partition(|m| m.unreadable.is_none());
+    assert_eq!(readable, [last]);
+    assert!(marked.iter().all(|m| !m.text.contains("FromBot")));
+    for why in [Unreadable::Edited, Unreadable::Forwarded] {
+        assert!(marked.iter().any(|m| m.unreadable == Some(why)), "{why:?}");
+    }
 }
 
 pub async fn a_message_written_while_away_is_recovered(rig: &Rig<'_>) {
@@ -152,7 +161,11 @@ pub async fn history_agrees_with_listening(rig: &Rig<'_>) {
         for text in ["first", "a<b & c"] {
             heard.push(gist(rig.say(Say::new(&rig.ana, chat, text)).await));
         }
-        let read = history(rig, &card.place).await.into_iter().map(gist);
+        let read = history(rig, &card.place)
+            .await
+            .into_iter()
+            .filter(|m| m.unreadable.is_none())
+            .map(gist);
         let expected = if has_history { heard } else { Vec::new() };
         assert_eq!(read.collect::<Vec<_>>(), expected);
     }

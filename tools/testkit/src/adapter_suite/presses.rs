@@ -181,7 +181,10 @@ pub async fn a_repeated_press_has_the_same_id(rig: &Rig<'_>) {
     let first = rig.press(&shown, "1.").await;
     rig.stand_in.repeat_last();
     let repeat = eventually("the repeat", || rig.inlet.presses().get(1).cloned()).await;
-    assert_eq!(repeat, first);
+    assert_eq!(
+        (&repeat.id, &repeat.payload, repeat.when.stamp),
+        (&first.id, &first.payload, first.when.stamp)
+    );
     assert_ne!(rig.press(&shown, "1.").await.id, first.id);
 }
 

@@ -10,7 +10,7 @@ mod sockets;
 mod web_api;
 mod workspace;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -44,6 +44,8 @@ pub struct SlackStandIn {
 
 struct Platform {
     url: String,
+    /// The URL under which sockets are offered, if that is another.
+    public_url: OnceLock<String>,
     world: World,
     workspace: Mutex<Workspace>,
     sockets: Mutex<Sockets>,
@@ -52,11 +54,19 @@ struct Platform {
 }
 
 impl SlackStandIn {
+    /// Offers sockets at the address that they have behind a [`crate::Company`]'s proxy.
+    pub fn move_behind_proxy(&self) {
+        self.platform
+            .public_url
+            .get_or_init(|| crate::Company::behind_proxy(&self.platform.url));
+    }
+
     pub async fn start() -> Self {
         let mut built = None;
         let (_, server) = serve(|url| {
             let platform = built.insert(Arc::new(Platform {
                 url: url.to_owned(),
+                public_url: OnceLock::new(),
                 world: World::default(),
                 workspace: Mutex::default(),
                 sockets: Mutex::default(),

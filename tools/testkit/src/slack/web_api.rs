@@ -175,7 +175,12 @@ impl Request {
             "apps.connections.open" => {
                 let turned_away = self.fault == Some(Fault::Conflict);
                 let ticket = self.platform.sockets().issue_ticket(turned_away);
-                let base = self.platform.url.replacen("http", "ws", 1);
+                let base = self
+                    .platform
+                    .public_url
+                    .get()
+                    .unwrap_or(&self.platform.url)
+                    .replacen("http", "ws", 1);
                 Ok(json!({"url": format!("{base}/link/{ticket}?app_id={APP_ID}")}))
             }
             "auth.test" => Ok(

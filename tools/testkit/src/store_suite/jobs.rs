@@ -48,6 +48,7 @@ pub async fn due_jobs_of_one_lane_are_taken_earliest_first(store: &Shared) {
     let chat = Lane::Chat {
         connection: "tg".into(),
         chat: "1".into(),
+        agent: Some("deployer".into()),
     };
     let in_chat = Job {
         lane: chat.clone(),

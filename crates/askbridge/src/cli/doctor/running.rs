@@ -54,10 +54,7 @@ impl RunningBridge {
 
     async fn at(url: String) -> Option<Self> {
         let url = format!("{}/readyz", url.trim_end_matches('/'));
-        let mut http = reqwest::Client::builder().timeout(REQUEST_TIMEOUT);
-        if askbridge_webhook::is_loopback(&url.parse().ok()?) {
-            http = http.no_proxy();
-        }
+        let http = askbridge_net::client(&url.parse().ok()?).timeout(REQUEST_TIMEOUT);
         let mut bridge = Self {
             url,
             http: http.build().ok()?,

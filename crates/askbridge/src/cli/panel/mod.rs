@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use askbridge_api::AskView;
 use askbridge_channel::markdown;
+use askbridge_core::present::shown_label;
 use askbridge_core::reply::Word;
 use askbridge_core::text::one_line;
 use askbridge_core::{Answer, Language, Question, Style, Text, present};
@@ -89,7 +90,7 @@ fn introduction(ask: &AskView) -> Text {
 fn in_full(question: &Question, width: usize) -> Text {
     let view = present::question_view(Language::English, question);
     let is_brief = question.options.iter().all(|option| {
-        option.description.is_none() && screen::columns(&one_line(&option.label)) + 12 < width
+        option.description.is_none() && screen::columns(&shown_label(&option.label)) + 12 < width
     });
     let mut parts = vec![view.title];
     parts.extend((!is_brief).then_some(view.options));

@@ -1,5 +1,6 @@
 //! One question of the panel: what keys do to it, and how it looks.
 
+use askbridge_core::present::shown_label;
 use askbridge_core::reply::Rules;
 use askbridge_core::text::one_line;
 use askbridge_core::{Answer, Question};
@@ -132,7 +133,7 @@ impl<'a> Prompt<'a> {
                 let star = if option.recommended { " ★" } else { "" };
                 Line(
                     style,
-                    format!("{mark} {tick}{key}. {}{star}", one_line(&option.label)),
+                    format!("{mark} {tick}{key}. {}{star}", shown_label(&option.label)),
                 )
             });
         let mut lines: Vec<Line> = option_lines.collect();

@@ -63,7 +63,11 @@ impl Agent {
                     revoke_local_token(file)?;
                 }
             }
-            Self::Remove { name, purge: false } => remove(file, &name)?,
+            Self::Remove { name, purge: false } => {
+                let name = Document::read(file)?.name_of(Agents, &name)?;
+                remove(file, &name)?;
+                return cancel_asks(file, &name).await;
+            }
             Self::Remove { name, purge: true } => return purge(file, &name).await,
         }
         take_effect(file).await
@@ -108,10 +112,23 @@ fn remove(file: &Path, name: &str) -> anyhow::Result<()> {
         }
         Ok(was_local)
     })?;
-    say(format!("Removed {name}, which cancels its open asks."));
+    say(format!("Removed {name}."));
     if was_local {
         say("It was the local agent, so clients on this machine now need ASKBRIDGE_TOKEN.");
         revoke_local_token(file)?;
+    }
+    Ok(())
+}
+
+async fn cancel_asks(file: &Path, name: &str) -> anyhow::Result<()> {
+    let cancelled = with_bridge(file, async |control| Ok(control.cancel_asks(name).await?)).await;
+    match cancelled
+        .context("its open asks remain, and are cancelled once the bridge has run for an hour")?
+        .asks
+    {
+        0 => {}
+        1 => say("Cancelled its open ask."),
+        asks => say(format!("Cancelled its {asks} open asks.")),
     }
     Ok(())
 }

@@ -116,7 +116,7 @@ fn issue_token(entry: &mut Entry<'_>) -> String {
 /// The token alone goes to standard output, for a script to keep.
 fn show_token(owner: &str, token: &str) -> anyhow::Result<()> {
     say(format!(
-        "Keep this ASKBRIDGE_TOKEN for {owner}. It is shown only once."
+        "Keep this token for {owner}. It is shown only once."
     ));
     terminal::print(token)
 }

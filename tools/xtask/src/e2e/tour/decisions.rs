@@ -72,7 +72,10 @@ impl Tour<'_> {
         let upload = self
             .agent
             .request(Method::POST, "/v1/attachments?name=page");
-        let picture = upload.body(&b"\x89PNG\r\n\x1a\n\0"[..]).send().await;
+        let picture = upload
+            .body(&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x09\0\0\0\x09"[..])
+            .send()
+            .await;
         let picture: Value = picture.expect("an upload").json().await.expect("JSON");
         let diff = json!({"name": "@everyone __init__ <b>.diff", "text": "+ x"});
         let more = json!({"binding": binding, "attachments": [picture["id"], diff]});

@@ -1,0 +1,88 @@
+//! Each caller's share of the memory and the disk that asks take.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use askbridge_core::Ask;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use super::{Asks, Caller, Error};
+use crate::support::lock;
+
+/// How many asks may be on their way from the store to one caller.
+const LOADS_AT_ONCE: u32 = 32;
+/// What a record costs on disk beyond its own size, in indexes, events and history.
+pub const OVERHEAD: usize = 2048;
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const MIB: f64 = 1024.0 * 1024.0;
+
+#[derive(Default)]
+pub struct Shares {
+    loads: Mutex<HashMap<Caller, Arc<Semaphore>>>,
+    stored: Mutex<HashMap<String, Stored>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Load {
+    OneAsk,
+    /// Many asks, or an attachment.
+    Large,
+}
+
+/// What an agent has stored lately. It drains at the rate of the agent's daily allowance.
+struct Stored {
+    mib: f64,
+    at: Instant,
+}
+
+impl Asks {
+    /// Waits behind the caller's own earlier loads, and nobody else's. Never wait for a second turn
+    /// while holding one.
+    pub(super) async fn turn(&self, caller: &Caller, load: Load) -> Option<OwnedSemaphorePermit> {
+        let new = || Arc::new(Semaphore::new(LOADS_AT_ONCE as usize));
+        let loads = lock(&self.shares.loads)
+            .entry(caller.clone())
+            .or_insert_with(new)
+            .clone();
+        let weight = match load {
+            Load::OneAsk => 1,
+            Load::Large => LOADS_AT_ONCE / 2,
+        };
+        loads.acquire_many_owned(weight).await.ok()
+    }
+
+    /// Counts bytes that an agent is about to store, unless its allowance is used up.
+    pub(super) fn charge(&self, agent: &str, bytes: usize) -> Result<(), Error> {
+        let directory = self.ledger.directory();
+        let allowance = directory
+            .agents
+            .get(agent)
+            .ok_or(Error::NotFound)?
+            .max_mib_per_day;
+        let (mut all, at) = (lock(&self.shares.stored), Instant::now());
+        let stored = all
+            .entry(agent.to_owned())
+            .or_insert(Stored { mib: 0.0, at });
+        let drained = allowance as f64 * (at - stored.at).div_duration_f64(DAY);
+        let mib = (stored.mib - drained).max(0.0) + bytes as f64 / MIB;
+        if mib > allowance as f64 {
+            return Err(Error::OverAllowance(allowance));
+        }
+        *stored = Stored { mib, at };
+        Ok(())
+    }
+
+    /// Takes back the charge for what was not stored after all.
+    pub(super) fn refund(&self, agent: &str, bytes: usize) {
+        if let Some(stored) = lock(&self.shares.stored).get_mut(agent) {
+            stored.mib -= bytes as f64 / MIB;
+        }
+    }
+}
+
+/// The size of an ask's JSON, in bytes.
+pub fn size_of_ask(ask: &Ask) -> usize {
+    serde_json::to_vec(ask).map_or(0, |json| json.len())
+}
