@@ -56,12 +56,15 @@ impl Storage {
         }
     }
 
-    /// Releases this node's leases, so that the other nodes take over its work at once.
+    /// Records a clean stop. On PostgreSQL, the other nodes then take over this one's work at once.
     pub async fn leave(&self) {
-        if let Self::Postgres(store, _) = self
-            && let Err(error) = store.leave().await
-        {
-            tracing::warn!(%error, "could not hand over; this node's leases will lapse");
+        match self {
+            Self::Sled(store) => store.stop().await,
+            Self::Postgres(store, _) => {
+                if let Err(error) = store.leave().await {
+                    tracing::warn!(%error, "could not hand over; this node's leases will lapse");
+                }
+            }
         }
     }
 }

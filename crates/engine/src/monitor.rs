@@ -45,7 +45,7 @@ impl Monitor {
     }
 
     pub async fn probe_store(&self) -> Result<(), StoreError> {
-        self.ledger.store().events(None, 1).await.map(drop)
+        self.ledger.store().probe().await
     }
 
     /// Counts a request that a limit refused. `limit` is a key of `[limits]`, or `bodies`.
@@ -56,14 +56,15 @@ impl Monitor {
     /// Every metric, as OpenMetrics text. While the store is down, its figures are left out.
     pub async fn report(&self, load: Load) -> String {
         let open = self.open_asks().await;
+        let is_up = open.is_ok() && self.probe_store().await.is_ok();
         let mut registry = Registry::with_prefix("askbridge");
         let mut gauge = |name: &str, help: &str, value: f64| {
             registry.register(name, help, ConstGauge::new(value))
         };
         gauge(
             "store_up",
-            "Whether the store answers",
-            f64::from(u8::from(open.is_ok())),
+            "Whether the store answers and has room for a new ask",
+            f64::from(u8::from(is_up)),
         );
         if let Ok((count, oldest)) = open {
             gauge(

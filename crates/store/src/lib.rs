@@ -4,6 +4,7 @@
 
 pub mod backup;
 mod client_id;
+mod events;
 mod job;
 mod json;
 mod names;
@@ -18,6 +19,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
+pub use events::Gap;
 pub use job::{DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
@@ -61,6 +63,17 @@ pub trait Store: Send + Sync + 'static {
 
     /// The cursor that lies after every event so far.
     async fn latest_cursor(&self) -> Result<Cursor, StoreError>;
+
+    /// Says why events are missing after a cursor, if any are. A store that keeps no record of that
+    /// reports none.
+    async fn gap(&self, _cursor: &Cursor) -> Result<Option<Gap>, StoreError> {
+        Ok(None)
+    }
+
+    /// Fails if the store cannot be read, or knows that it could not take a new ask.
+    async fn probe(&self) -> Result<(), StoreError> {
+        self.events(None, 1).await.map(drop)
+    }
 
     /// Every lane that holds a job.
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError>;

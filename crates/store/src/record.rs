@@ -1,7 +1,8 @@
 //! The kinds of record, and the names they are found by.
 //!
 //! Records are stored as their JSON. `tests/format-1.json` pins that JSON: a change that cannot
-//! read it needs a new [`FORMAT`] and a migration.
+//! read it needs a migration. A release that adds a field or a kind needs a new [`FORMAT`], because
+//! an older one would drop what it does not know.
 
 use std::time::Duration;
 
@@ -9,12 +10,12 @@ use askbridge_core::{Account, Ask, AskId, Attachment, Code, EventKind, Place, Ti
 use serde::{Deserialize, Serialize};
 
 /// The version of the records, and so of PostgreSQL's tables and of an export. A data folder has its own.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    Ask(#[serde(with = "crate::client_id")] Box<Ask>),
+    Ask(#[serde(deserialize_with = "crate::client_id::deserialize")] Box<Ask>),
     /// A guard holds no data. Writing it puts in order the changes that concern all the asks of one
     /// context.
     Guard {

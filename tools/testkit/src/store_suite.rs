@@ -6,6 +6,7 @@
 pub mod commits;
 pub mod events;
 pub mod first_release;
+pub mod gaps;
 pub mod jobs;
 pub mod lists;
 pub mod removal;

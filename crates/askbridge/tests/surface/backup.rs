@@ -1,9 +1,13 @@
 //! `export` and `import` on sled.
 
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge, Team};
 use serde_json::{Value, json};
 
 use crate::BINARY;
+use crate::support::run;
 
 fn question(text: &str) -> Value {
     json!({"question": text, "options": ["Staging", "Production"], "timeout_seconds": 0})
@@ -66,5 +70,51 @@ async fn only_the_bridge_and_backups_need_the_database_url() {
         export.envs(url.map(|url| ("DATABASE_URL", url)));
         let said = String::from_utf8(export.output().await.unwrap().stderr).unwrap();
         assert!(said.contains(mend) && !said.contains("secret"), "{said}");
+    }
+}
+
+#[tokio::test]
+async fn an_exported_file_is_private_whatever_the_shell_made_it() {
+    let bridge = Bridge::start(BINARY, &without_chat()).await;
+    let path = bridge.home().join("backup.jsonl");
+    let file = File::create(&path).unwrap();
+    file.set_permissions(Permissions::from_mode(0o644)).unwrap();
+    let status = bridge.command(&["export"]).stdout(file).status().await;
+    assert!(status.unwrap().success());
+    let mode = fs::metadata(path).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn a_restore_must_say_what_becomes_of_open_asks_and_cancelling_closes_their_cards() {
+    let team = Team::on_all_three().await;
+    let mut old = Bridge::start(BINARY, &team.config()).await;
+    let ask = old.api(AGENT_TOKEN).ask(question("Still open?")).await;
+    for platform in &team.platforms {
+        platform.card(&ask, "Still open?").await;
+    }
+    old.terminate().await;
+    let path = old.home().join("backup.jsonl");
+    fs::write(&path, old.export().await).unwrap();
+
+    let mut new = Bridge::prepare(BINARY, &team.config());
+    let import = |arguments: &[&str]| {
+        let mut command = new.command(arguments);
+        command.stdin(File::open(&path).unwrap());
+        run(command)
+    };
+    import(&["import"])
+        .await
+        .is(1, "", "add `--open-asks keep`");
+    import(&["import", "--open-asks", "cancel"])
+        .await
+        .is(0, "", "Imported 1 ask");
+    new.spawn().await;
+    assert_eq!(
+        new.api(AGENT_TOKEN).reload(&ask).await["status"],
+        "cancelled"
+    );
+    for platform in &team.platforms {
+        platform.card(&ask, "Cancelled").await;
     }
 }

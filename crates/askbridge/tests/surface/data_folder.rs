@@ -1,6 +1,8 @@
-//! A data folder that is in use, or has no room.
+//! A data folder that is in use, is damaged, or has no room.
 
-use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN};
+use std::fs;
+
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN};
 use serde_json::json;
 
 use crate::support::{bridge, choose, request, run};
@@ -19,6 +21,31 @@ async fn a_second_process_is_refused_and_harms_nothing() {
     run(bridge.command(&["stop"])).await.is(0, "", "Stopped");
 }
 
+#[tokio::test]
+async fn an_answer_that_is_damaged_after_a_clean_stop_never_reopens_its_ask() {
+    let mut bridge = bridge().await;
+    let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+    choose(&bridge.api(BO_TOKEN), &ask, "Staging").await;
+    bridge.terminate().await;
+    let sled = bridge.home().join("data/sled");
+    let mut journal = fs::read(sled.join("journal/1")).unwrap();
+    let last = journal.iter().rposition(|byte| *byte != 0).unwrap();
+    journal[last] ^= 1;
+    let is_refused = async |cause: &str| {
+        for command in ["serve", "export"] {
+            let ended = run(bridge.command(&[command])).await;
+            ended.is(1, "", cause);
+            ended.is(1, "", "askbridge import --open-asks cancel");
+        }
+    };
+    fs::write(sled.join("journal/1"), journal).unwrap();
+    is_refused("journal file 1 is damaged").await;
+    fs::remove_dir_all(sled.join("journal")).unwrap();
+    is_refused("sled/journal is missing").await;
+    fs::remove_dir_all(sled).unwrap();
+    is_refused("sled/db is missing").await;
+}
+
 /// A file-size limit fails a write as a full disk does, and needs no root.
 #[cfg(target_os = "linux")]
 #[tokio::test]
@@ -30,13 +57,13 @@ async fn a_full_disk_is_named_loses_nothing_and_passes() {
 
     let mut bridge = bridge().await;
     let (agent, bo) = (bridge.api(AGENT_TOKEN), bridge.api(BO_TOKEN));
-    let presence = std::fs::read(bridge.home().join("data/bridge.json")).unwrap();
+    let presence = fs::read(bridge.home().join("data/bridge.json")).unwrap();
     let presence: Value = serde_json::from_slice(&presence).unwrap();
     let pid = Pid::from_raw(presence["pid"].as_i64().unwrap() as i32);
     let usual = getrlimit(Resource::Fsize);
     let first = agent.ask(request()).await;
     let mut kept = vec![choose(&bo, &first, "Staging").await.body];
-    let size = std::fs::metadata(bridge.home().join("data/sled/journal/1"))
+    let size = fs::metadata(bridge.home().join("data/sled/journal/1"))
         .unwrap()
         .len();
     prlimit(
@@ -57,9 +84,24 @@ async fn a_full_disk_is_named_loses_nothing_and_passes() {
     };
     problem(&refused, 503, "disk_full");
     assert!(kept.len() > 1);
+    let metrics = async || {
+        let request = bridge
+            .api(ANA_TOKEN)
+            .request(reqwest::Method::GET, "/metrics");
+        request.send().await.unwrap().text().await.unwrap()
+    };
+    let readiness = agent.get("/readyz").await;
+    assert_eq!(readiness.status, 503);
+    assert!(
+        readiness.body["store_error"]
+            .to_string()
+            .contains("is full")
+    );
+    assert!(metrics().await.contains("askbridge_store_up 0"));
 
     prlimit(pid, Resource::Fsize, usual).unwrap();
     bridge.ready().await;
+    assert!(metrics().await.contains("askbridge_store_up 1"));
     kept[1] = choose(&bo, &kept[1], "Production").await.body;
     assert_eq!(kept[1]["status"], "answered");
     kept.push(agent.ask(request()).await);

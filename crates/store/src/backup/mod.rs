@@ -1,6 +1,7 @@
 //! The export file, which is the same for every back end: JSON Lines, with a header first and
 //! last a checksum of all that came before.
 
+mod open_asks;
 mod reader;
 mod writer;
 
@@ -8,6 +9,7 @@ use askbridge_core::{AskId, Entry, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{DatabaseError, Event, FORMAT, Job, OpenError, Record, StoreError};
+pub use open_asks::OpenAsks;
 pub use reader::Reader;
 pub use writer::{Writer, stream};
 
@@ -42,6 +44,9 @@ enum Frame {
         /// No cursor that was given out is past this.
         #[serde(default)]
         last_event: u64,
+        /// The number of the last event that was purged.
+        #[serde(default)]
+        last_purged: u64,
     },
     End {
         lines: u64,
@@ -63,6 +68,12 @@ pub enum BackupError {
     Damaged(u64),
     #[error("the file does not match its checksum, so it was changed or damaged: use another copy")]
     Altered,
+    #[error(
+        "the file holds open asks: add `--open-asks keep` if you are moving a bridge that has been \
+         stopped since the export, or `--open-asks cancel` if you are restoring a backup, whose \
+         open asks may have been settled since"
+    )]
+    OpenAsks,
     #[error("cannot read the file: {0}")]
     Unreadable(#[from] std::io::Error),
     #[error("{0} already holds asks: import into an empty one")]

@@ -1,13 +1,12 @@
 //! Reading an export, which counts as whole only once its checksum has been seen.
 
-use std::time::SystemTime;
+use std::collections::VecDeque;
 
-use askbridge_core::Timestamp;
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
-use super::{BackupError, Frame, Item};
-use crate::{FORMAT, Record};
+use super::{BackupError, Frame, Item, OpenAsks, open_asks};
+use crate::{FORMAT, Record, events};
 
 /// The longest line that is read, in bytes. It is twice the largest record, which is an attachment.
 const LONGEST_LINE: u64 = 32 * 1024 * 1024;
@@ -22,13 +21,19 @@ pub struct Reader<'a> {
     bytes: u64,
     asks: u64,
     last_event: u64,
+    last_purged: u64,
     hasher: Sha256,
+    open_asks: Option<OpenAsks>,
+    /// What cancelling has added. It follows the file's own items, so that histories stay in order.
+    added: VecDeque<Item>,
+    is_whole: bool,
 }
 
 impl<'a> Reader<'a> {
-    /// Reads the header.
+    /// Reads the header. Without `open_asks`, a file that holds an open ask is refused.
     pub async fn open(
         input: &'a mut (dyn AsyncBufRead + Unpin + Send),
+        open_asks: Option<OpenAsks>,
     ) -> Result<Self, BackupError> {
         let mut reader = Self {
             input,
@@ -37,15 +42,23 @@ impl<'a> Reader<'a> {
             bytes: 0,
             asks: 0,
             last_event: 0,
+            last_purged: 0,
             hasher: Sha256::new(),
+            open_asks,
+            added: VecDeque::new(),
+            is_whole: false,
         };
         reader.read_line(LONGEST_HEADER).await?;
-        reader.last_event = match serde_json::from_slice(&reader.line) {
+        (reader.last_event, reader.last_purged) = match serde_json::from_slice(&reader.line) {
             Ok(Frame::AskbridgeExport { format, .. }) if format > FORMAT => {
                 return Err(BackupError::Newer(format));
             }
-            Ok(Frame::AskbridgeExport { last_event, .. }) if last_event < HIGHEST_EVENT => {
-                last_event
+            Ok(Frame::AskbridgeExport {
+                last_event,
+                last_purged,
+                ..
+            }) if last_purged <= last_event && last_event < HIGHEST_EVENT => {
+                (last_event.max(events::number_floor()), last_purged)
             }
             _ => return Err(BackupError::Foreign),
         };
@@ -62,16 +75,34 @@ impl<'a> Reader<'a> {
         self.bytes
     }
 
-    /// The number after which the new store numbers its events. The source may have given out
-    /// cursors after the export, but never more than one for each microsecond, so new events follow
-    /// those too.
+    /// The number after which the new store numbers its events, once the whole file has been read.
     pub(crate) fn last_event(&self) -> u64 {
-        let now = Timestamp::from(SystemTime::now()).millis().unsigned_abs();
-        self.last_event.max(now * 1000)
+        self.last_event
     }
 
-    /// Reads the next item. Returns `None` only at the end of a whole, unchanged file.
+    pub(crate) fn last_purged(&self) -> u64 {
+        self.last_purged
+    }
+
+    /// Gives the next item to store. Returns `None` only at the end of a whole, unchanged file.
     pub(crate) async fn next(&mut self) -> Result<Option<Item>, BackupError> {
+        let mut item = if self.is_whole {
+            None
+        } else {
+            self.read_item().await?
+        };
+        self.is_whole = item.is_none();
+        if let Some(Item::Record(Record::Ask(ask))) = &mut item
+            && ask.is_open()
+            && self.open_asks.ok_or(BackupError::OpenAsks)? == OpenAsks::Cancel
+        {
+            self.added
+                .extend(open_asks::cancel(ask, &mut self.last_event));
+        }
+        Ok(item.or_else(|| self.added.pop_front()))
+    }
+
+    async fn read_item(&mut self) -> Result<Option<Item>, BackupError> {
         self.read_line(LONGEST_LINE).await?;
         if let Ok(Frame::End { lines, sha256 }) = serde_json::from_slice(&self.line) {
             let seen = (self.lines, format!("{:x}", self.hasher.clone().finalize()));

@@ -48,11 +48,16 @@ where
 }
 
 impl Writer {
-    pub(crate) async fn begin(&mut self, last_event: u64) -> Result<(), BackupError> {
+    pub(crate) async fn begin(
+        &mut self,
+        last_event: u64,
+        last_purged: u64,
+    ) -> Result<(), BackupError> {
         self.line(&Frame::AskbridgeExport {
             format: FORMAT,
             created_at: SystemTime::now().into(),
             last_event,
+            last_purged,
         })?;
         self.flush().await
     }

@@ -51,13 +51,18 @@ impl Database {
             .isolation_level(IsolationLevel::RepeatableRead)
             .start()
             .await?;
-        if schema::format(&snapshot).await? == 0 {
-            return Err(BackupError::NoData("the database".to_owned()));
-        }
+        let last_purged = match schema::format(&snapshot).await? {
+            0 => return Err(BackupError::NoData("the database".to_owned())),
+            1 => 0,
+            _ => {
+                let sql = "SELECT number FROM last_purged_event";
+                unsigned(&snapshot.query_one(sql, &[]).await?, "number")?
+            }
+        };
         let last = snapshot
             .query_one("SELECT number FROM last_event", &[])
             .await?;
-        out.begin(unsigned(&last, "number")?).await?;
+        out.begin(unsigned(&last, "number")?, last_purged).await?;
         for (sql, item) in TABLES {
             let mut rows = std::pin::pin!(snapshot.query_raw(sql, [0i64; 0]).await?);
             while let Some(row) = rows.try_next().await? {
@@ -82,10 +87,15 @@ impl Database {
             }
         }
         chunk.send(&transaction).await?;
-        let last = bigint(file.last_event());
-        transaction
-            .execute("UPDATE last_event SET number = $1", &[&last])
-            .await?;
+        for (sql, number) in [
+            ("UPDATE last_event SET number = $1", file.last_event()),
+            (
+                "UPDATE last_purged_event SET number = $1",
+                file.last_purged(),
+            ),
+        ] {
+            transaction.execute(sql, &[&bigint(number)]).await?;
+        }
         // The source may have begun any of the jobs, so each is marked as taken by a node that is
         // gone.
         transaction.batch_execute("UPDATE jobs SET ticket = 0; ANALYZE records, places, aliases, history, events, jobs").await?;

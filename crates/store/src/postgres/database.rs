@@ -5,12 +5,14 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use tokio_postgres::config::{SslMode, TargetSessionAttrs};
+use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::{self, Trust};
+use super::url::{self, Parsed};
+use super::{pooler, schema};
 use crate::FORMAT;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
@@ -33,6 +35,7 @@ pub struct Database {
     url: String,
     pub(super) config: Config,
     trust: Trust,
+    verifies_by_default: bool,
 }
 
 type Stream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
@@ -51,34 +54,16 @@ pub enum DatabaseError {
 
 impl Database {
     /// Parses a URL. A relative `sslrootcert` starts at `folder`. The error completes the sentence
-    /// "the URL …", and quotes no part of the URL.
+    /// "the URL …", and quotes no value from the URL.
     pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
-        const SHAPE: &str = "must be a URL such as \"postgres://user:password@host/database\"";
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(SHAPE.to_owned());
-        }
-        // The driver knows neither `sslrootcert` nor the modes that verify.
-        let (address, query) = url.split_once('?').unwrap_or((url, ""));
-        let (mut mode, mut roots, mut rest) = (None, None, Vec::new());
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = Some(value),
-                Some(("sslrootcert", value)) => roots = Some(value),
-                _ => rest.push(pair),
-            }
-        }
-        let mut config: Config = format!("{address}?{}", rest.join("&"))
-            .parse()
-            .map_err(|_| format!("{SHAPE}, with only the parameters that docs/cluster.md lists"))?;
-        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-            return Err("names no host; for a socket, add ?host=/var/run/postgresql".to_owned());
-        }
-        let trust = Trust::new(mode, roots, folder)?;
-        config.ssl_mode(match mode {
-            Some("disable") => SslMode::Disable,
-            None | Some("allow" | "prefer") if trust == Trust::Anyone => SslMode::Prefer,
-            _ => SslMode::Require,
-        });
+        let mode = std::env::var("PGSSLMODE")
+            .ok()
+            .filter(|mode| !mode.is_empty());
+        let Parsed {
+            mut config,
+            trust,
+            verifies_by_default,
+        } = url::parse(url, mode.as_deref(), folder)?;
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         config.keepalives_idle(config.get_keepalives_idle().min(Duration::from_secs(30)));
         if config.get_connect_timeout().is_none() {
@@ -91,13 +76,24 @@ impl Database {
             url: url.to_owned(),
             config,
             trust,
+            verifies_by_default,
         })
+    }
+
+    /// Checks that a bridge could use the database, and changes nothing in it.
+    pub async fn check(&self) -> Result<(), DatabaseError> {
+        schema::format(&self.connect().await?).await.map(drop)
     }
 
     /// Opens a connection outside the pool, with no time limit on its statements.
     pub(super) async fn connect(&self) -> Result<Client, DatabaseError> {
-        let (client, connection) = self.dial().await?;
-        tokio::spawn(connection);
+        let open = async || {
+            let (client, connection) = self.dial().await?;
+            tokio::spawn(connection);
+            Ok::<_, DatabaseError>(client)
+        };
+        let (client, other) = (open().await?, open().await?);
+        pooler::require_sessions(&client, &other).await?;
         client.batch_execute(SESSION).await?;
         Ok(client)
     }
@@ -106,9 +102,29 @@ impl Database {
     pub(super) async fn dial(&self) -> Result<(Client, Connection), DatabaseError> {
         let tls = self.tls()?;
         match tokio::time::timeout(CONNECT_WITHIN, self.config.connect(tls)).await {
-            Ok(connected) => Ok(connected?),
+            Ok(connected) => connected.map_err(|error| self.with_advice(error)),
             Err(_) => Err(DatabaseError::Other("it does not answer".to_owned())),
         }
+    }
+
+    /// Adds the mend to a failure of TLS, which the driver marks only in its text.
+    fn with_advice(&self, error: tokio_postgres::Error) -> DatabaseError {
+        let reason = describe(&error);
+        let advice = if !error.to_string().contains("TLS") {
+            ""
+        } else if reason.contains("UnsupportedCertVersion") {
+            ". The server's certificate is X.509 version 1, which cannot be verified: issue one of \
+             version 3, or use `sslmode=require` without `sslrootcert` to encrypt without verifying"
+        } else if self.verifies_by_default {
+            ". A URL with no `sslmode` means `verify-full`: name the server's authority with \
+             `sslrootcert=FILE`, or add `sslmode=require` to encrypt without verifying, or \
+             `sslmode=disable` if the server has no TLS"
+        } else if reason.contains("UnknownIssuer") {
+            ". Name the authority that signed the server's certificate with `sslrootcert=FILE`"
+        } else {
+            ""
+        };
+        DatabaseError::Other(reason + advice)
     }
 
     pub(super) fn tls(&self) -> Result<MakeRustlsConnect, DatabaseError> {
@@ -129,64 +145,18 @@ impl fmt::Debug for Database {
     }
 }
 
-/// Words the error for the person who ran the command. The server's detail is left out, because it
-/// can quote a row.
 impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
-        Self::Other(match (error.as_db_error(), error.source()) {
-            (Some(said), _) => said.message().to_owned(),
-            (None, Some(cause)) => format!("{error}: {cause}"),
-            (None, None) => error.to_string(),
-        })
+        Self::Other(describe(&error))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn parse(query: &str) -> Result<Database, String> {
-        Database::parse(
-            &format!("postgres://u:secret@db/x{query}"),
-            Path::new("/etc"),
-        )
-    }
-
-    #[test]
-    fn tls_is_required_whenever_anything_is_verified() {
-        for (query, mode, verifies) in [
-            ("", SslMode::Prefer, false),
-            ("?sslmode=disable", SslMode::Disable, false),
-            ("?sslmode=require", SslMode::Require, false),
-            ("?sslrootcert=ca.pem", SslMode::Require, true),
-            (
-                "?sslmode=require&sslrootcert=ca.pem",
-                SslMode::Require,
-                true,
-            ),
-            ("?port=1&sslmode=verify-full", SslMode::Require, true),
-        ] {
-            let database = parse(query).unwrap();
-            let found = (
-                database.config.get_ssl_mode(),
-                database.trust != Trust::Anyone,
-            );
-            assert_eq!(found, (mode, verifies), "{query}");
-        }
-    }
-
-    #[test]
-    fn a_bad_url_is_refused_without_being_quoted() {
-        for query in [
-            "?sslmode=secret",
-            "?secret=1",
-            "?port=secret",
-            "?sslmode=verify-ca",
-        ] {
-            assert!(!parse(query).unwrap_err().contains("secret"), "{query}");
-        }
-        for url in ["mysql://db/x", "host=db", "postgres:///x"] {
-            assert!(Database::parse(url, Path::new("")).is_err(), "{url}");
-        }
+/// Words the error for the person who ran the command. The server's detail is left out, because it
+/// can quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(said), _) => said.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
     }
 }

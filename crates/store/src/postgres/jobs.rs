@@ -17,11 +17,11 @@ use crate::{DueJobs, Job, Lane, Priority, StoreError, TakenJob, names};
 const TAKE: &str = "
     WITH high AS MATERIALIZED (
         SELECT name, ticket IS NOT NULL AS interrupted FROM jobs
-        WHERE lane = $1 AND due <= $3 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $3
+        WHERE lane = $1 AND due <= $3 AND coalesce(leased_until(node, epoch, held_until), 0) <= $3
         ORDER BY due, number LIMIT $4 FOR UPDATE SKIP LOCKED
     ), normal AS MATERIALIZED (
         SELECT name, ticket IS NOT NULL AS interrupted FROM jobs
-        WHERE lane = $2 AND due <= $3 AND coalesce(claimed_until(node, epoch, held_until), 0) <= $3
+        WHERE lane = $2 AND due <= $3 AND coalesce(leased_until(node, epoch, held_until), 0) <= $3
         ORDER BY due, number LIMIT $4 - (SELECT count(*) FROM high) FOR UPDATE SKIP LOCKED
     ), picked AS MATERIALIZED (
         SELECT * FROM high UNION ALL SELECT * FROM normal
@@ -38,7 +38,7 @@ const TAKE: &str = "
         SELECT least(
             (SELECT due FROM rest WHERE lane = $1 AND ticket IS NULL ORDER BY due LIMIT 1),
             (SELECT due FROM rest WHERE lane = $2 AND ticket IS NULL ORDER BY due LIMIT 1),
-            (SELECT min(greatest(due, claimed_until(node, epoch, held_until)))
+            (SELECT min(greatest(due, leased_until(node, epoch, held_until)))
              FROM rest WHERE lane IN ($1, $2) AND ticket IS NOT NULL)
         ) AS next_at
     ) AS later LEFT JOIN taken ON true ORDER BY lane = $1 DESC, due, number";

@@ -51,7 +51,7 @@ impl Peers for PostgresStore {
         let sql = "
             SELECT ticket FROM jobs
             WHERE lane IN ($1, $2) AND ticket IS NOT NULL
-                AND claimed_until(node, epoch, held_until) > millis()
+                AND leased_until(node, epoch, held_until) > millis()
             ORDER BY ticket LIMIT 1";
         let [high, normal] = Priority::HIGHEST_FIRST.map(|priority| names::queue(lane, priority));
         let rows = self.pool.run(sql, &[&high, &normal]).await?;

@@ -8,9 +8,11 @@ mod jobs;
 mod leases;
 mod node;
 mod pool;
+mod pooler;
 mod read;
 mod schema;
 mod tls;
+mod url;
 mod write;
 
 use std::sync::Arc;
@@ -22,7 +24,7 @@ use tokio::sync::broadcast;
 use tokio::task::JoinHandle;
 
 use crate::{
-    Alias, Batch, Cursor, DueJobs, Event, Key, Lane, Peers, Query, Record, Store, StoreError,
+    Alias, Batch, Cursor, DueJobs, Event, Gap, Key, Lane, Peers, Query, Record, Store, StoreError,
     Stored, TakenJob, Wakeup,
 };
 pub use database::{Database, DatabaseError};
@@ -115,8 +117,13 @@ impl Store for PostgresStore {
     }
 
     async fn latest_cursor(&self) -> Result<Cursor, StoreError> {
-        let last = self.pool.number("SELECT number FROM last_event", &[]);
-        last.await.map(Cursor::at)
+        let sql =
+            "SELECT greatest(number, (SELECT max(number) FROM events)) FROM last_purged_event";
+        self.pool.number(sql, &[]).await.map(Cursor::at)
+    }
+
+    async fn gap(&self, cursor: &Cursor) -> Result<Option<Gap>, StoreError> {
+        read::gap(&self.pool, cursor).await
     }
 
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {

@@ -36,6 +36,10 @@ const BEAT: &str = "
     )
     SELECT millis(), version FROM format";
 
+/// Keeps this history's event numbers apart from any other's. See [`crate::events`].
+const RAISE_EVENT_NUMBERS: &str =
+    "UPDATE last_event SET number = greatest(number, millis() * 1000)";
+
 pub struct Node {
     pub id: String,
     pub wakeups: broadcast::Sender<Wakeup>,
@@ -140,6 +144,8 @@ impl Node {
             }
         }));
         with_time_limit(client.batch_execute(&format!("{SESSION} LISTEN askbridge"))).await?;
+        // The database may have been restored since this node last saw it.
+        with_time_limit(client.batch_execute(RAISE_EVENT_NUMBERS)).await?;
         let listener = Listener {
             beat: with_time_limit(client.prepare(BEAT)).await?,
             client,

@@ -7,7 +7,7 @@ use tokio_postgres::types::ToSql;
 use super::bigint;
 use super::pool::{LONG_TIME_LIMIT, Pool, TIME_LIMIT};
 use crate::json::decode;
-use crate::{Alias, Cursor, Event, Key, Query, Record, StoreError, Stored, Version, names};
+use crate::{Alias, Cursor, Event, Gap, Key, Query, Record, StoreError, Stored, Version, names};
 
 pub async fn load(pool: &Pool, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
     let time_limit = match key {
@@ -110,6 +110,23 @@ pub async fn events(
         .iter()
         .map(event)
         .collect()
+}
+
+pub async fn gap(pool: &Pool, cursor: &Cursor) -> Result<Option<Gap>, StoreError> {
+    let Some(number) = cursor.number() else {
+        return Ok(Some(Gap::Unknown));
+    };
+    let sql = "SELECT number, EXISTS (SELECT FROM events WHERE number = $1) AS is_kept
+               FROM last_purged_event";
+    let rows = pool.run(sql, &[&bigint(number)]).await?;
+    let Some(row) = rows.first() else {
+        return Ok(Some(Gap::Unknown));
+    };
+    Ok(Gap::at(
+        number,
+        unsigned(row, "number")?,
+        row.try_get("is_kept")?,
+    ))
 }
 
 pub fn body<T: serde::de::DeserializeOwned>(row: &Row) -> Result<T, StoreError> {

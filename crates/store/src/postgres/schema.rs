@@ -6,7 +6,7 @@ use super::DatabaseError;
 use crate::FORMAT;
 
 /// The migration at index N turns format N into format N + 1. A released migration never changes.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!("2.sql")];
 
 /// Makes nodes that start together migrate one at a time. A node that pauses while it holds the
 /// lock is disconnected.

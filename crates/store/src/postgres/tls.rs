@@ -6,16 +6,22 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
+use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trust {
     /// Any certificate is accepted, so the encryption protects only against eavesdroppers.
     Anyone,
+    /// The system's authorities, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
     System,
     File {
         path: PathBuf,
@@ -24,7 +30,7 @@ pub enum Trust {
 }
 
 impl Trust {
-    pub fn new(mode: Option<&str>, roots: Option<&str>, folder: &Path) -> Result<Self, String> {
+    pub fn new(mode: &str, roots: Option<&str>, folder: &Path) -> Result<Self, String> {
         const MODES: [&str; 6] = [
             "disable",
             "allow",
@@ -33,9 +39,9 @@ impl Trust {
             "verify-ca",
             "verify-full",
         ];
-        match (mode.unwrap_or("prefer"), roots) {
+        match (mode, roots) {
             (mode, _) if !MODES.contains(&mode) => Err(format!(
-                "has an unknown sslmode; use one of {}",
+                "has an unknown sslmode, or PGSSLMODE names one; use one of {}",
                 MODES.join(", ")
             )),
             ("verify-full", None) | (_, Some("system")) => Ok(Self::System),
@@ -98,13 +104,13 @@ impl ServerCertVerifier for Verifier {
             Trust::System => (false, true),
             Trust::File { checks_name, .. } => (true, checks_name),
         };
-        let parsed = ParsedCertificate::try_from(given)?;
+        let parsed = || ParsedCertificate::try_from(given);
         // rustls accepts no chain from a self-signed certificate that is its own root, so an exact
         // match with a trusted certificate counts too.
         if !(may_be_pinned && self.trusted.iter().any(|trusted| trusted == given)) {
             let (roots, algorithms) = (&self.roots, self.algorithms.all);
             verify_server_cert_signed_by_trust_anchor(
-                &parsed,
+                &parsed()?,
                 roots,
                 intermediates,
                 now,
@@ -112,7 +118,7 @@ impl ServerCertVerifier for Verifier {
             )?;
         }
         if checks_name {
-            verify_server_name(&parsed, name)?;
+            verify_server_name(&parsed()?, name)?;
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -123,7 +129,20 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signed, &self.algorithms)
+        // rustls has this check for a bare key only under TLS 1.3.
+        let key = public_key(certificate)?.subject_public_key;
+        let mapping = self.algorithms.mapping.iter();
+        let mut algorithms = mapping
+            .filter(|(scheme, _)| *scheme == signed.scheme)
+            .flat_map(|(_, algorithms)| *algorithms);
+        if algorithms.any(|one| {
+            one.verify_signature(key.raw_bytes(), message, signed.signature())
+                .is_ok()
+        }) {
+            Ok(HandshakeSignatureValid::assertion())
+        } else {
+            Err(CertificateError::BadSignature.into())
+        }
     }
 
     fn verify_tls13_signature(
@@ -132,10 +151,20 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signed, &self.algorithms)
+        let key = public_key(certificate)?.to_der();
+        let key = key.map_err(|_| CertificateError::BadEncoding)?.into();
+        verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+/// rustls reads no certificate of X.509 version 1, which PostgreSQL's own manual makes with OpenSSL
+/// before 3.2.
+fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoOwned, Error> {
+    let certificate =
+        Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    Ok(certificate.tbs_certificate.subject_public_key_info)
 }

@@ -1,4 +1,5 @@
-//! Writes a batch through `commit_batch` in `1.sql`, and purges old records and events.
+//! Writes a batch through `write_batch`, which `1.sql` defines as `commit_batch`, and purges old
+//! records and events.
 
 use askbridge_core::{AskId, Timestamp};
 use serde_json::{Value, json};
@@ -8,13 +9,13 @@ use super::{PostgresStore, bigint};
 use crate::json::encode;
 use crate::{Batch, JobChange, Record, StoreError, Version, names};
 
-pub const COMMIT: &str = "SELECT commit_batch($1::text::jsonb)";
+pub const COMMIT: &str = "SELECT write_batch($1::text::jsonb)";
 const LARGE_BATCH_BYTES: usize = 256 * 1024;
 
 pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreError> {
     let wakeups = batch.wakeups();
     let mut argument = argument(batch)?;
-    // The released `commit_batch` knows the wakeups by this name.
+    // `write_batch` knows the wakeups by this name.
     argument["hints"] = wakeups
         .iter()
         .filter_map(|wakeup| store.node.payload(wakeup))
@@ -50,7 +51,7 @@ pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreErr
     }
 }
 
-/// Builds the argument of `commit_batch`. Rows are sorted by name, so that two commits lock them in
+/// Builds the argument of `write_batch`. Rows are sorted by name, so that two commits lock them in
 /// the same order and cannot deadlock.
 pub fn argument(batch: &Batch) -> Result<Value, StoreError> {
     let mut removed: Vec<_> = batch
@@ -143,12 +144,18 @@ pub async fn purge_events(
     limit: usize,
 ) -> Result<usize, StoreError> {
     let sql = "
-        DELETE FROM events WHERE number = ANY (ARRAY(
-            SELECT number FROM (
-                SELECT number, max(at) OVER (ORDER BY number) AS latest
-                FROM (SELECT number, at FROM events ORDER BY number LIMIT $2) AS first
-            ) AS running WHERE latest < $1
-        )) RETURNING true";
+        WITH purged AS (
+            DELETE FROM events WHERE number = ANY (ARRAY(
+                SELECT number FROM (
+                    SELECT number, max(at) OVER (ORDER BY number) AS latest
+                    FROM (SELECT number, at FROM events ORDER BY number LIMIT $2) AS first
+                ) AS running WHERE latest < $1
+            )) RETURNING number
+        ), noted AS (
+            UPDATE last_purged_event SET number = (SELECT max(number) FROM purged)
+            WHERE number < (SELECT max(number) FROM purged)
+        )
+        SELECT FROM purged";
     Ok(pool
         .run_within(LONG_TIME_LIMIT, sql, &[&before.millis(), &bigint(limit)])
         .await?

@@ -39,7 +39,7 @@ impl Block {
     }
 
     pub fn unpack(bound: IVec, packed: &[u8]) -> Result<Self, StoreError> {
-        let damaged = || StoreError::Unavailable("a block of rows is damaged".to_owned());
+        let damaged = || super::damage::damaged("a block of rows cannot be read");
         let bytes = lz4_flex::decompress_size_prepended(packed).map_err(|_| damaged())?;
         let (mut rest, mut starts) = (&bytes[..], Vec::with_capacity(MOST_SCATTERED_ROWS));
         while !rest.is_empty() {

@@ -3,13 +3,16 @@
 //! sled keeps about a kilobyte of memory for each of its pages, and a page holds 8 to 16 values.
 //! With a value for each row, a million asks would take gigabytes.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 use itertools::{EitherOrBoth, Itertools};
 use sled::IVec;
 
 use super::block::{self, Block};
 use super::cache::Cache;
+use super::checksums;
+use super::damage::{self, damaged};
+use super::disk::Found;
 use super::layer::{Layer, Row, Span};
 use super::rows;
 use crate::StoreError;
@@ -27,19 +30,29 @@ pub struct Blocks {
     cache: Mutex<Cache<IVec, (IVec, Arc<Block>)>>,
     /// Keeps a block that is being replaced from coming back into the cache.
     replacing: RwLock<()>,
+    /// The first failure to read a block.
+    failure: OnceLock<StoreError>,
 }
 
 impl Blocks {
-    pub fn open(db: &sled::Db) -> Result<Self, StoreError> {
-        let tree = db.open_tree("blocks")?;
+    pub fn open(tree: sled::Tree, found: Found) -> Result<Self, StoreError> {
         if !tree.contains_key(END)? {
+            if found != Found::Nothing {
+                return Err(no_last_block());
+            }
             tree.insert(END, Block::new(END.into(), &[]).pack())?;
         }
         Ok(Self {
             tree,
             cache: Mutex::new(Cache::new(CACHE_BYTES)),
             replacing: RwLock::default(),
+            failure: OnceLock::new(),
         })
+    }
+
+    /// Fails if any block could not be read since the store was opened.
+    pub fn health(&self) -> Result<(), StoreError> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     pub fn get(&self, key: &str) -> Result<Option<IVec>, StoreError> {
@@ -81,7 +94,7 @@ impl Blocks {
     pub fn fold(
         &self,
         layer: &Layer,
-        may_go_on: impl Fn() -> Result<bool, StoreError>,
+        mut may_go_on: impl FnMut() -> Result<bool, StoreError>,
     ) -> Result<bool, StoreError> {
         let changes = layer.iter().map(|(key, value)| (key.as_bytes(), value));
         let mut changes = changes.peekable();
@@ -102,7 +115,7 @@ impl Blocks {
 
     fn replace(&self, rewrite: Rewrite) -> Result<(), StoreError> {
         let _alone = self.replacing.write();
-        self.tree.apply_batch(rewrite.batch)?;
+        checksums::write(&self.tree, rewrite.packed)?;
         let mut cache = self.cache();
         for block in rewrite.replacements {
             cache.remove(&block.bound);
@@ -156,10 +169,9 @@ impl Blocks {
             // No block is divided between the two lookups, so no row can slip between them.
             let _steady = self.replacing.read();
             let (holding, previous) = (self.tree.range(high..), self.tree.range(low..high).rev());
+            let mut candidates = holding.take(1).chain(previous);
             *block = None;
-            for stored in holding.take(1).chain(previous) {
-                let (bound, packed) = stored?;
-                let found = Block::unpack(bound, &packed)?;
+            while let Some(found) = self.read_next(&mut candidates)? {
                 if found.before(high).is_some() {
                     *block = Some(Arc::new(found));
                     break;
@@ -177,13 +189,26 @@ impl Blocks {
             return Ok(block);
         }
         let _steady = self.replacing.read();
-        let missing = || StoreError::Unavailable("the last block of rows is missing".to_owned());
-        let (bound, packed) = self.tree.range(key..).next().ok_or_else(missing)??;
-        let block = Arc::new(Block::unpack(bound.clone(), &packed)?);
+        let block = self.read_next(&mut self.tree.range(key..=END))?;
+        let block = Arc::new(block.ok_or_else(no_last_block)?);
+        let bound = block.bound.clone();
         let from = block.rows().next().map_or(key, |(first, _)| first.min(key));
         self.cache()
             .insert(bound, (from.into(), Arc::clone(&block)), block.weight());
         Ok(block)
+    }
+
+    fn read_next(
+        &self,
+        stored: &mut impl Iterator<Item = sled::Result<(IVec, IVec)>>,
+    ) -> Result<Option<Block>, StoreError> {
+        let unpack = |(bound, packed): (IVec, IVec)| Block::unpack(bound, &packed);
+        let block = damage::reading(|| stored.next().transpose()?.map(unpack).transpose());
+        block.inspect_err(|error| {
+            if self.failure.set(error.clone()).is_ok() {
+                tracing::error!(%error, "a read failed");
+            }
+        })
     }
 
     fn cache(&self) -> MutexGuard<'_, Cache<IVec, (IVec, Arc<Block>)>> {
@@ -194,7 +219,8 @@ impl Blocks {
 /// New blocks that take the place of old ones, all at once.
 #[derive(Default)]
 struct Rewrite {
-    batch: sled::Batch,
+    /// The packed blocks by their bounds. `None` removes a block.
+    packed: Vec<(IVec, Option<Vec<u8>>)>,
     /// The block that now has each old block's bound. An empty one has been removed from sled.
     replacements: Vec<Block>,
     written: usize,
@@ -226,15 +252,17 @@ impl Rewrite {
         self.written += runs.len() + 1;
         for run in runs {
             let block = Block::new(run[run.len() - 1].0.into(), run);
-            self.batch.insert(&block.bound, block.pack());
+            self.packed.push((block.bound.clone(), Some(block.pack())));
         }
-        if rows.is_empty() && last.bound != END {
-            self.batch.remove(&last.bound)
-        } else {
-            self.batch.insert(&last.bound, last.pack())
-        }
+        let is_kept = !rows.is_empty() || last.bound == END;
+        self.packed
+            .push((last.bound.clone(), is_kept.then(|| last.pack())));
         self.replacements.push(last);
     }
+}
+
+fn no_last_block() -> StoreError {
+    damaged("the last block of rows is missing")
 }
 
 fn owned((key, value): rows::Row<'_>) -> (String, IVec) {

@@ -6,12 +6,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use super::backing::{self, Backing};
-use super::journal::Journal;
+use super::damage::HOW_TO_RESTORE;
+use super::journal::{self, Journal};
 use super::table::Table;
 use crate::StoreError;
 
 /// The version of the folder.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -31,6 +32,15 @@ pub enum OpenError {
     Other(PathBuf, String),
 }
 
+/// What a data folder holds when it is opened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Found {
+    Nothing,
+    /// A store of format 2, or one whose `format` file is not written yet.
+    Older,
+    Current,
+}
+
 pub struct Disk {
     folder: PathBuf,
     /// The folder's lock, which is held for as long as the store lives.
@@ -45,50 +55,41 @@ impl Disk {
             .mode(0o700)
             .create(folder)
             .map_err(failed)?;
-        let format = match fs::read_to_string(folder.join("format")) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            found => Some(found.map_err(failed)?.trim().to_owned()),
-        };
-        match format.as_deref().map(str::parse::<u32>) {
-            None | Some(Ok(FORMAT)) => {}
-            Some(Ok(1)) => {
-                let reason = "it has format 1, which only development builds wrote: \
-                              move it away, or set another `data_dir`. The data was not touched";
-                return Err(OpenError::Other(folder.to_owned(), reason.to_owned()));
-            }
-            Some(Ok(newer)) if newer > FORMAT => {
-                return Err(OpenError::Newer(folder.to_owned(), newer));
-            }
-            Some(_) => {
-                let reason = "its `format` file is damaged: restore the folder from a backup";
-                return Err(OpenError::Other(folder.to_owned(), reason.to_owned()));
-            }
-        }
+        read_format(folder)?;
         let lock = File::create(folder.join("lock")).map_err(failed)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => OpenError::InUse(folder.to_owned()),
             TryLockError::Error(error) => failed(error),
         })?;
-        if format.is_none() {
-            write_format(folder).map_err(failed)?;
-        }
         Ok(Self {
             folder: folder.to_owned(),
             _lock: lock,
         })
     }
 
+    /// Opens the store, creating or upgrading it if need be. The `format` file is written last, so
+    /// a folder that has one must have everything else.
     pub fn open(&self) -> Result<(Table, Journal), OpenError> {
+        let found = match read_format(&self.folder)? {
+            Some(FORMAT) => Found::Current,
+            None if !journal::exists(&self.journal()) => Found::Nothing,
+            _ => Found::Older,
+        };
         let open = || {
             let (path, journal) = (self.folder.join("sled"), self.journal());
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&journal)?;
-            let backing = Backing::open(&path)?;
-            let (journal, recent) = Journal::open(&journal, backing.folded()?)?;
+            if found == Found::Nothing {
+                DirBuilder::new()
+                    .recursive(true)
+                    .mode(0o700)
+                    .create(&journal)?;
+            }
+            let backing = Backing::open(&path, found)?;
+            let (journal, recent) = Journal::open(&journal, backing.folded()?, found)?;
             sync_path(&path)?;
             sync_path(&self.folder)?;
+            if found != Found::Current {
+                write_format(&self.folder)?;
+            }
             Ok((Table::new(backing, recent), journal))
         };
         open().map_err(|error| match error {
@@ -102,9 +103,12 @@ impl Disk {
         let (ours, theirs) = (self.folder.join("sled"), other.join("sled"));
         backing::wait_until_unlocked(&ours);
         backing::wait_until_unlocked(&theirs);
+        // A crash between the renames then leaves a new folder, and not one that has lost its store.
+        fs::remove_file(self.folder.join("format"))?;
+        sync_path(&self.folder)?;
         fs::rename(&ours, other.join("replaced"))?;
         fs::rename(theirs, ours)?;
-        sync_path(&self.folder)
+        write_format(&self.folder)
     }
 
     pub fn folder(&self) -> &Path {
@@ -124,12 +128,34 @@ pub fn free_bytes(folder: &Path) -> Option<u64> {
     (stats.f_blocks > 0).then(|| stats.f_bavail.saturating_mul(stats.f_frsize))
 }
 
+/// The folder's format, if it has one. One that this release cannot read is an error.
+fn read_format(folder: &Path) -> Result<Option<u32>, OpenError> {
+    let text = match fs::read(folder.join("format")) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        text => text.map_err(|error| OpenError::io(folder, &error))?,
+    };
+    let reason = match String::from_utf8_lossy(&text).trim().parse() {
+        Ok(format @ 2..=FORMAT) => return Ok(Some(format)),
+        Ok(newer) if newer > FORMAT => return Err(OpenError::Newer(folder.to_owned(), newer)),
+        Ok(1) => "it has format 1, which only development builds wrote: move it away, or set \
+                  another `data_dir`. The data was not touched"
+            .to_owned(),
+        _ => format!("its `format` file is damaged. {HOW_TO_RESTORE}"),
+    };
+    Err(OpenError::Other(folder.to_owned(), reason))
+}
+
 fn write_format(folder: &Path) -> io::Result<()> {
-    let draft = folder.join("format.new");
+    replace_file(folder, "format", format!("{FORMAT}\n").as_bytes())
+}
+
+/// Writes a file durably. A crash leaves either the old file or the new one.
+pub fn replace_file(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
+    let draft = folder.join(format!("{name}.new"));
     let mut file = File::create(&draft)?;
-    writeln!(file, "{FORMAT}")?;
+    file.write_all(content)?;
     file.sync_all()?;
-    fs::rename(draft, folder.join("format"))?;
+    fs::rename(draft, folder.join(name))?;
     sync_path(folder)
 }
 

@@ -22,12 +22,16 @@ const SECTIONS: [&str; 5] = [
 impl SledStore {
     /// Writes the store as it is at this moment. However slowly `out` is read, no commit waits.
     pub async fn export(&self, out: &mut Writer) -> Result<(), BackupError> {
-        let (snapshot, last_event) = {
+        let (snapshot, last_event, last_purged) = {
             let mut table = self.shared.table.write().await;
             let table = table.as_mut().map_err(|error| error.clone())?;
-            (table.snapshots.take(), table.sequence()?)
+            (
+                table.snapshots.take(),
+                table.sequence()?,
+                table.last_purged()?,
+            )
         };
-        out.begin(last_event).await?;
+        out.begin(last_event, last_purged).await?;
         for section in SECTIONS {
             let mut next = Some(String::new());
             while let Some(after) = next {

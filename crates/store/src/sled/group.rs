@@ -34,7 +34,7 @@ impl<'t> Group<'t> {
 
     /// Makes every later number higher than this one.
     pub fn skip_to(&mut self, sequence: u64) {
-        self.sequence = self.sequence.max(sequence + 1);
+        self.sequence = self.sequence.max(sequence);
     }
 
     pub fn begin(&mut self) -> Transaction<'_, 't> {
@@ -104,7 +104,7 @@ impl Transaction<'_, '_> {
     }
 
     pub fn next_number(&mut self) -> u64 {
-        self.group.sequence += 1;
+        self.group.sequence = self.group.sequence.max(self.group.table.number_floor) + 1;
         self.group.sequence
     }
 

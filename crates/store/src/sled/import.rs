@@ -6,7 +6,7 @@ use std::path::Path;
 use super::disk::Disk;
 use super::group::{Group, Transaction};
 use super::write::{self, Prepared};
-use super::{OpenError, SledStore, keys, read};
+use super::{OpenError, SledStore, journal, keys, read};
 use crate::backup::{BackupError, Item, Reader};
 use crate::{Batch, JobChange, Query, StoreError};
 
@@ -46,12 +46,12 @@ impl SledStore {
 /// needs no journal.
 async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
     let disk = Disk::lock(folder)?;
-    let (table, _) = disk.open()?;
+    let (table, mut journal) = disk.open()?;
     let mut is_whole = false;
     while !is_whole {
         let (mut group, until) = (Group::new(&table)?, file.bytes() + BYTES_AT_ONCE);
-        group.skip_to(file.last_event());
         let mut transaction = group.begin();
+        transaction.put(keys::LAST_PURGED.to_owned(), &file.last_purged())?;
         while !is_whole && file.bytes() < until {
             match file.next().await? {
                 Some(item) => add(&mut transaction, item)?,
@@ -59,11 +59,15 @@ async fn fill(folder: &Path, file: &mut Reader<'_>) -> Result<(), BackupError> {
             }
         }
         transaction.apply();
+        group.skip_to(file.last_event());
         if !table.backing.fold(&group.finish()?)? {
             return Err(StoreError::Full.into());
         }
     }
-    Ok(())
+    // This ends as a checkpoint does, so that a start notices if sled loses the last batches.
+    journal.rotate().map_err(StoreError::from)?;
+    table.backing.mark_folded(journal.closed())?;
+    Ok(journal::remove_through(&disk.journal(), journal.closed()).map_err(StoreError::from)?)
 }
 
 fn add(transaction: &mut Transaction<'_, '_>, item: Item) -> Result<(), StoreError> {

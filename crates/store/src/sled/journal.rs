@@ -3,6 +3,9 @@
 //! It is a folder of files named by number, and part of the format. A file is a run of frames and
 //! then zeros. A frame is the length of its rows, their CRC-32, the CRC-32 of those eight bytes,
 //! and the rows.
+//!
+//! The file `end` holds a file's number and an offset in it, up to which the journal is known to be
+//! whole. A bad frame before that place is damage, and a bad last frame after it is a torn write.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,11 +14,14 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::disk::sync_path;
+use super::damage::damaged;
+use super::disk::{Found, replace_file, sync_path};
 use super::layer::{Layer, RowChange};
 use super::rows;
+use crate::StoreError;
 
 const HEADER: usize = 12;
+const END: &str = "end";
 /// A file grows by this many zeros at a time, so that most syncs have no new size to record.
 const STEP: u64 = 256 * 1024;
 
@@ -26,6 +32,8 @@ pub struct Journal {
     /// The offset at which the file's frames end. Zeros follow, up to `size`.
     end: u64,
     size: u64,
+    /// The size that the latest frame needed. It is above `size` only if the file could not grow.
+    needed: u64,
     /// The size of the earlier files that were replayed and are not in the blocks yet.
     replayed_bytes: u64,
     begun: SystemTime,
@@ -36,25 +44,30 @@ pub struct Frame(Vec<u8>);
 
 impl Journal {
     /// Opens the journal, and returns it with the changes in the files after number `folded`.
-    pub fn open(folder: &Path, folded: u64) -> io::Result<(Self, Layer)> {
+    pub fn open(folder: &Path, folded: u64, found: Found) -> Result<(Self, Layer), StoreError> {
+        if !folder.exists() {
+            return Err(damaged("the folder sled/journal is missing"));
+        }
         remove_through(folder, folded)?;
+        let known_end = read_end(folder);
         // A checkpoint begins the next file before it folds the last.
-        let next = (folded > 0).then_some(folded + 1);
-        let last = numbers(folder)?.into_iter().max().or(next);
+        let next = (folded > 0 || found != Found::Nothing).then_some(folded + 1);
+        let expected = next.max(known_end.map(|(number, _)| number));
+        let last = numbers(folder)?.into_iter().max().max(expected);
         let (mut layer, mut replayed_bytes, mut end) = (Layer::default(), 0, 0);
         let mut last_frame = Vec::new();
         for number in folded + 1..=last.unwrap_or(0) {
-            let fault = |what: &str| {
-                let reason =
-                    format!("its journal file {number} is {what}: restore it from a backup");
-                io::Error::other(reason)
-            };
+            let fault = |what: &str| damaged(&format!("journal file {number} is {what}"));
             let bytes = fs::read(file_of(folder, number)).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => fault("missing"),
-                _ => error,
+                io::ErrorKind::NotFound => fault("missing, or sled has lost its latest writes"),
+                _ => error.into(),
             })?;
-            let replayed = replay(&bytes, Some(number) == last, &mut layer);
-            let frame = replayed.ok_or_else(|| fault("damaged"))?;
+            let frame = replay(&bytes, Some(number) == last, &mut layer)
+                .filter(|frame| {
+                    known_end.is_none_or(|known| known.0 != number || known.1 <= frame.end as u64)
+                })
+                .ok_or_else(|| fault("damaged or cut short"))?;
+            keep_aside(folder, &bytes[frame.end..])?;
             (replayed_bytes, end) = (replayed_bytes + end, frame.end as u64);
             last_frame = bytes[frame].to_vec();
         }
@@ -85,11 +98,23 @@ impl Journal {
         header[4..8].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
         let check = crc32fast::hash(&header[..8]);
         header[8..].copy_from_slice(&check.to_le_bytes());
-        while self.size < self.end + frame.len() as u64 {
+        self.needed = self.end + frame.len() as u64;
+        self.grow().map(|()| Frame(frame))
+    }
+
+    /// Makes the room that the latest frame needed. It fails for as long as that frame would.
+    pub fn grow(&mut self) -> io::Result<()> {
+        while self.size < self.needed {
             self.file.write_all_at(&vec![0; STEP as usize], self.size)?;
             self.size += STEP;
         }
-        Ok(Frame(frame))
+        Ok(())
+    }
+
+    /// Records that the journal is whole up to here.
+    pub fn mark_end(&self) -> io::Result<()> {
+        let place = format!("{} {}\n", self.number, self.end);
+        replace_file(&self.folder, END, place.as_bytes())
     }
 
     /// Writes a frame, and returns once it is durable. After an error, the frame may or may not be
@@ -103,7 +128,7 @@ impl Journal {
     /// Continues the journal in a new file.
     pub fn rotate(&mut self) -> io::Result<()> {
         *self = Self::begin(&self.folder, self.number + 1)?;
-        Ok(())
+        self.mark_end()
     }
 
     /// The number of the last file that is no longer written.
@@ -140,10 +165,38 @@ impl Journal {
             file,
             end: 0,
             size: 0,
+            needed: 0,
             replayed_bytes: 0,
             begun,
         })
     }
+}
+
+pub fn exists(folder: &Path) -> bool {
+    numbers(folder).is_ok_and(|numbers| !numbers.is_empty())
+}
+
+/// The file `end` holds no data, so a store that has lost it can still be whole.
+fn read_end(folder: &Path) -> Option<(u64, u64)> {
+    let text = fs::read_to_string(folder.join(END)).ok()?;
+    let (number, offset) = text.trim().split_once(' ')?;
+    Some((number.parse().ok()?, offset.parse().ok()?))
+}
+
+/// Saves what follows the last whole frame, unless it is only zeros. It is about to be cut off.
+fn keep_aside(folder: &Path, tail: &[u8]) -> io::Result<()> {
+    let Some(last) = tail.iter().rposition(|byte| *byte != 0) else {
+        return Ok(());
+    };
+    let tail = &tail[..=last];
+    let name = format!("dropped-{:08x}", crc32fast::hash(tail));
+    replace_file(folder, &name, tail)?;
+    tracing::warn!(
+        bytes = tail.len(),
+        kept_in = %folder.join(name).display(),
+        "dropped a write that a crash left unfinished"
+    );
+    Ok(())
 }
 
 pub fn remove_through(folder: &Path, last: u64) -> io::Result<()> {

@@ -12,6 +12,7 @@
 //! | `h/ASK/NUMBER`, `e/NUMBER` | history entries, events |
 //! | `j/JOB`, `d/QUEUE/TIME/NUMBER` | a job; the job's key, in the order that jobs are due |
 //! | `b/ASK/KEY` | none: the aliases and jobs of an ask, to remove with it |
+//! | `sequence`, `last_purged` | the last number given out; that of the last event purged |
 //!
 //! No name from [`names`] holds a separator.
 
@@ -22,6 +23,7 @@ pub use crate::names::{digest, number};
 use crate::{Alias, Key, Lane, Priority, Record, Task, names};
 
 pub const SEQUENCE: &str = "sequence";
+pub const LAST_PURGED: &str = "last_purged";
 pub const RECORDS: &str = "r/";
 pub const ALIASES: &str = "a/";
 pub const OPEN_COUNTS: &str = "o/";

@@ -11,6 +11,8 @@ mod block;
 mod blocks;
 mod cache;
 mod checkpoint;
+mod checksums;
+mod damage;
 mod disk;
 mod export;
 mod group;
@@ -39,7 +41,7 @@ use async_trait::async_trait;
 use tokio::sync::{RwLock, broadcast, oneshot};
 
 use crate::{
-    Alias, Batch, Cursor, DueJobs, Event, Key, Lane, Query, Record, Store, StoreError, Stored,
+    Alias, Batch, Cursor, DueJobs, Event, Gap, Key, Lane, Query, Record, Store, StoreError, Stored,
     TakenJob, Wakeup,
 };
 use disk::Disk;
@@ -89,7 +91,13 @@ impl SledStore {
 
     /// Whether a store was ever opened in `folder`.
     pub fn exists(folder: &Path) -> bool {
-        folder.join("format").exists()
+        folder.join("format").exists() || folder.join("sled").exists()
+    }
+
+    /// Records that the process is stopping cleanly, so that the next start takes no damage for a
+    /// torn write. Dropping the store does the same.
+    pub async fn stop(&self) {
+        drop(self.write(Operation::Stop).await);
     }
 
     async fn read<T>(
@@ -177,6 +185,15 @@ impl Store for SledStore {
 
     async fn latest_cursor(&self) -> Result<Cursor, StoreError> {
         self.read(read::latest_cursor).await
+    }
+
+    async fn gap(&self, cursor: &Cursor) -> Result<Option<Gap>, StoreError> {
+        self.read(|table| read::gap(table, cursor)).await
+    }
+
+    async fn probe(&self) -> Result<(), StoreError> {
+        self.read(|table| table.backing.blocks.health()).await?;
+        self.write(Operation::Probe).await.map(drop)
     }
 
     async fn lanes(&self) -> Result<Vec<Lane>, StoreError> {

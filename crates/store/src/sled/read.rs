@@ -8,7 +8,7 @@ use super::keys::{self, BriefHead, Scope};
 use super::layer::Row;
 use super::table::Table;
 use crate::json::decode;
-use crate::{Cursor, Event, Key, Query, Record, StoreError, Stored, Version};
+use crate::{Cursor, Event, Gap, Key, Query, Record, StoreError, Stored, Version};
 
 pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreError> {
     let Some(head) = table.get::<BriefHead>(name)? else {
@@ -121,7 +121,18 @@ pub fn open_count(table: &Table) -> Result<u64, StoreError> {
 
 pub fn latest_cursor(table: &Table) -> Result<Cursor, StoreError> {
     let last = table.scan_back(keys::EVENTS, "", None).next().transpose()?;
-    Ok(Cursor(last.map_or(keys::number(0), |(number, _)| number)))
+    match last {
+        Some((number, _)) => Ok(Cursor(number)),
+        None => table.last_purged().map(Cursor::at),
+    }
+}
+
+pub fn gap(table: &Table, cursor: &Cursor) -> Result<Option<Gap>, StoreError> {
+    let Some(number) = cursor.number() else {
+        return Ok(Some(Gap::Unknown));
+    };
+    let is_kept = table.bytes(&keys::event(number))?.is_some();
+    Ok(Gap::at(number, table.last_purged()?, is_kept))
 }
 
 pub fn events(
@@ -129,8 +140,8 @@ pub fn events(
     after: Option<&Cursor>,
     limit: usize,
 ) -> Result<Vec<(Cursor, Event)>, StoreError> {
-    let after = after.map_or("", |cursor| cursor.0.as_str().min(keys::LAST));
-    let rows = table.scan(keys::EVENTS, after, None).take(limit);
+    let after = keys::number(after.and_then(Cursor::number).unwrap_or(0));
+    let rows = table.scan(keys::EVENTS, &after, None).take(limit);
     rows.map(|row| row.and_then(|(number, event)| Ok((Cursor(number), decode(&event)?))))
         .collect()
 }

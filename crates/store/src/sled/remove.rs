@@ -6,7 +6,7 @@ use super::group::Transaction;
 use super::keys::{self, Head};
 use super::{jobs, write};
 use crate::json::decode;
-use crate::{Event, Key, StoreError, Version};
+use crate::{Cursor, Event, Key, StoreError, Version};
 
 /// Removes an ask with its history, its aliases, its jobs and its contents.
 pub fn ask(
@@ -70,6 +70,7 @@ pub fn events(
             break;
         }
         transaction.remove(format!("{}{number}", keys::EVENTS));
+        transaction.put(keys::LAST_PURGED.to_owned(), &Cursor(number).number())?;
         removed += 1;
     }
     Ok(removed)

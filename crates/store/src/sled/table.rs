@@ -11,7 +11,7 @@ use super::keys;
 use super::layer::{Layer, Row, Span};
 use super::snapshot::Snapshots;
 use crate::json::decode;
-use crate::{Record, StoreError, Stored};
+use crate::{Record, StoreError, Stored, events};
 
 /// The size of the cached records' JSON, in bytes.
 const DECODED_BYTES: usize = 1024 * 1024;
@@ -26,6 +26,8 @@ pub struct Table {
     /// matches the row's.
     decoded: Mutex<Cache<String, Arc<Stored<Record>>>>,
     pub snapshots: Snapshots,
+    /// The numbers that are given out from now on are above this one.
+    pub number_floor: u64,
 }
 
 impl Table {
@@ -36,12 +38,18 @@ impl Table {
             backing: Arc::new(backing),
             decoded: Mutex::new(Cache::new(DECODED_BYTES)),
             snapshots: Snapshots::default(),
+            number_floor: events::number_floor(),
         }
     }
 
     /// The last number given to a history entry, an event or a job.
     pub fn sequence(&self) -> Result<u64, StoreError> {
         Ok(self.get(keys::SEQUENCE)?.unwrap_or(0))
+    }
+
+    /// The number of the last event that was purged, or zero.
+    pub fn last_purged(&self) -> Result<u64, StoreError> {
+        Ok(self.get(keys::LAST_PURGED)?.unwrap_or(0))
     }
 
     pub fn bytes(&self, key: &str) -> Result<Option<IVec>, StoreError> {

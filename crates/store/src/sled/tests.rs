@@ -1,6 +1,8 @@
 //! Tests of the layers under the store. They are inside the crate, so that they can stop between
 //! the layers.
 
+mod faults;
+
 use std::collections::BTreeMap;
 use std::fs;
 

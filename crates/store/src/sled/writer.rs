@@ -37,8 +37,18 @@ pub struct WriteRequest {
 pub enum Operation {
     Commit(Box<Prepared>),
     Release(Box<TakenJob>, Option<Timestamp>),
-    Purge { now: Timestamp, limit: usize },
-    PurgeEvents { before: Timestamp, limit: usize },
+    Purge {
+        now: Timestamp,
+        limit: usize,
+    },
+    PurgeEvents {
+        before: Timestamp,
+        limit: usize,
+    },
+    /// Writes nothing, and fails as a new ask would.
+    Probe,
+    /// The process is about to end.
+    Stop,
 }
 
 pub struct Writer {
@@ -48,6 +58,7 @@ pub struct Writer {
     checkpoints: Checkpoints,
     /// When to open the table again. It is set only while the table is closed after a failure.
     reopen_at: Option<Instant>,
+    is_stopping: bool,
 }
 
 impl Writer {
@@ -58,6 +69,7 @@ impl Writer {
             journal,
             checkpoints: Checkpoints::default(),
             reopen_at: None,
+            is_stopping: false,
         }
     }
 
@@ -76,6 +88,7 @@ impl Writer {
             let rest = requests.try_iter().take(LARGEST_GROUP);
             self.write(first.into_iter().chain(rest).collect());
         }
+        self.mark_end();
         self.close(StoreError::Unavailable("it is closed".to_owned()));
     }
 
@@ -84,6 +97,13 @@ impl Writer {
             self.fail(&error);
             vec![Err(error); group.len()]
         });
+        // Requests that are still being served may write after the stop.
+        self.is_stopping |= group
+            .iter()
+            .any(|request| matches!(request.operation, Operation::Stop));
+        if self.is_stopping {
+            self.mark_end();
+        }
         for (request, outcome) in group.into_iter().zip(outcomes) {
             self.reply(request, outcome);
         }
@@ -99,7 +119,14 @@ impl Writer {
     /// Writes a group, and returns each request's outcome. An error for the whole group means that
     /// the table can no longer be trusted.
     fn make_durable(&mut self, group: &mut [WriteRequest]) -> Result<Vec<Outcome>, StoreError> {
-        let (outcomes, changes) = self.check(group)?;
+        let (mut outcomes, changes) = self.check(group)?;
+        for (request, outcome) in group.iter().zip(&mut outcomes) {
+            if matches!(request.operation, Operation::Probe)
+                && let Err(error) = self.journal.grow()
+            {
+                *outcome = Err(error.into());
+            }
+        }
         if changes.is_empty() {
             return Ok(outcomes);
         }
@@ -132,7 +159,9 @@ impl Writer {
                 outcomes.push(Err(StoreError::Full));
                 continue;
             }
-            room -= bytes;
+            if !matches!(operation, Operation::Probe) {
+                room -= bytes;
+            }
             let mut transaction = group.begin();
             let (within, leases) = (&mut transaction, &self.shared.leases);
             let outcome = match operation {
@@ -140,6 +169,7 @@ impl Writer {
                 Operation::Release(job, at) => leases.release(within, job, *at).map(|()| 0),
                 Operation::Purge { now, limit } => remove::expired(within, *now, *limit),
                 Operation::PurgeEvents { before, limit } => remove::events(within, *before, *limit),
+                Operation::Probe | Operation::Stop => Ok(0),
             };
             match &outcome {
                 Ok(_) => transaction.apply(),
@@ -168,6 +198,15 @@ impl Writer {
             _ => {}
         }
         drop(request.reply.send(outcome));
+    }
+
+    /// After a failure, the journal's last frame is in doubt, so its end is not recorded.
+    fn mark_end(&self) {
+        if self.reopen_at.is_none()
+            && let Err(error) = self.journal.mark_end()
+        {
+            tracing::warn!(%error, "could not record that the store stopped cleanly");
+        }
     }
 
     fn fail(&mut self, error: &StoreError) {
@@ -201,11 +240,13 @@ impl Operation {
     /// The space that must stay free, and a generous guess at what the operation takes, in bytes.
     fn needs(&self) -> (u64, u64) {
         const OVERHEAD: u64 = 8 * 1024;
+        const LARGE_ASK: u64 = 512 * 1024;
         match self {
             Self::Commit(prepared) if prepared.adds_an_ask => (
                 RESERVE + RESERVE_FOR_ANSWERS,
                 OVERHEAD + 4 * prepared.bytes(),
             ),
+            Self::Probe => (RESERVE + RESERVE_FOR_ANSWERS, LARGE_ASK),
             _ => (RESERVE, OVERHEAD),
         }
     }

@@ -1,8 +1,10 @@
 //! Exports of sled, and imports into it. The `postgres` end-to-end suite moves between back ends.
 
-use askbridge_core::Status;
-use askbridge_store::backup::{self, BackupError, Reader};
-use askbridge_store::{Alias, Batch, Content, JobChange, Lane, Query, Record, SledStore, Store};
+use askbridge_core::{EntryKind, EventKind, Status};
+use askbridge_store::backup::{self, BackupError, OpenAsks, Reader};
+use askbridge_store::{
+    Alias, Batch, Content, Gap, JobChange, Lane, Query, Record, SledStore, Store,
+};
 use askbridge_testkit::store_suite::first_release;
 use askbridge_testkit::store_suite::samples::*;
 use futures::{Stream, TryStreamExt};
@@ -22,8 +24,16 @@ async fn export(store: &Arc<SledStore>) -> String {
     String::from_utf8(exporting(store).try_concat().await.unwrap()).unwrap()
 }
 
-async fn import(folder: &Path, mut file: &[u8]) -> Result<(), BackupError> {
-    SledStore::import(folder, &mut Reader::open(&mut file).await?).await
+async fn import(folder: &Path, file: &[u8]) -> Result<(), BackupError> {
+    import_with(folder, file, Some(OpenAsks::Keep)).await
+}
+
+async fn import_with(
+    folder: &Path,
+    mut file: &[u8],
+    open_asks: Option<OpenAsks>,
+) -> Result<(), BackupError> {
+    SledStore::import(folder, &mut Reader::open(&mut file, open_asks).await?).await
 }
 
 /// The lines of an export without its header and trailer, which depend on the time.
@@ -82,6 +92,8 @@ async fn an_import_gives_back_everything_and_keeps_cursors() {
     new.commit(opening(5)).await.unwrap();
     let news = new.events(Some(&cursor_after_export), 9).await.unwrap();
     assert_eq!(news[0].1, event(5));
+    assert_eq!(new.gap(&cursor_after_export).await, Ok(Some(Gap::Unknown)));
+    assert_eq!(new.gap(&events[0].0).await, Ok(None));
 }
 
 #[tokio::test]
@@ -123,7 +135,7 @@ async fn a_file_that_is_not_whole_imports_nothing() {
             file.replace(lines[3], "secret\n"),
             "line 4 of the file is damaged",
         ),
-        (file.replace("\"format\":1", "\"format\":2"), "has format 2"),
+        (file.replace("\"format\":2", "\"format\":3"), "has format 3"),
     ];
     let folder = TempDir::new().unwrap();
     for (bad, reason) in cases {
@@ -165,7 +177,7 @@ async fn a_client_id_of_the_first_release_is_imported() {
         .await
         .unwrap();
     let file = export(&old).await;
-    assert!(file.contains(r#""fingerprint":"\u0001id:q1""#) && !file.contains("client_id"));
+    assert!(file.contains(r#""client_id":"q1""#) && !file.contains("id:q1"));
     let folder = TempDir::new().unwrap();
     import(folder.path(), file.as_bytes()).await.unwrap();
     first_release::assert_client_id_and_job_are_read(&SledStore::open(folder.path()).unwrap())
@@ -193,4 +205,61 @@ async fn an_import_keeps_priorities() {
         .map(|taken| taken.job)
         .collect();
     assert_eq!(jobs, [high_job(2, 5), job(1, 0)]);
+}
+
+#[tokio::test]
+async fn an_import_knows_which_events_were_purged() {
+    let (_folder, old) = filled(3).await;
+    let events = old.events(None, 9).await.unwrap();
+    old.purge_events(at(1), 2).await.unwrap();
+    let folder = TempDir::new().unwrap();
+    import(folder.path(), export(&old).await.as_bytes())
+        .await
+        .unwrap();
+    let new = SledStore::open(folder.path()).unwrap();
+    assert_eq!(new.gap(&events[0].0).await, Ok(Some(Gap::Purged)));
+    assert_eq!(new.gap(&events[1].0).await, Ok(None));
+}
+
+#[tokio::test]
+async fn open_asks_are_imported_only_with_a_choice_and_can_be_cancelled() {
+    let (_folder, old) = filled(2).await;
+    let answered = settled(ask(2), Status::Answered, 5);
+    save(&*old, answered.clone()).await;
+    let (file, cursor) = (export(&old).await, old.latest_cursor().await.unwrap());
+    let folder = TempDir::new().unwrap();
+    let refusal = import_with(folder.path(), file.as_bytes(), None).await;
+    assert!(matches!(refusal, Err(BackupError::OpenAsks)));
+
+    import_with(folder.path(), file.as_bytes(), Some(OpenAsks::Cancel))
+        .await
+        .unwrap();
+    let new = Arc::new(SledStore::open(folder.path()).unwrap());
+    assert_eq!(new.open_count().await, Ok(0));
+    assert_eq!(load(&*new, id(2)).await.unwrap().value, answered);
+    let history = new.history(&id(1)).await.unwrap().into_iter();
+    let cancelled = EntryKind::Settled(Status::Cancelled);
+    assert!(
+        history
+            .map(|entry| entry.what)
+            .eq([entry(0).what, cancelled])
+    );
+    new.commit(Batch {
+        events: vec![event(2)],
+        ..Batch::default()
+    })
+    .await
+    .unwrap();
+    let events = new.events(Some(&cursor), 9).await.unwrap().into_iter();
+    let expected = [(id(1), EventKind::Resolved), (id(2), EventKind::Requested)];
+    assert!(
+        events
+            .map(|(_, event)| (event.ask, event.kind))
+            .eq(expected)
+    );
+
+    let (settled_only, other) = (export(&new).await, TempDir::new().unwrap());
+    import_with(other.path(), settled_only.as_bytes(), None)
+        .await
+        .unwrap();
 }

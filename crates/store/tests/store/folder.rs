@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_store::{Alias, Batch, Lane, OpenError, SledStore, Store, StoreError};
-use askbridge_testkit::store_suite::first_release;
+use askbridge_testkit::fixtures::copy_folder;
 use askbridge_testkit::store_suite::samples::*;
+use askbridge_testkit::store_suite::{first_release, gaps};
 use tempfile::TempDir;
 
 use crate::setup;
@@ -66,7 +68,7 @@ async fn a_second_opener_is_refused_and_the_first_goes_on() {
 fn an_unknown_format_is_refused_untouched() {
     for (format, advice) in [
         ("1\n", "has format 1"),
-        ("3\n", "has format 3"),
+        ("4\n", "has format 4"),
         ("", "is damaged"),
         ("one", "is damaged"),
     ] {
@@ -89,7 +91,7 @@ fn a_new_folder_is_private_and_names_its_format() {
         fs::metadata(&folder).unwrap().permissions().mode() & 0o777,
         0o700
     );
-    assert_eq!(fs::read_to_string(folder.join("format")).unwrap(), "2\n");
+    assert_eq!(fs::read_to_string(folder.join("format")).unwrap(), "3\n");
 }
 
 #[tokio::test]
@@ -102,4 +104,20 @@ async fn a_client_id_of_the_first_release_is_read() {
     drop(store);
     first_release::assert_client_id_and_job_are_read(&SledStore::open(folder.path()).unwrap())
         .await;
+}
+
+#[tokio::test]
+async fn purged_and_foreign_cursors_are_told_apart() {
+    let (_folder, store) = setup().await;
+    gaps::purged_and_foreign_cursors_are_told_apart(&store).await;
+}
+
+#[tokio::test]
+async fn a_restored_copy_knows_no_cursor_from_after_it_was_made() {
+    let (folder, store) = setup().await;
+    store.commit(opening(1)).await.unwrap();
+    let copy = TempDir::new().unwrap();
+    copy_folder(folder.path(), copy.path());
+    let restore = async || Arc::new(SledStore::open(copy.path()).unwrap()) as Shared;
+    gaps::a_cursor_of_another_history_stays_unknown(&store, restore).await;
 }

@@ -88,6 +88,9 @@ async fn a_folder_of_format_2_opens_whole() {
     let journal = folder.path().join("sled/journal");
     std::fs::create_dir(&journal).unwrap();
     std::fs::write(journal.join("7"), file.concat()).unwrap();
+    drop(SledStore::open(folder.path()).unwrap());
+    let format = std::fs::read_to_string(folder.path().join("format"));
+    assert_eq!(format.unwrap(), "3\n");
     assert_found_by_every_route(folder).await;
 }
 
@@ -173,14 +176,13 @@ async fn assert_found_by_every_route(folder: TempDir) {
     assert_eq!(store.commit(capped).await, Err(StoreError::TooManyOpen));
 }
 
-/// A node of the first release may share the database, and must find the id where it looks for it.
 #[test]
-fn a_client_id_is_written_as_the_first_release_wrote_it() {
+fn a_client_id_is_written_in_its_own_field() {
     let ask = Ask {
         client_id: Some("q1".into()),
         ..ask(1)
     };
     let written = serde_json::to_value(Record::Ask(Box::new(ask))).unwrap();
-    assert_eq!(written["ask"]["fingerprint"], "\u{1}id:q1");
-    assert_eq!(written["ask"].get("client_id"), None);
+    assert_eq!(written["ask"]["client_id"], "q1");
+    assert_eq!(written["ask"]["fingerprint"], Value::Null);
 }

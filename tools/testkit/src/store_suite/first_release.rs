@@ -8,7 +8,7 @@ use askbridge_store::{Alias, Batch, Lane, Store, StoreError};
 
 use super::samples::*;
 
-/// Stores the same bytes as the first release did for an ask with the client id `q1`.
+/// Stores the same bytes as format 1 did for an ask with the client id `q1`.
 pub fn opening_with_client_id() -> Batch {
     let marked = "\u{1}id:q1".to_owned();
     let ask = Ask {

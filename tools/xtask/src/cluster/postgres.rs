@@ -137,25 +137,38 @@ impl Postgres {
     }
 
     fn certify(&self) -> Result<()> {
-        let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1";
         for certificate in [
             "-subj /CN=ca -keyout ca.key -out ca.crt",
             "-subj /CN=other -keyout other.key -out other.crt",
             "-subj /CN=localhost -keyout data/server.key -out data/server.crt -CA ca.crt -CAkey ca.key \
              -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE",
         ] {
-            let mut openssl = self.as_owner(Path::new("openssl"));
-            openssl.args(format!("{new} {certificate}").split_whitespace());
-            let made = openssl
-                .output()
-                .context("openssl did not start; is it installed?")?;
-            anyhow::ensure!(
-                made.status.success(),
-                "{}",
-                String::from_utf8_lossy(&made.stderr)
-            );
+            let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1";
+            self.openssl(&format!("{new} {certificate}"))?;
         }
         Ok(())
+    }
+
+    /// Runs `openssl` in the server's folder. Returns what it printed.
+    pub fn openssl(&self, arguments: &str) -> Result<String> {
+        let mut openssl = self.as_owner(Path::new("openssl"));
+        let made = openssl.args(arguments.split_whitespace()).output();
+        let made = made.context("openssl did not start; is it installed?")?;
+        anyhow::ensure!(
+            made.status.success(),
+            "{}",
+            String::from_utf8_lossy(&made.stderr)
+        );
+        Ok(String::from_utf8(made.stdout)?)
+    }
+
+    /// The command that runs Debian's PgBouncer in this server's folder, installing it if need be.
+    pub fn pgbouncer(&self) -> Result<Command> {
+        let program = Path::new("/usr/sbin/pgbouncer");
+        if !program.exists() {
+            install_packages("pgbouncer")?;
+        }
+        Ok(self.as_owner(program))
     }
 
     /// One of PostgreSQL's programs, as the superuser. Returns what it printed.
@@ -208,12 +221,20 @@ fn programs() -> Result<PathBuf> {
         folders.find(|folder| folder.join("initdb").exists())
     };
     if find().is_none() {
-        for arguments in ["update -qq", "install -y -qq postgresql openssl"] {
-            let mut apt = Command::new("apt-get");
-            apt.args(arguments.split(' '))
-                .env("DEBIAN_FRONTEND", "noninteractive");
-            step::run("install PostgreSQL, which takes root", &mut apt)?;
-        }
+        install_packages("postgresql openssl")?;
     }
     find().context("PostgreSQL's initdb is missing; put its folder on PATH")
+}
+
+/// Installs Debian's packages of these names.
+fn install_packages(packages: &str) -> Result<()> {
+    for arguments in ["update -qq", &format!("install -y -qq {packages}")] {
+        let mut apt = Command::new("apt-get");
+        // Other suites may be installing packages too.
+        apt.args(["-o", "DPkg::Lock::Timeout=300"]);
+        apt.args(arguments.split(' '))
+            .env("DEBIAN_FRONTEND", "noninteractive");
+        step::run(&format!("install {packages}, which takes root"), &mut apt)?;
+    }
+    Ok(())
 }

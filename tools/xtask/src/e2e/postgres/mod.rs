@@ -1,5 +1,6 @@
 //! The PostgreSQL store, and several nodes on it.
 
+mod company;
 mod faults;
 mod moving;
 mod nodes;
@@ -28,6 +29,10 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     passed("the store suite", store::suite(&rig)).await?;
     passed("leases and claims between nodes", store::peers(&rig)).await?;
     passed("TLS", store::tls(&rig)).await?;
+    passed("a private authority", company::authority(&rig)).await?;
+    passed("a version 1 certificate", company::old_certificate()).await?;
+    passed("PgBouncer", company::pooler(&rig)).await?;
+    passed("cursors after a purge or a restore", store::gaps(&rig)).await?;
     passed("migrations", store::migrations(&rig)).await?;
     passed("any node serves any request", nodes::any_node(&rig)).await?;
     passed("to PostgreSQL and back", moving::there_and_back(&rig)).await?;
@@ -36,6 +41,7 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
         .join("crates/askbridge/tests/fixtures/695176b");
     let opening = fixtures::check_dump(&rig.postgres, &rig.binary, &released);
     passed("the release's dump", opening).await?;
+    passed("the release is shut out", store::upgraded(&rig)).await?;
     // These mostly wait.
     tokio::try_join!(
         passed("one pace for all nodes", nodes::pacing(&rig)),

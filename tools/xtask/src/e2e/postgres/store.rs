@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Error, Result};
 use askbridge_store::{Batch, Database, Holder, JobChange, Lane, Peers, PostgresStore, Store};
 use askbridge_testkit::store_suite::samples::{Shared, high_job, opening};
-use askbridge_testkit::store_suite::{CASES, first_release};
+use askbridge_testkit::store_suite::{CASES, first_release, gaps};
 use futures::future::try_join_all;
 use tokio::time::{sleep, timeout};
 
@@ -16,7 +16,7 @@ use crate::cluster::Postgres;
 
 const LONG: Duration = Duration::from_secs(600);
 
-async fn open(url: &str) -> Result<PostgresStore> {
+pub async fn open(url: &str) -> Result<PostgresStore> {
     let database = Database::parse(url, Path::new("")).map_err(Error::msg)?;
     Ok(PostgresStore::open(&database).await?)
 }
@@ -136,13 +136,38 @@ pub async fn tls(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+pub async fn gaps(rig: &Rig) -> Result<()> {
+    let store = open(&rig.postgres.database("purged")?).await?;
+    gaps::purged_and_foreign_cursors_are_told_apart(&store).await;
+
+    let original = open(&rig.postgres.database("original")?).await?;
+    original.commit(opening(1)).await?;
+    let url = rig.postgres.database("copy")?;
+    rig.postgres
+        .run("pg_dump", "-n askbridge -f original.sql original")?;
+    rig.postgres
+        .run("psql", "-Xq -v ON_ERROR_STOP=1 -d copy -f original.sql")?;
+    let restore = async || Arc::new(open(&url).await.expect("the copy")) as Shared;
+    gaps::a_cursor_of_another_history_stays_unknown(&original, restore).await;
+    Ok(())
+}
+
+/// Checks the database that the release's dump was opened in. The release refuses a format above 1,
+/// and needs these functions to commit or to take a job.
+pub async fn upgraded(rig: &Rig) -> Result<()> {
+    let sql = "SELECT version, to_regproc('askbridge.commit_batch') IS NULL,
+                      to_regproc('askbridge.claimed_until') IS NULL FROM askbridge.format";
+    assert_eq!(rig.postgres.sql("restored", sql)?, "2|t|t");
+    Ok(())
+}
+
 pub async fn migrations(rig: &Rig) -> Result<()> {
     let url = rig.postgres.database("migrations")?;
     try_join_all((0..4).map(|_| open(&url))).await?;
     let refusal = async |url: &str| open(url).await.err().expect("a refusal").to_string();
     rig.postgres
-        .sql("migrations", "UPDATE askbridge.format SET version = 2")?;
-    assert!(refusal(&url).await.contains("has format 2"));
+        .sql("migrations", "UPDATE askbridge.format SET version = 3")?;
+    assert!(refusal(&url).await.contains("has format 3"));
     let wrong = refusal(&url.replace(Postgres::PASSWORD, "wrong-secret")).await;
     assert!(
         wrong.contains("authentication failed") && !wrong.contains("wrong-secret"),
