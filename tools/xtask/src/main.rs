@@ -10,6 +10,7 @@ mod fuzz;
 mod namespace;
 mod node;
 mod platform;
+mod power_cut;
 mod python;
 mod soak;
 mod step;
@@ -47,6 +48,8 @@ enum Task {
     Soak(soak::Options),
     /// The same on three nodes, which are also paused, while PostgreSQL restarts
     ClusterSoak(soak::cluster::Options),
+    /// Cut the power under the embedded store, then check that nothing was lost. Needs root
+    PowerCut(power_cut::Options),
     /// Run the engine under a virtual clock and seeded faults
     #[command(disable_help_flag = true)]
     Sim {
@@ -94,6 +97,7 @@ async fn run(task: Task) -> Result<()> {
             step::run("pass the simulation", workspace.command(sim).args(flags))
         }
         Task::Fuzz(options) => fuzz::run(&workspace()?, &options),
+        Task::PowerCut(options) => power_cut::run(&options).await,
         Task::Fetch => e2e::fetch(&workspace()?),
         Task::Fixtures(options) => fixtures::write(&options).await,
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
