@@ -11,6 +11,7 @@ mod fuzz;
 mod namespace;
 mod node;
 mod platform;
+mod power_cut;
 mod python;
 mod soak;
 mod step;
@@ -50,6 +51,8 @@ enum Task {
     ClusterSoak(soak::cluster::Options),
     /// Answer many Slack cards while the bridge is down, and check that every answer counts
     CatchUp(catch_up::Options),
+    /// Cut the power under the embedded store, then check that nothing was lost. Needs root
+    PowerCut(power_cut::Options),
     /// Run the engine under a virtual clock and seeded faults
     #[command(disable_help_flag = true)]
     Sim {
@@ -100,6 +103,7 @@ async fn run(task: Task) -> Result<()> {
             step::run("pass the simulation", workspace.command(sim).args(flags))
         }
         Task::Fuzz(options) => fuzz::run(&workspace()?, &options),
+        Task::PowerCut(options) => power_cut::run(&options).await,
         Task::Fetch => e2e::fetch(&workspace()?),
         Task::Fixtures(options) => fixtures::write(&options).await,
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
