@@ -1,24 +1,38 @@
-# Two nodes on PostgreSQL. Beside this file, put:
-#   askbridge/config.toml  with database_url = "${DATABASE_URL}" under [server], and no `listen`
-#   .env                   with POSTGRES_PASSWORD (letters and digits only), and any other
-#                          ${VARIABLES} that config.toml uses
+# Two nodes on PostgreSQL. In this folder:
+#   echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
+#   docker compose run --rm init
+#   docker compose up -d
+# Any other ${VARIABLES} of the configuration go in .env too, which Git ignores.
 x-node: &node
   build: {context: ../.., dockerfile: config/deploy/Dockerfile}
   env_file: .env
   environment:
     DATABASE_URL: postgres://askbridge:${POSTGRES_PASSWORD:?}@postgres/askbridge?sslmode=disable
-  volumes: ["./askbridge:/etc/askbridge:ro"]
   depends_on:
     postgres: {condition: service_healthy}
   restart: unless-stopped
 
 services:
+  init:
+    <<: *node
+    profiles: [setup]
+    restart: "no"
+    volumes: ["config:/etc/askbridge", "node-1:/var/lib/askbridge"]
+    entrypoint:
+      - sh
+      - -c
+      - |
+        test -e "$$ASKBRIDGE_CONFIG" ||
+          printf '[server]\ndatabase_url = "$${DATABASE_URL}"\n' > "$$ASKBRIDGE_CONFIG"
+        exec askbridge init
   node-1:
     <<: *node
     ports: ["127.0.0.1:7466:7466"]
+    volumes: ["config:/etc/askbridge", "node-1:/var/lib/askbridge"]
   node-2:
     <<: *node
     ports: ["127.0.0.1:7467:7466"]
+    volumes: ["config:/etc/askbridge", "node-2:/var/lib/askbridge"]
   postgres:
     image: postgres:17
     environment:
@@ -32,4 +46,7 @@ services:
     restart: unless-stopped
 
 volumes:
+  config:
+  node-1:
+  node-2:
   postgres:

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_core::Timestamp;
 use askbridge_net::NoConnection;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Response, StatusCode};
+use reqwest::StatusCode;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -80,7 +80,7 @@ impl Sender {
             Ok(response) if response.status().is_success() => Ok(()),
             Ok(response) => Err(Failure::Refused {
                 status: response.status(),
-                retry_after: retry_after(&response),
+                retry_after: retry_after(response.headers(), SystemTime::now()),
             }),
             Err(error) => Err(transport_failure(error)),
         }
@@ -101,11 +101,11 @@ fn transport_failure(error: reqwest::Error) -> Failure {
     }
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
-    let header = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+    let header = headers.get(RETRY_AFTER)?.to_str().ok()?;
     let until_date = || {
         let date = httpdate::parse_http_date(header).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+        Some(date.duration_since(now).unwrap_or_default())
     };
     header
         .trim()
@@ -113,4 +113,23 @@ fn retry_after(response: &Response) -> Option<Duration> {
         .ok()
         .map(Duration::from_secs)
         .or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(60);
+        for (header, seconds) in [
+            ("7", Some(7)),
+            ("Thu, 01 Jan 1970 00:01:30 GMT", Some(30)),
+            ("Thu, 01 Jan 1970 00:00:30 GMT", Some(0)),
+            ("soon", None),
+        ] {
+            let headers = HeaderMap::from_iter([(RETRY_AFTER, header.parse().unwrap())]);
+            assert_eq!(retry_after(&headers, now), seconds.map(Duration::from_secs));
+        }
+    }
 }

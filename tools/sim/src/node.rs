@@ -181,6 +181,7 @@ impl Node {
             bindings: BINDINGS.map(String::from).into(),
             max_open: 1000,
             unattended: None,
+            max_mib_per_day: 1024,
         };
         Directory {
             people: RESPONDERS.map(person).into(),

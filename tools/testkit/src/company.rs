@@ -69,7 +69,7 @@ fn issue() -> Result<(TlsAcceptor, String), Box<dyn std::error::Error>> {
     let certificate = CertificateParams::new([HOST.to_owned()])?.signed_by(&key, &authority)?;
     let key = PrivatePkcs8KeyDer::from(key.serialize_der());
     #[allow(deprecated, reason = "ring is the provider of the whole workspace")]
-let config = ServerConfig::builder()
+    let config = ServerConfig::builder()
         .with_no_client_auth()
         .with_single_cert(vec![certificate.der().clone()], key.into())?;
     Ok((Arc::new(config).into(), authority.pem()))

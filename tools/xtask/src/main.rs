@@ -8,6 +8,7 @@ mod dist;
 mod e2e;
 mod fixtures;
 mod fuzz;
+mod hog;
 mod namespace;
 mod node;
 mod platform;
@@ -53,6 +54,8 @@ enum Task {
     CatchUp(catch_up::Options),
     /// Cut the power under the embedded store, then check that nothing was lost. Needs root
     PowerCut(power_cut::Options),
+    /// Have one agent take all that it can, and check that another is never refused
+    Hog(hog::Options),
     /// Run the engine under a virtual clock and seeded faults
     #[command(disable_help_flag = true)]
     Sim {
@@ -93,6 +96,7 @@ async fn run(task: Task) -> Result<()> {
         Task::CatchUp(options) => {
             catch_up::run(&workspace()?.binary(Profile::Debug)?, &options).await
         }
+        Task::Hog(options) => hog::run(&workspace()?.binary(Profile::Debug)?, &options).await,
         Task::Demo => demo::run(&workspace()?.binary(Profile::Debug)?).await,
         Task::E2e { suites, jobs } => e2e::run(&workspace()?, &suites, jobs.get()).await,
         Task::Sim { flags } => {

@@ -137,3 +137,37 @@ async fn a_quiet_stream_is_kept_alive_and_ends_cleanly_on_a_stop() {
     assert_eq!(bridge.terminate().await, Some(0));
     while stream.frame().await.is_some() {}
 }
+
+#[tokio::test]
+async fn a_cursor_that_this_store_never_gave_is_named() {
+    let (original, other) = (
+        crate::support::bridge().await,
+        crate::support::bridge().await,
+    );
+    other.api(AGENT_TOKEN).ask(crate::support::request()).await;
+    let opening = async |bridge: &Bridge, path: &str, until: &str| {
+        let request = bridge.api(AGENT_TOKEN).request(reqwest::Method::GET, path);
+        let (mut response, mut text) = (request.send().await.unwrap(), String::new());
+        while !text.contains(until) {
+            text += &String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap());
+        }
+        text
+    };
+    let text = opening(&other, "/v1/events", "retry").await;
+    let cursor = text
+        .lines()
+        .find_map(|line| line.strip_prefix("id: "))
+        .unwrap();
+    let path = format!("/v1/events?cursor={cursor}");
+    assert!(
+        opening(&original, &path, "reason")
+            .await
+            .contains("stream.gap\ndata: {\"reason\":\"unknown\"}")
+    );
+    other.api(AGENT_TOKEN).ask(crate::support::request()).await;
+    assert!(
+        !opening(&other, &path, "ask.requested")
+            .await
+            .contains("stream.gap")
+    );
+}

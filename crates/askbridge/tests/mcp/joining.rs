@@ -79,6 +79,7 @@ fn directory() -> Directory {
         bindings: vec!["desk".to_owned()],
         max_open: 10,
         unattended: None,
+        max_mib_per_day: 1024,
     };
     Directory {
         bindings: [("desk".to_owned(), binding)].into(),

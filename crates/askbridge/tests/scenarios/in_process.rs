@@ -187,6 +187,7 @@ fn directory(here: &Platform) -> Directory {
         bindings: bindings.map(|(name, ..)| name.to_owned()).into(),
         max_open: 100,
         unattended: None,
+        max_mib_per_day: 1024,
     };
     Directory {
         people: [&here.ana, &here.bo].map(person).into(),

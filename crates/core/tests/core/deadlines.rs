@@ -156,3 +156,38 @@ fn a_reply_is_judged_by_the_clock_difference_that_its_cards_post_showed() {
         assert_eq!(scene.ask.status(), status);
     }
 }
+
+#[test]
+fn a_chat_that_has_left_the_binding_holds_the_deadline_and_then_takes_no_default() {
+    let mut scene = risky();
+    scene
+        .directory
+        .bindings
+        .get_mut("ops")
+        .unwrap()
+        .to
+        .remove(0);
+    assert_eq!(
+        scene.act("ana", typed("2", DEADLINE - 1)),
+        Verdict::Refused(Refusal::Withheld)
+    );
+    scene.ask.refusals = Refusals::default();
+    scene.run(&TIMER);
+    scene.run(&scene.read(1, true));
+    assert_eq!(
+        (scene.ask.status(), scene.ask.must_read(0)),
+        (Status::Pending, false)
+    );
+    let report = Report::Failed {
+        error: "gone".into(),
+    };
+    scene.run(&Command::Report {
+        delivery: 0,
+        report,
+    });
+    scene.run(&TIMER);
+    assert_eq!(
+        ending(&scene),
+        (Status::Expired, Some(ExpiryCause::Offline))
+    );
+}

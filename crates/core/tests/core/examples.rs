@@ -26,7 +26,7 @@ fn each_command_gives_its_status() {
             Status::Answered,
         ),
         (
-            DEADLINE,
+            TOO_LATE,
             on_card("ana", 0, press(0, SECOND)),
             Status::Expired,
         ),

@@ -95,6 +95,10 @@ fn step(
     (kind, who, option, wait): (usize, usize, usize, i64),
 ) {
     scene.now += wait;
+    // A press is given a second in transit, and an answer by token is not.
+    if (DEADLINE..TOO_LATE).contains(&scene.now) {
+        scene.now = TOO_LATE;
+    }
     let (name, now, quorum) = (PEOPLE[who], scene.now, scene.ask.policy.quorum);
     let is_live = model.status.is_none() && now < DEADLINE;
     let may_act = is_live && who < 3 + model.steps && !model.revoked.contains(name);
@@ -128,6 +132,8 @@ fn step(
                 model
                     .votes
                     .retain(|name, _| is_settled || !model.revoked.contains(name));
+                // They stay away for longer than a slip.
+                scene.ask.revoked_votes.clear();
                 enrol(scene, name);
                 model.revoked.remove(name);
             }
@@ -262,4 +268,23 @@ fn a_note_written_after_voting_reaches_the_answer() {
         scene.ask.answers()[0].notes.as_deref(),
         Some("ana: after the backup")
     );
+}
+
+#[test]
+fn a_vote_counts_again_if_its_voter_is_soon_put_back() {
+    for (away_for, status) in [(60_000, Status::Answered), (601_000, Status::Pending)] {
+        let mut scene = Scene::new(vec![question(&["Deploy", "Hold"], false)]);
+        scene.ask.policy.quorum = 2;
+        ["ana", "bo"]
+            .into_iter()
+            .for_each(|name| enrol(&mut scene, name));
+        scene.run(&vote("ana", 0, true));
+        scene.directory.people.remove("ana");
+        scene.run(&vote("bo", 0, true));
+        assert!(scene.ask.is_open());
+        scene.now += away_for;
+        enrol(&mut scene, "ana");
+        scene.run(&Command::Review);
+        assert_eq!(scene.ask.status(), status);
+    }
 }

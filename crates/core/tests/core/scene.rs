@@ -5,6 +5,8 @@ use std::time::Duration;
 use askbridge_core::*;
 
 pub const DEADLINE: i64 = 1_000_000;
+/// From this time on, a press with no stamp was surely made after the deadline.
+pub const TOO_LATE: i64 = DEADLINE + 1000;
 /// The deadline's timer, in a bridge that has been running all along.
 pub const TIMER: Command = Command::Deadline {
     awake_for: Duration::MAX,
@@ -115,9 +117,10 @@ impl Scene {
             };
             Delivery::new(to, Place::chat(chat), !buttons)
         };
+        let deliveries = vec![delivery("0", true), delivery("1", false)];
         let mut directory = Directory::default();
         let binding = Binding {
-            to: Vec::new(),
+            to: deliveries.iter().map(|d| d.destination.clone()).collect(),
             timeout: Timeout::Never,
             policy: policy.clone(),
         };
@@ -136,7 +139,7 @@ impl Scene {
             policy,
             created_at: Timestamp::EPOCH,
             expires_at: Some(Timestamp::from_millis(DEADLINE)),
-            deliveries: vec![delivery("0", true), delivery("1", false)],
+            deliveries,
             responses: Vec::new(),
             outcome: None,
             collected_at: None,

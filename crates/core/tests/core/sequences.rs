@@ -139,8 +139,8 @@ fn check_step(scene: &mut Scene, name: &str, command: &Command) {
         usize::from(ask.status() == Status::Answered)
     );
     for response in &ask.responses {
-        assert!(response.at.millis() < DEADLINE);
-        assert!(!settles || response.via == Via::Text || scene.now < DEADLINE);
+        assert!(response.at.millis() < TOO_LATE);
+        assert!(!settles || response.via == Via::Text || scene.now < TOO_LATE);
         assert_eq!(response.answers.len(), ask.questions().len());
         for (question, answer) in ask.questions().iter().zip(&response.answers) {
             assert_eq!(question.check(answer), Ok(()));
@@ -189,7 +189,7 @@ fn every_sequence_keeps_the_invariants() {
         }
         // Most sequences hold a refused reply, after which no default is taken.
         if run % 20 == 0 {
-            scene.now = DEADLINE;
+            scene.now = TOO_LATE;
         }
         for mut picker in seeds.into_iter().map(Picker) {
             scene.now += picker.pick(&[0, 1, 100_000]);

@@ -50,6 +50,7 @@ pub fn cancel(ask: &mut Ask, last_event: &mut u64) -> Vec<Item> {
             lane: Lane::Chat {
                 connection: card.destination.connection.clone(),
                 chat: card.place.chat.clone(),
+                agent: Some(ask.agent.clone()),
             },
             due: now,
             task: Task::Sync {

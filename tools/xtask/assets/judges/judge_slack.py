@@ -31,6 +31,7 @@ UNLISTED: Json = {
     "usergroups.users.list": {"args": {"usergroup": {"required": True}}},
 }
 EXPECTED = (
+    "acknowledgement",
     "chat.postMessage",
     "chat.update",
     "files.completeUploadExternal",

@@ -21,6 +21,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
+pub use self::tour::largest_request;
 use crate::node::Node;
 use crate::python::Venv;
 use crate::workspace::Workspace;

@@ -10,11 +10,12 @@ use std::path::Path;
 
 use askbridge_core::limits;
 use askbridge_testkit::{
-    AGENT_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, SayKind, Team,
+    AGENT_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Say, SayKind, Team, eventually,
 };
 use serde_json::json;
 
-use self::requests::{filler, largest_request, question};
+pub use self::requests::largest_request;
+use self::requests::{filler, question};
 
 const HOSTILE: &str = "@everyone <!channel> <@U01> <https://a.example|b.example> \
     [a](https://a.example) *b* __init__.py `c` ||d|| a<b && c>d \\ \u{202e}e\u{200b} שלום 👩‍👩‍👧";
@@ -41,6 +42,7 @@ pub async fn run(binary: &Path, platform: &Platform) {
     tour.several_questions().await;
     tour.hostile_text().await;
     tour.other_endings().await;
+    tour.form_after_the_end().await;
     tour.fallbacks().await;
     tour.largest_ask().await;
     decisions::run(platform, &bridge).await;
@@ -190,6 +192,21 @@ impl Tour<'_> {
                 }
             }
         }
+    }
+
+    async fn form_after_the_end(&self) {
+        let here = self.here;
+        if here.name == "tg" {
+            return;
+        }
+        let ask = self.agent.ask(question("Still wanted?", 2)).await;
+        self.press(&ask, "Still wanted?", "Other…").await;
+        let form = eventually("a form", || here.world().take_form(&here.ana.id)).await;
+        self.agent
+            .post(&Api::path(&ask, "/cancel"), &json!({}))
+            .await;
+        here.stand_in.submit(&here.ana, &form, "too late").await;
+        self.closed(&ask, "Cancelled").await;
     }
 
     /// What is sent after a refusal, and after a post whose fate is unknown.
