@@ -1,8 +1,9 @@
-//! A data folder that is in use, is damaged, or has no room.
+//! A data folder that is in use, is damaged, is restored, or has no room.
 
 use std::fs;
 
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, BO_TOKEN};
+use askbridge_testkit::fixtures::copy_folder;
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN};
 use serde_json::json;
 
 use crate::support::{bridge, choose, request, run};
@@ -44,6 +45,42 @@ async fn an_answer_that_is_damaged_after_a_clean_stop_never_reopens_its_ask() {
     is_refused("sled/journal is missing").await;
     fs::remove_dir_all(sled).unwrap();
     is_refused("sled/db is missing").await;
+}
+
+/// What a new event stream sends up to its first id.
+async fn opening(agent: &Api, query: &str) -> String {
+    let request = agent.request(reqwest::Method::GET, &format!("/v1/events{query}"));
+    let (mut stream, mut text) = (request.send().await.unwrap(), String::new());
+    while !text.contains("id: ") {
+        text += &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap());
+    }
+    text
+}
+
+#[tokio::test]
+async fn a_stream_that_resumes_from_after_a_restored_copy_is_told() {
+    let mut bridge = bridge().await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let (sled, copy) = (bridge.home().join("data/sled"), bridge.home().join("copy"));
+    let ask_for_a_cursor = async || {
+        agent.ask(request()).await;
+        let text = opening(&agent, "").await;
+        let id = text.lines().find_map(|line| line.strip_prefix("id: "));
+        format!("?cursor={}", id.unwrap())
+    };
+    let kept = ask_for_a_cursor().await;
+    bridge.terminate().await;
+    copy_folder(&sled, &copy);
+    bridge.spawn().await;
+    let lost = ask_for_a_cursor().await;
+    bridge.terminate().await;
+    fs::remove_dir_all(&sled).unwrap();
+    copy_folder(&copy, &sled);
+    bridge.spawn().await;
+    ask_for_a_cursor().await;
+    let told = "event: stream.gap\ndata: {\"reason\":\"unknown\"}\n";
+    assert!(opening(&agent, &lost).await.starts_with(told));
+    assert!(!opening(&agent, &kept).await.contains("stream.gap"));
 }
 
 /// A file-size limit fails a write as a full disk does, and needs no root.

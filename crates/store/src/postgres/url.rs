@@ -196,7 +196,7 @@ mod tests {
             "mysql://db/x",
             "host=db",
             "postgres:///x",
-            "postgres://u:1?secret=b@db/x&a=b",
+            "postgres://u:1?secret=b@db:port/x",
         ] {
             let error = parse(url, None, Path::new("")).err().unwrap();
             assert!(!error.contains("secret"), "{error}");

@@ -30,8 +30,8 @@ pub struct Blocks {
     cache: Mutex<Cache<IVec, (IVec, Arc<Block>)>>,
     /// Keeps a block that is being replaced from coming back into the cache.
     replacing: RwLock<()>,
-    /// The first failure to read a block.
-    failure: OnceLock<StoreError>,
+    /// The first damage that a read has met.
+    damage: OnceLock<StoreError>,
 }
 
 impl Blocks {
@@ -46,13 +46,13 @@ impl Blocks {
             tree,
             cache: Mutex::new(Cache::new(CACHE_BYTES)),
             replacing: RwLock::default(),
-            failure: OnceLock::new(),
+            damage: OnceLock::new(),
         })
     }
 
-    /// Fails if any block could not be read since the store was opened.
+    /// Fails if a read has met damage since the store was opened.
     pub fn health(&self) -> Result<(), StoreError> {
-        self.failure.get().cloned().map_or(Ok(()), Err)
+        self.damage.get().cloned().map_or(Ok(()), Err)
     }
 
     pub fn get(&self, key: &str) -> Result<Option<IVec>, StoreError> {
@@ -205,7 +205,7 @@ impl Blocks {
         let unpack = |(bound, packed): (IVec, IVec)| Block::unpack(bound, &packed);
         let block = damage::reading(|| stored.next().transpose()?.map(unpack).transpose());
         block.inspect_err(|error| {
-            if self.failure.set(error.clone()).is_ok() {
+            if damage::is_damage(error) && self.damage.set(error.clone()).is_ok() {
                 tracing::error!(%error, "a read failed");
             }
         })

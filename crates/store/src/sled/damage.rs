@@ -12,6 +12,10 @@ pub fn damaged(what: &str) -> StoreError {
     StoreError::Unavailable(format!("its data is damaged: {what}. {HOW_TO_RESTORE}"))
 }
 
+pub fn is_damage(error: &StoreError) -> bool {
+    matches!(error, StoreError::Unavailable(reason) if reason.ends_with(HOW_TO_RESTORE))
+}
+
 /// Runs a read of sled's files. sled meets some damage with a panic.
 pub fn reading<T>(read: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(unreadable()))

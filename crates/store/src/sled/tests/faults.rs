@@ -50,6 +50,8 @@ fn everything(folder: &Path) -> Result<Model, String> {
     let harness = Harness::open(folder).map_err(|error| error.to_string())?;
     let pair = |row: layer::Row| row.map(|(key, value)| (key, value.to_vec()));
     let rows: Result<Model, _> = harness.read(|table| table.scan("", "", None).map(pair).collect());
+    let health = harness.read(|table| table.backing.blocks.health());
+    assert_eq!(health.err().as_ref(), rows.as_ref().err());
     rows.map_err(|error| error.to_string())
 }
 
