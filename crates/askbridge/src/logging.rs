@@ -27,6 +27,11 @@ pub fn start() {
     // Only a panic's location is logged, because its message can quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {
         let at = panic.location().map(ToString::to_string);
-        tracing::error!(at, "a task panicked; please report this as a bug");
+        // sled meets some damage with a panic, which the store catches and reports as damage.
+        if at.as_ref().is_some_and(|at| at.contains("/sled-0.")) {
+            tracing::warn!(at, "sled gave up");
+        } else {
+            tracing::error!(at, "a task panicked; please report this as a bug");
+        }
     }));
 }

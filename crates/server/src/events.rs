@@ -43,11 +43,15 @@ pub async fn follow(
     }
     let slot = server.take_one(&server.caps.streams, &caller)?;
     let feed = server.engine.asks.follow(caller, given.map(Cursor)).await?;
+    let gap = feed.gap.map(|gap| {
+        let data = serde_json::json!({"reason": gap.name()});
+        Event::default().event("stream.gap").data(data.to_string())
+    });
     let opening = cursor_event(&feed).retry(RECONNECT_AFTER);
     let rest = stream::unfold((feed, slot), |(mut feed, slot)| async {
         Some((stream::iter(next_frames(&mut feed).await?), (feed, slot)))
     });
-    let frames = stream::iter([opening]).chain(rest.flatten());
+    let frames = stream::iter(gap.into_iter().chain([opening])).chain(rest.flatten());
     // Without this header, nginx holds events back until its buffer is full.
     let unbuffered = [("x-accel-buffering", "no")];
     Ok((unbuffered, Sse::new(frames.map(Ok::<_, Infallible>))))

@@ -162,11 +162,11 @@ impl Bridge {
         output.stdout
     }
 
-    /// What `import` says of this file.
+    /// What `import` says of this file, whose open asks are kept.
     pub async fn import(&self, file: &[u8]) -> Result<String, String> {
         let path = self.home().join("export.jsonl");
         fs::write(&path, file).expect("a writable scratch folder");
-        let mut command = self.command(&["import"]);
+        let mut command = self.command(&["import", "--open-asks", "keep"]);
         command.stdin(File::open(path).expect("the file"));
         let output = command.output().await.expect("the binary");
         let said = String::from_utf8_lossy(&output.stderr).into_owned();

@@ -108,7 +108,7 @@ enum Command {
     /// Write a backup of everything to standard output, even while the bridge runs
     Export,
     /// Read a backup from standard input into an empty store
-    Import,
+    Import(backup::ImportOptions),
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer, 4 undeliverable, \
@@ -162,7 +162,7 @@ impl Arguments {
             Command::Doctor => return doctor::run(&check::file(config)?).await,
             Command::Check => check::run(&check::file(config)?)?,
             Command::Export => backup::export(config).await?,
-            Command::Import => backup::import(config).await?,
+            Command::Import(options) => backup::import(config, &options).await?,
         }
         Ok(Exit::Success)
     }

@@ -141,10 +141,13 @@ async fn a_quiet_stream_is_kept_alive_and_ends_cleanly_on_a_stop() {
 #[tokio::test]
 async fn a_cursor_that_this_store_never_gave_is_named() {
     let (original, other) = (
-        crate::support::bridge().await,
-        crate::support::bridge().await,
+        Bridge::start(BINARY, &Team::on_none().config()).await,
+        Bridge::start(BINARY, &Team::on_none().config()).await,
     );
-    other.api(AGENT_TOKEN).ask(crate::support::request()).await;
+    other
+        .api(AGENT_TOKEN)
+        .ask(json!({"question": "Go?", "binding": "desk"}))
+        .await;
     let opening = async |bridge: &Bridge, path: &str, until: &str| {
         let request = bridge.api(AGENT_TOKEN).request(reqwest::Method::GET, path);
         let (mut response, mut text) = (request.send().await.unwrap(), String::new());
@@ -164,7 +167,10 @@ async fn a_cursor_that_this_store_never_gave_is_named() {
             .await
             .contains("stream.gap\ndata: {\"reason\":\"unknown\"}")
     );
-    other.api(AGENT_TOKEN).ask(crate::support::request()).await;
+    other
+        .api(AGENT_TOKEN)
+        .ask(json!({"question": "Go?", "binding": "desk"}))
+        .await;
     assert!(
         !opening(&other, &path, "ask.requested")
             .await

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_core::{Ask, EventKind, Timestamp};
-use askbridge_store::{Cursor, Wakeup};
+use askbridge_store::{Cursor, Gap, Wakeup};
 use tokio::sync::broadcast::Receiver;
 
 use super::shares::{Load, size_of_ask};
@@ -23,6 +23,8 @@ pub struct Feed {
     asks: Arc<Asks>,
     caller: Caller,
     cursor: Cursor,
+    /// Why events may be missing after the cursor that the caller gave.
+    pub gap: Option<Gap>,
     wakeups: Receiver<Wakeup>,
     is_behind: bool,
 }
@@ -43,15 +45,21 @@ impl Asks {
         caller: Caller,
         cursor: Option<Cursor>,
     ) -> Result<Feed, Error> {
-        let wakeups = self.ledger.store().wakeups();
-        let cursor = match cursor {
+        let store = self.ledger.store();
+        let wakeups = store.wakeups();
+        let gap = match &cursor {
+            Some(cursor) => store.gap(cursor).await?,
+            None => None,
+        };
+        let cursor = match cursor.filter(|_| gap != Some(Gap::Unknown)) {
             Some(cursor) => cursor,
-            None => self.ledger.store().latest_cursor().await?,
+            None => store.latest_cursor().await?,
         };
         Ok(Feed {
             asks: Arc::clone(self),
             caller,
             cursor,
+            gap,
             wakeups,
             is_behind: true,
         })

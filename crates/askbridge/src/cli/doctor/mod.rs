@@ -17,6 +17,10 @@ use crate::terminal::{self, say};
 pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     let config = config::load(file)?;
     terminal::warn(&config.warnings);
+    if let Some(database) = &config.server.database {
+        database.check().await?;
+        terminal::print("The database can be used.")?;
+    }
     if config.connections.is_empty() {
         terminal::print("The configuration is valid, and has no connections to check.")?;
         return Ok(Exit::Success);
