@@ -56,6 +56,9 @@ pub struct ConnectionRecord {
     pub name: String,
     /// Everything that people sent before this has been read.
     pub heard_until: Option<Timestamp>,
+    /// When the chats were last told that presses may have been missed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub told_of_gap_at: Option<Timestamp>,
     /// State that the adapter keeps between runs. Only the adapter reads it.
     pub note: Option<String>,
 }

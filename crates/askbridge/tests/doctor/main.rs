@@ -164,7 +164,7 @@ async fn a_relay_that_does_not_connect_is_broken() {
     let old = config.lines().find(|line| line.starts_with("url")).unwrap();
     let bridge = Bridge::prepare(BINARY, &config.replace(old, &url));
     let report = Report::of(bridge.command(&["doctor"]), &nobody()).await;
-    report.finds(&[("BROKEN gateway", "check the connection's `url`")]);
+    report.finds(&[("BROKEN gateway", "at the connection's `url`: check")]);
     assert!(!report.text.contains("hidden-key"));
 }
 

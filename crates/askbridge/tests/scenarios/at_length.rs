@@ -23,19 +23,19 @@ macro_rules! start {
 
 #[test]
 fn scenarios_that_wait() {
-    let long = start!([telegram, slack, discord]:
+    let long = start!([telegram, slack, lenient_discord]:
         transport::a_socket_goes_silent,
         transport::a_flood_and_a_30_second_rate_limit
     );
     let conflict = start!([telegram]: transport::telegram_returns_409_for_30_seconds);
     // In waves, so that not every bridge starts at once.
-    let mut failed = failures(start!([telegram, slack, discord]:
+    let mut failed = failures(start!([telegram, slack, lenient_discord]:
         people::an_old_prompt_does_not_answer_a_new_ask,
         people::a_bare_key_as_one_of_two_expires_gets_the_codes,
         time::the_default_is_announced_and_is_no_answer,
         time::a_card_that_was_never_sent_is_undeliverable_at_the_deadline
     ));
-    failed.extend(failures(start!([telegram, slack, discord]:
+    failed.extend(failures(start!([telegram, slack, lenient_discord]:
         time::the_deadline_passes_while_the_bridge_is_down,
         time::the_deadline_passes_while_the_laptop_sleeps,
         time::the_deadline_passes_with_a_card_unrecorded

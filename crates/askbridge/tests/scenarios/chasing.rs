@@ -30,7 +30,7 @@ async fn a_kill_repeats_no_reminder_and_no_step(s: &mut Scene) {
     let (ask, card) = s.ask(with(deploy("extra"), "timeout_seconds", 0)).await;
     assert_eq!(card.notified, std::slice::from_ref(&s.bo.id));
     s.tap(&s.cy, &card, "1. ").await;
-    s.told(&s.cy, "not a responder").await;
+    s.told(&s.cy, "is for Ana, Bo").await;
     assert_eq!(
         s.bridge
             .api(CY_TOKEN)

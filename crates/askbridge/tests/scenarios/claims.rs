@@ -242,6 +242,8 @@ async fn commands_bots_edits_forwards_and_old_messages_are_never_claimed(s: &mut
     ] {
         s.stand_in.say(Say::new(&s.ana, &s.direct, "1").kind(kind));
     }
+    // On Discord, what follows a forward at once is the comment that went with it.
+    s.say(&s.ana, &s.direct, "help");
     let earlier = now() - Duration::from_secs(600);
     for text in ["1".to_owned(), format!("{} 1", code(&ask))] {
         s.stand_in

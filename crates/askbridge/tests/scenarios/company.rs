@@ -49,7 +49,7 @@ async fn platforms_webhooks_and_commands_all_get_through() {
             agent.settled(&ask).await["answers"][0]["selected"],
             json!(["Production"])
         );
-        let event = receiver.expect("ask.resolved", &ask, Some(200)).await;
+        let event = receiver.expect("ask.resolved", &ask, Some(204)).await;
         assert!(event.header("user-agent").starts_with("askbridge/"));
     }
     let listed = remote_list(&bridge).output().await.unwrap();

@@ -182,6 +182,8 @@ async fn a_sticker_or_blank_reply_gets_a_hint(s: &mut Scene) {
     for (times, (kind, text)) in (1..).zip([(SayKind::Media, ""), (SayKind::Text, " \u{200B} ")]) {
         s.stand_in
             .say(Say::new(&s.ana, &s.shared, text).quoting(&card).kind(kind));
+        // In a thread these may be only talk, which gets one hint.
+        let times = if s.name == "work" { 1 } else { times };
         s.shown_times("Only text can be read", times).await;
     }
     for (times, label) in (1..).zip(["Other…", "Note…"]) {

@@ -196,7 +196,7 @@ fn a_responder_needs_both_the_frozen_policy_and_todays() {
             scene.directory.bindings.clear();
             assert_eq!(
                 scene.act("ana", press(0, SECOND)),
-                Verdict::Refused(Refusal::NotPermitted)
+                Verdict::Refused(Refusal::Withheld)
             );
         }
     }

@@ -115,7 +115,7 @@ fn a_chat_that_left_the_binding_gets_no_card_and_a_call_waits_for_a_late_one() {
     scene.ask.deliveries[0].state = DeliveryState::Queued;
     scene.now = 200_000;
     scene.run(&Command::Alarm);
-    assert_eq!(scene.ask.deliveries.len(), 2);
+    assert!(scene.ask.deliveries[2].withheld_since.is_some());
     let [call] = &scene.ask.deliveries[0].wanted_nudges[..] else {
         panic!("no one call")
     };

@@ -39,11 +39,9 @@ impl ConnectionInlet {
     /// `from_the_start` reads from each card's posting, and not from when the bridge last heard.
     pub async fn catch_up(&self, from_the_start: bool) -> Result<(), StoreError> {
         let (back_at, now) = (self.ledger.now(), self.ledger.time().certain_now());
+        let (record, _) = self.connection_record().await?;
         // A time in the future was written by a clock that has been set back since.
-        let heard_until = self
-            .connection_record()
-            .await?
-            .0
+        let heard_until = record
             .heard_until
             .filter(|at| !from_the_start && *at <= now);
         if self.connection.capabilities().backlog == Backlog::History {
@@ -53,7 +51,10 @@ impl ConnectionInlet {
             self.session.fall_behind(std::iter::empty());
         }
         let mut batch = Batch::default();
-        if heard_until.is_some_and(|at| back_at.since(at) > LONG_GAP) {
+        // Just after a sleep, `heard_until` is still held back by the doubt about the clock.
+        let away_since = heard_until.map(|at| at.max(record.told_of_gap_at.unwrap_or(at)));
+        let was_long_away = away_since.is_some_and(|at| back_at.since(at) > LONG_GAP);
+        if was_long_away {
             for place in self.places_with_buttons(back_at).await? {
                 let text = say!(self.language_at(&place.chat, None), "missed-presses");
                 batch.jobs.push(notice_job(
@@ -65,7 +66,10 @@ impl ConnectionInlet {
                 ));
             }
         }
-        let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
+        let heard = |record: &mut ConnectionRecord| {
+            record.heard_until = Some(now);
+            record.told_of_gap_at = was_long_away.then_some(back_at).or(record.told_of_gap_at);
+        };
         self.update_connection(heard, batch).await
     }
 

@@ -157,7 +157,9 @@ pub async fn history_agrees_with_listening(rig: &Rig<'_>) {
         for kind in [SayKind::FromBot, SayKind::Anonymous, SayKind::Forward] {
             rig.stand_in.say(Say::new(&rig.ana, chat, "1").kind(kind));
         }
-        let mut heard = Vec::new();
+        // On Discord, this is the comment that went with the forward.
+        let comment = rig.say(Say::new(&rig.ana, chat, "see this")).await;
+        let mut heard = Vec::from_iter(comment.unreadable.is_none().then(|| gist(comment)));
         for text in ["first", "a<b & c"] {
             heard.push(gist(rig.say(Say::new(&rig.ana, chat, text)).await));
         }

@@ -78,6 +78,7 @@ pub async fn every_kind_of_record_comes_back_as_it_was_written(store: &Shared) {
         Record::Connection(ConnectionRecord {
             name: awkward.into(),
             heard_until: Some(at(5)),
+            told_of_gap_at: None,
             note: Some(awkward.into()),
         }),
         input(&awkward.repeat(500), 5),
