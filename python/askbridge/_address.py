@@ -44,11 +44,11 @@ class Address:
         return found.rstrip("/")
 
     @property
-    def is_loopback(self) -> bool:
-        """Whether the bridge is on this machine, so that no proxy may see its token."""
-        if isinstance(self.place, Path) or self.place.host == "localhost":
-            return True
-        try:
-            return ipaddress.ip_address(self.place.host).is_loopback
-        except ValueError:
+    def may_use_proxy(self) -> bool:
+        """A proxy cannot reach this machine, and must not see the token in a plain request."""
+        if isinstance(self.place, Path) or self.place.scheme != "https":
             return False
+        try:
+            return not ipaddress.ip_address(self.place.host).is_loopback
+        except ValueError:
+            return self.place.host != "localhost"

@@ -32,7 +32,7 @@ class Client:
     ) -> None:
         address = Address.find(url, token)
         self._operations = Operations(address, patience)
-        self._http = httpx.Client(trust_env=not address.is_loopback, limits=_LIMITS)
+        self._http = httpx.Client(trust_env=address.may_use_proxy, limits=_LIMITS)
 
     def ask(
         self,
@@ -114,7 +114,7 @@ class AsyncClient:
     ) -> None:
         address = Address.find(url, token)
         self._operations = Operations(address, patience)
-        self._http = httpx.AsyncClient(trust_env=not address.is_loopback, limits=_LIMITS)
+        self._http = httpx.AsyncClient(trust_env=address.may_use_proxy, limits=_LIMITS)
 
     async def ask(
         self,

@@ -54,6 +54,30 @@ def test_loopback_bypasses_proxies(
     assert proxy.seen == []
 
 
+@pytest.mark.parametrize(
+    ("url", "is_proxied"),
+    [
+        ("https://bridge.example", True),
+        ("https://192.0.2.1", True),
+        ("http://bridge.example", False),
+        ("http://192.0.2.1", False),
+        ("https://localhost", False),
+        ("https://[::1]", False),
+    ],
+)
+def test_only_https_to_another_machine_may_use_a_proxy(url: str, is_proxied: bool) -> None:
+    assert Address.find(url, AGENT_TOKEN).may_use_proxy == is_proxied
+
+
+def test_no_proxy_sees_a_plain_request(proxy: Proxy, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HTTP_PROXY", proxy.url)
+    monkeypatch.setenv("ALL_PROXY", proxy.url)
+    # These tests refuse to look up any name, so only a proxy could receive this.
+    with pytest.raises(Unreachable):
+        Client("http://bridge.example", AGENT_TOKEN, patience=0).submit("Where?")
+    assert proxy.seen == []
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_named_configuration(
     encoding: str, bridge: Bridge, home: Path, monkeypatch: pytest.MonkeyPatch
