@@ -7,15 +7,17 @@ use askbridge_core::{Attachment, Controls, Place, Stamp, Style, Text, Timestamp}
 use async_trait::async_trait;
 
 use crate::examine::{Expected, Finding};
-use crate::{ChannelError, ErrorKind, Inlet, Message};
+use crate::{ChannelError, ErrorKind, Inlet, Message, RemoteFile};
 
 /// How long [`Adapter::post_file`] may take.
 pub const UPLOAD_LIMIT: Duration = Duration::from_secs(60);
+/// How long [`Adapter::download`] may take.
+pub const DOWNLOAD_LIMIT: Duration = Duration::from_secs(60);
 
 /// One bot login on one platform.
 ///
 /// An adapter renders, parses and classifies errors. It never repeats or paces a call, and every
-/// call but `listen`, `post_file` and `examine` ends within 20 seconds.
+/// call but `listen`, `post_file`, `download` and `examine` ends within 20 seconds.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
     fn capabilities(&self) -> Capabilities;
@@ -45,6 +47,14 @@ pub trait Adapter: Send + Sync + 'static {
         _content: &[u8],
     ) -> Result<Posted, ChannelError> {
         Err(ChannelError::new(ErrorKind::Refused, "it takes no files"))
+    }
+
+    /// Fetches a file that a person sent. This call may take a minute.
+    ///
+    /// The error is `Refused` as soon as the file passes `limits::ATTACHMENT_BYTES`, and also if
+    /// the platform no longer has it.
+    async fn download(&self, _file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        Err(ChannelError::new(ErrorKind::Refused, "it gives no files"))
     }
 
     /// Replaces a message's text and controls. Changing nothing is a success.

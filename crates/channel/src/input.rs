@@ -91,6 +91,8 @@ pub struct Press {
     pub id: String,
     pub from: Sender,
     pub chat: String,
+    /// Whether the chat is a direct one.
+    pub direct: bool,
     /// The message that holds the control, and when it was posted.
     pub message: Option<(String, Stamp)>,
     pub payload: Payload,
@@ -126,6 +128,8 @@ pub struct Submission {
     pub id: String,
     pub from: Sender,
     pub chat: String,
+    /// Whether the chat is a direct one.
+    pub direct: bool,
     pub payload: Payload,
     pub text: String,
     pub when: When,
@@ -145,13 +149,31 @@ pub struct Message {
     /// of a user in `mentions` is written `<@ID>`, and any other `@name`. For an unreadable message
     /// this is whatever text it has, such as a caption, which shows where it was aimed.
     pub text: String,
+    /// The photos, files and voice notes that came with it. `text` is their caption, and may be
+    /// empty.
+    pub files: Vec<RemoteFile>,
     pub mentions: Vec<Sender>,
     pub mentions_bot: bool,
+    /// Whether `text` starts with what the platform takes for a mention of a user or a group.
+    pub starts_with_mention: bool,
     pub unreadable: Option<Unreadable>,
     pub quote: Option<Quote>,
     pub stamp: Stamp,
     /// When the adapter got it from the platform, by this machine's clock.
     pub received_at: Timestamp,
+}
+
+/// A file that a person sent, which stays on the platform until
+/// [`Adapter::download`](crate::Adapter::download) fetches it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RemoteFile {
+    /// The name as the platform gave it, or a made-up one such as `photo.jpg`. It is not cleaned.
+    pub name: String,
+    /// The size in bytes, if the platform gives it.
+    pub size: Option<usize>,
+    /// What the adapter needs to fetch the file. It is stored, so it holds no token and works after
+    /// a restart.
+    pub handle: String,
 }
 
 /// The message that a reply quotes.

@@ -14,11 +14,13 @@ pub mod plan;
 mod queue;
 
 pub use adapter::{
-    Adapter, Backlog, Bot, Capabilities, Outgoing, Pace, Posted, UPLOAD_LIMIT, upload_name,
+    Adapter, Backlog, Bot, Capabilities, DOWNLOAD_LIMIT, Outgoing, Pace, Posted, UPLOAD_LIMIT,
+    upload_name,
 };
 pub use askbridge_core::reply::Unreadable;
 pub use error::{ChannelError, ErrorKind, Scope};
 pub use input::{
-    Inlet, Message, NotRecorded, Press, Probe, Quote, Reaction, Sender, Submission, When,
+    Inlet, Message, NotRecorded, Press, Probe, Quote, Reaction, RemoteFile, Sender, Submission,
+    When,
 };
 pub use queue::InputQueue;

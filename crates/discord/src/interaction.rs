@@ -43,6 +43,7 @@ impl Interaction {
                     id: id.to_string(),
                     from,
                     chat: chat.clone(),
+                    direct: is_direct(raw),
                     message: parse::message_id(&raw["message"]).zip(parse::stamp(&raw["message"])),
                     picked: picked(data, &payload.action)?,
                     payload,
@@ -54,6 +55,7 @@ impl Interaction {
                     id: id.to_string(),
                     from,
                     chat: chat.clone(),
+                    direct: is_direct(raw),
                     payload,
                     text: typed_text(data)?.to_owned(),
                     when: When::now(Some(stamp)),
@@ -141,16 +143,22 @@ fn command(
         id: id.to_string(),
         from,
         place: Place::chat(chat),
-        // Context 1 is the bot's own direct chat, and 2 is one among other people.
-        direct: raw["guild_id"].is_null() && raw["context"] != 2,
+        direct: is_direct(raw),
         text: name.to_owned(),
         mentions: Vec::new(),
+        starts_with_mention: false,
+        files: Vec::new(),
         mentions_bot: true,
         unreadable: None,
         quote: None,
         stamp,
         received_at: now(),
     })
+}
+
+/// Context 1 is the bot's own direct chat, and 2 is one among other people.
+fn is_direct(interaction: &Value) -> bool {
+    interaction["guild_id"].is_null() && interaction["context"] != 2
 }
 
 fn actor(interaction: &Value) -> Option<Sender> {

@@ -61,6 +61,8 @@ impl<'a> Reader<'a> {
             text: typed.text,
             mentions: typed.mentions,
             mentions_bot: typed.mentions_bot,
+            starts_with_mention: typed.starts_with_mention,
+            files: Vec::new(),
             quote: quote(raw, bot),
             stamp: parse::stamp(raw)?,
             received_at: now(),

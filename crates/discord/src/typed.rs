@@ -5,7 +5,7 @@
 //!
 //! | Content | Becomes |
 //! |---|---|
-//! | The bot or its role, at either end | Nothing |
+//! | The bot or its role at either end, with the comma or colon that sets it off | Nothing |
 //! | `<@ID>`, `<@!ID>` | `<@ID>`, listed in `mentions` |
 //! | `<@&ID>`, `<#ID>` | `@name`, `#name`, or itself if the bot cannot see the name |
 //! | `<:name:ID>`, `<a:name:ID>` | `:name:` |
@@ -26,6 +26,7 @@ pub struct Typed {
     pub text: String,
     pub mentions: Vec<Sender>,
     pub mentions_bot: bool,
+    pub starts_with_mention: bool,
 }
 
 static PICKED: LazyLock<Regex> = LazyLock::new(|| {
@@ -50,8 +51,8 @@ pub fn read(raw: &Value, bot: Option<UserId>, names: &Names) -> Typed {
         .collect();
     let mut rest = content;
     while let Some(shorter) = of_bot.iter().find_map(|mention| {
-        let after = rest.strip_prefix(mention).map(str::trim_start);
-        after.or(rest.strip_suffix(mention).map(str::trim_end))
+        let after = rest.strip_prefix(mention).map(after_address);
+        after.or(rest.strip_suffix(mention).map(before_address))
     }) {
         rest = shorter;
     }
@@ -78,8 +79,36 @@ pub fn read(raw: &Value, bot: Option<UserId>, names: &Names) -> Typed {
     Typed {
         text: text.into_owned(),
         mentions,
+        starts_with_mention: starts_with_mention(rest, raw),
         mentions_bot: !of_bot.is_empty() || roles.filter_map(parse::id_in).any(is_bots_role),
     }
+}
+
+/// Drops the comma or colon that follows a name. The mention picker puts a space before it.
+fn after_address(text: &str) -> &str {
+    let text = text.trim_start();
+    // A colon with no space after it may start an emoji's name or a smiley.
+    let after_colon = text.strip_prefix(':');
+    let after_colon = after_colon.filter(|rest| {
+        let word = rest.split_whitespace().next().unwrap_or_default();
+        !rest.starts_with(|c: char| c.is_ascii_punctuation()) && !word.ends_with(':')
+            || rest.starts_with(char::is_whitespace)
+    });
+    let rest = text.strip_prefix(',').or(after_colon);
+    rest.unwrap_or(text).trim_start()
+}
+
+fn before_address(text: &str) -> &str {
+    let text = text.trim_end();
+    text.strip_suffix(',').unwrap_or(text)
+}
+
+fn starts_with_mention(text: &str, raw: &Value) -> bool {
+    let is_everyone = ["@everyone", "@here"]
+        .iter()
+        .any(|all| text.starts_with(all));
+    let is_picked = text.starts_with("<@") && PICKED.find(text).is_some_and(|at| at.start() == 0);
+    is_picked || (is_everyone && raw["mention_everyone"] == true)
 }
 
 /// Whether the message mentions a role or a channel that is not among `names`.

@@ -49,6 +49,8 @@ pub async fn receive(
         stamp: reply.sent_at,
         received_at: server.engine.now(),
         mentions: Vec::new(),
+        starts_with_mention: false,
+        files: Vec::new(),
         mentions_bot: false,
         unreadable,
     };

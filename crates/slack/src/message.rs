@@ -64,6 +64,8 @@ pub fn read(
         text: typed.text,
         mentions: typed.mentions,
         mentions_bot: typed.mentions_bot,
+        starts_with_mention: typed.starts_with_mention,
+        files: Vec::new(),
         quote: None,
         stamp: stamp(&id)?,
         id,

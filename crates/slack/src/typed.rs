@@ -23,12 +23,15 @@ const EMOJI: [(&str, &str); 15] = [
 ];
 /// What Slack writes for a typed `- `, at each depth of a list.
 const BULLETS: [&str; 4] = ["• ", "◦ ", "▪\u{fe0e} ", "▪ "];
+/// How a mention of a user, of a group or of everyone starts.
+const MENTIONS: [&str; 5] = ["<@", "<!subteam^", "<!here", "<!channel", "<!everyone"];
 
 #[derive(Default)]
 pub struct Typed {
     pub text: String,
     pub mentions: Vec<Sender>,
     pub mentions_bot: bool,
+    pub starts_with_mention: bool,
 }
 
 /// Restores the text that the person typed. It starts from the message's `text`, which keeps the
@@ -58,6 +61,8 @@ pub fn as_typed(message: &Value, bot_user: Option<&str>) -> Typed {
             }
         }
     }
+    let is_at_start = |mention: &&str| rest.trim_start().starts_with(mention);
+    typed.starts_with_mention = MENTIONS.iter().any(is_at_start);
     while let Some((before, after)) = rest.split_once('<')
         && let Some((inside, after)) = after.split_once('>')
     {

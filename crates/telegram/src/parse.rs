@@ -51,9 +51,11 @@ pub fn input(update: &Value, bot: &Identity, now: Timestamp, when: When) -> Opti
 
 fn press(press_id: &str, query: &Value, when: When) -> Option<Press> {
     let card = &query["message"];
+    let from = person(&query["from"])?;
     Some(Press {
         id: press_id.to_owned(),
-        from: person(&query["from"])?,
+        direct: is_direct(&card["chat"], &from),
+        from,
         chat: id(&card["chat"]["id"])?,
         message: id(&card["message_id"]).zip(stamp(card)),
         payload: payload::decode(PAYLOAD_PREFIX, query["data"].as_str()?)?,
@@ -94,7 +96,7 @@ fn message(message: &Value, is_edit: bool, bot: &Identity, now: Timestamp) -> Op
         album: id(&message["media_group_id"]),
         message: Message {
             id: id(&message["message_id"])?,
-            direct: message["chat"]["type"] == "private" || chat == from.id,
+            direct: is_direct(&message["chat"], &from),
             from,
             text: without_mention.to_owned(),
             quote: quote(message, topic.as_deref(), bot),
@@ -104,11 +106,17 @@ fn message(message: &Value, is_edit: bool, bot: &Identity, now: Timestamp) -> Op
             },
             stamp: stamp(message).unwrap_or(stamp_at(message, now)),
             received_at: now,
+            files: Vec::new(),
+            starts_with_mention: typed.starts_with_mention(without_mention),
             mentions: typed.mentions,
             mentions_bot,
             unreadable,
         },
     })
+}
+
+fn is_direct(chat: &Value, sender: &Sender) -> bool {
+    chat["type"] == "private" || id(&chat["id"]).as_ref() == Some(&sender.id)
 }
 
 fn quote(message: &Value, topic: Option<&str>, bot: &Identity) -> Option<Quote> {

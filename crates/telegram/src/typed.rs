@@ -23,6 +23,8 @@ const PAIRED: &[(&str, &str)] = &[
 pub struct Typed {
     pub text: String,
     pub mentions: Vec<Sender>,
+    /// Each mention as it is written in `text`.
+    written_mentions: Vec<String>,
     /// Whether an entity of an unknown kind carries something that is not in the text.
     pub has_unread: bool,
 }
@@ -81,6 +83,16 @@ fn write(written: &mut String, piece: &str, open: &[Span]) {
 }
 
 impl Typed {
+    /// Whether `rest`, which is a part of the text, starts with a mention. Telegram also marks the
+    /// start of a package's name, such as `@types/node`, as one.
+    pub fn starts_with_mention(&self, rest: &str) -> bool {
+        let goes_on = |c: char| c.is_alphanumeric() || matches!(c, '_' | '/' | '-');
+        self.written_mentions.iter().any(|mention| {
+            let after = rest.strip_prefix(mention);
+            after.is_some_and(|after| !after.starts_with(goes_on))
+        })
+    }
+
     /// Returns `None` for an entity that changes nothing.
     fn span(&mut self, entity: &Value, units: &[u16]) -> Option<Span> {
         let number = |key: &str| usize::try_from(entity[key].as_u64()?).ok();
@@ -108,7 +120,12 @@ impl Typed {
                 let user = sender(&entity["user"])?;
                 let mention = format!("<@{}>", user.id);
                 self.mentions.push(user);
+                self.written_mentions.push(mention.clone());
                 (mention, String::new(), Inside::Replaced)
+            }
+            "mention" => {
+                self.written_mentions.push(words);
+                return None;
             }
             "date_time" => {
                 let time = i32::try_from(entity["unix_time"].as_i64()?).ok()?;
@@ -118,7 +135,7 @@ impl Typed {
             // The text holds the ordinary emoji that it stands for.
             "custom_emoji" => return None,
             kind => {
-                // Names, addresses, tags and underlining have only a kind, an offset and a length.
+                // Addresses, tags and underlining have only a kind, an offset and a length.
                 self.has_unread |= entity.as_object()?.len() > 3;
                 let (_, mark) = PAIRED.iter().find(|(paired, _)| *paired == kind)?;
                 let inside = match kind {

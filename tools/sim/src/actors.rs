@@ -170,6 +170,8 @@ impl<'a> Turn<'a> {
             stamp: Stamp::exact(now),
             received_at: now,
             mentions: Vec::new(),
+            starts_with_mention: false,
+            files: Vec::new(),
             mentions_bot: false,
             unreadable: None,
         };
@@ -197,6 +199,7 @@ impl<'a> Turn<'a> {
             id: deed.to_string(),
             from: self.sender(),
             chat: posted.place.chat.clone(),
+            direct: false,
             message: Some((posted.id.clone(), posted.stamp)),
             payload: button.payload.clone(),
             picked: Vec::new(),
