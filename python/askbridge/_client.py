@@ -10,9 +10,10 @@ import httpx
 from typing_extensions import Self, Unpack
 
 from ._address import Address
+from ._approval import ToolCall, Verdict, approve
 from ._ask import Ask
-from ._request import Asked, Options, Settings, build_request
-from ._steps import Operations, Reply, Steps
+from ._request import Asked, Options, Routing, Settings, build_request
+from ._steps import Operations, Reply, Steps, T
 
 Answers = Sequence[Mapping[str, object]]
 
@@ -79,6 +80,12 @@ class Client:
         """With a person's token: declines to answer."""
         return self._run(self._operations.act(ask, "dismiss", {"reason": reason}))
 
+    def approve(
+        self, calls: Sequence[ToolCall], *, conversation: str, **routing: Unpack[Routing]
+    ) -> list[Verdict]:
+        """Asks people about a model's tool calls, and waits for a verdict on each."""
+        return self._run(approve(self._operations, calls, conversation, routing))
+
     def close(self) -> None:
         """Closes the connections. Open asks stay open."""
         self._http.close()
@@ -89,14 +96,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, steps: Steps[Ask]) -> Ask:
+    def _run(self, steps: Steps[T]) -> T:
         reply: Reply = None
         while True:
             try:
                 step, reply = steps.send(reply), None
             except StopIteration as done:
-                ask: Ask = done.value
-                return ask
+                result: T = done.value
+                return result
             if not isinstance(step, httpx.Request):
                 time.sleep(step)
                 continue
@@ -161,6 +168,12 @@ class AsyncClient:
         """With a person's token: declines to answer."""
         return await self._run(self._operations.act(ask, "dismiss", {"reason": reason}))
 
+    async def approve(
+        self, calls: Sequence[ToolCall], *, conversation: str, **routing: Unpack[Routing]
+    ) -> list[Verdict]:
+        """Asks people about a model's tool calls, and waits for a verdict on each."""
+        return await self._run(approve(self._operations, calls, conversation, routing))
+
     async def aclose(self) -> None:
         """Closes the connections. Open asks stay open."""
         await self._http.aclose()
@@ -171,14 +184,14 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _run(self, steps: Steps[Ask]) -> Ask:
+    async def _run(self, steps: Steps[T]) -> T:
         reply: Reply = None
         while True:
             try:
                 step, reply = steps.send(reply), None
             except StopIteration as done:
-                ask: Ask = done.value
-                return ask
+                result: T = done.value
+                return result
             if not isinstance(step, httpx.Request):
                 await asyncio.sleep(step)
                 continue

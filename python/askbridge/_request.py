@@ -37,20 +37,25 @@ class Attachment(TypedDict, total=False):
     base64: str
 
 
-class Settings(TypedDict, total=False):
+class Routing(TypedDict, total=False):
+    """The fields of a request that say who is asked, and for how long."""
+
+    binding: str
+    source: str
+    timeout_seconds: int
+    metadata: Mapping[str, Any]
+    quorum: int
+    to: Sequence[str]
+
+
+class Settings(Routing, total=False):
     """The fields of a request beside its questions."""
 
     kind: Literal["question", "permission"]
     details: str
-    binding: str
     context: str
-    source: str
     supersede: bool
-    timeout_seconds: int
     on_timeout: Literal["no_answer", "recommended"]
-    metadata: Mapping[str, Any]
-    quorum: int
-    to: Sequence[str]
     attachments: Sequence[str | Attachment]
 
 
@@ -60,11 +65,7 @@ Options = Sequence[str | Option]
 
 def build_request(question: Asked, options: Options, settings: Settings) -> dict[str, Any]:
     """The body of `POST /v1/asks`."""
-    # The bridge only warns of most unknown keys, and a program seldom reads its warnings.
-    if unknown := sorted(settings.keys() - Settings.__annotations__.keys()):
-        raise TypeError(
-            f"unknown setting {unknown[0]!r}; use {', '.join(Settings.__annotations__)}"
-        )
+    check_keys(settings, Settings)
     if isinstance(options, str):
         raise TypeError("`options` must be a list of labels, not one string")
     if isinstance(question, str):
@@ -73,6 +74,12 @@ def build_request(question: Asked, options: Options, settings: Settings) -> dict
         raise TypeError("`options` goes with a question's text; put them inside each question")
     questions = [question] if isinstance(question, Mapping) else list(question)
     return {"questions": questions, **settings}
+
+
+def check_keys(settings: Mapping[str, object], shape: type) -> None:
+    """The bridge only warns of most unknown keys, and a program seldom reads its warnings."""
+    if unknown := sorted(settings.keys() - shape.__annotations__.keys()):
+        raise TypeError(f"unknown setting {unknown[0]!r}; use {', '.join(shape.__annotations__)}")
 
 
 def key_of(*parts: object) -> str:

@@ -74,7 +74,8 @@ class Operations:
                 raise
             return Ask.from_json(problem.raw["ask"])
 
-    def _outcome(self, ask: Ask, until: float) -> Steps[Ask]:
+    def watch(self, ask: Ask, until: float = math.inf) -> Steps[Ask]:
+        """Waits for the outcome, and does not collect it."""
         while ask.pending:
             wait = min(_LONG_POLL, _left(until))
             try:
@@ -90,7 +91,11 @@ class Operations:
                     return ask
                 # A stopping bridge, or a proxy, may end every long poll at once.
                 yield min(_FIRST_PAUSE, _left(until))
-        if ask.raw["collected_at"] is not None:
+        return ask
+
+    def _outcome(self, ask: Ask, until: float) -> Steps[Ask]:
+        ask = yield from self.watch(ask, until)
+        if ask.pending or ask.raw["collected_at"] is not None:
             return ask
         try:
             patience = min(self.patience, _COLLECT_PATIENCE)

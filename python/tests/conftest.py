@@ -13,12 +13,16 @@ from askbridge import Client
 
 # Left alone, these packages fetch a price list, export traces, or read a user's settings.
 for name in list(os.environ):
-    prefixes = ("ASKBRIDGE_", "LANGCHAIN_", "LANGSMITH_", "LMNR_", "OTEL_", "XDG_")
+    prefixes = ("ASKBRIDGE_", "LANGCHAIN_", "LANGSMITH_", "LMNR_", "OPENAI_", "OTEL_", "XDG_")
     if name != "ASKBRIDGE_BINARY" and (
         name.startswith(prefixes) or name.upper().endswith("_PROXY")
     ):
         del os.environ[name]
-os.environ |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENHANDS_SUPPRESS_BANNER": "1"}
+os.environ |= {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "OPENHANDS_SUPPRESS_BANNER": "1",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+}
 
 
 def stay_on_loopback(event: str, arguments: tuple[Any, ...]) -> None:

@@ -161,17 +161,22 @@ class Bridge:
         self._process.wait(PATIENCE)
         self.url = None
 
+    def distrust_the_relay(self) -> None:
+        self.kill()
+        self.config.write_text(self.config.read_text().replace("trusted = true", ""))
+        self.start()
+
     def asks(self) -> list[dict[str, Any]]:
         """Oldest first."""
         headers = {"Authorization": f"Bearer {AGENT_TOKEN}"}
         return _http.get(f"{self.url}/v1/asks?order=oldest", headers=headers).json()["asks"]
 
     def shown(self, question: str = "") -> dict[str, Any]:
-        """The open ask with these words in its first question, once its card is out."""
+        """The open ask with these words in its first question or its details, once its card is out."""
 
         def matches(ask: dict[str, Any]) -> bool:
             is_out = ask["status"] == "pending" and ask["deliveries"][0]["state"] == "sent"
-            return is_out and question in ask["questions"][0]["question"]
+            return is_out and question in f"{ask['questions'][0]['question']} {ask['details']}"
 
         return eventually(lambda: next(filter(matches, self.asks()), None))
 

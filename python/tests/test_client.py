@@ -222,9 +222,7 @@ def test_an_option_can_refuse_a_note(client: Client, ana: Client) -> None:
 
 
 def test_chose_takes_no_answer_that_may_not_be_a_persons(client: Client, bridge: Bridge) -> None:
-    bridge.kill()
-    bridge.config.write_text(bridge.config.read_text().replace("trusted = true", ""))
-    bridge.start()
+    bridge.distrust_the_relay()
     asked = client.submit(*WHERE)
     bridge.reply("1")
     relayed = client.wait(asked)

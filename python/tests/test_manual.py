@@ -1,7 +1,7 @@
-"""Every example in docs/python.md runs, and prints what it should."""
+"""Every example in the manual runs, and prints what it should."""
 
 import pytest
-from manual import examples
+from manual import example, examples
 from model import ASK, FINISH, scripted
 from rig import PATIENCE, Bridge, background
 
@@ -9,15 +9,22 @@ from rig import PATIENCE, Bridge, background
 EXPECTED = {
     "Ask": (["1"], "Ana chose Staging\n"),
     "Ask now, wait later": (["1, 2", "Heron"], "('Linux', 'macOS') Heron\n"),
+    "Evidence": ([], 'selected USER (dialog answer): "Deploy where?" -> "Staging"\n'),
+    "Any other framework": (
+        ["2 note: too much"],
+        'False This call was not run. Ana denied it, and wrote: "too much"\n',
+    ),
     "LangGraph": (["2"], "{'version': '1.4', 'approved': False}\n"),
     "OpenHands": (["1"], "finished\n"),
-    "Evidence": ([], 'selected USER (dialog answer): "Deploy where?" -> "Staging"\n'),
 }
+# These need another environment, and run with the tests in `approval`.
+ELSEWHERE = ["OpenAI Agents SDK", "Pydantic AI"]
 
 
-@pytest.mark.parametrize(("heading", "code"), examples(), ids=[e[0] for e in examples()])
-def test_example(heading: str, code: str, bridge: Bridge, capsys: pytest.CaptureFixture) -> None:
+@pytest.mark.parametrize("heading", EXPECTED)
+def test_example(heading: str, bridge: Bridge, capsys: pytest.CaptureFixture) -> None:
     replies, printed = EXPECTED[heading]
+    code = example(heading)
     ran = background(lambda: exec(code, {"__name__": "example", "llm": scripted([ASK], [FINISH])}))
     for reply in replies:
         bridge.reply(reply)
@@ -26,4 +33,4 @@ def test_example(heading: str, code: str, bridge: Bridge, capsys: pytest.Capture
 
 
 def test_no_example_is_missed() -> None:
-    assert [heading for heading, _ in examples()] == list(EXPECTED)
+    assert sorted(heading for heading, _ in examples()) == sorted([*EXPECTED, *ELSEWHERE])

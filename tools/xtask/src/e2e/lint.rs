@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::judges::REQUIREMENTS;
 use super::mcp::PACKAGE;
-use super::python_client;
+use super::{approval, python_client};
 use crate::node::Node;
 use crate::python::Venv;
 use crate::step;
@@ -29,5 +29,6 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     let mut tsc = node.command("tsc");
     tsc.args(["--project", "crates/server/assets"]);
     step::run("pass tsc", tsc.current_dir(&workspace.root))?;
+    approval::check_types(workspace, &node)?;
     python_client::check_types(workspace)
 }

@@ -1,5 +1,6 @@
 //! The suites that need more than Rust. A missing part fails its suite; nothing is skipped.
 
+mod approval;
 mod browser;
 pub mod coding_agents;
 mod conformance;
@@ -54,6 +55,11 @@ const SUITES: &[Suite] = &[
         name: "python",
         about: "The Python client, and its LangGraph, OpenHands and evidence helpers",
         run: |workspace| python_client::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "approval",
+        about: "Tool approval in the real OpenAI Agents SDK, Pydantic AI and Vercel AI SDK",
+        run: |workspace| approval::run(workspace).boxed_local(),
     },
     Suite {
         name: "coding-agents",
@@ -115,10 +121,11 @@ pub async fn run_here(workspace: &Workspace, name: &str) -> Result<()> {
 
 /// Installs now what the suites would install when they first run.
 pub fn fetch(workspace: &Workspace) -> Result<()> {
-    for package in [mcp::PACKAGE, coding_agents::PACKAGE] {
+    for package in [approval::PACKAGE, mcp::PACKAGE, coding_agents::PACKAGE] {
         Node::new(workspace, package)?;
     }
     for requirements in [
+        approval::REQUIREMENTS,
         judges::REQUIREMENTS,
         mcp::REQUIREMENTS,
         openapi::REQUIREMENTS,

@@ -1,5 +1,7 @@
 //! The client in `python/`, against the real binary. Its wheel is tried by `cargo xtask dist`.
 
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::python::Venv;
@@ -10,19 +12,27 @@ const LINK: &str = "import pathlib, site, sys
 pathlib.Path(site.getsitepackages()[0], 'askbridge.pth').write_text(sys.argv[1])";
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
-    let binary = workspace.binary(Profile::Debug)?;
     let venv = environment(workspace)?;
+    let mut pytest = pytest(workspace, &venv, ["langgraph", "openhands"])?;
+    step::run("pass pytest", pytest.arg("python/tests"))
+}
+
+/// pytest, in an environment that is given the package with these extras.
+pub fn pytest(workspace: &Workspace, venv: &Venv<'_>, extras: [&str; 2]) -> Result<Command> {
+    let binary = workspace.binary(Profile::Debug)?;
     // Offline, so that the pins must meet the package's own requirements.
     let mut requirements = venv.install()?;
-    requirements.args(["--offline", "--all-extras", "-r", "python/pyproject.toml"]);
+    requirements.args(["--offline", "-r", "python/pyproject.toml"]);
+    requirements.args(extras.map(|extra| format!("--extra={extra}")));
     step::run("meet the package's requirements", &mut requirements)?;
     // Linked, since installing it would build the release binary.
     let mut link = venv.python();
     link.args(["-c", LINK]).arg(workspace.root.join("python"));
     step::run("link the package", &mut link)?;
     let mut pytest = venv.module("pytest");
-    pytest.args(["--quiet", "-p", "no:cacheprovider", "python/tests"]);
-    step::run("pass pytest", pytest.env("ASKBRIDGE_BINARY", binary))
+    pytest.args(["--quiet", "-p", "no:cacheprovider"]);
+    pytest.env("ASKBRIDGE_BINARY", binary);
+    Ok(pytest)
 }
 
 /// Needs this suite's environment, which has the packages that the source imports.
