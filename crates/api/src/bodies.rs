@@ -143,7 +143,8 @@ pub struct RelayMessage {
     /// The sender's user id.
     #[schemars(length(min = 1, max = limits::NAME))]
     pub from: String,
-    pub text: String,
+    /// It may be left out only beside `attachments`.
+    pub text: Option<String>,
     #[schemars(extend("format" = "date-time"))]
     pub sent_at: String,
     /// Whether the chat is with this person alone.
@@ -151,4 +152,16 @@ pub struct RelayMessage {
     /// The `message_id` of the message that it quotes.
     #[schemars(length(max = limits::NAME))]
     pub reply_to: Option<String>,
+    /// The files that came with it. The whole body may have 12 MiB.
+    #[schemars(length(max = limits::ATTACHMENTS))]
+    pub attachments: Option<Vec<RelayAttachment>>,
+}
+
+#[derive(JsonSchema)]
+pub struct RelayAttachment {
+    #[schemars(length(max = 255))]
+    pub name: String,
+    /// Up to 8 MiB, in standard base 64.
+    #[schemars(length(min = 1))]
+    pub base64: String,
 }

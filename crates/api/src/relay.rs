@@ -1,6 +1,8 @@
 //! A reply that a relay's gateway hands to the bridge.
 
 use askbridge_core::{Stamp, Timestamp, limits};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use crate::Mistake;
@@ -9,6 +11,8 @@ use crate::fields::{Fields, Findings, Located};
 /// The longest text that is accepted. It is well above an answer's limit, so that a long reply gets
 /// a hint and is not silently dropped.
 const LONGEST_TEXT: usize = 64 * 1024;
+/// The longest name that common file systems allow. The engine shortens it further.
+const LONGEST_FILE_NAME: usize = 255;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RelayReply {
@@ -20,6 +24,16 @@ pub struct RelayReply {
     pub direct: bool,
     /// The `message_id` of the message that it quotes.
     pub reply_to: Option<String>,
+    pub attachments: Vec<RelayFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RelayFile {
+    pub name: String,
+    /// The size of its content, in bytes.
+    pub size: usize,
+    /// Its content in standard base 64, with no white space.
+    pub base64: String,
 }
 
 pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
@@ -30,7 +44,8 @@ pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
     let findings = &mut Findings::default();
     let mut fields = Fields::new(object, "");
     for name in ["id", "chat", "from", "text", "sent_at", "direct"] {
-        if !fields.has(&[name]) {
+        let has_no_caption = name == "text" && fields.has(&["attachments"]);
+        if !fields.has(&[name]) && !has_no_caption {
             findings.mistake(&format!("/{name}"), "is missing; add it");
         }
     }
@@ -54,8 +69,57 @@ pub fn read_relay_reply(body: &Value) -> Result<RelayReply, Vec<Mistake>> {
             .unwrap_or(Stamp::exact(Timestamp::EPOCH)),
         direct: fields.flag(&["direct"], findings).unwrap_or(false),
         reply_to: fields.text(&["reply_to"], limits::NAME, findings),
+        attachments: files(&mut fields, findings),
     };
     std::mem::take(findings).into_result(reply)
+}
+
+fn files(fields: &mut Fields<'_>, findings: &mut Findings) -> Vec<RelayFile> {
+    let list = fields.take(&["attachments"], findings);
+    let items = list.and_then(|at| at.list(limits::ATTACHMENTS, findings));
+    let items = items.iter().flatten();
+    items.filter_map(|at| file(at, findings)).collect()
+}
+
+fn file(at: &Located<'_>, findings: &mut Findings) -> Option<RelayFile> {
+    let Some(object) = at.value.as_object() else {
+        return at.refuse(findings, "must be an object: {name, base64}");
+    };
+    let mut fields = Fields::new(object, &at.pointer);
+    for name in ["name", "base64"] {
+        if !fields.has(&[name]) {
+            findings.mistake(&format!("{}/{name}", at.pointer), "is missing; add it");
+        }
+    }
+    let name = fields.read(&["name"], findings, |at, findings| {
+        at.text(LONGEST_FILE_NAME, findings)
+    });
+    let (size, base64) = fields.read(&["base64"], findings, content)?;
+    Some(RelayFile {
+        name: name?,
+        size,
+        base64,
+    })
+}
+
+/// Checks a file's content, and returns its size and its base 64.
+fn content(at: &Located<'_>, findings: &mut Findings) -> Option<(usize, String)> {
+    let Some(text) = at.value.as_str() else {
+        return at.refuse(findings, "must be a string");
+    };
+    let text: String = text.split_ascii_whitespace().collect();
+    match STANDARD.decode(&text).map(|content| content.len()) {
+        Err(_) => at.refuse(findings, "must be standard base 64, with its padding"),
+        Ok(0) => at.refuse(findings, "is empty; give the file's content"),
+        Ok(size) if size > limits::ATTACHMENT_BYTES => {
+            let most = limits::ATTACHMENT_BYTES >> 20;
+            at.refuse(
+                findings,
+                &format!("holds over {most} MiB; send a smaller file"),
+            )
+        }
+        Ok(size) => Some((size, text)),
+    }
 }
 
 fn stamp(at: &Located<'_>, findings: &mut Findings) -> Option<Stamp> {

@@ -88,6 +88,12 @@ pub trait Adapter: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Whether a message that `listen` gave turns out to be a piece of a long text, whose start went
+    /// to another process. The engine asks only about a message that it is about to take.
+    async fn is_piece(&self, _message: &Message) -> bool {
+        false
+    }
+
     /// Whether a user who acted in `chat` is now in `group`, which is `group:ID` or `role:ID`.
     async fn is_member(
         &self,

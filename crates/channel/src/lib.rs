@@ -3,6 +3,7 @@
 
 mod adapter;
 pub mod descriptor;
+pub mod download;
 mod error;
 pub mod examine;
 pub mod fit;

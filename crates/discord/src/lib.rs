@@ -9,6 +9,7 @@ mod budget;
 mod classify;
 mod descriptor;
 mod directory;
+mod download;
 mod examine;
 mod history;
 mod interaction;
@@ -27,10 +28,11 @@ mod typed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use askbridge_channel::download::within_limits;
 use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
-    Posted, UPLOAD_LIMIT, upload_name,
+    Posted, RemoteFile, UPLOAD_LIMIT, upload_name,
 };
 use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
@@ -191,6 +193,10 @@ impl Adapter for Discord {
             self.posted(&raw.map_err(classify::of_upload)?, channel_id)
         })
         .await
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        within_limits(file, download::fetch(&self.rest, file)).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {

@@ -1,18 +1,18 @@
-//! Reads what a person sent, and decides whether its text is the whole of it.
+//! Reads what a person sent, and decides whether its text and files are the whole of it.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use askbridge_channel::{Message, Quote, Unreadable};
+use askbridge_channel::{Message, Quote, RemoteFile, Unreadable};
 use askbridge_core::{Place, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::model::channel::{MessageFlags, MessageReferenceKind, MessageType};
+use serenity::model::channel::{MessageReferenceKind, MessageType};
 use serenity::model::id::{ChannelId, MessageId, UserId};
 
 use crate::directory::Directory;
 use crate::parse::{self, id_in};
-use crate::{classify, markup, now, typed};
+use crate::{classify, download, markup, now, typed};
 
 /// Reads messages in the order in which they were sent.
 pub struct Reader<'a> {
@@ -52,17 +52,18 @@ impl<'a> Reader<'a> {
             return None;
         }
         let typed = typed::read(raw, bot, &self.directory.names);
+        let files = download::files_in(raw, channel);
         let mut message = Message {
             id: parse::message_id(raw)?,
             from: parse::sender(&raw["author"])?,
             place: Place::chat(channel.to_string()),
             direct,
-            unreadable: unreadable(raw, &typed.text, direct, bot),
+            unreadable: unreadable(raw, &typed.text, files.as_deref(), direct, bot),
             text: typed.text,
             mentions: typed.mentions,
             mentions_bot: typed.mentions_bot,
             starts_with_mention: typed.starts_with_mention,
-            files: Vec::new(),
+            files: files.unwrap_or_default(),
             quote: quote(raw, bot),
             stamp: parse::stamp(raw)?,
             received_at: now(),
@@ -76,6 +77,9 @@ impl<'a> Reader<'a> {
         } else if message.quote.is_none() && self.forwards.get(&channel).is_some_and(is_comment) {
             self.forwards.remove(&channel);
             message.unreadable.get_or_insert(Unreadable::WithAttachment);
+        }
+        if message.unreadable.is_some() {
+            message.files.clear();
         }
         Some(message)
     }
@@ -103,14 +107,23 @@ fn is_forward(raw: &Value) -> bool {
         || !raw["message_snapshots"][0].is_null()
 }
 
-fn unreadable(raw: &Value, text: &str, direct: bool, bot: Option<UserId>) -> Option<Unreadable> {
+/// `files` is `None` if one of them cannot be fetched.
+fn unreadable(
+    raw: &Value,
+    text: &str,
+    files: Option<&[RemoteFile]>,
+    direct: bool,
+    bot: Option<UserId>,
+) -> Option<Unreadable> {
     let is_gif =
         GIF_PAGES.iter().any(|page| text.starts_with(page)) && !text.contains(char::is_whitespace);
     let mut fields = raw.as_object().into_iter().flatten();
-    let has_more = fields.any(|(name, value)| holds_content(name, value));
+    let has_more = files.is_none() || fields.any(|(name, value)| holds_content(name, value));
+    let has_files = files.is_some_and(|files| !files.is_empty());
     // Nobody can send an empty message, so one that arrives empty has had its content taken out.
     let mut pinged = parse::list(&raw["mentions"]).iter();
     let is_hidden = raw["content"].as_str().is_none_or(str::is_empty)
+        && !has_files
         && !direct
         && !pinged.any(|user| id_in(&user["id"]) == bot);
     Some(if !raw["webhook_id"].is_null() {
@@ -121,7 +134,7 @@ fn unreadable(raw: &Value, text: &str, direct: bool, bot: Option<UserId>) -> Opt
         Unreadable::Forwarded
     } else if is_hidden && !has_more {
         Unreadable::Hidden
-    } else if text.is_empty() || is_gif {
+    } else if (text.is_empty() && (has_more || !has_files)) || is_gif {
         Unreadable::NoText
     } else if has_more {
         Unreadable::WithAttachment
@@ -130,23 +143,20 @@ fn unreadable(raw: &Value, text: &str, direct: bool, bot: Option<UserId>) -> Opt
     })
 }
 
-/// Whether a field of a message holds something that the person sent, other than its text.
+/// Whether a field of a message holds something that the person sent, other than its text and files.
 #[rustfmt::skip]
 fn holds_content(name: &str, value: &Value) -> bool {
     match name {
         // These are read.
         "id" | "type" | "channel_id" | "channel_type" | "guild_id" | "author" | "member" | "content"
         | "timestamp" | "edited_timestamp" | "webhook_id" | "mentions" | "mention_roles"
-        | "message_reference" | "referenced_message" | "message_snapshots" => false,
+        | "message_reference" | "referenced_message" | "message_snapshots" | "attachments" => false,
         // These say how the message was sent, or what has become of it.
         "mention_everyone" | "mention_channels" | "resolved" | "tts" | "nonce" | "position"
-        | "application_id" | "lobby_member" | "pinned" | "reactions" | "thread" => false,
-        // This flag shows even when the recording is hidden.
-        "flags" => value.as_u64().unwrap_or(0) & MessageFlags::IS_VOICE_MESSAGE.bits() != 0,
+        | "application_id" | "lobby_member" | "pinned" | "reactions" | "thread" | "flags" => false,
         // An embed with an address is the preview of a link in the text.
         "embeds" => parse::list(value).iter().any(|embed| embed["url"].is_null()),
-        // A paste that is too long for a message comes as the attachment `message.txt`.
-        "attachments" | "sticker_items" | "stickers" | "poll" | "components" | "activity"
+        "sticker_items" | "stickers" | "poll" | "components" | "activity"
         | "application" | "call" | "shared_client_theme" => is_filled(value),
         _ => {
             if is_filled(value) {

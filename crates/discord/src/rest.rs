@@ -21,7 +21,7 @@ pub struct Rest {
     pub client: reqwest::Client,
     pub token: SecretString,
     /// The configured `api_url`, without the path that serenity's routes add.
-    origin: Option<Url>,
+    pub origin: Option<Url>,
 }
 
 const DISCORD: &str = "https://discord.com";

@@ -9,11 +9,14 @@ use std::time::{Duration, SystemTime};
 
 use askbridge_channel::examine::{Expected, Finding, Subject};
 use askbridge_channel::{
-    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted, Scope,
+    Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
+    RemoteFile, Scope,
 };
 use askbridge_core::{Place, Stamp, Text, Timestamp};
 use askbridge_webhook::{Failure, Message, Sender};
 use async_trait::async_trait;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use reqwest::StatusCode;
 use serde_json::json;
 
@@ -90,6 +93,12 @@ impl Adapter for Relay {
             place: to.clone(),
             stamp: Stamp::exact(now),
         })
+    }
+
+    /// A gateway sends a file's content with the reply, so its handle is that content in base 64.
+    async fn download(&self, file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        let content = STANDARD.decode(&file.handle);
+        content.map_err(|_| ChannelError::new(ErrorKind::Refused, "the file is not in base 64"))
     }
 
     async fn edit(&self, _: &Place, _: &str, _: &Outgoing) -> Result<(), ChannelError> {

@@ -38,7 +38,13 @@ impl FromRequest<Arc<Server>> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Failure> {
-        match bytes(server, request, limits::BODY_BYTES).await? {
+        Self::read(server, request, limits::BODY_BYTES).await
+    }
+}
+
+impl Body {
+    pub async fn read(server: &Server, request: Request, limit: usize) -> Result<Self, Failure> {
+        match bytes(server, request, limit).await? {
             bytes if bytes.trim_ascii().is_empty() => Ok(Self(Value::Null)),
             bytes => Ok(Self(parse_json(&bytes).map_err(|mistake| vec![mistake])?)),
         }

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use askbridge_channel::{Message, Quote, Sender};
+use askbridge_channel::{Message, Quote, RemoteFile, Sender};
 use askbridge_core::Place;
 use askbridge_core::reply::Unreadable;
 use askbridge_core::text::is_blank;
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::extract::{Body, PathParameter};
 use crate::{Bearer, Failure, Server};
+
+/// This holds one file of the largest size, in base 64.
+const LARGEST_BODY: usize = 12 << 20;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Received {
@@ -25,7 +28,7 @@ pub async fn receive(
     State(server): State<Arc<Server>>,
     bearer: Bearer,
     PathParameter(connection): PathParameter,
-    Body(body): Body,
+    request: Request,
 ) -> Result<Json<Received>, Failure> {
     let inlet = server
         .engine
@@ -33,9 +36,16 @@ pub async fn receive(
         .inlet(&connection)
         .filter(|_| bearer == Bearer::Gateway(connection))
         .ok_or_else(|| Failure::forbidden("this route takes that relay connection's own token"))?;
+    let Body(body) = Body::read(&server, request, LARGEST_BODY).await?;
     let reply = askbridge_api::read_relay_reply(&body)?;
-    // A gateway has only `text` to give, so an empty one stands for a picture or the like.
-    let unreadable = is_blank(&reply.text).then_some(Unreadable::NoText);
+    // An empty reply stands for something that the gateway cannot pass on, such as a sticker.
+    let is_empty = is_blank(&reply.text) && reply.attachments.is_empty();
+    let unreadable = is_empty.then_some(Unreadable::NoText);
+    let files = reply.attachments.into_iter().map(|file| RemoteFile {
+        name: file.name,
+        size: Some(file.size),
+        handle: file.base64,
+    });
     let message = Message {
         id: reply.id,
         from: Sender {
@@ -50,7 +60,7 @@ pub async fn receive(
         received_at: server.engine.now(),
         mentions: Vec::new(),
         starts_with_mention: false,
-        files: Vec::new(),
+        files: files.collect(),
         mentions_bot: false,
         unreadable,
     };

@@ -222,10 +222,7 @@ impl Api {
             .as_ref()
             .map_or(SlackClientHttpApiUri::SLACK_API_URI_STR, Url::as_str);
         let request = Request::post(format!("{}/auth.test", base.trim_end_matches('/')))
-            .header(
-                "authorization",
-                format!("Bearer {}", self.token.token_value.0),
-            )
+            .header("authorization", format!("Bearer {}", self.bot_token()))
             .header("content-type", "application/json; charset=utf-8");
         let client = Client::builder(TokioExecutor::new()).build(self.https.clone());
         let response = client.request(request.body("{}".to_owned()).ok()?);
@@ -240,6 +237,10 @@ impl Api {
                 .map(|scope| scope.trim().to_owned())
                 .collect(),
         )
+    }
+
+    pub fn bot_token(&self) -> &str {
+        &self.token.token_value.0
     }
 
     pub fn learn_bot_user(&self, id: Option<&str>) {

@@ -47,7 +47,7 @@ async fn socket(api: &Api) -> Finding {
     }
 }
 
-/// Checks the scopes for posting cards and files. The other scopes matter only for some chats and
+/// Checks the scopes for cards and files. The other scopes matter only for some chats and
 /// groups, and are tried on those.
 fn scopes(granted: Option<Vec<String>>) -> Vec<Finding> {
     let subject = Subject::Scopes;
@@ -64,8 +64,13 @@ fn scopes(granted: Option<Vec<String>>) -> Vec<Finding> {
             "attachments will be left out: add files:write {MEND}"
         )));
     }
+    if lacks("files:read") {
+        findings.push(subject.warning(format!(
+            "people's files cannot be fetched: add files:read {MEND}"
+        )));
+    }
     if findings.is_empty() {
-        findings.push(subject.ok("the bot may post cards and files"));
+        findings.push(subject.ok("the bot may post cards and files, and fetch files"));
     }
     findings
 }

@@ -3,16 +3,19 @@
 
 use std::time::{Duration, SystemTime};
 
-use askbridge_channel::{Message, Outgoing, Posted};
+use askbridge_channel::{Message, Outgoing, Posted, Unreadable};
 use askbridge_core::{Place, Timestamp};
 use serde_json::Value;
 
 use crate::api::{self, Api};
 use crate::classify::Failure;
+use crate::pastes::NEXT_PIECE_WITHIN;
 use crate::{message, parse, render};
 
 /// How far this machine's clock may be ahead of Slack's without hiding a post.
 const CLOCK_SKEW: Duration = Duration::from_secs(120);
+/// This leaves time to acknowledge the message within the 3 s that Slack allows.
+const PIECE_CHECK_LIMIT: Duration = Duration::from_secs(2);
 const PAGE_SIZE: &str = "500";
 
 pub async fn find(
@@ -54,13 +57,25 @@ pub async fn search(
 
 pub async fn replies(api: &Api, at: &Place, since: Timestamp) -> Result<Vec<Message>, Failure> {
     let chat = api.chat_id(&at.chat).await?;
-    let entries = read(api, &chat, at.thread.as_deref(), since).await?;
+    // The first message may be the tail of a long text that began just before.
+    let entries = read(api, &chat, at.thread.as_deref(), since - NEXT_PIECE_WITHIN).await?;
     let received_at = SystemTime::now().into();
     let needed = entries.iter().any(message::needs_bot_user);
     let bot_user = api.bot_user(needed).await?;
     let read = |entry| message::read(&chat, entry, bot_user, received_at);
     let messages = entries.iter().filter_map(read);
-    Ok(messages.map(|message| api.pastes.mark(message)).collect())
+    let marked = messages.map(|message| api.pastes.mark(message));
+    Ok(marked.filter(|message| message.stamp.at >= since).collect())
+}
+
+/// Looks for the start of a long text just before the message. While history cannot be read, the
+/// message stands as this process heard it, so that people can still answer.
+pub async fn is_piece(api: &Api, message: &Message) -> bool {
+    let read = replies(api, &message.place, message.stamp.at);
+    if let Err(error) = api::within(PIECE_CHECK_LIMIT, read).await {
+        tracing::debug!(%error, "could not read what came before a reply in Slack");
+    }
+    api.pastes.mark(message.clone()).unreadable == Some(Unreadable::Split)
 }
 
 pub fn method(thread: Option<&str>) -> &'static str {

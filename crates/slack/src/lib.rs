@@ -4,8 +4,8 @@ mod api;
 mod classify;
 mod descriptor;
 mod dial;
+mod download;
 mod examine;
-mod files;
 mod hand_over;
 mod history;
 mod listen;
@@ -15,14 +15,16 @@ mod pastes;
 mod render;
 mod socket;
 mod typed;
+mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use askbridge_channel::download::within_limits;
 use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
-    Posted,
+    Posted, RemoteFile,
 };
 use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
@@ -117,7 +119,11 @@ impl Adapter for Slack {
         file: &Attachment,
         content: &[u8],
     ) -> Result<Posted, ChannelError> {
-        files::post(&self.api, to, &message.without_pings(), file, content).await
+        upload::post(&self.api, to, &message.without_pings(), file, content).await
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        within_limits(file, download::fetch(&self.api, file)).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {
@@ -137,6 +143,10 @@ impl Adapter for Slack {
     async fn replies(&self, at: &Place, since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         let replies = api::in_time(history::replies(&self.api, at, since));
         replies.await.map_err(classify::without_effect)
+    }
+
+    async fn is_piece(&self, message: &Message) -> bool {
+        history::is_piece(&self.api, message).await
     }
 
     async fn is_member(&self, _: &str, user: &str, group: &str) -> Result<bool, ChannelError> {

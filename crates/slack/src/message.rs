@@ -1,11 +1,11 @@
 //! A message event or an entry of history as a [`Message`], which is read whole or not at all.
 
-use askbridge_channel::{Message, Sender, Unreadable};
+use askbridge_channel::{Message, RemoteFile, Sender, Unreadable};
 use askbridge_core::{Place, Timestamp};
 use serde_json::Value;
 
 use crate::parse::{has_file, stamp, string, thread};
-use crate::typed;
+use crate::{download, typed};
 
 /// The subtypes whose text is what the person typed.
 const TYPED_SUBTYPES: [&str; 3] = ["thread_broadcast", "file_share", "me_message"];
@@ -50,6 +50,8 @@ pub fn read(
     let profile = &entry["user_profile"];
     let mut names = ["display_name", "real_name", "name"].into_iter();
     let typed = typed::as_typed(entry, bot_user);
+    let files = download::files_in(entry);
+    let unreadable = unreadable(entry, files.as_deref());
     Some(Message {
         from: Sender {
             id: user,
@@ -60,12 +62,12 @@ pub fn read(
             thread: thread(entry),
         },
         direct: is_direct(chat),
-        unreadable: unreadable(entry),
+        unreadable,
         text: typed.text,
         mentions: typed.mentions,
         mentions_bot: typed.mentions_bot,
         starts_with_mention: typed.starts_with_mention,
-        files: Vec::new(),
+        files: files.filter(|_| unreadable.is_none()).unwrap_or_default(),
         quote: None,
         stamp: stamp(&id)?,
         id,
@@ -95,25 +97,26 @@ fn is_from_person(entry: &Value) -> bool {
         && entry["user"] != "USLACKBOT"
 }
 
-fn unreadable(entry: &Value) -> Option<Unreadable> {
+/// `files` is `None` if one of them cannot be fetched.
+fn unreadable(entry: &Value, files: Option<&[RemoteFile]>) -> Option<Unreadable> {
     let mut attachments = entry["attachments"].as_array().into_iter().flatten();
     let text = entry["text"].as_str().unwrap_or_default();
+    let mut fields = entry.as_object().into_iter().flatten();
+    let has_more = files.is_none() || fields.any(|(name, value)| holds_more(name, value));
+    let has_files = files.is_some_and(|files| !files.is_empty());
     if entry["edited"].is_object() {
         Some(Unreadable::Edited)
     } else if attachments.any(|attachment| attachment["is_share"] == true) {
         Some(Unreadable::Forwarded)
-    } else if text.trim().is_empty() {
+    } else if text.trim().is_empty() && (has_more || !has_files) {
         Some(Unreadable::NoText)
     } else {
-        let mut fields = entry.as_object().into_iter().flatten();
-        fields
-            .any(|(name, value)| holds_more_than_text(name, value))
-            .then_some(Unreadable::WithAttachment)
+        has_more.then_some(Unreadable::WithAttachment)
     }
 }
 
-/// Whether a field of a message holds something that the person sent, and that `text` leaves out.
-fn holds_more_than_text(name: &str, value: &Value) -> bool {
+/// Whether a field of a message holds something that the person sent, other than its text and files.
+fn holds_more(name: &str, value: &Value) -> bool {
     let mut items = value.as_array().into_iter().flatten();
     match name {
         _ if value.is_null() => false,
@@ -123,8 +126,7 @@ fn holds_more_than_text(name: &str, value: &Value) -> bool {
             .any(|element| !IN_TEXT.iter().any(|kind| element["type"] == *kind)),
         // A pasted table comes as an attachment.
         "attachments" => items.any(|one| PREVIEW_MARKS.iter().all(|mark| one[mark].is_null())),
-        // Snippets, clips, canvases and lists are files too.
-        "files" | "x_files" => items.next().is_some(),
+        "files" | "x_files" => false,
         "file" | "comment" | "item" | "room" => true,
         // Other people add these.
         "reactions" | "replies" => false,
@@ -159,6 +161,8 @@ mod tests {
         let whole = [
             json!({"subtype": "thread_broadcast", "root": {"text": "Deploy?"}}),
             json!({"subtype": "me_message"}),
+            json!({"files": [{"id": "F1", "mode": "snippet"}], "x_files": ["F1"]}),
+            json!({"text": "", "files": [{"id": "F1", "file_access": "check_file_info"}]}),
             json!({"attachments": [preview], "files": [], "file": null}),
             json!({"reactions": [{"name": "eyes"}], "pinned_to": ["D1"], "new_flag": true}),
             rich("rich_text_quote", "text"),
@@ -167,7 +171,8 @@ mod tests {
         let partial = [
             json!({"attachments": [preview, table]}),
             json!({"blocks": [{"type": "table"}]}),
-            json!({"subtype": "file_share", "files": [{"mode": "snippet"}]}),
+            json!({"subtype": "file_share", "files": [{"id": "F1", "mode": "quip"}]}),
+            json!({"files": [{"id": "F1", "mode": "hosted"}, {"id": "F2", "mode": "external"}]}),
             json!({"x_files": ["F1"]}),
             json!({"subtype": "hologram"}),
             json!({"holograms": [{"depth": 3}]}),

@@ -1,4 +1,7 @@
 //! Telling the pieces of a long text that Slack broke into several messages. Nothing marks them.
+//!
+//! This is only what one process has seen. After a restart, or with several nodes, history shows
+//! the rest.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -9,7 +12,7 @@ use askbridge_core::{Place, Timestamp};
 
 /// Slack breaks a text at about 4,000 characters. A message this long is no valid answer anyway.
 const FULL_PIECE: usize = 3500;
-const NEXT_PIECE_WITHIN: Duration = Duration::from_secs(3);
+pub const NEXT_PIECE_WITHIN: Duration = Duration::from_secs(3);
 const MOST_REMEMBERED: usize = 256;
 
 /// The sender, place and time of the latest full pieces, whether they came live or from history.
@@ -30,6 +33,9 @@ impl Pastes {
                 && (*start..=*start + NEXT_PIECE_WITHIN).contains(&at)
         });
         message.unreadable = message.unreadable.or(is_piece.then_some(Unreadable::Split));
+        if is_piece {
+            message.files.clear();
+        }
         message
     }
 }

@@ -90,8 +90,11 @@ pub fn modal(at: &Place, form: &Form) -> Value {
         "focus_on_load": true,
         "max_length": max_length,
     });
-    if let Some(initial) = form.initial.as_ref().filter(|text| !text.is_empty()) {
-        input["initial_value"] = fit::shorten(initial, max_length, |s| s.chars().count()).into();
+    // An empty box is better than a shortened text that could be submitted unnoticed.
+    if let Some(initial) = &form.initial
+        && (1..=max_length).contains(&fit::utf16_len(initial))
+    {
+        input["initial_value"] = initial.as_str().into();
     }
     let short = |text: &str, limit: usize| plain_text(&fit::shorten(text, limit, measure));
     let mut blocks = Vec::new();

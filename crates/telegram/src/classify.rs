@@ -73,6 +73,8 @@ const KNOWN_ERRORS: &[(&str, ErrorKind, &str)] = &[
     ("need administrator rights", ChatGone, ALLOW_BOT),
     ("CHAT_WRITE_FORBIDDEN", ChatGone, ALLOW_BOT),
     ("CHAT_RESTRICTED", ChatGone, ALLOW_BOT),
+    ("file is too big", Refused, "a bot cannot fetch it"),
+    ("file is temporarily unavailable", NotSent, "Telegram cannot give it right now"),
     ("webhook is active", Unauthorised, REMOVE_WEBHOOK),
     ("terminated by setWebhook request", Unauthorised, REMOVE_WEBHOOK),
     ("Logged out", Unauthorised, "the bot was moved to another Bot API server, so set api_url"),

@@ -103,7 +103,7 @@ impl Client {
     }
 
     pub async fn call_within(&self, request: &Request, limit: Duration) -> Result<Value, Failure> {
-        let post = self.http.post(self.url(request.method));
+        let post = self.http.post(self.url(&[], request.method));
         let post = match &request.file {
             Some(file) => post.multipart(
                 request
@@ -129,11 +129,17 @@ impl Client {
         Err(classify::response(status, retry_after, &body, request))
     }
 
-    fn url(&self, method: &str) -> Url {
+    /// The URL of a file, given the path that `getFile` returned. It holds the token.
+    pub fn file_url(&self, path: &str) -> Url {
+        self.url(&["file"], path)
+    }
+
+    fn url(&self, before_bot: &[&str], after_bot: &str) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             let bot = format!("bot{}", self.token.expose_secret());
-            path.pop_if_empty().extend([bot.as_str(), method]);
+            path.pop_if_empty().extend(before_bot).push(&bot);
+            path.extend(after_bot.split('/'));
         }
         url
     }

@@ -13,12 +13,12 @@ pub const FORWARDED: &[&str] = &[
 const PICKED: &[&str] = &["reply_to_checklist_task_id", "reply_to_poll_option_id"];
 
 /// The objects and lists that are read, or that add nothing to the text. Any other is content that
-/// is not read, such as a photo, a poll, or a kind that is newer than this list. The remaining
+/// is not read, such as a sticker, a poll, or a kind that is newer than this list. The remaining
 /// fields are ids, flags, counts and tags.
 #[rustfmt::skip]
 const READ: &[&str] = &[
     "from", "sender_chat", "chat", "direct_messages_topic", "reply_to_message", "external_reply",
-    "quote", "reply_to_story", "entities", "link_preview_options",
+    "quote", "reply_to_story", "entities", "caption_entities", "link_preview_options",
 ];
 
 /// How the fields of service messages start. These also cover a channel's post that Telegram copies
@@ -41,19 +41,19 @@ pub fn is_service(message: &Value) -> bool {
     fields(message).any(|(field, value)| is_set(value) && is_service(field))
 }
 
-/// Why the message's text is not all that its sender sent.
-pub fn unreadable(message: &Value) -> Option<Unreadable> {
-    let has_more = fields(message).any(|(field, value)| {
-        (value.is_object() || value.is_array()) && !READ.contains(&field.as_str())
-    });
-    let has_text = message["text"].is_string();
+/// Why the message's text, with the file in `file_field`, is not all that its sender sent.
+pub fn unreadable(message: &Value, file_field: Option<&str>) -> Option<Unreadable> {
+    let is_read = |field: &str| READ.contains(&field) || Some(field) == file_field;
+    let has_more = fields(message)
+        .any(|(field, value)| (value.is_object() || value.is_array()) && !is_read(field));
+    let has_text = message["text"].is_string() || message["caption"].is_string();
+    let is_whole = !has_more && (message["text"].is_string() || file_field.is_some());
     let is_picked = message["quote"]["is_manual"] == true || has_any(message, PICKED);
     let reasons = [
         (has_any(message, &["sender_chat"]), Unreadable::Anonymous),
         (has_any(message, FORWARDED), Unreadable::Forwarded),
-        (has_any(message, &["caption"]), Unreadable::WithAttachment),
-        (!has_text, Unreadable::NoText),
-        (has_more, Unreadable::WithAttachment),
+        (!is_whole && !has_text, Unreadable::NoText),
+        (!is_whole, Unreadable::WithAttachment),
         (is_picked, Unreadable::WithQuotation),
     ];
     let mut reasons = reasons.into_iter();

@@ -3,14 +3,15 @@
 mod classify;
 mod client;
 mod descriptor;
+mod download;
 mod examine;
 mod fields;
+mod holds;
 mod identity;
 mod listen;
 mod markup;
 mod menu;
 mod parse;
-mod pastes;
 mod poll;
 mod recent;
 mod render;
@@ -21,10 +22,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use askbridge_channel::download::within_limits;
 use askbridge_channel::examine::{Expected, Finding};
 use askbridge_channel::{
     Adapter, Backlog, Bot, Capabilities, ChannelError, ErrorKind, Inlet, Outgoing, Pace, Posted,
-    UPLOAD_LIMIT,
+    RemoteFile, UPLOAD_LIMIT,
 };
 use askbridge_core::{Attachment, Place, Timestamp};
 use async_trait::async_trait;
@@ -178,6 +180,10 @@ impl Adapter for Telegram {
             |to: &Place, message: &Outgoing| upload::document(to, message, file, content);
         let limit = UPLOAD_LIMIT.saturating_sub(began.elapsed());
         self.send(to, message, limit, document).await
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        within_limits(file, download::fetch(&self.client, file)).await
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {

@@ -13,9 +13,9 @@ use teloxide::payloads::GetMe;
 use tokio::time::{Instant, sleep};
 
 use crate::client::{Client, Request};
+use crate::holds::{Holds, Polled};
 use crate::identity::Identity;
 use crate::parse::{self, Input};
-use crate::pastes::Pastes;
 use crate::poll::{Poll, Poller};
 use crate::recent::Recent;
 use crate::{Telegram, now, render};
@@ -26,13 +26,13 @@ const POLL_AGAIN: Duration = Duration::from_millis(200);
 
 pub async fn listen(telegram: &Telegram, inlet: &dyn Inlet) -> Result<Infallible, ChannelError> {
     let bot = identify(telegram).await?;
-    let pastes = Pastes::recall(inlet).await.map_err(left_in_queue)?;
+    let holds = Holds::recall(inlet).await.map_err(left_in_queue)?;
     let recorded = AtomicI64::default();
     let mut listener = Listener {
         telegram,
         inlet,
         bot,
-        pastes: &pastes,
+        holds: &holds,
         recorded: &recorded,
         recent: Recent::default(),
         queue: InputQueue::default(),
@@ -46,7 +46,7 @@ struct Listener<'a> {
     telegram: &'a Telegram,
     inlet: &'a dyn Inlet,
     bot: Identity,
-    pastes: &'a Pastes,
+    holds: &'a Holds<'a>,
     /// The offset that confirms what is recorded.
     recorded: &'a AtomicI64,
     recent: Recent,
@@ -77,10 +77,13 @@ impl Listener<'_> {
                 }
             };
             for (update, offset) in batch.updates {
-                self.hand_over(&update, batch.earliest)?;
+                self.hand_over(&update, offset, batch.earliest)?;
                 self.queue.after_all(move || recorded.store(offset, SeqCst));
             }
-            self.pastes.polled(began);
+            self.holds.polled(&Polled {
+                began,
+                cut_at: (!batch.is_whole).then(|| poller.read()),
+            });
             is_behind = !batch.is_whole;
             if batch.is_whole && take(&mut is_starting) {
                 self.queue.after_all(move || {
@@ -100,8 +103,13 @@ impl Listener<'_> {
         }
     }
 
-    fn hand_over(&mut self, update: &Value, earliest: Instant) -> Result<(), ChannelError> {
-        let (client, inlet, pastes) = (&self.telegram.client, self.inlet, self.pastes);
+    fn hand_over(
+        &mut self,
+        update: &Value,
+        offset: i64,
+        earliest: Instant,
+    ) -> Result<(), ChannelError> {
+        let (client, inlet, holds) = (&self.telegram.client, self.inlet, self.holds);
         let when = When {
             earliest,
             stamp: None,
@@ -122,17 +130,13 @@ impl Listener<'_> {
                 Ok(())
             }
             Some(Input::Message(sent)) => {
-                let length = sent.length;
-                let Some(mut message) = self.recent.admit(sent) else {
+                let is_news = self.recent.admit(&sent.message);
+                let Some(held) = is_news.then(|| holds.admit(sent, offset)).flatten() else {
                     return Ok(());
                 };
-                let is_piece = length.is_some_and(|length| pastes.admit(&message, length));
-                let chat = message.place.chat.clone();
+                let chat = held.message.place.chat.clone();
                 self.queue.push(&chat, None, async move {
-                    if is_piece {
-                        let judged = pastes.judge(&mut message, inlet).await;
-                        judged.map_err(left_in_queue)?;
-                    }
+                    let message = holds.release(held).await.map_err(left_in_queue)?;
                     inlet.message(message).await.map_err(left_in_queue)
                 })
             }

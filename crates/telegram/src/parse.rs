@@ -9,7 +9,7 @@ use teloxide::types::UserId;
 use crate::fields::{self, FORWARDED, has_any};
 use crate::identity::Identity;
 use crate::markup::JOINER;
-use crate::{PAYLOAD_PREFIX, typed};
+use crate::{PAYLOAD_PREFIX, download, typed};
 
 pub enum Input {
     Press(Press),
@@ -76,7 +76,8 @@ fn message(message: &Value, is_edit: bool, bot: &Identity, now: Timestamp) -> Op
         return None;
     }
     let typed = typed::read(text, &message[entities]);
-    let unreadable = fields::unreadable(message);
+    let (file_field, file) = download::file_in(message).unzip();
+    let unreadable = fields::unreadable(message, file_field);
     let from = match unreadable {
         Some(Unreadable::Anonymous) => sender(&message["from"])?,
         _ => person(&message["from"])?,
@@ -106,7 +107,7 @@ fn message(message: &Value, is_edit: bool, bot: &Identity, now: Timestamp) -> Op
             },
             stamp: stamp(message).unwrap_or(stamp_at(message, now)),
             received_at: now,
-            files: Vec::new(),
+            files: Vec::from_iter(file),
             starts_with_mention: typed.starts_with_mention(without_mention),
             mentions: typed.mentions,
             mentions_bot,

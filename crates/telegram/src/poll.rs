@@ -76,6 +76,11 @@ impl<'a> Poller<'a> {
         }
     }
 
+    /// The offset that would confirm what has been read.
+    pub fn read(&self) -> i64 {
+        self.read
+    }
+
     /// Confirms what is recorded, and reads on. It is safe to cancel.
     pub async fn next(&mut self, mut poll: Poll) -> Result<Batch, ChannelError> {
         self.has_dropped_poll |= replace(&mut self.is_polling, true);

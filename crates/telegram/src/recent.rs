@@ -1,10 +1,8 @@
-//! The latest messages, which show what an edit changed and where an album began.
+//! The latest messages, which show what an edit changed.
 
 use std::collections::VecDeque;
 
 use askbridge_channel::{Message, Unreadable};
-
-use crate::parse::Sent;
 
 const KEPT: usize = 256;
 
@@ -15,35 +13,27 @@ struct Seen {
     chat: String,
     id: String,
     text: String,
-    album: Option<String>,
 }
 
 impl Recent {
-    /// Drops an edit that left the text as it was, which Telegram reports after a reaction or a
-    /// link preview. An album's items all get the id of its first, so that it gets one hint.
-    pub fn admit(&mut self, sent: Sent) -> Option<Message> {
-        let (mut message, album) = (sent.message, sent.album);
-        let seen = Seen {
-            chat: message.place.chat.clone(),
-            id: message.id.clone(),
-            text: message.text.clone(),
-            album,
-        };
-        let mut in_chat = self.0.iter().filter(|old| old.chat == seen.chat);
-        if message.unreadable == Some(Unreadable::Edited) {
-            let before = in_chat.rfind(|old| old.id == seen.id);
-            if before.is_some_and(|before| before.text == seen.text) {
-                return None;
-            }
-        } else if seen.album.is_some()
-            && let Some(first) = in_chat.find(|old| old.album == seen.album)
+    /// Returns false for an edit that left the text as it was, which Telegram reports after a
+    /// reaction or a link preview.
+    pub fn admit(&mut self, message: &Message) -> bool {
+        let is_it = |old: &&Seen| old.chat == message.place.chat && old.id == message.id;
+        let before = self.0.iter().rfind(is_it);
+        if message.unreadable == Some(Unreadable::Edited)
+            && before.is_some_and(|before| before.text == message.text)
         {
-            message.id.clone_from(&first.id);
+            return false;
         }
         if self.0.len() == KEPT {
             self.0.pop_front();
         }
-        self.0.push_back(seen);
-        Some(message)
+        self.0.push_back(Seen {
+            chat: message.place.chat.clone(),
+            id: message.id.clone(),
+            text: message.text.clone(),
+        });
+        true
     }
 }

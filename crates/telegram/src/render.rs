@@ -11,6 +11,7 @@ use teloxide::types::{
     CallbackQueryId, ChatId, ForceReply, InlineKeyboardButton, LinkPreviewOptions, MessageId,
     Recipient, ReplyParameters, ThreadId,
 };
+use unicode_width::UnicodeWidthStr;
 
 use crate::client::Request;
 use crate::markup::mark;
@@ -19,6 +20,9 @@ use crate::{PAYLOAD_PREFIX, is_direct};
 /// The longest label of a button. Telegram sets no limit, but a phone shows only about this much.
 const LABEL_LENGTH: usize = 40;
 const MAX_BUTTONS_IN_ROW: usize = 3;
+/// The room beside a label. An option always has room for a tick, so that ticking moves no button.
+const OPTION_MARGIN: usize = 3;
+const ACTION_MARGIN: usize = 1;
 const ALERT_LENGTH: usize = 200;
 /// A forum's General topic, which Telegram addresses by naming no topic.
 pub const GENERAL_TOPIC: &str = "1";
@@ -119,19 +123,20 @@ fn with_entities(mut request: Request, entities: Vec<Value>) -> Request {
 }
 
 fn keyboard(controls: &Controls) -> Vec<Vec<Value>> {
-    [&controls.options, &controls.actions]
-        .into_iter()
-        .flat_map(|buttons| buttons.chunks(per_row(buttons)))
-        .map(|row| row.iter().map(button).collect())
-        .collect()
+    [
+        (&controls.options, OPTION_MARGIN),
+        (&controls.actions, ACTION_MARGIN),
+    ]
+    .into_iter()
+    .flat_map(|(buttons, margin)| buttons.chunks(per_row(buttons, margin)))
+    .map(|row| row.iter().map(button).collect())
+    .collect()
 }
 
-/// How many buttons go in one row. Ticks are not measured, so that ticking an option moves no
-/// button.
-fn per_row(buttons: &[Button]) -> usize {
-    // Bytes are a fair guess at width: ideographs and emoji are wide in both.
-    let widest = buttons.iter().map(|button| button.label.len()).max();
-    (LABEL_LENGTH / (widest.unwrap_or(0) + 3)).clamp(1, MAX_BUTTONS_IN_ROW)
+/// How many buttons go in one row. Telegram makes all of a row's buttons equally wide.
+fn per_row(buttons: &[Button], margin: usize) -> usize {
+    let widest = buttons.iter().map(|button| button.label.width()).max();
+    (LABEL_LENGTH / (widest.unwrap_or(0) + margin)).clamp(1, MAX_BUTTONS_IN_ROW)
 }
 
 fn button(button: &Button) -> Value {

@@ -168,11 +168,14 @@ fn fences(entity: &Value, code: &str, range: Range<usize>, units: &[u16]) -> (St
 
 /// Whether the text is keys, as in `2` and `1, 3`, or a key with its label, as in `2. Production`.
 fn is_key(text: &str) -> bool {
+    is_only_keys(text.split_once(". ").map_or(text, |(key, _)| key))
+}
+
+pub fn is_only_keys(text: &str) -> bool {
     let is_one = |key: &str| {
         let is_number = key.len() == 2 && key.bytes().all(|byte| byte.is_ascii_digit());
         is_number || matches!(key.as_bytes(), [byte] if byte.is_ascii_alphanumeric())
     };
-    let keys = text.split_once(". ").map_or(text, |(key, _)| key);
-    let mut keys = keys.trim_end_matches('.').split(',');
+    let mut keys = text.trim_end_matches('.').split(',');
     keys.all(|key| is_one(key.trim()))
 }

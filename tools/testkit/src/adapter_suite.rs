@@ -4,6 +4,7 @@
 //! has history, never on its name. Each ends by checking that the stand-in saw no violation, and
 //! every error on the way is checked for secrets.
 
+pub mod downloads;
 pub mod faults;
 pub mod files;
 mod inlet;
@@ -40,6 +41,14 @@ macro_rules! adapter_suite {
             a_file_that_broke_off_is_uncertain_and_found_in_history,
             failed_files_are_classified_and_not_retried,
         );
+        $crate::adapter_suite!(@cases $setup, downloads:
+            each_kind_of_file_is_fetched_whole_and_only_on_request,
+            several_files_are_one_message,
+            a_forwarded_file_is_not_offered,
+            a_download_stops_at_the_limit,
+            failed_downloads_are_classified_and_not_retried,
+            a_redirect_to_another_server_is_not_followed,
+        );
         $crate::adapter_suite!(@cases $setup, mentions:
             a_card_notifies_exactly_those_that_it_mentions,
             a_silent_post_notifies_nobody,
@@ -56,6 +65,7 @@ macro_rules! adapter_suite {
             a_press_that_was_not_recorded_comes_again_or_the_presser_is_told,
             only_the_presser_is_told,
             free_text_comes_through_a_form_or_a_prompt,
+            a_form_starts_with_the_whole_text_or_with_none,
             a_repeated_press_has_the_same_id,
             a_press_counts_after_unknown_updates,
         );

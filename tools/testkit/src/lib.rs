@@ -8,6 +8,7 @@ mod bridge;
 mod browser;
 mod company;
 pub mod discord;
+mod download;
 pub mod fixtures;
 pub mod gateway;
 mod polling;

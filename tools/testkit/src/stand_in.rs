@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Control, OpenForm, Shown, World};
+use crate::{Control, OpenForm, Shown, ShownFile, World};
 
 /// This is above each platform's own limit on a body, which its stand-in enforces.
 const LARGEST_BODY: usize = 64 << 20;
@@ -113,6 +113,8 @@ pub struct Say {
     /// The id of the message whose thread it is in. Telegram takes this as `quote`.
     pub in_thread_of: Option<String>,
     pub kind: SayKind,
+    /// The files that `text` is the caption of.
+    pub files: Vec<ShownFile>,
     /// The platform's time stamp, if not now.
     pub at: Option<Timestamp>,
 }
@@ -120,7 +122,7 @@ pub struct Say {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SayKind {
     Text,
-    /// A sticker, voice note or file, with no text.
+    /// A sticker or the like, which is no file that a bot can fetch.
     Media,
     Edit,
     Forward,
@@ -138,6 +140,7 @@ impl Say {
             quote: None,
             in_thread_of: None,
             kind: SayKind::Text,
+            files: Vec::new(),
             at: None,
         }
     }
@@ -149,6 +152,16 @@ impl Say {
 
     pub fn in_thread_of(mut self, message: &Shown) -> Self {
         self.in_thread_of = Some(message.id.clone());
+        self
+    }
+
+    /// Adds a file. On Telegram, its name's ending says what kind it is sent as, and several files
+    /// make an album.
+    pub fn with_file(mut self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        self.files.push(ShownFile {
+            name: name.to_owned(),
+            content: content.as_ref().to_vec(),
+        });
         self
     }
 

@@ -95,7 +95,10 @@ pub fn time(at: Timestamp) -> Text {
     Text::default().with(Style::Time(at), at.readable())
 }
 
-/// The controls of a card with these labels, and the first `actions` of the six other controls.
+/// The most buttons that a card has beside its options.
+pub const MOST_ACTIONS: usize = 20;
+
+/// The controls of a card with these labels, and `actions` other controls.
 /// The payloads are the longest that can occur.
 pub fn controls(labels: &[String], multi_select: bool, actions: usize) -> Controls {
     let payload = |action: Action| Payload {
@@ -134,14 +137,20 @@ pub fn controls(labels: &[String], multi_select: bool, actions: usize) -> Contro
         ("Back", Action::Back),
         ("Start over", Action::StartOver),
     ];
+    let people = (1..).map(|number| {
+        let mut person = button(format!("Person {number:02}"), Action::Dismiss);
+        person.payload.delivery -= number;
+        person
+    });
     Controls {
         options: options.collect(),
         multi_select,
         menu: payload(Action::Menu { noted: true }),
         actions: others
             .into_iter()
-            .take(actions)
             .map(|(label, action)| button(label.to_owned(), action))
+            .chain(people)
+            .take(actions)
             .collect(),
     }
 }
@@ -150,6 +159,6 @@ pub fn controls(labels: &[String], multi_select: bool, actions: usize) -> Contro
 pub fn any_controls() -> impl Strategy<Value = Controls> {
     let label = awkward(120).prop_map(|label| label.chars().take(200).collect::<String>());
     let labels = prop::collection::vec(label, 0..=25);
-    (labels, any::<bool>(), 1..=6usize)
+    (labels, any::<bool>(), 1..=MOST_ACTIONS)
         .prop_map(|(labels, multi_select, actions)| controls(&labels, multi_select, actions))
 }

@@ -110,6 +110,8 @@ pub enum Call {
     React,
     /// Asking who is in a group, or has a role.
     Lookup,
+    /// Fetching the bytes of a person's file.
+    Download,
     Other,
 }
 
@@ -132,6 +134,8 @@ pub enum Fault {
     RefuseFiles,
     /// Another bot process has taken the connection over.
     Conflict,
+    /// Sends a download on to this port of the loopback address.
+    Redirect(u16),
 }
 
 /// Which requests meet a fault. `None` matches all.

@@ -20,6 +20,7 @@ async fn a_bad_app_token_is_broken() {
 async fn each_missing_scope_is_named() {
     for (scope, starts) in [
         ("chat:write", &["BROKEN scopes"][..]),
+        ("files:read", &["warning scopes"]),
         ("files:write", &["warning scopes"]),
         ("channels:history", &["BROKEN chat C", "BROKEN chat C"]),
         ("im:history", &["BROKEN chat U"]),

@@ -55,12 +55,10 @@ async fn a_reply_whose_text_is_hidden_is_told_the_cause() {
 }
 
 #[tokio::test]
-async fn a_long_paste_a_caption_and_a_forward_are_no_answers() {
+async fn text_with_a_sticker_or_a_forward_is_no_answer() {
     on_a_new_bot(async |s, _| {
         let (ask, _) = s.ask(deploy("direct")).await;
         let say = |text: &str, kind| s.stand_in.say(Say::new(&s.ana, &s.direct, text).kind(kind));
-        let paste = format!("Do NOT run this\n{}", "a".repeat(4300));
-        is_refused(s, &ask, NO_TEXT, || say(&paste, SayKind::Text)).await;
         is_refused(s, &ask, WITH_MORE, || say("use this", SayKind::Media)).await;
         let with_comment = || [say("2", SayKind::Forward), say("do that", SayKind::Text)];
         is_refused(s, &ask, WITH_MORE, with_comment).await;

@@ -22,7 +22,7 @@ async fn assert_not_taken(s: &Scene, ask: &Value, why: &str) {
 }
 
 #[tokio::test]
-async fn text_beside_a_table_or_a_snippet_is_no_answer() {
+async fn text_beside_a_table_or_a_canvas_is_no_answer() {
     on_slack(async |s, slack| {
         let why = "Only text can be read, and that came with something else. \
                    Send your answer as text alone.";
@@ -32,10 +32,10 @@ async fn text_beside_a_table_or_a_snippet_is_no_answer() {
         assert_not_taken(s, &ask, why).await;
 
         let (ask, card) = s.ask(deploy("ops")).await;
-        let snippet = json!({"subtype": "file_share", "files": [{"id": "F1", "mode": "snippet"}]});
+        let canvas = json!({"subtype": "file_share", "files": [{"id": "F1", "mode": "quip"}]});
         slack.say_with(
             &Say::new(&s.ana, &s.shared, "2").in_thread_of(&card),
-            &snippet,
+            &canvas,
         );
         assert_not_taken(s, &ask, why).await;
     })

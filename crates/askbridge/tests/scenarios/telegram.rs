@@ -164,8 +164,7 @@ async fn the_agent_gets_the_characters_that_were_typed() {
 #[tokio::test]
 async fn a_reply_that_cannot_be_read_whole_gets_one_hint() {
     on_telegram(async |s, telegram| {
-        let photo = json!([{"file_id": "p", "file_unique_id": "p", "width": 1, "height": 1}]);
-        let item = |caption| json!({"text": null, "photo": photo, "media_group_id": "7", "caption": caption});
+        let item = |caption| json!({"text": null, "hologram": {}, "media_group_id": "7", "caption": caption});
         let picked = json!({"quote": {"text": "Staging", "position": 9, "is_manual": true}});
         for (kind, messages, why) in [
             (

@@ -40,14 +40,16 @@ async fn a_message_is_read_whole_or_marked() {
         ("2", json!({"new_switch": true, "new_id": "12", "new_list": []}), None),
         ("2", json!({"new_list": [{"cell": "a"}]}), Some(WithAttachment)),
         ("2", json!({"new_text": "but not today"}), Some(WithAttachment)),
-        ("use this", json!({"attachments": file}), Some(WithAttachment)),
+        ("use this", json!({"attachments": file}), None),
+        ("use this", json!({"attachments": [{"filename": "a"}]}), Some(WithAttachment)),
+        ("", json!({"attachments": file, "sticker_items": sticker()}), Some(NoText)),
         ("2", json!({"sticker_items": sticker()}), Some(WithAttachment)),
         ("2", json!({"embeds": [{"type": "rich"}]}), Some(WithAttachment)),
         ("2", json!({"activity": {"type": 3}}), Some(WithAttachment)),
         ("", json!({"poll": {"question": {"text": "2"}}}), Some(NoText)),
-        ("", json!({"attachments": file, "flags": 1 << 13}), Some(NoText)),
+        ("", json!({"attachments": file, "flags": 1 << 13}), None),
         ("https://tenor.com/view/yes-gif-1", json!({}), Some(NoText)),
-        (paste.as_str(), json!({}), Some(NoText)),
+        (paste.as_str(), json!({}), None),
     ];
     for (text, fields, expected) in cases {
         let say = Say::new(&rig.ana, &rig.shared, text);
@@ -71,6 +73,13 @@ async fn what_was_picked_from_a_menu_reads_as_it_was_typed() {
     #[rustfmt::skip]
     let cases = [
         (format!("<@{bot}> 2"), "2".to_owned(), true),
+        (format!("<@{bot}>, 2"), "2".to_owned(), true),
+        (format!("<@{bot}> , 2"), "2".to_owned(), true),
+        (format!("<@{bot}>: dismiss"), "dismiss".to_owned(), true),
+        (format!("<@{bot}>:2"), "2".to_owned(), true),
+        (format!("<@{bot}> :)"), ":)".to_owned(), true),
+        (format!("<@{bot}> :ship: it"), ":ship: it".to_owned(), true),
+        (format!("2, <@{bot}>"), "2".to_owned(), true),
         (format!("2 <@!{bot}>"), "2".to_owned(), true),
         (format!("<@&{own_role}> <@{bot}>\n2 <@&{own_role}>"), "2".to_owned(), true),
         (format!("tell <@&{own_role}> so"), "tell @askbridge so".to_owned(), true),
@@ -111,7 +120,7 @@ async fn without_the_intent_hidden_text_is_told_from_no_text() {
         (reply("2"), json!({}), "2", None),
         (reply("2"), json!({"mentions": []}), "", Some(Hidden)),
         (reply(""), json!({"mentions": [], "sticker_items": sticker()}), "", Some(NoText)),
-        (reply(""), json!({"mentions": [], "flags": 1 << 13}), "", Some(NoText)),
+        (reply(""), json!({"mentions": [], "flags": 1 << 13}), "", Some(Hidden)),
         (reply(""), json!({"attachments": [{"id": "1"}]}), "", Some(NoText)),
         (shared(&format!("<@{}> K7F 2", stand_in.bot_id())), json!({}), "K7F 2", None),
         (Say::new(&rig.ana, &rig.direct, "2"), json!({}), "2", None),
@@ -164,4 +173,47 @@ async fn a_forward_and_its_comment_are_marked_and_a_later_message_is_not() {
         let message = read(&stand_in, &rig, say, Value::Null).await;
         assert_eq!((message.unreadable, message.quote), (expected, None));
     }
+}
+
+#[tokio::test]
+async fn only_a_real_mention_starts_a_message() {
+    let stand_in = DiscordStandIn::lenient().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (bot, ana) = (stand_in.bot_id(), &rig.ana.id);
+    for (text, pings_all, expected) in [
+        (format!("<@{ana}>, look"), false, true),
+        (format!("<@{bot}> <@&7> look"), false, true),
+        ("@here look".to_owned(), true, true),
+        (format!("<@{bot}> 2"), false, false),
+        (format!("ask <@{ana}>"), false, false),
+        ("@latest".to_owned(), false, false),
+    ] {
+        let say = Say::new(&rig.ana, &rig.shared, &text);
+        let message = read(&stand_in, &rig, say, json!({"mention_everyone": pings_all})).await;
+        assert_eq!(message.starts_with_mention, expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_long_paste_is_a_file_that_a_new_process_can_fetch_a_day_later() {
+    let stand_in = DiscordStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    let paste = "界".repeat(2001);
+    let say = Say::new(&rig.ana, &rig.shared, &paste).quoting(&card);
+    let file = rig.say(say).await.files.remove(0);
+    assert_eq!(file.name, "message.txt");
+
+    stand_in.expire_file_urls();
+    let adapter = crate::rig(&stand_in).adapter;
+    assert_eq!(adapter.download(&file).await, Ok(paste.into_bytes()));
+
+    stand_in.deny(
+        &rig.shared,
+        askbridge_testkit::discord::permission::READ_MESSAGE_HISTORY,
+    );
+    let error = rig.failure(adapter.download(&file).await);
+    assert!(!error.is_transient() && error.reason.contains("Read Message History"));
 }

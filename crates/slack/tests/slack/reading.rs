@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use askbridge_channel::Unreadable;
+use askbridge_channel::{ErrorKind, Unreadable};
 use askbridge_core::Timestamp;
-use askbridge_testkit::slack::SlackStandIn;
+use askbridge_testkit::slack::{SIGN_IN_PAGE, SlackStandIn};
 use askbridge_testkit::{Call, Say, StandIn};
 
 use crate::rig;
@@ -36,6 +36,13 @@ async fn replies_arrive_as_typed() {
     let message = say("ask @Bo").await;
     assert_eq!(message.text, format!("ask <@{}>", bo.id));
     assert_eq!(message.mentions[0].id, bo.id);
+    for (typed, expected) in [
+        ("@askbridge @Bo look", true),
+        ("ask @Bo", false),
+        ("@latest", false),
+    ] {
+        assert_eq!(say(typed).await.starts_with_mention, expected, "{typed}");
+    }
     assert_eq!(rig.calls(Call::Other), 0, "events name the bot");
 }
 
@@ -90,4 +97,50 @@ async fn no_piece_of_a_long_text_is_read() {
     let verdicts = Vec::from_iter(messages.unwrap().iter().map(|message| message.unreadable));
     let split = Some(Unreadable::Split);
     assert_eq!(verdicts, [split, None, split, None]);
+}
+
+#[tokio::test]
+async fn a_tail_is_known_to_a_process_that_never_heard_its_head() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    for chat in [&rig.direct, &rig.thread] {
+        let whole = rig.say(Say::new(&rig.ana, chat, "run this")).await;
+        assert!(!rig.adapter.is_piece(&whole).await);
+
+        let at = whole.stamp.at + Duration::from_millis(100);
+        stand_in.say_unheard(&Say::new(&rig.ana, chat, &"a".repeat(4000)).at(at));
+        let tail = Say::new(&rig.ana, chat, "run this").at(at + Duration::from_millis(60));
+        let tail = rig.say(tail).await;
+        assert_eq!(tail.unreadable, None);
+        assert!(rig.adapter.is_piece(&tail).await);
+
+        let restarted = crate::rig(&stand_in).adapter;
+        let read = restarted.replies(&tail.place, tail.stamp.at).await.unwrap();
+        let read = Vec::from_iter(read.into_iter().map(|m| (m.id, m.unreadable)));
+        assert_eq!(read, [(tail.id, Some(Unreadable::Split))]);
+    }
+}
+
+#[tokio::test]
+async fn the_sign_in_page_never_passes_for_a_file() {
+    let stand_in = SlackStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let say = Say::new(&rig.ana, &rig.direct, "")
+        .with_file("as long.png", vec![0; SIGN_IN_PAGE.len()])
+        .with_file("page.html", "<html>A report</html>");
+    let files = rig.say(say).await.files;
+    assert_eq!(files.len(), 2);
+    let refusals: [&dyn Fn(); 2] = [&|| stand_in.hide_files(), &|| {
+        stand_in.remove_scope("files:read")
+    }];
+    for refuse in refusals {
+        refuse();
+        for file in &files {
+            let error = rig.failure(rig.adapter.download(file).await);
+            assert_eq!(error.kind, ErrorKind::Refused);
+            assert!(error.reason.contains("files:read"), "{error:?}");
+        }
+    }
 }

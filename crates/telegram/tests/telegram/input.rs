@@ -19,8 +19,8 @@ fn message(more: Value) -> Value {
 async fn heard(stand_in: &TelegramStandIn, rig: &Rig<'_>, update: Value) -> Option<Message> {
     let before = rig.inlet.messages().len();
     stand_in.send_raw(update);
-    let marker = rig.say(Say::new(&rig.ana, &rig.direct, "next")).await;
-    Some(rig.inlet.messages().remove(before)).filter(|message| *message != marker)
+    rig.inlet.probe().await;
+    rig.inlet.messages().into_iter().nth(before)
 }
 
 #[tokio::test]
@@ -114,6 +114,16 @@ async fn a_message_is_read_whole_or_marked() {
             Some(WithAttachment),
         ),
         (json!({"text": null, "sticker": {}}), "", Some(NoText)),
+        (
+            json!({"text": null, "animation": {}, "document": {"file_id": "a"}}),
+            "",
+            Some(NoText),
+        ),
+        (
+            json!({"text": null, "video_note": {"file_id": "a"}}),
+            "",
+            None,
+        ),
         (json!({"text": null, "scent": {}}), "", Some(NoText)),
         (json!({"scent": {"of": "pine"}}), "2", Some(WithAttachment)),
         (entity("sparkle"), "2", Some(WithAttachment)),
@@ -369,5 +379,26 @@ async fn formatting_from_a_clients_menu_is_written_as_markup() {
     ] {
         let update = json!({"message": message(json!({"text": text, "entities": entities}))});
         assert_eq!(heard(&stand_in, &rig, update).await.unwrap().text, typed);
+    }
+}
+
+#[tokio::test]
+async fn only_a_real_mention_starts_a_message() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    let _listening = rig.listen().await;
+    let (_, card) = rig.post(&rig.shared, &rig.card()).await;
+    for (typed, expected) in [
+        ("@bobby, look", true),
+        ("@askbridge_test_bot @bobby look", true),
+        ("@askbridge_test_bot 2", false),
+        ("ask @bobby", false),
+        ("@types/node", false),
+        ("`@bobby`", false),
+    ] {
+        let message = rig
+            .say(Say::new(&rig.ana, &rig.shared, typed).quoting(&card))
+            .await;
+        assert_eq!(message.starts_with_mention, expected, "{typed}");
     }
 }

@@ -2,6 +2,7 @@
 
 mod errors;
 mod files;
+mod holds;
 mod input;
 mod polling;
 mod rendering;

@@ -104,7 +104,7 @@ async fn updates_arrive_after_their_ids_start_afresh() {
     let rig = impatient_rig(&stand_in);
     let _listening = rig.listen().await;
     let polls = rig.calls(Call::Listen);
-    rig.say(Say::new(&rig.ana, &rig.direct, "before")).await;
+    rig.say(Say::new(&rig.ana, &rig.direct, "1")).await;
     let confirmed = || (rig.calls(Call::Listen) >= polls + 2).then_some(());
     eventually("the confirming poll has ended", confirmed).await;
 

@@ -217,3 +217,26 @@ async fn a_private_post_goes_to_the_users_own_chat_once_they_have_started_the_bo
     assert_eq!((posted.place, shown.chat), (direct.place(), direct));
     assert_eq!(last_body(&rig, Call::Post).get("reply_parameters"), None);
 }
+
+#[tokio::test]
+async fn three_short_actions_share_a_row() {
+    let stand_in = TelegramStandIn::start().await;
+    let rig = rig(&stand_in);
+    for (labels, rows) in [
+        (["Other…", "Ask back…", "More…"], 1),
+        (["Andere…", "Nachfragen…", "Mehr…"], 1),
+        (["Ana", "Bartholomew Roberts", "Cy"], 2),
+    ] {
+        let mut controls = strategies::controls(&[], false, 3);
+        for (button, label) in controls.actions.iter_mut().zip(labels) {
+            button.label = label.to_owned();
+        }
+        let card = Outgoing {
+            controls: Some(controls),
+            ..rig.card()
+        };
+        rig.post(&rig.shared, &card).await;
+        let keyboard = last_body(&rig, Call::Post)["reply_markup"]["inline_keyboard"].take();
+        assert_eq!(keyboard.as_array().unwrap().len(), rows, "{labels:?}");
+    }
+}

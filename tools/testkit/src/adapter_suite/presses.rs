@@ -21,13 +21,13 @@ pub async fn every_control_of_a_full_multi_select_card_works(rig: &Rig<'_>) {
 async fn press_every_control(rig: &Rig<'_>, multi_select: bool) {
     let _listening = rig.listen().await;
     let labels: Vec<String> = (1..=25).map(|n| format!("Region {n}")).collect();
-    let controls = strategies::controls(&labels, multi_select, 6);
+    let controls = strategies::controls(&labels, multi_select, strategies::MOST_ACTIONS);
     let card = Outgoing {
         controls: Some(controls.clone()),
         ..rig.card()
     };
     let (_, shown) = rig.post(&rig.shared, &card).await;
-    assert_eq!(shown.controls.len(), 31);
+    assert_eq!(shown.controls.len(), 45);
 
     let ticked: BTreeSet<usize> = (0..25).filter(|n| controls.options[*n].ticked).collect();
     for (index, option) in controls.options.iter().enumerate() {
@@ -47,7 +47,7 @@ async fn press_every_control(rig: &Rig<'_>, multi_select: bool) {
         assert_eq!((&press.payload, press.picked), (&action.payload, vec![]));
     }
     let ids: BTreeSet<String> = rig.inlet.presses().into_iter().map(|p| p.id).collect();
-    assert_eq!(ids.len(), 31, "each press has an id of its own");
+    assert_eq!(ids.len(), 45, "each press has an id of its own");
     assert_eq!(rig.world().messages(), [shown], "`Quiet` shows nothing");
 }
 
@@ -59,6 +59,7 @@ pub async fn a_press_names_its_sender_chat_and_message(rig: &Rig<'_>) {
         assert_eq!(press.from.id, rig.ana.id);
         assert!(press.from.name.is_some());
         assert_eq!(press.chat, posted.place.chat);
+        assert_eq!(press.direct, chat.direct);
         assert_eq!(press.message, Some((posted.id, posted.stamp)));
     }
 }
@@ -148,10 +149,33 @@ async fn through_a_form(rig: &Rig<'_>) {
         let submission = rig.inlet.submissions().pop().expect("it is recorded");
         assert_eq!(submission.from.id, rig.ana.id);
         assert_eq!(submission.chat, posted.place.chat);
+        assert_eq!(submission.direct, chat.direct);
         assert_eq!(&submission.payload, payload);
         assert_eq!(submission.text, FREE_TEXT);
     }
     assert_eq!(rig.inlet.submissions().len(), 3);
+}
+
+pub async fn a_form_starts_with_the_whole_text_or_with_none(rig: &Rig<'_>) {
+    if !rig.adapter.capabilities().forms {
+        return;
+    }
+    let _listening = rig.listen().await;
+    let card = rig.card();
+    let (_, shown) = rig.post(&rig.shared, &card).await;
+    for (text, is_held) in [("<界&\n".repeat(750), true), ("😀".repeat(3000), false)] {
+        rig.inlet.react(Reaction::Open(Form {
+            payload: card.controls.as_ref().expect("controls").menu.clone(),
+            title: "Edit".to_owned(),
+            label: "Text".to_owned(),
+            question: "Send this?".to_owned(),
+            initial: Some(text.clone()),
+            max_length: 3000,
+        }));
+        rig.press(&shown, "Other").await;
+        let form = eventually("a form opens", || rig.world().take_form(&rig.ana.id)).await;
+        assert_eq!(form.initial, is_held.then_some(text));
+    }
 }
 
 async fn through_a_prompt(rig: &Rig<'_>) {

@@ -1,5 +1,6 @@
 //! Discord on a loopback port: its REST API, its gateway and its client's Markdown.
 
+mod cdn;
 mod gateway;
 mod markdown;
 mod people;
@@ -62,6 +63,7 @@ impl DiscordStandIn {
             Router::new()
                 .route("/socket", get(gateway::upgrade))
                 .route("/socket/resume", get(gateway::upgrade))
+                .route("/cdn/{id}", get(cdn::serve))
                 .fallback(rest::handle)
                 .with_state(platform.clone())
         })
@@ -145,6 +147,11 @@ impl DiscordStandIn {
     /// Closes the bot's sockets and forgets their sessions, so that a resume is refused.
     pub fn expire_sessions(&self) {
         self.platform.state().gateway.expire_sessions();
+    }
+
+    /// Ends every address of a person's file that has been given out, as a day does.
+    pub fn expire_file_urls(&self) {
+        self.platform.state().cdn.signature += 1;
     }
 
     pub fn archive(&self, thread: &Chat) {

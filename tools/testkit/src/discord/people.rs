@@ -11,6 +11,7 @@ use super::state::{
     BOT, GUILD, Interaction, Kind, State, id_of, list, member_json, merged, number, time_json,
 };
 use super::{INTERACTION_TOKEN, Platform};
+use crate::download::Hosted;
 use crate::{Chat, Control, OpenForm, Say, SayKind, Shown, User};
 
 const LONGEST_MESSAGE: usize = 2000;
@@ -30,12 +31,22 @@ pub fn say(platform: &Platform, say: &Say, fields: Value) -> String {
     }
 
     let mut message = state.new_message(channel, number(&say.user.id), say.at);
+    let hosted = |name: &str, content: &[u8]| Hosted::new(&say.chat.id, name, content);
+    let mut files = Vec::from_iter(
+        say.files
+            .iter()
+            .map(|file| hosted(&file.name, &file.content)),
+    );
     // The client turns a long paste into a file.
     let mut text = say.text.as_str();
     if text.chars().count() > LONGEST_MESSAGE {
-        message["attachments"] = attachments("message.txt");
+        files.push(hosted("message.txt", text.as_bytes()));
         text = "";
     }
+    let attachments = files
+        .into_iter()
+        .map(|file| platform.attach(&mut state, file));
+    message["attachments"] = attachments.collect();
     message["content"] = json!(text);
     let roles = ids_after("<@&", text).map(|role| role.to_string());
     message["mention_roles"] = roles.collect();
@@ -64,19 +75,10 @@ fn ids_after<'a>(opening: &'a str, text: &'a str) -> impl Iterator<Item = u64> +
     rests.filter_map(|rest| rest.split_once('>')?.0.parse().ok())
 }
 
-fn attachments(name: &str) -> Value {
-    let url = format!("https://cdn.example/{name}");
-    json!([{"id": WEBHOOK, "filename": name, "size": 1, "url": url, "proxy_url": url}])
-}
-
 /// Makes a written message one of `kind`, and returns the name of its event.
 fn disguise(message: &mut Value, kind: SayKind) -> &'static str {
     match kind {
         SayKind::Text => {}
-        // A file keeps the words that were sent with it.
-        SayKind::Media if message["content"] != "" => {
-            message["attachments"] = attachments("screen.png");
-        }
         SayKind::Media => {
             message["sticker_items"] = json!([{"id": WEBHOOK, "name": "wave", "format_type": 1}]);
         }
@@ -88,11 +90,11 @@ fn disguise(message: &mut Value, kind: SayKind) -> &'static str {
             let original = json!({
                 "type": 0, "content": message["content"], "timestamp": message["timestamp"],
                 "edited_timestamp": null, "flags": 0, "mentions": [], "mention_roles": [],
-                "attachments": [], "embeds": [], "components": [],
+                "attachments": message["attachments"], "embeds": [], "components": [],
             });
             let forward = json!({
                 "type": 0, "content": "", "flags": 1 << 14, "referenced_message": null,
-                "message_snapshots": [{"message": original}],
+                "attachments": [], "message_snapshots": [{"message": original}],
                 "message_reference":
                     {"type": 1, "channel_id": message["channel_id"], "message_id": WEBHOOK},
             });

@@ -33,6 +33,7 @@ enum Route {
     Channel(u64),
     EditChannel(u64),
     History(u64),
+    Message(u64, u64),
     Post(u64),
     Edit(u64, u64),
     Respond(u64),
@@ -149,6 +150,9 @@ fn route(verb: &Method, path: &str) -> Option<(Route, String)> {
         ("GET", ["channels", channel]) => Route::Channel(id(channel)?),
         ("PATCH", ["channels", channel]) => Route::EditChannel(id(channel)?),
         ("GET", ["channels", channel, "messages"]) => Route::History(id(channel)?),
+        ("GET", ["channels", channel, "messages", message]) => {
+            Route::Message(id(channel)?, id(message)?)
+        }
         ("POST", ["channels", channel, "messages"]) => Route::Post(id(channel)?),
         ("PATCH", ["channels", channel, "messages", message]) => {
             Route::Edit(id(channel)?, id(message)?)
@@ -181,7 +185,7 @@ impl Route {
     fn channel(self) -> Option<u64> {
         match self {
             Self::Channel(id) | Self::EditChannel(id) | Self::History(id) => Some(id),
-            Self::Post(id) | Self::Edit(id, _) => Some(id),
+            Self::Post(id) | Self::Edit(id, _) | Self::Message(id, _) => Some(id),
             _ => None,
         }
     }
@@ -272,10 +276,23 @@ impl Platform {
                 Ok(state.channel_json(id))
             }
             Route::History(channel) => self.history(state, channel, body),
+            Route::Message(channel, id) => self.message(state, channel, id),
             Route::Post(channel) => self.post(state, channel, body, upload),
             Route::Edit(channel, id) => self.edit(state, channel, id, body),
             Route::Respond(id) => self.respond(state, id, body),
         }
+    }
+
+    fn message(&self, state: &State, channel: u64, id: u64) -> Result<Value, Refusal> {
+        if !state.may(channel, permission::READ_MESSAGE_HISTORY) {
+            return Err(MISSING_ACCESS);
+        }
+        let kept = state.channels[&channel].messages.get(&id);
+        let mut message = state.as_the_bot_sees(channel, kept.ok_or(UNKNOWN_MESSAGE)?.clone());
+        for attachment in message["attachments"].as_array_mut().into_iter().flatten() {
+            self.sign(state, attachment);
+        }
+        Ok(message)
     }
 
     fn history(&self, state: &State, channel: u64, query: &Value) -> Result<Value, Refusal> {

@@ -8,6 +8,7 @@ use askbridge_core::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::cdn::Cdn;
 use super::gateway::Gateway;
 use super::server::Server;
 use crate::{Chat, ShownFile, User};
@@ -16,6 +17,7 @@ use crate::{Chat, ShownFile, User};
 pub struct State {
     pub gateway: Gateway,
     pub server: Server,
+    pub cdn: Cdn,
     pub names: HashMap<u64, String>,
     pub channels: HashMap<u64, Channel>,
     /// The channel and id of the message that each nonce made.

@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
         let most = element["max_length"].as_u64().unwrap_or(3000);
         ensure((1..=3000).contains(&most), "max_length is out of range")?;
         let initial = optional(&element["initial_value"], usize::MAX, "initial_value")?;
-        let length = initial.map_or(0, |text| text.chars().count());
+        let length = initial.map_or(0, |text| text.encode_utf16().count());
         ensure(length as u64 <= most, "initial_value is over max_length")?;
         self.seen.initial = initial.map(str::to_owned);
         Ok(())

@@ -41,7 +41,7 @@ pub fn message(say: &Say, ts: &str, names: &Names) -> Value {
         SayKind::Media => {
             message["subtype"] = "file_share".into();
             message["text"] = "".into();
-            message["files"] = json!([{"id": "F00000001", "mimetype": "audio/webm"}]);
+            message["files"] = json!([{"id": "F00000001", "mode": "quip", "filetype": "quip"}]);
             remove(&mut message, "blocks");
         }
         SayKind::Edit => message["edited"] = json!({"user": say.user.id, "ts": ts}),

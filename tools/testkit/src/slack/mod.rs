@@ -2,6 +2,7 @@
 
 mod block_kit;
 mod composer;
+mod downloads;
 mod files;
 mod people;
 mod read_limit;
@@ -21,6 +22,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::downloads::SIGN_IN_PAGE;
 use self::sockets::Sockets;
 use self::workspace::Workspace;
 use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
@@ -76,6 +78,8 @@ impl SlackStandIn {
             Router::new()
                 .route("/api/{method}", any(web_api::handle))
                 .route("/upload/v1/{ticket}", post(files::receive))
+                .route("/files-pri/{id}", get(downloads::redirect))
+                .route("/files-origin/{id}", get(downloads::serve))
                 .route("/link/{ticket}", get(sockets::upgrade))
                 .fallback(web_api::unknown_path)
                 .with_state(platform.clone())
@@ -139,6 +143,11 @@ impl SlackStandIn {
             .scopes
             .0
             .retain(|has| has != scope);
+    }
+
+    /// From now on the host of files answers with [`SIGN_IN_PAGE`], though the API describes them.
+    pub fn hide_files(&self) {
+        self.platform.workspace().hides_files = true;
     }
 
     /// From now on a file's message appears only this long after the file was shared.

@@ -122,7 +122,9 @@ impl SlackStandIn {
         let mut workspace = self.platform.workspace();
         workspace.add_user(&say.user);
         let ts = workspace.new_ts(say.at);
-        let mut message = with(composer::message(say, &ts, &workspace.names), fields);
+        let mut message = composer::message(say, &ts, &workspace.names);
+        self.platform.attach(&mut workspace, &mut message, say);
+        let mut message = with(message, fields);
         let parent = say.in_thread_of.as_ref().or(say.quote.as_ref());
         if let Some(parent) = parent.or(say.chat.thread.as_ref()) {
             message["thread_ts"] = workspace.root_of(chat, parent).into();

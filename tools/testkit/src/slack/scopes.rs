@@ -18,6 +18,7 @@ impl Scopes {
     pub fn allow(&self, method: &str, chat: &str) -> bool {
         let needed = match method {
             "conversations.open" => "im:write",
+            "files.info" => "files:read",
             "usergroups.users.list" => "usergroups:read",
             _ if method.starts_with("conversations.") && chat.starts_with('D') => "im:history",
             _ if method.starts_with("conversations.") => "channels:history",

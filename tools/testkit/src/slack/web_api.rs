@@ -197,6 +197,7 @@ impl Request {
             "chat.postMessage" => self.post(),
             "chat.postEphemeral" => self.post_ephemeral(),
             "chat.update" => self.update(),
+            "files.info" => self.describe_file(),
             "files.getUploadURLExternal" => self.begin_upload(),
             "files.completeUploadExternal" => self.share(),
             "usergroups.users.list" => {

@@ -10,6 +10,7 @@ use super::TICKET;
 use super::files::Pending;
 use super::read_limit::ReadLimit;
 use super::scopes::Scopes;
+use crate::download::Hosted;
 use crate::{Chat, OpenForm, User};
 
 #[derive(Default)]
@@ -20,6 +21,9 @@ pub struct Workspace {
     pub groups: HashMap<String, Vec<String>>,
     /// Files that are not shared yet, by their ids.
     pub uploads: HashMap<String, Pending>,
+    /// People's files, by their ids.
+    pub files: HashMap<String, Hosted>,
+    pub hides_files: bool,
     pub file_delay: Duration,
     pub read_limit: ReadLimit,
     pub markup_error: Option<&'static str>,

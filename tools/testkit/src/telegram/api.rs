@@ -15,7 +15,7 @@ use super::describe::describe;
 use super::menu::set_my_commands;
 use super::messages::{answer_callback_query, delete_message, edit_message_text, send};
 use super::queue::{Interruption, Wake};
-use super::{Platform, Refusal, token};
+use super::{Platform, Refusal, files, token};
 use crate::upload::{self, Upload};
 use crate::{Call, Fault, ShownFile, drop_connection};
 
@@ -56,6 +56,11 @@ const METHODS: &[Method] = &[
         name: "getChatMemberCount",
         call: Call::Other,
         parameters: "chat_id",
+    },
+    Method {
+        name: "getFile",
+        call: Call::Other,
+        parameters: "file_id",
     },
     Method {
         name: "getUpdates",
@@ -114,6 +119,9 @@ async fn handle(
 ) -> Response {
     if platform.state().is_stopped {
         return drop_connection();
+    }
+    if let Some(path) = uri.path().strip_prefix("/file/bot") {
+        return files::serve(&platform, path).await;
     }
     let path = uri.path().strip_prefix("/bot");
     let (given, name) = path.and_then(|p| p.split_once('/')).unwrap_or_default();
@@ -262,7 +270,8 @@ async fn act(
         Call::React => answer_callback_query(platform, body).map(Some),
         _ if method.name == "deleteMessage" => delete_message(platform, body).map(Some),
         _ if method.name == "setMyCommands" => set_my_commands(platform, body).map(Some),
-        Call::History | Call::Lookup | Call::Other => {
+        _ if method.name == "getFile" => files::get_file(platform, body).map(Some),
+        Call::History | Call::Lookup | Call::Download | Call::Other => {
             describe(platform, method.name, body).map(Some)
         }
     }

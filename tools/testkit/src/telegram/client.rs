@@ -44,14 +44,17 @@ pub fn write(message: &mut Value, typed: &str) {
 
 fn parse(mut typed: &str, text: &mut String, entities: &mut Vec<Value>) {
     while let Some(c) = typed.chars().next() {
-        let Some((mut entity, inner, rest)) = marked(typed).or_else(|| link(typed)) else {
+        let starts_word = !text.ends_with(is_in_name);
+        let found = marked(typed).or_else(|| link(typed));
+        let found = found.or_else(|| mention(typed).filter(|_| starts_word));
+        let Some((mut entity, inner, rest)) = found else {
             text.push(c);
             typed = &typed[c.len_utf8()..];
             continue;
         };
         let (offset, index) = (text.encode_utf16().count(), entities.len());
         match entity["type"].as_str() {
-            Some("pre" | "code") => text.push_str(inner),
+            Some("pre" | "code" | "mention") => text.push_str(inner),
             _ => parse(inner, text, entities),
         }
         entity["offset"] = offset.into();
@@ -82,4 +85,15 @@ fn link(typed: &str) -> Option<(Value, &str, &str)> {
     let (url, rest) = rest.strip_prefix('(')?.split_once(')')?;
     let entity = json!({"type": "text_link", "url": url});
     (!words.is_empty() && url.starts_with("http")).then_some((entity, words, rest))
+}
+
+/// Telegram marks any `@name`, whether or not someone has it.
+fn mention(typed: &str) -> Option<(Value, &str, &str)> {
+    let rest = typed.strip_prefix('@')?.trim_start_matches(is_in_name);
+    let name = &typed[..typed.len() - rest.len()];
+    (name.len() > 2).then_some((json!({"type": "mention"}), name, rest))
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }

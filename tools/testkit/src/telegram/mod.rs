@@ -5,6 +5,7 @@ mod chats;
 mod client;
 mod content;
 mod describe;
+mod files;
 mod menu;
 mod messages;
 mod people;
@@ -22,6 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::chats::Chats;
 use self::people::Query;
 use self::queue::{Interruption, Queue};
+use crate::download::Hosted;
 use crate::{Chat, Control, OpenForm, Say, Shown, StandIn, User, World, serve};
 
 pub use self::client::split;
@@ -64,6 +66,8 @@ struct State {
     closed_prompts: HashSet<String>,
     /// The commands of each language's menu. The default menu has the empty code.
     menus: HashMap<String, Vec<(String, String)>>,
+    /// People's files, by their ids.
+    files: HashMap<String, Hosted>,
     privacy_mode: bool,
     has_webhook: bool,
     is_stopped: bool,

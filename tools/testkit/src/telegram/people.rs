@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::chats::{Chats, is_the_bots, now, number};
-use super::{BOT_USERNAME, State, client};
+use super::{BOT_USERNAME, State, client, files};
 use crate::{Chat, Control, Say, SayKind, Shown, User, World};
 
 /// A press that the bot may answer.
@@ -48,8 +48,11 @@ pub fn press(
     answered
 }
 
-/// Returns the id of the first message, if the client splits the text.
+/// Returns the id of the first message, if the client sends several.
 pub fn say(world: &World, state: &mut State, say: &Say, fields: &Value) -> String {
+    if say.files.len() > 1 {
+        return send_album(world, state, say, fields);
+    }
     let send_piece = |text: &str| {
         let piece = Say {
             text: text.to_owned(),
@@ -59,6 +62,25 @@ pub fn say(world: &World, state: &mut State, say: &Say, fields: &Value) -> Strin
     };
     let pieces = client::split(&say.text).into_iter();
     pieces.map(send_piece).collect::<Vec<_>>().remove(0)
+}
+
+/// A client puts the caption on an album's first photo, or under its last document.
+fn send_album(world: &World, state: &mut State, say: &Say, fields: &Value) -> String {
+    let mut fields = fields.clone();
+    fields["media_group_id"] = state.files.len().to_string().into();
+    let is_photo = [".png", ".jpg"]
+        .iter()
+        .any(|end| say.files[0].name.ends_with(end));
+    let captioned = if is_photo { 0 } else { say.files.len() - 1 };
+    let parts = say.files.iter().enumerate().map(|(index, file)| {
+        let part = Say {
+            text: if index == captioned { &say.text } else { "" }.to_owned(),
+            files: vec![file.clone()],
+            ..say.clone()
+        };
+        send(world, state, &part, &fields)
+    });
+    parts.collect::<Vec<_>>().remove(0)
 }
 
 pub fn edit(world: &World, state: &mut State, chat: &Chat, id: &str, text: &str) {
@@ -99,6 +121,9 @@ fn send(world: &World, state: &mut State, say: &Say, fields: &Value) -> String {
     }
     let mut message = state.chats.compose(person(&say.user), &chat, say.at);
     fill(&mut message, say);
+    if let Some(file) = say.files.first() {
+        files::attach(state, &mut message, &chat, file);
+    }
     let all = message.as_object_mut().expect("a composed message");
     all.extend(fields.as_object().cloned().unwrap_or_default());
     all.retain(|_, value| !value.is_null());
@@ -145,7 +170,10 @@ fn fill(message: &mut Value, say: &Say) {
     match say.kind {
         SayKind::Text => {}
         SayKind::Media => {
-            message["voice"] = json!({"file_id": "voice", "file_unique_id": "v", "duration": 2});
+            message["sticker"] = json!({
+                "file_id": "sticker", "file_unique_id": "s", "type": "regular", "width": 512,
+                "height": 512, "is_animated": false, "is_video": false,
+            });
         }
         SayKind::Edit => message["edit_date"] = message["date"].clone(),
         SayKind::Forward => {

@@ -6,11 +6,13 @@
 
 use std::time::Duration;
 
-use askbridge_channel::{Inlet, Message, NotRecorded, Unreadable};
+use askbridge_channel::{Message, NotRecorded, Unreadable};
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, watch};
-use tokio::time::Instant;
+use serde_json::json;
+use tokio::sync::watch;
 
+use super::note::Note;
+use super::{Hold, Polled};
 use crate::poll::BATCH;
 
 /// Telegram Desktop cuts at the best break after half of the 4,096 characters, and the piece is
@@ -22,12 +24,11 @@ const HOLD: Duration = Duration::from_secs(5);
 const TAIL_WITHIN: i64 = 30;
 /// A paste is held for no more pieces than this, so that nobody can hold up a chat for long.
 const MOST_PIECES: usize = 10;
+const IN_NOTE: &str = "pastes";
 
 pub struct Pastes {
     /// The latest pastes, oldest first. A batch of them covers all that can be unconfirmed.
     latest: watch::Sender<Vec<Paste>>,
-    /// This keeps an older note from being stored over a newer one.
-    storing: Mutex<()>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,8 +42,9 @@ struct Paste {
     may_go_on: bool,
     /// Whether pieces can still join, because none has been handed over.
     is_held: bool,
-    #[serde(skip, default = "Instant::now")]
-    last_arrival: Instant,
+    /// After a restart, the hold begins anew when the first piece comes again.
+    #[serde(skip)]
+    hold: Option<Hold>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,22 +55,20 @@ struct Piece {
 }
 
 impl Pastes {
-    pub async fn recall(inlet: &dyn Inlet) -> Result<Self, NotRecorded> {
-        let note = inlet.recall().await?;
-        let latest = note.and_then(|note| serde_json::from_str(&note).ok());
-        Ok(Self {
-            latest: watch::Sender::new(latest.unwrap_or_default()),
-            storing: Mutex::new(()),
-        })
+    pub fn recall(note: &mut Note<'_>) -> Self {
+        Self {
+            latest: watch::Sender::new(note.part(IN_NOTE)),
+        }
     }
 
     /// Notes a text of `length` UTF-16 units as it arrives. Returns whether it may be a piece,
     /// which must go through [`Self::judge`].
-    pub fn admit(&self, message: &Message, length: usize) -> bool {
+    pub fn admit(&self, message: &Message, length: usize, offset: i64) -> bool {
         let (piece, is_long) = (Piece::of(message), length >= SHORTEST_HEAD);
         let mut is_piece = true;
         self.latest.send_modify(|latest| {
-            if latest.iter().any(|paste| paste.has(message)) {
+            if let Some(known) = latest.iter_mut().find(|paste| paste.has(message)) {
+                known.hold.get_or_insert(Hold::new(offset, HOLD));
                 return;
             }
             match latest.iter_mut().rfind(|paste| paste.goes_on_in(message)) {
@@ -76,9 +76,9 @@ impl Pastes {
                 // The head is handed over, so this tail needs a hint of its own.
                 Some(paste) => {
                     paste.may_go_on = false;
-                    latest.push(Paste::new(message, is_long, true));
+                    latest.push(Paste::new(message, is_long, true, offset));
                 }
-                None if is_long => latest.push(Paste::new(message, true, false)),
+                None if is_long => latest.push(Paste::new(message, true, false, offset)),
                 None => is_piece = false,
             }
             if latest.len() > BATCH {
@@ -88,25 +88,22 @@ impl Pastes {
         is_piece
     }
 
-    /// Ends each hold that had run out when a successful poll began. Time alone ends none, since
-    /// a tail may be waiting behind a poll that has stalled.
-    pub fn polled(&self, began: Instant) {
+    pub fn polled(&self, poll: &Polled) {
         self.latest.send_modify(|latest| {
             for paste in latest {
-                paste.is_held &= began < paste.last_arrival + HOLD;
+                paste.is_held &= !paste.hold.is_some_and(|hold| hold.is_ended_by(poll));
             }
         });
     }
 
     /// Waits until the message's paste is no longer held, and marks the message if that was split.
     /// All pieces get the id of the first, so that the person gets one hint.
-    pub async fn judge(&self, message: &mut Message, inlet: &dyn Inlet) -> Result<(), NotRecorded> {
+    pub async fn judge(&self, message: &mut Message, note: &Note<'_>) -> Result<(), NotRecorded> {
         let is_held = |paste: &Paste| paste.is_held && paste.has(message);
         let mut latest = self.latest.subscribe();
         drop(latest.wait_for(|all| !all.iter().any(is_held)).await);
 
-        let _storing = self.storing.lock().await;
-        let note = {
+        let judge = || {
             let latest = self.latest.borrow();
             let paste = latest.iter().find(|paste| paste.has(message));
             if paste.is_none_or(|paste| paste.is_split) {
@@ -115,14 +112,14 @@ impl Pastes {
             if let Some(first) = paste.and_then(|paste| paste.pieces.first()) {
                 message.id = first.id.to_string();
             }
-            serde_json::to_string(&*latest).map_err(|_| NotRecorded)?
+            json!(*latest)
         };
-        inlet.remember(note).await
+        note.store(IN_NOTE, judge).await
     }
 }
 
 impl Paste {
-    fn new(message: &Message, is_long: bool, is_split: bool) -> Self {
+    fn new(message: &Message, is_long: bool, is_split: bool, offset: i64) -> Self {
         Self {
             chat: message.place.chat.clone(),
             sender: message.from.id.clone(),
@@ -131,7 +128,7 @@ impl Paste {
             is_split,
             may_go_on: is_long,
             is_held: is_long,
-            last_arrival: Instant::now(),
+            hold: Some(Hold::new(offset, HOLD)),
         }
     }
 
@@ -140,7 +137,9 @@ impl Paste {
         self.is_split = true;
         self.may_go_on = is_long;
         self.is_held = is_long && self.pieces.len() < MOST_PIECES;
-        self.last_arrival = Instant::now();
+        if let Some(hold) = &mut self.hold {
+            hold.extend(HOLD);
+        }
     }
 
     fn has(&self, message: &Message) -> bool {
