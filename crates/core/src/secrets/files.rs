@@ -95,7 +95,7 @@ pub(super) fn find_unnamed(text: &str, contents: &[Range<usize>], found: &mut Fo
                     value::hide(
                         text,
                         start + secret.start()..start + secret.end(),
-                        true,
+                        value::Quoting::Data,
                         found,
                     );
                 }

@@ -84,7 +84,7 @@ pub(super) fn find(text: &str, found: &mut Found) {
                 .name("user")
                 .is_none_or(|user| value::is_random(user.as_str()))
         {
-            value::hide(text, secret.range(), true, found);
+            value::hide(text, secret.range(), value::Quoting::Data, found);
         }
     }
     let mut done = 0;

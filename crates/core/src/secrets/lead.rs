@@ -50,6 +50,8 @@ pub struct Lead {
     pub is_quoted: bool,
     /// Whether this is a line of a data file, where a shell's operators are plain characters.
     pub is_data: bool,
+    /// Whether this is a shell's variable or flag, whose value is no code.
+    pub is_shell: bool,
 }
 
 pub fn after_flag(text: &str, end: usize, takes: Takes) -> Option<Lead> {
@@ -79,6 +81,7 @@ pub fn after_flag(text: &str, end: usize, takes: Takes) -> Option<Lead> {
         start: end + skipped,
         is_quoted,
         is_data: false,
+        is_shell: true,
     })
 }
 
@@ -87,7 +90,10 @@ pub fn after_name(text: &str, word: &Range<usize>, is_in_file: bool) -> Option<L
     let (name, rest) = (&text[word.clone()], head(&text[word.end..]));
     // This is how OpenSSL is given a password.
     if name == "pass" && rest.starts_with(':') && !rest.starts_with(": ") {
-        return after_flag(text, word.end + 1, Takes::Joined);
+        let lead = after_flag(text, word.end + 1, Takes::Joined)?;
+        let is_shell =
+            text[..word.start].ends_with(' ') && tail(&text[..word.start]).contains(" -pass");
+        return Some(Lead { is_shell, ..lead });
     }
     let holds = match names::holds(name) {
         None | Some(Holds::Maybe) if is_in_file => Holds::Token,
@@ -131,6 +137,8 @@ pub fn after_name(text: &str, word: &Range<usize>, is_in_file: bool) -> Option<L
             .name("opening")
             .is_some_and(|quote| !quote.is_empty()),
         is_data: !is_flag && starts_line && (is_in_file || is("colon") || is("block")),
+        is_shell: link == Link::Setting
+            && (is_flag || &groups[0] == "=" && !name.contains(char::is_lowercase)),
     })
 }
 

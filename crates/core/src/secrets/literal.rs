@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::lead::{Lead, Link};
 use super::names::{self, Holds};
-use super::value::{self, OPERATORS, has_digit, is_words};
-use super::{Found, head, is_among, pattern};
+use super::value::{self, OPERATORS, Quoting, has_digit, is_words};
+use super::{Found, head, is_among, password, pattern};
 
 /// What shows that a value is over: the next pair of a query or a connection string, a closing tag,
 /// an escaped line end, or the next item of a list.
@@ -17,15 +17,29 @@ static NEXT: LazyLock<Regex> =
 
 pub struct Secret {
     pub value: Range<usize>,
-    is_data: bool,
+    quoting: Quoting,
     /// Whether the value could as well be a host or a file, and so has to stay in sight.
     is_target: bool,
 }
 
 impl Secret {
+    pub fn literal(value: Range<usize>, quoting: Quoting) -> Self {
+        Self {
+            value,
+            quoting,
+            is_target: false,
+        }
+    }
+
     /// Reads the value that a lead points to, if it is a secret. The value is judged by its start,
     /// and only a secret is read to its end.
     pub fn read(text: &str, lead: &Lead) -> Option<Self> {
+        if lead.holds == Holds::Password
+            && lead.link != Link::Beside
+            && let Some(secret) = password::read(text, lead)
+        {
+            return Some(secret);
+        }
         let rest = head(&text[lead.start..]);
         let unescaped = rest.trim_start_matches('\\');
         let quote = unescaped
@@ -75,26 +89,36 @@ impl Secret {
         };
         // A second shell, as after `ssh`, would split a quoted value at its spaces.
         let is_one_word = quote == Some('\'') && !value.contains(' ');
+        let is_data = lead.is_data || is_one_word || quote.is_some() && link == Link::Code;
         is_secret.then(|| Self {
             value: start..start + length(&text[start..]),
-            is_data: lead.is_data || is_one_word || quote.is_some() && link == Link::Code,
+            quoting: if is_data {
+                Quoting::Data
+            } else {
+                Quoting::None
+            },
             is_target,
         })
     }
 
-    pub fn hide(&self, text: &str, found: &mut Found) {
+    /// With `is_expanded`, the text goes on to use the value, which its quotes then no longer guard.
+    pub fn hide(&self, text: &str, is_expanded: bool, found: &mut Found) {
         // The secret may go on past a character that seemed to end it.
         let rest = head(&text[self.value.end..]);
         let after = rest.trim_start_matches(|c| OPERATORS.contains(c) || ",'\"`\\".contains(c));
         let may_go_on = after.starts_with(char::is_alphanumeric) && !NEXT.is_match(rest);
         found.is_doubtful |= self.is_target || may_go_on;
+        let quoting = match self.quoting {
+            Quoting::Single | Quoting::Double if is_expanded => Quoting::None,
+            quoting => quoting,
+        };
         if !self.is_target {
-            value::hide(text, self.value.clone(), self.is_data, found);
+            value::hide(text, self.value.clone(), quoting, found);
         }
     }
 }
 
-fn quoted_length(rest: &str, opening: &str) -> usize {
+pub fn quoted_length(rest: &str, opening: &str) -> usize {
     let mut is_escaped = false;
     let end = rest.char_indices().find(|(at, c)| {
         let ends = matches!(c, '\r' | '\n') || !is_escaped && rest[*at..].starts_with(opening);
@@ -104,7 +128,7 @@ fn quoted_length(rest: &str, opening: &str) -> usize {
     end.map_or(rest.len(), |(at, _)| at)
 }
 
-fn bare_length(rest: &str, is_data: bool) -> usize {
+pub fn bare_length(rest: &str, is_data: bool) -> usize {
     let ends = |c: char| {
         c.is_whitespace()
             || c.is_control()
@@ -182,7 +206,7 @@ fn is_random(value: &str, least: usize) -> bool {
     value.len() >= least && !value.contains(' ') && value::is_random(value)
 }
 
-fn is_mixed(value: &str) -> bool {
+pub fn is_mixed(value: &str) -> bool {
     value.len() >= 6 && has_digit(value) && !is_number(value) && !value.contains(' ')
 }
 

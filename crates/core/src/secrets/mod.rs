@@ -3,12 +3,14 @@
 //! Each finder reads a byte a bounded number of times, so the time is linear in the text's length.
 
 mod bytes;
+mod command;
 mod files;
 mod formats;
 mod lead;
 mod literal;
 mod named;
 mod names;
+mod password;
 mod shell;
 mod value;
 

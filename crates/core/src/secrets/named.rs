@@ -3,49 +3,52 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::command::{self, Flag, Standing};
 use super::literal::Secret;
-use super::value::{has_digit, is_words};
-use super::{Found, lead, shell};
+use super::value::{has_digit, is_host, is_path, is_random, is_words};
+use super::{Found, lead};
 
 pub(super) fn find(text: &str, contents: &[Range<usize>], found: &mut Found) {
     let mut contents = contents.iter().peekable();
-    // The programs of the current command that have secret flags, with the latest last.
-    let mut programs: Vec<&str> = Vec::new();
+    let flags = command::secret_flags(text);
     let (mut assigned, mut done) = (Vec::new(), 0);
     for word in words(text) {
         if word.start < done {
             continue;
         }
-        let (gap, name) = (&text[done..word.start], &text[word.clone()]);
-        if ["; ", "|", "&&"].iter().any(|end| gap.contains(end))
-            || gap.contains('\n') && !gap.contains('\\')
-        {
-            programs.clear();
-        }
+        let name = &text[word.clone()];
         done = word.end;
         while contents.next_if(|c| c.end <= word.start).is_some() {}
         let is_in_file = contents.peek().is_some_and(|c| c.start <= word.start);
-        let flag = programs
-            .iter()
-            .rev()
-            .find_map(|program| shell::flag(program, name));
-        let lead = match flag {
-            Some((length, takes)) => lead::after_flag(text, word.start + length, takes),
-            None => lead::after_name(text, &word, is_in_file),
+        let flag = flags.get(&word.start);
+        let secret = match flag {
+            Some(flag) => after_flag(text, word.start, flag),
+            None => {
+                lead::after_name(text, &word, is_in_file).and_then(|lead| Secret::read(text, &lead))
+            }
         };
-        if let Some(secret) = lead.and_then(|lead| Secret::read(text, &lead)) {
+        if let Some(secret) = secret {
             done = secret.value.end;
+            found.is_doubtful |= flag.is_some_and(|flag| flag.standing != Standing::Command);
             if name.starts_with('-') {
-                secret.hide(text, found);
+                secret.hide(text, false, found);
             } else {
                 assigned.push((name, secret));
             }
-        } else if shell::has_secret_flags(name) {
-            programs.retain(|program| *program != name);
-            programs.push(name);
         }
     }
     hide_assigned(text, &assigned, found);
+}
+
+fn after_flag(text: &str, start: usize, flag: &Flag) -> Option<Secret> {
+    let secret = Secret::read(
+        text,
+        &lead::after_flag(text, start + flag.length, flag.takes)?,
+    )?;
+    // A program that is only an operand says too little, so the value has to speak for itself.
+    let value = &text[secret.value.clone()];
+    let is_generated = value.len() >= 8 && is_random(value) && value.contains(char::is_uppercase);
+    (flag.standing != Standing::Operand || is_generated).then_some(secret)
 }
 
 /// Hides the values of names. One that the text goes on to use could act there.
@@ -69,8 +72,9 @@ fn hide_assigned(text: &str, assigned: &[(&str, Secret)], found: &mut Found) {
         let ((count, is_expanded), value) = (uses[name], &text[secret.value.clone()]);
         found.is_doubtful |= count > 1;
         // In `PASSWORD=reboot; $PASSWORD`, the value is the command.
-        if !(count > 1 && is_expanded && is_words(value) && !has_digit(value)) {
-            secret.hide(text, found);
+        let could_act = is_words(value) && !has_digit(value) || is_path(value) || is_host(value);
+        if !(count > 1 && is_expanded && could_act) {
+            secret.hide(text, count > 1 && is_expanded, found);
         }
     }
 }

@@ -41,7 +41,6 @@ const FLAGS: &[(&str, &str, Takes)] = &[
         "-p",
         Takes::Password,
     ),
-    ("ssh scp sftp rsync", "-p -P", Takes::Nothing),
     ("redis-cli valkey-cli", "-a", Takes::Password),
     (
         "sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub ipmitool",

@@ -12,12 +12,18 @@ pub const OPERATORS: &str = ";&|<>()";
 /// The other characters that mean something to a shell. A mask covers none of either kind.
 const SPECIAL: &str = "$`\\'\"*?[]{}";
 
+static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^(?: \$[({] | ` | \{[{%] | <% | \#\{ | %[A-Za-z_]+%$ | %[a-z]$ | %[({] | __[A-Z_]+__$
+            | (?:env|file|fd|vault|arn|ssm): | (?i:your|example|insert|replace)[_\ -] | ENC\[ )
+        | • | … | \.\.\. | \*\*\* | (?i:xxxx|redacted|placeholder)",
+    )
+});
+/// What starts as a reference does, though a password may start so too.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x) ^(?: \$[({] | \$[A-Za-z_][A-Za-z_:]*[0-9]?(?:[^A-Za-z0-9]|$) | \$[0-9@]$ | [{<\[(`] | \#\{
-            | %[A-Za-z_]+%$ | %[a-z]$ | %[({] | !(?:Ref|Sub|vault|secret|env) | :[a-z_]+$ | __[A-Z_]+__$
-            | (?:env|file|fd|vault|arn|ssm): | (?i:your|example|insert|replace)[_\ -] | ENC\[ )
-        | ^[^A-Za-z0-9]*$ | ^[~^][0-9]+\. | • | … | \.\.\. | \*\*\* | (?i:xxxx|redacted|placeholder)",
+        r"(?x) ^(?: \$[A-Za-z_][A-Za-z_:]*[0-9]?(?:[^A-Za-z0-9]|$) | \$[0-9@]$ | [{<\[(]
+            | !(?:Ref|Sub|vault|secret|env) | :[a-z_]+$ | [^A-Za-z0-9]*$ | [~^][0-9]+\. )",
     )
 });
 static HOST: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,11 +32,28 @@ static HOST: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// What keeps a shell from acting on a value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quoting {
+    None,
+    /// It seems to be a value that no shell expands or splits.
+    Data,
+    /// It is surely within double quotes, where it is expanded but not split.
+    Double,
+    /// It is surely within single quotes.
+    Single,
+}
+
 /// Whether a value stands for a secret that is elsewhere, or for none.
 pub fn is_reference(value: &str) -> bool {
+    is_stand_in(value) || REFERENCE.is_match(value)
+}
+
+/// Whether a value is plainly a substitution, a template's field, a mask or a switch.
+pub fn is_stand_in(value: &str) -> bool {
     let keywords = "true false null nil none undefined yes no on off required optional string str \
         text bytes any number int bool boolean include omit inherit read write";
-    REFERENCE.is_match(value) || is_among(&value.to_ascii_lowercase(), keywords)
+    STAND_IN.is_match(value) || is_among(&value.to_ascii_lowercase(), keywords)
 }
 
 /// Whether case and digits alternate more often than they do in names.
@@ -76,14 +99,15 @@ pub fn is_host(value: &str) -> bool {
 }
 
 /// Hides a secret piece by piece. What the shell would act on stays in sight, and so does a piece
-/// after it that reads as a command, a target or a variable. With `is_data`, the value seems to be
-/// one that no shell expands or splits.
-pub fn hide(text: &str, value: Range<usize>, is_data: bool, found: &mut Found) {
+/// after it that reads as a command, a target or a variable.
+pub fn hide(text: &str, value: Range<usize>, quoting: Quoting, found: &mut Found) {
     let whole = &text[value.clone()];
     let substitution = ["$(", "${", "`", "{{"].iter().filter_map(|s| whole.find(s));
     let literal = &whole[..substitution.min().unwrap_or(whole.len())];
     let is_active = |c: char| c.is_whitespace() || OPERATORS.contains(c) || SPECIAL.contains(c);
     found.is_doubtful |= whole.contains(is_active);
+    let is_quoted = matches!(quoting, Quoting::Single | Quoting::Double);
+    let is_data = quoting == Quoting::Data;
     let (mut start, mut is_after_operator) = (value.start, false);
     for part in literal.split_inclusive(is_active) {
         let piece = part.trim_end_matches(is_active);
@@ -91,7 +115,10 @@ pub fn hide(text: &str, value: Range<usize>, is_data: bool, found: &mut Found) {
         let is_word = !has_digit(piece) && !is_random(piece) && is_words(piece);
         let could_act = match text[value.start..start].chars().next_back() {
             None => false,
+            Some('$') if quoting == Quoting::Double => true,
+            Some(_) if is_quoted && !is_after_operator => false,
             _ if is_path(piece) || is_host(piece) || piece.starts_with('-') => true,
+            _ if is_quoted => is_words(piece) && !has(char::is_uppercase),
             _ if is_after_operator => {
                 is_word || !has(char::is_uppercase) && has(char::is_lowercase)
             }
@@ -101,7 +128,8 @@ pub fn hide(text: &str, value: Range<usize>, is_data: bool, found: &mut Found) {
         if !piece.is_empty() && !could_act {
             found.spans.push(start..start + piece.len());
         }
-        is_after_operator |= part.ends_with(|c| OPERATORS.contains(c));
+        is_after_operator |=
+            part.ends_with(|c| OPERATORS.contains(c) && !(is_quoted && "()".contains(c)));
         start += part.len();
     }
 }

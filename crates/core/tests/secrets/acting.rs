@@ -129,7 +129,9 @@ fn nothing_is_approved_where_a_mask_could_act_or_a_part_would_show() {
     for command in [
         "PASSWORD=reboot; $PASSWORD",
         "TOKEN=x1y2z3; ./run-$TOKEN",
-        "PASSWORD=john.doe psql",
+        "tool --password john.doe",
+        "chronic mongodump -p Xk9mP2vL4q",
+        "Remove mongo -p prod",
         "PASSWORD='ab1;cd' psql",
         "PASSWORD='two words' psql",
         "PASSWORD=ab1&cd psql",
@@ -144,5 +146,80 @@ fn nothing_is_approved_where_a_mask_could_act_or_a_part_would_show() {
         &format!("curl https://example.com/{token}"),
     ] {
         assert_eq!(mask_for_approval(command, true), None, "{command}");
+    }
+}
+
+#[test]
+fn a_programs_name_among_the_arguments_gives_no_flag_a_meaning() {
+    for name in [
+        "mongo",
+        "login",
+        "mysql",
+        "sshpass",
+        "redis-cli",
+        "curl",
+        "zip",
+        "secret",
+    ] {
+        for command in [
+            "docker compose -f ¤.yml -p prod down -v",
+            "docker compose --profile ¤ -p prod down -v",
+            "docker compose --profile '¤ db' -p prod down -v",
+            "docker run --name ¤ -p 0.0.0.0:27017:27017 ¤",
+            "docker run --name \"¤\" -p3306:3306 -u 1000:1000 -a stdout ¤",
+            "docker run --name=¤ -e DB=¤ -v ./¤:/data -p 27017:27017 ¤:7",
+            "docker exec -it ¤ mkdir -p backups",
+            "sudo -u ¤ mkdir -p backups",
+            "DB=¤ mkdir -p backups",
+            "ssh ¤ -p 2222 reboot",
+            "mkdir ¤ -p backups2",
+            "find ¤ -print -delete",
+            "cp -r ¤ -P backups",
+            "¤ --version;mkdir -p backups",
+            "echo $(¤ --version) -p prod",
+            "Restart ¤ with docker run -p 27017:27017 db",
+            "Stop ¤ and mkdir -p backups",
+        ] {
+            let command = command.replace('¤', name);
+            assert_eq!(mask_for_approval(&command, true).as_ref(), Some(&command));
+            let json = serde_json::json!({"command": command}).to_string();
+            assert_eq!(mask(&json), None, "{json}");
+        }
+    }
+}
+
+#[test]
+fn a_quoted_password_is_masked_whatever_it_starts_with() {
+    for first in ('!'..='~').filter(|c| c.is_ascii_punctuation() && !"'`".contains(*c)) {
+        for rest in ["k9Xv2mQz7", "k9xv2mqz7", "Summer2024"] {
+            let command = format!("PGPASSWORD='{first}{rest}' psql");
+            let masked = mask(&command).unwrap_or(command);
+            assert!(
+                masked.ends_with("•' psql") && !masked.contains(&rest[..3]),
+                "{masked}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_a_shell_would_read_in_or_after_a_password_stays_in_sight() {
+    for (command, acts) in [
+        ("ssh host PASSWORD='Abc1 reboot'", " reboot"),
+        ("echo PASSWORD='Abc1 reboot' | sh", " reboot"),
+        ("PASSWORD='Abc1 reboot'; env $PASSWORD", " reboot"),
+        ("PASSWORD='a1;reboot' psql", ";reboot"),
+        ("PASSWORD=\"Abc1 $other\" psql", "$other"),
+        ("grep 'PASSWORD=' build 'a b'", " build "),
+        ("rm 'PASSWORD='* build 'a b'", " build "),
+        ("SECRET=build/v2; rm -r $SECRET", "build/v2"),
+        ("ALLOW_EMPTY_PASSWORD=yes mysqld", "=yes"),
+        ("sh -c \"PGPASSWORD='$DB_PASSWORD' psql\"", "$DB_PASSWORD"),
+        ("PGPASSWORD='${{ secrets.DB }}' psql", "${{ secrets.DB }}"),
+        ("PGPASSWORD='<your password>' psql", "<your password>"),
+        ("PASSWORD=os.environ['DB']", "os.environ['DB']"),
+    ] {
+        let masked = mask(command).unwrap_or(command.to_owned());
+        assert!(masked.contains(acts), "{masked}");
     }
 }
