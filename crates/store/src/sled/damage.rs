@@ -5,8 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::StoreError;
 
-pub const HOW_TO_RESTORE: &str = "Move the data folder away, and then either put a copy of it in \
-    its place or run `askbridge import --open-asks cancel < FILE` with an export";
+pub const HOW_TO_RESTORE: &str = "Move the data folder away, and run `askbridge import \
+    --open-asks cancel < FILE` with an export. If you have only a copy of the folder, first put it \
+    in place and run `askbridge export > FILE`. Do not start the bridge on the copy, which would \
+    reopen the asks that were settled after it was made";
 
 pub fn damaged(what: &str) -> StoreError {
     StoreError::Unavailable(format!("its data is damaged: {what}. {HOW_TO_RESTORE}"))

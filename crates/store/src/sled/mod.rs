@@ -25,6 +25,7 @@ mod read;
 mod remove;
 mod rows;
 mod snapshot;
+mod space;
 mod table;
 #[cfg(test)]
 mod tests;

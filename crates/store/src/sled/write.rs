@@ -6,6 +6,7 @@ use askbridge_core::AskId;
 
 use super::group::Transaction;
 use super::keys::{self, CHUNK_BYTES, Head};
+use super::space::Adds;
 use super::table::Table;
 use super::{jobs, remove};
 use crate::json::encode;
@@ -20,7 +21,7 @@ pub struct Prepared {
     records: Vec<Encoded>,
     rest: Batch,
     pub wakeups: Vec<Wakeup>,
-    pub adds_an_ask: bool,
+    pub adds: Adds,
 }
 
 struct Encoded {
@@ -36,14 +37,11 @@ struct Encoded {
 impl Prepared {
     pub fn new(mut batch: Batch) -> Result<Self, StoreError> {
         let wakeups = batch.wakeups();
-        let adds_an_ask = batch.records.iter().any(|r| {
-            matches!(
-                r,
-                (
-                    Record::Ask(_) | Record::Upload(_) | Record::Content(_),
-                    None
-                )
-            )
+        let is_file = |record: &Record| matches!(record, Record::Upload(_) | Record::Content(_));
+        let has_file = batch.records.iter().any(|(record, _)| is_file(record));
+        let asker = batch.records.iter().find_map(|record| match record {
+            (Record::Ask(ask), None) => Some(ask.agent.clone()),
+            _ => None,
         });
         let encode_record = |(record, replaces): (Record, Option<Version>)| {
             let json = encode(&record)?.into_bytes();
@@ -61,20 +59,20 @@ impl Prepared {
                 cached: is_cached.then_some(record),
             })
         };
+        let records = batch.records.drain(..).map(encode_record);
+        let records = records.collect::<Result<Vec<_>, StoreError>>()?;
+        let bytes = records.iter().map(|r| r.json.len() as u64).sum();
+        let adds = match asker {
+            _ if has_file => Adds::File { bytes },
+            Some(agent) => Adds::Ask { agent, bytes },
+            None => Adds::Little,
+        };
         Ok(Self {
-            records: batch
-                .records
-                .drain(..)
-                .map(encode_record)
-                .collect::<Result<_, StoreError>>()?,
+            records,
             rest: batch,
             wakeups,
-            adds_an_ask,
+            adds,
         })
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.records.iter().map(|r| r.json.len() as u64).sum()
     }
 
     /// Puts the batch's records in the table's cache. Call it once the batch is durable, and before

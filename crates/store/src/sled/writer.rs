@@ -14,17 +14,13 @@ use super::disk::{self, Disk};
 use super::group::Group;
 use super::journal::Journal;
 use super::layer::Layer;
+use super::space::{Adds, RESERVE, Space};
 use super::write::{self, Prepared};
 use super::{Shared, remove};
 use crate::{StoreError, TakenJob};
 
 const LARGEST_GROUP: usize = 256;
 const REOPEN_EVERY: Duration = Duration::from_secs(1);
-
-/// Writes stop before the disk is really full. New asks stop first, so that the open ones can
-/// still be answered.
-const RESERVE: u64 = 1024 * 1024;
-const RESERVE_FOR_ANSWERS: u64 = 2 * 1024 * 1024;
 
 /// The result of an operation. A purge gives how many things it removed, and the others give zero.
 type Outcome = Result<usize, StoreError>;
@@ -56,6 +52,7 @@ pub struct Writer {
     disk: Disk,
     journal: Journal,
     checkpoints: Checkpoints,
+    space: Space,
     /// When to open the table again. It is set only while the table is closed after a failure.
     reopen_at: Option<Instant>,
     is_stopping: bool,
@@ -68,6 +65,7 @@ impl Writer {
             disk,
             journal,
             checkpoints: Checkpoints::default(),
+            space: Space::new(),
             reopen_at: None,
             is_stopping: false,
         }
@@ -148,19 +146,21 @@ impl Writer {
         Ok(outcomes)
     }
 
-    fn check(&self, requests: &[WriteRequest]) -> Result<(Vec<Outcome>, Layer), StoreError> {
+    fn check(&mut self, requests: &[WriteRequest]) -> Result<(Vec<Outcome>, Layer), StoreError> {
         let table = self.shared.table.blocking_read();
         let mut group = Group::new(table.as_ref().map_err(StoreError::clone)?)?;
-        let mut room = disk::free_bytes(self.disk.folder()).unwrap_or(u64::MAX);
+        let space = &mut self.space;
+        space.set_free(disk::free_bytes(self.disk.folder()).unwrap_or(u64::MAX));
         let mut outcomes = Vec::with_capacity(requests.len());
         for WriteRequest { operation, .. } in requests {
-            let (reserve, bytes) = operation.needs();
-            if room < reserve + bytes {
+            let (adds, has_room) = match operation {
+                Operation::Commit(prepared) => (&prepared.adds, space.admits(&prepared.adds)),
+                Operation::Probe => (&Adds::Little, space.has_room_for_asks()),
+                _ => (&Adds::Little, space.admits(&Adds::Little)),
+            };
+            if !has_room {
                 outcomes.push(Err(StoreError::Full));
                 continue;
-            }
-            if !matches!(operation, Operation::Probe) {
-                room -= bytes;
             }
             let mut transaction = group.begin();
             let (within, leases) = (&mut transaction, &self.shared.leases);
@@ -172,7 +172,10 @@ impl Writer {
                 Operation::Probe | Operation::Stop => Ok(0),
             };
             match &outcome {
-                Ok(_) => transaction.apply(),
+                Ok(_) => {
+                    space.take(adds);
+                    transaction.apply();
+                }
                 Err(error @ (StoreError::Full | StoreError::Unavailable(_))) => {
                     return Err(error.clone());
                 }
@@ -232,22 +235,6 @@ impl Writer {
             tracing::info!("the store is open again");
             (self.journal, self.reopen_at) = (journal, None);
             *self.shared.table.blocking_write() = Ok(table);
-        }
-    }
-}
-
-impl Operation {
-    /// The space that must stay free, and a generous guess at what the operation takes, in bytes.
-    fn needs(&self) -> (u64, u64) {
-        const OVERHEAD: u64 = 8 * 1024;
-        const LARGE_ASK: u64 = 512 * 1024;
-        match self {
-            Self::Commit(prepared) if prepared.adds_an_ask => (
-                RESERVE + RESERVE_FOR_ANSWERS,
-                OVERHEAD + 4 * prepared.bytes(),
-            ),
-            Self::Probe => (RESERVE + RESERVE_FOR_ANSWERS, LARGE_ASK),
-            _ => (RESERVE, OVERHEAD),
         }
     }
 }
