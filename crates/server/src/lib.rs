@@ -20,6 +20,7 @@ mod relay;
 mod routes;
 mod rpc;
 mod site;
+mod strangers;
 
 use std::sync::Arc;
 

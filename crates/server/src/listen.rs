@@ -3,11 +3,13 @@
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::ConnectInfo;
-use hyper::body::Incoming;
+use futures::TryFutureExt;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -18,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::meter::ConnectionSlot;
+use crate::strangers::{Stranger, Strangers};
 use crate::{Failure, Server};
 
 /// The most that a connection buffers. This also bounds a request's line and headers together.
@@ -31,20 +34,33 @@ pub async fn listen(
     stopping: CancellationToken,
 ) {
     let (router, connections) = (router.with_state::<()>(()), TaskTracker::new());
+    let mut strangers = Strangers::default();
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((stream, _)) if connections.len() >= server.limits.connections => {
+            Ok((stream, _))
+                if connections.len() >= server.limits.connections && !strangers.close_oldest() =>
+            {
                 server.engine.monitor.count_refusal("connections");
                 refuse(stream);
             }
             Ok((stream, peer)) => {
-                connections.spawn(serve_connection(
+                let (slot, has_stream) = (ConnectionSlot::default(), Arc::default());
+                let weak_slot = Arc::downgrade(&slot.0);
+                let task = connections.spawn(serve_connection(
                     stream,
                     peer,
+                    slot,
+                    Arc::clone(&has_stream),
                     router.clone(),
                     server.limits.slow_client,
                     stopping.clone(),
                 ));
+                strangers.add(Stranger {
+                    since: Instant::now(),
+                    slot: weak_slot,
+                    has_stream,
+                    task: task.abort_handle(),
+                });
             }
             // The process is probably out of file descriptors, and trying again at once would spin.
             Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
@@ -62,19 +78,32 @@ pub async fn listen(
 async fn serve_connection(
     stream: TcpStream,
     peer: SocketAddr,
+    slot: ConnectionSlot,
+    has_stream: Arc<AtomicBool>,
     router: Router,
     slow_client: Duration,
     stopping: CancellationToken,
 ) {
     stream.set_nodelay(true).ok();
+    // Linux would take megabytes of a response that nobody reads, and they would then count
+    // against no share. Enough of those stall every connection of the machine.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&stream)
+        .set_tcp_notsent_lowat(16 << 10)
+        .ok();
     let mut stream = Box::pin(TimeoutWriter::new(stream));
     stream.as_mut().set_timeout_pinned(Some(slow_client));
     let router = TowerToHyperService::new(router);
-    let slot = ConnectionSlot::default();
     let service = service_fn(|mut request: hyper::Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
         request.extensions_mut().insert(slot.clone());
-        router.call(request)
+        let has_stream = Arc::clone(&has_stream);
+        router.call(request).inspect_ok(move |response| {
+            has_stream.fetch_or(
+                response.body().size_hint().exact().is_none(),
+                Ordering::Relaxed,
+            );
+        })
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

@@ -18,7 +18,7 @@ const TINY_RESPONSE: usize = 4 << 10;
 
 /// A connection's place in the share of the first caller who uses it.
 #[derive(Clone, Default)]
-pub struct ConnectionSlot(Arc<OnceLock<Slot>>);
+pub struct ConnectionSlot(pub Arc<OnceLock<Slot>>);
 
 /// What one request has taken. It is held until the response is over, since a call that waits
 /// keeps what it was sent.

@@ -61,17 +61,25 @@ pub async fn run(binary: &Path, options: &Options) -> Result<()> {
 
     let (other, began) = (bridge.api(OTHER_AGENT_TOKEN), Instant::now());
     let (mut rounds, mut slowest) = (0, Duration::ZERO);
+    let (mut unsent, mut sampled) = (0, began);
     while began.elapsed().as_secs() < options.seconds {
         let round = Instant::now();
         ask_as_usual(&other).await?;
         (rounds, slowest) = (rounds + 1, slowest.max(round.elapsed()));
+        if sampled.elapsed().as_secs() >= 2 {
+            (unsent, sampled) = (unsent.max(unsent_mib(&bridge)?), Instant::now());
+        }
     }
     let peak = peak_mib(&bridge)?;
     println!(
         "the other agent made {rounds} asks with a file, a wait and a stream, and none was refused"
     );
     println!("its slowest took {slowest:.1?}, and the bridge's peak was {peak} MiB");
-    ensure!(peak < MOST_MIB, "the bridge took over {MOST_MIB} MiB");
+    println!("the kernel held up to {unsent} MiB of its unsent responses");
+    ensure!(
+        peak + unsent < MOST_MIB,
+        "the bridge took over {MOST_MIB} MiB"
+    );
     Ok(())
 }
 
@@ -141,4 +149,18 @@ fn peak_mib(bridge: &Bridge) -> Result<u64> {
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
     let kib = peak.and_then(|peak| peak.split_whitespace().next());
     Ok(kib.context("the bridge has stopped")?.parse::<u64>()? / 1024)
+}
+
+/// What the kernel holds of the bridge's responses, which a container's cap counts too.
+fn unsent_mib(bridge: &Bridge) -> Result<u64> {
+    let port = format!(":{:04X}", bridge.port());
+    let unsent = |line: &str| {
+        let fields: Vec<&str> = line.split_whitespace().collect();
+        let (queued, _) = fields.get(4)?.split_once(':')?;
+        u64::from_str_radix(queued, 16)
+            .ok()
+            .filter(|_| fields[1].ends_with(&port))
+    };
+    let sockets = std::fs::read_to_string("/proc/net/tcp")?;
+    Ok(sockets.lines().filter_map(unsent).sum::<u64>() >> 20)
 }

@@ -137,6 +137,24 @@ async fn slow_clients_are_dropped_and_make_room() {
 }
 
 #[tokio::test]
+async fn connections_that_show_no_token_make_way_for_an_agent() {
+    let bridge = limited("connections = 16\nslow_client_seconds = 600").await;
+    let mut stream = send(&bridge, &get("/v1/events")).await;
+    let mut idle = Vec::new();
+    for _ in 0..20 {
+        idle.push(send(&bridge, "GET /healthz HTTP/1.1\r\nhos").await);
+    }
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    let request = json!({"question": "Go?", "binding": "desk"});
+    bridge.api(AGENT_TOKEN).ask(request).await;
+    // The oldest connection has shown a token, so it is not the one that was closed.
+    let mut said = Vec::new();
+    while !String::from_utf8_lossy(&said).contains("ask.requested") {
+        assert_ne!(stream.read_buf(&mut said).await.unwrap(), 0);
+    }
+}
+
+#[tokio::test]
 async fn a_reader_that_stalls_gives_up_its_stream() {
     let bridge = limited("slow_client_seconds = 2").await;
     let _stalled = send(&bridge, &get("/v1/events")).await;
