@@ -135,15 +135,21 @@ pub async fn lacking(rig: &Rig) -> Result<()> {
         telegram.card(&ask, "Who posts?").await;
     }
 
-    // Once no node has the connection, its deliveries fail as they do on a lone bridge.
+    // That no node has the connection may be a slip, so its cards wait for one that has it.
     telegram
         .world()
         .arrange(Rule::new(Fault::Down).on(Call::Post));
     let ask = new.api(AGENT_TOKEN).ask(question("And now?")).await;
     new.terminate().await;
+    let waited = old.api(AGENT_TOKEN).get(&Api::path(&ask, "?wait=7")).await;
+    assert_eq!(waited.body["status"], "pending");
+    telegram.world().heal();
+    cluster::start(&mut new).await;
+    let card = telegram.card(&ask, "And now?").await;
+    telegram.press(&telegram.ana, &card, "1. ").await;
     assert_eq!(
         old.api(AGENT_TOKEN).settled(&ask).await["status"],
-        "undeliverable"
+        "answered"
     );
     Ok(())
 }
