@@ -94,6 +94,11 @@ impl Installed {
         check_as_service(&definition, &local)?;
         let commands = manager.commands();
         if dry_run {
+            for (name, value) in &mut definition.variables {
+                if name.to_lowercase().ends_with("_proxy") {
+                    hide_login(value);
+                }
+            }
             let text = manager.text(&definition)?;
             let lines = [commands.enable, vec![commands.unload, commands.load]].concat();
             let lines = lines.join("\n");
@@ -165,7 +170,11 @@ fn definition(local: &Local) -> anyhow::Result<Definition> {
     }
     let variables = VARIABLES.iter().filter_map(|&name| {
         let value = env::var_os(name).filter(|value| !value.is_empty())?;
-        Some(plain(value).map(|value| (name, value)))
+        // The usual error would quote the value.
+        let value = plain(value).ok();
+        let value =
+            value.with_context(|| format!("{name} holds a control character or is not UTF-8"));
+        Some(value.map(|value| (name, value)))
     });
     Ok(Definition {
         program: plain(env::current_exe()?)?,
@@ -192,6 +201,14 @@ fn check_as_service(definition: &Definition, local: &Local) -> anyhow::Result<()
         said.trim().trim_start_matches("error: ")
     );
     Ok(())
+}
+
+/// Masks the name and password in a proxy's address, which need not have a scheme.
+fn hide_login(address: &mut String) {
+    if let Some(end) = address.rfind('@') {
+        let start = address[..end].find("://").map_or(0, |at| at + "://".len());
+        address.replace_range(start..end, "••••••••");
+    }
 }
 
 fn plain(text: impl AsRef<OsStr>) -> anyhow::Result<String> {

@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::Context;
 use askbridge_api::AnswerView;
 use askbridge_api::receipt::{self, Claims, Jwks};
-use askbridge_core::Timestamp;
 use askbridge_core::text::one_line;
+use askbridge_core::{Timestamp, secrets};
 use clap::Args;
 use serde_json::Value;
 
@@ -86,13 +86,7 @@ impl Verify {
         for path in &self.attachment {
             let content =
                 std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            let hash = receipt::sha256(content);
-            if claims.attachments.iter().all(|a| a.sha256 != hash) {
-                unmet.push(format!(
-                    "nothing with the content of {} was attached",
-                    path.display()
-                ));
-            }
+            unmet.extend(unmet_by_file(&claims, path, &content));
         }
         if !unmet.is_empty() {
             unmet
@@ -200,6 +194,26 @@ impl Verify {
         }
         unmet
     }
+}
+
+fn unmet_by_file(claims: &Claims, path: &Path, content: &[u8]) -> Option<String> {
+    let (hash, path) = (receipt::sha256(content), path.display());
+    if claims.attachments.iter().any(|a| a.sha256 == hash) {
+        return None;
+    }
+    // The mask could hide other text just as well, so such a match proves too little to pass.
+    let was_masked = claims.attachments.iter().any(|attached| {
+        secrets::mask_file(&attached.name, content)
+            .is_some_and(|masked| receipt::sha256(masked) == attached.sha256)
+    });
+    Some(if was_masked {
+        format!(
+            "{path} matches an attachment only with its secrets masked, so nobody saw or approved \
+             those parts; take the secrets out of the file, and ask again"
+        )
+    } else {
+        format!("nothing with the content of {path} was attached")
+    })
 }
 
 fn age(text: &str) -> Result<Duration, &'static str> {

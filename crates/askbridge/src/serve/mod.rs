@@ -76,7 +76,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
         clock: storage.clock(),
         seed: rand::random(),
     });
-    engine.retention.set(config.server.retention);
+    engine.retention.set(config.server.retention).await;
     let site = Site {
         public: config.server.public_url.clone(),
         port: listener.local_addr()?.port(),

@@ -240,6 +240,29 @@ async fn the_audit_is_whole_and_holds_no_formula() {
 }
 
 #[tokio::test]
+async fn verify_says_when_an_attachment_matches_only_as_masked() {
+    let bridge = start("").await;
+    let diff = "+DB_PASSWORD=hunter2\n";
+    let files = json!([{"name": "change.diff", "text": diff}]);
+    let request = with(deploy("desk"), "attachments", files);
+    let ask = answered(&bridge, request, json!([{"selected": ["Staging"]}])).await;
+    let keys = bridge.api("").get("/.well-known/jwks.json").await.body;
+    std::fs::write(bridge.home().join("keys.json"), keys.to_string()).unwrap();
+    for (content, exit, said) in [
+        (diff, 5, "take the secrets out of the file, and ask again"),
+        ("-DB_PASSWORD=hunter2\n", 5, "nothing with the content"),
+        ("+DB_PASSWORD=*******\n", 0, "Verified"),
+    ] {
+        std::fs::write(bridge.home().join("local"), content).unwrap();
+        let mut verify = bridge.command(&["verify", ask["receipt"].as_str().unwrap()]);
+        verify.args(["--jwks=keys.json", "--any-answer", "--attachment=local"]);
+        askbridge_testkit::support::run(verify)
+            .await
+            .is(exit, "", said);
+    }
+}
+
+#[tokio::test]
 async fn retention_deletes_settled_asks_and_no_open_one() {
     let bridge = start("retention = \"1s\"").await;
     let agent = bridge.api(AGENT_TOKEN);

@@ -15,7 +15,7 @@ fn setting(platform: &Platform, key: &str) -> String {
     settings.find(|(name, _)| *name == key).unwrap().1
 }
 
-fn from_flags(home: &Home, platform: &Platform) -> Command {
+pub fn from_flags(home: &Home, platform: &Platform) -> Command {
     let mut command = home.command(&["init", "--listen", "127.0.0.1:0"]);
     for (key, value) in platform.stand_in.settings() {
         command.args([format!("--{}", key.replace('_', "-")), value]);
@@ -23,7 +23,7 @@ fn from_flags(home: &Home, platform: &Platform) -> Command {
     command
 }
 
-async fn press(platform: &Platform, question: &str, label: &str) {
+pub async fn press(platform: &Platform, question: &str, label: &str) {
     let card = eventually("the card arrives", || {
         platform
             .world()
@@ -32,7 +32,7 @@ async fn press(platform: &Platform, question: &str, label: &str) {
     platform.press(&platform.ana, &card.await, label).await;
 }
 
-async fn pair_and_answer(platform: &Platform, chat: &Chat, code: &str) {
+pub async fn pair_and_answer(platform: &Platform, chat: &Chat, code: &str) {
     send(platform, &platform.ana, chat, code, "Got the pairing code").await;
     press(platform, "test question", "1. Yes").await;
 }

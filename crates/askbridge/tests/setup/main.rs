@@ -1,5 +1,6 @@
 //! Setting a bridge up, and changing it while it runs, on the real binary.
 
+mod deploying;
 mod editing;
 mod init;
 mod link;

@@ -36,6 +36,30 @@ async fn an_agent_that_is_missing_for_a_while_keeps_its_asks() {
 }
 
 #[tokio::test]
+async fn an_agent_whose_name_changes_case_for_a_while_loses_no_answer() {
+    let config = Team::on_none().config();
+    let bridge = Bridge::start(BINARY, &config).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let ask = agent.ask(request()).await;
+    reload(
+        &bridge,
+        &config.replace("agents.deployer", "agents.Deployer"),
+        1,
+    )
+    .await;
+    logs(
+        &bridge,
+        "an agent with open asks is not in the configuration",
+        1,
+    )
+    .await;
+    let answered = choose(&bridge.api(ANA_TOKEN), &ask, "Staging").await;
+    assert_eq!(answered.status, 200, "{}", answered.body);
+    reload(&bridge, &config, 2).await;
+    assert_eq!(agent.reload(&ask).await["status"], "answered");
+}
+
+#[tokio::test]
 async fn a_mistyped_bot_token_fails_no_delivery() {
     let here = Platform::telegram().await;
     let config = Team::on(&here).config();
@@ -55,15 +79,19 @@ async fn a_mistyped_bot_token_fails_no_delivery() {
 }
 
 #[tokio::test]
-async fn a_retention_that_is_shortened_by_a_slip_deletes_nothing() {
+async fn a_retention_that_is_shortened_by_a_slip_deletes_nothing_even_across_a_restart() {
     let config = Team::on_none().config();
-    let bridge = Bridge::start(BINARY, &config).await;
+    let mut bridge = Bridge::start(BINARY, &config).await;
     let agent = bridge.api(AGENT_TOKEN);
     let ask = agent.ask(request()).await;
     choose(&bridge.api(ANA_TOKEN), &ask, "Staging").await;
     reload(&bridge, &format!("retention = \"1s\"\n{config}"), 1).await;
     logs(&bridge, "`retention` is shorter now", 1).await;
     tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    assert_eq!(agent.reload(&ask).await["status"], "answered");
+    bridge.crash().await;
+    logs(&bridge, "past their `retention` will be deleted in 10", 1).await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     assert_eq!(agent.reload(&ask).await["status"], "answered");
 }
 

@@ -3,7 +3,8 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge, Team};
+use askbridge_testkit::receiver::Receiver;
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge, Team, eventually};
 use serde_json::{Value, json};
 
 use crate::BINARY;
@@ -97,7 +98,8 @@ async fn a_restore_must_say_what_becomes_of_open_asks_and_cancelling_closes_thei
     let path = old.home().join("backup.jsonl");
     fs::write(&path, old.export().await).unwrap();
 
-    let mut new = Bridge::prepare(BINARY, &team.config());
+    let receiver = Receiver::start().await;
+    let mut new = Bridge::prepare(BINARY, &receiver.subscribe("deployer", &team.config()));
     let import = |arguments: &[&str]| {
         let mut command = new.command(arguments);
         command.stdin(File::open(&path).unwrap());
@@ -117,4 +119,11 @@ async fn a_restore_must_say_what_becomes_of_open_asks_and_cancelling_closes_thei
     for platform in &team.platforms {
         platform.card(&ask, "Cancelled").await;
     }
+    let told = eventually("the webhook is called", || receiver.received().pop())
+        .await
+        .json();
+    assert_eq!(
+        [&told["type"], &told["data"]["id"], &told["data"]["status"]],
+        [&json!("ask.resolved"), &ask["id"], &json!("cancelled")]
+    );
 }

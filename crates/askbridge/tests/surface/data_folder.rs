@@ -3,10 +3,11 @@
 use std::fs;
 
 use askbridge_testkit::fixtures::copy_folder;
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, BO_TOKEN, Bridge, until};
 use serde_json::json;
 
-use crate::support::{bridge, choose, request, run};
+use crate::BINARY;
+use crate::support::{bridge, choose, config, request, run};
 
 #[tokio::test]
 async fn a_second_process_is_refused_and_harms_nothing() {
@@ -37,6 +38,7 @@ async fn an_answer_that_is_damaged_after_a_clean_stop_never_reopens_its_ask() {
             let ended = run(bridge.command(&[command])).await;
             ended.is(1, "", cause);
             ended.is(1, "", "askbridge import --open-asks cancel");
+            ended.is(1, "", "Do not start the bridge on the copy");
         }
     };
     fs::write(sled.join("journal/1"), journal).unwrap();
@@ -81,6 +83,23 @@ async fn a_stream_that_resumes_from_after_a_restored_copy_is_told() {
     let told = "event: stream.gap\ndata: {\"reason\":\"unknown\"}\n";
     assert!(opening(&agent, &lost).await.starts_with(told));
     assert!(!opening(&agent, &kept).await.contains("stream.gap"));
+}
+
+#[tokio::test]
+async fn a_stream_that_resumes_from_before_purged_events_is_told() {
+    let config = format!("retention = \"1s\"\n{}", config());
+    let bridge = Bridge::start(BINARY, &config).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    agent.ask(request()).await;
+    let text = opening(&agent, "").await;
+    let id = text.lines().find_map(|line| line.strip_prefix("id: "));
+    let query = format!("?cursor={}", id.unwrap());
+    let missed = agent.ask(request()).await;
+    choose(&bridge.api(BO_TOKEN), &missed, "Staging").await;
+    let is_purged = async || agent.reload(&missed).await["status"] == 404;
+    until("the ask is purged", is_purged).await;
+    let told = "event: stream.gap\ndata: {\"reason\":\"purged\"}\n";
+    assert!(opening(&agent, &query).await.starts_with(told));
 }
 
 /// A file-size limit fails a write as a full disk does, and needs no root.

@@ -149,6 +149,38 @@ async fn a_dry_run_quotes_paths_and_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_proxy_goes_into_the_private_file_and_its_password_is_never_shown() {
+    const PROXY: &str = "http://ana:hunter2@127.0.0.1:9";
+    for (manager, file) in [("systemd", UNIT), ("launchd", PLIST)] {
+        let home = home();
+        let install = |proxy: &str, more: &[&str]| {
+            let arguments = [&["service", "install", "--manager", manager], more].concat();
+            let mut command = command(&home, &arguments);
+            command
+                .env("HTTPS_PROXY", proxy)
+                .env("NO_PROXY", "chat.example");
+            run(command)
+        };
+        for proxy in [PROXY, "ana:a@hunter2@127.0.0.1:9"] {
+            let planned = install(proxy, &["--dry-run"]).await;
+            assert!(planned.output().contains("•@127.0.0.1:9"), "{planned:?}");
+            assert!(!format!("{planned:?}").contains("hunter2"));
+        }
+        let refused = install(&format!("{PROXY}\n"), &[]).await;
+        refused.is(1, "", "HTTPS_PROXY holds a control character");
+        assert!(!refused.stderr.contains("hunter2"));
+
+        install(PROXY, &[]).await.output();
+        let text = read(&home, file).unwrap();
+        for part in ["HTTPS_PROXY", PROXY, "NO_PROXY", "chat.example"] {
+            assert!(text.contains(part), "no {part} in {text}");
+        }
+        let written = fs::metadata(home.path().join(file)).unwrap();
+        assert_eq!(written.permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[tokio::test]
 async fn a_failed_install_leaves_no_service() {
     let home = home();
     let needy = "[people.ana]\ntoken = \"${ANA_TOKEN}\"";

@@ -61,9 +61,30 @@ impl Retention {
         }
     }
 
-    /// Sets how long settled asks are kept, at a start. `None` keeps them for ever.
-    pub fn set(&self, period: Option<Duration>) {
-        lock(&self.period).wanted = period.unwrap_or(Duration::MAX);
+    /// Sets how long settled asks are kept, at a start. `None` keeps them for ever. The period may
+    /// be a slip, so a store that already holds asks is left alone for a while.
+    pub async fn set(&self, period: Option<Duration>) {
+        let Some(wanted) = period else {
+            return self.changed.notify_one();
+        };
+        let any = Query {
+            limit: 1,
+            ..Query::default()
+        };
+        let is_empty = self
+            .ledger
+            .store()
+            .list(&any)
+            .await
+            .is_ok_and(|asks| asks.is_empty());
+        let replaced = (!is_empty).then(|| {
+            let minutes = limits::SLIP_GRACE.as_secs() / 60;
+            tracing::info!(
+                "asks that are past their `retention` will be deleted in {minutes} minutes"
+            );
+            (Duration::MAX, Instant::now())
+        });
+        *lock(&self.period) = Period { wanted, replaced };
         self.changed.notify_one();
     }
 

@@ -13,8 +13,8 @@ pub enum OpenAsks {
     Cancel,
 }
 
-/// Cancels an ask as its agent would. Returns the history, the event and the jobs that close its
-/// cards. Events are numbered after `last_event`, which moves on.
+/// Cancels an ask as its agent would. Returns the history, the event, and the jobs that close its
+/// cards and call its webhook. Events are numbered after `last_event`, which moves on.
 pub fn cancel(ask: &mut Ask, last_event: &mut u64) -> Vec<Item> {
     let now = SystemTime::now().into();
     let context = Context {
@@ -29,16 +29,29 @@ pub fn cancel(ask: &mut Ask, last_event: &mut u64) -> Vec<Item> {
     let id = || ask.id.clone();
     let history = decision.history.into_iter();
     let history = history.map(|entry| Item::History { ask: id(), entry });
-    let events = decision.events.into_iter().map(|kind| {
+    let events = decision.events.into_iter().flat_map(|kind| {
         *last_event += 1;
-        Item::Event {
-            number: *last_event,
-            event: Event {
+        let (number, event) = (
+            *last_event,
+            Event {
                 kind,
                 ask: id(),
                 at: now,
             },
-        }
+        );
+        // The bridge drops this job if the agent turns out to have no webhook.
+        let webhook = Job {
+            lane: Lane::Webhook {
+                agent: ask.agent.clone(),
+            },
+            due: now,
+            task: Task::Webhook {
+                id: format!("evt_{number}"),
+                event: event.clone(),
+            },
+            priority: Priority::Normal,
+        };
+        [Item::Event { number, event }, Item::Job(webhook)]
     });
     // The ask's timers are left in the file, since they do nothing to a settled ask.
     let jobs = decision.work.into_iter().filter_map(|work| {
