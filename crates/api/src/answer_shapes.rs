@@ -1,11 +1,11 @@
 //! Answers as other tools send them, rewritten into our own shape and then read by its rules.
 
 use askbridge_core::text::fold;
-use askbridge_core::{Answer, Question, limits};
+use askbridge_core::{Question, limits};
 use serde_json::{Map, Value, json};
 
 use crate::fields::escaped;
-use crate::{Mistake, read_answers};
+use crate::{GivenAnswer, Mistake, read_answers};
 
 /// One item of `answers` in our shape, and where it was in the body.
 struct Rewritten {
@@ -21,7 +21,10 @@ pub fn is_dismissal(body: &Value) -> bool {
 }
 
 /// Like [`read_answers`], but also accepts the shapes of Agent Zero, OpenHands and OpenClaw.
-pub fn read_any_answers(body: &Value, questions: &[Question]) -> Result<Vec<Answer>, Vec<Mistake>> {
+pub fn read_any_answers(
+    body: &Value,
+    questions: &[Question],
+) -> Result<Vec<GivenAnswer>, Vec<Mistake>> {
     let mut ours = body.clone();
     let Some(fields) = ours.as_object_mut() else {
         return read_answers(body, questions);

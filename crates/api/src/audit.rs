@@ -75,17 +75,23 @@ impl AuditFormat {
         let ask = AskView::from(ask);
         match self {
             Self::JsonLines => format!("{}\n", json!(Line { ask, history })).into_bytes(),
-            Self::Csv => history
-                .iter()
-                .flat_map(|entry| entry_row(&ask, entry))
-                .collect(),
+            Self::Csv => {
+                let mut comments = ask.comments.iter();
+                let row = |entry: &EntryView| {
+                    let comment = (entry.event == "commented")
+                        .then(|| comments.next())
+                        .flatten();
+                    entry_row(&ask, entry, comment.map(|comment| comment.text.clone()))
+                };
+                history.iter().flat_map(row).collect()
+            }
         }
     }
 }
 
 /// Writes the CSV row of one history entry. Only the entry that settled the ask carries the
-/// answers, with a line for each question. A vote carries its own note.
-fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
+/// answers, with a line for each question. A vote carries its own note, and a comment its text.
+fn entry_row(ask: &AskView, entry: &EntryView, comment: Option<String>) -> Vec<u8> {
     let settles = entry.event == ask.status.name();
     let answers = || ask.answers.iter().chain(&ask.defaults).filter(|_| settles);
     let lines =
@@ -106,7 +112,7 @@ fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
         ask.status.name(),
         &entry.event,
         &given(reason),
-        &given(entry.option.as_ref()),
+        &entry.option.clone().unwrap_or_else(|| entry.to.join(", ")),
         &given(entry.person.as_ref()),
         &given(entry.account.as_ref()),
         &given(entry.name.as_ref()),
@@ -115,7 +121,7 @@ fn entry_row(ask: &AskView, entry: &EntryView) -> Vec<u8> {
         &given(entry.chat.as_ref()),
         &questions.join("\n"),
         &lines(|answer| answer.selected.join(", ")),
-        &lines(|answer| answer.text.clone().unwrap_or_default()),
+        &comment.unwrap_or_else(|| lines(|answer| answer.text.clone().unwrap_or_default())),
         &entry
             .notes
             .clone()

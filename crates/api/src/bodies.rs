@@ -3,7 +3,7 @@
 //! The readers take more than this, so they do not use these types. The `openapi` tests of the
 //! binary send every field below, and fail if a reader does not know one.
 
-use askbridge_core::{AskKind, OnTimeout, limits};
+use askbridge_core::{AskKind, OnTimeout, ValueType, limits};
 use schemars::JsonSchema;
 use serde_json::{Map, Value};
 
@@ -46,6 +46,62 @@ pub struct NewAsk {
     /// The default is `question`.
     pub kind: Option<AskKind>,
     pub refuse_notes: Option<RefuseNotes>,
+    /// Whether the agent will read and answer comments. Only then does the card offer `Ask back…`.
+    pub allow_comments: Option<bool>,
+    /// Whether people may send files with their answers and comments.
+    pub allow_files: Option<bool>,
+    /// How long an answer is held so that its writer can undo it, if longer than the binding's `undo`.
+    #[schemars(range(min = 0, max = limits::UNDO.as_secs()))]
+    pub undo_seconds: Option<f64>,
+    /// Cards are posted only if the ask is still open after this long. The default is the binding's `delay`.
+    #[schemars(range(min = 0, max = limits::DEADLINE.as_secs()))]
+    pub delay_seconds: Option<f64>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(example = serde_json::json!({"text": "Staging has last night's data."}))]
+pub struct NewComment {
+    /// It may be left out if there are attachments. An agent's text is Markdown.
+    #[schemars(length(max = limits::COMMENT))]
+    pub text: Option<String>,
+    #[schemars(length(max = limits::ATTACHMENTS))]
+    pub attachments: Option<Vec<NewAttachment>>,
+}
+
+#[derive(JsonSchema)]
+pub struct Assignment {
+    /// People whom both the ask's frozen binding and today's permit.
+    #[schemars(length(min = 1, max = limits::HANDOVERS))]
+    pub to: Vec<String>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(example = serde_json::json!({"text": "The build is green."}))]
+pub struct NewNotification {
+    #[schemars(length(min = 1, max = limits::COMMENT))]
+    pub text: String,
+    /// Markdown.
+    #[schemars(length(max = limits::DETAILS))]
+    pub details: Option<String>,
+    /// The default is the agent's first.
+    #[schemars(length(max = limits::NAME))]
+    pub binding: Option<String>,
+    #[schemars(length(max = limits::NAME))]
+    pub context: Option<String>,
+    #[schemars(length(max = limits::NAME))]
+    pub source: Option<String>,
+    #[schemars(length(max = limits::ATTACHMENTS))]
+    pub attachments: Option<Vec<NewAttachment>>,
+    /// Posts it with no sound, where the platform can.
+    pub silent: Option<bool>,
+}
+
+/// A number, or a date as `YYYY-MM-DD`.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum NumberOrDate {
+    Number(f64),
+    Date(String),
 }
 
 /// Sets `allow_note: false` on every option, or on those with these labels.
@@ -85,6 +141,14 @@ pub struct NewQuestion {
     pub multi_select: Option<bool>,
     /// Whether free text is an answer. The default is true.
     pub allow_other: Option<bool>,
+    /// Text for a person to accept or correct, in place of options.
+    #[schemars(length(max = limits::COMMENT))]
+    pub proposal: Option<String>,
+    /// What the answer must be, in place of options.
+    #[schemars(rename = "type")]
+    pub value_type: Option<ValueType>,
+    pub min: Option<NumberOrDate>,
+    pub max: Option<NumberOrDate>,
 }
 
 #[derive(JsonSchema)]
@@ -125,6 +189,13 @@ pub struct NewAnswer {
     pub text: Option<String>,
     #[schemars(length(max = limits::NOTES))]
     pub notes: Option<String>,
+    /// For a question with a `type`, in place of `text`.
+    pub value: Option<NumberOrDate>,
+    /// Takes the question's `proposal` as the `text`.
+    pub accept: Option<bool>,
+    /// Only if the ask has `allow_files`.
+    #[schemars(length(max = limits::ATTACHMENTS))]
+    pub attachments: Option<Vec<NewAttachment>>,
 }
 
 #[derive(JsonSchema)]

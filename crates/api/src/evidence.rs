@@ -43,7 +43,7 @@ impl From<&Ask> for Evidence {
         let given = given.filter(|_| ask.is_evidence());
         let (records, answers) = given
             .map(|(question, answer)| {
-                let view = AnswerView::new(question, &answer);
+                let view = AnswerView::new(&ask.id, question, &answer);
                 let record = record(ask, &view);
                 let answer = EvidenceAnswer {
                     question: view.question,
@@ -72,6 +72,12 @@ fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
         .iter()
         .chain(typed)
         .map(|s| quoted(s))
+        .chain(
+            answer
+                .attachments
+                .iter()
+                .map(|file| format!("file {} (sha256 {})", quoted(&file.name), file.sha256)),
+        )
         .collect();
     let note = answer
         .notes
@@ -85,7 +91,11 @@ fn record(ask: &Ask, answer: &AnswerView) -> EvidenceRecord {
     EvidenceRecord {
         key: format!("{}:{}", ask.id, answer.id),
         source: "user",
-        strength: typed.map_or("selected", |_| "typed"),
+        strength: if typed.is_some() || answer.selected.is_empty() {
+            "typed"
+        } else {
+            "selected"
+        },
         text: format!("USER (dialog answer): {question} -> {said}{note}"),
     }
 }

@@ -112,6 +112,7 @@ impl AskView {
             .chain(caution)
             .map(String::from)
             .chain(note)
+            .chain(answer.file_lines())
             .collect()
     }
 
@@ -121,11 +122,18 @@ impl AskView {
             noted += &format!(" ({NO_OPTION})");
         }
         noted.extend(answer.notes.iter().map(|note| format!(" (note: {note})")));
+        noted.extend(answer.file_lines().map(|line| format!(" ({line})")));
         noted
     }
 }
 
 impl AnswerView {
+    /// Says where each file is, for a shape that has no field for files.
+    pub(crate) fn file_lines(&self) -> impl Iterator<Item = String> {
+        let files = self.attachments.iter();
+        files.map(|file| format!("Attached: {}, at {}", quoted(&file.name), file.url))
+    }
+
     fn joined(&self) -> String {
         self.given().collect::<Vec<_>>().join(", ")
     }
@@ -187,6 +195,7 @@ fn text(ask: &AskView) -> String {
         for (name, part) in parts {
             lines.extend(part.iter().map(|p| format!("  {name}: {}", indented(p))));
         }
+        lines.extend(answer.file_lines().map(|line| format!("  {line}")));
         lines.extend(
             ask.chose_no_option(answer)
                 .then(|| format!("  {NO_OPTION}")),
@@ -211,6 +220,7 @@ fn no_answer(ask: &AskView) -> String {
         Status::Cancelled => "it was cancelled",
         Status::Superseded => "a newer question replaced it",
         Status::Undeliverable => "it could not be delivered",
+        Status::Notifying | Status::Notified => "it is a notification",
         Status::Expired | Status::Defaulted | Status::Answered => "its deadline passed",
     };
     let mut lines = vec![format!("Nobody answered your question {}: {why}.", ask.id)];

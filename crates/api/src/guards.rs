@@ -5,6 +5,7 @@
 pub struct Guard(&'static str, &'static str);
 
 const QUORUM: Guard = Guard("quorum", "the request");
+const BINDING: Guard = Guard("binding", "the request");
 const ALLOW_OTHER: Guard = Guard("allow_other", "a question");
 const ALLOW_NOTE: Guard = Guard("allow_note", "an option");
 const IS_SECRET: Guard = Guard("is_secret", "a question");
@@ -13,7 +14,8 @@ const IS_SECRET: Guard = Guard("is_secret", "a question");
 pub const IN_REQUEST: &[Guard] = &[
     QUORUM,
     Guard("responders", "the request"),
-    Guard("binding", "the request"),
+    BINDING,
+    Guard("undo_seconds", "the request"),
     Guard("kind", "the request"),
     Guard("timeout_seconds", "the request"),
     Guard("on_timeout", "the request"),
@@ -23,6 +25,7 @@ pub const IN_REQUEST: &[Guard] = &[
     IS_SECRET,
 ];
 pub const IN_QUESTION: &[Guard] = &[ALLOW_OTHER, ALLOW_NOTE, IS_SECRET, QUORUM];
+pub const IN_NOTIFICATION: &[Guard] = &[BINDING];
 pub const IN_OPTION: &[Guard] = &[ALLOW_NOTE];
 
 /// If the unknown `key` is a near miss of one of the guards, says how to mend it.

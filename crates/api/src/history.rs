@@ -16,7 +16,7 @@ pub struct EntryView {
     #[schemars(extend("format" = "date-time"))]
     pub at: String,
     /// `requested`, `delivered`, `delivery_failed`, `drafted`, `voted`, `vote_revoked`, `reminded`,
-    /// `escalated`, `refused`, `collected`, or the status that the ask settled with.
+    /// `escalated`, `commented`, `assigned`, `held`, `undone`, `discarded`, `refused`, `collected`, or the status that the ask settled with.
     pub event: String,
     /// Why an attempt was refused or a delivery failed.
     pub reason: Option<String>,
@@ -25,6 +25,9 @@ pub struct EntryView {
     /// The note on a vote.
     #[serde(default)]
     pub notes: Option<String>,
+    /// Those whom the ask was handed over to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub to: Vec<String>,
     /// Set when the agent did it.
     pub agent: Option<String>,
     pub person: Option<String>,
@@ -58,6 +61,11 @@ impl EntryView {
             EntryKind::Refused { reason } => ("refused", Some(reason.clone())),
             EntryKind::Settled(status) => (status.name(), None),
             EntryKind::Collected => ("collected", None),
+            EntryKind::Commented => ("commented", None),
+            EntryKind::Assigned { .. } => ("assigned", None),
+            EntryKind::Held => ("held", None),
+            EntryKind::Undone => ("undone", None),
+            EntryKind::Discarded => ("discarded", None),
         };
         let (option, notes) = match &entry.what {
             EntryKind::Voted { option, note } => {
@@ -67,10 +75,11 @@ impl EntryView {
             _ => (None, None),
         };
         let actor = entry.actor.as_ref();
-        let by_agent = matches!(
-            event,
-            "requested" | "cancelled" | "superseded" | "collected"
-        ) || (event == "refused" && actor.is_none());
+        let by_agent = actor.is_none()
+            && matches!(
+                event,
+                "requested" | "cancelled" | "superseded" | "collected" | "commented" | "refused"
+            );
         let delivery = entry.delivery.and_then(|index| ask.deliveries.get(index));
         Self {
             at: entry.at.to_string(),
@@ -78,6 +87,10 @@ impl EntryView {
             reason,
             option: option.map(|option| option.label.clone()),
             notes,
+            to: match &entry.what {
+                EntryKind::Assigned { to, .. } => to.clone(),
+                _ => Vec::new(),
+            },
             agent: by_agent.then(|| ask.agent.clone()),
             person: actor.and_then(|actor| actor.person.clone()),
             account: actor.and_then(|actor| Some(actor.account.as_ref()?.to_string())),

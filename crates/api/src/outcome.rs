@@ -20,7 +20,11 @@ impl AskView {
     /// What goes with `answer` in Claude Code's `annotations`, which has only the field `notes`.
     pub fn annotation(&self, answer: &AnswerView) -> Option<String> {
         let caution = self.chose_no_option(answer).then_some(NO_OPTION);
-        let parts: Vec<&str> = caution.into_iter().chain(answer.notes.as_deref()).collect();
+        let said = caution
+            .into_iter()
+            .chain(answer.notes.as_deref())
+            .map(str::to_owned);
+        let parts: Vec<String> = said.chain(answer.file_lines()).collect();
         (!parts.is_empty()).then(|| parts.join("\n"))
     }
 

@@ -1,12 +1,12 @@
 //! Reading questions.
 
 use askbridge_core::text::{fold, is_blank};
-use askbridge_core::{Question, limits};
+use askbridge_core::{Question, ValueType, limits};
 use serde_json::Value;
 
 use crate::fields::{Fields, Findings, Located};
-use crate::guards;
 use crate::options::{self, labelled};
+use crate::{guards, values};
 
 const TEXT: &[&str] = &["question", "text", "prompt"];
 const OPTIONS: &[&str] = &["options", "choices"];
@@ -81,15 +81,12 @@ fn read_one(item: &Located<'_>, findings: &mut Findings) -> Option<Question> {
         Value::String(text) if !is_blank(text) => {
             findings.warn(&item.pointer, "read as a free-text question");
             Some(Question {
-                id: String::new(),
-                header: None,
                 text: item
                     .masked_text(limits::QUESTION, findings)?
                     .trim()
                     .to_owned(),
-                options: Vec::new(),
-                multi_select: false,
                 allow_other: true,
+                ..Question::default()
             })
         }
         _ => item.refuse(
@@ -154,14 +151,21 @@ fn read_fields(fields: &mut Fields<'_>, findings: &mut Findings) -> Question {
             );
         }
     }
-    Question {
+    let mut question = Question {
         id: id.unwrap_or_default(),
         header,
         text: text.unwrap_or_default().trim().to_owned(),
         multi_select: multi_select.unwrap_or(kind == Some(Kind::Multiple)) && !options.is_empty(),
         options,
         allow_other,
-    }
+        ..Question::default()
+    };
+    let value_type = match kind {
+        Some(Kind::Value(value_type)) => Some(value_type),
+        _ => None,
+    };
+    values::read(&mut question, value_type, fields, findings);
+    question
 }
 
 fn refuse_secret(fields: &mut Fields<'_>, findings: &mut Findings) {
@@ -177,6 +181,7 @@ fn refuse_secret(fields: &mut Fields<'_>, findings: &mut Findings) {
 enum Kind {
     YesNo,
     Multiple,
+    Value(ValueType),
     /// The type adds nothing to what the options say.
     Plain,
 }
@@ -187,6 +192,9 @@ fn kind(at: &Located<'_>, findings: &mut Findings) -> Option<Kind> {
     match name.as_str() {
         "yesno" | "boolean" | "confirm" => Some(Kind::YesNo),
         "multiselect" | "checkbox" | "checkboxes" => Some(Kind::Multiple),
+        "number" => Some(Kind::Value(ValueType::Number)),
+        "integer" | "int" => Some(Kind::Value(ValueType::Integer)),
+        "date" => Some(Kind::Value(ValueType::Date)),
         "choice" | "text" => Some(Kind::Plain),
         "password" | "secret" => at.refuse(findings, "secrets cannot be asked for in chat"),
         _ => {

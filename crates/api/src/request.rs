@@ -53,6 +53,14 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
             .unwrap_or_default(),
         quorum: fields.read(&["quorum"], findings, quorum),
         kind: fields.read(&["kind"], findings, kind).unwrap_or_default(),
+        allow_comments: fields.flag(&["allow_comments"], findings).unwrap_or(false),
+        allow_files: fields.flag(&["allow_files"], findings).unwrap_or(false),
+        undo: fields.read(&["undo_seconds"], findings, |at, findings| {
+            seconds(at, limits::UNDO, findings)
+        }),
+        delay: fields.read(&["delay_seconds"], findings, |at, findings| {
+            seconds(at, limits::DEADLINE, findings)
+        }),
         to: responders(&mut fields, findings),
         new_attachments: attachments::read_all(&mut fields, findings),
         ..Request::default()
@@ -79,15 +87,12 @@ pub fn is_key_of(key: &str, field: &str) -> bool {
 }
 
 fn kind(at: &Located<'_>, findings: &mut Findings) -> Option<AskKind> {
-    const KINDS: &str = r#""question" or "permission""#;
+    const KINDS: &str = r#""question", "permission" or "follow_up""#;
     match at.value.as_str() {
         Some(word) if is_blank(word) => None,
         Some(word) if is_spelling_of(word, "question") => Some(AskKind::Question),
         Some(word) if is_spelling_of(word, "permission") => Some(AskKind::Permission),
-        Some(word) if is_spelling_of(word, "follow_up") => at.refuse(
-            findings,
-            &format!("\"follow_up\" is not supported; give {KINDS}"),
-        ),
+        Some(word) if is_spelling_of(word, "follow_up") => Some(AskKind::FollowUp),
         _ => at.refuse(findings, &format!("must be {KINDS}")),
     }
 }
@@ -120,7 +125,7 @@ fn quorum(at: &Located<'_>, findings: &mut Findings) -> Option<usize> {
     }
 }
 
-fn responders(fields: &mut Fields<'_>, findings: &mut Findings) -> Vec<String> {
+pub(crate) fn responders(fields: &mut Fields<'_>, findings: &mut Findings) -> Vec<String> {
     fields.drop_empty(TO, findings);
     let list = fields.take(TO, findings);
     let items = list.and_then(|at| at.list(limits::ADDRESSEES, findings));
@@ -172,6 +177,16 @@ fn timeout(at: &Located<'_>, findings: &mut Findings) -> Option<Timeout> {
     } else {
         Some(Timeout::After(Duration::from_millis(millis.ceil() as u64)))
     }
+}
+
+fn seconds(at: &Located<'_>, most: Duration, findings: &mut Findings) -> Option<Duration> {
+    let given = Duration::try_from_secs_f64(at.number(findings)?).ok();
+    given.filter(|given| *given <= most).or_else(|| {
+        at.refuse(
+            findings,
+            &format!("must be from 0 to {} seconds", most.as_secs()),
+        )
+    })
 }
 
 fn on_timeout(at: &Located<'_>, findings: &mut Findings) -> Option<OnTimeout> {

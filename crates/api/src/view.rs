@@ -3,12 +3,14 @@
 use std::ops::Not;
 
 use askbridge_core::{
-    Actor, Answer, Ask, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
-    OnTimeout, Question, Response, Status, Timestamp, Via,
+    Actor, Answer, Ask, AskId, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
+    OnTimeout, Question, Response, Status, Timestamp, ValueRule, ValueType, Via,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::CommentView;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Ask")]
@@ -46,6 +48,24 @@ pub struct AskView {
     /// What policy chose. Empty unless the status is `defaulted`.
     pub defaults: Vec<AnswerView>,
     pub dismissed_by: Option<ResponderView>,
+    /// The admin who cancelled it, if its agent did not.
+    pub cancelled_by: Option<ResponderView>,
+    /// Oldest first. They are no answer.
+    #[serde(default)]
+    pub comments: Vec<CommentView>,
+    #[serde(default)]
+    pub allow_comments: bool,
+    #[serde(default)]
+    pub allow_files: bool,
+    /// Those whom it has been handed over to.
+    #[serde(default)]
+    pub assigned: Vec<String>,
+    /// While an answer is held for its writer to undo, when the hold ends.
+    #[schemars(extend("format" = "date-time"))]
+    pub held_until: Option<String>,
+    /// While its cards are delayed, when they will be posted.
+    #[schemars(extend("format" = "date-time"))]
+    pub delayed_until: Option<String>,
     /// What the person gave for dismissing it. For an `expired` ask, the bridge's own words on why
     /// the silence may not have been people's choice.
     pub reason: Option<String>,
@@ -86,6 +106,16 @@ pub struct QuestionView {
     pub options: Vec<OptionView>,
     pub multi_select: bool,
     pub allow_other: bool,
+    /// Text for a person to accept or correct.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<String>,
+    #[serde(rename = "type", default, skip_serializing_if = "Option::is_none")]
+    pub value_type: Option<ValueType>,
+    /// A number, or a date as `YYYY-MM-DD`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -114,6 +144,27 @@ pub struct AnswerView {
     pub selected: Vec<String>,
     pub text: Option<String>,
     pub notes: Option<String>,
+    /// For a question with a `type`: a number, or a date as `YYYY-MM-DD`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+    /// For a question with a `proposal`: whether `text` differs from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<FileView>,
+}
+
+/// A file that came with an answer or a comment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "File")]
+pub struct FileView {
+    pub name: String,
+    pub media_type: String,
+    /// In bytes.
+    pub size: usize,
+    pub sha256: String,
+    /// A path on the bridge, for those who may read the ask.
+    pub url: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -176,7 +227,7 @@ impl From<&Ask> for AskView {
         let outcome = ask.outcome.as_ref();
         let answers = |answers: &[Answer]| {
             let pairs = ask.questions().iter().zip(answers);
-            pairs.map(|(q, a)| AnswerView::new(q, a)).collect()
+            pairs.map(|(q, a)| AnswerView::new(&ask.id, q, a)).collect()
         };
         let responder = |response: &Response| ResponderView {
             notes: response
@@ -197,6 +248,7 @@ impl From<&Ask> for AskView {
             .responses
             .iter()
             .filter(|_| ask.status() != Status::Answered);
+        let delayed = ask.delayed.iter().flat_map(|delayed| &delayed.deliveries);
         let time = |at: Option<Timestamp>| at.map(|at| at.to_string());
         let timeout = ask.expires_at.map(|at| at.since(ask.created_at));
         Self {
@@ -227,9 +279,32 @@ impl From<&Ask> for AskView {
             dismissed_by: outcome
                 .and_then(|outcome| outcome.dismissed_by.as_ref())
                 .map(|actor| ResponderView::new(actor, None)),
+            cancelled_by: outcome
+                .and_then(|outcome| outcome.cancelled_by.as_ref())
+                .map(|actor| ResponderView::new(actor, None)),
+            comments: ask
+                .comments
+                .iter()
+                .map(|comment| CommentView::new(ask, comment))
+                .collect(),
+            allow_comments: ask.request.allow_comments,
+            allow_files: ask.request.allow_files,
+            assigned: ask.assigned.iter().map(ToString::to_string).collect(),
+            held_until: time(ask.held.as_ref().map(|held| held.until)),
+            delayed_until: time(
+                ask.delayed
+                    .as_ref()
+                    .filter(|_| ask.is_open())
+                    .map(|delayed| delayed.until),
+            ),
             reason: outcome.and_then(|outcome| outcome.reason.clone()),
             superseded_by: outcome.and_then(|o| Some(o.superseded_by.as_ref()?.to_string())),
-            deliveries: ask.deliveries.iter().map(DeliveryView::from).collect(),
+            deliveries: ask
+                .deliveries
+                .iter()
+                .chain(delayed)
+                .map(DeliveryView::from)
+                .collect(),
             warnings: ask.request.warnings.clone(),
             metadata: ask.request.metadata.clone(),
             on_timeout: ask.request.on_timeout,
@@ -263,6 +338,10 @@ impl From<&Question> for QuestionView {
             options: question.options.iter().map(option).collect(),
             multi_select: question.multi_select,
             allow_other: question.allow_other,
+            proposal: question.proposal.clone(),
+            value_type: question.value.as_ref().map(|rule| rule.kind),
+            min: question.value.as_ref().and_then(|rule| rule.min.clone()),
+            max: question.value.as_ref().and_then(|rule| rule.max.clone()),
         }
     }
 }
@@ -284,12 +363,18 @@ impl From<&QuestionView> for Question {
             options: view.options.iter().map(option).collect(),
             multi_select: view.multi_select,
             allow_other: view.allow_other,
+            proposal: view.proposal.clone(),
+            value: view.value_type.map(|kind| ValueRule {
+                kind,
+                min: view.min.clone(),
+                max: view.max.clone(),
+            }),
         }
     }
 }
 
 impl AnswerView {
-    pub fn new(question: &Question, answer: &Answer) -> Self {
+    pub fn new(ask: &AskId, question: &Question, answer: &Answer) -> Self {
         Self {
             id: question.id.clone(),
             question: question.text.clone(),
@@ -300,7 +385,26 @@ impl AnswerView {
                 .collect(),
             text: answer.text.clone(),
             notes: answer.notes.clone(),
+            value: answer.value.clone(),
+            edited: question
+                .proposal
+                .as_ref()
+                .map(|_| answer.text != question.proposal),
+            attachments: FileView::all(ask, &answer.files),
         }
+    }
+}
+
+impl FileView {
+    pub fn all(ask: &AskId, files: &[Attachment]) -> Vec<Self> {
+        let view = |file: &Attachment| Self {
+            name: file.name.clone(),
+            media_type: file.media_type.clone(),
+            size: file.size,
+            sha256: file.sha256.clone(),
+            url: format!("/v1/asks/{ask}/files/{}", file.sha256),
+        };
+        files.iter().map(view).collect()
     }
 }
 

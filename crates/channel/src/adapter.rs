@@ -94,6 +94,11 @@ pub trait Adapter: Send + Sync + 'static {
         false
     }
 
+    /// The bot's direct chat with a user, on a platform where [`Self::replies`] must read it.
+    async fn direct_chat(&self, _user: &str) -> Result<Option<Place>, ChannelError> {
+        Ok(None)
+    }
+
     /// Whether a user who acted in `chat` is now in `group`, which is `group:ID` or `role:ID`.
     async fn is_member(
         &self,

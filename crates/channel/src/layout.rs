@@ -146,13 +146,13 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// Long details are folded, unless they are the thing that is being permitted.
+/// Long details are folded where they are only the background to a question.
 fn details(source: &str, kind: AskKind) -> Text {
     let mut details = markdown::render(source);
     let shown = details.unstyled();
     let is_long = shown.lines().count() > UNFOLDED_LINES || shown.chars().count() > UNFOLDED_CHARS;
     for span in &mut details.spans {
-        span.folded = is_long && kind != AskKind::Permission;
+        span.folded = is_long && kind == AskKind::Question;
     }
     details
 }

@@ -22,6 +22,14 @@ pub fn encode(prefix: &str, payload: &Payload) -> String {
         Action::Back => "b".to_owned(),
         Action::StartOver => "r".to_owned(),
         Action::Dismiss => "x".to_owned(),
+        Action::Open(Field::Comment) => "q".to_owned(),
+        Action::Open(Field::Reason) => "y".to_owned(),
+        Action::Accept => "a".to_owned(),
+        Action::Undo => "u".to_owned(),
+        Action::More => "e".to_owned(),
+        Action::Less => "l".to_owned(),
+        Action::HandOver => "h".to_owned(),
+        Action::Assign(responder) => format!("p{responder}"),
     };
     let (ask, delivery, question) = (payload.ask.body(), payload.delivery, payload.question);
     format!("{prefix}{ask}:{delivery}:{question}:{action}")
@@ -63,6 +71,14 @@ fn decode_action(text: &str) -> Option<Action> {
         "b" => Action::Back,
         "r" => Action::StartOver,
         "x" => Action::Dismiss,
+        "q" => Action::Open(Field::Comment),
+        "y" => Action::Open(Field::Reason),
+        "a" => Action::Accept,
+        "u" => Action::Undo,
+        "e" => Action::More,
+        "l" => Action::Less,
+        "h" => Action::HandOver,
+        "p" => Action::Assign(rest.parse().ok()?),
         _ => return None,
     })
 }

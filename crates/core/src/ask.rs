@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Actor, Answer, AskId, Attachment, Code, Delivery, NewAttachment, Policy, Question, Responder,
-    Timestamp,
+    Actor, Answer, AskId, Attachment, Code, Comment, Delivery, DeliveryState, Held, NewAttachment,
+    Policy, Question, Responder, Timestamp,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,32 @@ pub struct Ask {
     /// Set when the deadline has passed, while the ask waits for its chats to be read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub overdue: Option<Overdue>,
+    /// The comments, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comments: Vec<Comment>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: Option<Held>,
+    /// The people whose held answers never took effect, though they did not undo them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub discarded: Vec<Actor>,
+    /// The responders whom the ask was handed over to, once for each time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub assigned: Vec<Responder>,
+    /// The deliveries to direct chats that the request's `to` left out. A hand-over may need them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spare: Vec<Delivery>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delayed: Option<Delayed>,
+    /// The ids of the messages about this ask whose files are being fetched.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub downloading: Vec<String>,
+}
+
+/// The cards that are posted only if the ask is still open at `until`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delayed {
+    pub until: Timestamp,
+    pub deliveries: Vec<Delivery>,
 }
 
 /// What an ask remembers of the replies that it did not take.
@@ -57,6 +83,9 @@ pub struct Refusals {
     pub any: bool,
     /// The people who have had their one hint about a message that looked like chatter.
     pub hinted: Vec<Actor>,
+    /// Whether an answer was held, and then undone or discarded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undone: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +106,9 @@ pub struct ReminderState {
     pub escalated_at: Option<Timestamp>,
     /// The deliveries of each step that is still to come.
     pub reserve: VecDeque<Vec<Delivery>>,
+    /// When the ask's delay ended. Reminders and escalation count from then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub began_at: Option<Timestamp>,
 }
 
 /// What an agent asked, normalised and within the limits.
@@ -112,6 +144,21 @@ pub struct Request {
     pub attachments: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub kind: AskKind,
+    /// Whether the agent will read and answer comments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_comments: bool,
+    /// Whether people may send files with their answers and comments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_files: bool,
+    /// How long an answer is held, if that is longer than the binding holds it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undo: Option<Duration>,
+    /// How long cards wait, or `None` to use the binding's delay.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delay: Option<Duration>,
+    /// Whether a notification is posted with no sound.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub silent: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -121,6 +168,12 @@ pub enum AskKind {
     Question,
     /// The answer decides whether an action may run.
     Permission,
+    /// An agent's closing message, which a reply may continue.
+    FollowUp,
+    /// A notification is stored and posted as an ask that has its outcome from the start. Callers
+    /// never see one as an ask.
+    #[schemars(skip)]
+    Notification,
 }
 
 /// What the agent does until the outcome.
@@ -191,6 +244,9 @@ pub struct Outcome {
     pub receipt: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub expiry: Option<ExpiryCause>,
+    /// The admin who cancelled the ask, if its agent did not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancelled_by: Option<Actor>,
 }
 
 /// Why the silence at a deadline may not have been the responders' choice.
@@ -203,6 +259,12 @@ pub enum ExpiryCause {
     Offline,
     /// A responder had a reply refused.
     Refused,
+    /// A responder commented, and gave no answer.
+    Commented,
+    /// A responder's answer was held, and never sent.
+    Undone,
+    /// A responder began to answer, and did not finish.
+    Unfinished,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -216,6 +278,11 @@ pub enum Status {
     Cancelled,
     Superseded,
     Undeliverable,
+    /// A notification that has yet to be posted somewhere. This and the next are no status of an ask.
+    #[schemars(skip)]
+    Notifying,
+    #[schemars(skip)]
+    Notified,
 }
 
 impl Ask {
@@ -224,9 +291,59 @@ impl Ask {
     }
 
     pub fn status(&self) -> Status {
-        self.outcome
-            .as_ref()
-            .map_or(Status::Pending, |outcome| outcome.status)
+        let is_queued = |delivery: &Delivery| delivery.state == DeliveryState::Queued;
+        match self.outcome.as_ref().map(|outcome| outcome.status) {
+            None => Status::Pending,
+            Some(Status::Notified) if self.deliveries.iter().any(is_queued) => Status::Notifying,
+            Some(status) => status,
+        }
+    }
+
+    /// Whether a wait ends now, for a caller who has seen this many comments and wants to hear of more.
+    pub fn has_news(&self, comments: Option<usize>) -> bool {
+        !self.is_open() || comments.is_some_and(|seen| self.comments.len() > seen)
+    }
+
+    pub fn is_notification(&self) -> bool {
+        self.request.kind == AskKind::Notification
+    }
+
+    /// Whether it is something that people are expected to answer, unlike a follow-up or a notification.
+    pub fn expects_answer(&self) -> bool {
+        matches!(self.request.kind, AskKind::Question | AskKind::Permission)
+    }
+
+    /// Whether a card that has not been posted is still to be.
+    pub fn wants_cards(&self) -> bool {
+        self.is_open() || self.is_notification()
+    }
+
+    /// When the agent first commented, if it has.
+    pub fn agent_commented_at(&self) -> Option<Timestamp> {
+        let first = self.comments.iter().find(|comment| comment.by.is_none());
+        first.map(|comment| comment.at)
+    }
+
+    /// The files of the votes, the answers and the comments, which the ask's readers may download.
+    pub fn files(&self) -> impl Iterator<Item = &Attachment> {
+        let answers = self
+            .responses
+            .iter()
+            .chain(&self.dissent)
+            .flat_map(|r| &r.answers);
+        let of_comments = self.comments.iter().flat_map(|comment| &comment.files);
+        answers.flat_map(|answer| &answer.files).chain(of_comments)
+    }
+
+    /// Those files, and the ones that may yet join them from a draft, a hold or a revoked vote.
+    pub fn kept_files(&self) -> impl Iterator<Item = &Attachment> {
+        let drafts = self.deliveries.iter().filter_map(|d| d.draft.as_ref());
+        let revoked = self.revoked_votes.iter().map(|(_, vote)| vote);
+        let responses = revoked.chain(self.held.as_ref().and_then(Held::response));
+        let answers = drafts
+            .flat_map(|d| &d.answers)
+            .chain(responses.flat_map(|r| &r.answers));
+        answers.flat_map(|answer| &answer.files).chain(self.files())
     }
 
     pub fn is_open(&self) -> bool {
@@ -256,6 +373,8 @@ impl Ask {
             let signed = |r: &Response| Some(format!("{}: {}", r.actor.shown_name(), r.note()?));
             let notes: Vec<String> = responses.iter().filter_map(signed).collect();
             answer.notes = (!notes.is_empty()).then(|| notes.join("\n"));
+            let votes = responses.iter().flat_map(|response| &response.answers);
+            answer.files = votes.flat_map(|vote| vote.files.clone()).collect();
         }
         answers
     }
@@ -268,8 +387,8 @@ impl Ask {
         !responses.is_empty() && responses.iter().all(is_sure)
     }
 
-    /// The responders whom the ask's frozen policy permits, including those that escalation has
-    /// added so far.
+    /// The responders whom the ask's frozen policy permits, including those that escalation and
+    /// hand-overs have added so far. One may come twice.
     pub fn responders(&self) -> impl Iterator<Item = &Responder> {
         let to = &self.request.to;
         let is_meant =
@@ -280,6 +399,7 @@ impl Ask {
             .iter()
             .filter(is_meant)
             .chain(escalated)
+            .chain(&self.assigned)
     }
 
     pub fn votes_for(&self, option: usize) -> impl Iterator<Item = &Response> {
@@ -319,6 +439,25 @@ impl Response {
     }
 }
 
+impl Overdue {
+    /// How often the time spent trying is counted. A longer gap between two counts was downtime, or a
+    /// time without the store, in which nothing was tried.
+    pub(crate) const COUNT_EVERY: Duration = Duration::from_secs(30);
+
+    pub(crate) fn new(was_running: bool, now: Timestamp) -> Self {
+        Self {
+            was_running,
+            tried: Duration::ZERO,
+            counted_at: now,
+        }
+    }
+
+    pub(crate) fn count(&mut self, now: Timestamp) {
+        self.tried += now.since(self.counted_at).min(Self::COUNT_EVERY);
+        self.counted_at = now;
+    }
+}
+
 /// Whether a field has its default value. Such fields are left out, to keep records small.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -334,11 +473,13 @@ impl Outcome {
             superseded_by: None,
             receipt: None,
             expiry: None,
+            cancelled_by: None,
         }
     }
 }
 
 impl Status {
+    /// Every status that an ask can have.
     pub const ALL: [Self; 8] = [
         Self::Pending,
         Self::Answered,
@@ -360,6 +501,8 @@ impl Status {
             Self::Cancelled => "cancelled",
             Self::Superseded => "superseded",
             Self::Undeliverable => "undeliverable",
+            Self::Notifying => "notifying",
+            Self::Notified => "notified",
         }
     }
 

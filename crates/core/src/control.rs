@@ -12,7 +12,7 @@ pub struct Controls {
     pub multi_select: bool,
     /// The payload of a select that stands in for `options` where so many buttons do not fit.
     pub menu: Payload,
-    /// The remaining buttons, such as `Other…`, `Note…` and `Done`. There are six at most.
+    /// The remaining buttons, such as `Other…`, `Note…` and `Done`. There are 20 at most.
     pub actions: Vec<Button>,
 }
 
@@ -59,6 +59,17 @@ pub enum Action {
     Back,
     StartOver,
     Dismiss,
+    /// Answers with the question's proposal.
+    Accept,
+    Undo,
+    /// Shows the rarer controls.
+    More,
+    /// Hides the rarer controls, or the people to hand over to.
+    Less,
+    /// Shows the people to hand over to.
+    HandOver,
+    /// Hands over to the responder with this index in the ask's frozen policy.
+    Assign(usize),
 }
 
 /// The unfinished answer that a card showed.
@@ -70,12 +81,15 @@ pub struct Marks {
     pub note: bool,
 }
 
-/// The two things a person can type into a box.
+/// What a person can type into a box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Field {
     Other,
     Note,
+    Comment,
+    /// The reason for a dismissal.
+    Reason,
 }
 
 /// A box to type in. Adapters shorten `title` and `label` to their limits.

@@ -58,6 +58,25 @@ pub struct Delivery {
     /// How many milliseconds the platform's clock was ahead of the bridge's when the card was posted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub clock_offset: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub menu: Menu,
+    /// The comments, and the files of comments, that the platform refused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skipped: Vec<Role>,
+    /// The name of the person whose hand-over this card was posted for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handed_over_by: Option<String>,
+}
+
+/// Which of its rarer controls a card shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Menu {
+    #[default]
+    Closed,
+    Open,
+    /// Those to hand over to, each as an index among the frozen policy's responders, and a name.
+    People(Vec<(usize, String)>),
 }
 
 /// Everything that people did on a card before `until` has been recorded, if the platform kept it.
@@ -66,6 +85,9 @@ pub struct ReadUpTo {
     pub until: Timestamp,
     /// Whether the bridge could hear the chat at the deadline. If not, a press may have been lost.
     pub was_heard: bool,
+    /// Whether the platform refused to give the chat's history, so that a reply may have been missed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_refused: bool,
 }
 
 /// Whether a card is posted under an earlier card of the same context.
@@ -80,19 +102,29 @@ pub enum Threading {
     Under(String),
 }
 
-/// A reminder or an escalation, posted under a card to notify people.
+/// A reminder, an escalation or a hand-over, posted under a card to notify people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Nudge {
     pub occasion: Occasion,
     pub mentions: Vec<Mention>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handover: Option<Handover>,
 }
 
-/// The reason for a nudge. Reminders and escalation steps are each numbered from 1.
+/// The names of who handed an ask over, and to whom.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handover {
+    pub by: String,
+    pub to: String,
+}
+
+/// The reason for a nudge. Each kind is numbered upward from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Occasion {
     Reminder(usize),
     Escalation(usize),
+    Handover(usize),
 }
 
 /// A user or a group on a card's platform.
@@ -147,6 +179,15 @@ pub enum Role {
     File(usize),
     Prompt(Prompt),
     Nudge(Occasion),
+    /// One of the messages that show the ask's comment with this index.
+    Comment {
+        index: usize,
+        part: usize,
+    },
+    CommentFile {
+        index: usize,
+        file: usize,
+    },
     /// A message that gives the outcome, when the main message cannot show it.
     Closing,
 }
@@ -202,6 +243,9 @@ impl Delivery {
             needs_reading: false,
             read: None,
             clock_offset: 0,
+            menu: Menu::Closed,
+            skipped: Vec::new(),
+            handed_over_by: None,
         }
     }
 

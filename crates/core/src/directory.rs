@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Ask, Delivery, Destination, Group, Policy, Responder, Timeout, text};
@@ -152,11 +153,14 @@ impl Directory {
         let is_left_out = ask.policy.all_responders().any(covers)
             && today.policy.all_responders().any(covers)
             && !ask.responders().any(covers);
-        let name = |responder: &Responder| match responder {
+        is_left_out.then(|| ask.responders().map(|r| self.name_of(r)).unique().collect())
+    }
+
+    pub fn name_of(&self, responder: &Responder) -> String {
+        match responder {
             Responder::Person(id) if let Some(person) = self.people.get(id) => person.name.clone(),
             other => other.to_string(),
-        };
-        is_left_out.then(|| ask.responders().map(name).collect())
+        }
     }
 
     /// Whether today's configuration lets anything of an ask go to one of its deliveries.

@@ -43,6 +43,17 @@ pub enum EntryKind {
     },
     Settled(Status),
     Collected,
+    Commented,
+    /// An answer or a dismissal is held. The entry does not say which, because agents read it.
+    Held,
+    Undone,
+    /// What was held never took effect, though its writer did not undo it.
+    Discarded,
+    /// The ask was handed over. The deliveries from `first_delivery` on were added by this or later.
+    Assigned {
+        to: Vec<String>,
+        first_delivery: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,15 +62,60 @@ pub enum EventKind {
     Requested,
     Delivered,
     Resolved,
+    Commented,
+    Voted,
+    /// The ask was escalated or handed over, or an answer was held or undone.
+    Changed,
+}
+
+impl EntryKind {
+    /// The event that is committed with such an entry.
+    pub fn event(&self) -> Option<EventKind> {
+        Some(match self {
+            Self::Requested => EventKind::Requested,
+            Self::Delivered => EventKind::Delivered,
+            Self::Settled(_) => EventKind::Resolved,
+            Self::Commented => EventKind::Commented,
+            Self::Voted { .. } => EventKind::Voted,
+            Self::Escalated { .. }
+            | Self::Assigned { .. }
+            | Self::Held
+            | Self::Undone
+            | Self::Discarded => EventKind::Changed,
+            Self::DeliveryFailed { .. }
+            | Self::Drafted
+            | Self::VoteRevoked
+            | Self::Reminded
+            | Self::Refused { .. }
+            | Self::Collected => return None,
+        })
+    }
 }
 
 impl EventKind {
+    pub const ALL: [Self; 6] = [
+        Self::Requested,
+        Self::Delivered,
+        Self::Resolved,
+        Self::Commented,
+        Self::Voted,
+        Self::Changed,
+    ];
+
+    /// Whether streams and webhooks get it without asking for all types.
+    pub fn is_basic(self) -> bool {
+        matches!(self, Self::Requested | Self::Delivered | Self::Resolved)
+    }
+
     /// The event's name in event streams and webhooks.
     pub fn name(self) -> &'static str {
         match self {
             Self::Requested => "ask.requested",
             Self::Delivered => "ask.delivered",
             Self::Resolved => "ask.resolved",
+            Self::Commented => "ask.commented",
+            Self::Voted => "ask.voted",
+            Self::Changed => "ask.changed",
         }
     }
 }

@@ -5,10 +5,12 @@
 mod ask;
 mod attachment;
 pub mod claim;
+mod comment;
 mod control;
 mod decide;
 mod delivery;
 mod directory;
+mod held;
 mod history;
 mod id;
 mod language;
@@ -26,23 +28,26 @@ mod routing;
 pub mod secrets;
 pub mod text;
 mod time;
+mod value;
 pub mod words;
 
 pub use ask::{
-    Ask, AskKind, Attendance, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals, ReminderState,
-    Request, Response, Status, Timeout, Via,
+    Ask, AskKind, Attendance, Delayed, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals,
+    ReminderState, Request, Response, Status, Timeout, Via,
 };
 pub use attachment::{Attachment, NewAttachment};
+pub use comment::{Comment, Idempotency};
 pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, LONGEST_READING, OnCard, Refusal, Report, Typed, Verdict,
     Work, decide, open, open_defaulted,
 };
 pub use delivery::{
-    Appeared, CardMessage, Delivery, DeliveryState, Draft, Mention, Nudge, Occasion, Prompt,
-    ReadUpTo, Role, Threading,
+    Appeared, CardMessage, Delivery, DeliveryState, Draft, Handover, Mention, Menu, Nudge,
+    Occasion, Prompt, ReadUpTo, Role, Threading,
 };
 pub use directory::{Account, Actor, Agent, Binding, Directory, Person, Unattended};
+pub use held::{Held, HeldAct};
 pub use history::{Entry, EntryKind, EventKind};
 pub use id::{AskId, Code};
 pub use language::{Catalogue, Language};
@@ -53,3 +58,4 @@ pub use question::{Answer, Choice, Flaw, Question};
 pub use quiet::QuietHours;
 pub use rich::{Span, Style, Text};
 pub use time::Timestamp;
+pub use value::{ValueRule, ValueType, show_value};

@@ -28,6 +28,21 @@ pub const MENTIONS: usize = 10;
 pub const REMINDERS: usize = 100;
 /// The most names in a request's `to`.
 pub const ADDRESSEES: usize = 50;
+/// The longest comment, proposal or text of a notification.
+pub const COMMENT: usize = 3_000;
+pub const COMMENTS: usize = 50;
+/// How long after its outcome an ask still takes comments.
+pub const COMMENTS_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The least time that people get to read the agent's reply to a comment, and to answer.
+pub const AFTER_REPLY: Duration = Duration::from_secs(5 * 60);
+/// The most files in all of an ask's answers and comments together.
+pub const FILES: usize = 50;
+/// The most messages about one ask whose files are waiting to be fetched.
+pub const DOWNLOADS: usize = 10;
+pub const UNDO: Duration = Duration::from_secs(5 * 60);
+pub const HANDOVERS: usize = 20;
+/// The most notifications of one agent that wait to be posted.
+pub const UNDELIVERED: usize = 100;
 
 /// How long a change to the configuration may yet turn out to be a slip. It stops access at once, but
 /// nothing is failed, dropped or deleted because of it until this has passed.

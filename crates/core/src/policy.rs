@@ -25,12 +25,18 @@ pub struct Policy {
     pub quiet_hours: Option<QuietHours>,
     /// Whether an agent's asks of one context go under the first one's card.
     pub thread_by_context: bool,
+    /// How long an answer from chat or the inbox is held, so that its writer can undo it.
+    #[serde(skip_serializing_if = "Duration::is_zero")]
+    pub undo: Duration,
+    /// How long an ask is open before its cards are posted.
+    #[serde(skip_serializing_if = "Duration::is_zero")]
+    pub delay: Duration,
 }
 
 /// More destinations and responders, for an ask that has stayed open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Escalation {
-    /// The delay before this step, counted from when the ask was made.
+    /// The delay before this step, counted from when the ask was made or its delay ended.
     pub after: Duration,
     pub to: Vec<Destination>,
     pub responders: Vec<Responder>,
@@ -76,6 +82,8 @@ impl Default for Policy {
             escalate: Vec::new(),
             quiet_hours: None,
             thread_by_context: false,
+            undo: Duration::ZERO,
+            delay: Duration::ZERO,
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Questions, and what counts as an answer to one.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::ask::is_default;
 use crate::text::{fold, is_blank};
-use crate::{Marks, limits};
+use crate::{Attachment, Language, Marks, ValueRule, limits};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub id: String,
     pub header: Option<String>,
@@ -15,6 +16,12 @@ pub struct Question {
     pub options: Vec<Choice>,
     pub multi_select: bool,
     pub allow_other: bool,
+    /// Text to accept or correct. A question that has it has no options.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proposal: Option<String>,
+    /// What the text must be, for a number or a date. A question that has it has no options.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<ValueRule>,
 }
 
 /// One option of a question.
@@ -36,6 +43,11 @@ pub struct Answer {
     pub selected: Vec<usize>,
     pub text: Option<String>,
     pub notes: Option<String>,
+    /// The number or the date that `text` gives.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Vec<Attachment>,
 }
 
 /// How an answer breaks its question's rules.
@@ -49,6 +61,14 @@ pub enum Flaw {
     NotesTooLong,
     /// The option with this index takes no note.
     NoNote(usize),
+    /// The text is not of the question's type.
+    NotAValue,
+    /// The text could be either of two numbers or dates.
+    AmbiguousValue,
+    OutOfRange,
+    /// The request does not allow files.
+    NoFiles,
+    TooManyFiles,
 }
 
 impl Question {
@@ -75,11 +95,11 @@ impl Question {
         self.options.iter().any(|option| !option.refuses_note)
     }
 
-    /// The first selected option that takes no note, if the answer has one.
+    /// The first selected option that takes no note, if the answer has a note or a file.
     fn refuser_of_note(&self, answer: &Answer) -> Option<usize> {
-        answer.notes.as_ref()?;
+        let has_note = answer.notes.is_some() || !answer.files.is_empty();
         let mut selected = answer.selected.iter().copied();
-        selected.find(|option| self.options[*option].refuses_note)
+        selected.find(|option| has_note && self.options[*option].refuses_note)
     }
 
     pub fn labels(&self, answer: &Answer) -> Vec<&str> {
@@ -104,12 +124,44 @@ impl Question {
         }
     }
 
+    /// Whether files with no text are an answer.
+    pub fn takes_files_alone(&self) -> bool {
+        self.allow_other && self.proposal.is_none() && self.value.is_none()
+    }
+
+    /// Gives a finished answer its value, from the text that a person typed in `language`, and checks it.
+    pub fn complete(&self, mut answer: Answer, language: Language) -> Result<Answer, Flaw> {
+        // Forms and chats trim text and change its line ends, which is no correction.
+        let bare = |text: &str| text.trim().replace("\r\n", "\n");
+        let proposal = self.proposal.as_deref();
+        let is_proposal =
+            proposal.is_some() && proposal.map(bare) == answer.text.as_deref().map(bare);
+        if is_proposal {
+            answer.text.clone_from(&self.proposal);
+        }
+        if let (Some(rule), Some(text), None) = (&self.value, &answer.text, &answer.value)
+            && !is_blank(text)
+        {
+            let language = if is_proposal {
+                Language::English
+            } else {
+                language
+            };
+            answer.value = Some(rule.kind.read(text, language)?);
+        }
+        self.check(&answer).map(|()| answer)
+    }
+
     pub fn check(&self, answer: &Answer) -> Result<(), Flaw> {
         self.check_unfinished(answer)?;
-        if answer.selected.is_empty() && answer.text.is_none() {
+        let is_files = !answer.files.is_empty() && self.takes_files_alone();
+        if answer.selected.is_empty() && answer.text.is_none() && !is_files {
             return Err(Flaw::Empty);
         }
-        Ok(())
+        match &self.value {
+            Some(rule) => rule.check_range(answer.value.as_ref().ok_or(Flaw::NotAValue)?),
+            None => Ok(()),
+        }
     }
 
     /// Like [`Self::check`], but for a draft's answer, which may still be empty.

@@ -1,6 +1,8 @@
 //! An ask as it was at one of its events, worked out from its history.
 
-use crate::{Ask, DeliveryState, Entry, EntryKind, EventKind, Status, Timestamp};
+use crate::{
+    Answer, Ask, DeliveryState, Entry, EntryKind, EventKind, Response, Status, Timestamp, Via,
+};
 
 impl Ask {
     /// Undoes every visible change that came after the event, so that an `ask.requested` that is
@@ -11,16 +13,26 @@ impl Ask {
         let has_settled = past.iter().any(is_settling);
         if kind != EventKind::Resolved && !has_settled {
             self.outcome = None;
-            self.responses.clear();
+            self.responses = votes_in(past);
             self.dissent.clear();
         }
+        let count = |what: EntryKind| past.iter().filter(|entry| entry.what == what).count();
+        self.comments.truncate(count(EntryKind::Commented));
+        let assigned = past.iter().map(|entry| match &entry.what {
+            EntryKind::Assigned { to, .. } => to.len(),
+            _ => 0,
+        });
+        self.assigned.truncate(assigned.sum());
+        let held = |entries: &[Entry]| entries.iter().filter(|e| e.what == EntryKind::Held).count();
+        self.held.take_if(|_| held(past) != held(history));
         if !past.iter().any(|entry| entry.what == EntryKind::Collected) {
             self.collected_at = None;
         }
         let later_step = history[past.len()..]
             .iter()
             .find_map(|entry| match entry.what {
-                EntryKind::Escalated { first_delivery } => Some(first_delivery),
+                EntryKind::Escalated { first_delivery }
+                | EntryKind::Assigned { first_delivery, .. } => Some(first_delivery),
                 _ => None,
             });
         self.deliveries.truncate(later_step.unwrap_or(usize::MAX));
@@ -47,17 +59,43 @@ impl Ask {
 
 /// How many entries the history had once the event was committed.
 fn entries_until(kind: EventKind, at: Timestamp, history: &[Entry]) -> usize {
-    let is_delivery = |entry: &Entry| entry.what == EntryKind::Delivered;
-    let own_entry = match kind {
-        EventKind::Requested => return 0,
-        EventKind::Resolved => history.iter().position(is_settling),
-        EventKind::Delivered => history
-            .iter()
-            .rposition(|entry| is_delivery(entry) && entry.at <= at)
-            // The clock was set back between the entry and its event.
-            .or_else(|| history.iter().position(is_delivery)),
-    };
+    if kind == EventKind::Requested {
+        return 0;
+    }
+    let is_its_kind = |entry: &Entry| entry.what.event() == Some(kind);
+    let own_entry = history
+        .iter()
+        .rposition(|entry| is_its_kind(entry) && entry.at <= at)
+        // The clock was set back between the entry and its event.
+        .or_else(|| history.iter().position(is_its_kind));
     own_entry.map_or(history.len(), |index| index + 1)
+}
+
+/// The votes that stood after these entries.
+fn votes_in(history: &[Entry]) -> Vec<Response> {
+    let mut votes: Vec<Response> = Vec::new();
+    for entry in history {
+        let (Some(actor), EntryKind::Voted { .. } | EntryKind::VoteRevoked) =
+            (&entry.actor, &entry.what)
+        else {
+            continue;
+        };
+        votes.retain(|vote| !vote.actor.is(actor));
+        if let EntryKind::Voted { option, note } = &entry.what {
+            votes.push(Response {
+                actor: actor.clone(),
+                via: entry.via.unwrap_or(Via::Button),
+                answers: vec![Answer {
+                    selected: vec![*option],
+                    notes: note.clone(),
+                    ..Answer::default()
+                }],
+                at: entry.at,
+                untrusted: false,
+            });
+        }
+    }
+    votes
 }
 
 fn is_settling(entry: &Entry) -> bool {

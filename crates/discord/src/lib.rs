@@ -287,6 +287,10 @@ impl Adapter for Discord {
         .await
     }
 
+    async fn direct_chat(&self, user: &str) -> Result<Option<Place>, ChannelError> {
+        Ok(Some(Place::chat(format!("user:{user}"))))
+    }
+
     async fn is_member(&self, chat: &str, user: &str, group: &str) -> Result<bool, ChannelError> {
         in_time(self.has_role(chat, user, group)).await
     }

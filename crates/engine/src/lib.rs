@@ -24,9 +24,9 @@ use askbridge_store::Store;
 use askbridge_webhook::Sender;
 
 pub use access::{LINK_LIFE, Pairings, SIGN_IN_LIFE, SignIns};
+pub use askbridge_core::Idempotency;
 pub use asks::{
-    Asks, Caller, Created, Error, Feed, FeedEvent, Filter, Idempotency, MOST_DEFERRED, Page,
-    Uploaded,
+    Asks, Caller, Created, Error, Feed, FeedEvent, Filter, MOST_DEFERRED, Page, Uploaded,
 };
 pub use connections::{ConnectionSettings, Health};
 pub use input::Input;
@@ -171,8 +171,10 @@ impl Engine {
 
     /// Replaces every agent's webhook.
     pub fn set_webhooks(&self, senders: BTreeMap<String, Sender>) {
-        self.ledger
-            .set_webhook_agents(senders.keys().cloned().collect());
+        let agents = senders
+            .iter()
+            .map(|(agent, sender)| (agent.clone(), sender.takes_all_types()));
+        self.ledger.set_webhook_agents(agents);
         self.lanes.set_webhooks(senders);
     }
 

@@ -36,6 +36,7 @@ pub async fn route(
                 Ok(Wakeup::Ask(id)) => asks.wake(&id),
                 Ok(Wakeup::Lane(Lane::Timers)) => timers.wake(),
                 Ok(Wakeup::Lane(Lane::Reads { connection })) => connections.wake_reader(&connection),
+                Ok(Wakeup::Lane(Lane::Downloads { connection })) => connections.wake_downloader(&connection),
                 Ok(Wakeup::Lane(lane)) => lanes.wake(lane),
                 missed @ (Ok(Wakeup::Everything) | Err(RecvError::Lagged(_))) => {
                     if missed.is_ok() {

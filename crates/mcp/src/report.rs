@@ -128,7 +128,7 @@ fn message(ask: &AskView, max_wait: Option<Duration>) -> String {
             "The ask {asked} was replaced by {}. {NO_CONSENT} Call get_answers for that one.",
             ask.superseded_by.as_deref().unwrap_or("a newer one")
         ),
-        Status::Undeliverable => format!(
+        Status::Undeliverable | Status::Notifying | Status::Notified => format!(
             "The ask {asked} could not be delivered: {}. {NO_CONSENT} Tell the user that the \
              bridge cannot reach its chat.",
             delivery_errors(ask)

@@ -39,5 +39,6 @@ fn adapter(values: &Values) -> Result<Arc<dyn Adapter>, ChannelError> {
     Ok(Arc::new(Relay::new(Settings {
         url: values.url(URL)?,
         secret: Secret::parse(secret.expose_secret()).ok_or_else(invalid)?,
+        all_types: false,
     })?))
 }

@@ -36,24 +36,32 @@ pub async fn create(
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<impl IntoResponse, Failure> {
-    let patience = parameters.wait();
+    let (patience, comments) = (parameters.wait(), parameters.comments());
     // Only these values are kept during the wait, to save memory when thousands wait.
     let (status, id, is_open, mut view) = {
         let accepting = Box::pin(accept(&server, &caller, parameters, headers, body));
         let Created { ask, is_new } = accepting.await?;
-        let status = if is_new {
-            StatusCode::CREATED
-        } else {
-            StatusCode::OK
-        };
-        (status, ask.id.clone(), ask.is_open(), encoded(&ask))
+        (
+            created_if(is_new),
+            ask.id.clone(),
+            ask.is_open(),
+            encoded(&ask),
+        )
     };
     if is_open && !patience.is_zero() {
-        let wait = server.wait::<Failure>(&caller, &id, patience);
+        let wait = server.wait::<Failure>(&caller, &id, patience, comments);
         // The ask is on disk, so the caller must get its id even if the wait fails.
         view = wait.await.map_or(view, |ask| encoded(&ask));
     }
     Ok((status, [(LOCATION, format!("/v1/asks/{id}"))], view))
+}
+
+pub fn created_if(is_new: bool) -> StatusCode {
+    if is_new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    }
 }
 
 fn encoded(ask: &Ask) -> Response {
@@ -113,7 +121,10 @@ pub async fn create_by_tool(
     server.engine.asks.create_or_join(agent, request).await
 }
 
-fn idempotency(headers: &HeaderMap, mut body: Value) -> Result<Option<Idempotency>, Vec<Mistake>> {
+pub fn idempotency(
+    headers: &HeaderMap,
+    mut body: Value,
+) -> Result<Option<Idempotency>, Vec<Mistake>> {
     let Some(header) = headers.get("idempotency-key") else {
         return Ok(None);
     };
@@ -145,10 +156,10 @@ pub async fn get(
     PathParameter(name): PathParameter,
     mut parameters: Parameters,
 ) -> Result<Response, Failure> {
-    let patience = parameters.wait();
+    let (patience, comments) = (parameters.wait(), parameters.comments());
     let format = formats::wanted(&mut parameters);
     parameters.finish()?;
-    let wait = server.get_or_wait::<Failure>(&caller, &name, patience);
+    let wait = server.get_or_wait::<Failure>(&caller, &name, patience, comments);
     formats::respond(&wait.await?, format)
 }
 
@@ -233,6 +244,16 @@ pub async fn cancel(
     PathParameter(name): PathParameter,
 ) -> Reply {
     Ok(to_view(&server.engine.asks.cancel(&caller, &name).await?))
+}
+
+pub async fn end_delay(
+    State(server): Shared,
+    Authorised(caller): Authorised,
+    PathParameter(name): PathParameter,
+) -> Reply {
+    Ok(to_view(
+        &server.engine.asks.end_delay(&caller, &name).await?,
+    ))
 }
 
 pub async fn collect(

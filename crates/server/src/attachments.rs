@@ -1,17 +1,17 @@
-//! Uploading a file for an ask to name, and downloading an ask's attachment.
+//! Uploading a file for a later request to name, and downloading an ask's attachments and files.
 
 use std::sync::Arc;
 
 use askbridge_api::{Mistake, UploadView, check_file_name};
-use askbridge_core::limits;
-use askbridge_engine::{Caller, Error};
+use askbridge_core::{Attachment, limits};
+use askbridge_engine::Error;
 use axum::Json;
 
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::auth::Authorised;
@@ -27,16 +27,13 @@ pub async fn upload(
     mut parameters: Parameters,
     request: Request,
 ) -> Result<(StatusCode, Json<UploadView>), Failure> {
-    let Caller::Agent(agent) = caller else {
-        return Err(Error::AgentsOnly.into());
-    };
     let content = extract::bytes(&server, request, limits::ATTACHMENT_BYTES).await?;
     let name = parameters.text("name").unwrap_or_default();
     check_file_name(&name).map_err(|mend| vec![Mistake::new("/name", mend)])?;
     if content.is_empty() {
         return Err(vec![Mistake::new("", "the body is empty; send the file itself")].into());
     }
-    let uploaded = server.engine.asks.upload(&agent, name, content).await?;
+    let uploaded = server.engine.asks.upload(&caller, name, content).await?;
     let view = UploadView {
         id: uploaded.id,
         attachment: (&uploaded.attachment).into(),
@@ -45,8 +42,6 @@ pub async fn upload(
     Ok((StatusCode::CREATED, Json(view)))
 }
 
-/// Serves an attachment as a sandboxed download, because the content is an agent's and this origin
-/// is also the inbox's.
 pub async fn download(
     State(server): State<Arc<Server>>,
     Authorised(caller): Authorised,
@@ -59,6 +54,21 @@ pub async fn download(
     };
     let attachment = attachment.ok_or(Error::NotFound)?;
     let content = server.engine.asks.attachment(&caller, &id, index).await?;
+    Ok(as_download(&attachment, content))
+}
+
+pub async fn download_file(
+    State(server): State<Arc<Server>>,
+    Authorised(caller): Authorised,
+    path: Result<Path<(String, String)>, PathRejection>,
+) -> Result<impl IntoResponse, Failure> {
+    let Path((name, sha256)) = path.map_err(|_| Error::NotFound)?;
+    let (file, content) = server.engine.asks.file(&caller, &name, &sha256).await?;
+    Ok(as_download(&file, content))
+}
+
+/// A sandboxed download, because the content is from outside and this origin is also the inbox's.
+fn as_download(attachment: &Attachment, content: Vec<u8>) -> Response {
     let name = utf8_percent_encode(&attachment.name, ESCAPED);
     let headers = [
         (
@@ -76,5 +86,5 @@ pub async fn download(
             "default-src 'none'; sandbox".to_owned(),
         ),
     ];
-    Ok((headers, content))
+    (headers, content).into_response()
 }

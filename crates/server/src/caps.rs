@@ -177,12 +177,17 @@ impl Server {
         caller: &Caller,
         id: &AskId,
         patience: Duration,
+        comments: Option<usize>,
     ) -> Result<Ask, E>
     where
         E: From<CapReached> + From<Error>,
     {
         let _slot = self.take_one(&self.caps.waiters, caller)?;
-        Ok(self.engine.asks.wait(caller, id, patience).await?)
+        Ok(self
+            .engine
+            .asks
+            .wait(caller, id, patience, comments)
+            .await?)
     }
 
     /// Reads an ask, and waits for its outcome if it is open.
@@ -191,16 +196,17 @@ impl Server {
         caller: &Caller,
         name: &str,
         patience: Duration,
+        comments: Option<usize>,
     ) -> Result<Ask, E>
     where
         E: From<CapReached> + From<Error>,
     {
         // The read is boxed so that its memory is freed while the caller waits.
         let id = match Box::pin(self.engine.asks.get(caller, name)).await? {
-            ask if !ask.is_open() || patience.is_zero() => return Ok(ask),
+            ask if ask.has_news(comments) || patience.is_zero() => return Ok(ask),
             ask => ask.id,
         };
-        self.wait(caller, &id, patience).await
+        self.wait(caller, &id, patience, comments).await
     }
 }
 

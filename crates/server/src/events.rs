@@ -41,8 +41,11 @@ pub async fn follow(
         let detail = "must be the `id` of an event";
         return Err(vec![askbridge_api::Mistake::new("/cursor", detail)].into());
     }
+    let all_types = parameters.parsed("types", "all", |text| (text == "all").then_some(()));
+    parameters.finish()?;
     let slot = server.take_one(&server.caps.streams, &caller)?;
-    let feed = server.engine.asks.follow(caller, given.map(Cursor)).await?;
+    let mut feed = server.engine.asks.follow(caller, given.map(Cursor)).await?;
+    feed.all_types = all_types.is_some();
     let gap = feed.gap.map(|gap| {
         let data = serde_json::json!({"reason": gap.name()});
         Event::default().event("stream.gap").data(data.to_string())

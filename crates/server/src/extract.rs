@@ -165,6 +165,13 @@ impl Parameters {
             .unwrap_or_default()
     }
 
+    /// Reads `comments`, which is how many of an ask's comments a waiting caller has seen.
+    pub fn comments(&mut self) -> Option<usize> {
+        self.parsed("comments", "a whole number, 0 or more", |text| {
+            text.parse().ok()
+        })
+    }
+
     /// Like [`Self::finish`], but also refuses unknown parameters, because a misspelt filter would
     /// silently select everything.
     pub fn finish_strictly(mut self) -> Result<(), Vec<Mistake>> {

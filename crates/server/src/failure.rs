@@ -1,7 +1,7 @@
 //! Turning every error into an RFC 9457 problem with a stable code.
 
 use askbridge_api::{AskView, Mistake, Problem};
-use askbridge_core::{Ask, Refusal};
+use askbridge_core::{Ask, Flaw, Refusal, limits};
 use askbridge_engine::{Error, MOST_DEFERRED};
 use askbridge_store::StoreError;
 use axum::Json;
@@ -73,6 +73,7 @@ impl Failure {
 
     fn refused(ask: &Ask, refusal: &Refusal) -> Self {
         let conflict = |detail: String| Self::conflict(refusal.name(), detail, ask);
+        let invalid = |pointer: &str, mend: String| Self::from(vec![Mistake::new(pointer, mend)]);
         match refusal {
             Refusal::NotPermitted if !ask.policy.inbox => {
                 Self::forbidden("this ask can be answered only in chat, as `inbox` is false")
@@ -87,6 +88,51 @@ impl Failure {
             Refusal::Settled => conflict(format!("the ask is already {}", ask.status().name())),
             Refusal::Late => conflict("the ask's deadline has passed".to_owned()),
             Refusal::StillOpen => conflict("the ask has no outcome to collect yet".to_owned()),
+            Refusal::Held(_) => conflict(
+                "an answer is held for its writer to undo, and nobody else may act meanwhile"
+                    .to_owned(),
+            ),
+            Refusal::NothingToUndo => conflict("no answer of yours is held".to_owned()),
+            Refusal::TooManyComments => conflict(format!(
+                "the ask has its {} comments; make a new ask",
+                limits::COMMENTS
+            )),
+            Refusal::CommentsClosed => {
+                conflict("the ask settled over 7 days ago; send a notification instead".to_owned())
+            }
+            Refusal::TooManyHandovers => conflict(format!(
+                "an ask can be handed over to {} people in all",
+                limits::HANDOVERS
+            )),
+            Refusal::KeyReused => Error::KeyReused.into(),
+            Refusal::BadComment => invalid(
+                "/text",
+                format!("must have 1 to {} characters", limits::COMMENT),
+            ),
+            Refusal::NotAssignable { index, choices } => invalid(
+                &format!("/to/{index}"),
+                format!(
+                    "must be someone whom the ask's binding permits: [{}]",
+                    choices.join(", ")
+                ),
+            ),
+            Refusal::Invalid {
+                flaw: Flaw::NoFiles,
+                ..
+            } => invalid(
+                "/attachments",
+                "are not taken, as the ask lacks `allow_files`; leave them out".to_owned(),
+            ),
+            Refusal::Invalid {
+                flaw: Flaw::TooManyFiles,
+                ..
+            } => invalid(
+                "/attachments",
+                format!(
+                    "would give the ask over {} files; send fewer",
+                    limits::FILES
+                ),
+            ),
             _ => vec![Mistake::new("/answers", "does not answer these questions")].into(),
         }
     }
@@ -117,6 +163,9 @@ impl From<Error> for Failure {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_open", detail)
             }
             Error::TooManyOpen(_) => with(StatusCode::TOO_MANY_REQUESTS, "too_many_open"),
+            Error::TooManyUndelivered => {
+                with(StatusCode::TOO_MANY_REQUESTS, "too_many_undelivered")
+            }
             Error::OverAllowance(_) => with(StatusCode::TOO_MANY_REQUESTS, "over_allowance"),
             Error::KeyReused => with(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused")
                 .at("/Idempotency-Key"),

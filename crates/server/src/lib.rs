@@ -4,6 +4,7 @@ mod asks;
 mod attachments;
 mod auth;
 mod caps;
+mod conversation;
 mod events;
 mod extract;
 mod failure;

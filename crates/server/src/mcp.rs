@@ -92,7 +92,7 @@ impl Bridge for AsAgent {
         let caller = self.caller();
         let waited = self
             .server
-            .get_or_wait::<Failure>(&caller, &ask.id, patience);
+            .get_or_wait::<Failure>(&caller, &ask.id, patience, None);
         // The ask is on disk, so the caller must get its id even if the wait fails.
         Ok(waited
             .await

@@ -244,17 +244,12 @@ fn webhooks(schemas: &mut SchemaGenerator) -> Value {
             },
         });
         let post = json!({
-            "summary": "A Standard Webhook, sent at least once",
+            "summary": if kind.is_basic() { "A Standard Webhook, sent at least once" } else { "A Standard Webhook, sent at least once if `types` is `all`" },
             "parameters": headers,
             "requestBody": {"required": true, "content": {JSON: {"schema": body}}},
             "responses": {"2XX": {"description": "Received. Anything else is a failure"}},
         });
         (kind.name(), json!({"post": post}))
     };
-    let kinds = [
-        EventKind::Requested,
-        EventKind::Delivered,
-        EventKind::Resolved,
-    ];
-    kinds.into_iter().map(describe).collect()
+    EventKind::ALL.into_iter().map(describe).collect()
 }

@@ -3,28 +3,34 @@
 //! After a change here or to a wire type, renew `docs/openapi.json`:
 //! `UPDATE_OPENAPI=1 cargo test --test events openapi`.
 
-use askbridge_api::bodies::{Dismissal, NewAnswers, NewAsk, RelayMessage};
+use askbridge_api::bodies::{
+    Assignment, Dismissal, NewAnswers, NewAsk, NewComment, NewNotification, RelayMessage,
+};
 use askbridge_api::receipt::Jwks;
 use askbridge_api::{
-    AskList, AskView, Evidence, Format, HistoryView, SignInLink, ToolResult, UploadView,
+    AskList, AskView, Evidence, Format, HistoryView, NotificationView, SignInLink, ToolResult,
+    UploadView,
 };
 use askbridge_core::Status;
 use serde_json::{Map, Value, json};
 
 use crate::extract::LONGEST_WAIT;
 use crate::openapi::{self, Operation, Routes};
-use crate::{asks, attachments, events, health, inbox, proof, relay, rpc};
+use crate::{asks, attachments, conversation, events, health, inbox, proof, relay, rpc};
 
 const AGENT: &str = "an agent's";
 const PERSON: &str = "a person's";
 const EITHER: &str = "an agent's or a person's";
-const SETTLED: &str = "The ask has settled, and is under `ask`";
+const AGENT_OR_ADMIN: &str = "its agent's or an admin's";
+const SETTLED: &str = "The ask has settled or holds an answer, and is under `ask`";
 
 pub fn all() -> Routes {
     let mut routes = Routes::new();
     asking(&mut routes);
     reading(&mut routes);
     answering(&mut routes);
+    conversing(&mut routes);
+    notifying(&mut routes);
     files(&mut routes);
     proofs(&mut routes);
     streams(&mut routes);
@@ -33,8 +39,6 @@ pub fn all() -> Routes {
 }
 
 fn asking(routes: &mut Routes) {
-    let key = json!({"type": "string", "minLength": 1, "maxLength": asks::LONGEST_KEY});
-    let repeat = "The same key and body give the same ask, for as long as it is kept";
     let by_tool = "Makes the ask as this MCP tool would, so that a repeat in the same `context` \
         joins it. It cannot go with `Idempotency-Key`";
     let next = ["getAsk", "getHistory", "cancelAsk", "collectAsk"];
@@ -43,7 +47,7 @@ fn asking(routes: &mut Routes) {
         .named("createAsk", "Ask up to five questions")
         .token(AGENT)
         .waits()
-        .header("Idempotency-Key", key, repeat)
+        .idempotent()
         .query("tool", one_of(&["ask_user", "ask_owner"]), by_tool)
         .body::<NewAsk>()
         .json::<AskView>(201, "The ask, once it is on disk")
@@ -57,9 +61,16 @@ fn asking(routes: &mut Routes) {
     routes
         .post("/v1/asks/{id}/cancel", asks::cancel)
         .named("cancelAsk", "Withdraw an ask")
-        .token(AGENT)
+        .token(AGENT_OR_ADMIN)
         .of_an_ask()
         .json::<AskView>(200, "The cancelled ask")
+        .problem(409, SETTLED);
+    routes
+        .post("/v1/asks/{id}/deliver", asks::end_delay)
+        .named("deliverAsk", "Post a delayed ask's cards now")
+        .token(AGENT_OR_ADMIN)
+        .of_an_ask()
+        .json::<AskView>(200, "The ask")
         .problem(409, SETTLED);
     routes
         .post("/v1/asks/{id}/collect", asks::collect)
@@ -145,14 +156,74 @@ fn answering(routes: &mut Routes) {
         .json::<relay::Received>(200, "The reply's effect is on disk");
 }
 
+fn conversing(routes: &mut Routes) {
+    routes
+        .post("/v1/asks/{id}/comments", conversation::comment)
+        .named(
+            "commentOnAsk",
+            "Say something about an ask, without settling it",
+        )
+        .token(EITHER)
+        .of_an_ask()
+        .idempotent()
+        .body::<NewComment>()
+        .json::<AskView>(201, "The ask, with the comment")
+        .json::<AskView>(200, "The ask, with the comment that this request repeats")
+        .problem(409, "The ask has 50 comments, or settled over 7 days ago");
+    routes
+        .post("/v1/asks/{id}/assign", conversation::assign)
+        .named("assignAsk", "Hand an ask over to more people")
+        .token(PERSON)
+        .of_an_ask()
+        .body::<Assignment>()
+        .json::<AskView>(200, "The ask")
+        .problem(409, SETTLED);
+    routes
+        .post("/v1/asks/{id}/undo", conversation::undo)
+        .named("undoAnswer", "Take back one's own held answer")
+        .token(PERSON)
+        .of_an_ask()
+        .json::<AskView>(200, "The ask")
+        .problem(409, "No answer of this person's is held");
+}
+
+fn notifying(routes: &mut Routes) {
+    routes
+        .post("/v1/notifications", conversation::notify)
+        .named(
+            "createNotification",
+            "Tell people something that needs no answer",
+        )
+        .token(AGENT)
+        .idempotent()
+        .body::<NewNotification>()
+        .json::<NotificationView>(201, "The notification, once it is on disk")
+        .leads_to(201, "/id", &["getNotification"])
+        .json::<NotificationView>(200, "The earlier one that this request repeats")
+        .problem(
+            429,
+            "The agent has 100 undelivered, is at `max_mib_per_day`, or sends too fast",
+        );
+    routes
+        .get("/v1/notifications/{id}", conversation::notification)
+        .named("getNotification", "Read a notification and its deliveries")
+        .token(EITHER)
+        .path("id", "The notification's id")
+        .json::<NotificationView>(200, "The notification")
+        .problem(
+            404,
+            "There is no such notification, or the caller may not read it",
+        );
+}
+
 fn files(routes: &mut Routes) {
     routes
         .post("/v1/attachments", attachments::upload)
         .named(
             "uploadAttachment",
-            "Send a file of up to 8 MiB, for an ask to name",
+            "Send a file of up to 8 MiB, for a later request to name",
         )
-        .token(AGENT)
+        .token(EITHER)
         .query("name", text(), "The file's name, which is required")
         .file_body()
         .json::<UploadView>(201, "The upload, which lasts an hour");
@@ -162,6 +233,13 @@ fn files(routes: &mut Routes) {
         .token(EITHER)
         .of_an_ask()
         .path("index", "Its place in `attachments`, from 0")
+        .raw(200, "*/*", "Its content");
+    routes
+        .get("/v1/asks/{id}/files/{sha256}", attachments::download_file)
+        .named("getFile", "Download a file of an answer or a comment")
+        .token(EITHER)
+        .of_an_ask()
+        .path("sha256", "The file's hash")
         .raw(200, "*/*", "Its content");
 }
 
@@ -214,6 +292,11 @@ fn streams(routes: &mut Routes) {
         .token(EITHER)
         .header("Last-Event-ID", text(), "Resumes after this event")
         .query("cursor", text(), "As `Last-Event-ID`, which wins")
+        .query(
+            "types",
+            one_of(&["all"]),
+            "Adds `ask.commented`, `ask.voted` and `ask.changed`",
+        )
         .raw(200, "text/event-stream", events);
     routes
         .get("/v1/rpc", rpc::upgrade)
@@ -255,7 +338,18 @@ impl Operation<'_> {
     fn waits(self) -> Self {
         let seconds = json!({"type": "number", "minimum": 0, "maximum": LONGEST_WAIT.as_secs()});
         let about = "Seconds to wait for the outcome. A wait that ends leaves the ask open";
-        self.query("wait", seconds, about)
+        let count = json!({"type": "integer", "minimum": 0, "maximum": u32::MAX});
+        self.query("wait", seconds, about).query(
+            "comments",
+            count,
+            "Also ends the wait once the ask has more comments than this",
+        )
+    }
+
+    fn idempotent(self) -> Self {
+        let key = json!({"type": "string", "minLength": 1, "maxLength": asks::LONGEST_KEY});
+        let about = "A repeat with the same key and body makes nothing new, for as long as the first is kept";
+        self.header("Idempotency-Key", key, about)
     }
 }
 

@@ -149,6 +149,12 @@ impl Adapter for Slack {
         history::is_piece(&self.api, message).await
     }
 
+    async fn direct_chat(&self, user: &str) -> Result<Option<Place>, ChannelError> {
+        let opened = api::in_time(self.api.open_direct_chat(user)).await;
+        let opened = opened.map_err(classify::without_effect)?;
+        Ok(opened["channel"]["id"].as_str().map(Place::chat))
+    }
+
     async fn is_member(&self, _: &str, user: &str, group: &str) -> Result<bool, ChannelError> {
         let members = api::in_time(self.api.members(group)).await;
         let members = members.map_err(classify::without_effect)?;

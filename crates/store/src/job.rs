@@ -1,6 +1,6 @@
 //! Work that must be done even if the process dies first.
 
-use askbridge_core::{Account, AskId, Place, Timestamp};
+use askbridge_core::{Account, Actor, AskId, Place, Timestamp, Typed};
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
@@ -43,6 +43,10 @@ pub enum Lane {
     Reads {
         connection: String,
     },
+    /// The fetching of the files that people send on one connection.
+    Downloads {
+        connection: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,12 +73,45 @@ pub enum Task {
     Sweep {
         ask: AskId,
     },
+    /// Remove a file that was stored for an answer or a comment, unless its ask still has it.
+    SweepFile {
+        ask: AskId,
+        index: usize,
+    },
+    /// Give a held answer its effect.
+    Release {
+        ask: AskId,
+    },
+    Download(Box<Download>),
     Notice(Notice),
     /// Send this event to its agent's webhook, with this `webhook-id`.
     Webhook {
         id: String,
         event: Event,
     },
+}
+
+/// A reply that is decided once its files have been fetched.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Download {
+    pub ask: AskId,
+    /// The delivery that it was typed at, or `None` for a reply by code from another chat.
+    pub delivery: Option<usize>,
+    pub place: Place,
+    /// The id of its message.
+    pub message: String,
+    pub actor: Actor,
+    /// The reply, whose files have only their names.
+    pub typed: Typed,
+    /// What the adapter needs in order to fetch each of those files.
+    pub handles: Vec<String>,
+}
+
+impl Download {
+    /// The name that tells it from its ask's other downloads.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.place.chat, self.message)
+    }
 }
 
 /// A message that is no part of a card, such as a hint.
@@ -134,7 +171,10 @@ impl Task {
             | Self::Read { ask, .. }
             | Self::Deadline { ask }
             | Self::Alarm { ask }
-            | Self::Sweep { ask } => Some(ask),
+            | Self::Sweep { ask }
+            | Self::SweepFile { ask, .. }
+            | Self::Release { ask } => Some(ask),
+            Self::Download(download) => Some(&download.ask),
             Self::Webhook { event, .. } => Some(&event.ask),
             Self::Notice(_) => None,
         }
@@ -147,6 +187,9 @@ impl Task {
             Self::Deadline { ask } => format!("deadline/{ask}"),
             Self::Alarm { ask } => format!("alarm/{ask}"),
             Self::Sweep { ask } => format!("sweep/{ask}"),
+            Self::SweepFile { ask, index } => format!("sweep/{ask}/{index}"),
+            Self::Release { ask } => format!("release/{ask}"),
+            Self::Download(download) => format!("download/{}/{}", download.ask, download.id()),
             Self::Notice(notice) => format!("notice/{}", notice.name),
             Self::Webhook { id, .. } => format!("webhook/{id}"),
         }

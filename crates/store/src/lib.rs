@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 pub use events::Gap;
-pub use job::{DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
+pub use job::{Download, DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
@@ -158,6 +158,7 @@ pub struct Query {
     /// An ask matches if its binding is any of these.
     pub bindings: Option<Vec<String>>,
     pub context: Option<String>,
+    /// With `None`, any status of an ask matches. A notification matches only its own status.
     pub status: Option<Status>,
     pub oldest_first: bool,
     /// The last id of the previous page.

@@ -76,6 +76,7 @@ pub fn queue(lane: &Lane, priority: Priority) -> String {
             agent: Some(agent),
         } => digest(&[connection, chat, agent]),
         Lane::Reads { connection } => format!("reads-{}", digest(&[connection])),
+        Lane::Downloads { connection } => format!("downloads-{}", digest(&[connection])),
         Lane::Webhook { agent } => format!("webhook-{}", digest(&[agent])),
     };
     match priority {

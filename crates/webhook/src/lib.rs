@@ -25,6 +25,8 @@ pub struct Sender {
 pub struct Endpoint {
     pub url: Url,
     pub secret: Secret,
+    /// Whether the receiver takes every kind of event.
+    pub all_types: bool,
 }
 
 pub struct Message<'a> {
@@ -61,6 +63,10 @@ impl Sender {
             .build()
             .map_err(|_| Failure::NoClient)?;
         Ok(Self { endpoint, client })
+    }
+
+    pub fn takes_all_types(&self) -> bool {
+        self.endpoint.all_types
     }
 
     pub async fn send(&self, message: Message<'_>) -> Result<(), Failure> {

@@ -85,8 +85,8 @@ fn request(input: &[u8]) {
         );
     }
     let answers = askbridge_api::read_any_answers(&body["answers"], &request.questions);
-    for (question, answer) in request.questions.iter().zip(answers.unwrap_or_default()) {
-        assert_eq!(question.check(&answer), Ok(()));
+    for (question, given) in request.questions.iter().zip(answers.unwrap_or_default()) {
+        assert!(question.check(&given.answer).is_ok() || !given.files.is_empty());
     }
 }
 
@@ -110,6 +110,7 @@ fn reply(input: &[u8]) {
             .collect(),
         multi_select: flags & 1 != 0,
         allow_other: flags & 2 != 0,
+        ..Question::default()
     };
     claim::command(text, flags & 4 != 0);
     let text = claim::leading_code(text).map_or(text, |(_, rest)| rest);
@@ -119,6 +120,7 @@ fn reply(input: &[u8]) {
         Rules {
             has_steps: flags & 8 != 0,
             permission: (flags & 16 != 0).then(Default::default),
+            ..Rules::default()
         },
     ) {
         Reading::Choice { selected, .. } => {

@@ -44,7 +44,10 @@ impl Node {
         while ask.is_open() {
             let id = &ask.id;
             let wait = self.request(|engine| async move {
-                engine.asks.wait(agent, id, Duration::from_secs(45)).await
+                engine
+                    .asks
+                    .wait(agent, id, Duration::from_secs(45), None)
+                    .await
             });
             match wait.await {
                 Some(Ok(seen)) => ask = seen,
@@ -136,9 +139,13 @@ impl<'a> Turn<'a> {
             id: self.person.to_owned(),
             via: Via::Api,
         };
-        let answers = vec![Answer {
+        let answer = Answer {
             selected: vec![option],
             ..Answer::default()
+        };
+        let answers = vec![askbridge_api::GivenAnswer {
+            answer,
+            files: Vec::new(),
         }];
         let id = self.ask.id.as_str();
         let answer = self.node.request(|engine| async move {

@@ -108,6 +108,7 @@ impl FaultyStore {
                 delivery.read = Some(ReadUpTo {
                     until,
                     was_heard: true,
+                    was_refused: false,
                 });
             }
         }

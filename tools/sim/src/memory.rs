@@ -183,7 +183,9 @@ impl Store for MemoryStore {
             query.agent.iter().all(|agent| *agent == ask.agent)
                 && query.bindings.iter().all(|all| all.contains(&ask.binding))
                 && (query.context.is_none() || query.context == ask.request.context)
-                && query.status.is_none_or(|status| status == ask.status())
+                && query
+                    .status
+                    .map_or(!ask.is_notification(), |status| status == ask.status())
                 && query
                     .after
                     .iter()

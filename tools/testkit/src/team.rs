@@ -205,9 +205,22 @@ impl Platform {
         eventually(&what, || (count() > before).then_some(())).await;
     }
 
-    /// Presses the control whose label starts with `label`, as `message` shows it.
+    /// Presses the control whose label starts with `label`, as `message` shows it. One that is
+    /// behind `More…` is brought out first.
     pub async fn press(&self, user: &User, message: &Shown, label: &str) -> bool {
-        let control = message.control(label);
+        let mut message = message.clone();
+        if message.control(label).is_none()
+            && let Some(more) = message.control("More…")
+        {
+            self.stand_in.press(user, &message, more).await;
+            let with_it = || {
+                self.world()
+                    .message(&message.id)
+                    .filter(|now| now.control(label).is_some())
+            };
+            message = eventually(&format!("More… shows {label:?}"), with_it).await;
+        }
+        let (control, message) = (message.control(label), &message);
         let control =
             control.unwrap_or_else(|| panic!("no {label:?} among {:?}", message.controls));
         self.stand_in.press(user, message, control).await

@@ -22,6 +22,7 @@ fn read(answers: Value) -> Result<Vec<Answer>, Vec<Mistake>> {
         &json!({"answers": answers}),
         &read_request(&request).unwrap().questions,
     )
+    .map(|all| all.into_iter().map(|given| given.answer).collect())
 }
 
 #[test]

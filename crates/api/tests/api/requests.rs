@@ -201,7 +201,8 @@ proptest! {
     #[test]
     fn any_json_is_refused_or_can_be_answered(body in any_json()) {
         let asked = read_request(&json!({"question": "Go?", "options": ["a"]})).unwrap().questions;
-        for answer in read_answers(&body, &asked).unwrap_or_default() {
+        for given in read_answers(&body, &asked).unwrap_or_default() {
+let answer = given.answer;
             prop_assert_eq!(asked[0].check(&answer), Ok(()));
         }
         drop((read_reason(&body), read_relay_reply(&body)));

@@ -3,7 +3,7 @@
 use anyhow::bail;
 use askbridge_api::{AnswerView, AskView};
 use askbridge_core::reply::{self, Reading, Rules, Word};
-use askbridge_core::{AskKind, Language, Question, Status, words};
+use askbridge_core::{AskId, AskKind, Language, Question, Status, words};
 use clap::Args;
 
 use super::describe::headline;
@@ -145,7 +145,9 @@ async fn submit(client: &Client, ask: &AskView, ask_reply: &AskReply) -> Result<
         AskReply::Dismiss(reason) => return client.dismiss(&ask.id, reason.as_deref()).await,
     };
     let pairs = ask.questions.iter().zip(answers);
-    let answers: Vec<AnswerView> = pairs.map(|(q, a)| AnswerView::new(&q.into(), a)).collect();
+    let answers: Vec<AnswerView> = pairs
+        .map(|(q, a)| AnswerView::new(&AskId::from_bits(0), &q.into(), a))
+        .collect();
     client.answer(&ask.id, &answers).await
 }
 
@@ -179,6 +181,7 @@ pub fn rules(ask: &AskView, has_steps: bool) -> Rules {
     Rules {
         has_steps,
         permission: (ask.kind == AskKind::Permission).then_some(Language::English),
+        ..Rules::default()
     }
 }
 

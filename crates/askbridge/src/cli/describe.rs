@@ -45,6 +45,7 @@ pub fn headline(ask: &AskView) -> String {
         Status::Cancelled => "was cancelled".to_owned(),
         Status::Superseded => "was superseded by a newer ask".to_owned(),
         Status::Undeliverable => "is undeliverable".to_owned(),
+        Status::Notifying | Status::Notified => "is a notification".to_owned(),
     };
     format!("#{} {what}.", ask.code)
 }

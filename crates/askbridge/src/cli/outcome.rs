@@ -94,7 +94,9 @@ impl Output {
             }
             (Status::Answered, _) => Exit::Success,
             (Status::Defaulted, _) => Exit::Defaulted,
-            (Status::Undeliverable, _) => Exit::Undeliverable,
+            (Status::Undeliverable | Status::Notifying | Status::Notified, _) => {
+                Exit::Undeliverable
+            }
             _ => Exit::NoAnswer,
         }
     }

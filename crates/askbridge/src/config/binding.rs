@@ -8,7 +8,7 @@ use askbridge_core::{
 };
 
 use super::access::DEFAULT_TIMEOUT;
-use super::duration::parse_timeout;
+use super::duration::{parse_duration, parse_timeout};
 use super::item::Item;
 use super::reader::Reader;
 use super::scope::Scope;
@@ -61,6 +61,14 @@ impl Scope<'_> {
                 .get("quiet_hours")
                 .and_then(|item| quiet_hours(reader, &item)),
             thread_by_context: table.flag(reader, "thread_by_context", false),
+            undo: table
+                .get("undo")
+                .and_then(|item| undo(reader, &item))
+                .unwrap_or_default(),
+            delay: table
+                .get("delay")
+                .and_then(|item| delay(reader, &item, timeout))
+                .unwrap_or_default(),
         };
         if every.len() > MOST_DESTINATIONS {
             let why = format!(
@@ -209,7 +217,7 @@ fn timeout(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Timeout> {
     parsed.map_or_else(|mend| item.refuse(reader, mend), Some)
 }
 
-/// Reads the wait before a reminder or an escalation, which must end before the timeout.
+/// Reads the wait before a card, a reminder or an escalation, which must end before the timeout.
 fn delay(reader: &mut Reader<'_>, item: &Item<'_>, timeout: Timeout) -> Option<Duration> {
     match (parse_timeout(&item.id(reader)?), timeout) {
         (Ok(Timeout::After(delay)), Timeout::After(timeout)) if delay >= timeout => {
@@ -225,6 +233,16 @@ fn delay(reader: &mut Reader<'_>, item: &Item<'_>, timeout: Timeout) -> Option<D
             "must be a duration from 1s to a year, such as \"30m\"",
         ),
     }
+}
+
+fn undo(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Duration> {
+    let hold = parse_duration(&item.id(reader)?).filter(|hold| *hold <= limits::UNDO);
+    hold.or_else(|| {
+        item.refuse(
+            reader,
+            "must be a duration of up to 5 minutes, such as \"10s\"",
+        )
+    })
 }
 
 fn language(reader: &mut Reader<'_>, item: &Item<'_>) -> Option<Language> {

@@ -18,8 +18,12 @@ pub fn of_agent(reader: &mut Reader<'_>, agent: &mut Table<'_>) -> Option<Endpoi
         .require(reader, "url", "\"https://agent.example/events\"")
         .and_then(|item| item.url(reader));
     let secret = signing_secret(reader, &mut table);
+    let types = table
+        .get("types")
+        .and_then(|item| item.choice(reader, &[("all", true)]));
     table.finish(reader);
     Some(Endpoint {
+        all_types: types.unwrap_or(false),
         url: url?,
         secret: secret?.1,
     })

@@ -64,19 +64,32 @@ async fn the_bridge_reads_every_described_field() {
         "id": "which", "header": "H", "question": "Which?", "options": [option, {"label": "B"}],
         "multi_select": true, "allow_other": true,
     });
+    let typed =
+        json!({"question": "How many?", "type": "integer", "min": 1, "max": 9, "proposal": "3"});
     let request = json!({
-        "questions": [question], "details": "D", "binding": "desk", "context": "C", "source": "S",
-        "supersede": true, "timeout_seconds": 600, "on_timeout": "recommended", "metadata": {},
+        "questions": [question, typed], "details": "D", "binding": "desk", "context": "C", "source": "S",
+        "supersede": true, "timeout_seconds": 600, "on_timeout": "no_answer", "metadata": {},
         "quorum": 1, "to": ["ana"], "attachments": [{"name": "a.txt", "text": "T"}],
-        "kind": "permission", "refuse_notes": ["B"],
+        "kind": "permission", "refuse_notes": ["B"], "allow_comments": true, "allow_files": true,
+        "undo_seconds": 5, "delay_seconds": 5,
     });
     let answer = json!({"id": "which", "selected": ["A"], "text": "T", "notes": "N"});
+    let accepted =
+        json!({"id": "q2", "accept": true, "value": 3, "attachments": request["attachments"]});
+    let both = |a: &Value, b: &Value| {
+        Value::Object(
+            [a, b]
+                .into_iter()
+                .flat_map(|v| v.as_object().unwrap().clone())
+                .collect(),
+        )
+    };
     let schemas = &document["components"]["schemas"];
     for (sent, schema) in [
         (&request, &schemas["NewAsk"]),
-        (&question, &schemas["NewQuestion"]),
+        (&both(&question, &typed), &schemas["NewQuestion"]),
         (&option, &schemas["NewOption"]["anyOf"][1]),
-        (&answer, &schemas["NewAnswer"]),
+        (&both(&answer, &accepted), &schemas["NewAnswer"]),
     ] {
         assert_eq!(keys(sent), keys(&schema["properties"]));
     }
@@ -96,6 +109,9 @@ async fn the_bridge_reads_every_described_field() {
     }
     let ask = bridge.api(AGENT_TOKEN).ask(request).await;
     assert_eq!(ask["warnings"], json!([]));
-    let (path, body) = (Api::path(&ask, "/answer"), json!({"answers": [answer]}));
+    let (path, body) = (
+        Api::path(&ask, "/answer"),
+        json!({"answers": [answer, accepted]}),
+    );
     assert_eq!(bridge.api(ANA_TOKEN).post(&path, &body).await.status, 200);
 }

@@ -96,7 +96,10 @@ async fn every_other_outcome_is_marked_as_no_ones_word() {
         reports.push(("defaulted", client.tool("ask_user", brief).await));
 
         let call = client.begin("ask_user", asking("Rude?")).await;
-        rig.press("Rude?", "Dismiss").await;
+        let card = rig.open_card("Rude?").await;
+        rig.chat
+            .stand_in
+            .say(askbridge_testkit::Say::new(&rig.chat.ana, &card.chat, "dismiss").quoting(&card));
         reports.push(("dismissed", call.report().await));
 
         let id = json!({"id": client.tool("ask_owner", asking("Idle?")).await["id"]});

@@ -34,7 +34,7 @@ async fn a_single_choice_in_every_kind_of_chat(s: &mut Scene) {
         let labels: Vec<&str> = card.controls.iter().map(|c| c.label.as_str()).collect();
         assert_eq!(
             labels,
-            ["1. Staging", "2. Production", "Other…", "Note…", "Dismiss"]
+            ["1. Staging", "2. Production", "Other…", "Note…", "More…"]
         );
         s.tap(&s.ana, &card, "2. ").await;
         s.assert_selected(&ask, &["Production"]).await;
@@ -97,7 +97,7 @@ async fn a_question_without_options_takes_text(s: &mut Scene) {
 
 async fn dismiss_closes_the_card(s: &mut Scene) {
     let (pressed, card) = s.ask(deploy("ops")).await;
-    s.tap(&s.bo, &card, "Dismiss").await;
+    s.type_into(&s.bo, &card, "Dismiss", "not today").await;
     let (typed, card) = s.ask(deploy("ops_text")).await;
     s.reply(&s.bo, &card, "dismiss");
     for ask in [pressed, typed] {

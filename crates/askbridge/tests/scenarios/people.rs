@@ -29,7 +29,7 @@ async fn a_stranger_changes_nothing_and_is_told_why(s: &mut Scene) {
     let (single, card) = s.ask(deploy("ops")).await;
     let (multi, boxes) = s.ask(checks("ops")).await;
     s.tap(&s.cy, &boxes, "1. ").await;
-    for label in ["1. ", "Other…", "Note…", "Dismiss"] {
+    for label in ["1. ", "Other…", "Note…", "More…"] {
         s.tap(&s.cy, &card, label).await;
     }
     s.reply(&s.cy, &card, "1");

@@ -100,7 +100,7 @@ async fn a_dismissal_is_a_veto_and_only_named_people_count(s: &mut Scene) {
     s.tap(&stranger, &card, "1. ").await;
     s.told(&stranger, "Only named people").await;
     s.assert_open(&ask).await;
-    s.tap(&s.bo, &card, "Dismiss").await;
+    s.type_into(&s.bo, &card, "Dismiss", "not today").await;
     let ask = s.closed(&ask, "dismissed", "Dismissed by Bo").await;
     assert_eq!(
         (&ask["answered_by"], &ask["receipt"]),

@@ -2,6 +2,7 @@
 //!
 //! A plan is made from the ask as it is now. Nothing is queued, so edits merge and never reorder.
 
+mod comments;
 mod digest;
 
 use askbridge_core::present::{self, Presentation, ReplyModes};
@@ -71,18 +72,23 @@ impl Planner {
                 .map(Step::Edit)
                 .or_else(|| card.spent_prompt());
         }
-        if !ask.is_open() {
+        if !ask.wants_cards() {
             let edit = card.closing_edit().map(Step::Edit);
             return edit
-                .or_else(|| card.closing().map(Step::Post))
+                .or_else(|| card.closing().or_else(|| card.comment()).map(Step::Post))
                 .or_else(|| card.spent_prompt());
         }
         if card.delivery.state == DeliveryState::Failed {
             return None;
         }
+        // A card that was posted now would show the held answer, and never its question.
+        if ask.held.is_some() && !card.shows_its_question() {
+            return None;
+        }
         self.next_post(&card)
             .map(Step::Post)
             .or_else(|| card.open_edit().map(Step::Edit))
+            .or_else(|| card.comment().map(Step::Post))
             .or_else(|| card.spent_prompt())
     }
 
@@ -127,15 +133,18 @@ pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool
     let card = Card::new(ask, index, capabilities);
     // A card that is still being posted is unfinished, so it need not be laid out again. A withheld
     // one waits to see whether its chat comes back.
-    let is_waiting = ask.is_open()
+    let is_waiting = ask.wants_cards()
+        && (ask.held.is_none() || card.delivery.withheld_since.is_some())
         && card.delivery.state != DeliveryState::Failed
         && (card.delivery.withheld_since.is_some() || !card.shows_its_question());
     !card.delivery.unsure && !is_waiting && next_step(ask, index, capabilities).is_none()
 }
 
-/// The post that an interrupted run may have made, even if the ask has settled since.
-pub fn post_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Post> {
-    Planner::default().next_post(&Card::new(ask, index, capabilities))
+/// The posts of which an interrupted run may have made one, even if the ask has settled since.
+pub fn posts_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Vec<Post> {
+    let card = Card::new(ask, index, capabilities);
+    let posts = [Planner::default().next_post(&card), card.comment()];
+    posts.into_iter().flatten().collect()
 }
 
 impl Capabilities {
@@ -200,12 +209,14 @@ impl<'a> Card<'a> {
         Some(self.post(message, Role::Prompt(prompt.clone())))
     }
 
-    /// The next nudge to post. It quotes the card where the platform has quotes, and otherwise goes
-    /// in the card's thread.
     fn nudge(&self) -> Option<Post> {
         let nudge = self.delivery.wanted_nudges.first()?;
-        let message = self.message(present::nudge(self.ask, nudge));
-        let mut post = self.post(message, Role::Nudge(nudge.occasion));
+        self.under_card(present::nudge(self.ask, nudge), Role::Nudge(nudge.occasion))
+    }
+
+    /// A post that quotes the card where the platform has quotes, and otherwise goes in its thread.
+    fn under_card(&self, text: Text, role: Role) -> Option<Post> {
+        let mut post = self.post(self.message(text), role);
         let main = self.live_mains().next_back()?;
         post.place = main.place.clone();
         if self.capabilities.quotes {
@@ -313,6 +324,13 @@ impl<'a> Card<'a> {
     }
 
     fn main(&self) -> Outgoing {
+        if let Some(held) = present::held(self.ask) {
+            return Outgoing {
+                controls: (!self.delivery.numbered)
+                    .then(|| present::held_controls(self.ask, self.index)),
+                ..self.message(layout::summary(&held, self.capabilities.fits))
+            };
+        }
         let view = self.view();
         Outgoing {
             controls: view.controls.clone(),
@@ -347,6 +365,7 @@ impl<'a> Card<'a> {
             Role::File(_) => 'f',
             Role::Prompt(_) => 'q',
             Role::Nudge(_) => 'n',
+            Role::Comment { .. } | Role::CommentFile { .. } => 'c',
             Role::Closing => 'z',
         };
         let key = format!("{ask}{:x}{kind}{:x}", self.index, delivery.messages.len());

@@ -27,6 +27,7 @@ fn question(text: &str, options: Vec<Choice>) -> Question {
         options,
         multi_select: false,
         allow_other: true,
+        ..Question::default()
     }
 }
 

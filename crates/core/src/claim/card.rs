@@ -15,10 +15,27 @@ impl<'a> Card<'a> {
         &self.ask.deliveries[self.delivery]
     }
 
-    pub(super) fn read(&self, text: &str) -> Reading {
+    /// Reads `text`, which is all or a part of the message.
+    pub(super) fn read(&self, message: &IncomingMessage<'_>, text: &str) -> Reading {
         let delivery = self.delivery();
-        let rules = Rules::of(self.ask, delivery.draft.is_some());
+        let rules = Rules {
+            has_files: message.has_files,
+            starts_with_mention: message.starts_with_mention,
+            ..Rules::of(self.ask, delivery.draft.is_some())
+        };
         reply::read(&self.ask.questions()[delivery.question()], text, rules)
+    }
+
+    /// Whether the agent had commented when the message was sent, so that any text may be for it.
+    pub(super) fn is_in_conversation(&self, message: &IncomingMessage<'_>) -> bool {
+        let latest = self.delivery().bridge_time(message.stamp.latest());
+        self.ask.agent_commented_at().is_some_and(|at| at <= latest)
+    }
+
+    /// Whether this card was posted after the other one.
+    pub(super) fn follows(&self, other: &Card<'_>) -> bool {
+        let mut mains = self.delivery().mains();
+        mains.any(|main| other.delivery().predates(&main.stamp))
     }
 
     /// Whether the rules of a direct chat apply. A destination that is a topic or a thread counts
@@ -39,10 +56,12 @@ impl<'a> Card<'a> {
     }
 
     pub(super) fn is_open_for(&self, message: &IncomingMessage<'_>) -> bool {
-        self.ask.is_open() && !self.ask.is_overdue(self.sent_at(message))
+        self.ask.is_open()
+            && self.delivery().withheld_since.is_none()
+            && (self.ask.held.is_some() || !self.ask.is_overdue(self.sent_at(message)))
     }
 
-    /// Whether an ask that is settled or overdue may have looked open to the person as they typed.
+    /// Whether an ask that is settled, overdue or withheld may have looked open to the person as they typed.
     pub(super) fn may_be_meant_by(&self, message: &IncomingMessage<'_>) -> bool {
         // An earlier voter may be changing their vote, unaware that someone else has settled it.
         // Someone who edits their answer must learn that the first one stands.
@@ -52,11 +71,13 @@ impl<'a> Card<'a> {
                 && self.ask.answered_by().last().is_some_and(|response| {
                     response.actor.is(message.actor) && response.at <= latest
                 });
-        let closed_at = self
-            .ask
-            .outcome
-            .as_ref()
-            .map_or(Timestamp::MAX, |outcome| outcome.at);
+        let closed_at = self.ask.outcome.as_ref().map(|outcome| outcome.at);
+        // A withheld card of numbered text may be on a platform that cannot close it.
+        let withheld_at = self
+            .delivery()
+            .withheld_since
+            .filter(|_| !self.delivery().numbered);
+        let closed_at = closed_at.or(withheld_at).unwrap_or(Timestamp::MAX);
         !answered_it && self.sent_at(message) < closed_at + QUIET_AFTER_SETTLING
     }
 

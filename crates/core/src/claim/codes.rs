@@ -29,20 +29,15 @@ pub fn leading_code(text: &str) -> Option<(Code, &str)> {
     let rest = rest
         .strip_prefix("- ")
         .or(rest.strip_prefix("– "))
+        .or(rest.strip_prefix("— "))
         .unwrap_or(rest);
-    Some((Code::parse(word)?, rest))
+    Some((Code::parse(word.trim_matches(['`', '*']))?, rest))
 }
 
 impl<'a> Claimer<'_, 'a> {
     /// Claims a message in which codes matter, and returns `None` for any other.
     pub(super) fn by_codes(&self) -> Option<Claim<'a>> {
         let text = self.message.text;
-        if self.cards.quoted.is_some_and(|card| {
-            card.quoted_prompt(self.message).is_some() && !self.names_another_ask(card)
-        }) {
-            // What is given to a prompt is taken as it is, apart from its own ask's code.
-            return None;
-        }
         let lines: Vec<&str> = text.lines().filter(|line| !is_blank(line)).collect();
         let known: Vec<_> = lines.iter().filter_map(|line| self.coded(line)).collect();
         let looks_coded = |line: &&&str| {
@@ -52,14 +47,19 @@ impl<'a> Claimer<'_, 'a> {
         if !known.is_empty() && lines.iter().filter(looks_coded).count() > 1 {
             return Some(self.one_for_each_line(&known, lines.len()));
         }
+        if self.cards.quoted.is_some_and(|card| {
+            card.quoted_prompt(self.message).is_some() && !self.names_another_ask(card)
+        }) {
+            // What is given to a prompt is taken as it is, apart from its own ask's code.
+            return None;
+        }
         let Some((coded, rest)) = self.coded(text) else {
             if known.iter().any(|(coded, rest)| is_choice(coded, rest)) {
                 return Some(self.mixed_codes(&known));
             }
             // A mistyped code must not pass for another ask's free text.
             let (code, rest) = leading_code(text)?;
-            let is_reply = code.looks_drawn() && rest.split_whitespace().count() == 1;
-            return is_reply.then(|| self.not_here(None));
+            return (code.looks_drawn() && !is_blank(rest)).then(|| self.not_here(None));
         };
         if has_second_reply(&coded, rest) {
             return Some(self.mixed_codes(&known));
@@ -164,6 +164,7 @@ impl<'a> Claimer<'_, 'a> {
                 reason: Reason::NotHere,
                 open,
                 closed: Vec::new(),
+                withheld: Vec::new(),
                 is_chatter: false,
             })
         } else {
@@ -173,10 +174,12 @@ impl<'a> Claimer<'_, 'a> {
 }
 
 fn is_choice(coded: &CodedAsk<'_>, text: &str) -> bool {
-    let reading = match coded.card() {
-        Some(card) => card.read(text),
-        None => reply::read(&coded.ask.questions()[0], text, Rules::of(coded.ask, false)),
-    };
+    let shown = coded.card().map_or(0, |card| card.delivery().question());
+    let reading = reply::read(
+        &coded.ask.questions()[shown],
+        text,
+        Rules::of(coded.ask, false),
+    );
     matches!(reading, Reading::Choice { notes: None, .. })
 }
 

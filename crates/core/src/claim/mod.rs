@@ -13,6 +13,7 @@ pub use codes::{codes_in, leading_code};
 pub use commands::{ChatCommand, command};
 
 use crate::reply::{Reading, Unclear, Unreadable};
+use crate::text::is_blank;
 use crate::{Actor, Ask, ClaimMode, Directory, Stamp, Timestamp, Typed};
 
 /// For this long after an ask settles, a bare message (one with no quote or code) may still have
@@ -28,6 +29,10 @@ pub struct IncomingMessage<'a> {
     pub actor: &'a Actor,
     pub text: &'a str,
     pub unreadable: Option<Unreadable>,
+    pub has_files: bool,
+    pub starts_with_mention: bool,
+    /// Whether the platform has quotes. If not, a reply in a card's thread stands for one.
+    pub can_quote: bool,
     pub direct: bool,
     /// Whether it mentions the bot, or quotes one of the bot's messages.
     pub addresses_bot: bool,
@@ -51,6 +56,8 @@ pub struct CandidateCards<'a> {
     /// The cards in the same chat and thread whose asks are open or have just settled. They need
     /// not be posted yet.
     pub nearby: Vec<Card<'a>>,
+    /// Whether the message is in a thread that has no card, and `nearby` holds the chat's own cards.
+    pub is_other_thread: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +91,8 @@ pub struct Hint<'a> {
     pub open: Vec<&'a Ask>,
     /// The same for asks that are settled or overdue.
     pub closed: Vec<&'a Ask>,
+    /// The same for asks of which nothing more may be said in this chat.
+    pub withheld: Vec<&'a Ask>,
     /// Whether the message may be only talk, for which a person gets one hint for each ask.
     pub is_chatter: bool,
 }
@@ -124,8 +133,18 @@ pub fn claim<'a>(
         directory,
     };
     let claim = claimer.by_codes().unwrap_or_else(|| claimer.by_position());
+    // Files go with one reply, to an ask that allows them.
+    let takes_files = matches!(&claim, Claim::Take(taken) if matches!(&taken[..], [only] if only.ask.request.allow_files || only.ask.is_notification()))
+        || matches!(&claim, Claim::Hint(hint) if hint.open.iter().any(|ask| ask.request.allow_files));
+    let unread_files = (message.has_files && !takes_files).then(|| {
+        if is_blank(message.text) {
+            Unreadable::NoText
+        } else {
+            Unreadable::WithAttachment
+        }
+    });
     // What can be read of an unreadable message says only where it was aimed.
-    match (claim, message.unreadable) {
+    match (claim, message.unreadable.or(unread_files)) {
         (Claim::Take(taken), Some(why)) => {
             let asks = taken.iter().map(|taken| (taken.ask, taken.ask.is_open()));
             claimer.hint_about(Reason::Unreadable(why), asks.collect(), false)
@@ -158,7 +177,7 @@ pub fn with_unrecorded_card<'a>(
             && card.ask.policy.claim != ClaimMode::Off
             && directory.permits(card.ask, message.actor)
             && (card.is_direct(message)
-                || (card.delivery().numbered && card.read(message.text).is_key()))
+                || (card.delivery().numbered && card.read(message, message.text).is_key()))
     };
     claimer
         .open_cards()
@@ -181,6 +200,8 @@ impl<'a> Claimer<'_, 'a> {
             // A reply to some other message is about that message.
             (None, _) if self.message.quote.is_some() => self.beside(&self.open_cards()),
             (None, Some(card)) => self.in_thread(card),
+            // The thread of a hint or a list, in a direct chat, says nothing of which ask is meant.
+            (None, None) if self.cards.is_other_thread => self.beside(&self.open_cards()),
             (None, None) => self.standing_alone(),
         }
     }
@@ -194,7 +215,10 @@ impl<'a> Claimer<'_, 'a> {
                 .delivery()
                 .mains()
                 .any(|main| prompt.precedes(&main.stamp));
-            let is_choice = matches!(other.read(self.message.text), Reading::Choice { .. });
+            let is_choice = matches!(
+                other.read(self.message, self.message.text),
+                Reading::Choice { .. }
+            );
             other.ask.id != card.ask.id
                 && self.may_answer(other.ask)
                 && (!card.ask.is_open() || (is_later && is_choice))
@@ -209,15 +233,19 @@ impl<'a> Claimer<'_, 'a> {
 
     fn in_thread(&self, card: Card<'a>) -> Claim<'a> {
         let text = self.message.text;
-        let reading = card.read(text);
+        let reading = card.read(self.message, text);
         let is_direct = card.is_direct(self.message);
         match reading {
             _ if reading.is_deliberate() => self.take(card, text),
-            Reading::Unclear(Unclear::Talk) => self.take(card, text),
+            Reading::Unclear(Unclear::Talk | Unclear::Comment) => self.take(card, text),
             Reading::Unclear(Unclear::Blank) if !card.ask.is_open() || !is_direct => {
                 self.hint(Reason::Unreadable(Unreadable::NoText), &[card], true)
             }
-            _ if is_direct => self.take(card, text),
+            _ if is_direct || card.is_in_conversation(self.message) => self.take(card, text),
+            _ if !card.ask.is_open() && (!self.message.can_quote || card.ask.is_notification()) => {
+                self.take(card, text)
+            }
+            Reading::Text { text: caption, .. } if caption.is_empty() => self.take(card, text),
             _ => {
                 // One word, such as `4`, looks more like an answer than like talk.
                 let is_one_word =
@@ -238,20 +266,23 @@ impl<'a> Claimer<'_, 'a> {
             .filter(|card| card.may_predate(message))
             .filter(|card| card.is_open_for(message) || card.may_be_meant_by(message))
             .collect();
-        let [card] = cards[..] else {
+        let (asks, others): (Vec<Card<'_>>, Vec<_>) =
+            cards.iter().partition(|card| card.ask.expects_answer());
+        let [card] = asks[..] else {
             return self.beside(&cards);
         };
         if !card.delivery().predates(&message.stamp) {
             return Claim::Ignore;
         }
-        let reading = card.read(message.text);
+        let reading = card.read(message, message.text);
         let shown_at = card.delivery().appeared.map(|appeared| appeared.stamp.at);
         let is_old = shown_at.is_some_and(|at| message.stamp.at.since(at) >= FRESH_CARD);
         let is_claimed = card.is_direct(message) || (card.delivery().numbered && reading.is_key());
-        if is_claimed
-            && card.is_open_for(message)
-            && !(is_old && matches!(reading, Reading::Text { .. }))
-        {
+        let is_stray =
+            is_old && matches!(reading, Reading::Text { .. }) && !card.is_in_conversation(message);
+        // Words may be meant for a follow-up or a notification that has come since. A key cannot be.
+        let has_rival = !reading.is_key() && others.iter().any(|other| other.follows(&card));
+        if is_claimed && card.is_open_for(message) && !is_stray && !has_rival {
             self.take(card, message.text)
         } else {
             self.beside(&cards)
@@ -261,7 +292,10 @@ impl<'a> Claimer<'_, 'a> {
     /// Decides on a hint for a message that is near these cards, and is taken for none of them.
     fn beside(&self, cards: &[Card<'a>]) -> Claim<'a> {
         let message = self.message;
-        let readings: Vec<Reading> = cards.iter().map(|card| card.read(message.text)).collect();
+        let readings: Vec<Reading> = cards
+            .iter()
+            .map(|card| card.read(message, message.text))
+            .collect();
         if !message.direct && readings.contains(&Reading::Unclear(Unclear::Talk)) {
             return Claim::Ignore;
         }
@@ -304,7 +338,7 @@ impl<'a> Claimer<'_, 'a> {
         }
         // A prompt stands in for a form, so whatever is given to one is taken.
         if card.quoted_prompt(message).is_none() {
-            let reading = card.read(text);
+            let reading = card.read(self.message, text);
             if reading == Reading::Unclear(Unclear::Talk) && !message.direct {
                 return Claim::Ignore;
             }
@@ -322,6 +356,7 @@ impl<'a> Claimer<'_, 'a> {
                 .thread
                 .filter(|_| is_in_its_thread)
                 .map(str::to_owned),
+            is_under_card: quoted.is_some() || is_in_its_thread,
             ..self.typed(text)
         };
         Claim::Take(vec![Taken {
@@ -338,6 +373,10 @@ impl<'a> Claimer<'_, 'a> {
             received_at: self.message.received_at,
             quotes: None,
             thread: None,
+            is_under_card: false,
+            direct: self.message.direct,
+            starts_with_mention: self.message.starts_with_mention,
+            files: Vec::new(),
         }
     }
 
@@ -374,6 +413,8 @@ impl<'a> Claimer<'_, 'a> {
             Reason::WhichAsk | Reason::Unmarked if is_off => Reason::RepliesOff,
             reason => reason,
         };
+        let (withheld, asks): (Vec<_>, Vec<_>) =
+            asks.into_iter().partition(|(ask, _)| self.is_withheld(ask));
         let with = |open: bool| {
             asks.iter()
                 .filter(|(_, is_open)| *is_open == open)
@@ -384,8 +425,22 @@ impl<'a> Claimer<'_, 'a> {
             reason,
             open: with(true),
             closed: with(false),
+            withheld: withheld.into_iter().map(|(ask, _)| ask).collect(),
             is_chatter,
         })
+    }
+
+    /// Whether the ask's card in this chat is withheld.
+    fn is_withheld(&self, ask: &Ask) -> bool {
+        let cards = self.cards;
+        let placed = cards
+            .quoted
+            .iter()
+            .chain(&cards.threaded)
+            .chain(&cards.nearby)
+            .copied();
+        let mut all = placed.chain(cards.coded.iter().filter_map(CodedAsk::card));
+        all.any(|card| card.ask.id == ask.id && card.delivery().withheld_since.is_some())
     }
 
     fn may_answer(&self, ask: &Ask) -> bool {
@@ -408,7 +463,8 @@ impl<'a> Claimer<'_, 'a> {
 
 impl IncomingMessage<'_> {
     pub fn command(&self) -> Option<ChatCommand> {
-        command(self.text, self.quote.is_some()).filter(|_| self.unreadable.is_none())
+        command(self.text, self.quote.is_some())
+            .filter(|_| self.unreadable.is_none() && !self.has_files)
     }
 
     /// An anonymous admin could be any responder.

@@ -1,15 +1,18 @@
-//! Reminders and escalation: what happens to an ask that stays open.
+//! The end of a delay, reminders and escalation: what happens to an ask that stays open.
 
 use super::{Origin, Transition, Work};
 use crate::{
-    Account, Ask, DeliveryState, EntryKind, Nudge, Occasion, Outcome, Responder, Status, Timestamp,
-    limits,
+    Account, Ask, Delivery, DeliveryState, EntryKind, Handover, Nudge, Occasion, Outcome,
+    Responder, Status, Timestamp, limits,
 };
 
 impl Ask {
-    /// The time of the ask's next reminder or escalation.
+    /// The time of the ask's next reminder or escalation, or of its delay's end.
     pub fn next_alarm(&self) -> Option<Timestamp> {
-        let times = [self.next_reminder(), self.next_escalation()];
+        let times = match &self.delayed {
+            Some(delayed) => [Some(delayed.until), None],
+            None => [self.next_reminder(), self.next_escalation()],
+        };
         let first = times.into_iter().flatten().min()?;
         (self.is_open() && !self.is_overdue(first)).then_some(first)
     }
@@ -23,7 +26,11 @@ impl Ask {
             .policy
             .remind_every
             .filter(|_| has_cards && chase.reminders < limits::REMINDERS)?;
-        let due = chase.reminded_at.unwrap_or(self.created_at) + every;
+        let due = chase
+            .reminded_at
+            .or(chase.began_at)
+            .unwrap_or(self.created_at)
+            + every;
         Some(self.policy.quiet_until(due).unwrap_or(due))
     }
 
@@ -34,14 +41,23 @@ impl Ask {
         let after = steps.get(taken)?.after;
         let last = self.chase.escalated_at.zip(steps[..taken].last());
         let spaced = last.map(|(at, last)| at + after.saturating_sub(last.after));
-        spaced.max(Some(self.created_at + after))
+        spaced.max(Some(self.chase.began_at.unwrap_or(self.created_at) + after))
     }
 }
 
 impl Transition<'_> {
     pub(super) fn handle_alarm(&mut self) {
         let now = self.context.now;
-        if !self.ask.is_open() || self.ask.is_overdue(now) {
+        // The alarm is set again if a held answer is undone.
+        if !self.ask.is_open() || self.ask.is_overdue(now) || self.ask.held.is_some() {
+            return;
+        }
+        if let Some(delayed) = &self.ask.delayed {
+            if delayed.until <= now {
+                self.end_delay();
+            } else {
+                self.work.push(Work::SetAlarm(delayed.until));
+            }
             return;
         }
         self.recount();
@@ -67,6 +83,32 @@ impl Transition<'_> {
         self.work.extend(next.map(Work::SetAlarm));
     }
 
+    /// Has a delayed ask's cards posted.
+    pub(super) fn end_delay(&mut self) {
+        let Some(delayed) = self.ask.delayed.take() else {
+            return;
+        };
+        let directory = self.context.directory;
+        let sent_for = self
+            .ask
+            .deliveries
+            .iter()
+            .filter_map(|d| d.requested_by.as_ref()?.account.clone());
+        let sent_for: Vec<Account> = sent_for.collect();
+        let is_new = |card: &Delivery| {
+            directory
+                .direct_chat_account(&card.destination)
+                .is_none_or(|a| !sent_for.contains(a))
+        };
+        self.ask
+            .deliveries
+            .extend(delayed.deliveries.into_iter().filter(is_new));
+        self.ask.chase.began_at = Some(self.context.now);
+        self.withhold();
+        self.sync_all();
+        self.work.extend(self.ask.next_alarm().map(Work::SetAlarm));
+    }
+
     /// While every delivery has failed, takes the next escalation step at once, because nobody can
     /// see the ask. With no step left, the ask settles as undeliverable.
     pub(super) fn escalate_or_give_up(&mut self) {
@@ -77,7 +119,11 @@ impl Transition<'_> {
                 .all(|d| d.state == DeliveryState::Failed)
         };
         let mut has_escalated = false;
-        while self.ask.is_open() && has_failed(&self.ask) {
+        while self.ask.is_open()
+            && self.ask.held.is_none()
+            && self.ask.delayed.is_none()
+            && has_failed(&self.ask)
+        {
             if self.ask.chase.steps_taken < self.ask.policy.escalate.len()
                 && !self.ask.is_overdue(now)
             {
@@ -97,7 +143,7 @@ impl Transition<'_> {
         chase.reminded_at = Some(self.context.now);
         let occasion = Occasion::Reminder(chase.reminders);
         let responders: Vec<Responder> = self.ask.responders().cloned().collect();
-        if self.nudge(occasion, &responders) {
+        if self.nudge(occasion, &responders, None) {
             self.add_history(EntryKind::Reminded);
         }
     }
@@ -119,7 +165,7 @@ impl Transition<'_> {
             .iter()
             .all(|added| added.withheld_since.is_some())
         {
-            self.nudge(occasion, &step.responders);
+            self.nudge(occasion, &step.responders, None);
         }
         (first_delivery..self.ask.deliveries.len()).for_each(|delivery| self.sync(delivery));
         self.history
@@ -128,7 +174,12 @@ impl Transition<'_> {
 
     /// Queues a nudge under each card, which mentions those of `responders` who have yet to answer.
     /// Returns whether any card gets one.
-    fn nudge(&mut self, occasion: Occasion, responders: &[Responder]) -> bool {
+    pub(super) fn nudge(
+        &mut self,
+        occasion: Occasion,
+        responders: &[Responder],
+        handover: Option<Handover>,
+    ) -> bool {
         let (ask, directory) = (&self.ask, self.context.directory);
         let is_awaited = |responder: &&Responder| {
             let actor = directory.example_actor(responder);
@@ -144,7 +195,7 @@ impl Transition<'_> {
                 (DeliveryState::Sent, _) => true,
                 // A queued card will not mention the new responders, so the nudge follows once it
                 // is posted.
-                (DeliveryState::Queued, Occasion::Escalation(_)) => true,
+                (DeliveryState::Queued, Occasion::Escalation(_) | Occasion::Handover(_)) => true,
                 _ => false,
             })
             .filter(|(_, delivery)| {
@@ -154,7 +205,14 @@ impl Transition<'_> {
             })
             .map(|(index, delivery)| {
                 let mentions = directory.mentions(awaited.iter().copied(), &delivery.destination);
-                (index, Nudge { occasion, mentions })
+                (
+                    index,
+                    Nudge {
+                        occasion,
+                        mentions,
+                        handover: handover.clone(),
+                    },
+                )
             })
             .collect();
         let has_cards = !nudges.is_empty();
@@ -162,7 +220,7 @@ impl Transition<'_> {
             let wanted = &mut self.ask.deliveries[index].wanted_nudges;
             // A reminder is skipped if a nudge is still queued, so that reminders do not pile up
             // while a platform is down.
-            if wanted.is_empty() || matches!(occasion, Occasion::Escalation(_)) {
+            if wanted.is_empty() || !matches!(occasion, Occasion::Reminder(_)) {
                 wanted.push(nudge);
             }
             self.sync(index);

@@ -1,8 +1,8 @@
 //! A reply by code, from a direct chat where the ask has no card.
 
 use super::{Refusal, Transition, Typed, Verdict};
-use crate::reply::{self, Reading, Rules, Unclear, Word};
-use crate::{Actor, Answer, Delivery, Via};
+use crate::reply::{self, Reading, Unclear, Word};
+use crate::{Actor, Answer, Comment, Delivery, Via};
 
 impl Transition<'_> {
     pub(super) fn reply_away(
@@ -18,26 +18,49 @@ impl Transition<'_> {
             .unwrap_or(card)
             .bridge_time(typed.stamp.at)
             .min(self.context.certain_now);
-        self.admit(actor, at)?;
+        self.require_permitted(actor)?;
         if !self.context.directory.names(&self.ask, actor) {
             return Err(Refusal::NotPermitted);
         }
-        let questions = self.ask.questions();
-        let answer = match reply::read(&questions[0], &typed.text, Rules::of(&self.ask, false)) {
+        let reading = reply::read(
+            &self.ask.questions()[0],
+            &typed.text,
+            typed.rules(&self.ask, false),
+        );
+        match &reading {
+            _ if self.ask.held.is_some() && reply::is_undo(&typed.text) => return self.undo(actor),
+            Reading::Word(Word::Undo) => return self.undo(actor),
+            Reading::Word(Word::HandOver(names)) => return self.assign_by_name(actor, names),
+            Reading::Unclear(Unclear::Comment) if self.ask.is_open() => {
+                return self.comment_away(actor, typed, card);
+            }
+            _ => self.admit(actor, at)?,
+        }
+        let (questions, files) = (self.ask.questions(), typed.files.clone());
+        let answer = match reading {
             Reading::Word(Word::Dismiss(reason)) => return self.dismiss(actor, reason),
             // The person cannot tell from here which of several questions they would answer.
-            reading if questions.len() > 1 || reading == Reading::Unclear(Unclear::Blank) => {
-                return Ok(self.send_card(actor, card));
+            // Nor can they accept a proposal that they have not seen.
+            reading
+                if questions.len() > 1
+                    || questions[0].proposal.is_some()
+                    || reading == Reading::Unclear(Unclear::Blank) =>
+            {
+                self.ask.refusals.any = true;
+                self.send_card(actor, card);
+                return Ok(Verdict::CardSent);
             }
             Reading::Choice {
                 selected, notes, ..
             } => Answer {
                 selected,
-                text: None,
                 notes,
+                files,
+                ..Answer::default()
             },
             Reading::Text { text, .. } => Answer {
-                text: Some(text),
+                text: Some(text).filter(|text| !text.is_empty()),
+                files,
                 ..Answer::default()
             },
             Reading::Unclear(unclear) => return Err(Refusal::Unclear(unclear)),
@@ -46,13 +69,31 @@ impl Transition<'_> {
         self.respond(actor, Via::Text, vec![answer], at)
     }
 
-    fn send_card(&mut self, actor: &Actor, card: &Delivery) -> Verdict {
-        self.ask.refusals.any = true;
+    /// The agent's reply must reach this chat, so the card comes here too.
+    fn comment_away(
+        &mut self,
+        actor: &Actor,
+        typed: &Typed,
+        card: &Delivery,
+    ) -> Result<Verdict, Refusal> {
+        let index = self.ask.deliveries.len();
+        let verdict = self.comment(Comment {
+            by: Some(actor.clone()),
+            text: reply::comment_text(&typed.text).to_owned(),
+            files: typed.files.clone(),
+            typed_at: Some(index),
+            private_to: vec![index],
+            ..Comment::default()
+        })?;
+        self.send_card(actor, card);
+        Ok(verdict)
+    }
+
+    fn send_card(&mut self, actor: &Actor, card: &Delivery) {
         self.ask.deliveries.push(Delivery {
             requested_by: Some(actor.clone()),
             ..card.clone()
         });
         self.sync(self.ask.deliveries.len() - 1);
-        Verdict::CardSent
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::draft::DraftEditor;
 use super::report::clock_offset;
 use super::{Act, OnCard, Refusal, Transition, Verdict};
-use crate::{CardMessage, Role, Stamp, Timestamp};
+use crate::reply::{self, Reading, Word};
+use crate::{Action, CardMessage, Comment, Field, Prompt, Role, Stamp, Timestamp};
 
 /// The most main messages that a card adopts. It bounds the record's size, whatever message ids the
 /// input names.
@@ -31,38 +32,105 @@ impl Transition<'_> {
             self.repair(on_card);
             return Err(Refusal::Withheld);
         }
-        let at = self.time_of(on_card);
-        let admitted = match self.admit(&on_card.actor, at) {
+        let verdict = match self
+            .converse(on_card)
+            .unwrap_or_else(|| self.answer_on_card(on_card))
+        {
             Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {
                 Err(Refusal::GroupsUnknown)
             }
-            admitted => admitted,
+            verdict => verdict,
         };
-        let now = self.context.now;
-        let verdict = admitted.and_then(|()| {
-            // The clock has been set back since the question appeared, so only stamps can order them.
-            let appeared = self.ask.deliveries[index].appeared.as_mut();
-            if let Some(appeared) = appeared.filter(|appeared| appeared.not_before > now) {
-                appeared.not_before = Timestamp::EPOCH;
-            }
-            let mut editor = DraftEditor {
-                transition: self,
-                index,
-                actor: &on_card.actor,
-                via: on_card.act.via(),
-                at: match on_card.act {
-                    Act::Reply(_) => at,
-                    _ => now,
-                },
-            };
-            editor.act(&on_card.act)
-        });
         if matches!(on_card.act, Act::Press { .. })
-            && matches!(verdict, Err(Refusal::Settled | Refusal::Stale))
+            && matches!(
+                verdict,
+                Err(Refusal::Settled | Refusal::Stale | Refusal::NothingToUndo)
+            )
         {
             self.repair(on_card);
         }
         verdict
+    }
+
+    /// Carries out what is no part of an answer: a comment, an undo or a hand-over. Returns `None` for
+    /// anything else.
+    fn converse(&mut self, on_card: &OnCard) -> Option<Result<Verdict, Refusal>> {
+        let (actor, index) = (&on_card.actor, on_card.delivery);
+        Some(match &on_card.act {
+            Act::Press { action, .. } => match action {
+                Action::Undo => self.undo(actor),
+                Action::More | Action::Less | Action::HandOver | Action::Assign(_) => {
+                    self.press_menu(actor, index, *action)
+                }
+                _ => return None,
+            },
+            Act::Submit {
+                field: Field::Comment,
+                text,
+                ..
+            } => self.require_permitted(actor).and_then(|()| {
+                self.comment(Comment {
+                    by: Some(actor.clone()),
+                    text: text.trim().to_owned(),
+                    private_to: Vec::from_iter(on_card.direct.then_some(index)),
+                    ..Comment::default()
+                })
+            }),
+            Act::Submit { .. } => return None,
+            // An option may have `undo` as its label, but no option can be chosen during a hold.
+            Act::Reply(typed) if self.ask.held.is_some() && reply::is_undo(&typed.text) => {
+                self.undo(actor)
+            }
+            Act::Reply(typed) if self.is_comment(index, typed) => self
+                .require_permitted(actor)
+                .and_then(|()| self.comment_in_chat(actor, index, typed)),
+            Act::Reply(typed) => {
+                let question = &self.ask.questions()[self.ask.deliveries[index].question()];
+                match reply::read(question, &typed.text, typed.rules(&self.ask, false)) {
+                    Reading::Word(Word::HandOver(names)) => self.assign_by_name(actor, &names),
+                    _ => return None,
+                }
+            }
+        })
+    }
+
+    fn answer_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
+        let (index, at, now) = (on_card.delivery, self.time_of(on_card), self.context.now);
+        self.admit(&on_card.actor, at)?;
+        // The clock has been set back since the question appeared, so only stamps can order them.
+        let appeared = self.ask.deliveries[index].appeared.as_mut();
+        if let Some(appeared) = appeared.filter(|appeared| appeared.not_before > now) {
+            appeared.not_before = Timestamp::EPOCH;
+        }
+        let mut editor = DraftEditor {
+            transition: self,
+            index,
+            actor: &on_card.actor,
+            direct: on_card.direct,
+            via: on_card.act.via(),
+            at: match on_card.act {
+                Act::Reply(_) => at,
+                _ => now,
+            },
+        };
+        editor.act(&on_card.act)
+    }
+
+    /// Marks posted prompts as spent, so that the card's job deletes them.
+    pub(super) fn spend_prompts(&mut self, index: usize, is_spent: impl Fn(&Prompt) -> bool) {
+        let mut has_changed = false;
+        for message in &mut self.ask.deliveries[index].messages {
+            if let Role::Prompt(prompt) = &mut message.role
+                && !prompt.is_spent
+                && is_spent(prompt)
+            {
+                prompt.is_spent = true;
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            self.sync(index);
+        }
     }
 
     /// The earliest time, by the bridge's clock, at which the person can have acted.

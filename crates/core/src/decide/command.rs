@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use crate::reply::Unclear;
+use serde::{Deserialize, Serialize};
+
+use crate::reply::{Rules, Unclear};
 use crate::{
-    Action, Actor, Answer, Ask, AskId, CardMessage, Delivery, Directory, Entry, EventKind, Field,
-    Flaw, ReadUpTo, Role, Stamp, Timestamp, Via,
+    Action, Actor, Answer, Ask, AskId, AskKind, Attachment, CardMessage, Delivery, Directory,
+    Entry, EventKind, Field, Flaw, Idempotency, ReadUpTo, Role, Stamp, Timestamp, Via,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +45,42 @@ pub enum Command {
         via: Via,
         reason: Option<String>,
     },
+    /// A comment from outside chat, by a person or else by the ask's agent.
+    Comment {
+        by: Option<(Actor, Via)>,
+        text: String,
+        files: Vec<Attachment>,
+        idempotency: Option<Idempotency>,
+    },
+    Undo {
+        actor: Actor,
+        via: Via,
+    },
+    /// The timer of a held answer fired.
+    Release,
+    Assign {
+        actor: Actor,
+        via: Via,
+        to: Vec<String>,
+    },
+    /// Has a delayed ask's cards posted now.
+    EndDelay,
+    /// A reply has files, which are fetched only if the reply would be taken with them. Until then
+    /// its files have no content. `id` is its message's.
+    AwaitFiles {
+        id: String,
+        reply: Box<Command>,
+    },
+    /// The reply with its files, or `None` if they could not be fetched.
+    WithFiles {
+        id: String,
+        reply: Option<Box<Command>>,
+    },
     Cancel,
+    CancelAsAdmin {
+        actor: Actor,
+        via: Via,
+    },
     Supersede {
         by: AskId,
     },
@@ -73,6 +110,7 @@ pub enum Command {
 pub struct OnCard {
     pub actor: Actor,
     pub chat: String,
+    pub direct: bool,
     pub delivery: usize,
     /// The message that was pressed or quoted. It is adopted if it was never recorded.
     pub message: Option<(String, Stamp)>,
@@ -103,7 +141,7 @@ pub enum Act {
 }
 
 /// A typed message that was claimed as an answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Typed {
     /// The message's text, without any leading code.
     pub text: String,
@@ -113,6 +151,25 @@ pub struct Typed {
     pub quotes: Option<String>,
     /// The id of the card's message whose thread it is in.
     pub thread: Option<String>,
+    /// Whether it quotes the card or is in the card's thread.
+    pub is_under_card: bool,
+    pub direct: bool,
+    pub starts_with_mention: bool,
+    pub files: Vec<Attachment>,
+}
+
+impl Typed {
+    pub(super) fn rules(&self, ask: &Ask, has_draft: bool) -> Rules {
+        Rules {
+            has_files: !self.files.is_empty(),
+            starts_with_mention: self.starts_with_mention,
+            continues: ask.request.kind == AskKind::FollowUp
+                && self.direct
+                && self.thread.is_none(),
+            agent_has_commented: ask.agent_commented_at().is_some(),
+            ..Rules::of(ask, has_draft)
+        }
+    }
 }
 
 /// What became of a call to the platform.
@@ -193,6 +250,16 @@ pub enum Verdict {
     Ticked,
     /// The ask's card is on its way to the person's direct chat, and their reply was not taken.
     CardSent,
+    Commented,
+    /// The comment's idempotency key names an earlier one, so nothing changed.
+    Repeated,
+    /// The answer or the dismissal is held, and can be undone.
+    Held,
+    Undone,
+    /// The ask was handed over to the people with these names.
+    Assigned(String),
+    /// The reply is decided once its files have been fetched.
+    AwaitingFiles,
     Refused(Refusal),
 }
 
@@ -224,6 +291,27 @@ pub enum Refusal {
     NoteOrAnswer,
     /// The free text replies to a nudge, so it may be only a remark.
     UnderNudge,
+    /// The free text replies to a follow-up where it must be marked.
+    Unmarked,
+    /// What was given as the reason for a dismissal reads as a choice.
+    ReasonOrAnswer,
+    /// This person's answer or dismissal is held.
+    Held(Box<Actor>),
+    NothingToUndo,
+    /// The comment is blank, or has more than its limit of text.
+    BadComment,
+    TooManyComments,
+    /// The ask settled too long ago to take comments.
+    CommentsClosed,
+    /// The idempotency key was used with another comment.
+    KeyReused,
+    /// The name with this index is none of `choices`, whom the ask can be handed over to.
+    NotAssignable {
+        index: usize,
+        choices: Vec<String>,
+    },
+    TooManyHandovers,
+    NotDownloaded,
     Unclear(Unclear),
     Invalid {
         question: usize,
@@ -232,7 +320,7 @@ pub enum Refusal {
 }
 
 /// Work that a decision leaves for the engine to do after the commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Work {
     /// Make this delivery's card match the ask.
     Sync(usize),
@@ -243,6 +331,13 @@ pub enum Work {
     ClearDeadline,
     SetAlarm(Timestamp),
     ClearAlarm,
+    SetRelease(Timestamp),
+    /// Say this to a user, in this delivery's chat.
+    Tell {
+        delivery: usize,
+        user: String,
+        text: String,
+    },
 }
 
 impl Refusal {
@@ -250,7 +345,11 @@ impl Refusal {
     pub(super) fn may_be_a_responders(&self) -> bool {
         !matches!(
             self,
-            Self::NotPermitted | Self::ForOthers(_) | Self::StillOpen | Self::Settled
+            Self::NotPermitted
+                | Self::ForOthers(_)
+                | Self::StillOpen
+                | Self::Settled
+                | Self::KeyReused
         )
     }
 
@@ -267,7 +366,20 @@ impl Refusal {
             Self::OthersDraft(_) => "draft_of_another",
             Self::Stale => "stale_card",
             Self::Early => "before_question",
-            Self::NoteOrAnswer | Self::UnderNudge | Self::Unclear(_) => "unclear",
+            Self::NoteOrAnswer
+            | Self::UnderNudge
+            | Self::Unmarked
+            | Self::ReasonOrAnswer
+            | Self::Unclear(_) => "unclear",
+            Self::Held(_) => "held",
+            Self::NothingToUndo => "nothing_to_undo",
+            Self::BadComment => "invalid_comment",
+            Self::TooManyComments => "too_many_comments",
+            Self::CommentsClosed => "comments_closed",
+            Self::KeyReused => "idempotency_key_reused",
+            Self::NotAssignable { .. } => "not_assignable",
+            Self::TooManyHandovers => "too_many_handovers",
+            Self::NotDownloaded => "download_failed",
             Self::Invalid { .. } => "invalid_answer",
         }
     }

@@ -10,9 +10,6 @@ use crate::{
 
 /// How long the bridge tries to read an overdue ask's chats.
 pub const LONGEST_READING: Duration = Duration::from_secs(15 * 60);
-/// How often the time spent trying is counted. A longer gap between two counts was downtime, or a
-/// time without the store, in which nothing was tried.
-const COUNT_EVERY: Duration = Duration::from_secs(30);
 /// A deadline that is recorded later than this found the bridge unable to record an answer too.
 const RECORDED_WITHIN: Duration = Duration::from_secs(10);
 
@@ -27,18 +24,16 @@ impl Transition<'_> {
         }
         // A jump that is still in doubt may have been a sleep, with the deadline inside it.
         let late_by = self.context.now.max(now).since(deadline);
-        let overdue = self.ask.overdue.get_or_insert(Overdue {
-            was_running: late_by <= awake_for.min(RECORDED_WITHIN),
-            tried: Duration::ZERO,
-            counted_at: now,
-        });
-        overdue.tried += now.since(overdue.counted_at).min(COUNT_EVERY);
-        overdue.counted_at = now;
+        let overdue = Overdue::new(late_by <= awake_for.min(RECORDED_WITHIN), now);
+        self.ask.overdue.get_or_insert(overdue).count(now);
+        // The bridge was away for the rest of the time, so the cards count as never posted.
+        self.end_delay();
         self.expire_if_read();
         if !self.ask.is_open() {
             return;
         }
-        self.work.push(Work::SetDeadline(now + COUNT_EVERY));
+        self.work
+            .push(Work::SetDeadline(now + Overdue::COUNT_EVERY));
         for index in 0..self.ask.deliveries.len() {
             let delivery = &self.ask.deliveries[index];
             // Only the card's job knows whether a crash cut its post short.
@@ -88,7 +83,7 @@ impl Transition<'_> {
 impl Ask {
     /// Whether what people did on this delivery's card has yet to be read.
     pub fn must_read(&self, index: usize) -> bool {
-        let deadline = self.overdue.and(self.expires_at);
+        let deadline = self.time_to_read_until(index);
         self.is_open()
             && self
                 .deliveries
@@ -101,13 +96,25 @@ impl Ask {
                 })
     }
 
+    /// The time that has passed and that this delivery's card must be read up to, if there is one.
+    /// It is the ask's deadline, or the end of a hold that began on the card.
+    pub fn time_to_read_until(&self, index: usize) -> Option<Timestamp> {
+        let held = self
+            .held
+            .as_ref()
+            .filter(|held| held.overdue.is_some() && held.delivery == Some(index));
+        held.map(|held| held.until)
+            .max(self.overdue.and(self.expires_at))
+    }
+
     /// The outcome that the deadline gives an open ask, or `None` while it must stay open.
     fn outcome_at_deadline(&self, now: Timestamp) -> Option<Outcome> {
         let (overdue, deadline) = self
             .overdue
             .zip(self.expires_at)
-            .filter(|_| self.is_open())?;
-        let is_read = self.deliveries.iter().all(|d| d.is_read_until(deadline));
+            .filter(|_| self.is_open() && self.held.is_none())?;
+        let is_read = self.downloading.is_empty()
+            && self.deliveries.iter().all(|d| d.is_read_until(deadline));
         if !is_read && overdue.tried < LONGEST_READING {
             return None;
         }
@@ -115,10 +122,21 @@ impl Ask {
         let mut reads = self.deliveries.iter().filter_map(|delivery| delivery.read);
         let is_withheld = self.deliveries.iter().any(|d| d.withheld_since.is_some());
         let was_heard = overdue.was_running && !is_withheld && reads.all(|read| read.was_heard);
-        let expiry = if !is_read {
+        let was_refused = self
+            .deliveries
+            .iter()
+            .filter_map(|d| d.read)
+            .any(|read| read.was_refused);
+        let expiry = if !is_read || was_refused {
             Some(ExpiryCause::Unread)
+        } else if self.refusals.undone {
+            Some(ExpiryCause::Undone)
         } else if self.refusals.any {
             Some(ExpiryCause::Refused)
+        } else if self.comments.iter().any(|comment| comment.by.is_some()) {
+            Some(ExpiryCause::Commented)
+        } else if self.deliveries.iter().any(|d| d.draft.is_some()) {
+            Some(ExpiryCause::Unfinished)
         } else {
             (wants_default && !was_heard).then_some(ExpiryCause::Offline)
         };
@@ -164,6 +182,9 @@ impl ExpiryCause {
                 "the bridge was not running or could not hear every chat at the deadline"
             }
             Self::Refused => "a responder sent a reply that was not taken as an answer",
+            Self::Commented => "a responder commented, and gave no answer",
+            Self::Undone => "a responder's answer was taken back before it was sent",
+            Self::Unfinished => "a responder began to answer, and did not finish",
         }
     }
 }

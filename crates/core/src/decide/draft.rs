@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::{Act, Refusal, Transition, Typed, Verdict};
-use crate::reply::{self, Reading, Rules, Unclear, Word};
+use crate::reply::{self, Reading, Unclear, Word};
+use crate::text::is_blank;
 use crate::{
-    Action, Actor, Answer, CardMessage, Delivery, Draft, EntryKind, Field, Flaw, Marks, Prompt,
-    Question, Role, Timestamp, Via,
+    Action, Actor, Answer, AskKind, Attachment, CardMessage, Delivery, Draft, EntryKind, Field,
+    Flaw, Marks, Menu, Prompt, Question, Role, Timestamp, Via,
 };
 
 /// Stamps that are further apart than this give the order of two messages beyond doubt.
@@ -17,6 +18,7 @@ pub(super) struct DraftEditor<'a, 'b> {
     pub transition: &'a mut Transition<'b>,
     pub index: usize,
     pub actor: &'a Actor,
+    pub direct: bool,
     pub via: Via,
     pub at: Timestamp,
 }
@@ -34,7 +36,7 @@ impl DraftEditor<'_, '_> {
                 question,
                 field,
                 text,
-            } => self.enter_text(*question, *field, text),
+            } => self.enter_text(*question, *field, text, &[]),
             Act::Reply(typed) => self.reply(typed),
         }
     }
@@ -46,12 +48,26 @@ impl DraftEditor<'_, '_> {
         picked: &[usize],
         forms: bool,
     ) -> Result<Verdict, Refusal> {
-        if !matches!(action, Action::Dismiss | Action::StartOver) {
+        if action == Action::Dismiss {
+            self.transition.require_may_dismiss(self.actor)?;
+        } else {
+            self.transition.require_not_held()?;
+        }
+        if !matches!(
+            action,
+            Action::Dismiss | Action::StartOver | Action::Open(Field::Comment)
+        ) {
             self.require_on_show(question)?;
         }
         let mut answer = self.own_answer();
         match (action, self.question().multi_select) {
-            (Action::Dismiss, _) => self.apply_word(Word::Dismiss(None)),
+            (Action::Dismiss, _) if self.direct => self.apply_word(Word::Dismiss(None)),
+            // People take it for a way to hide the card from themselves.
+            (Action::Dismiss, _) => self.open(Field::Reason, forms),
+            (Action::Accept, _) if let Some(proposal) = self.question().proposal.clone() => {
+                answer.text = Some(proposal);
+                self.finish(answer, None)
+            }
             (Action::StartOver, _) => self.apply_word(Word::StartOver),
             (Action::Back, _) => self.apply_word(Word::Back),
             (Action::Open(field), _) => self.open(field, forms),
@@ -102,7 +118,7 @@ impl DraftEditor<'_, '_> {
         let answer = Answer {
             selected: selected.to_vec(),
             text: None,
-            notes: self.own_answer().notes,
+            ..self.own_answer()
         };
         self.finish(answer, None)
     }
@@ -115,7 +131,8 @@ impl DraftEditor<'_, '_> {
             self.require_notes()?;
         }
         // If someone else owns the draft, refuse now, before the person has typed anything.
-        if field == Field::Note || self.question().multi_select || !self.is_sole_question() {
+        let is_draft = self.question().multi_select || !self.is_sole_question();
+        if field == Field::Note || (field == Field::Other && is_draft) {
             self.require_draft()?;
         }
         if forms {
@@ -144,21 +161,8 @@ impl DraftEditor<'_, '_> {
         }
     }
 
-    /// Marks posted prompts as spent, so that the card's job deletes them.
     fn spend_prompts(&mut self, is_spent: impl Fn(&Prompt) -> bool) {
-        let mut has_changed = false;
-        for message in &mut self.transition.ask.deliveries[self.index].messages {
-            if let Role::Prompt(prompt) = &mut message.role
-                && !prompt.is_spent
-                && is_spent(prompt)
-            {
-                prompt.is_spent = true;
-                has_changed = true;
-            }
-        }
-        if has_changed {
-            self.transition.sync(self.index);
-        }
+        self.transition.spend_prompts(self.index, is_spent);
     }
 
     /// Takes text from a form or a prompt. It is used as it is, and never read as an option's key.
@@ -167,13 +171,28 @@ impl DraftEditor<'_, '_> {
         question: usize,
         field: Field,
         text: &str,
+        files: &[Attachment],
     ) -> Result<Verdict, Refusal> {
+        if field == Field::Reason {
+            return match text.trim() {
+                _ if !files.is_empty() => Err(Refusal::Unclear(Unclear::FilesAlone)),
+                reason if is_blank(reason) => Err(Refusal::Unclear(Unclear::Blank)),
+                reason => self.apply_word(Word::Dismiss(Some(reason.to_owned()))),
+            };
+        }
+        self.transition.require_not_held()?;
         self.require_on_show(question)?;
         let mut answer = self.own_answer();
-        let text = Some(text.trim().to_owned());
-        match field {
-            Field::Note => answer.notes = text,
-            Field::Other => answer.text = text,
+        answer.files.extend_from_slice(files);
+        self.transition.require_room_for(&answer.files, true)?;
+        // A correction comes back exactly as it was given.
+        let is_correction = field == Field::Other && self.question().proposal.is_some();
+        let text = if is_correction { text } else { text.trim() };
+        let text = (files.is_empty() || !is_blank(text)).then(|| text.to_owned());
+        if field == Field::Note {
+            answer.notes = text;
+        } else {
+            answer.text = text;
         }
         if field == Field::Other && !self.question().multi_select {
             return self.finish(answer, None);
@@ -207,19 +226,38 @@ impl DraftEditor<'_, '_> {
     fn reply(&mut self, typed: &Typed) -> Result<Verdict, Refusal> {
         let delivery = self.delivery();
         let quoted = typed.quotes.as_deref().and_then(|id| delivery.message(id));
+        let rules = typed.rules(&self.transition.ask, delivery.draft.is_some());
+        let reading = reply::read(self.question(), &typed.text, rules);
         if let Some(Role::Prompt(prompt)) = quoted.map(|message| message.role.clone())
             && (prompt.field == Field::Note || prompt.actor.is(self.actor))
         {
-            let verdict = self.enter_text(prompt.question, prompt.field, &typed.text)?;
+            // The client quotes an armed prompt even if the person has decided to answer after all.
+            let is_answer = matches!(
+                reading,
+                Reading::Choice { .. } | Reading::Text { marked: true, .. }
+            );
+            if prompt.field == Field::Reason && is_answer {
+                self.spend_prompts(|posted| *posted == prompt);
+                return Err(Refusal::ReasonOrAnswer);
+            }
+            // People who were told of `answer:` write it here too.
+            let text = match &reading {
+                Reading::Text { text, marked: true } if prompt.field == Field::Other => text,
+                _ => &typed.text,
+            };
+            let verdict = self.enter_text(prompt.question, prompt.field, text, &typed.files)?;
             self.spend_prompts(|posted| *posted == prompt);
             return Ok(verdict);
         }
-        let rules = Rules::of(&self.transition.ask, delivery.draft.is_some());
-        let reading = reply::read(self.question(), &typed.text, rules);
+        if !matches!(reading, Reading::Word(Word::Dismiss(_))) {
+            self.transition.require_not_held()?;
+        }
         if !matches!(reading, Reading::Word(Word::Dismiss(_) | Word::StartOver)) {
             self.require_seen(typed, quoted)?;
         }
         let mut answer = self.own_answer();
+        answer.files.extend_from_slice(&typed.files);
+        self.transition.require_room_for(&answer.files, true)?;
         match reading {
             Reading::Word(Word::StartOver) if delivery.draft.is_none() => {
                 return Err(Refusal::Unclear(Unclear::NoDraft));
@@ -242,7 +280,13 @@ impl DraftEditor<'_, '_> {
                 if !marked && quoted.is_some_and(|m| matches!(m.role, Role::Nudge(_))) {
                     return Err(Refusal::UnderNudge);
                 }
-                answer.text = Some(text);
+                if !marked
+                    && !rules.continues
+                    && self.transition.ask.request.kind == AskKind::FollowUp
+                {
+                    return Err(Refusal::Unmarked);
+                }
+                answer.text = Some(text).filter(|text| !text.is_empty());
                 // Text could add to the ticked options or replace them, so the person must confirm
                 // with `Done`.
                 if !answer.selected.is_empty() && !delivery.numbered {
@@ -308,6 +352,8 @@ impl DraftEditor<'_, '_> {
                 let reason = (!parts.is_empty()).then(|| parts.join("\n"));
                 return self.transition.dismiss(self.actor, reason);
             }
+            Word::Undo => return self.transition.undo(self.actor),
+            Word::HandOver(names) => return self.transition.assign_by_name(self.actor, &names),
             Word::StartOver => {
                 self.set_draft(None);
                 self.spend_prompts(|_| true);
@@ -317,7 +363,10 @@ impl DraftEditor<'_, '_> {
                 draft.question = draft.question.checked_sub(1).ok_or(Refusal::Stale)?;
                 if !self.transition.ask.questions()[draft.question].multi_select {
                     let answer = &mut draft.answers[draft.question];
-                    (answer.selected, answer.text) = (Vec::new(), None);
+                    *answer = Answer {
+                        notes: answer.notes.take(),
+                        ..Answer::default()
+                    };
                 }
                 self.set_draft(Some(draft));
             }
@@ -345,10 +394,10 @@ impl DraftEditor<'_, '_> {
         } else {
             self.require_draft()?
         };
-        self.question()
-            .check(&answer)
-            .map_err(|flaw| self.invalid(flaw))?;
-        draft.answers[draft.question] = answer;
+        let completed = self
+            .question()
+            .complete(answer, self.transition.ask.policy.language);
+        draft.answers[draft.question] = completed.map_err(|flaw| self.invalid(flaw))?;
         draft.question += 1;
         draft.thread = thread;
         if draft.question < draft.answers.len() {
@@ -376,6 +425,7 @@ impl DraftEditor<'_, '_> {
         delivery.draft = draft;
         if delivery.question() != shown {
             delivery.turn += 1;
+            delivery.menu = Menu::Closed;
             delivery.wanted_prompts.clear();
             if let Some(draft) = &mut delivery.draft {
                 draft.touched = 0;

@@ -2,20 +2,26 @@
 //! or the deadline.
 
 mod alarm;
+mod assign;
 mod away;
 mod card;
 mod command;
+mod comments;
 mod deadline;
 mod draft;
+mod files;
+mod hold;
 mod report;
 mod votes;
 
 pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
 pub use deadline::LONGEST_READING;
 
+use itertools::Itertools;
+
 use crate::{
-    Actor, Answer, Ask, Entry, EntryKind, EventKind, Flaw, Outcome, ReminderState, Response,
-    Status, Timestamp, Via, limits,
+    Actor, Answer, Ask, Comment, Entry, EntryKind, EventKind, Flaw, HeldAct, Outcome,
+    ReminderState, Response, Status, Timestamp, Via, limits,
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
@@ -24,26 +30,35 @@ pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
         context,
         origin: Origin::of(command),
         history: Vec::new(),
-        events: Vec::new(),
+
         work: Vec::new(),
     };
     transition.withhold();
     let verdict = transition.apply(command).unwrap_or_else(|refusal| {
         let reason = refusal.name().to_owned();
         transition.add_history(EntryKind::Refused { reason });
-        if refusal.may_be_a_responders() && transition.ask.is_open() {
+        let is_agents = matches!(command, Command::Comment { by: None, .. });
+        if refusal.may_be_a_responders() && !is_agents && transition.ask.is_open() {
             transition.ask.refusals.any = true;
         }
         Verdict::Refused(refusal)
     });
+    transition.release_if_read();
+    transition.expire_if_read();
     transition.request_reads(ask);
     Decision {
         verdict,
         next: (transition.ask != *ask).then_some(transition.ask),
+        events: events_of(&transition.history, ask),
         history: transition.history,
-        events: transition.events,
         work: transition.work,
     }
+}
+
+/// The events that go with new entries of the ask's history.
+fn events_of(history: &[Entry], ask: &Ask) -> Vec<EventKind> {
+    let events = history.iter().filter_map(|entry| entry.what.event());
+    events.filter(|_| !ask.is_notification()).collect()
 }
 
 /// Returns the decision that creates an ask.
@@ -53,10 +68,11 @@ pub fn open(ask: Ask) -> Decision {
         ask.expires_at.map(Work::SetDeadline),
         ask.next_alarm().map(Work::SetAlarm),
     ];
+    let history = vec![Origin::default().entry(ask.created_at, EntryKind::Requested)];
     Decision {
         verdict: Verdict::Done,
-        history: vec![Origin::default().entry(ask.created_at, EntryKind::Requested)],
-        events: vec![EventKind::Requested],
+        events: events_of(&history, &ask),
+        history,
         work: cards.chain(timers.into_iter().flatten()).collect(),
         next: Some(ask),
     }
@@ -65,7 +81,7 @@ pub fn open(ask: Ask) -> Decision {
 /// Like [`open`], for an ask that policy settles at once. Nobody is asked, so it has no cards.
 pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
     ask.deliveries.clear();
-    ask.expires_at = None;
+    (ask.expires_at, ask.delayed) = (None, None);
     ask.chase = ReminderState::default();
     (ask.policy.remind_every, ask.policy.escalate) = (None, Vec::new());
     let opened = open(ask.clone());
@@ -74,32 +90,32 @@ pub fn open_defaulted(mut ask: Ask, context: Context<'_>) -> Decision {
         context,
         origin: Origin::default(),
         history: opened.history,
-        events: opened.events,
+
         work: opened.work,
     };
     transition.settle(Outcome::new(Status::Defaulted, context.now));
     Decision {
         verdict: Verdict::Done,
+        events: events_of(&transition.history, &transition.ask),
         next: Some(transition.ask),
         history: transition.history,
-        events: transition.events,
         work: transition.work,
     }
 }
 
-/// A working copy of an ask, with the history, events and work that a command has produced so far.
+/// A working copy of an ask, with the history and the work that a command has produced so far.
 /// It becomes a [`Decision`].
+#[derive(Clone)]
 struct Transition<'a> {
     ask: Ask,
     context: Context<'a>,
     origin: Origin,
     history: Vec<Entry>,
-    events: Vec<EventKind>,
     work: Vec<Work>,
 }
 
 /// Who gave a command, and where.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Origin {
     actor: Option<Actor>,
     via: Option<Via>,
@@ -115,10 +131,7 @@ impl Transition<'_> {
                 return self.reply_away(actor, typed, card);
             }
             Command::Hinted { actor, is_chatter } => self.remember_hint(actor, *is_chatter),
-            Command::Report { delivery, report } => {
-                self.report(*delivery, report);
-                self.expire_if_read();
-            }
+            Command::Report { delivery, report } => self.report(*delivery, report),
             Command::Answer {
                 actor,
                 via,
@@ -130,6 +143,40 @@ impl Transition<'_> {
             Command::Dismiss { actor, reason, .. } => {
                 self.admit(actor, self.context.certain_now)?;
                 return self.dismiss(actor, reason.clone());
+            }
+            Command::Comment {
+                by,
+                text,
+                files,
+                idempotency,
+            } => {
+                let by = by.as_ref().map(|(actor, _)| actor.clone());
+                if let Some(actor) = &by {
+                    self.require_permitted(actor)?;
+                }
+                return self.comment(Comment {
+                    by,
+                    text: text.clone(),
+                    files: files.clone(),
+                    idempotency: idempotency.clone(),
+                    ..Comment::default()
+                });
+            }
+            Command::Undo { actor, .. } => return self.undo(actor),
+            Command::Release => self.reach_release(),
+            Command::Assign { actor, to, .. } => return self.assign_by_name(actor, to),
+            Command::EndDelay => {
+                self.require_open()?;
+                self.end_delay();
+            }
+            Command::AwaitFiles { id, reply } => return self.await_files(id, reply),
+            Command::WithFiles { id, reply } => return self.take_with_files(id, reply.as_deref()),
+            Command::CancelAsAdmin { actor, .. } => {
+                self.require_open()?;
+                self.settle(Outcome {
+                    cancelled_by: Some(actor.clone()),
+                    ..Outcome::new(Status::Cancelled, now)
+                });
             }
             Command::Cancel => {
                 self.require_open()?;
@@ -156,38 +203,47 @@ impl Transition<'_> {
             }
             Command::Deadline { awake_for } => self.reach_deadline(*awake_for),
             Command::Alarm => self.handle_alarm(),
-            Command::Review => self.recount(),
+            Command::Review => {
+                self.discard_if_revoked();
+                self.recount();
+            }
         }
         Ok(Verdict::Done)
     }
 
-    /// Checks that `actor` may act on the ask. Everything that a person does passes this check.
-    /// `at` is the time that is compared with the deadline.
+    /// Checks that `actor` may answer the ask now. `at` is the time that is compared with the deadline.
     fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
-        let directory = self.context.directory;
-        if !directory.permits(&self.ask, actor) {
-            // They may have been taken off the binding by a slip, and may have meant "no".
-            if self.ask.is_open()
-                && self
-                    .ask
-                    .responders()
-                    .any(|responder| responder.covers(actor))
-                && actor.account.is_some()
-            {
-                self.ask.refusals.any = true;
-            }
-            let others = directory.addressees_other_than(&self.ask, actor);
-            return Err(others.map_or(Refusal::NotPermitted, Refusal::ForOthers));
-        }
+        self.require_permitted(actor)?;
         self.require_open()?;
         if self.ask.is_overdue(at) {
+            self.require_not_held()?;
             return Err(Refusal::Late);
         }
-        if self.ask.policy.quorum > 1 && !directory.knows(actor) {
+        if self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
             Err(Refusal::Unnamed)
         } else {
             Ok(())
         }
+    }
+
+    /// Checks that `actor` is a responder. Every answer and every comment of a person's passes this check.
+    fn require_permitted(&mut self, actor: &Actor) -> Result<(), Refusal> {
+        let directory = self.context.directory;
+        if directory.permits(&self.ask, actor) {
+            return Ok(());
+        }
+        // They may have been taken off the binding by a slip, and may have meant "no".
+        if self.ask.is_open()
+            && self
+                .ask
+                .responders()
+                .any(|responder| responder.covers(actor))
+            && actor.account.is_some()
+        {
+            self.ask.refusals.any = true;
+        }
+        let others = directory.addressees_other_than(&self.ask, actor);
+        Err(others.map_or(Refusal::NotPermitted, Refusal::ForOthers))
     }
 
     /// Marks the deliveries whose chats have left the binding, and unmarks those that are back.
@@ -216,21 +272,32 @@ impl Transition<'_> {
         answers: Vec<Answer>,
         at: Timestamp,
     ) -> Result<Verdict, Refusal> {
-        let questions = self.ask.questions();
-        for question in 0..questions.len().max(answers.len()) {
-            let checked = match (questions.get(question), answers.get(question)) {
-                (Some(asked), Some(answer)) => asked.check(answer),
+        self.require_not_held()?;
+        let (questions, language) = (self.ask.questions(), self.ask.policy.language);
+        let complete = |question: usize| {
+            let completed = match (questions.get(question), answers.get(question)) {
+                (Some(asked), Some(answer)) => asked.complete(answer.clone(), language),
                 _ => Err(Flaw::Empty),
             };
-            checked.map_err(|flaw| Refusal::Invalid { question, flaw })?;
+            completed.map_err(|flaw| Refusal::Invalid { question, flaw })
+        };
+        let answers: Vec<Answer> = (0..questions.len().max(answers.len()))
+            .map(complete)
+            .try_collect()?;
+        for answer in &answers {
+            self.require_room_for(&answer.files, true)?;
         }
-        self.count_response(Response {
+        let response = Response {
             actor: actor.clone(),
             via,
             answers,
             at,
             untrusted: self.context.directory.distrusts(actor),
-        })
+        };
+        if self.holds(via) && self.would_settle(&response) {
+            return Ok(self.hold(HeldAct::Answer(response)));
+        }
+        self.count_response(response)
     }
 
     fn dismiss(&mut self, actor: &Actor, reason: Option<String>) -> Result<Verdict, Refusal> {
@@ -241,12 +308,21 @@ impl Transition<'_> {
             let flaw = Flaw::NotesTooLong;
             return Err(Refusal::Invalid { question: 0, flaw });
         }
+        self.require_may_dismiss(actor)?;
+        if let Some(via) = self.origin.via.filter(|via| self.holds(*via)) {
+            let actor = actor.clone();
+            return Ok(self.hold(HeldAct::Dismissal { actor, via, reason }));
+        }
+        self.settle_as_dismissed(actor.clone(), reason);
+        Ok(Verdict::Done)
+    }
+
+    fn settle_as_dismissed(&mut self, actor: Actor, reason: Option<String>) {
         self.settle(Outcome {
-            dismissed_by: Some(actor.clone()),
+            dismissed_by: Some(actor),
             reason,
             ..Outcome::new(Status::Dismissed, self.context.now)
         });
-        Ok(Verdict::Done)
     }
 
     fn remember_hint(&mut self, actor: &Actor, is_chatter: bool) {
@@ -269,13 +345,19 @@ impl Transition<'_> {
         if !self.ask.is_open() {
             return;
         }
+        if let Some(held) = self.ask.held.take() {
+            self.discard(held);
+        }
         self.add_history(EntryKind::Settled(outcome.status));
         self.ask.outcome = Some(outcome);
-        self.events.push(EventKind::Resolved);
         if self.ask.expires_at.is_some() {
             self.work.push(Work::ClearDeadline);
         }
-        if self.ask.policy.remind_every.is_some() || !self.ask.policy.escalate.is_empty() {
+        let policy = &self.ask.policy;
+        if policy.remind_every.is_some()
+            || !policy.escalate.is_empty()
+            || self.ask.delayed.is_some()
+        {
             self.work.push(Work::ClearAlarm);
         }
         self.sync_all();
@@ -304,7 +386,19 @@ impl Origin {
                 via: Some(on_card.act.via()),
                 delivery: Some(on_card.delivery),
             },
-            Command::Answer { actor, via, .. } | Command::Dismiss { actor, via, .. } => Self {
+            Command::AwaitFiles { reply, .. }
+            | Command::WithFiles {
+                reply: Some(reply), ..
+            } => Self::of(reply),
+            Command::Answer { actor, via, .. }
+            | Command::Dismiss { actor, via, .. }
+            | Command::Comment {
+                by: Some((actor, via)),
+                ..
+            }
+            | Command::Undo { actor, via }
+            | Command::Assign { actor, via, .. }
+            | Command::CancelAsAdmin { actor, via } => Self {
                 actor: Some(actor.clone()),
                 via: Some(*via),
                 delivery: None,

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::{Report, Transition};
 use crate::{
-    Appeared, CardMessage, DeliveryState, EntryKind, EventKind, ReadUpTo, Role, Stamp, Threading,
-    Timestamp,
+    Appeared, CardMessage, DeliveryState, EntryKind, ReadUpTo, Role, Stamp, Threading, Timestamp,
 };
 
 /// An edit is assumed to have been visible for this long before the platform's response arrives.
@@ -80,6 +79,7 @@ impl Transition<'_> {
                 delivery.read = Some(ReadUpTo {
                     until: deadline.unwrap_or(certain_now),
                     was_heard: true,
+                    was_refused: false,
                 })
             }
             Report::Read(read) => {
@@ -105,6 +105,9 @@ impl Transition<'_> {
             }
             Report::AsideFailed(Role::File(file)) if !delivery.refused_files.contains(file) => {
                 delivery.refused_files.push(*file);
+            }
+            Report::AsideFailed(role @ (Role::Comment { .. } | Role::CommentFile { .. })) => {
+                delivery.skipped.push(role.clone());
             }
             Report::AsideFailed(role) => self.remove_wanted(index, role),
             Report::Follows { message, in_thread } if delivery.messages.is_empty() => {
@@ -161,7 +164,6 @@ impl Transition<'_> {
                     let via = self.origin.via.take();
                     self.add_history(EntryKind::Delivered);
                     (self.origin.actor, self.origin.via) = (actor, via);
-                    self.events.push(EventKind::Delivered);
                 }
             }
             aside => self.remove_wanted(index, &aside),

@@ -1,9 +1,12 @@
-//! The short messages beside a card: prompts, nudges and captions.
+//! The short messages beside a card: prompts, nudges, comments and captions.
 
 use super::DOT;
 use crate::text::one_line;
 use crate::words::{SLOT, fill_slot};
-use crate::{Ask, Field, Language, Mention, Nudge, Occasion, Prompt, Style, Text, say};
+use crate::{
+    Ask, Attachment, Delivery, Field, Handover, Language, Mention, Nudge, Occasion, Prompt, Style,
+    Text, say,
+};
 
 /// The message that stands in for a form. It does not start with the code, so that an unrecorded
 /// copy of it is never taken for the card.
@@ -11,23 +14,99 @@ pub fn prompt(ask: &Ask, prompt: &Prompt) -> Text {
     let user = prompt.actor.account.as_ref().map(|account| &account.user);
     let style = user.map_or(Style::Plain, |user| Style::Mention(user.clone()));
     let (language, code) = (ask.policy.language, &ask.code);
+    let is_proposal = ask.questions()[prompt.question].proposal.is_some();
     let sentence = match prompt.field {
+        Field::Other if is_proposal => {
+            say!(language, "prompt-correction", name = SLOT, code = code)
+        }
         Field::Other => say!(language, "prompt-answer", name = SLOT, code = code),
         Field::Note => say!(language, "prompt-note", name = SLOT, code = code),
+        Field::Comment => say!(language, "prompt-comment", name = SLOT, code = code),
+        Field::Reason => say!(language, "prompt-reason", name = SLOT, code = code),
     };
     let name = Text::default().with(style, prompt.actor.shown_name());
     fill_slot(&format!("✏️ {sentence}"), &name)
 }
 
-/// The text of a reminder or an escalation. Like a prompt, it does not start with the code.
+/// The text of a reminder, an escalation or a hand-over. Like a prompt, it does not start with the code.
 pub fn nudge(ask: &Ask, nudge: &Nudge) -> Text {
     let (language, code) = (ask.policy.language, &ask.code);
-    let sentence = match nudge.occasion {
-        Occasion::Reminder(number) => say!(language, "reminder", number = number, code = code),
-        Occasion::Escalation(number) => say!(language, "escalation", number = number, code = code),
-    };
-    let call = Text::plain(format!("⏰ {sentence}"));
+    let call = Text::plain(match (nudge.occasion, &nudge.handover) {
+        (_, Some(Handover { by, to })) => format!(
+            "➡️ {}",
+            say!(language, "handed-over", name = by, names = to, code = code)
+        ),
+        (Occasion::Reminder(number), _) => format!(
+            "⏰ {}",
+            say!(language, "reminder", number = number, code = code)
+        ),
+        (Occasion::Escalation(number) | Occasion::Handover(number), _) => format!(
+            "⏰ {}",
+            say!(language, "escalation", number = number, code = code)
+        ),
+    });
     Text::join([&call, &addressed(language, &nudge.mentions)], "\n")
+}
+
+/// The first line of a comment's messages. Its number tells them from any others in the chat.
+pub fn comment_heading(ask: &Ask, index: usize) -> String {
+    let by = ask.comments[index].by.as_ref();
+    let name = by.map_or(ask.agent.clone(), |person| person.shown_name());
+    let which = say!(
+        ask.policy.language,
+        "comment-of",
+        number = index + 1,
+        name = name
+    );
+    format!("💬 {}{DOT}{which}", ask.code)
+}
+
+/// What follows a comment's text in one chat: the names of a person's files, or a mention of the
+/// person whom the agent replies to.
+pub fn comment_ending(ask: &Ask, index: usize, delivery: &Delivery) -> Text {
+    let (comment, language) = (&ask.comments[index], ask.policy.language);
+    if comment.by.is_some() {
+        return Text::plain(file_lines(&comment.files).join("\n"));
+    }
+    let before = ask.comments[..index]
+        .last()
+        .filter(|before| before.private_to.is_empty());
+    let mention = before
+        .and_then(|before| before.by.as_ref())
+        .and_then(|person| {
+            let account = person
+                .account
+                .as_ref()
+                .filter(|a| a.connection == delivery.destination.connection)?;
+            Some(Mention {
+                id: account.user.clone(),
+                name: person.shown_name(),
+            })
+        });
+    addressed(language, mention.as_slice())
+}
+
+/// The caption that is posted with a file of the agent's comment.
+pub fn comment_caption(ask: &Ask, index: usize, file: usize) -> Text {
+    let files = &ask.comments[index].files;
+    let which = say!(
+        ask.policy.language,
+        "file-of",
+        number = file + 1,
+        count = files.len()
+    );
+    Text::plain(format!(
+        "{}{DOT}{which}\n{}",
+        comment_heading(ask, index),
+        one_line(&files[file].name)
+    ))
+}
+
+pub fn file_lines(files: &[Attachment]) -> Vec<String> {
+    files
+        .iter()
+        .map(|file| format!("📎 {}", one_line(&file.name)))
+        .collect()
 }
 
 /// The caption that is posted with an attachment.

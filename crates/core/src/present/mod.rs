@@ -3,17 +3,17 @@
 mod asides;
 mod controls;
 
-pub use asides::{caption, nudge, prompt};
-pub use controls::form;
+pub use asides::{caption, comment_caption, comment_ending, comment_heading, nudge, prompt};
+pub use controls::{form, held_controls};
 
-use asides::addressed;
+use asides::{addressed, file_lines};
 use controls::controls;
 
 use crate::text::{excerpt, one_line, visible};
 use crate::words::{SLOT, fill_slot};
 use crate::{
-    Answer, Ask, Controls, Delivery, Language, OnTimeout, Question, Style, Text, say, secrets,
-    words,
+    Answer, Ask, AskKind, Controls, Delivery, HeldAct, Language, OnTimeout, Question, Style, Text,
+    say, secrets, show_value, words,
 };
 
 /// An open ask, as one card shows it.
@@ -41,7 +41,7 @@ pub struct Presentation {
 #[derive(Clone, Debug)]
 pub struct QuestionView {
     pub title: Text,
-    /// Every option in full, with its key.
+    /// Every option in full, with its key. Or else the proposal, and what a value must be.
     pub options: Text,
     /// The options' previews, each as a caption and its Markdown.
     pub previews: Vec<(Text, String)>,
@@ -72,7 +72,11 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
     let (language, count) = (ask.policy.language, ask.questions().len());
     let mut heading = vec![
         ask.code.to_string(),
-        say!(language, "heading", agent = ask.agent),
+        match ask.request.kind {
+            AskKind::Question | AskKind::Permission => say!(language, "heading", agent = ask.agent),
+            AskKind::FollowUp => say!(language, "heading-follow-up", agent = ask.agent),
+            AskKind::Notification => say!(language, "heading-notification", agent = ask.agent),
+        },
     ];
     if count > 1 {
         heading.push(say!(
@@ -97,7 +101,17 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
         questions: ask
             .questions()
             .iter()
-            .map(|q| question_view(language, q))
+            .map(|question| {
+                if ask.is_notification() {
+                    QuestionView {
+                        title: Text::plain(visible(&question.text)),
+                        options: Text::default(),
+                        previews: Vec::new(),
+                    }
+                } else {
+                    question_view(language, question)
+                }
+            })
             .collect(),
         current,
         progress: Text::join([&tally(ask), &progress(ask, delivery)], "\n"),
@@ -134,6 +148,31 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
     }
 }
 
+/// What a card shows while an answer or a dismissal is held.
+pub fn held(ask: &Ask) -> Option<Summary> {
+    let (held, language) = (ask.held.as_ref()?, ask.policy.language);
+    let (name, seconds) = (held.writer().shown_name(), ask.policy.undo.as_secs());
+    let mut summary = summary(ask, None);
+    let sentence = match &held.act {
+        HeldAct::Answer(response) => {
+            let given = ask.questions().iter().zip(&response.answers);
+            for ((_, lines), (question, answer)) in summary.items.iter_mut().zip(given) {
+                *lines = answer_lines(language, question, answer);
+            }
+            say!(language, "held-answer", name = name, seconds = seconds)
+        }
+        HeldAct::Dismissal { reason, .. } => {
+            let reason = reason
+                .as_deref()
+                .map(|reason| say!(language, "reason", reason = one_line(reason)));
+            summary.items.first_mut()?.1 = Vec::from_iter(reason);
+            say!(language, "held-dismissal", name = name, seconds = seconds)
+        }
+    };
+    summary.outcome = Text::default().with(Style::Bold, sentence);
+    Some(summary)
+}
+
 /// A label as people see it: on one line, and with its secrets masked. The ask keeps the label
 /// itself, because the agent gets it back exactly.
 pub fn shown_label(label: &str) -> String {
@@ -157,18 +196,29 @@ pub fn answer_lines(language: Language, question: &Question, answer: &Answer) ->
         .map(shown_label)
         .collect();
     let labels = (!labels.is_empty()).then(|| labels.join(", "));
-    let text = answer
-        .text
-        .as_deref()
-        .map(|text| format!("“{}”", one_line(text)));
+    let text = answer.text.as_deref().map(|text| {
+        let shown = answer
+            .value
+            .as_ref()
+            .map_or_else(|| format!("“{}”", one_line(text)), show_value);
+        match &question.proposal {
+            Some(proposal) if proposal == text => say!(language, "accepted", given = shown),
+            Some(_) => say!(language, "corrected", given = shown),
+            None => shown,
+        }
+    });
     let note = answer
         .notes
         .as_deref()
         .map(|note| say!(language, "note", note = one_line(note)));
-    [labels, text, note].into_iter().flatten().collect()
+    [labels, text, note]
+        .into_iter()
+        .flatten()
+        .chain(file_lines(&answer.files))
+        .collect()
 }
 
-/// The reason for a dismissal, or the votes of those who chose otherwise.
+/// The reason for a dismissal, the votes of those who chose otherwise, and whose answers were discarded.
 fn objections(ask: &Ask) -> Vec<String> {
     let (language, question) = (ask.policy.language, &ask.questions()[0]);
     let dismissal = ask.outcome.as_ref().filter(|o| o.dismissed_by.is_some());
@@ -183,7 +233,11 @@ fn objections(ask: &Ask) -> Vec<String> {
             given = given
         ))
     });
-    reason.into_iter().chain(dissent).collect()
+    let discarded = ask
+        .discarded
+        .iter()
+        .map(|who| say!(language, "discarded", name = who.shown_name()));
+    reason.into_iter().chain(dissent).chain(discarded).collect()
 }
 
 fn remarks(ask: &Ask, delivery: &Delivery) -> Text {
@@ -193,6 +247,9 @@ fn remarks(ask: &Ask, delivery: &Delivery) -> Text {
         language,
         if is_first { &delivery.mentions } else { &[] },
     )];
+    if let Some(name) = &delivery.handed_over_by {
+        lines.push(Text::plain(say!(language, "handed-to-you", name = name)));
+    }
     if quorum > 1 {
         lines.push(Text::plain(say!(language, "quorum", quorum = quorum)));
     }
@@ -261,6 +318,15 @@ pub fn question_view(language: Language, question: &Question) -> QuestionView {
             previews.push((caption, preview.clone()));
         }
     }
+    if let Some(proposal) = &question.proposal {
+        options.push(Text::default().with(Style::Pre, visible(proposal)));
+    }
+    options.extend(
+        question
+            .value
+            .as_ref()
+            .map(|rule| Text::plain(words::value_wanted(language, rule))),
+    );
     QuestionView {
         title,
         options: Text::join(&options, "\n"),
@@ -298,6 +364,9 @@ fn progress(ask: &Ask, delivery: &Delivery) -> Text {
 
 fn deadline(ask: &Ask, current: usize) -> Text {
     let language = ask.policy.language;
+    if !ask.expects_answer() {
+        return Text::default();
+    }
     let Some(at) = ask.expires_at else {
         return Text::plain(say!(language, "no-deadline"));
     };

@@ -10,7 +10,9 @@ use regex::Regex;
 
 use crate::text::{fold, is_blank};
 use crate::{Ask, AskKind, Language, Question};
+pub(crate) use options::simplify;
 use options::{Options, Selection};
+pub use remarks::comment_text;
 
 /// What a reading depends on, besides the question.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,6 +21,14 @@ pub struct Rules {
     pub has_steps: bool,
     /// For a `permission` ask, the language whose "yes" and "no" answer it, as the English ones do.
     pub permission: Option<Language>,
+    /// Whether files came with the text.
+    pub has_files: bool,
+    /// Whether the platform says that the text starts with a mention.
+    pub starts_with_mention: bool,
+    /// Whether the reply continues a follow-up, so that a question in it is its answer.
+    pub continues: bool,
+    /// Whether the agent has commented. A `yes` may then be meant for what it said.
+    pub agent_has_commented: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +55,9 @@ pub enum Word {
     StartOver,
     /// With the reason, if one was given.
     Dismiss(Option<String>),
+    Undo,
+    /// With the names of those to hand over to.
+    HandOver(Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +74,14 @@ pub enum Unclear {
     NoteAlone,
     /// The reply is `start over`, but the card has no draft.
     NoDraft,
-    /// The reply asks something back.
+    /// The reply is a comment, such as a question back.
     Comment,
     /// The reply starts with a mention of someone, so it is talk among people.
     Talk,
     /// The reply agrees or declines, but does not surely allow or deny.
     NotYesOrNo,
+    /// Files came with no text, or with a word that cannot take them along.
+    FilesAlone,
 }
 
 /// Why an adapter cannot give a message as the whole of what a person meant to send. Such a message
@@ -94,9 +109,11 @@ pub enum Unreadable {
 static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i-u:answer) ?[:：]"));
 static DISMISS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?i-u:dismiss)(?:[,;.]?\s+(?i-u:notes?))? ?[:：]"));
+static HAND_OVER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?i-u:hand ?over)(?: (?i-u:to))? ?[:：]"));
 static NOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[,;]?\s)(?i-u:notes?) ?[:：]"));
 
-fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
@@ -104,37 +121,96 @@ fn pattern(source: &str) -> Regex {
 pub fn read(question: &Question, reply: &str, rules: Rules) -> Reading {
     let reply = reply.trim_matches(|c: char| c.is_whitespace() || is_direction_mark(c));
     let options = Options::of(question);
-    let mark = MARK.find(reply).filter(|_| !options.is_label(reply));
-    let reply = mark.map_or(reply, |mark| reply[mark.end()..].trim_start());
-    if is_blank(reply) {
-        return Reading::Unclear(Unclear::Blank);
+    if let Some(mark) = MARK.find(reply).filter(|_| !options.is_label(reply)) {
+        return read_marked(question, &options, &reply[mark.end()..], rules);
     }
-    let marked = mark.is_some();
-    let text = || Reading::Text {
-        text: reply.to_owned(),
-        marked,
+    if question.proposal.is_some() && bare_word(unstyled(reply)) == "accept" {
+        return Reading::Text {
+            text: question.proposal.clone().unwrap_or_default(),
+            marked: true,
+        };
+    }
+    match read_unmarked(question, &options, reply, rules) {
+        Reading::Word(_) if rules.has_files => Reading::Unclear(Unclear::FilesAlone),
+        Reading::Choice { by_key: false, .. }
+        | Reading::Text { .. }
+        | Reading::Unclear(Unclear::NotYesOrNo | Unclear::NoteAlone | Unclear::FilesAlone)
+            if rules.agent_has_commented =>
+        {
+            Reading::Unclear(Unclear::Comment)
+        }
+        Reading::Text { .. } if question.proposal.is_some() => Reading::Unclear(Unclear::Comment),
+        reading => reading,
+    }
+}
+
+pub fn is_undo(reply: &str) -> bool {
+    bare_word(unstyled(reply.trim())) == "undo"
+}
+
+/// Reads what follows `answer:`.
+fn read_marked(question: &Question, options: &Options, rest: &str, rules: Rules) -> Reading {
+    // A correction that starts on a line of its own keeps its indentation.
+    let own_lines = rest.trim_start_matches(' ').strip_prefix('\n');
+    let text = own_lines
+        .filter(|_| question.proposal.is_some())
+        .unwrap_or(rest.trim_start());
+    let as_text = |text: &str| Reading::Text {
+        text: text.to_owned(),
+        marked: true,
     };
-    // A word may be set in bold or as code.
-    let unstyled = ["**", "`"]
-        .iter()
-        .find_map(|mark| reply.strip_prefix(mark)?.strip_suffix(mark))
-        .unwrap_or(reply);
+    if is_blank(text) {
+        return if rules.has_files {
+            as_text("")
+        } else {
+            Reading::Unclear(Unclear::Blank)
+        };
+    }
+    match read_choice(question, options, text) {
+        // After `answer:`, a number that is not a key is free text.
+        Some(Reading::Unclear(unclear)) if unclear != Unclear::Ambiguous => as_text(text),
+        reading => reading.unwrap_or_else(|| as_text(text)),
+    }
+}
+
+fn read_unmarked(question: &Question, options: &Options, reply: &str, rules: Rules) -> Reading {
+    let as_text = |text: &str| Reading::Text {
+        text: text.to_owned(),
+        marked: false,
+    };
+    if is_blank(reply) {
+        return match rules.has_files {
+            true if question.options.is_empty() && question.takes_files_alone() => as_text(""),
+            true => Reading::Unclear(Unclear::FilesAlone),
+            false => Reading::Unclear(Unclear::Blank),
+        };
+    }
     let yes_or_no = || {
-        let (head, notes) = split_note(&options, unstyled);
+        let (head, notes) = split_note(options, unstyled(reply));
         permission::read(question, head, notes, rules.permission?)
     };
-    match read_choice(question, &options, reply) {
-        // After `answer:`, a number that is not a key is free text.
-        Some(Reading::Unclear(unclear)) if marked && unclear != Unclear::Ambiguous => text(),
+    match read_choice(question, options, reply) {
         // `y` and `n` look like keys that no option has.
         Some(reading @ Reading::Unclear(Unclear::NoSuchKey)) => yes_or_no().unwrap_or(reading),
         Some(reading) => reading,
-        None if marked => text(),
-        None => read_word(unstyled, rules.has_steps)
+        None => read_word(unstyled(reply), rules.has_steps)
             .or_else(yes_or_no)
-            .or_else(|| remarks::read(reply).map(Reading::Unclear))
-            .unwrap_or_else(text),
+            .or_else(|| remarks::read(reply, rules).map(Reading::Unclear))
+            .unwrap_or_else(|| as_text(reply)),
     }
+}
+
+/// A word without the marks that set it in bold, in italics or as code.
+fn unstyled(reply: &str) -> &str {
+    let within = |mark: &&str| reply.strip_prefix(*mark)?.strip_suffix(*mark);
+    ["**", "__", "*", "_", "`"]
+        .iter()
+        .find_map(within)
+        .unwrap_or(reply)
+}
+
+fn bare_word(reply: &str) -> String {
+    fold(reply).trim_end_matches(['.', '!', ' ']).to_owned()
 }
 
 fn read_word(reply: &str, has_steps: bool) -> Option<Reading> {
@@ -142,7 +218,15 @@ fn read_word(reply: &str, has_steps: bool) -> Option<Reading> {
         let reason = Some(reply[word.end()..].trim()).filter(|reason| !is_blank(reason));
         return Some(Reading::Word(Word::Dismiss(reason.map(str::to_owned))));
     }
-    Some(match fold(reply).trim_end_matches(['.', '!', ' ']) {
+    if let Some(word) = HAND_OVER.find(reply) {
+        let names = reply[word.end()..]
+            .split(',')
+            .map(|name| name.trim().to_owned());
+        return Some(Reading::Word(Word::HandOver(names.collect())));
+    }
+    Some(match bare_word(reply).as_str() {
+        "undo" => Reading::Word(Word::Undo),
+        "hand over" => Reading::Word(Word::HandOver(Vec::new())),
         "dismiss" => Reading::Word(Word::Dismiss(None)),
         "back" if has_steps => Reading::Word(Word::Back),
         "start over" if has_steps => Reading::Word(Word::StartOver),
@@ -208,6 +292,7 @@ impl Rules {
         Self {
             has_steps: has_draft || ask.questions().len() > 1,
             permission: is_permission.then_some(ask.policy.language),
+            ..Self::default()
         }
     }
 }
@@ -224,6 +309,7 @@ impl Reading {
                         | Unclear::Comment
                         | Unclear::Talk
                         | Unclear::NotYesOrNo
+                        | Unclear::FilesAlone
                 )
         )
     }

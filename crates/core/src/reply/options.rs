@@ -262,6 +262,13 @@ impl Selection {
 }
 
 fn key_in(text: &str) -> Option<&str> {
+    const WRAPPING: [char; 5] = ['"', '\'', '`', '*', '_'];
+    let is_wrapped = text.starts_with(WRAPPING) && text.ends_with(WRAPPING);
+    let text = if is_wrapped {
+        text.trim_matches(WRAPPING)
+    } else {
+        text
+    };
     Some(KEY.captures(text)?.get(1)?.as_str())
 }
 
@@ -278,7 +285,7 @@ fn both(first: Result<Selection, Unclear>, second: Found) -> Found {
 
 /// Folds text, and undoes what phone keyboards do: keycaps, native digits, curly quotes, long dashes
 /// and arrows. It also drops the invisible characters that come with copied text.
-pub(super) fn simplify(text: &str) -> String {
+pub(crate) fn simplify(text: &str) -> String {
     const ZEROS: [u32; 5] = [0x660, 0x6F0, 0x966, 0x9E6, 0xE50];
     let digit = |c: char| {
         let value = |zero: &u32| char::from_digit(u32::from(c).checked_sub(*zero)?, 10);

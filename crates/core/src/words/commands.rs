@@ -31,6 +31,7 @@ pub fn help(language: Language) -> String {
     let lines = [
         say!(language, "help-answering"),
         say!(language, "help-words"),
+        say!(language, "help-conversation"),
         say!(language, "help-commands"),
     ];
     lines.join("\n")

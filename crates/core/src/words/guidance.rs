@@ -1,15 +1,16 @@
 //! The text that guides people: how to answer, what their input did, and the hint when it was not
 //! taken.
 
-use super::closed;
+use super::conversation::commented;
 use super::outcomes::confirmation;
+use super::{closed, value_wanted};
 use crate::present::shown_label;
 use crate::present::{DOT, ReplyModes, answer_lines};
 use crate::reply::Unclear;
 use crate::text::{excerpt, one_line};
 use crate::{
-    Account, Actor, Ask, ClaimMode, Delivery, Field, Flaw, Language, Question, Refusal, Verdict,
-    limits, say,
+    Account, Actor, Ask, AskKind, ClaimMode, Delivery, Field, Flaw, Language, Question, Refusal,
+    ValueType, Verdict, limits, say,
 };
 
 /// What to tell a person about what they just did, if anything. `delivery` is `None` for a reply
@@ -25,7 +26,20 @@ pub fn verdict(
     let (language, question) = (ask.policy.language, &ask.questions()[on_show]);
     Some(match verdict {
         Verdict::Done if delivery.is_none() => confirmation(ask),
-        Verdict::Done | Verdict::OpenForm(_) => return None,
+        Verdict::Done | Verdict::OpenForm(_) | Verdict::Repeated | Verdict::AwaitingFiles => {
+            return None;
+        }
+        Verdict::Commented => commented(ask, question),
+        Verdict::Held if card.is_some_and(|card| !card.numbered) => return None,
+        Verdict::Held => say!(
+            language,
+            "held-told",
+            code = ask.code.as_str(),
+            seconds = ask.policy.undo.as_secs()
+        ),
+        Verdict::Undone if ask.is_open() => say!(language, "undone", code = ask.code),
+        Verdict::Undone => closed(ask),
+        Verdict::Assigned(names) => say!(language, "assigned", code = ask.code, names = names),
         Verdict::CardSent => say!(language, "card-sent", code = ask.code),
         Verdict::Ticked => match card
             .and_then(Delivery::unfinished)
@@ -85,7 +99,44 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
         Refusal::GroupsUnknown => say!(language, "groups-unknown", code = code),
         Refusal::Withheld => say!(language, "withheld-refused", code = code),
         Refusal::WrongCard => say!(language, "wrong-card"),
-        Refusal::Settled | Refusal::Late => closed(ask),
+        Refusal::Settled | Refusal::Late | Refusal::CommentsClosed => closed(ask),
+        Refusal::Unmarked => not_taken(say!(language, "mark-it")),
+        Refusal::ReasonOrAnswer => not_taken(say!(language, "reason-or-answer")),
+        Refusal::Held(writer) if writer.is(actor) => say!(language, "held-own", code = code),
+        Refusal::Held(writer) => say!(
+            language,
+            "held-others",
+            code = code,
+            name = writer.shown_name()
+        ),
+        Refusal::NothingToUndo => say!(language, "nothing-to-undo", code = code),
+        Refusal::BadComment | Refusal::KeyReused => {
+            not_taken(say!(language, "bad-comment", limit = limits::COMMENT))
+        }
+        Refusal::TooManyComments => not_taken(say!(
+            language,
+            "too-many-comments",
+            limit = limits::COMMENTS
+        )),
+        Refusal::NotAssignable { choices, .. } if choices.is_empty() => {
+            say!(language, "nobody-else", code = code)
+        }
+        Refusal::NotAssignable { choices, .. } => {
+            let names = excerpt(&one_line(&choices.join(", ")), 300);
+            say!(
+                language,
+                "not-assignable",
+                code = code,
+                names = names,
+                example = one_line(&choices[0])
+            )
+        }
+        Refusal::TooManyHandovers => say!(language, "too-many-handovers", code = code),
+        Refusal::NotDownloaded => not_taken(say!(
+            language,
+            "not-downloaded",
+            mib = limits::ATTACHMENT_BYTES >> 20
+        )),
         Refusal::StillOpen => say!(language, "still-open", code = code),
         Refusal::OthersDraft(owner) => {
             say!(
@@ -118,6 +169,7 @@ pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> Str
         Unclear::Blank => format!("{} {choose}", say!(language, "only-text")),
         Unclear::NoSuchKey => or_as_text(say!(language, "no-such-key")),
         Unclear::Comment => or_as_text(say!(language, "a-question")),
+        Unclear::FilesAlone => or_as_text(say!(language, "files-alone")),
         Unclear::Talk => or_as_text(say!(language, "a-mention")),
         Unclear::NotYesOrNo => format!("{} {choose}", say!(language, "not-yes-or-no")),
         Unclear::Ambiguous => say!(language, "ambiguous"),
@@ -143,11 +195,30 @@ pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
         Flaw::NoNote(_) => say!(language, "takes-no-note"),
         Flaw::TextTooLong => say!(language, "text-too-long", limit = limits::FREE_TEXT),
         Flaw::NotesTooLong => say!(language, "note-too-long", limit = limits::NOTES),
+        Flaw::NotAValue | Flaw::OutOfRange => what_to_send(language, question),
+        Flaw::AmbiguousValue
+            if question
+                .value
+                .as_ref()
+                .is_some_and(|rule| rule.kind == ValueType::Date) =>
+        {
+            and_choose(say!(language, "ambiguous-date"))
+        }
+        Flaw::AmbiguousValue => say!(language, "ambiguous-number"),
+        Flaw::NoFiles => say!(language, "with-attachment"),
+        Flaw::TooManyFiles => say!(
+            language,
+            "too-many-files",
+            limit = limits::ATTACHMENTS,
+            total = limits::FILES
+        ),
     }
 }
 
-fn what_to_send(language: Language, question: &Question) -> String {
+pub(super) fn what_to_send(language: Language, question: &Question) -> String {
     match &question.keys()[..] {
+        [] if let Some(rule) = &question.value => value_wanted(language, rule),
+        [] if question.proposal.is_some() => say!(language, "accept-or-correct"),
         [] => say!(language, "send-text"),
         [only] => say!(language, "send-only", key = only),
         [first, .., last] if question.multi_select => {
@@ -161,8 +232,13 @@ fn what_to_send(language: Language, question: &Question) -> String {
 pub fn how_to_answer(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) -> String {
     let question = &ask.questions()[delivery.question()];
     let (language, code) = (ask.policy.language, ask.code.as_str());
+    if ask.is_notification() {
+        return say!(language, "how-notification");
+    }
     if !delivery.numbered {
         return match (question.multi_select, question.options.is_empty()) {
+            _ if question.proposal.is_some() => String::new(),
+            _ if ask.request.kind == AskKind::FollowUp => say!(language, "how-follow-up"),
             (true, _) => say!(language, "how-multi"),
             (_, true) => say!(language, "how-other"),
             _ => String::new(),
@@ -175,6 +251,14 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) ->
         reply_modes.sees_bare_messages,
         keys_to_send(language, question),
     ) {
+        (true, _) if question.proposal.is_some() => say!(language, "how-proposal", code = code),
+        (false, _) if question.proposal.is_some() => say!(language, "how-quote-proposal"),
+        (true, None) if ask.request.kind == AskKind::FollowUp => {
+            say!(language, "how-continue", code = code)
+        }
+        (false, None) if ask.request.kind == AskKind::FollowUp => {
+            say!(language, "how-quote-continue")
+        }
         (false, None) => say!(language, "how-quote-text"),
         (false, Some((what, example))) => {
             say!(language, "how-quote-key", what = what, example = example)
@@ -197,6 +281,9 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) ->
     };
     if question.allow_other && !question.options.is_empty() {
         sentences.push(say!(language, "how-own-words", lead = lead));
+    }
+    if ask.request.allow_comments {
+        sentences.push(say!(language, "how-ask-back", lead = lead));
     }
     if delivery.question() > 0 {
         sentences.push(say!(language, "how-back", lead = lead));

@@ -8,7 +8,12 @@ use crate::{Ask, Language, limits, say};
 
 /// `fallback` is the language for a hint that concerns no ask.
 pub fn hint(hint: &Hint<'_>, modes: ReplyModes, fallback: Language) -> String {
-    let any = hint.open.iter().chain(&hint.closed).next();
+    let any = hint
+        .open
+        .iter()
+        .chain(&hint.closed)
+        .chain(&hint.withheld)
+        .next();
     let language = any.map_or(fallback, |ask| ask.policy.language);
     let why = match (hint.reason, &hint.open[..]) {
         (Reason::NotHere, _) => Some(say!(language, "not-here")),
@@ -28,6 +33,8 @@ pub fn hint(hint: &Hint<'_>, modes: ReplyModes, fallback: Language) -> String {
         (_, None) => say!(language, "no-answer-taken"),
     }];
     lines.extend(hint.closed.iter().take(3).map(|ask| closed(ask)));
+    let withheld = hint.withheld.iter().take(3);
+    lines.extend(withheld.map(|ask| say!(language, "withheld-refused", code = ask.code)));
     if let (Reason::WhichAsk, [first, ..]) = (hint.reason, &hint.open[..]) {
         let (code, example) = (first.code.as_str(), super::example(first));
         lines.push(if modes.quotes {

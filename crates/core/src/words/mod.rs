@@ -1,6 +1,7 @@
 //! The sentences that the bridge says to people. Their text is in `locales`.
 
 mod commands;
+mod conversation;
 mod guidance;
 mod hints;
 mod outcomes;
@@ -8,6 +9,7 @@ mod outcomes;
 use std::sync::LazyLock;
 
 pub use commands::{command_menu, help, pending, whoami};
+pub use conversation::value_wanted;
 pub use guidance::{flaw, how_to_answer, unclear, verdict};
 pub use hints::hint;
 pub use outcomes::{closed, outcome};
@@ -85,6 +87,11 @@ fn listing(asks: &[&Ask], language: Language, with_options: bool) -> Vec<String>
 
 /// What could follow an ask's code in a reply.
 fn example(ask: &Ask) -> String {
-    let key = ask.questions()[0].keys().into_iter().next();
-    key.unwrap_or_else(|| say!(ask.policy.language, "some-text"))
+    let (question, text) = (&ask.questions()[0], say!(ask.policy.language, "some-text"));
+    match question.keys().into_iter().next() {
+        Some(key) => key,
+        None if question.proposal.is_some() => "accept".to_owned(),
+        None if !ask.expects_answer() => format!("answer: {text}"),
+        None => text,
+    }
 }

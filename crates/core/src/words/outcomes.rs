@@ -16,6 +16,9 @@ pub fn outcome(ask: &Ask) -> String {
             ExpiryCause::Unread => say!(language, "expired-unread"),
             ExpiryCause::Offline => say!(language, "expired-offline"),
             ExpiryCause::Refused => say!(language, "expired-refused"),
+            ExpiryCause::Commented => say!(language, "expired-commented"),
+            ExpiryCause::Undone => say!(language, "expired-undone"),
+            ExpiryCause::Unfinished => say!(language, "expired-unfinished"),
         },
         Status::Expired if had_votes => say!(language, "expired-short-of-quorum"),
         Status::Expired => say!(language, "expired"),
@@ -24,7 +27,13 @@ pub fn outcome(ask: &Ask) -> String {
             let name = by.map(Actor::shown_name).unwrap_or_default();
             say!(language, "dismissed", name = name)
         }
+        Status::Cancelled
+            if let Some(admin) = ask.outcome.as_ref().and_then(|o| o.cancelled_by.as_ref()) =>
+        {
+            say!(language, "cancelled-by", name = admin.shown_name())
+        }
         Status::Cancelled => say!(language, "cancelled"),
+        Status::Notifying | Status::Notified => say!(language, "how-notification"),
         Status::Superseded => say!(language, "superseded"),
         Status::Undeliverable => say!(language, "undeliverable"),
     }
@@ -36,6 +45,12 @@ pub fn closed(ask: &Ask) -> String {
     let is_silence = expiry(ask).is_none() && ask.responses.is_empty();
     match ask.status() {
         Status::Pending => say!(language, "late", code = code),
+        Status::Notifying | Status::Notified => say!(
+            language,
+            "only-a-notification",
+            code = code,
+            agent = ask.agent
+        ),
         Status::Expired if is_silence => say!(language, "late-expired", code = code),
         Status::Defaulted if is_silence => say!(language, "late-defaulted", code = code),
         Status::Answered => {

@@ -51,6 +51,7 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
                 .collect(),
             threaded: message.in_thread.then_some(cards[0]),
             nearby: cards.clone(),
+            ..CandidateCards::default()
         };
         let said = IncomingMessage {
             actor: &in_chat("ana"),
@@ -63,6 +64,9 @@ fn claims(scenes: &[&Scene], message: Message, texts: &[&str]) -> String {
             addresses_bot: false,
             now: at,
             unreadable: None,
+            has_files: false,
+            starts_with_mention: false,
+            can_quote: true,
         };
         match claim(&said, &around, &scenes[0].directory) {
             Claim::Take(..) => "take",

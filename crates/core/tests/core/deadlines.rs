@@ -32,6 +32,7 @@ fn an_overdue_ask_is_open_until_every_card_is_read() {
     let early = ReadUpTo {
         until: Timestamp::from_millis(DEADLINE - 1),
         was_heard: true,
+        was_refused: false,
     };
     let work = scene
         .run(&Command::Report {

@@ -12,6 +12,7 @@ use crate::seeded;
 const WITH_STEPS: Rules = Rules {
     has_steps: true,
     permission: None,
+    has_files: false, starts_with_mention: false, continues: false, agent_has_commented: false
 };
 
 fn outcome(question: &Question, reply: &str) -> Value {
@@ -121,6 +122,7 @@ fn yes_and_no_decide_a_permission_whose_options_allow_and_deny() {
         let rules = Rules {
             has_steps: false,
             permission: Some(language),
+            ..Rules::default()
         };
         match read(&question(labels, false), reply, rules) {
             Reading::Choice { selected, .. } => labels[selected[0]].to_owned(),

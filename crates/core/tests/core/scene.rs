@@ -30,6 +30,7 @@ pub fn question(labels: &[impl AsRef<str>], multi_select: bool) -> Question {
         options: labels.iter().map(|label| choice(label.as_ref())).collect(),
         multi_select,
         allow_other: true,
+        ..Question::default()
     }
 }
 
@@ -75,6 +76,7 @@ pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
         groups_unknown: false,
         stamp,
         age: Duration::ZERO,
+        direct: true,
     })
 }
 
@@ -95,6 +97,10 @@ pub fn typed(text: &str, at: i64) -> Act {
         received_at: at,
         quotes: None,
         thread: None,
+        is_under_card: false,
+        direct: false,
+        starts_with_mention: false,
+        files: Vec::new(),
     })
 }
 
@@ -148,6 +154,13 @@ impl Scene {
             overdue: None,
             refusals: Default::default(),
             revoked_votes: Vec::new(),
+            comments: Vec::new(),
+            held: None,
+            discarded: Vec::new(),
+            assigned: Vec::new(),
+            spare: Vec::new(),
+            delayed: None,
+            downloading: Vec::new(),
         };
         Self {
             ask,
@@ -207,7 +220,11 @@ impl Scene {
     pub fn read(&self, delivery: usize, was_heard: bool) -> Command {
         let until = Timestamp::from_millis(self.now);
         let report = if self.ask.deliveries[delivery].may_have_card() {
-            Report::Read(ReadUpTo { until, was_heard })
+            Report::Read(ReadUpTo {
+                until,
+                was_heard,
+                was_refused: false,
+            })
         } else {
             Report::NotPosted
         };

@@ -140,8 +140,7 @@ proptest! {
             thread: (aim == Aim::Thread).then_some("m0"),
             stamp: Stamp::exact(now),
             received_at: now,
-            now,
-        };
+            now, has_files: false, starts_with_mention: false, can_quote: true, };
         let card = |ask| Card { ask, delivery };
         let codes = codes_in(&text);
         let coded = asks.iter().filter(|ask| codes.contains(&ask.code));
@@ -149,8 +148,7 @@ proptest! {
             quoted: message.quote.map(|_| card(&asks[0])),
             coded: coded.map(|ask| CodedAsk { ask, delivery: Some(delivery) }).collect(),
             threaded: message.thread.map(|_| card(&asks[0])),
-            nearby: asks.iter().filter(|_| message.thread.is_none()).map(card).collect(),
-        };
+            nearby: asks.iter().filter(|_| message.thread.is_none()).map(card).collect(), ..CandidateCards::default() };
         let mut scene = Scene::new(vec![question(&["a"], false)]);
         scene.now = now.millis();
         match claim(&message, &cards, &scene.directory.clone()) {

@@ -1,21 +1,14 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, Attendance, Binding, Code, Command, Context, Refusals, ReminderState, Request, Status,
-    Timeout, open, open_defaulted,
+    Ask, AskKind, Attendance, Binding, Code, Command, Context, Idempotency, Refusals,
+    ReminderState, Request, Status, Timeout, open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
 
 use super::shares::{Load, OVERHEAD, size_of_ask};
 use super::{Asks, Caller, Error};
 use crate::ledger::until_committed;
-
-#[derive(Clone, Debug)]
-pub struct Idempotency {
-    pub key: String,
-    /// A digest of the request as it was sent.
-    pub fingerprint: String,
-}
 
 #[derive(Clone, Debug)]
 pub struct Created {
@@ -75,7 +68,8 @@ impl Asks {
         mut batch: Batch,
     ) -> Result<Result<Created, Error>, StoreError> {
         let caller = Caller::Agent(agent.to_owned());
-        let _turn = if request.supersede || !request.new_attachments.is_empty() {
+        let is_notification = request.kind == AskKind::Notification;
+        let _turn = if request.supersede || is_notification || !request.new_attachments.is_empty() {
             self.turn(&caller, Load::Large).await
         } else {
             None
@@ -85,6 +79,9 @@ impl Asks {
         } else {
             Some(self.attaching.lock().await)
         };
+        if is_notification && !self.has_room_to_notify(agent, &mut batch).await? {
+            return Ok(Err(Error::TooManyUndelivered));
+        }
         let code = self.ids.free_code(self.ledger.store()).await?;
         let (mut ask, max_open) = match self.build_ask(agent, request, code) {
             Ok(built) => built,
@@ -95,14 +92,14 @@ impl Asks {
             return Ok(Err(error));
         }
         let size = size_of_ask(&ask) + OVERHEAD;
-        if let Err(error) = self.charge(agent, size) {
+        if let Err(error) = self.charge(&caller, size) {
             return Ok(Err(error));
         }
         let aliases = [Some(Alias::Code(ask.code.clone())), names.alias];
         batch
             .aliases
             .extend(aliases.into_iter().flatten().map(|a| (a, ask.id.clone())));
-        batch.max_open = Some((ask.agent.clone(), max_open));
+        batch.max_open = (!is_notification).then(|| (ask.agent.clone(), max_open));
         if let Some(context) = ask
             .request
             .context
@@ -125,7 +122,7 @@ impl Asks {
         let decided = self.ledger.stage(&ask, None, decision, batch);
         let committed = self.ledger.commit(decided.batch).await;
         if committed.is_err() {
-            self.refund(agent, size);
+            self.refund(&caller, size);
         }
         match committed {
             Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(max_open))),
@@ -216,8 +213,15 @@ impl Asks {
             revoked_votes: Vec::new(),
             refusals: Refusals::default(),
             overdue: None,
+            comments: Vec::new(),
+            held: None,
+            discarded: Vec::new(),
+            assigned: Vec::new(),
+            spare: Vec::new(),
+            delayed: None,
+            downloading: Vec::new(),
         };
-        self.set_targets(&mut ask, binding, &directory)
+        self.fit_to_binding(&mut ask, binding, &directory)
             .map_err(Error::Invalid)?;
         Ok((ask, rights.max_open))
     }

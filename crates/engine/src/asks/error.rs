@@ -1,7 +1,7 @@
 //! Why a caller's request was not carried out.
 
 use askbridge_api::Mistake;
-use askbridge_core::{Ask, Refusal};
+use askbridge_core::{Ask, Refusal, limits};
 use askbridge_store::StoreError;
 
 use super::MOST_DEFERRED;
@@ -20,10 +20,17 @@ pub enum Error {
     BindingNotGranted(Vec<String>),
     #[error("this agent has {0} open asks, which is its `max_open`; wait for one or cancel it")]
     TooManyOpen(u64),
-    #[error("this agent has stored its `max_mib_per_day` of {0}; wait, or have an admin raise it")]
+    #[error(
+        "this caller has stored its {0} MiB for a day; wait, or have an admin raise an agent's `max_mib_per_day`"
+    )]
     OverAllowance(u64),
     #[error("this context already has {MOST_DEFERRED} open asks that nobody waits for")]
     TooManyDeferred,
+    #[error(
+        "this agent has {} notifications that are yet to be posted; wait for them",
+        limits::UNDELIVERED
+    )]
+    TooManyUndelivered,
     #[error("this idempotency key was used with another request; give a new key")]
     KeyReused,
     #[error("the request does not fit its binding")]

@@ -25,6 +25,8 @@ pub struct Feed {
     cursor: Cursor,
     /// Why events may be missing after the cursor that the caller gave.
     pub gap: Option<Gap>,
+    /// Whether the caller takes every kind of event.
+    pub all_types: bool,
     wakeups: Receiver<Wakeup>,
     is_behind: bool,
 }
@@ -60,6 +62,7 @@ impl Asks {
             caller,
             cursor,
             gap,
+            all_types: false,
             wakeups,
             is_behind: true,
         })
@@ -76,6 +79,10 @@ impl Feed {
         let page = asks.ledger.store().events(Some(&self.cursor), PAGE).await?;
         let (mut seen, mut bytes, mut read_to) = (Vec::new(), 0, &self.cursor);
         for (cursor, event) in &page {
+            if !self.all_types && !event.kind.is_basic() {
+                read_to = cursor;
+                continue;
+            }
             match asks.read(&self.caller, event.ask.as_str()).await {
                 Err(Error::NotFound) => {}
                 ask => {

@@ -2,12 +2,14 @@
 
 mod attachments;
 mod client_ids;
+mod conversation;
 mod create;
 mod error;
 mod feed;
 mod ids;
 mod join;
 mod list;
+mod notify;
 mod review;
 mod shares;
 mod target;
@@ -17,13 +19,12 @@ mod waiters;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use askbridge_core::{
-    Actor, Answer, Ask, AskId, Code, Command, Entry, Question, Timestamp, Verdict, Via,
-};
+use askbridge_api::GivenAnswer;
+use askbridge_core::{Actor, Ask, AskId, Code, Command, Entry, Question, Timestamp, Verdict, Via};
 use askbridge_store::Alias;
 
 pub use attachments::Uploaded;
-pub use create::{Created, Idempotency};
+pub use create::Created;
 pub use error::Error;
 pub use feed::{Feed, FeedEvent};
 pub use join::MOST_DEFERRED;
@@ -101,11 +102,18 @@ impl Asks {
         &self,
         caller: &Caller,
         name: &str,
-        read: impl FnOnce(&[Question]) -> Option<Vec<Answer>>,
+        read: impl FnOnce(&[Question]) -> Option<Vec<GivenAnswer>>,
     ) -> Result<Ask, Error> {
         let (actor, via) = self.person(caller)?;
         let ask = self.named(name).await?;
-        let answers = read(ask.questions()).unwrap_or_default();
+        let mut answers = Vec::new();
+        for (index, given) in read(ask.questions()).into_iter().flatten().enumerate() {
+            let mut answer = given.answer;
+            answer.files = self
+                .keep_files(caller, &ask, given.files, &format!("/answers/{index}"))
+                .await?;
+            answers.push(answer);
+        }
         let command = Command::Answer {
             actor,
             via,
@@ -127,7 +135,11 @@ impl Asks {
     }
 
     pub async fn cancel(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
-        self.as_its_agent(caller, name, &Command::Cancel).await
+        let Ok((actor, via)) = self.person(caller) else {
+            return self.as_its_agent(caller, name, &Command::Cancel).await;
+        };
+        self.as_admin(caller, name, &Command::CancelAsAdmin { actor, via })
+            .await
     }
 
     pub async fn collect(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
@@ -141,10 +153,22 @@ impl Asks {
         name: &str,
         delivery: usize,
     ) -> Result<Ask, Error> {
+        self.as_admin(caller, name, &Command::Retry { delivery })
+            .await
+    }
+
+    /// Has a delayed ask's cards posted now.
+    pub async fn end_delay(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
+        match caller {
+            Caller::Agent(_) => self.as_its_agent(caller, name, &Command::EndDelay).await,
+            Caller::Person { .. } => self.as_admin(caller, name, &Command::EndDelay).await,
+        }
+    }
+
+    async fn as_admin(&self, caller: &Caller, name: &str, command: &Command) -> Result<Ask, Error> {
         self.require_admin(caller)?;
         let id = self.named(name).await?.id;
-        self.command(caller, &id, &Command::Retry { delivery })
-            .await
+        self.command(caller, &id, command).await
     }
 
     pub fn require_admin(&self, caller: &Caller) -> Result<(), Error> {
@@ -167,6 +191,15 @@ impl Asks {
     }
 
     async fn command(&self, caller: &Caller, id: &AskId, command: &Command) -> Result<Ask, Error> {
+        self.decide(caller, id, command).await.map(|(ask, _)| ask)
+    }
+
+    async fn decide(
+        &self,
+        caller: &Caller,
+        id: &AskId,
+        command: &Command,
+    ) -> Result<(Ask, Verdict), Error> {
         let _turn = self.turn(caller, Load::OneAsk).await;
         match self
             .ledger
@@ -176,7 +209,7 @@ impl Asks {
         {
             (ask, _) if !self.may_read(caller, &ask) => Err(Error::NotFound),
             (ask, Verdict::Refused(refusal)) => Err(Error::Refused(Box::new(ask), refusal)),
-            (ask, _) => Ok(ask),
+            decided => Ok(decided),
         }
     }
 
@@ -186,7 +219,9 @@ impl Asks {
             (_, Some(code)) => self.ledger.find_ask(&Alias::Code(code)).await?,
             _ => None,
         };
-        stored.map(|stored| stored.value).ok_or(Error::NotFound)
+        let ask = stored.map(|stored| stored.value);
+        ask.filter(|ask| !ask.is_notification())
+            .ok_or(Error::NotFound)
     }
 
     fn may_read(&self, caller: &Caller, ask: &Ask) -> bool {

@@ -15,13 +15,15 @@ use crate::support::lock;
 const LOADS_AT_ONCE: u32 = 32;
 /// What a record costs on disk beyond its own size, in indexes, events and history.
 pub const OVERHEAD: usize = 2048;
+/// What a person may store in a day from outside chat.
+const PERSONS_MIB_PER_DAY: u64 = 256;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const MIB: f64 = 1024.0 * 1024.0;
 
 #[derive(Default)]
 pub struct Shares {
     loads: Mutex<HashMap<Caller, Arc<Semaphore>>>,
-    stored: Mutex<HashMap<String, Stored>>,
+    stored: Mutex<HashMap<Caller, Stored>>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +33,7 @@ pub enum Load {
     Large,
 }
 
-/// What an agent has stored lately. It drains at the rate of the agent's daily allowance.
+/// What a caller has stored lately. It drains at the rate of the caller's daily allowance.
 struct Stored {
     mib: f64,
     at: Instant,
@@ -53,18 +55,21 @@ impl Asks {
         loads.acquire_many_owned(weight).await.ok()
     }
 
-    /// Counts bytes that an agent is about to store, unless its allowance is used up.
-    pub(super) fn charge(&self, agent: &str, bytes: usize) -> Result<(), Error> {
+    /// Counts bytes that a caller is about to store, unless its allowance is used up.
+    pub(super) fn charge(&self, caller: &Caller, bytes: usize) -> Result<(), Error> {
         let directory = self.ledger.directory();
-        let allowance = directory
-            .agents
-            .get(agent)
-            .ok_or(Error::NotFound)?
-            .max_mib_per_day;
+        let allowance = match caller {
+            Caller::Agent(agent) => {
+                directory
+                    .agents
+                    .get(agent)
+                    .ok_or(Error::NotFound)?
+                    .max_mib_per_day
+            }
+            Caller::Person { .. } => PERSONS_MIB_PER_DAY,
+        };
         let (mut all, at) = (lock(&self.shares.stored), Instant::now());
-        let stored = all
-            .entry(agent.to_owned())
-            .or_insert(Stored { mib: 0.0, at });
+        let stored = all.entry(caller.clone()).or_insert(Stored { mib: 0.0, at });
         let drained = allowance as f64 * (at - stored.at).div_duration_f64(DAY);
         let mib = (stored.mib - drained).max(0.0) + bytes as f64 / MIB;
         if mib > allowance as f64 {
@@ -75,8 +80,8 @@ impl Asks {
     }
 
     /// Takes back the charge for what was not stored after all.
-    pub(super) fn refund(&self, agent: &str, bytes: usize) {
-        if let Some(stored) = lock(&self.shares.stored).get_mut(agent) {
+    pub(super) fn refund(&self, caller: &Caller, bytes: usize) {
+        if let Some(stored) = lock(&self.shares.stored).get_mut(caller) {
             stored.mib -= bytes as f64 / MIB;
         }
     }

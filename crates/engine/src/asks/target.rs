@@ -1,13 +1,45 @@
-//! Fitting a request to its binding: who is asked, where, and how many must agree.
+//! Fitting a request to its binding: who is asked, where and when, and how many must agree.
 
 use askbridge_api::Mistake;
-use askbridge_core::{Ask, Binding, Delivery, Destination, Directory, Place, Responder, Threading};
+use askbridge_core::{
+    Ask, Binding, Delayed, Delivery, Destination, Directory, Outcome, Place, Responder, Status,
+    Threading,
+};
 
 use super::Asks;
 
 impl Asks {
-    /// Gives a new ask its quorum and its deliveries, or says why it cannot be answered.
-    pub(super) fn set_targets(
+    /// Finishes a new ask's frozen policy and gives it its deliveries, or says why it cannot be answered.
+    pub(super) fn fit_to_binding(
+        &self,
+        ask: &mut Ask,
+        binding: &Binding,
+        directory: &Directory,
+    ) -> Result<(), Vec<Mistake>> {
+        let expects_answer = ask.expects_answer();
+        let policy = &mut ask.policy;
+        policy.undo = policy.undo.max(ask.request.undo.unwrap_or_default());
+        if !expects_answer {
+            (policy.remind_every, policy.escalate, policy.mention) = (None, Vec::new(), Vec::new());
+        }
+        if !ask.is_notification() {
+            self.set_targets(ask, binding, directory)?;
+            return set_delay(ask);
+        }
+        (ask.policy.quorum, ask.expires_at) = (1, None);
+        self.set_targets(ask, binding, directory)?;
+        ask.outcome = Some(Outcome::new(Status::Notified, ask.created_at));
+        for delivery in &mut ask.deliveries {
+            (delivery.numbered, delivery.threading) = (true, Threading::Alone);
+        }
+        if ask.deliveries.is_empty() {
+            let warning = "/binding: posts in no chat, so nobody is told; give it a `to`";
+            ask.request.warnings.push(warning.to_owned());
+        }
+        Ok(())
+    }
+
+    fn set_targets(
         &self,
         ask: &mut Ask,
         binding: &Binding,
@@ -29,7 +61,7 @@ impl Asks {
             let warning = "/to: none of the binding's chats reaches them, so it waits in the inbox";
             ask.request.warnings.push(warning.to_owned());
         }
-        let policy = &binding.policy;
+        let policy = ask.policy.clone();
         let threads = policy.thread_by_context && ask.request.context.is_some();
         let deliver = |to: &Destination, mention: &[Responder]| Delivery {
             mentions: directory.mentions(mention, to),
@@ -45,6 +77,8 @@ impl Asks {
         } else {
             &first
         };
+        let left_out = binding.to.iter().filter(|other| !to.contains(other));
+        ask.spare = left_out.map(|to| deliver(to, &[])).collect();
         ask.deliveries = to.into_iter().map(|to| deliver(to, mention)).collect();
         ask.chase.reserve = policy
             .escalate
@@ -76,6 +110,27 @@ impl Asks {
         let buttons = to.buttons && capabilities.is_some_and(|c| c.buttons);
         Delivery::new(to.clone(), place, !buttons)
     }
+}
+
+/// Holds a new ask's cards back for its delay, which must end before its deadline.
+fn set_delay(ask: &mut Ask) -> Result<(), Vec<Mistake>> {
+    let delay = ask.request.delay.unwrap_or(ask.policy.delay);
+    let until = ask.created_at + delay;
+    if delay.is_zero() {
+        return Ok(());
+    }
+    if !ask.is_overdue(until) {
+        let deliveries = std::mem::take(&mut ask.deliveries);
+        ask.delayed = Some(Delayed { until, deliveries });
+    } else if ask.request.delay.is_some() {
+        let detail = "must be shorter than the deadline; shorten it, or lengthen `timeout_seconds`";
+        return Err(vec![Mistake::new("/delay_seconds", detail)]);
+    } else {
+        let warning =
+            "/timeout_seconds: is within the binding's `delay`, so the cards are posted at once";
+        ask.request.warnings.push(warning.to_owned());
+    }
+    Ok(())
 }
 
 /// Respells each name in `to` as the binding has it. An agent may narrow the responders, never

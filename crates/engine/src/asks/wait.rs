@@ -11,13 +11,14 @@ use super::{Asks, Caller, Error};
 const LOOK_AGAIN: Duration = Duration::from_secs(20);
 
 impl Asks {
-    /// Returns the ask as soon as it settles, after `patience`, or when the bridge stops. The ask is
+    /// Returns the ask as soon as it settles or has more than `comments`, after `patience`, or when the bridge stops. The ask is
     /// not kept in memory meanwhile, since thousands of callers may wait.
     pub async fn wait(
         &self,
         caller: &Caller,
         id: &AskId,
         patience: Duration,
+        comments: Option<usize>,
     ) -> Result<Ask, Error> {
         let give_up = Instant::now() + patience;
         let mut waiter = self.waiters.watch(id);
@@ -25,7 +26,7 @@ impl Asks {
             let is_over = Instant::now() >= give_up || self.tasks.is_stopping();
             // The read is boxed so that its memory is freed while the caller waits.
             match Box::pin(self.get(caller, id.as_str())).await? {
-                ask if is_over || !ask.is_open() => return Ok(ask),
+                ask if is_over || ask.has_news(comments) => return Ok(ask),
                 _ => {}
             }
             tokio::select! {

@@ -91,9 +91,9 @@ impl Cluster {
     /// configuration for longer than a slip lasts. Only then may its jobs be failed.
     pub async fn is_orphaned(&self, lane: &Lane) -> bool {
         let lease = match lane {
-            Lane::Chat { connection, .. } | Lane::Reads { connection } => {
-                connection_lease(connection)
-            }
+            Lane::Chat { connection, .. }
+            | Lane::Reads { connection }
+            | Lane::Downloads { connection } => connection_lease(connection),
             Lane::Webhook { agent } => webhook_lease(agent),
             Lane::Timers => return false,
         };

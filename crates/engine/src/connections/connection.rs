@@ -30,6 +30,8 @@ pub struct Connection {
     read_pacer: Pacer,
     /// Tells the reader that its lane may have a new job.
     reads_due: Notify,
+    /// The same for the lane of downloads.
+    downloads_due: Notify,
     /// Asks the listener to read the chats' history again.
     reread: Notify,
     /// Cancelled when the connection leaves the configuration, or another takes its name.
@@ -74,6 +76,7 @@ impl Connection {
             is_paced: settings.pace,
             changed_at: is_replacement.then(Instant::now),
             reads_due: Notify::new(),
+            downloads_due: Notify::new(),
             reread: Notify::new(),
             retired: CancellationToken::new(),
             leadership,
@@ -195,6 +198,14 @@ impl Connection {
 
     pub async fn reads_due(&self) {
         self.reads_due.notified().await;
+    }
+
+    pub fn wake_downloader(&self) {
+        self.downloads_due.notify_one();
+    }
+
+    pub async fn downloads_due(&self) {
+        self.downloads_due.notified().await;
     }
 
     /// Has the history of every open card read again, because some input went to a node that is gone.

@@ -74,6 +74,12 @@ impl Connections {
         }
     }
 
+    pub fn wake_downloader(&self, name: &str) {
+        if let Some(connection) = self.get(name) {
+            connection.wake_downloader();
+        }
+    }
+
     pub fn health(&self) -> BTreeMap<String, Health> {
         let health = |(name, c): (&String, &Arc<Connection>)| (name.clone(), c.health());
         lock(&self.by_name).iter().map(health).collect()

@@ -96,7 +96,7 @@ pub async fn sync(
 pub async fn abandon(ledger: &Ledger, id: &AskId, delivery: usize) -> Result<Next, StoreError> {
     let is_wanted = ledger.load_ask(id).await?.is_some_and(|stored| {
         let ask = stored.value;
-        ask.is_open() && ask.deliveries[delivery].state != DeliveryState::Failed
+        ask.wants_cards() && ask.deliveries[delivery].state != DeliveryState::Failed
     });
     if is_wanted {
         let error = "its connection is no longer configured".to_owned();
@@ -138,14 +138,23 @@ impl Run<'_> {
 
     async fn post(&self, mut post: Post) -> Result<Next, StoreError> {
         let (connection, adapter) = (&self.chat.connection, self.chat.connection.adapter());
-        let file = match post.role {
-            Role::File(index) => match self.ledger.content(&self.ask.id, index).await? {
-                Some(content) => Some((&self.ask.request.attachments[index], content)),
-                None => return self.report(Report::AsideFailed(post.role)).await,
-            },
+        let wanted = match post.role {
+            Role::File(index) => Some((&self.ask.request.attachments[index], index)),
+            Role::CommentFile { index, file } => {
+                let file = &self.ask.comments[index].files[file];
+                Some((file, file.content_index()))
+            }
             _ => None,
         };
-        post.message.silent = self.ask.policy.quiet_until(self.ledger.now()).is_some();
+        let file = match wanted {
+            Some((file, index)) => match self.ledger.content(&self.ask.id, index).await? {
+                Some(content) => Some((file, content)),
+                None => return self.report(Report::AsideFailed(post.role)).await,
+            },
+            None => None,
+        };
+        post.message.silent =
+            self.ask.request.silent || self.ask.policy.quiet_until(self.ledger.now()).is_some();
         let mut began = None;
         let mut _in_flight = None;
         let call = async {
@@ -185,13 +194,13 @@ impl Run<'_> {
             _ if error.is_transient() && !holds_up_the_card => self.retry(&error).await,
             // The card that it follows may have been deleted.
             _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
-            (_, role @ Role::File(_)) => {
+            (_, role @ (Role::File(_) | Role::CommentFile { .. })) => {
                 self.warn(&error, "an attachment was not posted");
                 self.report(Report::AsideFailed(role)).await
             }
             (ErrorKind::Refused, _) if can_simplify => self.simplify(error).await,
-            (_, role @ (Role::Prompt(_) | Role::Nudge(_))) => {
-                self.warn(&error, "a prompt or a reminder was not posted");
+            (_, role @ (Role::Prompt(_) | Role::Nudge(_) | Role::Comment { .. })) => {
+                self.warn(&error, "a prompt, a reminder or a comment was not posted");
                 self.report(Report::AsideFailed(role)).await
             }
             (_, Role::Closing) => self.give_up(&error).await,
@@ -243,7 +252,8 @@ impl Run<'_> {
     /// Fails a withheld delivery, once its chat has stayed out of the binding for longer than a slip lasts.
     async fn wait_out_slip(&self, since: Timestamp) -> Result<Next, StoreError> {
         let now = self.ledger.time().certain_now();
-        if !self.ask.is_open() || self.ask.deliveries[self.index].state == DeliveryState::Failed {
+        if !self.ask.wants_cards() || self.ask.deliveries[self.index].state == DeliveryState::Failed
+        {
             return Ok(Next::Done);
         }
 
@@ -270,29 +280,25 @@ impl Run<'_> {
     async fn search(&self) -> Result<Next, StoreError> {
         let connection = &self.chat.connection;
         let capabilities = connection.capabilities();
-        let Some(post) = plan::post_in_doubt(&self.ask, self.index, &capabilities) else {
-            return self
-                .report(Report::NothingFound {
-                    may_have_copy: false,
-                })
-                .await;
-        };
         let delivery = &self.ask.deliveries[self.index];
         let created_at = self.ask.created_at.min(self.ledger.time().certain_now());
         let last = delivery.messages.last();
         let since = last.map_or(created_at - SKEW, |message| message.stamp.at);
-        let find = connection.adapter().find(&post.place, &post.message, since);
-        match self.chat.call(find).await {
-            Ok(Some(found)) if delivery.message(&found.id).is_none() => {
-                self.report(self.posted(&post, found, None)).await
-            }
-            Err(error) if error.is_transient() => self.retry(&error).await,
-            searched => {
-                let has_searched = searched.is_ok() && capabilities.backlog == Backlog::History;
-                let may_have_copy = !has_searched && matches!(post.role, Role::Main { .. });
-                self.report(Report::NothingFound { may_have_copy }).await
+        let mut may_have_copy = false;
+        for post in plan::posts_in_doubt(&self.ask, self.index, &capabilities) {
+            let find = connection.adapter().find(&post.place, &post.message, since);
+            match self.chat.call(find).await {
+                Ok(Some(found)) if delivery.message(&found.id).is_none() => {
+                    return self.report(self.posted(&post, found, None)).await;
+                }
+                Err(error) if error.is_transient() => return self.retry(&error).await,
+                searched => {
+                    let has_searched = searched.is_ok() && capabilities.backlog == Backlog::History;
+                    may_have_copy |= !has_searched && matches!(post.role, Role::Main { .. });
+                }
             }
         }
+        self.report(Report::NothingFound { may_have_copy }).await
     }
 
     fn posted(&self, post: &Post, posted: Posted, began_at: Option<Timestamp>) -> Report {
@@ -332,6 +338,8 @@ impl Run<'_> {
             };
         }
         let settled_at = self.ask.outcome.as_ref().map(|outcome| outcome.at);
+        let settled_at =
+            settled_at.map(|at| self.ask.comments.last().map_or(at, |last| last.at.max(at)));
         if settled_at.is_some_and(|at| self.ledger.now().since(at) > GIVE_UP_CLOSING) {
             return self.give_up(error).await;
         }
@@ -340,6 +348,11 @@ impl Run<'_> {
     }
 
     async fn give_up(&self, error: &ChannelError) -> Result<Next, StoreError> {
+        if self.ask.is_notification() {
+            self.warn(error, "a notification could not be posted");
+            let error = error.reason.clone();
+            return self.report(Report::Failed { error }).await;
+        }
         self.warn(error, "a card could not be closed");
         self.note_failure(error).await.map(|()| Next::Done)
     }

@@ -9,4 +9,3 @@ mod webhooks;
 
 pub use cards::GIVE_UP_CLOSING;
 pub use lanes::Lanes;
-pub use notices::{Addressee, notice_job};

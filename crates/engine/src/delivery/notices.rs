@@ -2,62 +2,17 @@
 
 use std::time::Duration;
 
-use askbridge_api::receipt::sha256;
 use askbridge_channel::{ErrorKind, Outgoing, fit};
-use askbridge_core::{Account, Place, Style, Text, Timestamp};
-use askbridge_store::{Job, JobChange, Lane, Notice, Priority, Proof, StoreError, TakenJob, Task};
+use askbridge_core::{Style, Text};
+use askbridge_store::{Notice, Proof, StoreError, TakenJob};
 
 use super::chat::ChatSender;
 use crate::access::SignIns;
-use crate::ledger::{Ledger, Next};
+use crate::ledger::{Ledger, Next, notice_digest};
 use crate::support::RunningTime;
 
 /// A notice of this age is dropped, because the talk has moved on and it would only puzzle people.
 const STALE_AFTER: Duration = Duration::from_secs(3600);
-
-/// Whom a notice answers.
-pub struct Addressee<'a> {
-    pub user: &'a str,
-    /// The message to reply to. A slash command leaves none.
-    pub message: Option<&'a str>,
-    pub in_private: bool,
-    pub link_for: Option<Account>,
-}
-
-/// The job that sends `text` to a chat.
-pub fn notice_job(
-    connection: &str,
-    place: &Place,
-    to: Option<Addressee<'_>>,
-    text: String,
-    now: Timestamp,
-) -> JobChange {
-    let to = to.as_ref();
-    let (thread, user) = (&place.thread, to.map(|to| to.user));
-    // The same words to the same person are sent once, however fast they come.
-    let name = digest(&format!(
-        "{:?}",
-        (connection, &place.chat, thread, user, &text)
-    ));
-    JobChange::Put(Job {
-        lane: Lane::Chat {
-            connection: connection.to_owned(),
-            chat: place.chat.clone(),
-            agent: None,
-        },
-        due: now,
-        priority: Priority::High,
-        task: Task::Notice(Notice {
-            name,
-            place: place.clone(),
-            text,
-            reply_to: to.and_then(|to| to.message).map(str::to_owned),
-            private_to: to.filter(|to| to.in_private).map(|to| to.user.to_owned()),
-            created_at: now,
-            link_for: to.and_then(|to| to.link_for.clone()),
-        }),
-    })
-}
 
 pub async fn send(
     ledger: &Ledger,
@@ -87,7 +42,7 @@ pub async fn send(
     }
     let adapter = chat.connection.adapter();
     let mut message = Outgoing {
-        key: digest(&format!("{notice:?}")),
+        key: notice_digest(&format!("{notice:?}")),
         text: fit::shorten_text(&text, adapter.capabilities().fits),
         reply_to: notice
             .reply_to
@@ -116,8 +71,4 @@ pub async fn send(
             Ok(_) => return Ok(Next::Done),
         }
     }
-}
-
-fn digest(text: &str) -> String {
-    sha256(text)[..24].to_owned()
 }

@@ -2,7 +2,7 @@
 
 use askbridge_channel::{Message, layout};
 use askbridge_core::claim::{self, CandidateCards, Card, CodedAsk, QUIET_AFTER_SETTLING};
-use askbridge_core::{Ask, Code, Delivery, Place};
+use askbridge_core::{Ask, Code, Delivery, Place, Timestamp};
 use askbridge_store::{Alias, StoreError, Stored};
 
 use super::inlet::ConnectionInlet;
@@ -20,6 +20,7 @@ pub struct Cards {
     coded: Vec<(Stored<Ask>, Option<usize>)>,
     threaded: Option<Found>,
     nearby: Vec<Found>,
+    is_other_thread: bool,
 }
 
 impl ConnectionInlet {
@@ -62,22 +63,31 @@ impl ConnectionInlet {
         }
         // The platform's clock may be ahead of the bridge's.
         let since = message.stamp.at.min(self.ledger.now()) - QUIET_AFTER_SETTLING;
-        let listed = self
-            .ledger
-            .store()
-            .list_at(self.connection.name(), &place, since, NEARBY);
-        let here = |stored: Stored<Ask>| {
-            self.pick(stored, |delivery| {
-                delivery.place == place && delivery.withheld_since.is_none()
-            })
-        };
-        cards.nearby = listed.await?.into_iter().filter_map(here).collect();
+        cards.nearby = self.at(&place, since).await?;
+        if message.direct
+            && place.thread.is_some()
+            && cards.threaded.is_none()
+            && cards.nearby.is_empty()
+        {
+            cards.nearby = self.at(&Place::chat(&place.chat), since).await?;
+            cards.is_other_thread = true;
+        }
         if let Some((root, _)) = &cards.threaded
             && self.is_shared(&root.value, &place).await?
         {
             cards.nearby.extend(cards.threaded.take());
         }
         Ok((place, cards))
+    }
+
+    /// The cards at one place whose asks are open, or settled at `since` or later.
+    async fn at(&self, place: &Place, since: Timestamp) -> Result<Vec<Found>, StoreError> {
+        let listed = self
+            .ledger
+            .store()
+            .list_at(self.connection.name(), place, since, NEARBY);
+        let here = |stored: Stored<Ask>| self.pick(stored, |delivery| delivery.place == *place);
+        Ok(listed.await?.into_iter().filter_map(here).collect())
     }
 
     /// A thread that later cards of its context have gone into is no longer its first card's alone.
@@ -147,6 +157,7 @@ impl Cards {
             coded: coded.collect(),
             threaded: self.threaded.as_ref().map(card),
             nearby: self.nearby.iter().map(card).collect(),
+            is_other_thread: self.is_other_thread,
         }
     }
 

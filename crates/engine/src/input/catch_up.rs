@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use askbridge_channel::{Backlog, ErrorKind};
-use askbridge_core::{Ask, Delivery, Place, Role, Timestamp, say};
+use askbridge_core::{Account, Actor, Ask, ClaimMode, Delivery, Place, Role, Timestamp, say};
 use askbridge_store::{Batch, ConnectionRecord, StoreError};
 
 use super::inlet::ConnectionInlet;
+use super::messages::Source;
 use super::session::CardId;
-use crate::delivery::notice_job;
+use crate::ledger::notice_job;
 use crate::support::backoff;
 
 /// History is read from this much earlier, in case the platform's clock is a little behind.
@@ -18,6 +19,8 @@ const OVERLAP: Duration = Duration::from_secs(120);
 const LONG_GAP: Duration = Duration::from_secs(120);
 /// Nobody can have pressed a card that went out as the bridge came back.
 const JUST_POSTED: Duration = Duration::from_secs(10);
+
+const DIRECT_CHAT_ATTEMPTS: u32 = 5;
 
 /// What came of reading one place's history.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,7 +87,9 @@ impl ConnectionInlet {
         match connection.adapter().replies(place, since).await {
             Ok(messages) => {
                 for message in &messages {
-                    self.hear(message).await?;
+                    if !self.hear(message, Source::History).await? {
+                        return Ok(History::Later);
+                    }
                 }
                 Ok(History::Read)
             }
@@ -105,6 +110,9 @@ impl ConnectionInlet {
     /// now goes to the back, so that it holds up no other.
     async fn read_open_cards(&self, floor: Timestamp) -> Result<(), StoreError> {
         self.wait_for_posts().await?;
+        for (user, since) in self.away_responders(floor).await? {
+            self.read_direct_chat(&user, since).await?;
+        }
         let (mut cards, mut unread) = (Vec::new(), BTreeMap::new());
         self.each_open_card(|ask, index| {
             let places = places_of(&ask.deliveries[index], floor);
@@ -138,12 +146,7 @@ impl ConnectionInlet {
                 History::Later => {
                     unread.insert(place, since);
                     cards.push_back(card);
-                    tokio::time::sleep(backoff(
-                        failures,
-                        Duration::from_millis(100),
-                        Duration::from_secs(5),
-                    ))
-                    .await;
+                    tokio::time::sleep(pause_after(failures)).await;
                     failures += 1;
                 }
                 done => {
@@ -152,6 +155,56 @@ impl ConnectionInlet {
                     failures = 0;
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// The users who may have answered an open ask by its code from their direct chat, each with the time
+    /// from which to read that chat.
+    async fn away_responders(
+        &self,
+        floor: Timestamp,
+    ) -> Result<BTreeMap<String, Timestamp>, StoreError> {
+        let (directory, mut open) = (self.ledger.directory(), self.ledger.open_asks());
+        let accounts = directory
+            .people
+            .values()
+            .flat_map(|person| &person.accounts);
+        let mut waiting: Vec<_> = accounts
+            .filter(|a| a.connection == self.connection.name())
+            .collect();
+        let mut found = BTreeMap::new();
+        while let Some(page) = open.next_page().await? {
+            // The oldest ask comes first, so a user's first ask gives their time.
+            for ask in page.iter().filter(|ask| ask.policy.claim != ClaimMode::Off) {
+                let is_named = |account: &mut &Account| {
+                    let actor = directory.actor_for_account((*account).clone(), None);
+                    let groups = self.groups_to_name(&actor, ask);
+                    directory.names(ask, &Actor { groups, ..actor })
+                };
+                let since = floor.max(ask.created_at - OVERLAP);
+                found.extend(
+                    waiting
+                        .extract_if(.., is_named)
+                        .map(|a| (a.user.clone(), since)),
+                );
+            }
+        }
+        Ok(found)
+    }
+
+    /// A chat that keeps failing is left, so that it does not hold up the cards.
+    async fn read_direct_chat(&self, user: &str, since: Timestamp) -> Result<(), StoreError> {
+        for failures in 0..DIRECT_CHAT_ATTEMPTS {
+            let may_work_later = match self.connection.adapter().direct_chat(user).await {
+                Ok(Some(place)) => self.read_history(&place, since).await? == History::Later,
+                Ok(None) => false,
+                Err(error) => error.is_transient(),
+            };
+            if !may_work_later {
+                break;
+            }
+            tokio::time::sleep(pause_after(failures)).await;
         }
         Ok(())
     }
@@ -181,6 +234,7 @@ impl ConnectionInlet {
                 .map(|main| delivery.bridge_time(main.stamp.at));
             if posted.any(|at| at < back_at - JUST_POSTED)
                 && !delivery.numbered
+                && ask.expects_answer()
                 && !ask.is_overdue(now)
             {
                 places.insert(delivery.place.clone());
@@ -203,6 +257,10 @@ impl ConnectionInlet {
         }
         Ok(())
     }
+}
+
+fn pause_after(failures: u32) -> Duration {
+    backoff(failures, Duration::from_millis(100), Duration::from_secs(5))
 }
 
 /// Where people can reply to a card: the thread that each of its messages may have, and its chat.

@@ -7,7 +7,7 @@ use askbridge_store::{Batch, Paired, StoreError};
 
 use super::inlet::ConnectionInlet;
 use crate::access::LINK_LIFE;
-use crate::delivery::{Addressee, notice_job};
+use crate::ledger::{Addressee, notice_job};
 
 /// One more ask is fetched than `pending` lists, to learn whether there are more.
 const ENOUGH: usize = 11;
@@ -143,6 +143,8 @@ impl ConnectionInlet {
             let mut named = ask.responders().filter(|r| **r != Responder::Anyone);
             (is_here || (direct && named.any(|responder| responder.covers(actor))))
                 && !ask.has_voted(actor)
+                && ask.expects_answer()
+                && ask.held.is_none()
         };
         let (mut open, mut asks) = (self.ledger.open_asks(), Vec::new());
         for _ in 0..MOST_PAGES {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use askbridge_channel::{ChannelError, ErrorKind};
 use askbridge_core::{Actor, Ask, Group, Responder};
 use futures::future::join_all;
 
@@ -10,6 +11,15 @@ use super::inlet::ConnectionInlet;
 
 /// A look-up must end inside the three seconds that a platform allows for the acknowledgement.
 const LOOK_UP_WITHIN: Duration = Duration::from_secs(2);
+
+/// How the look-ups of someone's groups went.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LookUp {
+    Done,
+    Refused,
+    /// One failed, and may work later.
+    Later,
+}
 
 impl ConnectionInlet {
     /// The groups on this connection that could let `actor` answer one of `asks`.
@@ -60,9 +70,9 @@ impl ConnectionInlet {
             .collect()
     }
 
-    /// Keeps those of the actor's groups that the platform confirms. Returns whether any look-up
-    /// failed, which counts as no.
-    pub async fn confirm_groups(&self, actor: &mut Actor, chat: &str) -> bool {
+    /// Keeps those of the actor's groups that the platform confirms. A look-up that fails
+    /// counts as no.
+    pub async fn confirm_groups(&self, actor: &mut Actor, chat: &str) -> LookUp {
         let unconfirmed = std::mem::take(&mut actor.groups);
         let user = actor.account.as_ref().map_or("", |account| &account.user);
         let adapter = self.connection.adapter();
@@ -70,20 +80,23 @@ impl ConnectionInlet {
             tokio::time::timeout(LOOK_UP_WITHIN, adapter.is_member(chat, user, &group.id))
         });
         let results = join_all(look_ups).await;
-        let mut has_failed = false;
+        let mut worst = LookUp::Done;
         for (group, result) in unconfirmed.iter().zip(results) {
             match result
-                .map_err(|_| "no response".to_owned())
-                .and_then(|r| r.map_err(|e| e.reason))
+                .unwrap_or_else(|_| Err(ChannelError::new(ErrorKind::NotSent, "no response")))
             {
                 Ok(is_member) => actor.groups.extend(is_member.then(|| group.clone())),
                 Err(error) => {
                     let (connection, group) = (&group.connection, &group.id);
-                    tracing::warn!(connection, group, error, "cannot look up a group");
-                    has_failed = true;
+                    tracing::warn!(connection, group, %error, "cannot look up a group");
+                    worst = worst.max(if error.is_transient() {
+                        LookUp::Later
+                    } else {
+                        LookUp::Refused
+                    });
                 }
             }
         }
-        has_failed
+        worst
     }
 }

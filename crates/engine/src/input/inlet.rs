@@ -9,6 +9,7 @@ use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreEr
 use async_trait::async_trait;
 
 use super::Input;
+use super::messages::Source;
 use super::session::Session;
 use crate::access::Pairings;
 use crate::connections::{Connection, Connections};
@@ -40,7 +41,7 @@ impl Inlet for ConnectionInlet {
     }
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {
-        self.recorded(self.hear(&message).await)
+        self.recorded(self.hear(&message, Source::Live).await.map(drop))
     }
 
     async fn command(&self, command: Message) -> Result<Reaction, NotRecorded> {

@@ -1,21 +1,31 @@
 //! Typed messages: having `core` claim one, and committing what follows from the claim.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use askbridge_channel::{Backlog, Message, Unreadable};
 use askbridge_core::claim::{self, Card, Claim, IncomingMessage, Taken};
 use askbridge_core::{
-    Act, Actor, Ask, Command, Delivery, Destination, OnCard, Place, Refusal, Verdict, say, words,
+    Act, Actor, Ask, Command, Delivery, Destination, OnCard, Place, Refusal, Typed, Verdict, say,
+    words,
 };
-use askbridge_store::{Batch, Record, StoreError};
+use askbridge_store::{Batch, Download, Record, StoreError};
 
 use super::candidates::Cards;
+use super::downloads;
+use super::groups::LookUp;
 use super::inlet::ConnectionInlet;
-use crate::delivery::{Addressee, notice_job};
-use crate::ledger::until_committed;
+use crate::ledger::{Addressee, notice_job, until_committed};
 
 /// The sender of an older message may have gone offline, and would miss an ephemeral reply.
 const STILL_ONLINE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Live,
+    /// The message can be read again, so it may be put off.
+    History,
+}
 
 /// One attempt to act on a message.
 struct Hearing<'a> {
@@ -32,14 +42,15 @@ struct Hearing<'a> {
 }
 
 impl ConnectionInlet {
-    pub async fn hear(&self, message: &Message) -> Result<(), StoreError> {
+    /// Acts on a message. Returns false if it was put off, because its sender's groups cannot be looked up now.
+    pub async fn hear(&self, message: &Message, source: Source) -> Result<bool, StoreError> {
         let message = &self.with_names(message);
         let (place, _) = self.locate(&message.place).await?;
         let is_posting = !self
             .connections
             .wait_for_post(&self.connection, &place.chat, message.stamp.at)
             .await?;
-        until_committed(|| self.hear_once(message, is_posting)).await
+        until_committed(|| self.hear_once(message, source, is_posting)).await
     }
 
     /// Writes each mention as a name, since an agent can do nothing with a platform's id.
@@ -53,7 +64,12 @@ impl ConnectionInlet {
     }
 
     /// `is_posting` says that a post to the message's chat has not returned yet.
-    async fn hear_once(&self, message: &Message, is_posting: bool) -> Result<(), StoreError> {
+    async fn hear_once(
+        &self,
+        message: &Message,
+        source: Source,
+        is_posting: bool,
+    ) -> Result<bool, StoreError> {
         let is_pushed = self.connection.capabilities().backlog == Backlog::Pushed;
         // A gateway's ids are unique on its connection, and a platform's only in their chat.
         let scope = if is_pushed { "" } else { &message.place.chat };
@@ -64,7 +80,7 @@ impl ConnectionInlet {
         };
         let input = format!("message/{scope}/{}{edit}", message.id);
         if self.earlier(&input).await?.is_some() {
-            return Ok(());
+            return Ok(true);
         }
         let (place, cards) = self.load_cards(message).await?;
         let mut hearing = Hearing {
@@ -83,12 +99,15 @@ impl ConnectionInlet {
                 link_for: None,
             },
         };
-        hearing.confirm_groups().await;
+        match hearing.confirm_groups().await {
+            LookUp::Later if source == Source::History => return Ok(false),
+            look_up => hearing.groups_unknown = look_up != LookUp::Done,
+        }
         let has_acted = hearing.act(is_posting).await?;
         // An ignored message is not recorded, so that it is heard again if its card is found later.
         // A gateway's is, because a gateway may stamp a repeat anew.
         if !has_acted && !is_pushed {
-            return Ok(());
+            return Ok(true);
         }
         let Hearing {
             mut batch,
@@ -106,13 +125,49 @@ impl ConnectionInlet {
         batch
             .records
             .push((Record::Input(self.input_record(input)), None));
-        self.ledger.commit(batch).await
+        self.ledger.commit(batch).await.map(|()| true)
+    }
+
+    /// The command for a reply that was typed at `place`. With no `delivery`, the ask has no card there.
+    pub fn reply_command(
+        &self,
+        actor: Actor,
+        place: &Place,
+        delivery: Option<usize>,
+        typed: Typed,
+    ) -> Command {
+        let Some(delivery) = delivery else {
+            let buttons = self.connection.capabilities().buttons;
+            let destination = Destination {
+                connection: self.connection.name().to_owned(),
+                chat: place.chat.clone(),
+                thread: None,
+                buttons,
+            };
+            let card = Box::new(Delivery::new(
+                destination,
+                Place::chat(&place.chat),
+                !buttons,
+            ));
+            return Command::ReplyAway { actor, typed, card };
+        };
+        Command::OnCard(OnCard {
+            actor,
+            chat: place.chat.clone(),
+            direct: typed.direct,
+            delivery,
+            message: None,
+            stamp: Some(typed.stamp),
+            age: Duration::ZERO,
+            act: Act::Reply(typed),
+            groups_unknown: false,
+        })
     }
 }
 
 impl<'a> Hearing<'a> {
     /// Asks the platform about the sender's groups, if being in them could make a difference.
-    async fn confirm_groups(&mut self) {
+    async fn confirm_groups(&mut self) -> LookUp {
         let (inlet, cards) = (self.inlet, self.cards);
         let mut groups =
             inlet.groups_to_check(&self.actor, cards.all().map(|stored| &stored.value));
@@ -127,9 +182,9 @@ impl<'a> Hearing<'a> {
         self.actor.groups = groups;
         if self.actor.groups.is_empty() || matches!(self.claim(), Claim::Ignore) {
             self.actor.groups.clear();
-        } else {
-            self.groups_unknown = inlet.confirm_groups(&mut self.actor, &chat).await;
+            return LookUp::Done;
         }
+        inlet.confirm_groups(&mut self.actor, &chat).await
     }
 
     /// Returns whether the message was anything to the bridge.
@@ -153,18 +208,14 @@ impl<'a> Hearing<'a> {
                     self.take(taken).await?;
                 }
             }
+            Claim::Hint(_) | Claim::Ignore if self.groups_unknown => {
+                return self.refuse_unknown().await;
+            }
             Claim::Hint(hint) => {
                 let modes = inlet.connection.capabilities().reply_modes();
                 self.tell_not_taken(words::hint(&hint, modes, language));
-                self.remember_hint(&hint.open, hint.is_chatter).await?;
-            }
-            Claim::Ignore if self.groups_unknown => {
-                let Some(stored) = self.cards.all().find(|stored| stored.value.is_open()) else {
-                    return Ok(false);
-                };
-                let refused = Verdict::Refused(Refusal::GroupsUnknown);
-                self.told
-                    .extend(words::verdict(&stored.value, None, &self.actor, &refused));
+                self.remember_hint(&[hint.open, hint.withheld].concat(), hint.is_chatter)
+                    .await?;
             }
             // Such a message may be a pairing code, which belongs to no card.
             Claim::Ignore
@@ -188,37 +239,44 @@ impl<'a> Hearing<'a> {
         let Taken {
             ask,
             delivery,
-            typed,
+            mut typed,
         } = taken;
-        let actor = self.actor.clone();
-        let command = match delivery {
-            Some(delivery) => {
-                let quote = self
-                    .message
-                    .quote
-                    .as_ref()
-                    .filter(|_| typed.quotes.is_some());
-                Command::OnCard(OnCard {
-                    actor,
-                    chat: self.place.chat.clone(),
-                    delivery,
-                    message: quote
-                        .and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1))),
-                    stamp: Some(typed.stamp),
-                    age: Duration::ZERO,
-                    act: Act::Reply(typed),
-                    groups_unknown: self.groups_unknown,
-                })
-            }
-            None => Command::ReplyAway {
-                actor,
-                typed,
-                card: Box::new(self.card_here()),
-            },
-        };
+        let message = self.message;
+        typed.files = message.files.iter().map(downloads::unfetched).collect();
+        let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
+        let download = (!typed.files.is_empty()).then(|| Download {
+            ask: ask.id.clone(),
+            delivery,
+            place: self.place.clone(),
+            message: message.id.clone(),
+            actor: self.actor.clone(),
+            typed: typed.clone(),
+            handles: message
+                .files
+                .iter()
+                .map(|file| file.handle.clone())
+                .collect(),
+        });
+        let mut command =
+            self.inlet
+                .reply_command(self.actor.clone(), &self.place, delivery, typed);
+        if let Command::OnCard(on_card) = &mut command {
+            on_card.message =
+                quote.and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1)));
+            on_card.groups_unknown = self.groups_unknown;
+        }
+        if let Some(download) = &download {
+            command = Command::AwaitFiles {
+                id: download.id(),
+                reply: Box::new(command),
+            };
+        }
         let Some((ask, verdict)) = self.decide(ask, &command).await? else {
             return Ok(());
         };
+        if let Some(download) = download.filter(|_| verdict == Verdict::AwaitingFiles) {
+            self.batch.jobs.push(downloads::job(self.inlet, download));
+        }
         let Some(text) = words::verdict(&ask, delivery, &self.actor, &verdict) else {
             return Ok(());
         };
@@ -228,12 +286,41 @@ impl<'a> Hearing<'a> {
                 verdict,
                 Verdict::Refused(Refusal::NotPermitted | Refusal::Unnamed)
             );
-        if matches!(verdict, Verdict::Refused(_)) {
+        if matches!(verdict, Verdict::Refused(_) | Verdict::Commented) {
             self.tell_not_taken(text);
         } else {
             self.told.push(text);
         }
         Ok(())
+    }
+
+    /// Tells someone whose groups could not be looked up, and keeps each open ask that they may have meant
+    /// from its default. Returns whether there is any.
+    async fn refuse_unknown(&mut self) -> Result<bool, StoreError> {
+        let open = self
+            .cards
+            .all()
+            .map(|stored| &stored.value)
+            .filter(|ask| ask.is_open());
+        let open: BTreeMap<_, &Ask> = open.map(|ask| (&ask.id, ask)).collect();
+        let Some(first) = open.values().next() else {
+            return Ok(false);
+        };
+        let refused = Verdict::Refused(Refusal::GroupsUnknown);
+        self.told
+            .extend(words::verdict(first, None, &self.actor, &refused));
+        for ask in open.values() {
+            let actor = self.actor.clone();
+            self.decide(
+                ask,
+                &Command::Hinted {
+                    actor,
+                    is_chatter: false,
+                },
+            )
+            .await?;
+        }
+        Ok(true)
     }
 
     /// Says why a message was not taken, and keeps that from the rest of the chat where it can.
@@ -309,6 +396,9 @@ impl<'a> Hearing<'a> {
             actor: &self.actor,
             text: &message.text,
             unreadable: message.unreadable,
+            has_files: !message.files.is_empty(),
+            starts_with_mention: message.starts_with_mention,
+            can_quote: self.inlet.connection.capabilities().quotes,
             direct: message.direct,
             addresses_bot: message.mentions_bot || quote.is_some_and(|quote| quote.own.is_some()),
             quote: quote.map(|quote| quote.id.as_str()),
@@ -317,18 +407,5 @@ impl<'a> Hearing<'a> {
             received_at: message.received_at,
             now: self.inlet.ledger.time().certain_now(),
         }
-    }
-
-    /// A delivery to the message's own chat.
-    fn card_here(&self) -> Delivery {
-        let (connection, chat) = (&self.inlet.connection, &self.place.chat);
-        let buttons = connection.capabilities().buttons;
-        let destination = Destination {
-            connection: connection.name().to_owned(),
-            chat: chat.clone(),
-            thread: None,
-            buttons,
-        };
-        Delivery::new(destination, Place::chat(chat), !buttons)
     }
 }

@@ -3,6 +3,7 @@
 mod candidates;
 mod catch_up;
 mod commands;
+mod downloads;
 mod groups;
 mod inlet;
 mod listen;
@@ -53,7 +54,7 @@ impl Input {
         Some(Arc::new(ConnectionInlet::new(self, connection)))
     }
 
-    /// Listens on a connection and reads its cards at their deadlines, until it is retired.
+    /// Listens on a connection reads its cards at their deadlines and fetches its files, until it is retired.
     pub(crate) fn start(self: &Arc<Self>, connection: Arc<Connection>) {
         let live = LiveInlet::new(None);
         self.tasks.spawn(reads::run(
@@ -61,10 +62,15 @@ impl Input {
             connection.clone(),
             live.subscribe(),
         ));
-        let input = self.clone();
+        let (input, inlet) = (
+            self.clone(),
+            Arc::new(ConnectionInlet::new(self, connection.clone())),
+        );
         self.tasks.spawn_until_stopped(async move {
+            let listening = listen::run(&input, &connection, &live);
+            let fetching = downloads::run(inlet, input.tasks.clone());
             connection
-                .until_retired(listen::run(&input, &connection, &live))
+                .until_retired(futures::future::join(listening, fetching))
                 .await;
         });
     }

@@ -6,6 +6,7 @@ use askbridge_channel::{Press, Reaction, Submission, When};
 use askbridge_core::{Act, Action, Ask, AskId, Command, OnCard, Verdict, present, say, words};
 use askbridge_store::{Batch, InputRecord, Record, StoreError, Stored, TakenAs};
 
+use super::groups::LookUp;
 use super::inlet::ConnectionInlet;
 use crate::ledger::until_committed;
 
@@ -15,6 +16,7 @@ impl ConnectionInlet {
         let on_card = OnCard {
             actor: self.actor(&press.from),
             chat: press.chat,
+            direct: press.direct,
             delivery: payload.delivery,
             message: press.message,
             act: Act::Press {
@@ -38,6 +40,7 @@ impl ConnectionInlet {
         let on_card = OnCard {
             actor: self.actor(&submission.from),
             chat: submission.chat,
+            direct: submission.direct,
             delivery: payload.delivery,
             message: None,
             act: Act::Submit {
@@ -80,7 +83,8 @@ impl ConnectionInlet {
             return Ok(self.unknown_ask(&on_card.chat));
         };
         on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
-        on_card.groups_unknown = self.confirm_groups(&mut on_card.actor, &on_card.chat).await;
+        on_card.groups_unknown =
+            self.confirm_groups(&mut on_card.actor, &on_card.chat).await != LookUp::Done;
         on_card.age = when.earliest.elapsed();
         let (actor, delivery) = (on_card.actor.clone(), on_card.delivery);
         let mut decided = ledger
@@ -93,8 +97,11 @@ impl ConnectionInlet {
         let record = InputRecord {
             told: words::verdict(&decided.ask, Some(delivery), &actor, &decided.verdict),
             taken_as: match decided.verdict {
-                Verdict::Ticked => Some(TakenAs::Tick),
-                Verdict::Saved(_) | Verdict::Voted(_) => Some(TakenAs::Progress),
+                Verdict::Ticked | Verdict::Undone => Some(TakenAs::Tick),
+                Verdict::Saved(_)
+                | Verdict::Voted(_)
+                | Verdict::Commented
+                | Verdict::Assigned(_) => Some(TakenAs::Progress),
                 _ => None,
             },
             ..self.input_record(input)

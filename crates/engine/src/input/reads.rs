@@ -151,11 +151,12 @@ impl Reader {
         let backlog = connection.capabilities().backlog;
         let is_shared =
             connection.leadership().is_some() && connection.adapter().listens_on_every_node();
-        // The read covers the deadline, or the present if that has yet to come.
+        // The read covers the deadline or the end of a hold, or the present if that has yet to come.
         let now = RunningTime::from(time.certain_now());
+        let passed = ask.expires_at.filter(|deadline| *deadline < now.now());
         let until = ask
-            .expires_at
-            .filter(|deadline| ask.overdue.is_some() || *deadline < now.now())
+            .time_to_read_until(index)
+            .or(passed)
             .unwrap_or(now.now());
         let was_set_back = until > now.now();
         let instant_of = |at: Timestamp| Instant::now().checked_sub(now.now().since(at));
@@ -190,7 +191,11 @@ impl Reader {
             && !was_set_back
             && !may_have_refused
             && instant_of(until).is_some_and(|deadline| heard_since() <= deadline);
-        Ok(ReadUpTo { until, was_heard })
+        Ok(ReadUpTo {
+            until,
+            was_heard,
+            was_refused: !could_read,
+        })
     }
 
     /// Returns whether the platform gave all of it.

@@ -1,7 +1,9 @@
 //! Load, decide, commit: the only writer of asks. It knows none of the parts that use it.
 
+mod files;
 mod jobs;
 mod keys;
+mod notices;
 mod open_asks;
 mod stage;
 
@@ -11,13 +13,12 @@ use std::sync::{Arc, Mutex};
 use askbridge_core::{
     Ask, AskId, Command, Context, Directory, EventKind, Timestamp, Verdict, decide,
 };
-use askbridge_store::{Alias, Batch, Event, Key, Record, Store, StoreError, Stored};
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD as BASE64;
+use askbridge_store::{Alias, Batch, Event, Key, Store, StoreError, Stored};
 use tokio::time::Instant;
 
 pub use jobs::{JOB_LEASE, Next, POLL_JOBS_EVERY, sync_job, timer_job};
 pub use keys::Keys;
+pub use notices::{Addressee, notice_digest, notice_job};
 
 use stage::Decided;
 
@@ -33,11 +34,18 @@ pub struct Ledger {
     keys: Arc<Keys>,
     metrics: Arc<Metrics>,
 
-    /// The agents whose events also go to a webhook. One whose webhook has been removed has the time
-    /// of that, and its events are still queued for a while, in case it was a slip.
-    webhook_agents: Mutex<BTreeMap<String, Option<Instant>>>,
+    /// The agents whose events also go to a webhook.
+    webhook_agents: Mutex<BTreeMap<String, Subscription>>,
     /// The connections whose message ids are unique across chats.
     global_message_ids: Mutex<BTreeSet<String>>,
+}
+
+#[derive(Clone, Copy)]
+struct Subscription {
+    all_types: bool,
+    /// When the webhook left the configuration. Its events are still queued for a while, in case that
+    /// was a slip.
+    removed_at: Option<Instant>,
 }
 
 /// Runs `attempt` again, from its first read, for as long as its commit meets a conflict.
@@ -148,16 +156,6 @@ impl Ledger {
         Ok(ask.rewound(event.kind, event.at, &history))
     }
 
-    /// The content of one of an ask's attachments.
-    pub async fn content(&self, ask: &AskId, index: usize) -> Result<Option<Vec<u8>>, StoreError> {
-        let ask = ask.clone();
-        let stored = self.store.load(&Key::Content { ask, index }).await?;
-        Ok(stored.and_then(|stored| match stored.value {
-            Record::Content(content) => BASE64.decode(content.base64).ok(),
-            _ => None,
-        }))
-    }
-
     /// The alias by which a chat message leads to the ask whose card it belongs to.
     pub fn message_alias(&self, connection: &str, chat: &str, id: &str) -> Alias {
         let is_global = lock(&self.global_message_ids).contains(connection);
@@ -189,12 +187,21 @@ impl Ledger {
         *lock(&self.directory) = Arc::new(directory);
     }
 
-    pub fn set_webhook_agents(&self, agents: BTreeSet<String>) {
+    /// Each agent comes with whether its webhook takes every kind of event.
+    pub fn set_webhook_agents(&self, agents: impl Iterator<Item = (String, bool)>) {
         let mut known = lock(&self.webhook_agents);
-        for removed_at in known.values_mut() {
-            removed_at.get_or_insert_with(Instant::now);
+        for subscription in known.values_mut() {
+            subscription.removed_at.get_or_insert_with(Instant::now);
         }
-        known.extend(agents.into_iter().map(|agent| (agent, None)));
+        known.extend(agents.map(|(agent, all_types)| {
+            (
+                agent,
+                Subscription {
+                    all_types,
+                    removed_at: None,
+                },
+            )
+        }));
     }
 
     pub fn set_global_message_ids(&self, connection: &str, is_global: bool) {

@@ -3,8 +3,8 @@
 use askbridge_core::{Ask, AskId, Decision, Verdict, Work, limits};
 use askbridge_store::{Alias, Batch, Event, Job, JobChange, Lane, Priority, Record, Stored, Task};
 
-use super::Ledger;
 use super::jobs::{read_job, sync_job, timer_job};
+use super::{Addressee, Ledger, notice_job};
 use crate::support::lock;
 
 /// A decision, and the batch that would make it so.
@@ -71,6 +71,27 @@ impl Ledger {
                 Work::SetAlarm(due) => timer_job(alarm(), due),
                 Work::ClearDeadline => JobChange::Remove(deadline()),
                 Work::ClearAlarm => JobChange::Remove(alarm()),
+                Work::SetRelease(due) => timer_job(Task::Release { ask: id.clone() }, due),
+                Work::Tell {
+                    delivery,
+                    user,
+                    text,
+                } => {
+                    let card = &ask.deliveries[delivery];
+                    let to = Addressee {
+                        user: &user,
+                        message: None,
+                        in_private: false,
+                        link_for: None,
+                    };
+                    notice_job(
+                        &card.destination.connection,
+                        &card.place,
+                        Some(to),
+                        text,
+                        now,
+                    )
+                }
             }));
         Decided {
             verdict: decision.verdict,
@@ -93,8 +114,12 @@ impl Ledger {
 
     /// The job that sends an event to its agent's webhook, if the agent has one.
     fn webhook_job(&self, agent: &str, event: &Event) -> Option<JobChange> {
-        let removed_at = *lock(&self.webhook_agents).get(agent)?;
-        removed_at
+        let subscription = *lock(&self.webhook_agents).get(agent)?;
+        if !subscription.all_types && !event.kind.is_basic() {
+            return None;
+        }
+        subscription
+            .removed_at
             .is_none_or(|at| at.elapsed() < limits::SLIP_GRACE)
             .then(|| {
                 JobChange::Put(Job {

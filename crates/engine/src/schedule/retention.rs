@@ -127,11 +127,19 @@ impl Retention {
         Ok(())
     }
 
-    /// Deletes an agent's settled asks, and says how many.
+    /// Deletes an agent's settled asks and its notifications, and says how many asks.
     pub async fn purge_agent(&self, agent: &str) -> Result<usize, StoreError> {
+        for status in [Status::Notifying, Status::Notified] {
+            self.purge_of(agent, Some(status)).await?;
+        }
+        self.purge_of(agent, None).await
+    }
+
+    async fn purge_of(&self, agent: &str, status: Option<Status>) -> Result<usize, StoreError> {
         let give_up = Instant::now() + CLOSING;
         let mut query = Query {
             agent: Some(agent.to_owned()),
+            status,
             limit: PAGE,
             ..Query::default()
         };
@@ -171,6 +179,7 @@ impl Retention {
         for status in Status::ALL
             .into_iter()
             .filter(|status| *status != Status::Pending)
+            .chain([Status::Notified])
         {
             let mut query = Query {
                 status: Some(status),

@@ -1,5 +1,6 @@
-//! Running the jobs of the timers' lane: deadlines, reminders, escalation and sweeps.
+//! Running the jobs of the timers' lane: deadlines, holds, reminders, escalation and sweeps.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,20 +78,32 @@ impl Timers {
                     .await?;
             }
             Task::Alarm { ask } => drop(self.ledger.apply(ask, &Command::Alarm).await?),
-            Task::Sweep { ask } => self.sweep(ask).await?,
+            Task::Release { ask } => drop(self.ledger.apply(ask, &Command::Release).await?),
+            Task::Sweep { ask } if self.ledger.load_ask(ask).await?.is_some() => {}
+            Task::Sweep { ask } => self.sweep(ask, 0..limits::ATTACHMENTS).await?,
+            Task::SweepFile { ask, index } => {
+                let stored = self.ledger.load_ask(ask).await?;
+                let mut kept = stored.iter().flat_map(|stored| stored.value.kept_files());
+                let is_kept = kept.any(|file| file.content_index() == *index);
+                drop(kept);
+                if !is_kept {
+                    self.sweep(ask, *index..*index + 1).await?;
+                }
+            }
             // These are never in the timers' lane.
-            Task::Sync { .. } | Task::Read { .. } | Task::Notice(_) | Task::Webhook { .. } => {}
+            Task::Sync { .. }
+            | Task::Read { .. }
+            | Task::Download(_)
+            | Task::Notice(_)
+            | Task::Webhook { .. } => {}
         }
         Ok(Next::Done)
     }
 
-    /// Empties the contents that were stored for an ask which then was never committed.
-    async fn sweep(&self, ask: &AskId) -> Result<(), StoreError> {
-        if self.ledger.load_ask(ask).await?.is_some() {
-            return Ok(());
-        }
+    /// Empties contents that were stored for a commit which never followed, or that nothing names any more.
+    async fn sweep(&self, ask: &AskId, indexes: Range<usize>) -> Result<(), StoreError> {
         let mut batch = Batch::default();
-        for index in 0..limits::ATTACHMENTS {
+        for index in indexes {
             let (ask, base64) = (ask.clone(), String::new());
             let emptied = Record::Content(Content { ask, index, base64 });
             if let Some(stored) = self.ledger.store().load(&emptied.key()).await? {

@@ -59,7 +59,11 @@ impl Metrics {
                     Observation::Settled(status, seconds_since(ask.created_at))
                 }
                 EntryKind::Delivered => {
-                    let due = ask.chase.escalated_at.unwrap_or(ask.created_at);
+                    let due = ask
+                        .chase
+                        .escalated_at
+                        .or(ask.chase.began_at)
+                        .unwrap_or(ask.created_at);
                     Observation::Delivered(connection()?, seconds_since(due))
                 }
                 EntryKind::DeliveryFailed { .. } => Observation::Failed(connection()?),

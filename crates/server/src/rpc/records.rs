@@ -79,9 +79,12 @@ pub fn status(ask: &Ask) -> &'static str {
         Status::Pending => "pending",
         Status::Answered => "answered",
         Status::Expired | Status::Defaulted => "expired",
-        Status::Cancelled | Status::Dismissed | Status::Superseded | Status::Undeliverable => {
-            "cancelled"
-        }
+        Status::Cancelled
+        | Status::Dismissed
+        | Status::Superseded
+        | Status::Undeliverable
+        | Status::Notifying
+        | Status::Notified => "cancelled",
     }
 }
 

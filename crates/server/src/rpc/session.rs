@@ -108,7 +108,10 @@ impl<'a> Session<'a> {
             for logged in self.feed.read().await.ok()? {
                 let ask = &logged.ask;
                 let (event, payload) = match logged.kind {
-                    EventKind::Delivered => continue,
+                    EventKind::Delivered
+                    | EventKind::Commented
+                    | EventKind::Voted
+                    | EventKind::Changed => continue,
                     EventKind::Requested => {
                         let id = self.methods.id_of(ask).await.ok()?;
                         self.announced.insert(ask.id.clone(), id.clone());
@@ -145,7 +148,7 @@ fn wait(
     let (server, caller) = (Arc::clone(methods.server), methods.caller.clone());
     async move {
         let waited = server
-            .get_or_wait::<Refused>(&caller, ask.as_str(), patience)
+            .get_or_wait::<Refused>(&caller, ask.as_str(), patience, None)
             .await;
         (
             call,

@@ -45,7 +45,7 @@ pub async fn list(pool: &Pool, query: &Query) -> Result<Vec<Stored<Ask>>, StoreE
     };
     let mut sql = match query.status {
         Some(status) => format!("status = '{}'", status.name()),
-        None => "status IS NOT NULL".to_owned(),
+        None => "status IS NOT NULL AND status NOT IN ('notifying', 'notified')".to_owned(),
     };
     let limit = bigint(query.limit);
     let mut params: Vec<&(dyn ToSql + Sync)> = vec![&limit];

@@ -11,7 +11,7 @@
 //! | `o/AGENT` | the number of its open asks |
 //! | `h/ASK/NUMBER`, `e/NUMBER` | history entries, events |
 //! | `j/JOB`, `d/QUEUE/TIME/NUMBER` | a job; the job's key, in the order that jobs are due |
-//! | `b/ASK/KEY` | none: the aliases and jobs of an ask, to remove with it |
+//! | `b/ASK/KEY` | none: the aliases, jobs and contents of an ask, to remove with it |
 //! | `sequence`, `last_purged` | the last number given out; that of the last event purged |
 //!
 //! No name from [`names`] holds a separator.
@@ -88,7 +88,16 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
     let Record::Ask(ask) = record else {
         let name = self::record(&record.key());
         let expiry = |at: Timestamp| (format!("{EXPIRIES}{}/{name}", time(at)), String::new());
-        return record.keep_until().map(expiry).into_iter().collect();
+        let owner = match record {
+            Record::Content(content) => Some((owned_by(&content.ask, &name), String::new())),
+            _ => None,
+        };
+        return record
+            .keep_until()
+            .map(expiry)
+            .into_iter()
+            .chain(owner)
+            .collect();
     };
     let owners = format!("{} {}", digest(&[&ask.agent]), digest(&[&ask.binding]));
     let scopes = [

@@ -54,10 +54,10 @@ pub fn list(table: &Table, query: &Query) -> Result<Vec<Stored<Ask>>, StoreError
                 .as_ref()
                 .is_none_or(|all| all.iter().any(|b| owners.ends_with(b.as_bytes())))
     };
-    let statuses = Status::ALL.into_iter();
+    let statuses = query.status.map_or(Status::ALL.to_vec(), |only| vec![only]);
     let after = query.after.as_ref().map(AskId::as_str);
     let mut ids = Vec::new();
-    for status in statuses.filter(|status| query.status.is_none_or(|only| only == *status)) {
+    for status in statuses {
         for scope in &scopes {
             let prefix = keys::listing(*scope, status);
             let rows: Box<dyn Iterator<Item = Row>> = if query.oldest_first {

@@ -23,6 +23,7 @@ pub fn ask(
         return Err(StoreError::Conflict);
     }
     record(transaction, &name)?;
+    // Contents that an earlier format stored are not listed among what their ask owns.
     for index in 0..limits::ATTACHMENTS {
         let ask = id.clone();
         record(transaction, &keys::record(&Key::Content { ask, index }))?;
@@ -36,6 +37,8 @@ pub fn ask(
         transaction.remove(format!("{owned}{key}"));
         if key.starts_with(keys::JOBS) {
             jobs::remove(transaction, &key)?;
+        } else if key.starts_with(keys::RECORDS) {
+            record(transaction, &key)?;
         // A message's alias may have passed to a later ask.
         } else if transaction.get::<AskId>(&key)?.as_ref() == Some(id) {
             transaction.remove(key);

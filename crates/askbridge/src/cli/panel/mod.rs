@@ -59,6 +59,7 @@ pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> 
             TypedReply::Word(Word::Dismiss(reason)) => return Ok(Ok(AskReply::Dismiss(reason))),
             TypedReply::Word(Word::Back) => drop(answers.pop()),
             TypedReply::Word(Word::StartOver) => answers.clear(),
+            TypedReply::Word(Word::Undo | Word::HandOver(_)) => {}
             TypedReply::Answer(answer) => {
                 let given = present::answer_lines(Language::English, question, &answer).join(" · ");
                 screen.keep(&Text::plain(format!("→ {given}")))?;

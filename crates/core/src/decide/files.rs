@@ -1,0 +1,47 @@
+//! Replies that come with files, which are decided once the files have been fetched.
+
+use super::{Command, Refusal, Transition, Verdict};
+use crate::{Attachment, Flaw, limits};
+
+impl Transition<'_> {
+    pub(super) fn await_files(&mut self, id: &str, reply: &Command) -> Result<Verdict, Refusal> {
+        // Nothing is fetched for a stranger, or for a reply that would be refused anyway.
+        if self.clone().apply(reply).is_err() {
+            return self.apply(reply);
+        }
+        if self.ask.downloading.len() >= limits::DOWNLOADS {
+            return Err(Refusal::NotDownloaded);
+        }
+        self.ask.downloading.push(id.to_owned());
+        Ok(Verdict::AwaitingFiles)
+    }
+
+    pub(super) fn take_with_files(
+        &mut self,
+        id: &str,
+        reply: Option<&Command>,
+    ) -> Result<Verdict, Refusal> {
+        self.ask.downloading.retain(|awaited| awaited != id);
+        self.apply(reply.ok_or(Refusal::NotDownloaded)?)
+    }
+
+    /// Checks that the ask can take these files with one answer or comment.
+    pub(super) fn require_room_for(
+        &self,
+        files: &[Attachment],
+        are_a_persons: bool,
+    ) -> Result<(), Refusal> {
+        let flaw = match files.len() {
+            0 => return Ok(()),
+            _ if are_a_persons && !self.ask.request.allow_files => Flaw::NoFiles,
+            count
+                if count > limits::ATTACHMENTS
+                    || self.ask.files().count() + count > limits::FILES =>
+            {
+                Flaw::TooManyFiles
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::Invalid { question: 0, flaw })
+    }
+}

@@ -1,0 +1,50 @@
+//! An answer or a dismissal that waits, so that its writer can undo it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Actor, Overdue, Response, Timestamp, Via};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub act: HeldAct,
+    pub until: Timestamp,
+    /// The delivery on whose card it was given.
+    pub delivery: Option<usize>,
+    /// Set once `until` has passed, while that card is read for an undo that came in time.
+    pub overdue: Option<Overdue>,
+    /// The deciding vote that this veto took the place of. It is held again if the veto is undone.
+    pub displaced: Option<Box<Held>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HeldAct {
+    Answer(Response),
+    Dismissal {
+        actor: Actor,
+        via: Via,
+        reason: Option<String>,
+    },
+}
+
+impl Held {
+    pub fn writer(&self) -> &Actor {
+        match &self.act {
+            HeldAct::Answer(Response { actor, .. }) | HeldAct::Dismissal { actor, .. } => actor,
+        }
+    }
+
+    pub fn via(&self) -> Via {
+        match &self.act {
+            HeldAct::Answer(Response { via, .. }) | HeldAct::Dismissal { via, .. } => *via,
+        }
+    }
+
+    /// The answer that is held, or that waits behind a held veto.
+    pub fn response(&self) -> Option<&Response> {
+        match &self.act {
+            HeldAct::Answer(response) => Some(response),
+            HeldAct::Dismissal { .. } => self.displaced.as_ref()?.response(),
+        }
+    }
+}
