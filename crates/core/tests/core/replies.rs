@@ -12,7 +12,10 @@ use crate::seeded;
 const WITH_STEPS: Rules = Rules {
     has_steps: true,
     permission: None,
-    has_files: false, starts_with_mention: false, continues: false, agent_has_commented: false
+    has_files: false,
+    starts_with_mention: false,
+    continues: false,
+    agent_has_commented: false,
 };
 
 fn outcome(question: &Question, reply: &str) -> Value {
