@@ -1,4 +1,4 @@
-//! The arguments that the tools read themselves. The rest are a request, which the bridge reads.
+//! The arguments that the tools read themselves. The rest are a body, which the bridge reads.
 
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use askbridge_core::{AskId, Code, limits, text};
 use serde_json::{Map, Value};
 
 use crate::bridge::{Reply, ToolError};
+use crate::seen::Seen;
 
 /// A tool call's arguments. A null or a blank string is taken as absent, since some models fill in
 /// every field.
@@ -26,16 +27,31 @@ impl Arguments {
     }
 
     pub fn wait(&mut self) -> Reply<Option<Duration>> {
-        let seconds = match self.take(&["wait_seconds", "wait"]) {
+        let seconds = self.number(
+            &["wait_seconds", "wait"],
+            "/wait_seconds: must be a number of seconds, 0 or more",
+        )?;
+        Ok(seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)))
+    }
+
+    pub fn seen(&mut self) -> Reply<Seen> {
+        let count = self.number(
+            &["comments_seen"],
+            "/comments_seen: must be the number that the last result for this ask gave",
+        )?;
+        Ok(Seen(count.map(|count| count as usize)))
+    }
+
+    /// Reads a number that is 0 or more, which may be written as a string.
+    fn number(&mut self, names: &[&str], mend: &str) -> Reply<Option<f64>> {
+        let number = match self.take(names) {
             None => return Ok(None),
             Some(Value::String(text)) => text.trim().parse().ok(),
             Some(other) => other.as_f64(),
         };
-        match seconds.filter(|seconds| *seconds >= 0.0) {
-            Some(seconds) => Ok(Some(
-                Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
-            )),
-            None => mistake("/wait_seconds: must be a number of seconds, 0 or more"),
+        match number.filter(|number| *number >= 0.0) {
+            None => mistake(mend),
+            number => Ok(number),
         }
     }
 

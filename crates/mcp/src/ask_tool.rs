@@ -15,11 +15,12 @@ impl AskTool {
         match Tool::named(name)? {
             Tool::AskUser => Some(Self::AskUser),
             Tool::AskOwner => Some(Self::AskOwner),
-            Tool::GetAnswers | Tool::CancelAsk => None,
+            Tool::Reply | Tool::GetAnswers | Tool::CancelAsk | Tool::Notify => None,
         }
     }
 
-    /// Sets what the agent does until the outcome. `unattended` is from the agent's configuration.
+    /// Sets what the agent does until the outcome, and what it can take. `unattended` is from the
+    /// agent's configuration.
     pub fn apply(self, mut request: Request, unattended: Option<Unattended>) -> Request {
         let has_defaults = request.questions.iter().all(|q| !q.options.is_empty());
         request.attendance = match (self, unattended) {
@@ -28,6 +29,8 @@ impl AskTool {
             (_, Some(Unattended::Recommended)) if has_defaults => Attendance::TakesDefault,
             (_, Some(_)) => Attendance::Unattended,
         };
+        request.allow_comments |= request.attendance == Attendance::Waiting;
+        request.allow_files = true;
         if self == Self::AskOwner
             && let Some(Timeout::After(_)) = request.timeout.replace(Timeout::Never)
         {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_api::{AskList, AskView, Problem};
+use askbridge_api::{AskList, AskView, NotificationView, Problem};
 use serde_json::Value;
 
 /// The bridge, as one agent sees it.
@@ -12,7 +12,8 @@ pub trait Bridge: Send + Sync + 'static {
 
     fn get(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
 
-    /// Returns the ask as soon as it settles. After `max_wait`, returns it as it was last seen.
+    /// Returns the ask as soon as it settles or has more comments than `ask`. After `max_wait`,
+    /// returns it as it was last seen.
     fn wait(
         &self,
         ask: &AskView,
@@ -30,6 +31,19 @@ pub trait Bridge: Send + Sync + 'static {
     fn cancel(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
 
     fn collect(&self, id: &str) -> impl Future<Output = Reply<AskView>> + Send;
+
+    /// Adds a comment, unless one with this idempotency key was added before.
+    fn comment(
+        &self,
+        id: &str,
+        comment: &Value,
+        key: &str,
+    ) -> impl Future<Output = Reply<AskView>> + Send;
+
+    /// The content of a file that came with one of an ask's answers or comments.
+    fn file(&self, id: &str, sha256: &str) -> impl Future<Output = Reply<Vec<u8>>> + Send;
+
+    fn notify(&self, notification: &Value) -> impl Future<Output = Reply<NotificationView>> + Send;
 }
 
 pub type Reply<T> = Result<T, ToolError>;
@@ -46,7 +60,9 @@ impl From<Problem> for ToolError {
     fn from(problem: Problem) -> Self {
         match problem.code.as_str() {
             "invalid_input" | "too_large" => Self::Mistake(problem.to_string()),
-            "not_found" | "binding_not_granted" => Self::Mistake(problem.detail),
+            "not_found" | "binding_not_granted" | "too_many_comments" | "comments_closed" => {
+                Self::Mistake(problem.detail)
+            }
             _ => Self::Failure(problem.detail),
         }
     }

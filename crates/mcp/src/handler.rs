@@ -1,17 +1,16 @@
-//! The protocol's side of a call: listing, progress, cancellation and tasks.
+//! The protocol's side of a call: listing, progress, cancellation, tasks and resources.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_api::AskView;
 use askbridge_core::Status;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CreateTaskResult,
-    DetailedTask, GetTaskParams, GetTaskResult, Implementation, InitializeRequestParams,
-    InitializeResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    ProtocolVersion, ServerCapabilities, ServerConfig, Task, TaskPayload, TaskStatus,
-    UpdateTaskParams,
+    CallToolRequestParams, CallToolResponse, CancelTaskParams, CreateTaskResult, DetailedTask,
+    GetTaskParams, GetTaskResult, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
+    ServerConfig, TaskPayload, UpdateTaskParams,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -22,16 +21,16 @@ use tokio_util::sync::CancellationToken;
 use crate::arguments::Arguments;
 use crate::bridge::{Bridge, ToolError};
 use crate::call::{self, Call, Done};
-use crate::report;
-use crate::session::Session;
+use crate::report::{self, Report};
+use crate::session::{Session, hides_pictures};
 use crate::tools::{INSTRUCTIONS, Tool};
+use crate::{files, task};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 /// How long past its wait a call may spend on a bridge that does not reply.
 const REPLY_GRACE: Duration = Duration::from_secs(10);
 /// However short the wait, the bridge is given this long to start and reply.
 const SHORTEST_CALL: Duration = Duration::from_secs(45);
-const POLL_MILLIS: u64 = 2_000;
 
 type Request = RequestContext<RoleServer>;
 
@@ -45,8 +44,8 @@ pub struct Handler<B> {
 impl<B: Bridge> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks();
-        // There are no prompts or resources, but the conformance suite lists both, and takes a
-        // refusal for a fault.
+        // There are no prompts, but the conformance suite lists them, and takes a refusal for a
+        // fault.
         let capabilities = capabilities.enable_prompts().enable_resources();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("askbridge", env!("CARGO_PKG_VERSION")))
@@ -93,40 +92,56 @@ impl<B: Bridge> ServerHandler for Handler<B> {
         };
         let silent = |_| Err(ToolError::Failure("the bridge did not reply".to_owned()));
         Ok(match done.unwrap_or_else(silent) {
-            Ok(Done::Report(report)) => CallToolResult::structured(report).into(),
-            Ok(Done::Task(ask)) => CallToolResponse::Task(CreateTaskResult::new(task(&ask))),
+            Ok(Done::Result(result)) => result.into(),
+            Ok(Done::Task(ask)) => CallToolResponse::Task(CreateTaskResult::new(task::start(&ask))),
             Err(tool_error) => report::error(tool, &tool_error).into(),
         })
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        _: Request,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let file = files::read(&*self.bridge, &params.uri).await?;
+        Ok(ReadResourceResult::new(vec![file]).into())
     }
 
     async fn get_task(
         &self,
         params: GetTaskParams,
-        _: Request,
+        request: Request,
     ) -> Result<GetTaskResult, ErrorData> {
-        let ask = self.bridge.get(&params.task_id).await?;
-        call::collect(&*self.bridge, &ask).await;
-        let payload = match ask.status {
-            Status::Pending => TaskPayload::Working,
-            Status::Cancelled => TaskPayload::Cancelled,
-            _ => {
-                let result = json!(CallToolResult::structured(report::one(&ask, None)));
-                let result = result.as_object().cloned().unwrap_or_default();
-                TaskPayload::Completed { result }
-            }
+        let (id, seen) = task::parse_id(&params.task_id);
+        let ask = self.bridge.get(id).await?;
+        let payload = if !task::has_ended(&params.task_id, &ask) {
+            TaskPayload::Working
+        } else if ask.status == Status::Cancelled && !seen.has_unread(&ask) {
+            TaskPayload::Cancelled
+        } else {
+            let call = self.call(&request);
+            let report = Report::one(&ask, seen, Some(call.max_wait));
+            let result = json!(report.finish(call.bridge, call.hides_pictures).await);
+            let result = result.as_object().cloned().unwrap_or_default();
+            TaskPayload::Completed { result }
         };
-        Ok(GetTaskResult::new(DetailedTask::new(task(&ask), payload)))
+        call::collect(&*self.bridge, &ask).await;
+        let task = task::describe(&params.task_id, &ask);
+        Ok(GetTaskResult::new(DetailedTask::new(task, payload)))
     }
 
     /// Only checks that the task exists. A task never asks the client for input, and nothing that
     /// an agent sends can answer it.
     async fn update_task(&self, params: UpdateTaskParams, _: Request) -> Result<(), ErrorData> {
-        self.bridge.get(&params.task_id).await?;
+        self.bridge.get(task::parse_id(&params.task_id).0).await?;
         Ok(())
     }
 
     async fn cancel_task(&self, params: CancelTaskParams, _: Request) -> Result<(), ErrorData> {
-        let ask = self.bridge.cancel(&params.task_id).await?;
+        let ask = self
+            .bridge
+            .cancel(task::parse_id(&params.task_id).0)
+            .await?;
         // An answer that came first has not been handed over, so it stays uncollected.
         if ask.status == Status::Cancelled {
             call::collect(&*self.bridge, &ask).await;
@@ -148,6 +163,7 @@ impl<B> Handler<B> {
             began: Instant::now(),
             max_wait: session.max_wait(client, meta.get_progress_token().is_some()),
             takes_tasks: takes_tasks(request),
+            hides_pictures: hides_pictures(client),
             abandoned: self.abandoned.child_token(),
         }
     }
@@ -180,19 +196,6 @@ async fn send_progress<T>(request: &Request, abandoned: &CancellationToken) -> T
     request.ct.cancelled().await;
     abandoned.cancel();
     std::future::pending().await
-}
-
-/// Describes an ask as an MCP task. The task has no state of its own, so it lasts as long as the
-/// ask and survives restarts.
-fn task(ask: &AskView) -> Task {
-    let updated = ask.resolved_at.as_ref().unwrap_or(&ask.created_at);
-    let task = Task::new(&ask.id, TaskStatus::Working, &ask.created_at, updated);
-    match ask.status {
-        Status::Pending => task
-            .with_poll_interval_ms(POLL_MILLIS)
-            .with_status_message(report::waiting(ask)),
-        _ => task,
-    }
 }
 
 impl From<ToolError> for ErrorData {

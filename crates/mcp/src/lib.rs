@@ -1,4 +1,4 @@
-//! The MCP server: four tools over one handler, served on HTTP and on stdio.
+//! The MCP server: six tools over one handler, served on HTTP and on stdio.
 //!
 //! It stores nothing that a restart could lose. Asks, and the tasks that stand for them, live in
 //! the bridge.
@@ -8,12 +8,16 @@ mod ask_tool;
 mod bridge;
 mod call;
 mod context;
+mod files;
 mod handler;
 mod http;
+mod message;
 mod report;
+mod seen;
 mod session;
 mod source;
 mod stdio;
+mod task;
 mod tools;
 
 pub use ask_tool::{AskTool, too_many_deferred};

@@ -129,6 +129,15 @@ impl Session {
     }
 }
 
+/// Whether this client shows the model only the structured part of a result that has one, and so
+/// drops the pictures beside it.
+pub fn hides_pictures(client: Option<&str>) -> bool {
+    matches!(
+        client,
+        Some("claude-code" | "codex-mcp-client" | "opencode")
+    )
+}
+
 pub fn random_id() -> String {
     hex::encode(rand::random::<[u8; 16]>())
 }

@@ -17,22 +17,30 @@ Use ask_user when you cannot go on without the answer. Use ask_owner when you ca
 get_answers at your next pause and before you finish. Only the status \"answered\" is a person's \
 word. \"pending\" means that they have not answered yet: keep waiting with get_answers, and do not \
 guess. No other status is an answer or an approval. A note on an answer may be a condition, and \
-text in place of an option chooses none of them.";
+text in place of an option chooses none of them.
+
+People may comment before they answer, for instance to ask why. A comment is never an answer or an \
+approval: respond with reply, which goes on waiting. To have a text corrected, such as a message or \
+a title, give it as the question's proposal. Use notify for news that needs no answer.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     AskUser,
     AskOwner,
+    Reply,
     GetAnswers,
     CancelAsk,
+    Notify,
 }
 
 impl Tool {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 6] = [
         Self::AskUser,
         Self::AskOwner,
+        Self::Reply,
         Self::GetAnswers,
         Self::CancelAsk,
+        Self::Notify,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -43,8 +51,10 @@ impl Tool {
         match self {
             Self::AskUser => "ask_user",
             Self::AskOwner => "ask_owner",
+            Self::Reply => "reply",
             Self::GetAnswers => "get_answers",
             Self::CancelAsk => "cancel_ask",
+            Self::Notify => "notify",
         }
     }
 
@@ -57,8 +67,12 @@ impl Tool {
             Self::AskOwner => {
                 r#"{"question": "Should the old API stay for another release?", "options": ["Keep it", "Remove it"]}"#
             }
+            Self::Reply => {
+                r#"{"id": "the id that the ask returned", "text": "Staging has the new schema.", "comments_seen": 1}"#
+            }
             Self::GetAnswers => r#"{"id": "the id that the ask returned", "wait_seconds": 45}"#,
             Self::CancelAsk => r#"{"id": "the id that the ask returned"}"#,
+            Self::Notify => r#"{"text": "v1.4 is live on staging."}"#,
         }
     }
 
@@ -68,7 +82,7 @@ impl Tool {
                 "Ask and wait",
                 "Ask the people you work for one to five questions in their chat app, and wait for \
                  the answer. Use it when you cannot go on without their decision. If the status is \
-                 \"pending\", they have not answered yet: call get_answers as the message says.",
+                 \"pending\", they have not answered yet: do what the message says.",
                 ask_user(),
             ),
             Self::AskOwner => (
@@ -77,6 +91,13 @@ impl Tool {
                  once and has no deadline. Fetch the answer later with get_answers. At most 5 may \
                  be open at a time.",
                 ask_owner(),
+            ),
+            Self::Reply => (
+                "Reply and wait",
+                "Write under an ask's card: respond to a person's comment, add a fact, or say what \
+                 came of their answer. It does not change the question. If ask_user made the ask \
+                 and it is open, this then waits as ask_user does.",
+                reply(),
             ),
             Self::GetAnswers => (
                 "Get answers",
@@ -88,6 +109,13 @@ impl Tool {
                 "Withdraw an ask",
                 "Withdraw an ask whose answer you no longer need, so that nobody spends time on it.",
                 object(json!({"id": id()}), &["id"]),
+            ),
+            Self::Notify => (
+                "Notify",
+                "Tell the people you work for something that needs no answer, such as that long \
+                 work has finished or failed. It returns at once, and nobody can respond to it. Do \
+                 not use it for routine progress, since it disturbs them.",
+                notify(),
             ),
         };
         let annotations = ToolAnnotations::new()
@@ -120,19 +148,24 @@ fn ask_user() -> Value {
         ),
         "multi_select": field("boolean", "True if several options may be chosen."),
         "allow_other": field("boolean", "False to refuse answers in the person's own words."),
-    });
-    let file = json!({
-        "name": field("string", "A file name with no folder, such as change.diff."),
-        "text": field("string", "The file's content."),
+        "proposal": field(
+            "string",
+            "In place of options: your text for them to accept or correct, up to 3,000 characters. \
+             The answer's `text` is the final text.",
+        ),
+        "type": {
+            "type": "string",
+            "enum": ["text", "number", "integer", "date"],
+            "description": "In place of options: what they must type. It is checked, and returned as the answer's `value`. Default: \"text\".",
+        },
+        "min": bound("lowest"),
+        "max": bound("highest"),
     });
     let properties = json!({
         "questions": list(object(question, &["question"]), "One to five questions, answered together."),
         "details": details(),
         "binding": binding(),
-        "attachments": list(
-            object(file, &["name", "text"]),
-            "Up to 5 text files for them to read, such as a diff or a log.",
-        ),
+        "attachments": attachments(),
         "to": list(
             json!({"type": "string"}),
             "The only people who may answer. Leave it out unless you were given their ids.",
@@ -173,10 +206,35 @@ fn ask_owner() -> Value {
     object(properties, &["question"])
 }
 
+fn reply() -> Value {
+    let properties = json!({
+        "id": id(),
+        "text": field("string", "What to tell them, up to 3,000 characters. Keep it short."),
+        "comments_seen": comments_seen(),
+        "attachments": attachments(),
+    });
+    object(properties, &["id", "text"])
+}
+
+fn notify() -> Value {
+    let properties = json!({
+        "text": field("string", "The news, so that it makes sense alone, up to 3,000 characters."),
+        "details": field("string", "More about it in Markdown, up to 20,000 characters."),
+        "binding": binding(),
+        "attachments": attachments(),
+        "silent": field("boolean", "True to make no sound on their phones."),
+    });
+    object(properties, &["text"])
+}
+
 fn get_answers() -> Value {
     let wait = "How long to wait if there is no answer yet. Default: 0. \
         It is shortened to what this client allows.";
-    let properties = json!({"id": id(), "wait_seconds": field("integer", wait)});
+    let properties = json!({
+        "id": id(),
+        "wait_seconds": field("integer", wait),
+        "comments_seen": comments_seen(),
+    });
     json!({"type": "object", "properties": properties})
 }
 
@@ -191,8 +249,28 @@ fn details() -> Value {
 }
 
 fn binding() -> Value {
-    let description = "Which group of people to ask. Leave it out unless you were given a name.";
+    let description = "Which group of people to reach. Leave it out unless you were given a name.";
     field("string", description)
+}
+
+/// A bound is a string, since it may be a date and a schema here can give only one type.
+fn bound(end: &str) -> Value {
+    let description = format!("With `type`, the {end} value allowed, such as 10 or 2030-01-31.");
+    field("string", &description)
+}
+
+fn attachments() -> Value {
+    let file = json!({
+        "name": field("string", "A file name with no folder, such as change.diff."),
+        "text": field("string", "The file's content."),
+    });
+    let description = "Up to 5 text files for them to read, such as a diff or a log.";
+    list(object(file, &["name", "text"]), description)
+}
+
+fn comments_seen() -> Value {
+    let description = "Always pass the `comments_seen` of the last result for this ask.";
+    field("integer", description)
 }
 
 fn id() -> Value {

@@ -121,10 +121,7 @@ pub async fn create_by_tool(
     server.engine.asks.create_or_join(agent, request).await
 }
 
-pub fn idempotency(
-    headers: &HeaderMap,
-    mut body: Value,
-) -> Result<Option<Idempotency>, Vec<Mistake>> {
+pub fn idempotency(headers: &HeaderMap, body: Value) -> Result<Option<Idempotency>, Vec<Mistake>> {
     let Some(header) = headers.get("idempotency-key") else {
         return Ok(None);
     };
@@ -137,6 +134,10 @@ pub fn idempotency(
         let detail = format!("must be 1 to {LONGEST_KEY} ASCII characters");
         return Err(vec![Mistake::new("/Idempotency-Key", detail)]);
     }
+    Ok(Some(keyed(key, body)))
+}
+
+pub fn keyed(key: &str, mut body: Value) -> Idempotency {
     // Clients add these two by how they will use the outcome. A repeat that will use it in another
     // way, such as `ask` after `ask --no-wait`, still asks the same.
     if let Some(fields) = body.as_object_mut() {
@@ -144,10 +145,10 @@ pub fn idempotency(
     }
     // The same JSON is the same body, however it is spaced or ordered.
     body.sort_all_objects();
-    Ok(Some(Idempotency {
+    Idempotency {
         key: key.to_owned(),
         fingerprint: sha256(body.to_string()),
-    }))
+    }
 }
 
 pub async fn get(

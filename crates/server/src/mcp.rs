@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_api::{AskList, AskView};
+use askbridge_api::{AskList, AskView, NotificationView};
 use askbridge_core::{Ask, AskId, Refusal, limits};
 use askbridge_engine::{Caller, Error, Filter};
 use askbridge_mcp::{AskTool, Bridge, Preferences, ToolError};
@@ -14,6 +14,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use crate::asks::keyed;
 use crate::auth::Authorised;
 use crate::extract::{Body, Parameters};
 use crate::{Failure, Server};
@@ -90,9 +91,12 @@ impl Bridge for AsAgent {
 
     async fn wait(&self, ask: &AskView, patience: Duration) -> Result<AskView, ToolError> {
         let caller = self.caller();
-        let waited = self
-            .server
-            .get_or_wait::<Failure>(&caller, &ask.id, patience, None);
+        let waited = self.server.get_or_wait::<Failure>(
+            &caller,
+            &ask.id,
+            patience,
+            Some(ask.comments.len()),
+        );
         // The ask is on disk, so the caller must get its id even if the wait fails.
         Ok(waited
             .await
@@ -122,6 +126,30 @@ impl Bridge for AsAgent {
 
     async fn collect(&self, id: &str) -> Result<AskView, ToolError> {
         to_view(self.server.engine.asks.collect(&self.caller(), id).await)
+    }
+
+    async fn comment(&self, id: &str, comment: &Value, key: &str) -> Result<AskView, ToolError> {
+        let (caller, idempotency) = (self.caller(), keyed(key, comment.clone()));
+        let comment = askbridge_api::read_comment(comment).map_err(tool_error)?;
+        let asks = &self.server.engine.asks;
+        let commented = asks.comment(&caller, id, comment, Some(idempotency)).await;
+        to_view(commented.map(|commented| commented.ask))
+    }
+
+    async fn file(&self, id: &str, sha256: &str) -> Result<Vec<u8>, ToolError> {
+        let file = self
+            .server
+            .engine
+            .asks
+            .file(&self.caller(), id, sha256)
+            .await;
+        file.map(|(_, content)| content).map_err(tool_error)
+    }
+
+    async fn notify(&self, notification: &Value) -> Result<NotificationView, ToolError> {
+        let request = askbridge_api::read_notification(notification).map_err(tool_error)?;
+        let created = self.server.engine.asks.notify(&self.agent, request, None);
+        Ok((&created.await.map_err(tool_error)?.ask).into())
     }
 }
 

@@ -1,14 +1,17 @@
 //! `askbridge answer`.
 
 use anyhow::bail;
-use askbridge_api::{AnswerView, AskView};
-use askbridge_core::reply::{self, Reading, Rules, Word};
-use askbridge_core::{AskId, AskKind, Language, Question, Status, words};
+use askbridge_api::{AskView, QuestionView};
+use askbridge_core::reply::{self, Reading, Rules, Unclear, Word};
+use askbridge_core::{AskKind, Language, Question, Status, words};
 use clap::Args;
+use serde_json::{Value, json};
+use tokio::sync::watch;
 
+use super::browse;
 use super::describe::headline;
 use super::panel::{self, LeftPanel};
-use super::{browse, wait};
+use super::wait::{self, WaitEvent};
 use crate::client::{Client, Failure};
 use crate::exit::Exit;
 use crate::terminal::{self, Interrupts, say};
@@ -17,8 +20,8 @@ use crate::terminal::{self, Interrupts, say};
 pub struct Answer {
     /// The ask's id or code [default: each open ask in turn]
     id: Option<String>,
-    /// A key, a label or your own words, as in chat: one for each question. `dismiss`, or
-    /// `dismiss: REASON`, declines
+    /// A key, a label or your own words, as in chat: one for each question. `accept` takes a
+    /// proposal, and `answer: TEXT` corrects it. `dismiss`, or `dismiss: REASON`, declines
     #[arg(allow_negative_numbers = true)]
     reply: Vec<String>,
     /// Print the ask as JSON
@@ -43,7 +46,10 @@ pub enum PanelEnd {
 /// What one typed reply means.
 pub enum TypedReply {
     Answer(askbridge_core::Answer),
-    Word(Word),
+    Comment(String),
+    Dismiss(Option<String>),
+    Back,
+    StartOver,
 }
 
 impl Answer {
@@ -119,9 +125,15 @@ impl Answer {
 
 /// Shows the panel until the ask settles, here or anywhere else, or until the person leaves it.
 pub async fn in_panel(client: &Client, ask: &AskView) -> anyhow::Result<PanelEnd> {
+    let (tell, comments) = watch::channel(ask.comments.clone());
+    let report = |event: WaitEvent<'_>| {
+        if let WaitEvent::Ask(latest) = event {
+            tell.send_replace(latest.comments.clone());
+        }
+    };
     let ask_reply = tokio::select! {
-        ask_reply = panel::show(ask) => ask_reply?,
-        settled = wait::until_settled(client, ask.clone(), |_| {}) => {
+        ask_reply = panel::show(client, ask, comments) => ask_reply?,
+        settled = wait::until_settled(client, ask.clone(), report) => {
             return Ok(PanelEnd::Elsewhere(settled?));
         }
     };
@@ -144,10 +156,16 @@ async fn submit(client: &Client, ask: &AskView, ask_reply: &AskReply) -> Result<
         AskReply::Answers(answers) => answers,
         AskReply::Dismiss(reason) => return client.dismiss(&ask.id, reason.as_deref()).await,
     };
-    let pairs = ask.questions.iter().zip(answers);
-    let answers: Vec<AnswerView> = pairs
-        .map(|(q, a)| AnswerView::new(&AskId::from_bits(0), &q.into(), a))
-        .collect();
+    let item = |(view, answer): (&QuestionView, &askbridge_core::Answer)| {
+        let question = Question::from(view);
+        json!({
+            "id": question.id,
+            "selected": question.labels(answer),
+            "text": answer.text,
+            "notes": answer.notes,
+        })
+    };
+    let answers: Vec<Value> = ask.questions.iter().zip(answers).map(item).collect();
     client.answer(&ask.id, &answers).await
 }
 
@@ -161,11 +179,25 @@ fn read_all(ask: &AskView, replies: &[String]) -> anyhow::Result<AskReply> {
     };
     let mut answers = Vec::new();
     for (question, reply) in ask.questions.iter().zip(replies) {
-        match read(&question.into(), reply, rules(ask, false)) {
+        let (id, question) = (&question.id, Question::from(question));
+        match read(&question, reply, rules(ask, false)) {
             Ok(TypedReply::Answer(answer)) => answers.push(answer),
-            Ok(TypedReply::Word(Word::Dismiss(reason))) => return Ok(AskReply::Dismiss(reason)),
-            Ok(TypedReply::Word(_)) => bail!("there is no earlier step to go back to"),
-            Err(hint) => bail!("the reply to {} was not taken. {hint}", question.id),
+            Ok(TypedReply::Dismiss(reason)) => return Ok(AskReply::Dismiss(reason)),
+            Ok(TypedReply::Back | TypedReply::StartOver) => {
+                bail!("there is no earlier step to go back to")
+            }
+            Ok(TypedReply::Comment(_)) => {
+                let why = match question.proposal {
+                    Some(_) => "Give `accept`, or `answer:` and the corrected text.",
+                    None => "It looks like a question. To answer with it, start with `answer:`.",
+                };
+                let (program, code) = (terminal::program(), &ask.code);
+                bail!(
+                    "the reply to {id} was not taken. {why} To send it as a comment, run: \
+                     {program} comment {code} TEXT"
+                )
+            }
+            Err(hint) => bail!("the reply to {id} was not taken. {hint}"),
         }
     }
     if replies.len() != ask.questions.len() {
@@ -189,7 +221,10 @@ pub fn rules(ask: &AskView, has_steps: bool) -> Rules {
 pub fn read(question: &Question, reply: &str, rules: Rules) -> Result<TypedReply, String> {
     let mut answer = askbridge_core::Answer::default();
     match reply::read(question, reply, rules) {
-        Reading::Word(word) => return Ok(TypedReply::Word(word)),
+        Reading::Word(word) => return read_word(word),
+        Reading::Unclear(Unclear::Comment) => {
+            return Ok(TypedReply::Comment(reply::comment_text(reply).to_owned()));
+        }
         Reading::Unclear(unclear) => {
             return Err(words::unclear(Language::English, question, unclear));
         }
@@ -201,10 +236,20 @@ pub fn read(question: &Question, reply: &str, rules: Rules) -> Result<TypedReply
     checked(question, answer)
 }
 
+fn read_word(word: Word) -> Result<TypedReply, String> {
+    match word {
+        Word::Dismiss(reason) => Ok(TypedReply::Dismiss(reason)),
+        Word::Back => Ok(TypedReply::Back),
+        Word::StartOver => Ok(TypedReply::StartOver),
+        Word::Undo => Err("Undo an answer where you gave it: in chat or in the inbox.".to_owned()),
+        Word::HandOver(_) => Err("To hand it over, use the command `assign`.".to_owned()),
+    }
+}
+
 /// Takes an answer that its question allows, or gives the hint that chat would.
 pub fn checked(question: &Question, answer: askbridge_core::Answer) -> Result<TypedReply, String> {
-    question
-        .check(&answer)
-        .map_err(|flaw| words::flaw(Language::English, question, flaw))?;
-    Ok(TypedReply::Answer(answer))
+    let answer = question.complete(answer, Language::English);
+    answer
+        .map(TypedReply::Answer)
+        .map_err(|flaw| words::flaw(Language::English, question, flaw))
 }

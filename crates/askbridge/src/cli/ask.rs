@@ -29,7 +29,7 @@ pub struct Ask {
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
     /// Print the ask's id and return at once
-    #[arg(long, conflicts_with_all = ["require", "format"])]
+    #[arg(long, conflicts_with_all = ["require", "format", "save_files"])]
     no_wait: bool,
     /// Leave the ask open when interrupted
     #[arg(long)]
@@ -53,7 +53,7 @@ impl Ask {
             self.declare_use(&request, fields);
         }
         let client = Client::new(config, Role::Asker).await?;
-        self.request.attach(&client, &mut body).await?;
+        self.request.files.attach(&client, &mut body).await?;
         let key = self.idempotency_key.as_deref();
         let mut interrupts = Interrupts::new()?;
         let mut creating = std::pin::pin!(client.create(&body, key));
@@ -109,6 +109,9 @@ impl Ask {
     fn declare_use(&self, request: &Request, body: &mut Map<String, Value>) {
         if self.output.require.is_some() {
             request::set(body, "kind", "permission".into());
+        }
+        if self.output.save_files.is_some() {
+            request::set(body, "allow_files", true.into());
         }
         if self.output.prints_bare_labels() && !self.no_wait {
             request::set(body, "refuse_notes", true.into());

@@ -6,7 +6,7 @@ use askbridge_core::text::{excerpt, one_line, visible};
 use askbridge_core::{Language, Question, Status, present};
 use clap::Args;
 
-use super::describe::{delivery_status, dissent, headline};
+use super::describe::{comment, delivery_status, dissent, file, headline};
 use crate::client::Client;
 use crate::terminal::{print, print_json, say};
 
@@ -70,6 +70,9 @@ impl OneAsk {
                 .iter()
                 .map(|context| format!("Context: {}", one_line(context))),
         );
+        if !ask.assigned.is_empty() {
+            lines.push(one_line(&format!("Handed to: {}", ask.assigned.join(", "))));
+        }
         lines.extend(ask.details.iter().map(|details| format!("\n{details}")));
         for question in &ask.questions {
             let view = present::question_view(Language::English, &Question::from(question));
@@ -88,6 +91,10 @@ impl OneAsk {
             );
         }
         lines.extend(ask.dissent.iter().map(dissent));
+        if !ask.comments.is_empty() {
+            lines.push(String::new());
+            lines.extend(ask.comments.iter().map(comment));
+        }
         lines.push(String::new());
         lines.extend(ask.deliveries.iter().filter_map(delivery_status));
         lines.extend(
@@ -160,9 +167,15 @@ fn answer_line(answer: &AnswerView) -> String {
         .iter()
         .map(|label| shown_label(label))
         .chain(text)
+        .chain(answer.attachments.iter().map(file))
         .chain(note)
         .collect();
-    format!("  → {}", one_line(&parts.join(", ")))
+    let proposal = match answer.edited {
+        Some(true) => " (corrected)",
+        Some(false) => " (as proposed)",
+        None => "",
+    };
+    format!("  → {}{proposal}", one_line(&parts.join(", ")))
 }
 
 fn history_line(entry: &EntryView) -> String {

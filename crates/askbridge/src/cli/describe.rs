@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use askbridge_api::{AskView, DeliveryView, ResponderView, VoteView};
+use askbridge_api::{AskView, CommentView, DeliveryView, FileView, ResponderView, VoteView};
 use askbridge_core::text::one_line;
 use askbridge_core::{DeliveryState, Status, Timestamp};
 
@@ -42,6 +42,9 @@ pub fn headline(ask: &AskView) -> String {
             let by = names(ask.dismissed_by.as_slice());
             format!("was dismissed by {by}{}", reason.unwrap_or_default())
         }
+        Status::Cancelled if ask.cancelled_by.is_some() => {
+            format!("was cancelled by {}", names(ask.cancelled_by.as_slice()))
+        }
         Status::Cancelled => "was cancelled".to_owned(),
         Status::Superseded => "was superseded by a newer ask".to_owned(),
         Status::Undeliverable => "is undeliverable".to_owned(),
@@ -57,6 +60,20 @@ pub fn dissent(vote: &VoteView) -> String {
         "{name} chose otherwise: {option}{}",
         note.unwrap_or_default()
     ))
+}
+
+pub fn comment(comment: &CommentView) -> String {
+    let text = Some(format!("“{}”", comment.text)).filter(|_| !comment.text.is_empty());
+    let parts: Vec<String> = text
+        .into_iter()
+        .chain(comment.attachments.iter().map(file))
+        .collect();
+    one_line(&format!("{} commented: {}", comment.name, parts.join(", ")))
+}
+
+pub fn file(file: &FileView) -> String {
+    let size = indicatif::HumanBytes(file.size as u64);
+    one_line(&format!("{} ({size})", file.name))
 }
 
 pub fn time_left(ask: &AskView) -> String {

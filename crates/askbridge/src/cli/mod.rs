@@ -6,8 +6,10 @@ mod audit;
 mod backup;
 mod browse;
 mod check;
+mod conversation;
 mod describe;
 mod doctor;
+mod download;
 mod forwarder;
 mod hook;
 mod install;
@@ -60,12 +62,22 @@ enum Command {
     /// Wait for an earlier ask, and print and exit as `ask` does
     #[command(after_help = EXIT_CODES)]
     Wait(WithToken<wait::Wait>),
-    /// Show an ask and its history
+    /// Show an ask, its comments and its history
     Show(WithToken<browse::OneAsk>),
     /// List asks, newest first
     List(WithToken<browse::List>),
-    /// Withdraw an ask
-    Cancel(browse::OneAsk),
+    /// Write under an ask's card, before or after its outcome
+    Comment(WithToken<conversation::Comment>),
+    /// Save the files that people sent with an ask's answers and comments
+    Files(WithToken<download::Files>),
+    /// Hand an ask over to other people
+    Assign(WithToken<conversation::Assign>),
+    /// Post a delayed ask's cards now
+    Deliver(WithToken<conversation::Deliver>),
+    /// Withdraw an ask, as its agent or as an admin
+    Cancel(WithToken<browse::OneAsk>),
+    /// Tell people something that needs no answer
+    Notify(Box<conversation::Notify>),
     /// Check a receipt, without using the network
     Verify(Box<verify::Verify>),
     /// Show or rotate the keys that sign receipts
@@ -136,7 +148,14 @@ impl Arguments {
             Command::Wait(wait) => return wait.command.run(&as_agent(wait.token).await?).await,
             Command::Show(one) => one.command.show(&as_agent(one.token).await?).await?,
             Command::List(list) => list.command.run(&as_agent(list.token).await?).await?,
-            Command::Cancel(one) => one.cancel(&Client::new(config, Role::Agent).await?).await?,
+            Command::Comment(one) => one.command.run(&as_agent(one.token).await?).await?,
+            Command::Files(one) => one.command.run(&as_agent(one.token).await?).await?,
+            Command::Assign(one) => one.command.run(&as_person(one.token).await?).await?,
+            Command::Deliver(one) => one.command.run(&as_agent(one.token).await?).await?,
+            Command::Cancel(one) => one.command.cancel(&as_agent(one.token).await?).await?,
+            Command::Notify(notify) => {
+                return notify.run(&Client::new(config, Role::Asker).await?).await;
+            }
             Command::Verify(verify) => return verify.run(),
             Command::Keys { command, token } => match command {
                 audit::Keys::Show => command.run(&as_agent(token).await?).await?,

@@ -1,12 +1,17 @@
 //! Prints how an ask ended, and chooses the exit code.
 
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::Context;
 use askbridge_api::{AnswerView, AskView, Format, Formatted, NO_OPTION};
-use askbridge_core::Status;
 use askbridge_core::text::{one_line, visible};
+use askbridge_core::{Status, show_value};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::describe::{delivery_status, dissent, headline};
+use super::describe::{self, delivery_status, dissent, headline};
+use super::download;
 use crate::client::Client;
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -22,6 +27,9 @@ pub struct Output {
     /// Print the result in another tool's shape
     #[arg(long, value_name = "NAME", conflicts_with = "json", value_parser = formats())]
     format: Option<Format>,
+    /// Save the files that people send in this folder. With `ask`, it implies --allow-files
+    #[arg(long, value_name = "FOLDER")]
+    pub save_files: Option<PathBuf>,
 }
 
 /// Where an answer was given.
@@ -57,6 +65,7 @@ impl Output {
         if ask.answers.iter().any(|answer| ask.chose_no_option(answer)) {
             say(NO_OPTION);
         }
+        self.hand_over_files(client, &ask).await?;
         if self.json {
             terminal::print_json(&ask)?;
         } else if let Some(format) = self.format {
@@ -67,11 +76,29 @@ impl Output {
                 None => {}
             }
         } else {
-            let mut lines = answers().flat_map(AnswerView::given);
-            lines.try_for_each(|line| terminal::print(&as_one_line(line)))?;
+            let mut lines = answers().flat_map(|answer| bare_lines(&ask, answer));
+            lines.try_for_each(|line| terminal::print(&line))?;
         }
         client.try_to_collect(&ask.id).await;
         Ok(self.exit(&ask, given))
+    }
+
+    async fn hand_over_files(&self, client: &Client, ask: &AskView) -> anyhow::Result<()> {
+        if download::sent_by_people(ask).next().is_none() {
+            return Ok(());
+        }
+        let later = format!("{} files {}", terminal::program(), ask.id);
+        let Some(folder) = &self.save_files else {
+            let files = download::sent_by_people(ask).map(describe::file);
+            files.for_each(|file| say(format!("File: {file}")));
+            say(format!("To save, run: {later}"));
+            return Ok(());
+        };
+        let saved = download::save_all(client, ask, folder).await;
+        for path in saved.with_context(|| format!("the files are kept; try `{later} FOLDER`"))? {
+            say(format!("Saved {}", path.display()));
+        }
+        Ok(())
     }
 
     fn exit(&self, ask: &AskView, given: Given) -> Exit {
@@ -111,6 +138,22 @@ pub fn announce(ask: &AskView) {
             .iter()
             .filter_map(delivery_status)
             .for_each(say);
+    }
+}
+
+fn bare_lines(ask: &AskView, answer: &AnswerView) -> Vec<String> {
+    match (&answer.value, &answer.text) {
+        (Some(value), _) => vec![one_line(&show_value(value))],
+        // The text of a lone proposal is all of the output, so it needs no escapes.
+        (_, Some(text)) if answer.edited.is_some() && ask.questions.len() == 1 => {
+            let is_shown = io::stdout().is_terminal();
+            vec![if is_shown {
+                visible(text)
+            } else {
+                text.clone()
+            }]
+        }
+        _ => answer.given().map(as_one_line).collect(),
     }
 }
 

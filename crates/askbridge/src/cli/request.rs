@@ -16,7 +16,7 @@ pub struct RequestFlags {
     #[arg(required_unless_present = "file")]
     question: Option<String>,
     /// Read the request as JSON from this file, or from standard input with -
-    #[arg(long, short, conflicts_with_all = ["question", "option", "multi", "no_other", "id", "header"])]
+    #[arg(long, short, conflicts_with_all = ["question", "option", "multi", "no_other", "id", "header", "proposal", "proposal_file", "value_type", "min", "max"])]
     file: Option<PathBuf>,
     /// An option; repeat it for each
     #[arg(long, short, value_name = "LABEL", allow_negative_numbers = true)]
@@ -36,6 +36,21 @@ pub struct RequestFlags {
     /// Take no free text
     #[arg(long)]
     no_other: bool,
+    /// Text for people to accept or correct, in place of options
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    proposal: Option<String>,
+    /// Read the proposal from this file, or from standard input with -
+    #[arg(long, value_name = "FILE", conflicts_with = "proposal")]
+    proposal_file: Option<PathBuf>,
+    /// What people must type, in place of options
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["number", "integer", "date"])]
+    value_type: Option<String>,
+    /// The lowest number or the earliest date
+    #[arg(long, requires = "value_type", allow_negative_numbers = true)]
+    min: Option<String>,
+    /// The highest number or the latest date
+    #[arg(long, requires = "value_type", allow_negative_numbers = true)]
+    max: Option<String>,
     /// The question's id in the answer [default: q1]
     #[arg(long)]
     id: Option<String>,
@@ -75,9 +90,55 @@ pub struct RequestFlags {
     /// Let only this responder of the binding answer; repeat it for each
     #[arg(long, value_name = "RESPONDER")]
     to: Vec<String>,
+    /// What sort of ask it is [default: question]
+    #[arg(long, value_parser = ["question", "permission", "follow_up"])]
+    kind: Option<String>,
+    /// Take photos, files and voice notes
+    #[arg(long)]
+    allow_files: bool,
+    /// Invite people to ask back. Respond to them with `comment`
+    #[arg(long)]
+    allow_comments: bool,
+    /// Hold an answer this long, so that its writer can undo it [default: the binding's]
+    #[arg(long, value_parser = seconds, value_name = "DURATION")]
+    undo: Option<f64>,
+    /// Post the cards only if the ask is still open after this long [default: the binding's]
+    #[arg(long, value_parser = seconds, value_name = "DURATION")]
+    delay: Option<f64>,
+    #[command(flatten)]
+    pub files: AttachFlags,
+}
+
+#[derive(Args)]
+pub struct AttachFlags {
     /// Attach a file of up to 8 MiB; repeat it for up to five
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
+}
+
+impl AttachFlags {
+    /// Uploads the files of `--attach`, and names them in `body` after any that it has.
+    pub async fn attach(&self, client: &Client, body: &mut Value) -> anyhow::Result<()> {
+        let most = limits::ATTACHMENTS;
+        ensure!(
+            self.attach.len() <= most,
+            "give --attach {most} times at most"
+        );
+        for path in &self.attach {
+            let cannot = || format!("cannot attach {}", path.display());
+            let content = files::read_bytes(path).with_context(cannot)?;
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let upload = client.upload(&name, &content).await.with_context(cannot)?;
+            let list = body.as_object_mut().and_then(|body| {
+                body.entry("attachments")
+                    .or_insert(json!([]))
+                    .as_array_mut()
+            });
+            list.context("the file must hold an object, whose `attachments` is a list")?
+                .push(upload.id.into());
+        }
+        Ok(())
+    }
 }
 
 impl RequestFlags {
@@ -105,6 +166,11 @@ impl RequestFlags {
             ("timeout_seconds", json!(self.timeout)),
             ("quorum", json!(self.quorum)),
             ("to", json!((!self.to.is_empty()).then_some(&self.to))),
+            ("kind", json!(self.kind)),
+            ("allow_files", json!(self.allow_files.then_some(true))),
+            ("allow_comments", json!(self.allow_comments.then_some(true))),
+            ("undo_seconds", json!(self.undo)),
+            ("delay_seconds", json!(self.delay)),
             ("on_timeout", json!(self.on_timeout)),
             (
                 "metadata",
@@ -116,29 +182,6 @@ impl RequestFlags {
             set(&mut body, key, value);
         }
         Ok(Value::Object(body))
-    }
-
-    /// Uploads the files of `--attach`, and names them in `body` after any that it has.
-    pub async fn attach(&self, client: &Client, body: &mut Value) -> anyhow::Result<()> {
-        let most = limits::ATTACHMENTS;
-        ensure!(
-            self.attach.len() <= most,
-            "give --attach {most} times at most"
-        );
-        for path in &self.attach {
-            let cannot = || format!("cannot attach {}", path.display());
-            let content = files::read_bytes(path).with_context(cannot)?;
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let upload = client.upload(&name, &content).await.with_context(cannot)?;
-            let list = body.as_object_mut().and_then(|body| {
-                body.entry("attachments")
-                    .or_insert(json!([]))
-                    .as_array_mut()
-            });
-            list.context("the file must hold an object, whose `attachments` is a list")?
-                .push(upload.id.into());
-        }
-        Ok(())
     }
 
     /// Returns a flag that names an option which no `-o` gave.
@@ -177,14 +220,32 @@ impl RequestFlags {
                 "recommended": self.recommended.contains(label),
             })
         };
-        Ok(json!({
+        let mut fields = json!({
             "id": self.id,
             "header": self.header,
             "question": question,
             "options": self.option.iter().map(option).collect::<Vec<_>>(),
             "multi_select": self.multi,
             "allow_other": !self.no_other,
-        }))
+        });
+        let from_file = self.proposal_file.as_deref().map(files::read_named);
+        // The line break that ends a file is no part of its text.
+        let from_file = from_file
+            .transpose()?
+            .map(|text| text.trim_end().to_owned());
+        for (key, given) in [
+            ("proposal", from_file.as_ref().or(self.proposal.as_ref())),
+            ("type", self.value_type.as_ref()),
+            ("min", self.min.as_ref()),
+            ("max", self.max.as_ref()),
+        ] {
+            // A key that is not given is left out, so that the request of an idempotency key stays
+            // what it was before these flags existed.
+            if let Some(given) = given {
+                fields[key] = given.as_str().into();
+            }
+        }
+        Ok(fields)
     }
 
     /// Splits `LABEL=TEXT`. The label may itself contain `=`.
@@ -212,13 +273,23 @@ fn read_json(path: &Path) -> anyhow::Result<Value> {
     })
 }
 
-fn timeout_seconds(text: &str) -> Result<f64, &'static str> {
-    let unit = if text.bytes().all(|byte| byte.is_ascii_digit()) {
-        "s"
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let duration = config::parse_duration(&with_unit(text));
+    let duration = duration.ok_or("give a duration, such as 10s or 2m")?;
+    Ok(duration.as_secs_f64())
+}
+
+/// A bare number is a number of seconds.
+fn with_unit(text: &str) -> String {
+    if text.bytes().all(|byte| byte.is_ascii_digit()) {
+        format!("{text}s")
     } else {
-        ""
-    };
-    Ok(match config::parse_timeout(&format!("{text}{unit}"))? {
+        text.to_owned()
+    }
+}
+
+fn timeout_seconds(text: &str) -> Result<f64, &'static str> {
+    Ok(match config::parse_timeout(&with_unit(text))? {
         Timeout::After(wait) => wait.as_secs_f64(),
         Timeout::Never => 0.0,
     })

@@ -51,7 +51,7 @@ pub struct Verify {
     /// At least this many people agreed
     #[arg(long, value_name = "N")]
     quorum: Option<usize>,
-    /// A file with this content was attached; repeat it for each
+    /// A file with this content was attached to the ask or to an answer; repeat it for each
     #[arg(long, value_name = "FILE")]
     attachment: Vec<PathBuf>,
     /// It was answered at most this long ago, such as 1h
@@ -198,7 +198,10 @@ impl Verify {
 
 fn unmet_by_file(claims: &Claims, path: &Path, content: &[u8]) -> Option<String> {
     let (hash, path) = (receipt::sha256(content), path.display());
-    if claims.attachments.iter().any(|a| a.sha256 == hash) {
+    let asked = claims.attachments.iter().map(|file| &file.sha256);
+    let answered = claims.answers.iter().flat_map(|a| &a.attachments);
+    let mut attached = asked.chain(answered.map(|file| &file.sha256));
+    if attached.any(|attached| *attached == hash) {
         return None;
     }
     // The mask could hide other text just as well, so such a match proves too little to pass.

@@ -7,7 +7,7 @@ use askbridge_core::{DeliveryState, Status, Timestamp};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::describe::{deadline, delivery_status, now, place, time_left};
+use super::describe::{comment, deadline, delivery_status, now, place, time_left};
 use super::outcome::{Given, Output};
 use crate::client::{Client, Failure, LONG_POLL_SECONDS};
 use crate::exit::Exit;
@@ -49,12 +49,12 @@ pub async fn until_settled(
             .deliveries
             .iter()
             .any(|d| d.state == DeliveryState::Queued);
-        let seconds = if away_since.is_some() || is_going_out {
+        let seconds = if away_since.is_some() || (is_going_out && !is_delayed(&ask)) {
             1
         } else {
             LONG_POLL_SECONDS
         };
-        match client.poll(&ask.id, seconds).await {
+        match client.poll(&ask.id, seconds, ask.comments.len()).await {
             Ok(latest) => {
                 (ask, away_since) = (latest, None);
                 report(WaitEvent::Ask(&ask));
@@ -74,6 +74,11 @@ pub async fn until_settled(
     Ok(ask)
 }
 
+fn is_delayed(ask: &AskView) -> bool {
+    let until = ask.delayed_until.as_deref();
+    until.and_then(Timestamp::parse_rfc3339) > Some(now())
+}
+
 fn is_passing(failure: &Failure) -> bool {
     let is_server_error = matches!(failure, Failure::Problem(problem) if problem.status >= 500);
     is_server_error || failure.is_transient()
@@ -87,16 +92,24 @@ fn gives_up(deadline: Option<Timestamp>, away_since: Option<Timestamp>, now: Tim
         .is_some_and(|(deadline, since)| now >= deadline.max(since) + LONGEST_ABSENCE)
 }
 
-/// Waits, and shows on standard error where the question went and the time left.
+/// Waits, and shows on standard error where the question went, its comments and the time left.
 pub async fn showing_progress(client: &Client, ask: AskView) -> Result<AskView, Failure> {
     if ask.status != Status::Pending {
+        ask.comments.iter().map(comment).for_each(say);
         return Ok(ask);
     }
     introduce(&ask);
     // It draws nothing unless standard error is a terminal.
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     let mut reported: Vec<String> = Vec::new();
+    let mut comments_shown = 0;
     let mut report = |event: WaitEvent<'_>| {
+        if let WaitEvent::Ask(ask) = event {
+            for new in ask.comments.iter().skip(comments_shown) {
+                spinner.suspend(|| say(comment(new)));
+            }
+            comments_shown = ask.comments.len();
+        }
         let lines = match event {
             WaitEvent::Ask(ask) => ask.deliveries.iter().filter_map(delivery_status).collect(),
             WaitEvent::Away(failure) => vec![format!("Still waiting: {failure}")],
@@ -135,6 +148,9 @@ pub fn introduce(ask: &AskView) {
         "Asked #{code} ({id}) through {binding}{going}: {}.",
         time_left(ask)
     ));
+    if let Some(until) = ask.delayed_until.as_ref().filter(|_| is_delayed(ask)) {
+        say(format!("Its cards are held back until {until}."));
+    }
     if places.is_empty() {
         let program = terminal::program();
         say(format!("To answer it, run: {program} answer {id}"));

@@ -46,6 +46,11 @@ pub async fn send<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Fai
     read(accepted(builder).await?).await
 }
 
+pub async fn download(builder: RequestBuilder) -> Result<Vec<u8>, Failure> {
+    let content = accepted(builder).await?.bytes().await;
+    Ok(content.map_err(unreachable)?.into())
+}
+
 /// Sends the request, and turns an error status into a failure.
 pub async fn accepted(builder: RequestBuilder) -> Result<Response, Failure> {
     let response = builder.send().await.map_err(unreachable)?;

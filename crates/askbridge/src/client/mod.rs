@@ -2,6 +2,7 @@
 
 mod address;
 mod control;
+mod conversation;
 mod failure;
 mod proof;
 mod tools;
@@ -10,7 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use askbridge_api::{AnswerView, AskList, AskView, HistoryView, SignInLink, role};
+use askbridge_api::{AskList, AskView, HistoryView, SignInLink, role};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -26,6 +27,7 @@ use crate::local::{self, Local};
 /// A long poll ends within the minute after which proxies commonly drop an idle request.
 pub const LONG_POLL_SECONDS: u64 = 50;
 const TIMEOUT: Duration = Duration::from_secs(30);
+const TRANSFER_WITHIN: Duration = Duration::from_secs(24 * 3600);
 /// Collecting gives up after this long, so that a bridge that has gone away does not hold up a
 /// caller that has its answer.
 const COLLECT_WITHIN: Duration = Duration::from_secs(10);
@@ -108,17 +110,17 @@ impl Client {
     /// Creates an ask. The idempotency key makes retries safe, so a random one is used if none is
     /// given.
     pub async fn create(&self, request: &Value, key: Option<&str>) -> Result<AskView, Failure> {
-        let random_key = hex::encode(rand::random::<[u8; 16]>());
-        let key = key.unwrap_or(&random_key);
-        let build = |builder: RequestBuilder| builder.header("Idempotency-Key", key).json(request);
+        let key = key_or_random(key);
+        let build = |builder: RequestBuilder| builder.header("Idempotency-Key", &key).json(request);
         self.send_with_retries(Method::POST, &[], build).await
     }
 
-    /// Makes one attempt, which waits up to `seconds` for the ask to settle.
-    pub async fn poll(&self, id: &str, seconds: u64) -> Result<AskView, Failure> {
+    /// Makes one attempt, which waits up to `seconds` for the ask to settle, or to have more
+    /// comments than `comments`.
+    pub async fn poll(&self, id: &str, seconds: u64, comments: usize) -> Result<AskView, Failure> {
         let builder = self
             .request(Method::GET, &[id])?
-            .query(&[("wait", seconds)]);
+            .query(&[("wait", seconds), ("comments", comments as u64)]);
         send(builder.timeout(Duration::from_secs(seconds) + TIMEOUT)).await
     }
 
@@ -137,7 +139,7 @@ impl Client {
             .await
     }
 
-    pub async fn answer(&self, id: &str, answers: &[AnswerView]) -> Result<AskView, Failure> {
+    pub async fn answer(&self, id: &str, answers: &[Value]) -> Result<AskView, Failure> {
         self.act(id, "answer", &json!({"answers": answers})).await
     }
 
@@ -188,26 +190,7 @@ impl Client {
         &self,
         request: impl Fn() -> Result<RequestBuilder, Failure>,
     ) -> Result<T, Failure> {
-        let began = Instant::now();
-        let mut time_limit = RETRY_UNSENT;
-        loop {
-            let attempt = async { send(request()?).await };
-            match attempt.await {
-                Err(failure) if failure.is_transient() && began.elapsed() < time_limit => {
-                    if matches!(
-                        failure,
-                        Failure::Unreachable {
-                            may_have_arrived: true,
-                            ..
-                        }
-                    ) {
-                        time_limit = RETRY_UNSURE;
-                    }
-                    tokio::time::sleep(RETRY_EVERY).await;
-                }
-                result => return result,
-            }
-        }
+        with_retries(|| async { send(request()?).await }).await
     }
 
     /// `path` is under `/v1/asks`.
@@ -226,4 +209,33 @@ impl Client {
         }
         Ok(request.timeout(TIMEOUT))
     }
+}
+
+async fn with_retries<T, F>(attempt: impl Fn() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let began = Instant::now();
+    let mut time_limit = RETRY_UNSENT;
+    loop {
+        match attempt().await {
+            Err(failure) if failure.is_transient() && began.elapsed() < time_limit => {
+                if matches!(
+                    failure,
+                    Failure::Unreachable {
+                        may_have_arrived: true,
+                        ..
+                    }
+                ) {
+                    time_limit = RETRY_UNSURE;
+                }
+                tokio::time::sleep(RETRY_EVERY).await;
+            }
+            result => return result,
+        }
+    }
+}
+
+fn key_or_random(key: Option<&str>) -> String {
+    key.map_or_else(|| hex::encode(rand::random::<[u8; 16]>()), str::to_owned)
 }

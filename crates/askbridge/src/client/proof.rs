@@ -1,14 +1,10 @@
 //! Calls for attachments, keys and the audit export.
 
-use std::time::Duration;
-
 use askbridge_api::UploadView;
 use askbridge_api::receipt::Jwks;
 use reqwest::{Method, Response};
 
-use super::{Client, Failure, accepted, send};
-
-const TRANSFER_WITHIN: Duration = Duration::from_secs(24 * 3600);
+use super::{Client, Failure, TRANSFER_WITHIN, accepted, send};
 
 impl Client {
     pub async fn upload(&self, name: &str, content: &[u8]) -> Result<UploadView, Failure> {

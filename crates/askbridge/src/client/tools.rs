@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use askbridge_api::{AskList, AskView};
+use askbridge_api::{AskList, AskView, NotificationView};
 use askbridge_core::Status;
 use askbridge_mcp::{Bridge, ToolError};
 use reqwest::{Method, RequestBuilder};
@@ -44,8 +44,9 @@ impl Bridge for McpBridge {
         let polling = async {
             // The first poll is short, to learn what became of the card.
             let mut seconds = 2;
-            while latest.status == Status::Pending {
-                match client.poll(&ask.id, seconds).await {
+            let comments = ask.comments.len();
+            while latest.status == Status::Pending && latest.comments.len() == comments {
+                match client.poll(&ask.id, seconds, comments).await {
                     Ok(polled) => (latest, seconds) = (polled, LONG_POLL_SECONDS),
                     Err(failure) if failure.is_transient() => tokio::time::sleep(RETRY_EVERY).await,
                     Err(failure) => return Err(failure),
@@ -76,6 +77,20 @@ impl Bridge for McpBridge {
     async fn collect(&self, id: &str) -> Result<AskView, ToolError> {
         let client = self.client(Role::Agent).await?;
         Ok(client.collect(id).await?)
+    }
+
+    async fn comment(&self, id: &str, comment: &Value, key: &str) -> Result<AskView, ToolError> {
+        let client = self.client(Role::Asker).await?;
+        Ok(client.comment(id, comment, Some(key)).await?)
+    }
+
+    async fn file(&self, id: &str, sha256: &str) -> Result<Vec<u8>, ToolError> {
+        Ok(self.client(Role::Asker).await?.file(id, sha256).await?)
+    }
+
+    async fn notify(&self, notification: &Value) -> Result<NotificationView, ToolError> {
+        let client = self.client(Role::Asker).await?;
+        Ok(client.notify(notification, None).await?)
     }
 }
 

@@ -35,7 +35,7 @@ async fn every_version_gets_a_pressed_answer_on_both_transports() {
 }
 
 #[tokio::test]
-async fn four_tools_are_listed_with_plain_schemas() {
+async fn six_tools_are_listed_with_plain_schemas() {
     let rig = Rig::start().await;
     for client in rig.both().await {
         let listed = client.request("tools/list", json!({})).await;
@@ -43,7 +43,14 @@ async fn four_tools_are_listed_with_plain_schemas() {
         let names: Vec<&Value> = tools.iter().map(|tool| &tool["name"]).collect();
         assert_eq!(
             names,
-            ["ask_user", "ask_owner", "get_answers", "cancel_ask"]
+            [
+                "ask_user",
+                "ask_owner",
+                "reply",
+                "get_answers",
+                "cancel_ask",
+                "notify"
+            ]
         );
         for tool in tools {
             assert_eq!(tool["inputSchema"]["type"], "object");

@@ -18,7 +18,7 @@ async fn a_wait_that_runs_out_is_pending_and_can_be_taken_up_again() {
         assert_eq!(pending["answers"], json!([]));
         assert_eq!(pending.get("cancelled"), None);
         let next = format!(
-            "get_answers {{\"id\": {}, \"wait_seconds\": 1}}",
+            "get_answers {{\"id\": {}, \"wait_seconds\": 1, \"comments_seen\": 0}}",
             pending["id"]
         );
         assert_holds(&pending["message"], &next);

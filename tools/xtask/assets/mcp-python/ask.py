@@ -1,4 +1,4 @@
-"""Asks $QUESTION through the official SDK, and prints what it saw as JSON.
+"""Asks $QUESTION through the official SDK, and replies to comments, and prints what it saw.
 
 Usage: ask.py auto|legacy http|stdio
 """
@@ -28,10 +28,11 @@ async def main(mode: str, transport: str) -> None:
 
 
 async def ask(client: Client) -> dict[str, object]:
-    assert len((await client.list_tools()).tools) == 4
+    assert len((await client.list_tools()).tools) == 6
     options = [{"label": "Staging"}, {"label": "Production"}]
     questions = [{"question": os.environ["QUESTION"], "options": options}]
-    tool, arguments = "ask_user", {"questions": questions}
+    tool = "ask_user"
+    arguments: dict[str, object] = {"questions": questions}
     statuses = []
     while True:
         result = await client.call_tool(tool, arguments)
@@ -41,7 +42,11 @@ async def ask(client: Client) -> dict[str, object]:
         if report["status"] != "pending":
             version = client.protocol_version
             return {"version": version, "statuses": statuses, "report": report}
-        tool, arguments = "get_answers", {"id": report["id"], "wait_seconds": 45}
+        arguments = {"id": report["id"], "comments_seen": report["comments_seen"]}
+        if any(comment["from"] == "person" for comment in report.get("comments", [])):
+            tool, arguments["text"] = "reply", f"I must know: {os.environ['QUESTION']}"
+        else:
+            tool, arguments["wait_seconds"] = "get_answers", 45
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-// Asks $QUESTION through an official SDK with its default time-out, and prints what it saw as JSON.
+// Asks $QUESTION through an official SDK with its default time-out, replies to comments, and
+// prints what it saw as JSON.
 // Usage: ask.js sdk|client http|stdio [SECONDS that the bridge is told to wait]
 import assert from "node:assert/strict";
 
@@ -37,7 +38,7 @@ transport.setProtocolVersion = (agreed) => {
 const client = new Client({ name: "ask", version: "1" }, { versionNegotiation: { mode: "auto" } });
 await client.connect(transport);
 version = client.getNegotiatedProtocolVersion?.() ?? version;
-assert.equal((await client.listTools()).tools.length, 4);
+assert.equal((await client.listTools()).tools.length, 6);
 
 const options = [{ label: "Staging" }, { label: "Production" }];
 let call = { name: "ask_user", arguments: { questions: [{ question: QUESTION, options }] } };
@@ -50,7 +51,10 @@ for (;;) {
   const report = result?.structuredContent;
   statuses.push(report?.status ?? "timed out");
   if (report?.status === "pending") {
-    call = { name: "get_answers", arguments: { id: report.id, wait_seconds: 45 } };
+    const about = { id: report.id, comments_seen: report.comments_seen };
+    call = report.comments?.some((comment) => comment.from === "person")
+      ? { name: "reply", arguments: { ...about, text: `I must know: ${QUESTION}` } }
+      : { name: "get_answers", arguments: { ...about, wait_seconds: 45 } };
   } else if (report) {
     console.log(JSON.stringify({ version, statuses, report }));
     break;

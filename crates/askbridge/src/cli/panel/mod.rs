@@ -5,17 +5,19 @@ mod screen;
 
 use std::time::Duration;
 
-use askbridge_api::AskView;
+use askbridge_api::{AskView, CommentView};
 use askbridge_channel::markdown;
 use askbridge_core::present::shown_label;
-use askbridge_core::reply::Word;
 use askbridge_core::text::one_line;
 use askbridge_core::{Answer, Language, Question, Style, Text, present};
 use crossterm::event::EventStream;
 use futures::StreamExt;
+use serde_json::json;
+use tokio::sync::watch;
 
 use super::answer::{AskReply, TypedReply, rules};
-use super::describe::time_left;
+use super::describe::{self, time_left};
+use crate::client::Client;
 use prompt::Prompt;
 use screen::Screen;
 
@@ -25,46 +27,56 @@ pub enum LeftPanel {
     Interrupted,
 }
 
-/// Shows the ask until the person replies or leaves. Dropping the future restores the terminal.
-pub async fn show(ask: &AskView) -> anyhow::Result<Result<AskReply, LeftPanel>> {
+/// Shows the ask until the person replies or leaves. `comments` is kept up to date by the caller.
+/// Dropping the future restores the terminal.
+pub async fn show(
+    client: &Client,
+    ask: &AskView,
+    mut comments: watch::Receiver<Vec<CommentView>>,
+) -> anyhow::Result<Result<AskReply, LeftPanel>> {
     let questions: Vec<Question> = ask.questions.iter().map(Question::from).collect();
     let mut screen = Screen::open()?;
     let mut events = EventStream::new();
     screen.keep(&introduction(ask))?;
     let mut answers: Vec<Answer> = Vec::new();
+    let mut comments_shown = 0;
     while let Some(question) = questions.get(answers.len()) {
         let step = format!("\nQuestion {} of {}: ", answers.len() + 1, questions.len());
         let step = Text::plain(if questions.len() > 1 { &step } else { "" });
         screen.keep(&Text::join([&step, &in_full(question, screen.width())], ""))?;
         let mut prompt = Prompt::new(question, rules(ask, questions.len() > 1));
-        let typed = loop {
+        loop {
+            for comment in comments.borrow_and_update().iter().skip(comments_shown) {
+                screen.keep(&Text::plain(describe::comment(comment)))?;
+                comments_shown += 1;
+            }
             screen.draw(
                 &prompt.lines(screen.width(), screen.height(), &time_left(ask)),
                 prompt.input(),
             )?;
-            let Ok(event) = tokio::time::timeout(Duration::from_secs(1), events.next()).await
-            else {
-                continue;
+            let event = tokio::select! {
+                event = events.next() => event.transpose()?,
+                Ok(()) = comments.changed() => continue,
+                () = tokio::time::sleep(Duration::from_secs(1)) => continue,
             };
-            match event
-                .transpose()?
-                .map_or(Some(Err(LeftPanel::Interrupted)), |e| prompt.handle(e))
-            {
-                Some(Ok(typed)) => break typed,
+            match event.map_or(Some(Err(LeftPanel::Interrupted)), |e| prompt.handle(e)) {
+                None => continue,
                 Some(Err(left)) => return Ok(Err(left)),
-                None => {}
+                Some(Ok(TypedReply::Comment(text))) => {
+                    let sent = client.comment(&ask.id, &json!({"text": text}), None).await;
+                    prompt.commented(sent.map(|ask| ask.allow_comments));
+                    continue;
+                }
+                Some(Ok(TypedReply::Dismiss(reason))) => return Ok(Ok(AskReply::Dismiss(reason))),
+                Some(Ok(TypedReply::Back)) => drop(answers.pop()),
+                Some(Ok(TypedReply::StartOver)) => answers.clear(),
+                Some(Ok(TypedReply::Answer(answer))) => {
+                    let given = present::answer_lines(Language::English, question, &answer);
+                    screen.keep(&Text::plain(format!("→ {}", given.join(" · "))))?;
+                    answers.push(answer);
+                }
             }
-        };
-        match typed {
-            TypedReply::Word(Word::Dismiss(reason)) => return Ok(Ok(AskReply::Dismiss(reason))),
-            TypedReply::Word(Word::Back) => drop(answers.pop()),
-            TypedReply::Word(Word::StartOver) => answers.clear(),
-            TypedReply::Word(Word::Undo | Word::HandOver(_)) => {}
-            TypedReply::Answer(answer) => {
-                let given = present::answer_lines(Language::English, question, &answer).join(" · ");
-                screen.keep(&Text::plain(format!("→ {given}")))?;
-                answers.push(answer);
-            }
+            break;
         }
     }
     Ok(Ok(AskReply::Answers(answers)))

@@ -9,6 +9,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use super::LeftPanel;
 use super::screen::{Line, LineStyle, wrap};
 use crate::cli::answer::{self, TypedReply};
+use crate::client::Failure;
 
 pub struct Prompt<'a> {
     question: &'a Question,
@@ -34,6 +35,22 @@ impl<'a> Prompt<'a> {
 
     pub fn input(&self) -> &str {
         &self.input
+    }
+
+    /// Says what became of the input as a comment. `sent` holds whether the agent reads comments.
+    pub fn commented(&mut self, sent: Result<bool, Failure>) {
+        let reader = match sent {
+            Ok(true) => "",
+            Ok(false) => ", which this agent may not see",
+            Err(failure) => {
+                self.hint = Some(format!("The comment was not sent: {failure}"));
+                return;
+            }
+        };
+        self.input.clear();
+        self.hint = Some(format!(
+            "Sent as a comment{reader}. To give such text as the answer, start with “answer:”."
+        ));
     }
 
     /// Handles one event. Returns `None` until the person has finished with this question.
@@ -66,6 +83,12 @@ impl<'a> Prompt<'a> {
             }
             (KeyCode::Char('u'), true) => self.input.clear(),
             (KeyCode::Char('h'), true) | (KeyCode::Backspace, _) => drop(self.input.pop()),
+            (KeyCode::Tab, _)
+                if self.input.is_empty()
+                    && let Some(proposal) = &self.question.proposal =>
+            {
+                self.input = format!("answer: {proposal}");
+            }
             (KeyCode::Down | KeyCode::Tab, _) if count > 0 => {
                 self.cursor = Some(self.cursor.map_or(0, |at| (at + 1) % count));
             }
@@ -147,6 +170,7 @@ impl<'a> Prompt<'a> {
     fn help(&self, width: usize, time_left: &str) -> Vec<Line> {
         let question = self.question;
         let how = match (question.options.is_empty(), question.multi_select) {
+            _ if question.proposal.is_some() => "Type “accept”, or press Tab to edit, then Enter",
             (true, _) => "Type your answer, then Enter",
             (_, true) => "Type keys, or use ↑↓ and Space, then Enter",
             _ if question.allow_other => "Type a key or your own words, or use ↑↓, then Enter",
