@@ -147,7 +147,9 @@ impl<'t> Command<'t> {
 
     fn read_flag(&mut self, word: &str) -> Option<Flag> {
         let may_take_value = word.len() == 2 || word.starts_with("--") && !word.contains('=');
-        self.is_after_flag = may_take_value && !is_among(word, SWITCHES);
+        let is_switch =
+            is_among(word, SWITCHES) || word == "-n" && is_among(self.program, "sudo doas ssh");
+        self.is_after_flag = may_take_value && !is_switch;
         if self.next == Next::Word {
             self.next = Next::Argument;
         }
@@ -163,6 +165,9 @@ impl<'t> Command<'t> {
         let name = word.rsplit(['/', '\\', '=']).next().unwrap_or_default();
         let name = name.trim_end_matches(".exe");
         let is_label = word.ends_with([':', '$', '#', '>']);
+        if self.next == Next::Program && self.standing == Standing::Operand {
+            self.standing = Standing::Command;
+        }
         match self.next {
             // A setting's value is the program if flags follow it, as in `ExecStart=mysql -p…`.
             Next::Program if word.contains('=') => self.program = name,
@@ -172,6 +177,10 @@ impl<'t> Command<'t> {
             }
             Next::Program => {
                 (self.program, self.next) = (name, after(name).unwrap_or(Next::Argument))
+            }
+            // An image may run the program that it is named after.
+            Next::Place if shell::has_secret_flags(name) => {
+                (self.program, self.next, self.standing) = (name, Next::Program, Standing::Operand);
             }
             Next::Place => self.next = Next::Program,
             Next::Subcommand if is_among(word, GROUPS) => {}

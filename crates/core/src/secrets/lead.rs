@@ -138,8 +138,18 @@ pub fn after_name(text: &str, word: &Range<usize>, is_in_file: bool) -> Option<L
             .is_some_and(|quote| !quote.is_empty()),
         is_data: !is_flag && starts_line && (is_in_file || is("colon") || is("block")),
         is_shell: link == Link::Setting
-            && (is_flag || &groups[0] == "=" && !name.contains(char::is_lowercase)),
+            && (is_flag || &groups[0] == "=" && is_variable(name, &rest[1..], starts_line)),
     })
+}
+
+/// Whether `name=rest` sets a shell's variable. One in lower case could be a keyword argument.
+fn is_variable(name: &str, rest: &str, starts_line: bool) -> bool {
+    let word = rest.split(char::is_whitespace).next().unwrap_or_default();
+    let is_no_name = word.starts_with(char::is_uppercase)
+        && word.contains(char::is_lowercase)
+        && !word.contains('.');
+    let is_quoted = rest.trim_start_matches('\\').starts_with(['\'', '"']);
+    !name.contains(char::is_lowercase) || is_no_name || starts_line && is_quoted
 }
 
 /// In JSON, a line also starts with its string, or after an escape.

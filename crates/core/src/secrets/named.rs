@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::command::{self, Flag, Standing};
-use super::literal::Secret;
+use super::literal::{Secret, is_mixed};
+use super::shell::Takes;
 use super::value::{has_digit, is_host, is_path, is_random, is_words};
 use super::{Found, lead};
 
@@ -48,7 +49,8 @@ fn after_flag(text: &str, start: usize, flag: &Flag) -> Option<Secret> {
     // A program that is only an operand says too little, so the value has to speak for itself.
     let value = &text[secret.value.clone()];
     let is_generated = value.len() >= 8 && is_random(value) && value.contains(char::is_uppercase);
-    (flag.standing != Standing::Operand || is_generated).then_some(secret)
+    let is_in_word = flag.takes != Takes::Password && is_mixed(value) && !value.contains(':');
+    (flag.standing != Standing::Operand || is_generated || is_in_word).then_some(secret)
 }
 
 /// Hides the values of names. One that the text goes on to use could act there.
