@@ -34,6 +34,8 @@ pub async fn run(binary: &Path, options: &Options) -> Result<()> {
             maximum,
         },
     )?;
+    let mut file = vec![0; UPLOAD];
+    rand::fill(&mut file[..]);
     let mut bridge = Bridge::prepare(binary, &Team::on_none().config());
     bridge.variables.push(("ASKBRIDGE_LOG", "info".into()));
     bridge.spawn().await;
@@ -54,7 +56,11 @@ pub async fn run(binary: &Path, options: &Options) -> Result<()> {
     );
     let mut uploads = JoinSet::new();
     for first in 0..8 {
-        uploads.spawn(upload_without_end(bridge.api(AGENT_TOKEN), first));
+        uploads.spawn(upload_without_end(
+            bridge.api(AGENT_TOKEN),
+            file.clone(),
+            first,
+        ));
     }
     held.extend(hold(&bridge, "/v1/asks?limit=500", 300).await?);
     held.extend(hold(&bridge, &Api::path(&large, ""), 3_000).await?);
@@ -102,8 +108,7 @@ async fn hold(bridge: &Bridge, path: &str, count: usize) -> Result<Vec<TcpStream
     Ok(held)
 }
 
-async fn upload_without_end(hog: Api, first: usize) {
-    let file: Vec<u8> = (0..UPLOAD).map(|_| rand::random()).collect();
+async fn upload_without_end(hog: Api, file: Vec<u8>, first: usize) {
     for number in 0.. {
         let path = format!("/v1/attachments?name={first}-{number}");
         drop(
