@@ -295,7 +295,33 @@ fn a_kind_and_refused_notes_are_read_or_pointed_at() {
         pointers(&with("refuse_notes", json!(["A"]))),
         ["/refuse_notes/0"]
     );
-    for kind in [json!("follow_up"), json!("permision"), json!(1)] {
+    for kind in [json!("notification"), json!("permision"), json!(1)] {
         assert_eq!(pointers(&with("kind", kind)), ["/kind"]);
+    }
+}
+
+#[test]
+fn a_wrong_proposal_type_or_time_is_pointed_at() {
+    for (fields, pointer) in [
+        (json!({"proposal": "x", "options": ["a"]}), "/proposal"),
+        (json!({"proposal": "x".repeat(3001)}), "/proposal"),
+        (
+            json!({"proposal": "PGPASSWORD=k9Xv2mQz7 psql"}),
+            "/proposal",
+        ),
+        (
+            json!({"proposal": "0", "type": "integer", "min": 1}),
+            "/proposal",
+        ),
+        (json!({"type": "integer", "min": 1.5}), "/min"),
+        (json!({"type": "number", "min": 2, "max": 1}), "/max"),
+        (json!({"type": "date", "max": "soon"}), "/max"),
+        (json!({"undo_seconds": 301}), "/undo_seconds"),
+        (json!({"undo_second": 5}), "/undo_second"),
+        (json!({"delay_seconds": -1}), "/delay_seconds"),
+    ] {
+        let mut body = fields;
+        body["question"] = "Which?".into();
+        assert_eq!(pointers(&body), [pointer]);
     }
 }

@@ -44,6 +44,7 @@ macro_rules! on_all_at_once {
 
 mod at_length;
 mod attachments;
+mod away_from_the_card;
 mod cards;
 mod chasing;
 mod claims;

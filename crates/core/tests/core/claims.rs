@@ -308,7 +308,7 @@ fn chatter_gets_one_hint_for_each_person_and_a_likely_answer_always_gets_one() {
             ..Message::default()
         },
     );
-    let texts = &["let me look", "why?", "prod"];
+    let texts = &["let me look", "one moment", "prod"];
     let hinted = |name: &str| Command::Hinted {
         actor: in_chat(name),
         is_chatter: true,
@@ -317,4 +317,37 @@ fn chatter_gets_one_hint_for_each_person_and_a_likely_answer_always_gets_one() {
     assert_eq!(claims(&[&scene], in_thread, texts), "hint hint hint");
     scene.run(&hinted("ana"));
     assert_eq!(claims(&[&scene], in_thread, texts), "- - hint");
+}
+
+#[test]
+fn a_code_is_known_however_it_is_set_and_a_mistyped_one_answers_nothing() {
+    let direct = Message {
+        direct: true,
+        ..Message::default()
+    };
+    assert_eq!(
+        claims(&[&scene(7), &scene(9)], direct, &["`K7F` 2", "**K7F** 2"]),
+        "take take"
+    );
+    assert_eq!(claim::leading_code("K7F — 2").unwrap().1, "2");
+    let mistyped = &[
+        "K7G 2 note: after five",
+        "K7G answer: no",
+        "K7G dismiss: not now",
+    ];
+    assert_eq!(claims(&[&scene(9)], direct, mistyped), "hint hint hint");
+}
+
+#[test]
+fn a_key_that_may_be_for_a_withheld_card_answers_no_other() {
+    let (direct, mut withheld) = (
+        Message {
+            direct: true,
+            ..Message::default()
+        },
+        scene(7),
+    );
+    withheld.ask.deliveries[0].withheld_since = Some(Timestamp::from_millis(900));
+    assert_eq!(claims(&[&withheld, &scene(9)], direct, &["1"]), "hint");
+    assert_eq!(claims(&[&withheld], direct, &["1"]), "hint");
 }

@@ -68,18 +68,30 @@ fn no_default_is_taken_over_a_silence_that_may_not_be_the_responders() {
         actor: in_chat("ana"),
         is_chatter: false,
     };
-    for refused in [
-        on_card("ana", 0, typed("why?", 1000)),
-        on_card("ana", 0, typed("7", 1000)),
-        hinted,
+    for (said, cause) in [
+        (
+            on_card("ana", 0, typed("why?", 1000)),
+            ExpiryCause::Commented,
+        ),
+        (on_card("ana", 0, typed("7", 1000)), ExpiryCause::Refused),
+        (hinted, ExpiryCause::Refused),
+        (
+            on_card(
+                "ana",
+                0,
+                Act::Submit {
+                    question: 0,
+                    field: Field::Note,
+                    text: "do not".into(),
+                },
+            ),
+            ExpiryCause::Unfinished,
+        ),
     ] {
         let mut scene = risky();
-        scene.run(&refused);
+        scene.run(&said);
         scene.expire();
-        assert_eq!(
-            ending(&scene),
-            (Status::Expired, Some(ExpiryCause::Refused))
-        );
+        assert_eq!(ending(&scene), (Status::Expired, Some(cause)));
     }
 
     let mut scene = risky();

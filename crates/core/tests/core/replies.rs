@@ -62,6 +62,11 @@ fn the_manuals_examples_read_as_it_says() {
             for reply in row.split('`').skip(1).step_by(2) {
                 let got = outcome(&question, reply);
                 let meaning = match got["selected"].as_array() {
+                    None if read(&question, reply, Rules::default())
+                        == Reading::Unclear(Unclear::Comment) =>
+                    {
+                        "A comment".to_owned()
+                    }
                     None if got["hint"] == true => "A hint".to_owned(),
                     None => "Free text".to_owned(),
                     Some(labels) => {
@@ -243,5 +248,25 @@ proptest! {
         if let Reading::Choice { selected, .. } = read(&question, &reply, WITH_STEPS) {
             prop_assert_eq!(question.check(&Answer { selected, ..Answer::default() }), Ok(()));
         }
+    }
+}
+
+#[test]
+fn styles_hide_no_key_no_question_and_no_mention() {
+    let question = question(&["Staging", "Production"], false);
+    for key in ["*2*", "**2**", "`2`", "\"2\"", "_2_"] {
+        assert_eq!(outcome(&question, key), json!({"selected": ["Production"]}));
+    }
+    let why = |text| read(&question, text, Rules::default());
+    for text in ["**why?**", "_why?_", "is it `prod?`", "*ask: which one*"] {
+        assert_eq!(why(text), Reading::Unclear(Unclear::Comment), "{text}");
+    }
+    for text in [
+        "@Bo/@Cy take this",
+        "@Bo,@Cy look",
+        "@Bo@Cy look",
+        "*@Bo* look",
+    ] {
+        assert_eq!(why(text), Reading::Unclear(Unclear::Talk), "{text}");
     }
 }
