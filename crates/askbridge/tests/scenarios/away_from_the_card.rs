@@ -1,6 +1,6 @@
 //! Replies that are not under their card, or whose card can no longer be answered there.
 
-use askbridge_testkit::{ANA_TOKEN, Api, Call, Fault, Platform, Rule, Say, SayKind, Team};
+use askbridge_testkit::{ANA_TOKEN, Api, Call, Fault, Platform, Rule, Say, Team};
 use serde_json::json;
 
 use crate::scene::{Scene, code, deploy, play, risky, with_extra};
@@ -31,7 +31,7 @@ async fn a_chat_that_left_the_binding_is_never_told_the_answer(s: &mut Scene) {
     s.stand_in.say(
         Say::new(&s.bo, &s.shared, "2")
             .quoting(&card)
-            .kind(SayKind::Media),
+            .with_file("log.txt", "x"),
     );
     s.shown(&format!("no longer gets #{}", code(&ask))).await;
     assert_eq!(s.count("secret lab"), 0);

@@ -62,7 +62,7 @@ async fn cards_and_hints_speak_the_bindings_language(s: &mut Scene) {
     let (ask, card) = s.ask(long).await;
     s.shown("Teil 1 von").await;
     assert!(card.text.contains("deployer fragt") && card.text.contains("Antworte bis"));
-    assert!(card.control("Ablehnen").is_some());
+    assert!(card.control("Mehr…").is_some());
     s.reply(&s.ana, &card, "7");
     s.shown("Keine Option hat dieses Kürzel").await;
     s.tap(&s.ana, &card, "1. ").await;

@@ -67,7 +67,7 @@ async fn a_timely_no_outlasts_an_outage_and_a_silence_in_it_takes_no_default(s: 
 
 async fn a_refused_reply_keeps_the_default_from_being_taken(s: &mut Scene) {
     let (ask, _) = s.ask(risky("direct", SOON)).await;
-    s.say(&s.ana, &s.direct, "is it backed up?");
+    s.say(&s.ana, &s.direct, "7");
     assert_expired_because(s, &ask, "Someone replied", "reply that was not taken").await;
 }
 

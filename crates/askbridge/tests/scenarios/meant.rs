@@ -26,11 +26,11 @@ async fn a_question_back_a_command_and_talk_leave_the_ask_open(s: &mut Scene) {
     let (ask, _) = s.ask(deploy("direct")).await;
     s.say(&s.ana, &s.direct, "why?");
     let expected = format!(
-        "Not taken for #{}. That looks like a question. The agent does not see it, and still waits. \
-         Send one of 1 to 2. To give it as text, start with “answer:”.",
+        "Saved as a comment, but deployer may not see it. #{} stays open. \
+         If it was your answer, start it with “answer:”.",
         code(&ask)
     );
-    assert_eq!(s.shown("Not taken").await.text, expected);
+    assert_eq!(s.shown("Saved as").await.text, expected);
     s.say(&s.ana, &s.direct, "status");
     s.shown("Waiting on you:").await;
     s.say(&s.ana, &s.direct, "@Cy can you take this one");
@@ -44,7 +44,7 @@ async fn a_question_back_a_command_and_talk_leave_the_ask_open(s: &mut Scene) {
     s.reply(&s.ana, &card, "@Cy can you take this one");
     s.assert_ignored(&ask, &s.shared, before).await;
     s.reply(&s.ana, &card, "why?");
-    let hint = s.shown(&format!("Not taken for #{}", code(&ask))).await;
+    let hint = s.shown(&format!("#{} stays open", code(&ask))).await;
     assert_eq!(hint.private_to.is_some(), s.name == "work");
     s.assert_open(&ask).await;
 }

@@ -95,7 +95,10 @@ impl<'a> Claimer<'_, 'a> {
     fn one_for_each_line(&self, known: &[(CodedAsk<'a>, &str)], lines: usize) -> Claim<'a> {
         let take = |(coded, rest): &(CodedAsk<'a>, &str)| match self.take_coded(*coded, rest) {
             Claim::Take(mut taken) if coded.ask.is_open() && !has_second_reply(coded, rest) => {
-                taken.pop()
+                // A prompt that the client quotes is no part of what the person meant.
+                let mut taken = taken.pop()?;
+                taken.typed.quotes = None;
+                Some(taken)
             }
             _ => None,
         };

@@ -50,7 +50,8 @@ impl ConnectionInlet {
             .connections
             .wait_for_post(&self.connection, &place.chat, message.stamp.at)
             .await?;
-        until_committed(|| self.hear_once(message, source, is_posting)).await
+        // The future is large, and is boxed so that every caller's does not hold it too.
+        until_committed(|| Box::pin(self.hear_once(message, source, is_posting))).await
     }
 
     /// Writes each mention as a name, since an agent can do nothing with a platform's id.
@@ -205,7 +206,7 @@ impl<'a> Hearing<'a> {
         match self.claim() {
             Claim::Take(replies) => {
                 for taken in replies {
-                    self.take(taken).await?;
+                    Box::pin(self.take(taken)).await?;
                 }
             }
             Claim::Hint(_) | Claim::Ignore if self.groups_unknown => {

@@ -112,7 +112,7 @@ impl Reader {
             let inlet = inlet?;
             tokio::select! {
                 biased;
-                read = self.read(&inlet, &stored.value, delivery) => Some(read),
+                read = Box::pin(self.read(&inlet, &stored.value, delivery)) => Some(read),
                 _ = live.changed() => None,
                 () = sleep(ATTEMPT) => None,
             }
