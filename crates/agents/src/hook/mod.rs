@@ -1,166 +1,161 @@
-//! Claude Code's hook events: which become asks, and what an outcome tells Claude Code.
+//! What a coding agent waits for, how that becomes an ask, and what the outcome decides.
+//!
+//! Each client has a module that reads its events and writes its replies. The rest knows no client.
 
+mod action;
+pub mod claude;
+mod long_text;
+mod masking;
 mod permission;
+mod plan;
 mod questions;
 
 use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
-use askbridge_api::{AskView, ResponderView, repair_surrogates};
-use askbridge_core::Status;
-use askbridge_core::text::quoted;
+use askbridge_api::{AskView, CommentView, ResponderView};
+use askbridge_core::text::{excerpt, one_line, quoted};
+use askbridge_core::{Author, Status, secrets};
 use serde_json::{Value, json};
 
+pub use action::Action;
+pub use permission::Permission;
+pub use questions::Answered;
+
 use crate::Unsupported;
-use crate::form::Form;
-use crate::object::Object;
+use long_text::LongText;
 
 /// The deadline of a hook's ask. `install` lets the hook run a little longer.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
-pub(crate) const QUESTION_TOOL: &str = "AskUserQuestion";
 
-pub struct Event {
-    pub session: String,
-    pub folder: Option<String>,
-    pub kind: Kind,
+/// What a client waits for.
+#[derive(Clone, Debug)]
+pub enum Prompt {
+    Permission(Permission),
+    /// A list of questions, in any shape that a request's `questions` may have.
+    Questions(Value),
+    /// A plan to approve, in Markdown.
+    Plan(String),
+    /// The last message of a turn, which a reply continues.
+    FollowUp(String),
 }
 
-pub enum Kind {
-    Tool(ToolPrompt),
-    Elicitation {
-        server: String,
-        form: Result<Form, Unsupported>,
+/// What the client is to do. Every text in it is for the model, with people's words quoted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Allow,
+    /// Allow it, and apply the permission's `rule` until the session ends.
+    AllowForSession,
+    ApprovePlan {
+        accepts_edits: bool,
     },
-    /// The prompts whose names start with this need no answer any more.
-    Ended(String),
-    Ignored,
-}
-
-/// A question, or a request to use a tool.
-pub struct ToolPrompt {
-    /// The prompt's name, which is safe in a file name. It starts with the [`Kind::Ended`] prefix of
-    /// the same call, and with that of its turn.
-    pub name: String,
-    /// Whether the terminal shows the prompt while the hook runs.
-    pub is_shown: bool,
-    tool: String,
-    input: Value,
-    folder: Option<String>,
-}
-
-enum Decision {
-    /// The tool may run. This holds its new input, if that changes.
-    Allow(Option<Value>),
+    /// One for each question, in order.
+    Answers(Vec<Answered>),
+    /// Refuse the call with this message. A dismissal and a question asked back also come as this.
     Deny(String),
+    /// Start another turn with this message.
+    Continue(String),
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadEvent {
-    #[error("standard input is not a JSON object; `askbridge hook` is for Claude Code to run")]
+    #[error("standard input is not a JSON object; `askbridge hook` is for a coding agent to run")]
     NotAnObject,
-    #[error("the hook's input lacks `{0}`; pass on Claude Code's JSON unchanged")]
+    #[error("the hook's input lacks `{0}`; pass on the client's JSON unchanged")]
     Lacks(&'static str),
 }
 
-impl Event {
-    pub fn read(json: &[u8]) -> Result<Self, BadEvent> {
-        let event = Object::parse(&repair_surrogates(json)).ok_or(BadEvent::NotAnObject)?;
-        let text = |key| event.text(key).ok_or(BadEvent::Lacks(key));
-        let name = text("hook_event_name")?;
-        let session = event.text("session_id").unwrap_or_default();
-        let turn = digest(&json!([session, event.text("agent_id")]));
-        let call = || {
-            let tool = text("tool_name")?;
-            let input = event.get::<Value>("tool_input").filter(Value::is_object);
-            let input = input.ok_or(BadEvent::Lacks("tool_input"))?;
-            // Once it is answered, the question tool's input holds the answers too.
-            let asked = input.get("questions").filter(|_| tool == QUESTION_TOOL);
-            let call = digest(&json!([tool, asked.unwrap_or(&input)]));
-            Ok(ToolPrompt {
-                name: format!("{turn}-{call}"),
-                is_shown: name == "PermissionRequest",
-                folder: event.text("cwd"),
-                tool,
-                input,
-            })
+impl Prompt {
+    /// The body of the ask, with its secrets masked.
+    pub fn request(&self) -> Result<Value, Unsupported> {
+        let mut request = match self {
+            Self::Permission(permission) => permission.request()?,
+            Self::Questions(list) => questions::request(list)?,
+            Self::Plan(plan) => plan::request(plan)?,
+            Self::FollowUp(message) => return follow_up(message),
         };
-        let kind = match name.as_str() {
-            "PermissionRequest" => Kind::Tool(call()?),
-            // `PreToolUse` also fires for calls that need no permission, so only questions are
-            // taken from it.
-            "PreToolUse" if text("tool_name")? == QUESTION_TOOL => Kind::Tool(call()?),
-            "PostToolUse" | "PostToolUseFailure" => Kind::Ended(call()?.name),
-            "Stop" | "SubagentStop" => Kind::Ended(turn),
-            "Elicitation" => Kind::Elicitation {
-                server: text("mcp_server_name")?,
-                form: Form::read(&event, "requested_schema"),
-            },
-            _ => Kind::Ignored,
-        };
-        Ok(Self {
-            session,
-            folder: event.text("cwd"),
-            kind,
-        })
-    }
-}
-
-impl ToolPrompt {
-    /// The body of the ask. `source` is needed because it takes room on the card too.
-    pub fn request(&self, source: &str) -> Result<Value, Unsupported> {
-        match self.tool.as_str() {
-            QUESTION_TOOL => questions::request(&self.input),
-            tool => permission::request(tool, &self.input, self.folder.as_deref(), source),
-        }
+        request["allow_comments"] = true.into();
+        Ok(request)
     }
 
-    /// What the hook prints, given what it asked. `None` leaves the prompt to the terminal.
-    pub fn output(&self, request: &Value, ask: &AskView) -> Option<Value> {
-        let decision = match (ask.status, self.tool.as_str()) {
-            (Status::Answered, QUESTION_TOOL) => questions::decide(&self.input, ask)?,
-            (Status::Answered, _) => permission::decide(request, ask)?,
-            (Status::Dismissed, _) => Decision::Deny(format!(
+    /// What `ask` decides, given the request that made it. An open ask decides something only if a
+    /// person has asked back. `None` leaves the prompt to the terminal.
+    pub fn decide(&self, request: &Value, ask: &AskView) -> Option<Decision> {
+        match (self, ask.status) {
+            (Self::FollowUp(_), Status::Answered) => continuation(ask),
+            (Self::FollowUp(_), _) => None,
+            (Self::Permission(permission), Status::Answered) => permission.decide(request, ask),
+            (Self::Questions(list), Status::Answered) => questions::decide(list, ask),
+            (Self::Plan(_), Status::Answered) => plan::decide(request, ask),
+            (_, Status::Dismissed) => Some(Decision::Deny(format!(
                 "{} dismissed this without answering{}",
                 ResponderView::cite(ask.dismissed_by.as_slice()),
                 sentence_end(ask.reason.as_deref())
-            )),
-            _ => return None,
-        };
-        let (behavior, input, message) = match decision {
-            Decision::Allow(input) => ("allow", input, None),
-            Decision::Deny(message) => ("deny", None, Some(message)),
-        };
-        let fields = Object::default().with("updatedInput", input);
-        Some(if self.is_shown {
-            let decision = fields.with("behavior", behavior).with("message", message);
-            output(
-                "PermissionRequest",
-                &Object::default().with("decision", decision),
-            )
-        } else {
-            output(
-                "PreToolUse",
-                &fields
-                    .with("permissionDecision", behavior)
-                    .with("permissionDecisionReason", message),
-            )
-        })
+            ))),
+            (_, Status::Pending) => asked_back(ask),
+            _ => None,
+        }
+    }
+
+    /// What is wanted, in a few words that hold no secret.
+    pub fn subject(&self) -> String {
+        match self {
+            Self::Permission(permission) => permission.subject(),
+            Self::Questions(_) => "an answer to a question".to_owned(),
+            Self::Plan(_) => "approval of a plan".to_owned(),
+            Self::FollowUp(_) => "its next task".to_owned(),
+        }
     }
 }
 
-/// What the hook prints for an MCP `ElicitResult`.
-pub fn elicitation_output(result: &Value) -> Value {
-    output("Elicitation", result)
-}
-
-fn output(event: &str, fields: &impl serde::Serialize) -> Value {
-    let mut output = json!({"hookSpecificOutput": fields});
-    output["hookSpecificOutput"]["hookEventName"] = event.into();
-    output
-}
-
-fn digest(value: &Value) -> String {
+/// A short name for a value, which is safe in a file name.
+pub fn digest(value: &Value) -> String {
     sha256(value.to_string())[..24].to_owned()
+}
+
+/// The start of a text on one line. It is masked first, since a secret that is cut may not be found.
+pub fn glimpse(text: &str, limit: usize) -> String {
+    let masked = secrets::mask(text);
+    excerpt(&one_line(masked.as_deref().unwrap_or(text).trim()), limit)
+}
+
+fn follow_up(message: &str) -> Result<Value, Unsupported> {
+    let request = json!({"question": "Done. What next?", "kind": "follow_up"});
+    LongText::markdown(message, "message.md").add_to(request)
+}
+
+/// A reply steers the agent as its own user would, so only one that may grant counts.
+fn continuation(ask: &AskView) -> Option<Decision> {
+    let text = ask.answers.first()?.text.as_deref()?;
+    ask.can_grant().then(|| {
+        Decision::Continue(format!(
+            "The user set up askbridge to carry on this conversation from chat. {} read your last \
+             message there, and replied: {}\nCarry on with that as your next task.",
+            ResponderView::cite(&ask.answered_by),
+            quoted(text)
+        ))
+    })
+}
+
+fn asked_back(ask: &AskView) -> Option<Decision> {
+    let said = |comment: &CommentView| {
+        let name = match &comment.person {
+            Some(_) => comment.name.clone(),
+            None => quoted(&comment.name),
+        };
+        format!("{name} asks first: {}", quoted(&comment.text))
+    };
+    let comments = ask.comments.iter().filter(|c| c.from == Author::Person);
+    let said: Vec<String> = comments.map(said).collect();
+    (!said.is_empty()).then(|| {
+        Decision::Deny(format!(
+            "This is neither allowed nor refused yet. {}\nThey are in chat and cannot see the \
+             terminal. Send your explanation with askbridge's `reply` tool, with the id {}. Then \
+             make this call again, changed if need be, and they will be asked again.",
+            said.join("\n"),
+            ask.id
+        ))
+    })
 }
 
 /// Ends a sentence, with a person's words quoted so that they cannot pass for ours.

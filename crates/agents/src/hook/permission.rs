@@ -1,174 +1,175 @@
-//! Requests to use a tool. People approve only what they can see whole, on one card, apart from
-//! literal credentials, which are masked before anything leaves this process.
+//! Requests to act. People approve only what they can see whole, apart from literal credentials.
 
 use askbridge_api::{AskView, ResponderView};
-use askbridge_core::secrets;
 use askbridge_core::text::{is_blank, one_line, visible};
-use serde_json::{Value, json};
+use askbridge_core::{limits, secrets};
+use serde_json::{Map, Value, json};
 
+use super::action::{Action, within};
+use super::long_text::{LongText, arrived_whole};
+use super::masking::{masked, names_secrets_file, unmaskable};
 use super::{Decision, sentence_end};
 use crate::{Unsupported, literal};
 
 const ALLOW: &str = "Allow";
 const DENY: &str = "Deny";
+const ALLOW_FOR_SESSION: &str = "Allow for this session";
 /// The tools that only read the files that they name.
 const READERS: [&str; 3] = ["Read", "Grep", "Glob"];
-/// The most UTF-16 units in a request. It is what is left beside the card's own lines in a relay's
-/// message, the shortest of any platform.
-const MAX_LENGTH: usize = 840;
-/// The most units in a request once escapes are counted, as Discord counts them.
-const MAX_ESCAPED_LENGTH: usize = 1200;
 
-pub fn request(
-    tool: &str,
-    input: &Value,
-    folder: Option<&str>,
-    source: &str,
-) -> Result<Value, Unsupported> {
-    if tool == "ExitPlanMode" {
-        return Err(Unsupported::because("approving a plan also chooses a mode"));
-    }
-    check_showable(&json!([tool, folder, input]))?;
-    if !READERS.contains(&tool) && names_secrets_file(input) {
-        return Err(Unsupported::because("it may write to a secrets file"));
-    }
-    let input = masked(input).filter(|_| folder.and_then(secrets::mask).is_none());
-    let input = input.ok_or_else(unmaskable)?;
-    let mut arguments: Vec<_> = input.as_object().into_iter().flatten().collect();
-    arguments.sort_by_key(|(name, _)| !matches!(name.as_str(), "command" | "file_path"));
-    let place = folder.map(|folder| format!("In {}\n", literal(&one_line(folder))));
-    let blocks = arguments.iter().map(|(name, value)| block(name, value));
-    let details = place.into_iter().chain(blocks).collect::<String>();
-    let question = format!("Allow Claude Code to use {}?", one_line(tool));
-    if !fits(&[source, &details, &question].concat()) {
-        return Err(Unsupported::because("it is too long for one message"));
-    }
-    let request = json!({
-        "question": question,
-        "details": Some(details).filter(|details| !details.is_empty()),
-        "kind": "permission",
-        "options": [{"label": ALLOW, "allow_note": false}, DENY],
-        "allow_other": false,
-    });
-    // The bridge would mask a secret that shows only once the arguments stand together.
-    if Unsupported::check(&request)?.details.as_deref() != request["details"].as_str() {
-        return Err(unmaskable());
-    }
-    Ok(request)
+#[derive(Clone, Debug)]
+pub struct Permission {
+    pub action: Action,
+    /// Every argument of the call that `action` does not hold. The card shows them all.
+    pub arguments: Map<String, Value>,
+    /// The working folder.
+    pub folder: Option<String>,
+    /// The exact rule that the client can apply for the rest of the session, if it suggests one.
+    pub rule: Option<String>,
 }
 
-/// Turns an `answered` ask into a decision. `None` leaves the prompt to the terminal.
-pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
-    let [answer] = ask.answers.as_slice() else {
-        return None;
-    };
-    let who = ResponderView::cite(&ask.answered_by);
-    let words = answer.notes.as_deref().or(answer.text.as_deref());
-    if answer.selected != [ALLOW] {
-        return Some(Decision::Deny(format!(
-            "{who} denied this{}",
-            sentence_end(words)
-        )));
+impl Permission {
+    pub(super) fn subject(&self) -> String {
+        format!("permission: {}", self.headline())
     }
-    if words.is_some() {
-        return Some(Decision::Deny(format!(
-            "This was not run, because {who} allowed it only with a note, which may be a \
-             condition{}",
-            sentence_end(words)
-        )));
+
+    pub(super) fn request(&self) -> Result<Value, Unsupported> {
+        let question = format!("{}?", self.headline());
+        let mut options = vec![json!({"label": ALLOW, "allow_note": false}), json!(DENY)];
+        options.extend(self.shown_rule().map(
+            |rule| json!({"label": ALLOW_FOR_SESSION, "description": rule, "allow_note": false}),
+        ));
+        self.text(&question)?.add_to(json!({
+            "question": question,
+            "kind": "permission",
+            "options": options,
+            "allow_other": false,
+        }))
     }
-    // A bridge of another version may mask more than this one expected.
-    let was_shown_whole = ask.details.as_deref() == request["details"].as_str();
-    (ask.can_grant() && was_shown_whole).then_some(Decision::Allow(None))
-}
 
-fn unmaskable() -> Unsupported {
-    Unsupported::because("it seems to hold a secret that cannot be masked safely")
-}
-
-fn names_secrets_file(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(names_secrets_file),
-        Value::Object(fields) => fields.iter().any(|(name, value)| match value.as_str() {
-            Some(path) => is_path_argument(name) && secrets::is_secrets_file(path),
-            None => names_secrets_file(value),
-        }),
-        _ => false,
+    /// Turns an `answered` ask into a decision.
+    pub(super) fn decide(&self, request: &Value, ask: &AskView) -> Option<Decision> {
+        let [answer] = ask.answers.as_slice() else {
+            return None;
+        };
+        let words = answer.notes.as_deref().or(answer.text.as_deref());
+        let granted = match answer.selected.as_slice() {
+            [label] if label == ALLOW && words.is_none() => Decision::Allow,
+            [label] if label == ALLOW_FOR_SESSION && words.is_none() => Decision::AllowForSession,
+            _ => {
+                let who = ResponderView::cite(&ask.answered_by);
+                let message = format!("{who} denied this{}", sentence_end(words));
+                return Some(Decision::Deny(message));
+            }
+        };
+        (ask.can_grant() && arrived_whole(request, ask)).then_some(granted)
     }
-}
 
-fn is_path_argument(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["path", "file", "filename"]
-        .iter()
-        .any(|end| name.ends_with(end))
-}
+    fn headline(&self) -> String {
+        self.action
+            .headline(&self.arguments, self.folder.as_deref())
+    }
 
-/// The input with its secrets masked, or `None` if that would hide too much or too little.
-fn masked(input: &Value) -> Option<Value> {
-    let first = masked_strings("", input)?;
-    // A second pass, over the JSON, finds the secrets that are known by their argument's name. It
-    // cannot read a command as a shell would, so it must leave that alone.
-    let json = secrets::mask_for_approval(&first.to_string(), false)?;
-    let second: Value = serde_json::from_str(&json).ok()?;
-    (second["command"] == first["command"]).then_some(second)
-}
+    /// The rule, if a card can show all of it.
+    fn shown_rule(&self) -> Option<String> {
+        let rule = one_line(self.rule.as_deref()?);
+        let fits = !is_blank(&rule) && rule.chars().count() <= limits::DESCRIPTION;
+        (fits && secrets::mask(&rule).is_none()).then_some(rule)
+    }
 
-fn masked_strings(name: &str, value: &Value) -> Option<Value> {
-    match value {
-        Value::String(text) => {
-            let masked = secrets::mask_for_approval(text, name == "command")?;
-            (masked == *text || !is_path_argument(name)).then(|| masked.into())
+    /// Everything about the call that `question` does not already say exactly.
+    fn text(&self, question: &str) -> Result<LongText, Unsupported> {
+        let arguments = self.masked_arguments()?;
+        let folder = self.folder.as_deref();
+        let mut pieces: Vec<Piece> = Vec::new();
+        let paths = self.action.paths().iter().map(|path| within(folder, path));
+        let paths: Vec<&str> = paths.collect();
+        if !matches!(paths[..], [path] if says_exactly(question, path)) {
+            pieces.extend(paths.iter().map(|path| Piece::named("file", &json!(path))));
         }
-        Value::Array(items) => items
-            .iter()
-            .map(|item| masked_strings(name, item))
-            .collect(),
-        Value::Object(fields) => {
-            let field = |(name, value): (&String, &Value)| {
-                let is_plain = secrets::mask(name).is_none();
-                is_plain.then_some((name.clone(), masked_strings(name, value)?))
-            };
-            fields.iter().map(field).collect()
+        let is_command = matches!(self.action, Action::Run { .. });
+        if let Some(body) = self.action.body()?
+            && !(is_command && says_exactly(question, &body.text))
+        {
+            pieces.push(Piece {
+                name: None,
+                text: body.text,
+                language: body.language,
+            });
         }
-        other => Some(other.clone()),
+        pieces.extend(arguments.iter().map(|(name, v)| Piece::named(name, v)));
+        let place = folder.map(one_line);
+        let details = pieces.iter().map(Piece::markdown);
+        let details = details.chain(place.iter().map(|place| format!("In {}", literal(place))));
+        let content = pieces.iter().map(Piece::plain);
+        let content = content.chain(place.iter().map(|place| format!("In {place}\n")));
+        Ok(LongText {
+            details: details.collect::<Vec<_>>().join("\n"),
+            content: content.collect::<Vec<_>>().join("\n"),
+            // Phones open a `.txt` file in place, and a `.diff` only in another app.
+            file: "request.txt",
+        })
+    }
+
+    fn masked_arguments(&self) -> Result<Map<String, Value>, Unsupported> {
+        let (arguments, paths) = (Value::from(self.arguments.clone()), self.action.paths());
+        let only_reads = matches!(&self.action, Action::Use { tool } if READERS.contains(&&**tool));
+        if paths.iter().any(|path| secrets::is_secrets_file(path))
+            || !only_reads && names_secrets_file(&arguments)
+        {
+            return Err(Unsupported::because("it may write to a secrets file"));
+        }
+        let mut places = paths.iter().chain(&self.folder);
+        match masked(&arguments) {
+            Some(Value::Object(masked)) if places.all(|p| secrets::mask(p).is_none()) => Ok(masked),
+            _ => Err(unmaskable()),
+        }
     }
 }
 
-fn check_showable(value: &Value) -> Result<(), Unsupported> {
-    match value {
-        Value::String(text) if visible(text) != *text => Err(Unsupported::because(
-            "it holds characters that chat cannot show",
-        )),
-        Value::Array(items) => items.iter().try_for_each(check_showable),
-        Value::Object(fields) => fields.iter().try_for_each(|(name, value)| {
-            check_showable(&name.as_str().into()).and_then(|()| check_showable(value))
-        }),
-        _ => Ok(()),
+/// Whether `question` is a verb and then `text`, which is so plain that it cannot be misread there.
+fn says_exactly(question: &str, text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " ./_-".contains(c);
+    let rest = question.split_once(' ').map(|(_, rest)| rest);
+    rest.and_then(|rest| rest.strip_suffix('?')) == Some(text)
+        && text.chars().all(is_plain)
+        && secrets::mask(question).is_none()
+}
+
+/// An action's body, or one argument.
+struct Piece {
+    name: Option<String>,
+    text: String,
+    language: &'static str,
+}
+
+impl Piece {
+    fn named(name: &str, value: &Value) -> Self {
+        let text = match value {
+            Value::String(text) if !is_blank(text) => visible(text),
+            other => visible(&other.to_string()),
+        };
+        Self {
+            name: Some(one_line(name).trim_start().to_owned()),
+            text,
+            language: "",
+        }
     }
-}
 
-/// Shows one argument as a code block. The fence is longer than any run of backticks in the value,
-/// so the value cannot end it.
-fn block(name: &str, value: &Value) -> String {
-    let text = match value {
-        Value::String(text) if !is_blank(text) => text.clone(),
-        other => other.to_string(),
-    };
-    let longest = text.split(|c| c != '`').map(str::len).max();
-    let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
-    let name = literal(one_line(name).trim_start());
-    format!("\n{name}:\n{fence}\n{text}\n{fence}\n")
-}
+    /// The fence is longer than any run of backticks in the text, so the text cannot end it.
+    fn markdown(&self) -> String {
+        let longest = self.text.split(|c| c != '`').map(str::len).max();
+        let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
+        let name = self.name.as_ref().map(|name| literal(name) + ":\n");
+        let (name, language) = (name.unwrap_or_default(), self.language);
+        let text = self.text.strip_suffix('\n').unwrap_or(&self.text);
+        format!("{name}{fence}{language}\n{text}\n{fence}")
+    }
 
-/// Whether one card can show `text` whole. It errs on the safe side of every platform's own
-/// measure.
-fn fits(text: &str) -> bool {
-    let text = text.replace('\t', "    ");
-    let length = text.encode_utf16().count();
-    let escapes = text.chars().map(|c| match c {
-        '&' => 2,
-        c => usize::from(c.is_ascii_punctuation()),
-    });
-    length <= MAX_LENGTH && length + escapes.sum::<usize>() <= MAX_ESCAPED_LENGTH
+    fn plain(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{name}:\n{}\n", self.text),
+            None => format!("{}\n", self.text),
+        }
+    }
 }

@@ -1,34 +1,12 @@
 //! Claude Code's settings: adds the MCP server, allows its tools, and installs the hooks.
 
-use std::sync::LazyLock;
-
-use askbridge_core::LONGEST_READING;
 use jsonc_parser::cst::CstObject;
-use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::json::{self, input, items, prune, value};
+use super::hooks::{self, LONG_TIMEOUT, Wanted};
+use super::json::{self, input, items, prune};
 use super::{Malformed, NAME, Setup};
-use crate::hook::{LONGEST_WAIT, QUESTION_TOOL};
-
-/// Matches a command that may run our hook: a program, an optional `--config`, `hook`, and the
-/// servers that an earlier `install` named.
-static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
-    let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
-    Regex::new(&format!(
-        r"({word})(?: --config {word})? hook\b(?: --forms {word})*"
-    ))
-    .expect("the pattern is valid")
-});
-
-const FORM_EVENT: &str = "Elicitation";
-
-/// What the user added before and after our part of a hook's command.
-#[derive(Default)]
-struct Additions {
-    before: String,
-    after: String,
-}
+use crate::hook::claude::QUESTION_TOOL;
 
 pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
     // Without `alwaysLoad`, the model sees the tools only if it thinks of searching for them.
@@ -38,130 +16,64 @@ pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
 
 pub fn settings(text: &str, setup: &Setup) -> Result<String, Malformed> {
     json::edit(text, |root| {
-        hooks(root, setup)?;
+        hooks::edit(root, setup, wanted_hooks(setup))?;
         allow_tools(root, setup)
     })
 }
 
-/// The hooks to install, each as its event, its matcher, and its handler's settings.
-fn wanted_hooks(setup: &Setup) -> Vec<(&'static str, &'static str, Value)> {
-    let tools = if setup.permissions { "" } else { QUESTION_TOOL };
-    // The hook's timeout is later than the ask can stay open, so that the card closes by itself.
-    let timeout = (LONGEST_WAIT + LONGEST_READING).as_secs() + 60;
-    let status = "waiting for an answer in chat";
-    // An answer in the terminal does not end the waiting hook, so the hooks with these settings
-    // tell it to stop.
-    let closing_hook = json!({"timeout": 10});
-    let mut wanted_hooks = vec![
-        ("PermissionRequest", tools, json!({"timeout": timeout})),
-        (
-            FORM_EVENT,
-            "",
-            json!({"timeout": timeout, "statusMessage": status}),
-        ),
-        ("PostToolUse", tools, closing_hook.clone()),
-        ("PostToolUseFailure", tools, closing_hook.clone()),
-        ("Stop", "", closing_hook.clone()),
-        ("SubagentStop", "", closing_hook),
-    ];
-    wanted_hooks.retain(|(event, ..)| {
-        !setup.uninstall && (*event != FORM_EVENT || !setup.forms.is_empty())
-    });
-    wanted_hooks
-}
-
-fn hooks(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
-    let mut missing = wanted_hooks(setup);
-    let mut for_new_hooks = Additions::default();
-    let hooks = if setup.uninstall {
-        root.object_value("hooks")
+/// Adds the prompts that will reach chat to `reach`, and returns those that will not.
+pub fn routed_prompts(setup: &Setup, reach: &mut Vec<&'static str>) -> Vec<&'static str> {
+    let mut stay = Vec::new();
+    reach.push("its own questions, after 30 s in the terminal, or at once when you are away");
+    if setup.permissions {
+        reach.push("permission requests and plans, likewise");
     } else {
-        Some(json::object(root, "hooks")?)
-    };
-    let Some(hooks) = hooks else {
-        return Ok(());
-    };
-    let mut removed = Vec::new();
-    for event in json::keys(&hooks) {
-        for (group, handler) in handlers(&hooks, &event) {
-            let Some(additions) = additions(&value(&handler, "command"), setup) else {
-                continue;
-            };
-            let command = command(&event, &additions, setup)?;
-            if event == "PermissionRequest" {
-                for_new_hooks = additions;
-            }
-            let matcher = value(&group, "matcher");
-            let place = (event.as_str(), matcher.as_str().unwrap_or_default());
-            if let Some(index) = missing.iter().position(|(e, m, _)| (*e, *m) == place) {
-                missing.remove(index);
-                json::set(&handler, "command", &command.into());
-                continue;
-            }
-            handler.remove();
-            if items(&group, "hooks").is_empty() {
-                group.remove();
-            }
-            removed.push(event.clone());
-        }
+        stay.push("permission requests and plans, unless you add --permissions");
     }
-    for (event, matcher, mut handler) in missing {
-        handler["type"] = "command".into();
-        handler["command"] = command(event, &for_new_hooks, setup)?.into();
-        let mut group = json!({"hooks": [handler]});
-        if !matcher.is_empty() {
-            group["matcher"] = matcher.into();
-        }
-        json::list(&hooks, event)?.append(input(&group));
+    if setup.follow_ups {
+        reach.push("the last message of each turn, likewise, which a reply continues");
+    } else {
+        stay.push("the end of a turn, unless you add --follow-ups");
     }
-    for event in removed {
-        prune(&hooks, &event);
-        prune(root, "hooks");
+    if !setup.forms.is_empty() {
+        reach.push("the named MCP servers' forms, in place of the terminal");
     }
-    Ok(())
+    reach.push("a notification when it waits for anything else");
+    stay.push("the forms of each MCP server that you do not name with --forms SERVER");
+    stay.push("MCP servers' sign-in pages, and requests with a secret that cannot be masked");
+    stay
 }
 
-/// Each handler of an event, as a pair of its group and itself.
-fn handlers(hooks: &CstObject, event: &str) -> Vec<(CstObject, CstObject)> {
-    let objects = |parent: &CstObject, key: &str| -> Vec<CstObject> {
-        items(parent, key)
-            .iter()
-            .filter_map(|n| n.as_object())
-            .collect()
-    };
-    let of_group = |group: CstObject| {
-        objects(&group, "hooks")
-            .into_iter()
-            .map(move |handler| (group.clone(), handler))
-    };
-    objects(hooks, event)
-        .into_iter()
-        .flat_map(of_group)
-        .collect()
-}
-
-/// The command of the hook for `event`.
-fn command(event: &str, additions: &Additions, setup: &Setup) -> Result<String, Malformed> {
-    let servers = setup.forms.iter().filter(|_| event == FORM_EVENT);
-    let words = [setup.program.as_str()]
-        .into_iter()
-        .chain(setup.arguments("hook"))
-        .chain(servers.flat_map(|server| ["--forms", server]));
-    let ours = shlex::try_join(words).map_err(|error| Malformed(error.to_string()))?;
-    Ok(format!("{}{ours}{}", additions.before, additions.after))
-}
-
-/// What the user added to a command that runs our hook. Returns `None` for any other command.
-fn additions(command: &Value, setup: &Setup) -> Option<Additions> {
-    let command = command.as_str()?;
-    let found = INVOCATION.captures(command)?;
-    let program = shlex::split(&found[1])?.pop()?;
-    let is_ours = program == setup.program || program.rsplit('/').next() == Some(NAME);
-    let whole = found.get_match();
-    is_ours.then(|| Additions {
-        before: command[..whole.start()].to_owned(),
-        after: command[whole.end()..].to_owned(),
-    })
+fn wanted_hooks(setup: &Setup) -> Vec<Wanted> {
+    // Approving a plan chooses a permission mode, so it comes with the permissions.
+    let tools = if setup.permissions { "" } else { QUESTION_TOOL };
+    let timeout = LONG_TIMEOUT.as_secs();
+    // An answer in the terminal does not end the waiting hook, so these hooks tell it to stop.
+    let closing = |event| Wanted::new(event, json!({"timeout": 10}));
+    let in_background = |event| Wanted::new(event, json!({"timeout": timeout, "async": true}));
+    let mut wanted = vec![
+        Wanted::new("PermissionRequest", json!({"timeout": timeout}))
+            .matching(tools)
+            .delayed(),
+        in_background("Notification").matching("permission_prompt|elicitation_dialog|elicitation_url_dialog").delayed(),
+        closing("PostToolUse").matching(tools),
+        closing("PostToolUseFailure").matching(tools),
+        closing("UserPromptSubmit"),
+        closing("SubagentStop"),
+    ];
+    if setup.follow_ups {
+        let waking = Wanted::new("Stop", json!({"timeout": timeout, "asyncRewake": true}));
+        let turn_ends = [waking, in_background("StopFailure")];
+        wanted.extend(turn_ends.map(|hook| hook.with_flags([hooks::FOLLOW_UPS]).delayed()));
+    } else {
+        wanted.push(closing("Stop"));
+    }
+    if !setup.forms.is_empty() {
+        let handler = json!({"timeout": timeout, "statusMessage": "waiting for an answer in chat"});
+        let servers = setup.forms.iter().flat_map(|server| ["--forms", server]);
+        wanted.push(Wanted::new("Elicitation", handler).with_flags(servers));
+    }
+    wanted
 }
 
 /// Adds or removes the rule that allows our tools. Without it, each question would first need an

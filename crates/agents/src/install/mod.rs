@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod hooks;
 mod json;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ pub struct Setup {
     /// Variables for the client to pass on. Their values are never written.
     pub variables: Vec<&'static str>,
     pub permissions: bool,
+    pub follow_ups: bool,
     /// The MCP servers whose forms the hook sends to chat.
     pub forms: Vec<String>,
     pub uninstall: bool,
@@ -91,23 +93,7 @@ impl Client {
             "other MCP servers' forms, unless you run them as `askbridge mcp -- COMMAND`";
         let mut reach = vec!["questions asked with askbridge's tools, such as ask_user"];
         let stay = match self {
-            Self::Claude => {
-                reach.push("its own questions (AskUserQuestion), which the terminal shows too");
-                let permissions = setup.permissions;
-                reach.extend(permissions.then_some("permission requests, likewise shown in both"));
-                if !setup.forms.is_empty() {
-                    reach.push("the named MCP servers' forms, in place of the terminal");
-                }
-                vec![
-                    if permissions {
-                        "permission requests that hold a secret or outgrow one message"
-                    } else {
-                        "permission requests, unless you add --permissions"
-                    },
-                    "the forms of each MCP server that you do not name with --forms SERVER",
-                    "plan approvals, and MCP servers' sign-in pages",
-                ]
-            }
+            Self::Claude => claude::routed_prompts(setup, &mut reach),
             Self::Codex => vec![
                 "its own questions in Plan mode (request_user_input)",
                 "approvals of commands and edits",

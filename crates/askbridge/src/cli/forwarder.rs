@@ -9,7 +9,7 @@ use askbridge_agents::form::{Form, Step};
 use askbridge_api::AskView;
 use askbridge_core::Status;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -37,15 +37,34 @@ pub struct Forwarder {
 }
 
 /// A settled ask whose outcome has not yet been reported to the bridge as received.
-pub struct UncollectedAsk {
-    pub ask: AskView,
+struct UncollectedAsk {
+    ask: AskView,
     client: Client,
 }
 
 impl Forwarder {
     /// Asks, and waits for the outcome. If the prompt is abandoned first, this withdraws the ask
     /// and returns `None`.
-    pub async fn ask(&self, mut request: Value) -> anyhow::Result<Option<UncollectedAsk>> {
+    async fn ask(&self, request: Value) -> anyhow::Result<Option<UncollectedAsk>> {
+        let Some((client, ask)) = self.submit(request).await? else {
+            return Ok(None);
+        };
+        match self.wait(&client, ask.clone(), |_| false).await {
+            Ok(Some(ask)) => {
+                if ask.status != Status::Answered {
+                    say(format!("askbridge: {}", headline(&ask)));
+                }
+                Ok(Some(UncollectedAsk { ask, client }))
+            }
+            unsettled => {
+                drop(timeout(WITHDRAW_WITHIN, client.cancel(&ask.id)).await);
+                unsettled.map(|_| None)
+            }
+        }
+    }
+
+    /// Creates the ask, unless the prompt is abandoned before the bridge is found.
+    pub async fn submit(&self, mut request: Value) -> anyhow::Result<Option<(Client, AskView)>> {
         request["source"] = self.source.as_str().into();
         request["binding"] = self.binding.as_deref().into();
         request["context"] = self.context.as_deref().into();
@@ -67,19 +86,7 @@ impl Forwarder {
             }
         };
         let ask = created.context("the bridge does not reply")??;
-        let settling = self.wait_for_outcome(&client, ask.clone());
-        match self.abandoned.run_until_cancelled(settling).await {
-            Some(Ok(ask)) => {
-                if ask.status != Status::Answered {
-                    say(format!("askbridge: {}", headline(&ask)));
-                }
-                Ok(Some(UncollectedAsk { ask, client }))
-            }
-            unsettled => {
-                drop(timeout(WITHDRAW_WITHIN, client.cancel(&ask.id)).await);
-                unsettled.transpose().map(|_| None)
-            }
-        }
+        Ok(Some((client, ask)))
     }
 
     /// Asks for the form's fields, and returns its `ElicitResult` if people gave one.
@@ -105,10 +112,23 @@ impl Forwarder {
         Ok(None)
     }
 
-    async fn wait_for_outcome(&self, client: &Client, ask: AskView) -> anyhow::Result<AskView> {
+    /// Waits until the ask settles, or is still open but `is_enough`. Returns `None` if the prompt is
+    /// abandoned first.
+    pub async fn wait(
+        &self,
+        client: &Client,
+        ask: AskView,
+        is_enough: impl Fn(&AskView) -> bool,
+    ) -> anyhow::Result<Option<AskView>> {
         let (tell, mut is_away) = watch::channel(false);
+        let (hand_on, mut enough) = mpsc::unbounded_channel();
         let settling = wait::until_settled(client, ask, |event| {
             tell.send_replace(matches!(event, WaitEvent::Away(_)));
+            if let WaitEvent::Ask(ask) = event
+                && is_enough(ask)
+            {
+                drop(hand_on.send(ask.clone()));
+            }
         });
         let stays_away = async {
             while is_away.wait_for(|away| *away).await.is_ok()
@@ -118,14 +138,16 @@ impl Forwarder {
             {}
         };
         tokio::select! {
-            settled = settling => Ok(settled?),
+            settled = settling => Ok(Some(settled?)),
+            ask = enough.recv() => Ok(ask),
+            () = self.abandoned.cancelled() => Ok(None),
             () = stays_away, if !self.is_shown => bail!("the bridge went away"),
         }
     }
 }
 
 impl UncollectedAsk {
-    pub async fn collect(&self) {
+    async fn collect(&self) {
         self.client.try_to_collect(&self.ask.id).await;
     }
 }

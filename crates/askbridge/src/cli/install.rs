@@ -34,9 +34,12 @@ pub struct Install {
     /// Take askbridge out of the client's settings
     #[arg(long)]
     uninstall: bool,
-    /// Send Claude Code's permission requests to chat too
+    /// Send Claude Code's permission requests and plans to chat too
     #[arg(long, conflicts_with = "uninstall")]
     permissions: bool,
+    /// Send the last message of each turn to chat, where a reply continues the conversation
+    #[arg(long, conflicts_with = "uninstall")]
+    follow_ups: bool,
     /// Send this MCP server's forms from Claude Code to chat; repeat it for each
     #[arg(long, value_name = "SERVER", conflicts_with = "uninstall")]
     forms: Vec<String>,
@@ -58,8 +61,8 @@ impl Install {
             Name::Gemini => Client::Gemini,
             Name::Cursor => Client::Cursor,
         };
-        if (self.permissions || !self.forms.is_empty()) && client != Client::Claude {
-            say("error: --permissions and --forms work only with claude; leave them out");
+        if (self.permissions || self.follow_ups || !self.forms.is_empty()) && client != Client::Claude {
+            say("error: --permissions, --follow-ups and --forms work only with claude; leave them out");
             return Ok(Exit::Usage);
         }
         let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;
@@ -121,6 +124,7 @@ impl Install {
                 .filter(|n| variable(n).is_some())
                 .collect(),
             permissions: self.permissions,
+            follow_ups: self.follow_ups,
             forms: self.forms.clone(),
             uninstall: self.uninstall,
         })

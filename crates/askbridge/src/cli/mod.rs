@@ -91,7 +91,7 @@ enum Command {
     Audit(WithToken<audit::Audit>),
     /// Serve MCP on standard input and output, for an agent
     Mcp(mcp::Mcp),
-    /// Carry one of Claude Code's prompts to chat; `install claude` has it run this
+    /// Carry one of a coding agent's prompts to chat; `install` has the agent run this
     Hook(hook::Hook),
     /// Set a coding agent up to ask through the bridge
     Install(install::Install),
@@ -163,7 +163,7 @@ impl Arguments {
             },
             Command::Audit(audit) => audit.command.run(&as_agent(audit.token).await?).await?,
             Command::Mcp(mcp) => return mcp.run(config).await,
-            Command::Hook(hook) => hook.run(config).await?,
+            Command::Hook(hook) => return hook.run(config).await,
             Command::Install(install) => return install.run(config).await,
             Command::Login(login) => login.command.run(&as_person(login.token).await?).await?,
             Command::Setup(setup) => setup.run(config).await?,

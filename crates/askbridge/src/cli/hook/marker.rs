@@ -1,38 +1,43 @@
-//! How a waiting hook learns that the terminal answered first.
+//! How a waiting hook learns from a later run of the hook that its prompt is over.
 //!
-//! Claude Code leaves it running then, but runs the hook again after the call and after the turn.
-//! That run removes the waiting one's file, which needs no network, so no tool call is held up.
+//! The later run writes why into the waiting one's file. That needs no network, so it holds up no
+//! tool call.
 
 use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use askbridge_core::Effect;
 use etcetera::BaseStrategy;
-use tokio_util::sync::CancellationToken;
+use serde_json::json;
 
+use super::Ending;
 use crate::{config, files};
 
-const POLL_EVERY: Duration = Duration::from_millis(200);
+/// How often a hook looks at a file for a sign that its prompt is over.
+pub const POLL_EVERY: Duration = Duration::from_millis(100);
 
-/// An empty file, removed when this is dropped.
+/// A file that is empty while the prompt waits. It is removed when this is dropped.
 pub struct Marker(PathBuf);
 
 impl Marker {
-    /// Creates the marker, and cancels `abandoned` when it is removed. Returns `None` if it cannot
-    /// be created, and the prompt can then still be answered.
-    pub fn watch(prompt: &str, abandoned: CancellationToken) -> Option<Self> {
-        let folder = folder()?;
-        files::create_private_folder(&folder).ok()?;
-        let path = folder.join(format!("{prompt}-{}", std::process::id()));
-        File::create(&path).ok()?;
-        let marker = Self(path.clone());
+    /// Creates the marker of the prompt `name`, which must be safe in a file name. Returns `None` if
+    /// it cannot be created, and the prompt can then still be answered.
+    pub fn watch(name: &str, ending: &Ending) -> Option<Self> {
+        let path = create(&format!("{name}-{}", std::process::id()))?;
+        let (mut file, ending) = (File::open(&path).ok()?, ending.clone());
         tokio::spawn(async move {
-            while path.exists() {
-                tokio::time::sleep(POLL_EVERY).await;
+            let mut written = Vec::new();
+            while ending.effect().is_none() && file.read_to_end(&mut written).is_ok() {
+                let mut effects = serde_json::Deserializer::from_slice(&written).into_iter();
+                match effects.next() {
+                    Some(Ok(effect)) => ending.end(effect),
+                    _ => tokio::time::sleep(POLL_EVERY).await,
+                }
             }
-            abandoned.cancel();
         });
-        Some(marker)
+        Some(Self(path))
     }
 }
 
@@ -42,14 +47,41 @@ impl Drop for Marker {
     }
 }
 
-/// Ends the wait of each prompt whose name starts like this.
-pub fn remove_all(start: &str) {
-    let entries = folder().and_then(|folder| fs::read_dir(folder).ok());
-    for entry in entries.into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(start) {
-            drop(fs::remove_file(entry.path()));
+/// Ends each prompt whose name starts like this.
+pub fn end_all(start: &str, effect: Effect) {
+    for path in starting(start) {
+        // The waiting hook holds the file open, so it can still read this once the name is gone.
+        if let Ok(mut file) = File::options().append(true).open(&path) {
+            drop(file.write_all(json!(effect).to_string().as_bytes()));
         }
+        drop(fs::remove_file(path));
     }
+}
+
+/// Whether a prompt whose name starts like this is waiting.
+pub fn is_waiting(start: &str) -> bool {
+    starting(start).next().is_some()
+}
+
+/// Leaves a marker that outlasts this process, until [`end_all`] ends it.
+pub fn leave(name: &str) {
+    create(name);
+}
+
+fn create(name: &str) -> Option<PathBuf> {
+    let folder = folder()?;
+    files::create_private_folder(&folder).ok()?;
+    let path = folder.join(name);
+    File::create(&path).ok()?;
+    Some(path)
+}
+
+fn starting(start: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = folder().and_then(|folder| fs::read_dir(folder).ok());
+    let entries = entries.into_iter().flatten().flatten();
+    entries
+        .filter(move |entry| entry.file_name().to_string_lossy().starts_with(start))
+        .map(|entry| entry.path())
 }
 
 fn folder() -> Option<PathBuf> {

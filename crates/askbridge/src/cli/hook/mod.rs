@@ -1,21 +1,25 @@
-//! `askbridge hook`. Printing nothing leaves the prompt to Claude Code's terminal.
+//! `askbridge hook`. Printing nothing leaves the prompt to the client's terminal.
 
+mod claude;
+mod courier;
+mod ending;
 mod marker;
 
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
-use askbridge_agents::hook::{self, Event, Kind, LONGEST_WAIT, ToolPrompt};
-use askbridge_core::text::excerpt;
+use anyhow::Context;
+use askbridge_agents::hook::{BadEvent, LONGEST_WAIT};
 use clap::Args;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
-use tokio_util::sync::CancellationToken;
 
-use super::forwarder::Forwarder;
-use crate::files;
-use crate::terminal::{self, Interrupts, say};
+use courier::{Courier, Terminal, Waiting};
+use ending::Ending;
 use marker::Marker;
+
+use crate::config::parse_duration;
+use crate::exit::Exit;
+use crate::files;
+use crate::terminal::say;
 
 #[derive(Args)]
 pub struct Hook {
@@ -25,98 +29,47 @@ pub struct Hook {
     /// Send this MCP server's forms to chat; repeat it for each
     #[arg(long, value_name = "SERVER")]
     forms: Vec<String>,
+    /// At the end of a turn, send the agent's last message, so that a reply continues it
+    #[arg(long)]
+    follow_ups: bool,
+    /// How long a prompt that the terminal shows too is kept from chat, unless you are away
+    /// [default: the binding's delay]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    delay: Option<Duration>,
+    /// How long chat has to answer a prompt that the terminal cannot show meanwhile
+    #[arg(long, value_name = "TIME", value_parser = parse_wait, default_value = "10m")]
+    wait: Duration,
 }
 
 impl Hook {
-    pub async fn run(self, config: Option<&Path>) -> anyhow::Result<()> {
+    pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
         let input = files::read_text(Path::new("-")).context("cannot read the hook's input")?;
-        let event = Event::read(input.as_bytes())?;
-        let folder = event.folder.as_deref().map(Path::new);
-        let forwarder = |who: &str, is_shown: bool| {
-            anyhow::Ok(Forwarder {
-                config: config.map(Path::to_owned),
-                binding: self.binding,
-                source: askbridge_mcp::source(Some(who), folder, &event.session),
-                // The context differs from the conversation's own, because `get_answers` gives that
-                // context's answers to the model.
-                context: Some(format!("hook:{}", excerpt(&event.session, 100))),
-                deadline: Some(LONGEST_WAIT),
-                is_shown,
-                abandoned: until_claude_leaves()?,
-            })
-        };
-        let forwarded = match event.kind {
-            Kind::Tool(prompt) => {
-                forward(&forwarder("claude-code", prompt.is_shown)?, &prompt).await
+        match claude::run(&self, config, input.as_bytes()).await {
+            Err(error) if !error.is::<BadEvent>() => {
+                say(format!("askbridge: left to the terminal: {error:#}"));
+                Ok(Exit::Success)
             }
-            Kind::Elicitation { server, .. } if !self.forms.contains(&server) => Err(anyhow!(
-                "to send the forms of {server:?} to chat, name it with `askbridge install claude --forms SERVER`"
-            )),
-            Kind::Elicitation { server, form } => {
-                let forwarder = forwarder(&format!("MCP server {server}"), false)?;
-                let filling = async {
-                    let result = forwarder.fill(form?).await?;
-                    result.map_or(Ok(()), |r| {
-                        terminal::print_json(&hook::elicitation_output(&r))
-                    })
-                };
-                filling.await
-            }
-            Kind::Ended(start) => {
-                marker::remove_all(&start);
-                Ok(())
-            }
-            Kind::Ignored => Ok(()),
-        };
-        if let Err(error) = forwarded {
-            say(format!("askbridge: left to the terminal: {error:#}"));
+            ran => ran,
         }
-        Ok(())
+    }
+
+    fn courier(&self, config: Option<&Path>, terminal: Terminal) -> Courier {
+        Courier {
+            config: config.map(Path::to_owned),
+            binding: self.binding.clone(),
+            delay: self.delay,
+            wait: self.wait,
+            terminal,
+        }
     }
 }
 
-async fn forward(forwarder: &Forwarder, prompt: &ToolPrompt) -> anyhow::Result<()> {
-    let request = prompt.request(&forwarder.source)?;
-    let _marker = Marker::watch(&prompt.name, forwarder.abandoned.clone());
-    let Some(settled) = forwarder.ask(request.clone()).await? else {
-        return Ok(());
-    };
-    match (prompt.output(&request, &settled.ask), settled.ask.doubt()) {
-        (Some(output), _) => terminal::print_json(&output)?,
-        (None, Some(doubt)) => bail!("{doubt}"),
-        (None, None) => bail!("that outcome decides nothing"),
-    }
-    settled.collect().await;
-    Ok(())
+fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    let time = parse_duration(text).filter(|time| *time < LONGEST_WAIT);
+    time.ok_or("must be a duration of less than a day, with its unit, such as 30s or 10m")
 }
 
-/// Returns a token that is cancelled when Claude Code stops waiting. It sends a signal when it
-/// gives up on a hook. If it is killed, the only sign is that standard output closes.
-fn until_claude_leaves() -> anyhow::Result<CancellationToken> {
-    let mut interrupts = Interrupts::new()?;
-    let abandoned = CancellationToken::new();
-    let canceller = abandoned.clone();
-    tokio::spawn(async move {
-        tokio::select! {
-            () = interrupts.next() => {}
-            Ok(()) = output_closes() => {}
-        }
-        canceller.cancel();
-    });
-    Ok(abandoned)
-}
-
-async fn output_closes() -> std::io::Result<()> {
-    #[expect(
-        deprecated,
-        reason = "its successor is unsafe, and standard output is never closed"
-    )]
-    let output = AsyncFd::with_interest(std::io::stdout(), Interest::WRITABLE)?;
-    loop {
-        let mut guard = output.writable().await?;
-        if guard.ready().is_write_closed() {
-            return Ok(());
-        }
-        guard.clear_ready();
-    }
+fn parse_wait(text: &str) -> Result<Duration, &'static str> {
+    let wait = Some(parse_time(text)?).filter(|wait| !wait.is_zero());
+    wait.ok_or("must be more than 0s")
 }
