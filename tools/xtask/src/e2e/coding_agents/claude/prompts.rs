@@ -1,6 +1,5 @@
-//! Claude Code, in print mode and in a terminal.
+//! Single prompts of each kind, in print mode and in a terminal.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -9,11 +8,11 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
-use super::Programs;
-use super::rig::{ASK_USER, BOOK, Rig, questions};
+use super::{first_run_done, in_pseudo_terminal, use_model};
+use crate::e2e::coding_agents::Programs;
+use crate::e2e::coding_agents::rig::{ASK_USER, BOOK, Rig, questions};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
-const KEY: &str = "dummy";
 
 pub async fn run(programs: &Programs) -> Result<()> {
     println!("Claude Code: ask_user");
@@ -30,6 +29,7 @@ pub async fn run(programs: &Programs) -> Result<()> {
 async fn own_question(programs: &Programs) -> Result<()> {
     println!("Claude Code: its own question, answered in chat");
     let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    rig.askbridge(&["away"]).await?;
     let claude = in_terminal(programs, &rig)?;
     dialog(&rig).await;
     rig.press("2. SQLite").await;
@@ -37,19 +37,21 @@ async fn own_question(programs: &Programs) -> Result<()> {
 
     println!("Claude Code: its own question, answered in the terminal");
     let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    rig.askbridge(&["away"]).await?;
     let mut claude = in_terminal(programs, &rig)?;
     rig.card("2. SQLite").await;
     choose_first(&rig, &mut claude).await?;
-    ensure!(rig.card("Cancelled").await.controls.is_empty());
+    ensure!(rig.card("Answered in the terminal").await.controls.is_empty());
     rig.finish(claude, r#""Which one?"="Postgres""#, 1).await?;
 
     println!("Claude Code: its own question, refused in the terminal");
     let rig = prepare(programs, QUESTION_TOOL, questions(), &[]).await?;
+    rig.askbridge(&["away"]).await?;
     let mut claude = in_terminal(programs, &rig)?;
     rig.card("2. SQLite").await;
     dialog(&rig).await;
     let closed = tokio::select! {
-        card = rig.card("Cancelled") => card,
+        card = rig.card("Closed in the terminal") => card,
         typed = keep_typing(&mut claude, b"\x1b") => return typed,
     };
     ensure!(closed.controls.is_empty());
@@ -115,13 +117,7 @@ async fn prepare(
     flags: &[&str],
 ) -> Result<Rig> {
     let rig = Rig::new(programs, tool, input).await;
-    let project = rig.path("project").display().to_string();
-    let first_run_done = json!({
-        "hasCompletedOnboarding": true,
-        "customApiKeyResponses": {"approved": [KEY], "rejected": []},
-        "projects": {project: {"hasTrustDialogAccepted": true}},
-    });
-    rig.write(".claude.json", &first_run_done.to_string())?;
+    rig.write(".claude.json", &first_run_done(&rig.path("project")))?;
     rig.askbridge(&[&["install", "claude"], flags].concat())
         .await?;
     Ok(rig)
@@ -134,20 +130,13 @@ fn in_print_mode(programs: &Programs, rig: &Rig, flags: &[&str]) -> Result<Child
 }
 
 fn in_terminal(programs: &Programs, rig: &Rig) -> Result<Child> {
-    let line = r#"stty cols 100 rows 40; exec "$PROGRAM" --permission-mode default go"#;
     let mut script = rig.command("script")?;
-    script.args(["--quiet", "--flush", "--command", line, "/dev/null"]);
-    script.env("PROGRAM", &programs.claude).env("TERM", "xterm");
-    start(rig, script.stdin(Stdio::piped()))
+    in_pseudo_terminal(&mut script, &programs.claude, "default", "go");
+    start(rig, &mut script)
 }
 
 fn start(rig: &Rig, command: &mut Command) -> Result<Child> {
-    command.envs([
-        ("ANTHROPIC_BASE_URL", rig.model.url.as_str()),
-        ("ANTHROPIC_API_KEY", KEY),
-        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-        ("DISABLE_AUTOUPDATER", "1"),
-    ]);
+    use_model(command, &rig.model.url);
     command.spawn().context("starting Claude Code")
 }
 
