@@ -43,6 +43,8 @@ impl LongText {
             request["details"] =
                 format!("It is too long for chat. All {lines} lines are in `{}`.", self.file).into();
             request["attachments"] = json!([{"name": self.file, "text": self.content}]);
+            // A last message is worth a card even where its file is refused.
+            request["require_attachments"] = (request["kind"] == "permission").into();
         } else if !is_blank(&self.details) {
             request["details"] = self.details.into();
         }

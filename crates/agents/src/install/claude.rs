@@ -6,7 +6,11 @@ use serde_json::json;
 use super::hooks::{self, LONG_TIMEOUT, Wanted};
 use super::json::{self, input, items, prune};
 use super::{Malformed, NAME, Setup};
-use crate::hook::claude::QUESTION_TOOL;
+use crate::hook::claude::{QUESTION_TOOL, WAKE_LIMIT};
+
+/// Claude Code's own limit is 8, which a day away from the desk would pass. It also stops other hooks
+/// that loop, so it is raised and not lifted.
+const MOST_WAKES: &str = "100";
 
 pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
     // Without `alwaysLoad`, the model sees the tools only if it thinks of searching for them.
@@ -17,6 +21,7 @@ pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
 pub fn settings(text: &str, setup: &Setup) -> Result<String, Malformed> {
     json::edit(text, |root| {
         hooks::edit(root, setup, wanted_hooks(setup))?;
+        raise_wake_limit(root, setup)?;
         allow_tools(root, setup)
     })
 }
@@ -32,6 +37,7 @@ pub fn routed_prompts(setup: &Setup, reach: &mut Vec<&'static str>) -> Vec<&'sta
     }
     if setup.follow_ups {
         reach.push("the last message of each turn, likewise, which a reply continues");
+        reach.push("up to 100 such replies in a row: CLAUDE_CODE_STOP_HOOK_BLOCK_CAP, unless you had set it");
     } else {
         stay.push("the end of a turn, unless you add --follow-ups");
     }
@@ -74,6 +80,23 @@ fn wanted_hooks(setup: &Setup) -> Vec<Wanted> {
         wanted.push(Wanted::new("Elicitation", handler).with_flags(servers));
     }
     wanted
+}
+
+/// Sets the limit for follow-ups unless the user has, and takes it out again with them.
+fn raise_wake_limit(root: &CstObject, setup: &Setup) -> Result<(), Malformed> {
+    if setup.follow_ups {
+        let variables = json::object(root, "env")?;
+        if variables.get(WAKE_LIMIT).is_none() {
+            json::set(&variables, WAKE_LIMIT, &MOST_WAKES.into());
+        }
+    } else if let Some(variables) = root.object_value("env")
+        && json::value(&variables, WAKE_LIMIT) == MOST_WAKES
+        && let Some(ours) = variables.get(WAKE_LIMIT)
+    {
+        ours.remove();
+        prune(root, "env");
+    }
+    Ok(())
 }
 
 /// Adds or removes the rule that allows our tools. Without it, each question would first need an

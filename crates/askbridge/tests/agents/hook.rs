@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::BINARY;
-use crate::rig::{Rig, bash, decision, event, feed, finished, silence};
+use crate::rig::{Rig, bash, decision, event, feed, finished, silence, stop};
 
 fn question(name: &str) -> Value {
     let options = json!([{"label": "Postgres", "description": "p"}, {"label": "SQLite"}]);
@@ -85,8 +85,13 @@ async fn the_card_closes_however_the_terminal_wins() {
     let rig = Rig::start().await;
     let mut answered = question("PostToolUse");
     answered["tool_input"]["answers"] = json!({"Which DB?": "Postgres"});
-    let stop = json!({"session_id": "s-1", "hook_event_name": "Stop"});
-    for way in ["answered", "turn over", "refused", "killed"] {
+    let stop = stop("s-1", "Done.");
+    for (way, says) in [
+        ("answered", "Answered in the terminal."),
+        ("turn over", "Closed in the terminal"),
+        ("refused", "Closed in the terminal"),
+        ("killed", "Closed in the terminal"),
+    ] {
         let mut hook = rig.hook(&question("PermissionRequest")).await;
         let ask = rig.open_ask().await;
         rig.chat.card(&ask, "2. SQLite").await;
@@ -99,7 +104,7 @@ async fn the_card_closes_however_the_terminal_wins() {
         }
         silence(hook).await;
         assert_eq!(rig.settled(&ask).await["status"], "cancelled", "{way}");
-        assert_eq!(rig.chat.card(&ask, "Cancelled").await.controls, []);
+        assert_eq!(rig.chat.card(&ask, says).await.controls, []);
     }
 }
 
@@ -132,7 +137,11 @@ async fn without_a_bridge_the_terminal_keeps_the_prompt() {
     let asked = question("PermissionRequest");
     let down = feed(bridge.client(AGENT_TOKEN, &["hook"]), &asked).await;
     let tokenless = feed(bridge.command(&["hook"]), &asked).await;
-    assert!(silence(down).await.contains("cannot reach the bridge"));
+    let closing = bridge.client(AGENT_TOKEN, &["hook", "--follow-ups"]);
+    let closing = feed(closing, &stop("s-1", "Done.")).await;
+    for hook in [down, closing] {
+        assert!(silence(hook).await.contains("cannot reach the bridge"));
+    }
     assert!(silence(tokenless).await.contains("local_agent"));
 }
 
@@ -154,6 +163,8 @@ async fn bad_input_is_named_and_blocks_nothing() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(named));
     }
     let twice = json!({"questions": [{"question": "A?"}, {"question": "A?"}]});
+    // Claude Code takes the status 2 of a usage error for a refusal, or for a reply to a follow-up.
+    run(bridge.command(&["hook", "--delay", "30"])).await.is(1, "", "such as 30s");
     for (input, named) in [(twice, "same text"), (json!({}), "/questions")] {
         let asked = event("PermissionRequest", "AskUserQuestion", input);
         let said = silence(feed(bridge.command(&["hook"]), &asked).await).await;

@@ -159,7 +159,7 @@ fn permissions_are_asked_for_and_the_users_own_flags_stay() {
         assert_eq!(groups.as_array().unwrap().len(), 1);
         assert_eq!(groups[0]["matcher"], matcher);
         let command = groups[0]["hooks"][0]["command"].as_str().unwrap();
-        assert!(command.starts_with("A=1 ") && command.ends_with(" hook --binding b"));
+        assert!(command.starts_with("A=1 ") && command.ends_with(" hook --delay 30s --binding b"));
         assert!(command.contains(&program()));
     }
     let server = &home.json(".claude.json")["mcpServers"]["askbridge"];
@@ -169,6 +169,29 @@ fn permissions_are_asked_for_and_the_users_own_flags_stay() {
         home.run(&["codex", "--permissions"], &[], 2)
             .contains("only with claude")
     );
+}
+
+#[test]
+fn follow_ups_come_and_go_and_the_users_own_delay_stays() {
+    let home = Home::new();
+    home.install(&["claude"]);
+    let plain = home.read(SETTINGS).replace("--delay 30s", "--delay 2m");
+    home.write(SETTINGS, &plain);
+    assert!(!home.install(&["claude"]).contains("Updated"));
+
+    home.install(&["claude", "--follow-ups"]);
+    let settings = home.json(SETTINGS);
+    let [group] = &settings["hooks"]["Stop"].as_array().unwrap()[..] else {
+        panic!("{settings}");
+    };
+    let command = format!("{} hook --follow-ups --delay 2m", program());
+    assert_eq!(group["hooks"][0]["command"], command);
+    assert_eq!(group["hooks"][0]["asyncRewake"], true);
+    assert_eq!(settings["env"]["CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"], "100");
+
+    home.install(&["claude"]);
+    let text = home.read(SETTINGS);
+    assert!(["--follow-ups", "asyncRewake", "BLOCK_CAP"].iter().all(|word| !text.contains(word)));
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! What grants a permission, and what its card shows.
 
-use askbridge_testkit::{Bridge, Platform, Shown, Team};
+use askbridge_testkit::support::run;
+use askbridge_testkit::{AGENT_TOKEN, Bridge, Fault, Platform, Rule, Say, Team};
 use serde_json::{Value, json};
 
 use crate::BINARY;
 use crate::forms::{form, required};
-use crate::rig::{Rig, bash, decision, event, feed, finished, open_ask, piped, silence};
+use crate::rig::{Rig, bash, decision, event, feed, finished, open_ask, piped, silence, stop};
 
 #[tokio::test]
 async fn only_a_plain_allow_grants() {
@@ -47,7 +48,7 @@ async fn the_local_admin_grants_nothing() {
     let token = read("agent.token").unwrap();
     let api = askbridge_testkit::Api::new(presence["url"].as_str().unwrap(), token.trim());
     let answered = async |event: &Value, reply: &str| {
-        let hook = feed(command(&["hook", "--forms", "travel"]), event).await;
+        let hook = feed(command(&["hook", "--forms", "travel", "--follow-ups"]), event).await;
         let ask = open_ask(&api).await;
         let answer = command(&["answer", ask["id"].as_str().unwrap(), reply]);
         assert!(finished(piped(answer)).await.status.success());
@@ -65,6 +66,8 @@ async fn the_local_admin_grants_nothing() {
         assert_eq!(ask["answered_by"][0]["via"], "local");
         assert!(ask["collected_at"].is_null());
     }
+    let (hook, _) = answered(&stop("s-1", "Done."), "delete it all").await;
+    assert!(silence(hook).await.contains("grants no permission"));
     let (hook, _) = answered(&required(&json!({"type": "string"})), "Lisbon").await;
     assert_eq!(decision(hook).await["content"], json!({"f": "Lisbon"}));
 
@@ -102,47 +105,148 @@ async fn a_name_that_its_bearer_chose_reaches_the_model_quoted() {
     );
 }
 
+/// Everything that a platform shows of an ask, in order.
+fn seen(platform: &Platform, ask: &Value) -> String {
+    let code = format!("#{} ", ask["code"].as_str().unwrap());
+    let messages = platform.world().messages();
+    let of_ask = messages.iter().filter(|shown| shown.text.starts_with(&code));
+    let text: String = of_ask.map(|shown| format!("{}\n", shown.text)).collect();
+    // Platforms break up what they would otherwise act on.
+    text.replace(['\u{200B}', '\u{2060}'], "")
+}
+
+fn lines(word: &str, count: usize) -> String {
+    let line = |number| format!("let {word}{number} = sum(&cart.items, {number}) * 2;\r\n");
+    (1..=count).map(line).collect()
+}
+
+fn edit(count: usize) -> Value {
+    let (old, new) = (lines("gross", count), lines("net", count));
+    let input = json!({"file_path": "/srv/shop/src/total.rs", "old_string": old, "new_string": new});
+    event("PermissionRequest", "Edit", input)
+}
+
 #[tokio::test]
-async fn the_longest_commands_are_whole_in_one_message_everywhere() {
+async fn commands_and_long_edits_are_whole_everywhere() {
     let team = Team::on_all_three().await;
     let rig = Rig::of(&team).await;
     let commands = [
         "echo `date` **a** <b> [x](y) @everyone\n~~~\n# done &amp; more".to_owned(),
         "cat <<E\n```\nrm -r build\n```\nE".to_owned(),
-        "x".repeat(730),
         "😀".repeat(365),
         "*_".repeat(265),
         "<>".repeat(265),
         "&".repeat(355),
     ];
-    for command in commands {
-        let hook = rig.hook(&bash("PermissionRequest", &command)).await;
+    let commands = commands.map(|command| (bash("PermissionRequest", &command), vec![command]));
+    let signed = |sign, word| lines(word, 60).lines().map(|line| format!("{sign}{line}\n")).collect::<Vec<_>>();
+    let diff = [signed('-', "gross"), signed('+', "net")].concat();
+    for (asked, pieces) in commands.into_iter().chain([(edit(60), diff)]) {
+        let hook = rig.hook(&asked).await;
         let ask = rig.open_ask().await;
         for platform in &team.platforms {
-            let card = platform.card(&ask, "2. Deny").await;
-            // Platforms break up what they would otherwise act on.
-            let seen = card.text.replace(['\u{200B}', '\u{2060}'], "");
-            assert!(seen.contains(&command), "{}: {seen}", platform.name);
-            assert!(seen.contains("In /srv/shop"));
-            let code = format!("#{} ", ask["code"].as_str().unwrap());
-            let is_of_ask = |shown: &&Shown| shown.text.starts_with(&code);
-            let messages = platform.world().messages();
-            assert_eq!(messages.iter().filter(is_of_ask).count(), 1);
+            platform.card(&ask, "1. Allow").await;
+            let seen = seen(platform, &ask);
+            let (before, _) = seen.split_once("1. Allow").unwrap();
+            for piece in pieces.iter().map(String::as_str).chain(["In /srv/shop"]) {
+                assert!(before.contains(piece), "{}: {piece}: {seen}", platform.name);
+            }
         }
-        rig.press(&ask, "2. Deny").await;
-        assert_eq!(decision(hook).await["decision"]["behavior"], "deny");
+        rig.press(&ask, "1. Allow").await;
+        assert_eq!(decision(hook).await["decision"]["behavior"], "allow");
     }
 }
 
 #[tokio::test]
-async fn every_argument_is_on_the_card() {
+async fn the_action_leads_the_card_the_closed_card_and_every_list() {
     let rig = Rig::start().await;
-    let input = json!({"command": "ls", "dangerouslyDisableSandbox": true, "a_b": {"c": [""]}});
+    let hook = rig.hook(&bash("PermissionRequest", "npm test")).await;
+    let ask = rig.open_ask().await;
+    let heading = format!("#{} · Run npm test? · deployer\n", ask["code"].as_str().unwrap());
+    let card = rig.chat.card(&ask, "1. Allow").await;
+    assert!(card.text.starts_with(&heading), "{}", card.text);
+    rig.reply(&card, "/pending");
+    assert!(rig.chat.showing("Waiting on you").await.text.contains("Run npm test?"));
+    rig.reply(&card, "yes");
+    assert_eq!(decision(hook).await["decision"], json!({"behavior": "allow"}));
+    let closed = rig.chat.card(&ask, "Answered by Ana. Applied.").await;
+    assert!(closed.text.starts_with(&heading), "{}", closed.text);
+    for command in ["list", "audit"] {
+        let printed = run(rig.bridge.client(AGENT_TOKEN, &[command])).await;
+        assert!(printed.output().contains("Run npm test?"), "{command}");
+    }
+}
+
+#[tokio::test]
+async fn every_argument_and_hidden_character_is_on_the_card() {
+    let rig = Rig::start().await;
+    let input = json!({"command": "ls \u{202E}a \\\r\nrm b", "dangerouslyDisableSandbox": true, "a_b": {"c": [""]}});
     let _hook = rig.hook(&event("PermissionRequest", "Bash", input)).await;
     let card = rig.chat.card(&rig.open_ask().await, "2. Deny").await;
     let seen = card.text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let all = r#"command: ls a_b: {"c":[""]} dangerouslyDisableSandbox: true Allow Claude Code"#;
+    let all = r#"ls ⟨U+202E⟩a \⟨U+000D⟩ rm b a_b: {"c":[""]} dangerouslyDisableSandbox: true"#;
     assert!(seen.contains(all), "{seen}");
+}
+
+#[tokio::test]
+async fn allow_is_offered_only_after_the_file() {
+    let rig = Rig::start().await;
+    let hook = rig.hook(&edit(400)).await;
+    let ask = rig.open_ask().await;
+    rig.chat.card(&ask, "1. Allow").await;
+    let file = rig.chat.world().messages().remove(0).file.unwrap();
+    let text = String::from_utf8(file.content).unwrap();
+    let signed = |sign| text.lines().filter(|line| line.starts_with(sign)).count();
+    assert_eq!((signed("-let gross"), signed("+let net")), (400, 400));
+    rig.press(&ask, "1. Allow").await;
+    assert_eq!(decision(hook).await["decision"]["behavior"], "allow");
+
+    rig.chat.world().arrange(Rule::new(Fault::RefuseFiles));
+    silence(rig.hook(&edit(400)).await).await;
+    rig.chat.showing("Waiting in the terminal for permission: Edit src/total.rs").await;
+    assert_eq!(rig.asks("status=undeliverable").await.len(), 1);
+    let messages = rig.chat.world().messages();
+    assert_eq!(messages.iter().filter(|m| m.control("1. Allow").is_some()).count(), 0);
+}
+
+#[tokio::test]
+async fn a_code_allows_nothing_that_no_card_has_shown() {
+    let rig = Rig::start().await;
+    let hook = rig.hook_with(&["--delay", "1h"], &edit(2)).await;
+    let ask = rig.open_ask().await;
+    let reply = format!("{} 1", ask["code"].as_str().unwrap());
+    rig.chat.stand_in.say(Say::new(&rig.chat.ana, &rig.chat.direct, &reply));
+    rig.chat.card(&ask, "+let net2").await;
+    rig.press(&ask, "2. Deny").await;
+    assert_eq!(decision(hook).await["decision"]["behavior"], "deny");
+}
+
+#[tokio::test]
+async fn a_rule_is_shown_exactly_and_lasts_only_for_the_session() {
+    let rig = Rig::start().await;
+    let rules = json!([{"toolName": "Bash", "ruleContent": "npm test *"}]);
+    let add = |destination| json!({"type": "addRules", "behavior": "allow", "rules": rules, "destination": destination});
+    let mode = |mode| json!({"type": "setMode", "mode": mode, "destination": "session"});
+    let cases = [
+        (json!([add("localSettings"), mode("auto")]), Some(("Bash(npm test *)", add("session")))),
+        (json!([mode("acceptEdits")]), Some(("acceptEdits", mode("acceptEdits")))),
+        (json!([mode("bypassPermissions")]), None),
+    ];
+    for (suggestions, offered) in cases {
+        let mut asked = bash("PermissionRequest", "npm test");
+        asked["permission_suggestions"] = suggestions;
+        let hook = rig.hook(&asked).await;
+        let ask = rig.open_ask().await;
+        let options = ask["questions"][0]["options"].as_array().unwrap();
+        assert!(options.iter().all(|o| o["allow_note"] == (o["label"] == "Deny")));
+        assert_eq!(options.len(), 2 + usize::from(offered.is_some()));
+        if let Some((shown, update)) = offered {
+            rig.chat.card(&ask, shown).await;
+            rig.press(&ask, "3. Allow for this session").await;
+            let expected = json!({"behavior": "allow", "updatedPermissions": [update]});
+            assert_eq!(decision(hook).await["decision"], expected);
+        }
+    }
 }
 
 #[tokio::test]
@@ -210,11 +314,10 @@ async fn a_secret_is_masked_before_the_request_is_made() {
 }
 
 #[tokio::test]
-async fn what_a_card_cannot_show_whole_stays_in_the_terminal() {
+async fn what_a_card_cannot_show_whole_is_told_without_its_content() {
     let rig = Rig::start().await;
     let cases = [
-        ("Bash", json!({"command": "x".repeat(800)}), "too long"),
-        ("Bash", json!({"command": "*".repeat(600)}), "too long"),
+        ("Write", json!({"file_path": "a", "content": "reboot\n".repeat(150_000)}), "too long"),
         (
             "Bash",
             json!({"command": "PASSWORD=reboot; $PASSWORD"}),
@@ -243,12 +346,20 @@ async fn what_a_card_cannot_show_whole_stays_in_the_terminal() {
         ),
         ("mcp__s__login", json!({"password": "john.doe"}), "secret"),
         ("mcp__s__pay", json!({"cvv": 123}), "secret"),
-        ("Bash", json!({"command": "ls \u{202E}txt"}), "cannot show"),
-        ("ExitPlanMode", json!({"plan": "Do it"}), "plan"),
+        ("ExitPlanMode", json!({}), "no plan"),
     ];
     for (tool, input, reason) in cases {
-        let said = silence(rig.hook(&event("PermissionRequest", tool, input)).await).await;
-        assert!(said.contains(reason), "{said}");
+        let asking = async {
+            let said = silence(rig.hook(&event("PermissionRequest", tool, input)).await).await;
+            assert!(said.contains(reason), "{said}");
+        };
+        rig.chat.says_after("Waiting in the terminal for", asking).await;
+    }
+    rig.chat.showing("for permission: Write .env.").await;
+    for told in rig.chat.world().messages() {
+        assert!(told.text.contains("From claude-code, shop"), "{}", told.text);
+        let contents = ["reboot", "a1;b", "A=b", "john.doe"];
+        assert!(contents.iter().all(|c| !told.text.contains(c)), "{}", told.text);
     }
     assert_eq!(rig.asks("").await.len(), 0);
 }

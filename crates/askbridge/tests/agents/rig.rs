@@ -3,7 +3,7 @@
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Platform, Team};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Platform, Say, Shown, Team};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
@@ -28,12 +28,18 @@ impl Rig {
     }
 
     pub async fn hook(&self, event: &Value) -> Child {
-        feed(
-            self.bridge
-                .client(AGENT_TOKEN, &["hook", "--forms", "travel"]),
-            event,
-        )
-        .await
+        self.hook_with(&["--forms", "travel"], event).await
+    }
+
+    pub async fn hook_with(&self, flags: &[&str], event: &Value) -> Child {
+        let arguments = [&["hook"], flags].concat();
+        feed(self.bridge.client(AGENT_TOKEN, &arguments), event).await
+    }
+
+    /// Ana writes in the chat of `card`, and quotes it.
+    pub fn reply(&self, card: &Shown, text: &str) {
+        let say = Say::new(&self.chat.ana, &card.chat, text);
+        self.chat.stand_in.say(say.quoting(card));
     }
 
     pub async fn asks(&self, query: &str) -> Vec<Value> {
@@ -147,6 +153,14 @@ pub fn event(name: &str, tool: &str, input: Value) -> Value {
     json!({
         "session_id": "s-1", "cwd": "/srv/shop", "hook_event_name": name,
         "tool_name": tool, "tool_input": input,
+    })
+}
+
+/// The end of a turn in the conversation `session`.
+pub fn stop(session: &str, message: &str) -> Value {
+    json!({
+        "session_id": session, "cwd": "/srv/shop", "hook_event_name": "Stop",
+        "last_assistant_message": message,
     })
 }
 

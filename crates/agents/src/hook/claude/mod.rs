@@ -14,7 +14,9 @@ use crate::form::Form;
 use crate::object::Object;
 
 pub(crate) const QUESTION_TOOL: &str = "AskUserQuestion";
-pub(crate) const PLAN_TOOL: &str = "ExitPlanMode";
+const PLAN_TOOL: &str = "ExitPlanMode";
+/// The variable that says how many turns in a row hooks may begin. 0 means any number.
+pub const WAKE_LIMIT: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
 
 pub struct Event {
     pub session: String,
@@ -50,6 +52,8 @@ pub struct Closing {
     pub message: String,
     /// Claude Code's id for the user's prompt that began the turn.
     pub prompt: Option<String>,
+    /// Whether a hook began the turn.
+    pub was_woken: bool,
 }
 
 impl Event {
@@ -110,6 +114,7 @@ fn closing(event: &Object) -> Option<Closing> {
     (!tasks.iter().any(is_working)).then(|| Closing {
         message: event.text("last_assistant_message").unwrap_or_default(),
         prompt: event.text("prompt_id"),
+        was_woken: event.get("stop_hook_active") == Some(true),
     })
 }
 

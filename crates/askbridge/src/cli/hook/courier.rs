@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use askbridge_agents::hook::{Decision, LONGEST_WAIT, Prompt, glimpse};
 use askbridge_api::AskView;
 use askbridge_core::text::excerpt;
@@ -136,10 +136,18 @@ impl Courier {
         } else {
             Effect::NotApplied
         };
-        report(&client, &ask, effect).await;
+        let status = waited.iter().flatten().map(|ask| ask.status).next();
+        // A follow-up holds nothing up, so there is nothing to add unless a reply went unused.
+        if !matches!(prompt, Prompt::FollowUp(_)) || matches!(status, None | Some(Status::Answered)) {
+            report(&client, &ask, effect).await;
+        }
         let Some(ask) = waited? else {
             return Ok(None);
         };
+        if ask.status == Status::Undeliverable {
+            let why = anyhow!("no chat took all of its card");
+            return self.cannot_ask(&prompt.subject(), why, Waiting::Instead, ending).await;
+        }
         match ask.doubt() {
             Some(doubt) => bail!("{doubt}"),
             None => bail!("{}", headline(&ask)),

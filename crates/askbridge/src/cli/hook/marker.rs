@@ -17,6 +17,8 @@ use crate::{config, files};
 
 /// How often a hook looks at a file for a sign that its prompt is over.
 pub const POLL_EVERY: Duration = Duration::from_millis(100);
+/// How long the markers of conversations that have ended stay on disk.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// A file that is empty while the prompt waits. It is removed when this is dropped.
 pub struct Marker(PathBuf);
@@ -60,11 +62,19 @@ pub fn end_all(start: &str, effect: Effect) {
 
 /// Whether a prompt whose name starts like this is waiting.
 pub fn is_waiting(start: &str) -> bool {
-    starting(start).next().is_some()
+    count(start) > 0
+}
+
+pub fn count(start: &str) -> usize {
+    starting(start).count()
 }
 
 /// Leaves a marker that outlasts this process, until [`end_all`] ends it.
 pub fn leave(name: &str) {
+    let age = |path: &PathBuf| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok();
+    for forgotten in starting("").filter(|path| age(path) > Some(KEPT_FOR)) {
+        drop(fs::remove_file(forgotten));
+    }
     create(name);
 }
 

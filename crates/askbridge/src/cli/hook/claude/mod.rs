@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use askbridge_agents::hook::claude::{self, Call, Closing, Event, Kind};
-use askbridge_agents::hook::{Decision, Prompt};
+use askbridge_agents::hook::{Decision, Prompt, glimpse};
 use askbridge_core::Effect;
 
 use super::{Courier, Ending, Hook, Marker, Terminal, Waiting, marker};
@@ -78,10 +78,10 @@ pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Re
             }
         }
         Kind::TurnFailed if hook.follow_ups && is_attended => {
-            let message = "The turn ended early, with an error from the model's API.".to_owned();
+            let message = "The turn ended early, with an error from the model's API.";
             let ending = Ending::of_hook()?;
             let _marker = Marker::watch(&follow_up, &ending);
-            own().notify(&message, Waiting::Alongside, &ending).await?;
+            own().notify(message, Waiting::Alongside, &ending).await?;
         }
         Kind::TurnFailed | Kind::Ignored => {}
     }
@@ -133,6 +133,19 @@ async fn ask_what_next(
     // A prompt that was typed during the turn begins the next one with no event.
     let goes_on = transcript.goes_on_from(closing.prompt);
     ending.on(Effect::AnsweredInTerminal, goes_on);
+    let wakes = format!("woke-{name}");
+    if !closing.was_woken {
+        marker::end_all(&wakes, Effect::AnsweredInTerminal);
+    }
+    if marker::count(&wakes) >= signs::wake_limit() {
+        let said = glimpse(&closing.message, 1000);
+        let text = format!(
+            "Waiting in the terminal, since Claude Code takes no more replies from chat until \
+             somebody types there. It last said: {said}"
+        );
+        courier().notify(&text, Waiting::Alongside, &ending).await?;
+        return Ok(Exit::Success);
+    }
     let prompt = Prompt::FollowUp(closing.message);
     let Some(decided) = courier().ask(&prompt, Waiting::Alongside, &ending).await? else {
         return Ok(Exit::Success);
@@ -140,6 +153,7 @@ async fn ask_what_next(
     if let Decision::Continue(message) = &decided.decision {
         say(message);
     }
+    marker::leave(&format!("{wakes}-{}", std::process::id()));
     decided.applied().await;
     Ok(WAKE)
 }

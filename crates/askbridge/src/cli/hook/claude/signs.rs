@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use askbridge_agents::hook::claude::Call;
+use askbridge_agents::hook::claude::{Call, WAKE_LIMIT};
 use askbridge_agents::hook::claude::transcript::{Row, Title};
 use serde_json::Value;
 use tokio::time::sleep;
@@ -57,6 +57,14 @@ impl Transcript {
 /// Whether a person can answer in the terminal, as nobody can under `claude -p`.
 pub fn is_attended() -> bool {
     std::env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_none_or(|value| value != "0")
+}
+
+/// How many turns in a row a hook may begin. Claude Code keeps a later reply until somebody types.
+pub fn wake_limit() -> usize {
+    match std::env::var(WAKE_LIMIT).ok().and_then(|n| n.parse().ok()) {
+        Some(0) => usize::MAX,
+        limit => limit.unwrap_or(8),
+    }
 }
 
 /// Waits until Claude Code's record of its own state says that no dialog is open.

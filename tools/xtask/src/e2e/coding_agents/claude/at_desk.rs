@@ -71,23 +71,23 @@ async fn background_subagent(desk: &Desk) -> Result<()> {
 async fn print_mode(desk: &Desk) -> Result<()> {
     println!("Claude Code: a run with -p that chat does not answer");
     let task = "Run by night";
-    let mut claude = desk.print_mode(task);
-    claude.env("CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS", "1200");
-    let steps = vec![Call(ASK_USER, questions()), bash("touch night")];
-    desk.start(claude, task, steps)?.exits().await?;
-    ensure!(desk.model.heard(task).contains(r#""status":"pending""#));
+    let claude = desk.start(desk.print_mode(task), task, vec![bash("touch night")])?;
+    claude.exits().await?;
     desk.message(&["Run touch night?", "Expired"]).await;
     ensure!(!desk.path("shop/night").exists());
     Ok(())
 }
 
 async fn without_permissions(programs: &Programs) -> Result<()> {
-    println!("Claude Code: a prompt that chat cannot decide");
+    println!("Claude Code: an unanswered ask_user, and a prompt that chat cannot decide");
     let desk = Desk::new(programs, &[]).await?;
     desk.askbridge(&["away"]).await?;
-    let _terminal = desk.open("default", "Ship it", vec![bash("touch private")])?;
+    let steps = vec![Call(ASK_USER, questions()), bash("touch private")];
+    let _terminal = desk.open("default", "Ship it", steps)?;
     let told = desk.message(&["Waiting in the terminal for a permission", "Ship it"]).await;
     ensure!(told.controls.is_empty() && !told.text.contains("private"));
+    // A call that is moved to the background gives the model no result.
+    ensure!(desk.model.heard("Ship it").contains(r#""status":"pending""#));
     Ok(())
 }
 

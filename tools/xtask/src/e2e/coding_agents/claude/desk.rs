@@ -116,10 +116,10 @@ impl Desk {
         card
     }
 
-    pub async fn say(&self, text: &str, quoting: Option<&Shown>) {
+    pub fn say(&self, text: &str, quoting: Option<&Shown>) {
         let mut say = Say::new(&self.chat.ana, &self.chat.direct, text);
         say.quote = quoting.map(|card| card.id.clone());
-        self.chat.stand_in.say(say).await;
+        self.chat.stand_in.say(say);
     }
 
     /// Waits until the card has closed with `text`.
@@ -150,6 +150,8 @@ impl Desk {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", self.bridge.home());
         command.env("PATH", format!("{}:{PATH}", self.path("bin").display()));
+        // It is two minutes by default.
+        command.env("CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS", "5000");
         command.current_dir(self.path("shop"));
         command.stdin(Stdio::null()).kill_on_drop(true);
         use_model(&mut command, &self.model.url);

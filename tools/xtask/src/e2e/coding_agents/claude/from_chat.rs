@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use askbridge_testkit::{Shown, eventually};
 use serde_json::{Value, json};
 
 use super::desk::Desk;
@@ -41,22 +42,22 @@ async fn whole_task(desk: &Desk) -> Result<()> {
         Call("Edit", edit),
     ];
     steps.extend(vec![Call("Bash", json!({"command": "npm test"})); 20]);
-    steps.extend([Say("The totals are fixed."), Say("The changelog has it.")]);
+    steps.push(Say("The totals are fixed."));
     let settings = fs::read(desk.path(".claude/settings.json"))?;
     let _terminal = desk.open("plan", TASK, steps)?;
 
     let is_delayed = |ask: &Value| ask["delayed_until"].is_string();
     desk.ask("a delayed plan", is_delayed).await?;
     ensure!(desk.chat.world().messages().is_empty());
-    desk.say("/away", None).await;
+    desk.say("/away", None);
     let first = desk.message(&["Approve this plan?", "3. Send back"]).await;
-    desk.say("Run the tests too", Some(&first)).await;
+    desk.say("Run the tests too", Some(&first));
     desk.model.hears(TASK, r#"sent it back: "Run the tests too""#).await;
     let second = desk.press("2. Run the tests", "1. Approve, and ask").await;
     desk.closes(&second, "Applied").await;
 
     let asked = desk.message(&["Edit src/total.ts?", "1. Allow"]).await;
-    desk.say("why?", Some(&asked)).await;
+    desk.say("why?", Some(&asked));
     desk.model.hears(TASK, r#"Ana asks first: "why?""#).await;
     desk.closes(&asked, "The agent got the question").await;
     desk.message(&["Tax was counted twice."]).await;
@@ -74,7 +75,7 @@ async fn whole_task(desk: &Desk) -> Result<()> {
 
     let tests = desk.press("Run npm test?", "3. Allow for this session").await;
     ensure!(tests.text.contains("Bash(npm test *)"), "{}", tests.text);
-    let closing = desk.message(&["The totals are fixed.", "What next?"]).await;
+    let mut closing = desk.message(&["The totals are fixed.", "What next?"]).await;
     ensure!(fs::read_to_string(&file)? == lines("net"));
     ensure!(fs::read_to_string(desk.path("npm-runs"))? == "test\n".repeat(20));
     let messages = desk.chat.world().messages();
@@ -82,9 +83,15 @@ async fn whole_task(desk: &Desk) -> Result<()> {
     ensure!(fs::read(desk.path(".claude/settings.json"))? == settings);
     ensure!(!desk.path("shop/.claude/settings.local.json").exists());
 
-    desk.say("Can you add it to the changelog?", Some(&closing)).await;
+    desk.say("Can you add it to the changelog?", Some(&closing));
     desk.model.hears(TASK, r#"replied: "Can you add it to the changelog?""#).await;
-    desk.message(&["The changelog has it.", "What next?"]).await;
+    // Without the limit that `install` raises, the ninth reply in a row would start no turn.
+    for number in 2..=9 {
+        let is_next = |shown: &Shown| !shown.controls.is_empty() && shown.id != closing.id;
+        closing = eventually("a follow-up", || desk.chat.world().find(is_next)).await;
+        desk.say(&format!("reply {number}"), Some(&closing));
+        desk.model.hears(TASK, &format!("reply {number}")).await;
+    }
     Ok(())
 }
 
@@ -100,11 +107,11 @@ async fn three_terminals(desk: &Desk) -> Result<()> {
     }
     for task in tasks {
         let card = desk.message(&[task, "2. Deny"]).await;
-        desk.say(&format!("2 note: not for {task}"), Some(&card)).await;
+        desk.say(&format!("2 note: not for {task}"), Some(&card));
     }
     for task in tasks.into_iter().rev() {
         let card = desk.message(&[task, "What next?"]).await;
-        desk.say(&format!("go on, {task}"), Some(&card)).await;
+        desk.say(&format!("go on, {task}"), Some(&card));
     }
     for task in tasks {
         desk.model.hears(task, &format!("go on, {task}")).await;

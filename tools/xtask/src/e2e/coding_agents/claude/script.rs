@@ -89,7 +89,7 @@ fn fill_in(input: &Value, request: &Value) -> String {
     let mut words = told.split(|c: char| !c.is_ascii_alphanumeric() && !"/._-".contains(c));
     let is_plan = |word: &&str| word.contains("/plans/");
     let plan = words.clone().find(is_plan).unwrap_or_default();
-    let ask = words.rfind(|word| word.starts_with("ask_0") || word.starts_with("ask_1"));
+    let ask = words.rfind(|word| word.starts_with("ask_0"));
     let input = input.to_string();
     let input = input.replace(PLAN_FILE, plan.trim_end_matches('.'));
     input.replace(LAST_ASK, ask.unwrap_or_default().trim_end_matches('.'))
