@@ -50,6 +50,8 @@ pub struct NewAsk {
     pub allow_comments: Option<bool>,
     /// Whether people may send files with their answers and comments.
     pub allow_files: Option<bool>,
+    /// Whether a chat that refuses an attachment gets no card. Otherwise its card says that the file is missing.
+    pub require_attachments: Option<bool>,
     /// How long an answer is held so that its writer can undo it, if longer than the binding's `undo`.
     #[schemars(range(min = 0, max = limits::UNDO.as_secs()))]
     pub undo_seconds: Option<f64>,

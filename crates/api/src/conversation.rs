@@ -79,7 +79,7 @@ pub fn read_assignees(body: &Value) -> Result<Vec<String>, Vec<Mistake>> {
 }
 
 /// Reads a body whose reply has no `warnings`, so that an unknown key must be a mistake.
-fn read_strictly<T>(
+pub(crate) fn read_strictly<T>(
     body: &Value,
     example: &str,
     read: impl FnOnce(&mut Fields<'_>, &mut Findings) -> T,

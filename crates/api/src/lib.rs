@@ -22,6 +22,7 @@ mod request;
 pub mod role;
 mod sign_in;
 mod surrogates;
+mod terminal;
 mod tool_results;
 mod values;
 mod view;
@@ -42,6 +43,7 @@ pub use relay::{RelayReply, read_relay_reply};
 pub use request::{is_key_of, parse_json, read_request};
 pub use sign_in::SignInLink;
 pub use surrogates::repair_surrogates;
+pub use terminal::{Away, NewEffect, read_away, read_effect};
 pub use tool_results::ToolResult;
 pub use view::{
     AnswerView, AskList, AskView, AttachmentView, DeliveryView, FileView, OptionView, QuestionView,

@@ -55,6 +55,9 @@ pub fn read_request(body: &Value) -> Result<Request, Vec<Mistake>> {
         kind: fields.read(&["kind"], findings, kind).unwrap_or_default(),
         allow_comments: fields.flag(&["allow_comments"], findings).unwrap_or(false),
         allow_files: fields.flag(&["allow_files"], findings).unwrap_or(false),
+        require_attachments: fields
+            .flag(&["require_attachments"], findings)
+            .unwrap_or(false),
         undo: fields.read(&["undo_seconds"], findings, |at, findings| {
             seconds(at, limits::UNDO, findings)
         }),

@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use askbridge_core::{
     Actor, Answer, Ask, AskId, AskKind, Attachment, Attendance, Choice, Delivery, DeliveryState,
-    OnTimeout, Question, Response, Status, Timestamp, ValueRule, ValueType, Via,
+    Effect, OnTimeout, Question, Response, Status, Timestamp, ValueRule, ValueType, Via,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,8 @@ pub struct AskView {
     pub dismissed_by: Option<ResponderView>,
     /// The admin who cancelled it, if its agent did not.
     pub cancelled_by: Option<ResponderView>,
+    /// What the agent says became of the prompt that the ask stands for.
+    pub effect: Option<Effect>,
     /// Oldest first. They are no answer.
     #[serde(default)]
     pub comments: Vec<CommentView>,
@@ -279,6 +281,7 @@ impl From<&Ask> for AskView {
             dismissed_by: outcome
                 .and_then(|outcome| outcome.dismissed_by.as_ref())
                 .map(|actor| ResponderView::new(actor, None)),
+            effect: ask.effect,
             cancelled_by: outcome
                 .and_then(|outcome| outcome.cancelled_by.as_ref())
                 .map(|actor| ResponderView::new(actor, None)),

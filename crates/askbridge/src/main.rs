@@ -16,8 +16,6 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use exit::Exit;
 
 /// mimalloc is used because a busy bridge spends much of its time allocating.
@@ -34,7 +32,7 @@ fn main() -> ExitCode {
         reason = "the SDKs build on ring, which needs no C toolchain beyond cc"
     )]
     drop(rustls::crypto::ring::default_provider().install_default());
-    let arguments = cli::Arguments::parse();
+    let arguments = cli::Arguments::read();
     let mut runtime = if arguments.is_server() {
         tokio::runtime::Builder::new_multi_thread()
     } else {

@@ -39,7 +39,7 @@ impl<'a> Layout<'a> {
         let mut layout = Self {
             view,
             fits,
-            top: Text::join([&view.heading, &source, &view.remarks], "\n"),
+            top: Text::join([&view.heading.linked(), &source, &view.remarks], "\n"),
             body: Text::default(),
             overflow: Vec::new(),
         };
@@ -68,7 +68,11 @@ impl<'a> Layout<'a> {
             layout.body = Text::join([&details, &whole[view.current - covered.start]], GAP);
             return layout;
         }
-        layout.overflow.push(details);
+        layout.overflow.push(if details.is_empty() {
+            details
+        } else {
+            Text::join([&view.action.linked(), &details], "\n")
+        });
         for (index, whole) in covered.zip(whole) {
             let body = layout.place_question(&view.questions[index], whole);
             if index == view.current {
@@ -175,10 +179,10 @@ pub fn summary(summary: &Summary, fits: Fits) -> Text {
     let with_limit = |limit: usize| {
         let mut text = Text::join([&summary.heading, &summary.outcome], "\n");
         for (question, lines) in &summary.items {
-            text.push(
-                Style::Plain,
-                format!("\n{}", excerpt(question, limit.min(400))),
-            );
+            if !question.is_empty() {
+                let question = excerpt(question, limit.min(400));
+                text.push(Style::Plain, format!("\n{question}"));
+            }
             for line in lines {
                 text.push(Style::Plain, format!("\n→ {}", excerpt(line, limit)));
             }

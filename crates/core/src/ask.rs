@@ -67,6 +67,26 @@ pub struct Ask {
     /// The ids of the messages about this ask whose files are being fetched.
     #[serde(default, skip_serializing_if = "is_default")]
     pub downloading: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub effect: Option<Effect>,
+}
+
+/// What became of the prompt that an ask stands for, as its agent reports it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// The agent acted on the outcome.
+    Applied,
+    /// The agent's own terminal was answered first.
+    AnsweredInTerminal,
+    /// The prompt was refused in the terminal, or the agent stopped.
+    ClosedInTerminal,
+    /// The prompt still waits, but only in the terminal.
+    LeftToTerminal,
+    /// The agent took a person's comment in place of an answer, and may ask again.
+    AskedBack,
+    /// The agent went on without an answer.
+    NotApplied,
 }
 
 /// The cards that are posted only if the ask is still open at `until`.
@@ -150,6 +170,9 @@ pub struct Request {
     /// Whether people may send files with their answers and comments.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_files: bool,
+    /// Whether a chat that refuses an attachment gets no card.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub require_attachments: bool,
     /// How long an answer is held, if that is longer than the binding holds it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub undo: Option<Duration>,
@@ -302,6 +325,13 @@ impl Ask {
     /// Whether a wait ends now, for a caller who has seen this many comments and wants to hear of more.
     pub fn has_news(&self, comments: Option<usize>) -> bool {
         !self.is_open() || comments.is_some_and(|seen| self.comments.len() > seen)
+    }
+
+    /// Whether it asks to permit something that its question alone does not show.
+    pub fn permits_more_than_its_question(&self) -> bool {
+        let request = &self.request;
+        request.kind == AskKind::Permission
+            && (request.details.is_some() || !request.attachments.is_empty())
     }
 
     pub fn is_notification(&self) -> bool {

@@ -18,6 +18,7 @@ pub mod limits;
 mod pairing;
 mod place;
 mod policy;
+mod presence;
 pub mod present;
 mod question;
 mod quiet;
@@ -32,7 +33,7 @@ mod value;
 pub mod words;
 
 pub use ask::{
-    Ask, AskKind, Attendance, Delayed, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals,
+    Ask, AskKind, Attendance, Delayed, Effect, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals,
     ReminderState, Request, Response, Status, Timeout, Via,
 };
 pub use attachment::{Attachment, NewAttachment};
@@ -54,6 +55,7 @@ pub use language::{Catalogue, Language};
 pub use pairing::PairingCode;
 pub use place::{Destination, Place, Stamp};
 pub use policy::{ClaimMode, Escalation, Group, Policy, Responder};
+pub use presence::{Presence, Speaker};
 pub use question::{Answer, Choice, Flaw, Question};
 pub use quiet::QuietHours;
 pub use rich::{Span, Style, Text};

@@ -16,6 +16,10 @@ impl Ask {
             self.responses = votes_in(past);
             self.dissent.clear();
         }
+        // Only the effect that cancels an ask is known by the time that it settles.
+        if self.is_open() || kind == EventKind::Resolved && self.status() != Status::Cancelled {
+            self.effect = None;
+        }
         let count = |what: EntryKind| past.iter().filter(|entry| entry.what == what).count();
         self.comments.truncate(count(EntryKind::Commented));
         let assigned = past.iter().map(|entry| match &entry.what {

@@ -22,6 +22,7 @@ mod routes;
 mod rpc;
 mod site;
 mod strangers;
+mod terminal;
 
 use std::sync::Arc;
 

@@ -8,15 +8,15 @@ use askbridge_api::bodies::{
 };
 use askbridge_api::receipt::Jwks;
 use askbridge_api::{
-    AskList, AskView, Evidence, Format, HistoryView, NotificationView, SignInLink, ToolResult,
-    UploadView,
+    AskList, AskView, Away, Evidence, Format, HistoryView, NewEffect, NotificationView, SignInLink,
+    ToolResult, UploadView,
 };
 use askbridge_core::Status;
 use serde_json::{Map, Value, json};
 
 use crate::extract::LONGEST_WAIT;
 use crate::openapi::{self, Operation, Routes};
-use crate::{asks, attachments, conversation, events, health, inbox, proof, relay, rpc};
+use crate::{asks, attachments, conversation, events, health, inbox, proof, relay, rpc, terminal};
 
 const AGENT: &str = "an agent's";
 const PERSON: &str = "a person's";
@@ -31,6 +31,7 @@ pub fn all() -> Routes {
     answering(&mut routes);
     conversing(&mut routes);
     notifying(&mut routes);
+    terminals(&mut routes);
     files(&mut routes);
     proofs(&mut routes);
     streams(&mut routes);
@@ -214,6 +215,32 @@ fn notifying(routes: &mut Routes) {
             404,
             "There is no such notification, or the caller may not read it",
         );
+}
+
+fn terminals(routes: &mut Routes) {
+    routes
+        .post("/v1/asks/{id}/effect", terminal::report_effect)
+        .named(
+            "reportEffect",
+            "Say what became of the prompt behind an ask",
+        )
+        .token(AGENT)
+        .of_an_ask()
+        .body::<NewEffect>()
+        .json::<AskView>(200, "The ask, which is cancelled if it was open")
+        .problem(409, "The effect is `applied`, and the ask is still open");
+    routes
+        .post("/v1/away", terminal::set_away)
+        .named("setAway", "Drop the delay of cards, or restore it")
+        .token(EITHER)
+        .body::<Away>()
+        .json::<Away>(200, "It is on disk");
+    routes
+        .get("/v1/away", terminal::is_away)
+        .named("getAway", "Whether someone whom the agent asks is away")
+        .token(AGENT)
+        .query("binding", text(), "The default is the agent's first")
+        .json::<Away>(200, "Whether cards skip their delay");
 }
 
 fn files(routes: &mut Routes) {

@@ -19,6 +19,7 @@ pub fn record(key: &Key) -> String {
         Key::Upload(id) => format!("u{}", digest(&[id])),
         Key::Content { ask, index } => format!("f{index}{ask}"),
         Key::Keys => "keys".to_owned(),
+        Key::Presence => "who_is_away".to_owned(),
         Key::SpentCode(code) => format!("o{}", code.as_str()),
     }
 }

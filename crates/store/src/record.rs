@@ -6,7 +6,9 @@
 
 use std::time::Duration;
 
-use askbridge_core::{Account, Ask, AskId, Attachment, Code, EventKind, Place, Timestamp};
+use askbridge_core::{
+    Account, Ask, AskId, Attachment, Code, EventKind, Place, Presence, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 
 /// The version of the records, and so of PostgreSQL's tables and of an export. A data folder has its own.
@@ -30,6 +32,7 @@ pub enum Record {
     /// An attachment's content, which is removed with its ask.
     Content(Content),
     Keys(Vec<SigningKey>),
+    Presence(Presence),
     /// The code of a purged ask, which cards in chats may still show.
     SpentCode {
         code: Code,
@@ -48,6 +51,7 @@ pub enum Key {
     Upload(String),
     Content { ask: AskId, index: usize },
     Keys,
+    Presence,
     SpentCode(Code),
 }
 
@@ -216,6 +220,7 @@ impl Record {
                 index: content.index,
             },
             Self::Keys(_) => Key::Keys,
+            Self::Presence(_) => Key::Presence,
             Self::SpentCode { code, .. } => Key::SpentCode(code.clone()),
         }
     }

@@ -89,10 +89,15 @@ impl Action {
             Self::Write { path, .. } => format!("Write {}", file(path)),
             Self::Use { tool } => {
                 let tool = glimpse(tool, HEADLINE);
-                let target = TARGETS.iter().find_map(|name| arguments.get(*name)?.as_str());
+                let target = TARGETS
+                    .iter()
+                    .find_map(|name| arguments.get(*name)?.as_str());
                 match target.filter(|target| secrets::mask(target).is_none()) {
                     Some(target) => {
-                        format!("Use {tool} on {}", glimpse(within(folder, target), HEADLINE))
+                        format!(
+                            "Use {tool} on {}",
+                            glimpse(within(folder, target), HEADLINE)
+                        )
                     }
                     None => format!("Use {tool}"),
                 }

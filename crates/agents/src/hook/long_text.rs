@@ -40,8 +40,11 @@ impl LongText {
                 return Err(unmaskable());
             }
             let lines = self.content.lines().count();
-            request["details"] =
-                format!("It is too long for chat. All {lines} lines are in `{}`.", self.file).into();
+            request["details"] = format!(
+                "It is too long for chat. All {lines} lines are in `{}`.",
+                self.file
+            )
+            .into();
             request["attachments"] = json!([{"name": self.file, "text": self.content}]);
             // A last message is worth a card even where its file is refused.
             request["require_attachments"] = (request["kind"] == "permission").into();

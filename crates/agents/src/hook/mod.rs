@@ -13,9 +13,9 @@ mod questions;
 use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
-use askbridge_api::{AskView, CommentView, ResponderView};
+use askbridge_api::{AskView, Author, CommentView, ResponderView};
 use askbridge_core::text::{excerpt, one_line, quoted};
-use askbridge_core::{Author, Status, secrets};
+use askbridge_core::{Status, secrets};
 use serde_json::{Value, json};
 
 pub use action::Action;
@@ -120,7 +120,7 @@ pub fn glimpse(text: &str, limit: usize) -> String {
 }
 
 fn follow_up(message: &str) -> Result<Value, Unsupported> {
-    let request = json!({"question": "Done. What next?", "kind": "follow_up"});
+    let request = json!({"question": "What next?", "kind": "follow_up"});
     LongText::markdown(message, "message.md").add_to(request)
 }
 

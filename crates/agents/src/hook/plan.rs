@@ -28,7 +28,12 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
     let [answer] = ask.answers.as_slice() else {
         return None;
     };
-    let words: Vec<&str> = answer.text.iter().chain(&answer.notes).map(|w| &**w).collect();
+    let words: Vec<&str> = answer
+        .text
+        .iter()
+        .chain(&answer.notes)
+        .map(|w| &**w)
+        .collect();
     let accepts_edits = match answer.selected.as_slice() {
         [label] if label == ASK_FIRST && words.is_empty() => false,
         [label] if label == ACCEPT_EDITS && words.is_empty() => true,

@@ -61,7 +61,9 @@ fn wanted_hooks(setup: &Setup) -> Vec<Wanted> {
         Wanted::new("PermissionRequest", json!({"timeout": timeout}))
             .matching(tools)
             .delayed(),
-        in_background("Notification").matching("permission_prompt|elicitation_dialog|elicitation_url_dialog").delayed(),
+        in_background("Notification")
+            .matching("permission_prompt|elicitation_dialog|elicitation_url_dialog")
+            .delayed(),
         closing("PostToolUse").matching(tools),
         closing("PostToolUseFailure").matching(tools),
         closing("UserPromptSubmit"),

@@ -61,8 +61,12 @@ impl Install {
             Name::Gemini => Client::Gemini,
             Name::Cursor => Client::Cursor,
         };
-        if (self.permissions || self.follow_ups || !self.forms.is_empty()) && client != Client::Claude {
-            say("error: --permissions, --follow-ups and --forms work only with claude; leave them out");
+        if (self.permissions || self.follow_ups || !self.forms.is_empty())
+            && client != Client::Claude
+        {
+            say(
+                "error: --permissions, --follow-ups and --forms work only with claude; leave them out",
+            );
             return Ok(Exit::Usage);
         }
         let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;

@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod audit;
+mod away;
 mod backup;
 mod browse;
 mod check;
@@ -28,7 +29,7 @@ mod wrap;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::{Client, Role};
 use crate::exit::Exit;
@@ -95,6 +96,10 @@ enum Command {
     Hook(hook::Hook),
     /// Set a coding agent up to ask through the bridge
     Install(install::Install),
+    /// Say that you have left the desk, so that cards are posted with no delay
+    Away(TokenFile),
+    /// Say that you are back, so that cards are delayed again
+    Here(TokenFile),
     /// Print a one-time link that signs you in to the inbox
     Login(WithToken<login::Login>),
     #[command(flatten)]
@@ -127,6 +132,20 @@ const EXIT_CODES: &str = "Exit codes: 0 answered, 1 error, 2 usage, 3 no answer,
     5 not as --require demands, 6 defaulted.";
 
 impl Arguments {
+    /// Reads the command line, or exits. A hook's mistake gives 1, since a coding agent takes 2 for a
+    /// refusal or for a reply.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let loosely = Self::command().ignore_errors(true).try_get_matches();
+            let is_hook = loosely.is_ok_and(|found| found.subcommand_name() == Some("hook"));
+            if is_hook && error.use_stderr() {
+                drop(error.print());
+                std::process::exit(Exit::Error as i32);
+            }
+            error.exit()
+        })
+    }
+
     pub fn is_server(&self) -> bool {
         matches!(self.command, Command::Serve { .. })
     }
@@ -165,6 +184,8 @@ impl Arguments {
             Command::Mcp(mcp) => return mcp.run(config).await,
             Command::Hook(hook) => return hook.run(config).await,
             Command::Install(install) => return install.run(config).await,
+            Command::Away(token) => away::run(config, &token, true).await?,
+            Command::Here(token) => away::run(config, &token, false).await?,
             Command::Login(login) => login.command.run(&as_person(login.token).await?).await?,
             Command::Setup(setup) => setup.run(config).await?,
             Command::Serve { detached } => serve::run(config, detached).await?,

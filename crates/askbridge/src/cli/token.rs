@@ -32,6 +32,10 @@ pub struct TokenFile {
 }
 
 impl TokenFile {
+    pub fn is_given(&self) -> bool {
+        self.token_file.is_some()
+    }
+
     pub async fn client(&self, config: Option<&Path>, role: Role) -> anyhow::Result<Client> {
         if let Some(file) = &self.token_file {
             let token = files::read_named(file)?.trim().to_owned();

@@ -5,6 +5,7 @@ mod control;
 mod conversation;
 mod failure;
 mod proof;
+mod terminal;
 mod tools;
 
 use std::path::Path;

@@ -9,20 +9,30 @@ use crate::rig::{Rig, bash, decision, event, silence};
 const DELAY: [&str; 2] = ["--delay", "1h"];
 
 async fn is_away(rig: &Rig, token: &str) -> bool {
-    rig.bridge.api(token).get("/v1/away").await.body["away"].as_bool().unwrap()
+    rig.bridge.api(token).get("/v1/away").await.body["away"]
+        .as_bool()
+        .unwrap()
 }
 
 async fn send(rig: &Rig, user: &User, command: &str, reply: &str) {
     let say = Say::new(user, &rig.chat.stand_in.direct_chat(user), command);
-    rig.chat.says_after(reply, async { rig.chat.stand_in.say(say) }).await;
+    rig.chat
+        .says_after(reply, async { rig.chat.stand_in.say(say) })
+        .await;
 }
 
 #[tokio::test]
 async fn a_prompt_answered_within_the_delay_posts_nothing() {
     let rig = Rig::start().await;
-    let secret = event("PermissionRequest", "Write", json!({"file_path": ".env", "content": "A=b"}));
+    let secret = event(
+        "PermissionRequest",
+        "Write",
+        json!({"file_path": ".env", "content": "A=b"}),
+    );
     let told = rig.hook_with(&DELAY, &secret).await;
-    let asked = rig.hook_with(&DELAY, &bash("PermissionRequest", "make")).await;
+    let asked = rig
+        .hook_with(&DELAY, &bash("PermissionRequest", "make"))
+        .await;
     let ask = rig.open_ask().await;
     let markers = rig.bridge.home().join(".cache/askbridge/prompts");
     let are_waiting = || (markers.read_dir().ok()?.count() == 2).then_some(());
@@ -43,9 +53,15 @@ async fn a_prompt_answered_within_the_delay_posts_nothing() {
 #[tokio::test]
 async fn away_posts_delayed_cards_and_outlasts_a_crash() {
     let mut rig = Rig::of(&Team::on_all_three().await).await;
-    let secret = event("PermissionRequest", "Write", json!({"file_path": ".env", "content": "A=b"}));
+    let secret = event(
+        "PermissionRequest",
+        "Write",
+        json!({"file_path": ".env", "content": "A=b"}),
+    );
     let _told = rig.hook_with(&DELAY, &secret).await;
-    let hook = rig.hook_with(&DELAY, &bash("PermissionRequest", "make")).await;
+    let hook = rig
+        .hook_with(&DELAY, &bash("PermissionRequest", "make"))
+        .await;
     let ask = rig.open_ask().await;
     send(&rig, &rig.chat.cy, "/away", "No binding names you").await;
     assert!(!is_away(&rig, AGENT_TOKEN).await);
@@ -66,9 +82,16 @@ async fn away_posts_delayed_cards_and_outlasts_a_crash() {
 async fn the_latest_word_counts_whether_from_a_shell_or_from_chat() {
     let rig = Rig::start().await;
     let shell = async |token: &str, command: &str| {
-        run(rig.bridge.client(token, &[command])).await.is(0, "", "elay");
+        run(rig.bridge.client(token, &[command]))
+            .await
+            .is(0, "", "elay");
     };
-    let states = async || (is_away(&rig, AGENT_TOKEN).await, is_away(&rig, OTHER_AGENT_TOKEN).await);
+    let states = async || {
+        (
+            is_away(&rig, AGENT_TOKEN).await,
+            is_away(&rig, OTHER_AGENT_TOKEN).await,
+        )
+    };
     shell(AGENT_TOKEN, "away").await;
     assert_eq!(states().await, (true, false));
     send(&rig, &rig.chat.ana, "/here", "You are back").await;

@@ -17,7 +17,9 @@ async fn woken(hook: Child) -> String {
 
 async fn end_turn(rig: &Rig, event: &Value) -> Child {
     let hook = rig.hook_with(&FLAGS, event).await;
-    rig.chat.showing(event["last_assistant_message"].as_str().unwrap()).await;
+    rig.chat
+        .showing(event["last_assistant_message"].as_str().unwrap())
+        .await;
     hook
 }
 
@@ -25,9 +27,18 @@ async fn end_turn(rig: &Rig, event: &Value) -> Child {
 async fn each_of_three_terminals_is_named_and_gets_its_own_reply() {
     let rig = Rig::start().await;
     let rows = [
-        ("cart", json!({"type": "last-prompt", "lastPrompt": "Mend the cart"})),
-        ("search", json!({"type": "ai-title", "aiTitle": "Mend the search"})),
-        ("login", json!({"type": "custom-title", "customTitle": "Mend the login"})),
+        (
+            "cart",
+            json!({"type": "last-prompt", "lastPrompt": "Mend the cart"}),
+        ),
+        (
+            "search",
+            json!({"type": "ai-title", "aiTitle": "Mend the search"}),
+        ),
+        (
+            "login",
+            json!({"type": "custom-title", "customTitle": "Mend the login"}),
+        ),
     ];
     let mut hooks = Vec::new();
     for (name, row) in rows {
@@ -42,7 +53,8 @@ async fn each_of_three_terminals_is_named_and_gets_its_own_reply() {
         let card = rig.chat.showing(&format!("“Mend the {name}”")).await;
         assert!(card.text.contains(&format!("The {name} works.")));
         rig.reply(&card, &format!("Can you test the {name}?"));
-        let expected = format!("Ana read your last message there, and replied: \"Can you test the {name}?\"");
+        let expected =
+            format!("Ana read your last message there, and replied: \"Can you test the {name}?\"");
         assert!(woken(hook).await.contains(&expected));
     }
 }
@@ -69,14 +81,24 @@ async fn the_next_turn_supersedes_it_and_typing_withdraws_it() {
 async fn no_reply_is_invited_that_would_start_no_turn() {
     let rig = Rig::start().await;
     let hook = async |variable: &str, value: &str, event: &Value| {
-        let mut command = rig.bridge.client(AGENT_TOKEN, &[&["hook"], &FLAGS[..]].concat());
+        let mut command = rig
+            .bridge
+            .client(AGENT_TOKEN, &[&["hook"], &FLAGS[..]].concat());
         command.env(variable, value);
         feed(command, event).await
     };
     let mut delegating = stop("s-1", "Waiting for it.");
     delegating["background_tasks"] = json!([{"type": "subagent", "status": "running"}]);
     silence(rig.hook_with(&FLAGS, &delegating).await).await;
-    silence(hook("CLAUDE_CODE_SESSION_ATTENDED", "0", &stop("s-1", "Printed.")).await).await;
+    silence(
+        hook(
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            "0",
+            &stop("s-1", "Printed."),
+        )
+        .await,
+    )
+    .await;
     assert_eq!(rig.asks("").await.len(), 0);
 
     let limit = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
@@ -87,7 +109,9 @@ async fn no_reply_is_invited_that_would_start_no_turn() {
         rig.reply(&rig.chat.showing(message).await, "go on");
         woken(first).await;
         let at_limit = async { silence(hook(limit, "1", &woken_turn).await).await };
-        rig.chat.says_after("It last said: Two is done.", at_limit).await;
+        rig.chat
+            .says_after("It last said: Two is done.", at_limit)
+            .await;
     }
     assert_eq!(rig.asks("").await.len(), 2);
 }

@@ -164,7 +164,9 @@ async fn bad_input_is_named_and_blocks_nothing() {
     }
     let twice = json!({"questions": [{"question": "A?"}, {"question": "A?"}]});
     // Claude Code takes the status 2 of a usage error for a refusal, or for a reply to a follow-up.
-    run(bridge.command(&["hook", "--delay", "30"])).await.is(1, "", "such as 30s");
+    run(bridge.command(&["hook", "--delay", "30"]))
+        .await
+        .is(1, "", "such as 30s");
     for (input, named) in [(twice, "same text"), (json!({}), "/questions")] {
         let asked = event("PermissionRequest", "AskUserQuestion", input);
         let said = silence(feed(bridge.command(&["hook"]), &asked).await).await;

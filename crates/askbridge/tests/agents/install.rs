@@ -191,7 +191,11 @@ fn follow_ups_come_and_go_and_the_users_own_delay_stays() {
 
     home.install(&["claude"]);
     let text = home.read(SETTINGS);
-    assert!(["--follow-ups", "asyncRewake", "BLOCK_CAP"].iter().all(|word| !text.contains(word)));
+    assert!(
+        ["--follow-ups", "asyncRewake", "BLOCK_CAP"]
+            .iter()
+            .all(|word| !text.contains(word))
+    );
 }
 
 #[test]

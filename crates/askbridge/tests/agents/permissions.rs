@@ -48,7 +48,11 @@ async fn the_local_admin_grants_nothing() {
     let token = read("agent.token").unwrap();
     let api = askbridge_testkit::Api::new(presence["url"].as_str().unwrap(), token.trim());
     let answered = async |event: &Value, reply: &str| {
-        let hook = feed(command(&["hook", "--forms", "travel", "--follow-ups"]), event).await;
+        let hook = feed(
+            command(&["hook", "--forms", "travel", "--follow-ups"]),
+            event,
+        )
+        .await;
         let ask = open_ask(&api).await;
         let answer = command(&["answer", ask["id"].as_str().unwrap(), reply]);
         assert!(finished(piped(answer)).await.status.success());
@@ -109,7 +113,9 @@ async fn a_name_that_its_bearer_chose_reaches_the_model_quoted() {
 fn seen(platform: &Platform, ask: &Value) -> String {
     let code = format!("#{} ", ask["code"].as_str().unwrap());
     let messages = platform.world().messages();
-    let of_ask = messages.iter().filter(|shown| shown.text.starts_with(&code));
+    let of_ask = messages
+        .iter()
+        .filter(|shown| shown.text.starts_with(&code));
     let text: String = of_ask.map(|shown| format!("{}\n", shown.text)).collect();
     // Platforms break up what they would otherwise act on.
     text.replace(['\u{200B}', '\u{2060}'], "")
@@ -122,7 +128,8 @@ fn lines(word: &str, count: usize) -> String {
 
 fn edit(count: usize) -> Value {
     let (old, new) = (lines("gross", count), lines("net", count));
-    let input = json!({"file_path": "/srv/shop/src/total.rs", "old_string": old, "new_string": new});
+    let input =
+        json!({"file_path": "/srv/shop/src/total.rs", "old_string": old, "new_string": new});
     event("PermissionRequest", "Edit", input)
 }
 
@@ -139,7 +146,12 @@ async fn commands_and_long_edits_are_whole_everywhere() {
         "&".repeat(355),
     ];
     let commands = commands.map(|command| (bash("PermissionRequest", &command), vec![command]));
-    let signed = |sign, word| lines(word, 60).lines().map(|line| format!("{sign}{line}\n")).collect::<Vec<_>>();
+    let signed = |sign, word| {
+        lines(word, 60)
+            .lines()
+            .map(|line| format!("{sign}{line}\n"))
+            .collect::<Vec<_>>()
+    };
     let diff = [signed('-', "gross"), signed('+', "net")].concat();
     for (asked, pieces) in commands.into_iter().chain([(edit(60), diff)]) {
         let hook = rig.hook(&asked).await;
@@ -162,13 +174,25 @@ async fn the_action_leads_the_card_the_closed_card_and_every_list() {
     let rig = Rig::start().await;
     let hook = rig.hook(&bash("PermissionRequest", "npm test")).await;
     let ask = rig.open_ask().await;
-    let heading = format!("#{} · Run npm test? · deployer\n", ask["code"].as_str().unwrap());
+    let heading = format!(
+        "#{} · Run npm test? · deployer\n",
+        ask["code"].as_str().unwrap()
+    );
     let card = rig.chat.card(&ask, "1. Allow").await;
     assert!(card.text.starts_with(&heading), "{}", card.text);
     rig.reply(&card, "/pending");
-    assert!(rig.chat.showing("Waiting on you").await.text.contains("Run npm test?"));
+    assert!(
+        rig.chat
+            .showing("Waiting on you")
+            .await
+            .text
+            .contains("Run npm test?")
+    );
     rig.reply(&card, "yes");
-    assert_eq!(decision(hook).await["decision"], json!({"behavior": "allow"}));
+    assert_eq!(
+        decision(hook).await["decision"],
+        json!({"behavior": "allow"})
+    );
     let closed = rig.chat.card(&ask, "Answered by Ana. Applied.").await;
     assert!(closed.text.starts_with(&heading), "{}", closed.text);
     for command in ["list", "audit"] {
@@ -203,10 +227,18 @@ async fn allow_is_offered_only_after_the_file() {
 
     rig.chat.world().arrange(Rule::new(Fault::RefuseFiles));
     silence(rig.hook(&edit(400)).await).await;
-    rig.chat.showing("Waiting in the terminal for permission: Edit src/total.rs").await;
+    rig.chat
+        .showing("Waiting in the terminal for permission: Edit src/total.rs")
+        .await;
     assert_eq!(rig.asks("status=undeliverable").await.len(), 1);
     let messages = rig.chat.world().messages();
-    assert_eq!(messages.iter().filter(|m| m.control("1. Allow").is_some()).count(), 0);
+    assert_eq!(
+        messages
+            .iter()
+            .filter(|m| m.control("1. Allow").is_some())
+            .count(),
+        0
+    );
 }
 
 #[tokio::test]
@@ -215,7 +247,9 @@ async fn a_code_allows_nothing_that_no_card_has_shown() {
     let hook = rig.hook_with(&["--delay", "1h"], &edit(2)).await;
     let ask = rig.open_ask().await;
     let reply = format!("{} 1", ask["code"].as_str().unwrap());
-    rig.chat.stand_in.say(Say::new(&rig.chat.ana, &rig.chat.direct, &reply));
+    rig.chat
+        .stand_in
+        .say(Say::new(&rig.chat.ana, &rig.chat.direct, &reply));
     rig.chat.card(&ask, "+let net2").await;
     rig.press(&ask, "2. Deny").await;
     assert_eq!(decision(hook).await["decision"]["behavior"], "deny");
@@ -228,8 +262,14 @@ async fn a_rule_is_shown_exactly_and_lasts_only_for_the_session() {
     let add = |destination| json!({"type": "addRules", "behavior": "allow", "rules": rules, "destination": destination});
     let mode = |mode| json!({"type": "setMode", "mode": mode, "destination": "session"});
     let cases = [
-        (json!([add("localSettings"), mode("auto")]), Some(("Bash(npm test *)", add("session")))),
-        (json!([mode("acceptEdits")]), Some(("acceptEdits", mode("acceptEdits")))),
+        (
+            json!([add("localSettings"), mode("auto")]),
+            Some(("Bash(npm test *)", add("session"))),
+        ),
+        (
+            json!([mode("acceptEdits")]),
+            Some(("acceptEdits", mode("acceptEdits"))),
+        ),
         (json!([mode("bypassPermissions")]), None),
     ];
     for (suggestions, offered) in cases {
@@ -238,7 +278,11 @@ async fn a_rule_is_shown_exactly_and_lasts_only_for_the_session() {
         let hook = rig.hook(&asked).await;
         let ask = rig.open_ask().await;
         let options = ask["questions"][0]["options"].as_array().unwrap();
-        assert!(options.iter().all(|o| o["allow_note"] == (o["label"] == "Deny")));
+        assert!(
+            options
+                .iter()
+                .all(|o| o["allow_note"] == (o["label"] == "Deny"))
+        );
         assert_eq!(options.len(), 2 + usize::from(offered.is_some()));
         if let Some((shown, update)) = offered {
             rig.chat.card(&ask, shown).await;
@@ -317,7 +361,11 @@ async fn a_secret_is_masked_before_the_request_is_made() {
 async fn what_a_card_cannot_show_whole_is_told_without_its_content() {
     let rig = Rig::start().await;
     let cases = [
-        ("Write", json!({"file_path": "a", "content": "reboot\n".repeat(150_000)}), "too long"),
+        (
+            "Write",
+            json!({"file_path": "a", "content": "reboot\n".repeat(150_000)}),
+            "too long",
+        ),
         (
             "Bash",
             json!({"command": "PASSWORD=reboot; $PASSWORD"}),
@@ -353,13 +401,23 @@ async fn what_a_card_cannot_show_whole_is_told_without_its_content() {
             let said = silence(rig.hook(&event("PermissionRequest", tool, input)).await).await;
             assert!(said.contains(reason), "{said}");
         };
-        rig.chat.says_after("Waiting in the terminal for", asking).await;
+        rig.chat
+            .says_after("Waiting in the terminal for", asking)
+            .await;
     }
     rig.chat.showing("for permission: Write .env.").await;
     for told in rig.chat.world().messages() {
-        assert!(told.text.contains("From claude-code, shop"), "{}", told.text);
+        assert!(
+            told.text.contains("From claude-code, shop"),
+            "{}",
+            told.text
+        );
         let contents = ["reboot", "a1;b", "A=b", "john.doe"];
-        assert!(contents.iter().all(|c| !told.text.contains(c)), "{}", told.text);
+        assert!(
+            contents.iter().all(|c| !told.text.contains(c)),
+            "{}",
+            told.text
+        );
     }
     assert_eq!(rig.asks("").await.len(), 0);
 }

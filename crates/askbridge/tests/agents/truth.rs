@@ -30,7 +30,9 @@ async fn a_denial_of_a_command_that_the_terminal_started_is_too_late() {
     assert_eq!(rig.settled(&ask).await["status"], "answered");
     kill_process(pid, Signal::CONT).unwrap();
     silence(hook).await;
-    rig.chat.card(&ask, "Too late: it had been answered in the terminal").await;
+    rig.chat
+        .card(&ask, "Too late: it had been answered in the terminal")
+        .await;
     let ask = rig.settled(&ask).await;
     assert!(ask["effect"] == "answered_in_terminal" && ask["collected_at"].is_null());
 }
@@ -44,9 +46,18 @@ async fn a_question_asked_back_reaches_the_model_and_decides_nothing() {
     let told = decision(hook).await["decision"].take();
     let message = told["message"].as_str().unwrap();
     assert_eq!(told["behavior"], "deny");
-    assert!(message.contains(r#"Ana asks first: "why \"make\"?""#), "{message}");
+    assert!(
+        message.contains(r#"Ana asks first: "why \"make\"?""#),
+        "{message}"
+    );
     assert!(message.contains(ask["id"].as_str().unwrap()));
-    assert_eq!(rig.chat.card(&ask, "The agent got the question").await.controls, []);
+    assert_eq!(
+        rig.chat
+            .card(&ask, "The agent got the question")
+            .await
+            .controls,
+        []
+    );
     assert_eq!(rig.settled(&ask).await["status"], "cancelled");
 }
 
@@ -64,8 +75,15 @@ async fn a_prompt_that_no_terminal_shows_is_posted_at_once_and_does_not_wait_lon
 
     asked["agent_id"] = "a-1".into();
     let flags = ["--delay", "1h", "--wait", "1s"];
-    assert!(silence(rig.hook_with(&flags, &asked).await).await.contains("expired"));
-    assert_eq!(rig.asks("status=expired").await[0]["effect"], "left_to_terminal");
+    assert!(
+        silence(rig.hook_with(&flags, &asked).await)
+            .await
+            .contains("expired")
+    );
+    assert_eq!(
+        rig.asks("status=expired").await[0]["effect"],
+        "left_to_terminal"
+    );
 
     run(rig.bridge.client(AGENT_TOKEN, &["away"])).await;
     let hook = rig.hook_with(&flags, &asked).await;
@@ -80,7 +98,11 @@ async fn a_prompt_that_no_terminal_shows_is_posted_at_once_and_does_not_wait_lon
 #[tokio::test]
 async fn only_its_agent_says_what_became_of_an_ask_and_only_once() {
     let rig = Rig::start().await;
-    let ask = rig.bridge.api(AGENT_TOKEN).ask(json!({"question": "Ship?"})).await;
+    let ask = rig
+        .bridge
+        .api(AGENT_TOKEN)
+        .ask(json!({"question": "Ship?"}))
+        .await;
     for (token, effect, status) in [
         (ANA_TOKEN, "not_applied", 403),
         (AGENT_TOKEN, "done", 422),

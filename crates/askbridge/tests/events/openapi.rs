@@ -71,7 +71,7 @@ async fn the_bridge_reads_every_described_field() {
         "supersede": true, "timeout_seconds": 600, "on_timeout": "no_answer", "metadata": {},
         "quorum": 1, "to": ["ana"], "attachments": [{"name": "a.txt", "text": "T"}],
         "kind": "permission", "refuse_notes": ["B"], "allow_comments": true, "allow_files": true,
-        "undo_seconds": 5, "delay_seconds": 5,
+        "require_attachments": true, "undo_seconds": 5, "delay_seconds": 5,
     });
     let answer = json!({"id": "which", "selected": ["A"], "text": "T", "notes": "N"});
     let accepted =

@@ -6,6 +6,8 @@ use crate::text::fold;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChatCommand {
     Pending,
+    Away,
+    Here,
     Inbox,
     Whoami,
     Help,
@@ -32,6 +34,9 @@ pub fn command(text: &str, quotes: bool) -> Option<ChatCommand> {
         "inbox" => Some(ChatCommand::Inbox),
         "whoami" => Some(ChatCommand::Whoami),
         "help" => Some(ChatCommand::Help),
+        // Bare, these two could be answers.
+        "away" if has_slash => Some(ChatCommand::Away),
+        "here" if has_slash => Some(ChatCommand::Here),
         "start" if has_slash => Some(ChatCommand::Start),
         "pair" if has_slash => Some(ChatCommand::Pair),
         _ => None,

@@ -37,13 +37,16 @@ impl Transition<'_> {
             _ => self.admit(actor, at)?,
         }
         let (questions, files) = (self.ask.questions(), typed.files.clone());
+        let is_unseen = self.ask.permits_more_than_its_question()
+            && self.ask.deliveries.iter().all(|d| d.appeared.is_none());
         let answer = match reading {
             Reading::Word(Word::Dismiss(reason)) => return self.dismiss(actor, reason),
             // The person cannot tell from here which of several questions they would answer.
-            // Nor can they accept a proposal that they have not seen.
+            // Nor can they accept a proposal, or allow an action, that they have not seen.
             reading
                 if questions.len() > 1
                     || questions[0].proposal.is_some()
+                    || is_unseen
                     || reading == Reading::Unclear(Unclear::Blank) =>
             {
                 self.ask.refusals.any = true;

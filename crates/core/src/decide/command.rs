@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::reply::{Rules, Unclear};
 use crate::{
     Action, Actor, Answer, Ask, AskId, AskKind, Attachment, CardMessage, Delivery, Directory,
-    Entry, EventKind, Field, Flaw, Idempotency, ReadUpTo, Role, Stamp, Timestamp, Via,
+    Effect, Entry, EventKind, Field, Flaw, Idempotency, ReadUpTo, Role, Stamp, Timestamp, Via,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,8 @@ pub enum Command {
         reply: Option<Box<Command>>,
     },
     Cancel,
+    /// The agent says what became of its prompt. Any effect but `Applied` cancels an open ask.
+    ReportEffect(Effect),
     CancelAsAdmin {
         actor: Actor,
         via: Via,

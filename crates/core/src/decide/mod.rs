@@ -20,7 +20,7 @@ pub use deadline::LONGEST_READING;
 use itertools::Itertools;
 
 use crate::{
-    Actor, Answer, Ask, Comment, Entry, EntryKind, EventKind, Flaw, HeldAct, Outcome,
+    Actor, Answer, Ask, Comment, Effect, Entry, EntryKind, EventKind, Flaw, HeldAct, Outcome,
     ReminderState, Response, Status, Timestamp, Via, limits,
 };
 
@@ -181,6 +181,18 @@ impl Transition<'_> {
             Command::Cancel => {
                 self.require_open()?;
                 self.settle(Outcome::new(Status::Cancelled, now));
+            }
+            Command::ReportEffect(_) if self.ask.effect.is_some() => {}
+            Command::ReportEffect(effect) => {
+                if *effect == Effect::Applied {
+                    self.apply(&Command::Collect)?;
+                }
+                self.ask.effect = Some(*effect);
+                if self.ask.is_open() {
+                    self.settle(Outcome::new(Status::Cancelled, now));
+                } else {
+                    self.sync_all();
+                }
             }
             Command::Supersede { by } => {
                 self.settle(Outcome {

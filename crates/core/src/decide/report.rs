@@ -12,6 +12,12 @@ const RESPONSE_LATENCY: Duration = Duration::from_millis(250);
 
 impl Transition<'_> {
     pub(super) fn report(&mut self, index: usize, report: &Report) {
+        if self.ask.request.require_attachments
+            && matches!(report, Report::AsideFailed(Role::File(_)))
+        {
+            let error = "it did not take an attachment that the ask requires".to_owned();
+            return self.report(index, &Report::Failed { error });
+        }
         let (now, open) = (self.context.now, self.ask.is_open());
         let certain_now = self.context.certain_now;
         let (created_at, deadline) = (self.ask.created_at, self.ask.expires_at);

@@ -21,6 +21,8 @@ use crate::{
 pub struct Presentation {
     /// One line that starts with the code.
     pub heading: Text,
+    /// What is to be permitted, if the heading holds it in place of the question's title.
+    pub action: Text,
     pub source: Text,
     /// The lines that give the mentions, the quorum and any missing files. They never change once a
     /// message is posted.
@@ -65,6 +67,7 @@ pub struct ReplyModes {
 
 /// The separator that follows the code on the first line of every card message.
 pub const DOT: &str = " · ";
+const LONGEST_ACTION: usize = 120;
 
 pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation {
     let delivery = &ask.deliveries[index];
@@ -86,15 +89,12 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
             count = count
         ));
     }
-    let source = ask
-        .request
-        .source
-        .as_deref()
-        .map(|source| Text::plain(say!(language, "source", source = one_line(source))));
+    let action = action(ask);
     let how = Text::plain(words::how_to_answer(ask, delivery, reply_modes));
     Presentation {
-        heading: Text::plain(heading.join(DOT)),
-        source: source.unwrap_or_default(),
+        heading: action_heading(ask).unwrap_or_else(|| Text::plain(heading.join(DOT))),
+        action: action.clone().unwrap_or_default(),
+        source: source(ask),
         remarks: remarks(ask, delivery),
         language,
         details: ask.request.details.clone(),
@@ -107,6 +107,11 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
                         title: Text::plain(visible(&question.text)),
                         options: Text::default(),
                         previews: Vec::new(),
+                    }
+                } else if action.is_some() {
+                    QuestionView {
+                        title: Text::default(),
+                        ..question_view(language, question)
                     }
                 } else {
                     question_view(language, question)
@@ -124,6 +129,7 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
 pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
     let language = ask.policy.language;
     let answers = [ask.answers(), ask.defaults()].concat();
+    let heading = action_heading(ask);
     let item = |(index, question): (usize, &Question)| {
         let answer = answers.get(index);
         let lines = answer.map(|answer| answer_lines(language, question, answer));
@@ -131,21 +137,55 @@ pub fn summary(ask: &Ask, only: Option<usize>) -> Summary {
         if index == 0 {
             lines.extend(objections(ask));
         }
-        (visible(&question.text), lines)
+        let text = if heading.is_some() {
+            ""
+        } else {
+            &question.text
+        };
+        (visible(text), lines)
     };
     let questions = ask.questions().iter().enumerate();
     let mut outcome = Text::default().with(Style::Bold, words::outcome(ask));
-    if ask.collected_at.is_some() && !ask.answers().is_empty() {
-        outcome.push(Style::Plain, format!(" {}", say!(language, "collected")));
+    if let Some(after) = words::after_outcome(ask) {
+        outcome.push(Style::Plain, format!(" {after}"));
+    }
+    let mut first = heading
+        .clone()
+        .unwrap_or_else(|| Text::plain(format!("{}{DOT}{}", ask.code, ask.agent)));
+    // What it says of a terminal is of no use without that terminal's name.
+    if ask.effect.is_some() {
+        first = Text::join([&first, &source(ask)], "\n");
     }
     Summary {
-        heading: Text::plain(format!("{}{DOT}{}", ask.code, ask.agent)),
+        heading: first,
         outcome,
         items: questions
             .filter(|(index, _)| only.is_none_or(|only| only == *index))
             .map(item)
             .collect(),
     }
+}
+
+/// The question of a permission, if it is short enough for the first line of its card.
+fn action(ask: &Ask) -> Option<Text> {
+    let ([question], AskKind::Permission) = (ask.questions(), ask.request.kind) else {
+        return None;
+    };
+    let text = visible(&question.text);
+    let fits = !text.contains('\n') && text.chars().count() <= LONGEST_ACTION;
+    (fits && question.header.is_none()).then(|| Text::default().with(Style::Bold, text))
+}
+
+/// A first line that leads with the action, which is all that a phone's notification may show.
+fn action_heading(ask: &Ask) -> Option<Text> {
+    let (code, agent) = (Text::plain(ask.code.to_string()), Text::plain(&ask.agent));
+    Some(Text::join([&code, &action(ask)?, &agent], DOT))
+}
+
+fn source(ask: &Ask) -> Text {
+    let line = |source: &str| say!(ask.policy.language, "source", source = one_line(source));
+    let source = ask.request.source.as_deref().map(line);
+    source.map(Text::plain).unwrap_or_default()
 }
 
 /// What a card shows while an answer or a dismissal is held.

@@ -18,9 +18,11 @@ pub fn whoami(language: Language, account: &Account, place: &Place) -> String {
 }
 
 /// The commands to offer in a platform's menu, each with its description.
-pub fn command_menu(language: Language) -> [(&'static str, String); 4] {
+pub fn command_menu(language: Language) -> [(&'static str, String); 6] {
     [
         ("pending", say!(language, "menu-pending")),
+        ("away", say!(language, "menu-away")),
+        ("here", say!(language, "menu-here")),
         ("inbox", say!(language, "menu-inbox")),
         ("whoami", say!(language, "menu-whoami")),
         ("help", say!(language, "menu-help")),
@@ -33,6 +35,7 @@ pub fn help(language: Language) -> String {
         say!(language, "help-words"),
         say!(language, "help-conversation"),
         say!(language, "help-commands"),
+        say!(language, "help-away"),
     ];
     lines.join("\n")
 }

@@ -9,7 +9,9 @@ pub(super) fn commented(ask: &Ask, question: &Question) -> String {
     let (language, code, agent) = (ask.policy.language, &ask.code, &ask.agent);
     if !ask.is_open() {
         let fate = match (ask.collected_at, ask.status()) {
-            (None, Status::Answered) => say!(language, "commented-in-time", agent = agent),
+            (None, Status::Answered) if ask.effect.is_none() => {
+                say!(language, "commented-in-time", agent = agent)
+            }
             (Some(_), Status::Answered) => say!(language, "commented-too-late", agent = agent),
             _ => say!(language, "commented-closed", agent = agent),
         };

@@ -12,7 +12,7 @@ pub use commands::{command_menu, help, pending, whoami};
 pub use conversation::value_wanted;
 pub use guidance::{flaw, how_to_answer, unclear, verdict};
 pub use hints::hint;
-pub use outcomes::{closed, outcome};
+pub use outcomes::{after_outcome, closed, outcome};
 
 use crate::present::DOT;
 use crate::present::shown_label;

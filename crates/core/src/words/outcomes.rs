@@ -2,7 +2,7 @@
 
 use crate::present::answer_lines;
 use crate::text::excerpt;
-use crate::{Actor, Ask, ExpiryCause, Status, say};
+use crate::{Actor, Ask, Effect, ExpiryCause, Status, say};
 
 /// Says in one sentence how the ask ended.
 pub fn outcome(ask: &Ask) -> String {
@@ -32,10 +32,54 @@ pub fn outcome(ask: &Ask) -> String {
         {
             say!(language, "cancelled-by", name = admin.shown_name())
         }
+        Status::Cancelled if let Some(effect) = ask.effect => effect_sentence(ask, effect),
         Status::Cancelled => say!(language, "cancelled"),
         Status::Notifying | Status::Notified => say!(language, "how-notification"),
         Status::Superseded => say!(language, "superseded"),
         Status::Undeliverable => say!(language, "undeliverable"),
+    }
+}
+
+/// Says what became of an outcome, where the agent has told.
+pub fn after_outcome(ask: &Ask) -> Option<String> {
+    let language = ask.policy.language;
+    let Some(effect) = ask.effect else {
+        let is_collected = ask.collected_at.is_some() && !ask.answers().is_empty();
+        return is_collected.then(|| say!(language, "collected"));
+    };
+    let by_admin = ask.outcome.as_ref()?.cancelled_by.is_some();
+    Some(match (ask.status(), effect) {
+        (Status::Cancelled, _) if !by_admin => return None,
+        (Status::Answered | Status::Dismissed, Effect::AnsweredInTerminal) => {
+            say!(language, "too-late-answered")
+        }
+        (Status::Answered | Status::Dismissed, Effect::ClosedInTerminal | Effect::AskedBack) => {
+            say!(language, "too-late-stopped")
+        }
+        (Status::Answered, Effect::LeftToTerminal | Effect::NotApplied) => {
+            format!(
+                "{} {}",
+                say!(language, "not-applied"),
+                effect_sentence(ask, effect)
+            )
+        }
+        _ => effect_sentence(ask, effect),
+    })
+}
+
+fn effect_sentence(ask: &Ask, effect: Effect) -> String {
+    let language = ask.policy.language;
+    match effect {
+        Effect::Applied => say!(language, "applied"),
+        Effect::AnsweredInTerminal if !ask.expects_answer() => {
+            say!(language, "went-on-in-terminal")
+        }
+        Effect::AnsweredInTerminal => say!(language, "answered-in-terminal"),
+        Effect::ClosedInTerminal if !ask.expects_answer() => say!(language, "terminal-closed"),
+        Effect::ClosedInTerminal => say!(language, "closed-in-terminal"),
+        Effect::LeftToTerminal => say!(language, "left-to-terminal"),
+        Effect::AskedBack => say!(language, "asked-back"),
+        Effect::NotApplied => say!(language, "went-on-without"),
     }
 }
 

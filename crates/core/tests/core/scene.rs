@@ -161,6 +161,7 @@ impl Scene {
             spare: Vec::new(),
             delayed: None,
             downloading: Vec::new(),
+            effect: None,
         };
         Self {
             ask,

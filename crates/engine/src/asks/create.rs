@@ -1,7 +1,7 @@
 //! Accepting a new ask.
 
 use askbridge_core::{
-    Ask, AskKind, Attendance, Binding, Code, Command, Context, Idempotency, Refusals,
+    Ask, AskKind, Attendance, Binding, Code, Command, Context, Directory, Idempotency, Refusals,
     ReminderState, Request, Status, Timeout, open, open_defaulted,
 };
 use askbridge_store::{Alias, Batch, Query, Record, StoreError};
@@ -127,10 +127,13 @@ impl Asks {
         match committed {
             Err(StoreError::TooManyOpen) => Ok(Err(Error::TooManyOpen(max_open))),
             Err(StoreError::AliasTaken(_)) => Err(StoreError::Conflict),
-            committed => committed.map(|()| {
-                let ask = decided.ask;
-                Ok(Created { ask, is_new: true })
-            }),
+            Err(error) => Err(error),
+            Ok(()) => {
+                // The ask is on disk, so a failure here only leaves it its delay.
+                let posted = self.ledger.end_delay_if_away(&decided.ask).await;
+                let ask = posted.ok().flatten().unwrap_or(decided.ask);
+                Ok(Ok(Created { ask, is_new: true }))
+            }
         }
     }
 
@@ -181,14 +184,7 @@ impl Asks {
     fn build_ask(&self, agent: &str, request: &Request, code: Code) -> Result<(Ask, u64), Error> {
         let directory = self.ledger.directory();
         let rights = directory.agents.get(agent).ok_or(Error::NotFound)?;
-        let name = request
-            .binding
-            .as_ref()
-            .or(rights.bindings.first())
-            .filter(|name| rights.bindings.contains(name));
-        let (name, binding): (&String, &Binding) = name
-            .and_then(|name| directory.bindings.get_key_value(name))
-            .ok_or_else(|| Error::BindingNotGranted(rights.bindings.clone()))?;
+        let (name, binding) = granted_binding(&directory, agent, request.binding.as_ref())?;
         let now = self.ledger.now();
         let mut ask = Ask {
             id: self.ids.next_id(now),
@@ -220,9 +216,24 @@ impl Asks {
             spare: Vec::new(),
             delayed: None,
             downloading: Vec::new(),
+            effect: None,
         };
         self.fit_to_binding(&mut ask, binding, &directory)
             .map_err(Error::Invalid)?;
         Ok((ask, rights.max_open))
     }
+}
+
+/// The binding with this name, or else the agent's first, if the agent may ask through it.
+pub(super) fn granted_binding<'a>(
+    directory: &'a Directory,
+    agent: &str,
+    name: Option<&String>,
+) -> Result<(&'a String, &'a Binding), Error> {
+    let granted = &directory.agents.get(agent).ok_or(Error::NotFound)?.bindings;
+    let name = name
+        .or(granted.first())
+        .filter(|name| granted.contains(name));
+    name.and_then(|name| directory.bindings.get_key_value(name))
+        .ok_or_else(|| Error::BindingNotGranted(granted.clone()))
 }

@@ -10,6 +10,7 @@ mod ids;
 mod join;
 mod list;
 mod notify;
+mod presence;
 mod review;
 mod shares;
 mod target;
@@ -20,7 +21,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use askbridge_api::GivenAnswer;
-use askbridge_core::{Actor, Ask, AskId, Code, Command, Entry, Question, Timestamp, Verdict, Via};
+use askbridge_core::{
+    Actor, Ask, AskId, Code, Command, Effect, Entry, Question, Timestamp, Verdict, Via,
+};
 use askbridge_store::Alias;
 
 pub use attachments::Uploaded;
@@ -144,6 +147,16 @@ impl Asks {
 
     pub async fn collect(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
         self.as_its_agent(caller, name, &Command::Collect).await
+    }
+
+    pub async fn report_effect(
+        &self,
+        caller: &Caller,
+        name: &str,
+        effect: Effect,
+    ) -> Result<Ask, Error> {
+        self.as_its_agent(caller, name, &Command::ReportEffect(effect))
+            .await
     }
 
     /// Tries a delivery again that has failed for good, while its ask is open.

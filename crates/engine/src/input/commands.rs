@@ -2,7 +2,7 @@
 
 use askbridge_channel::{Message, Reaction};
 use askbridge_core::claim::{self, ChatCommand};
-use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, say, words};
+use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, Speaker, say, words};
 use askbridge_store::{Batch, Paired, StoreError};
 
 use super::inlet::ConnectionInlet;
@@ -23,7 +23,11 @@ pub struct Reply {
 impl ConnectionInlet {
     /// Carries out a command that the platform delivers apart from the chat's messages.
     pub async fn run_slash_command(&self, message: &Message) -> Result<Reaction, StoreError> {
-        let command = claim::command(&message.text, false).unwrap_or(ChatCommand::Help);
+        let command = claim::command(
+            &format!("/{}", message.text.trim_start_matches(['/', ' '])),
+            false,
+        )
+        .unwrap_or(ChatCommand::Help);
         let (place, _) = self.locate(&message.place).await?;
         let mut batch = Batch::default();
         let Some(Reply { mut text, link_for }) = self
@@ -88,6 +92,17 @@ impl ConnectionInlet {
                 let asks = self.waiting_on(actor, place, message.direct).await?;
                 words::pending(language, &asks.iter().collect::<Vec<_>>(), message.direct)
             }
+            ChatCommand::Away | ChatCommand::Here if !self.is_named(&actor) => {
+                say!(language, "away-unnamed", account = account)
+            }
+            ChatCommand::Away => {
+                self.ledger.set_away(Speaker::Person(actor), true).await?;
+                say!(language, "away")
+            }
+            ChatCommand::Here => {
+                self.ledger.set_away(Speaker::Person(actor), false).await?;
+                say!(language, "here")
+            }
             ChatCommand::Inbox if !message.direct => say!(language, "inbox-only-direct"),
             ChatCommand::Inbox if actor.person.is_none() => {
                 say!(language, "inbox-unknown", account = account)
@@ -103,6 +118,14 @@ impl ConnectionInlet {
             ChatCommand::Start => return Ok(None),
         };
         Ok(Some(Reply { text, link_for }))
+    }
+
+    /// Whether a binding lists the actor. A stranger whom only `anyone` covers has no say in delays.
+    fn is_named(&self, actor: &Actor) -> bool {
+        let directory = self.ledger.directory();
+        let bindings = directory.bindings.values();
+        let mut responders = bindings.flat_map(|binding| binding.policy.all_responders());
+        responders.any(|r| r.covers(actor) && (*r != Responder::Anyone || actor.person.is_some()))
     }
 
     /// The language for words that concern no one ask. It is that of a binding which posts in the

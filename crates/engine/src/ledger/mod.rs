@@ -5,6 +5,7 @@ mod jobs;
 mod keys;
 mod notices;
 mod open_asks;
+mod presence;
 mod stage;
 
 use std::collections::{BTreeMap, BTreeSet};

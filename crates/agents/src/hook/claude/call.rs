@@ -64,7 +64,11 @@ impl Call {
             Decision::Allow => {}
             Decision::AllowForSession => updates = self.session_rule().map(|(_, updates)| updates),
             Decision::ApprovePlan { accepts_edits } => {
-                let mode = if *accepts_edits { "acceptEdits" } else { "default" };
+                let mode = if *accepts_edits {
+                    "acceptEdits"
+                } else {
+                    "default"
+                };
                 // Claude Code ignores the approval of a plan that comes without the input.
                 input = Some(self.input.clone());
                 updates = Some(vec![set_mode(mode)]);
@@ -129,7 +133,8 @@ impl Call {
         let allows = |each: &&Value| each["type"] == "addRules" && each["behavior"] == "allow";
         let suggested = self.suggestions.iter().filter(allows);
         let suggested = suggested.filter_map(|each| each["rules"].as_array());
-        let (shown, rules): (Vec<String>, Vec<Value>) = suggested.flatten().filter_map(rule).unzip();
+        let (shown, rules): (Vec<String>, Vec<Value>) =
+            suggested.flatten().filter_map(rule).unzip();
         if !rules.is_empty() {
             let update = json!({
                 "type": "addRules", "rules": rules, "behavior": "allow", "destination": "session",

@@ -89,7 +89,11 @@ impl Courier {
     ) -> anyhow::Result<Option<Decided>> {
         let mut request = match prompt.request() {
             Ok(request) => request,
-            Err(why) => return self.cannot_ask(&prompt.subject(), why, waiting, ending).await,
+            Err(why) => {
+                return self
+                    .cannot_ask(&prompt.subject(), why, waiting, ending)
+                    .await;
+            }
         };
         let Some(waiting) = self.mind_away(waiting, ending).await? else {
             return Ok(None);
@@ -107,7 +111,9 @@ impl Courier {
             Ok(Some(submitted)) => submitted,
             Ok(None) => return Ok(None),
             Err(error) if is_refusal(&error) => {
-                return self.cannot_ask(&prompt.subject(), error, waiting, ending).await;
+                return self
+                    .cannot_ask(&prompt.subject(), error, waiting, ending)
+                    .await;
             }
             Err(error) => return Err(error),
         };
@@ -138,7 +144,8 @@ impl Courier {
         };
         let status = waited.iter().flatten().map(|ask| ask.status).next();
         // A follow-up holds nothing up, so there is nothing to add unless a reply went unused.
-        if !matches!(prompt, Prompt::FollowUp(_)) || matches!(status, None | Some(Status::Answered)) {
+        if !matches!(prompt, Prompt::FollowUp(_)) || matches!(status, None | Some(Status::Answered))
+        {
             report(&client, &ask, effect).await;
         }
         let Some(ask) = waited? else {
@@ -146,7 +153,9 @@ impl Courier {
         };
         if ask.status == Status::Undeliverable {
             let why = anyhow!("no chat took all of its card");
-            return self.cannot_ask(&prompt.subject(), why, Waiting::Instead, ending).await;
+            return self
+                .cannot_ask(&prompt.subject(), why, Waiting::Instead, ending)
+                .await;
         }
         match ask.doubt() {
             Some(doubt) => bail!("{doubt}"),
@@ -162,7 +171,12 @@ impl Courier {
 
     /// Sends a notification that names the terminal. Only `Alongside` waits out the delay first, and
     /// sends nothing if `ending` comes meanwhile.
-    pub async fn notify(&self, text: &str, waiting: Waiting, ending: &Ending) -> anyhow::Result<()> {
+    pub async fn notify(
+        &self,
+        text: &str,
+        waiting: Waiting,
+        ending: &Ending,
+    ) -> anyhow::Result<()> {
         let client = self.client().await?;
         if waiting == Waiting::Alongside {
             let due = Instant::now() + self.delay.unwrap_or_default();
@@ -171,7 +185,12 @@ impl Courier {
                     tokio::time::sleep_until(due.min(Instant::now() + ASK_AWAY_EVERY)).await;
                 }
             };
-            if ending.token().run_until_cancelled(waiting_out).await.is_none() {
+            if ending
+                .token()
+                .run_until_cancelled(waiting_out)
+                .await
+                .is_none()
+            {
                 return Ok(());
             }
         }
@@ -228,7 +247,11 @@ impl Courier {
 
     /// Returns how to wait, given whether the person is away, or `None` if chat is not to be asked. A
     /// wait that rests on their being away ends when they are back.
-    async fn mind_away(&self, waiting: Waiting, ending: &Ending) -> anyhow::Result<Option<Waiting>> {
+    async fn mind_away(
+        &self,
+        waiting: Waiting,
+        ending: &Ending,
+    ) -> anyhow::Result<Option<Waiting>> {
         if waiting == Waiting::Alongside || !self.terminal.is_attended {
             return Ok(Some(waiting).filter(|waiting| *waiting != Waiting::WhileAway));
         }

@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use askbridge_agents::hook::claude::{Call, WAKE_LIMIT};
 use askbridge_agents::hook::claude::transcript::{Row, Title};
+use askbridge_agents::hook::claude::{Call, WAKE_LIMIT};
 use serde_json::Value;
 use tokio::time::sleep;
 

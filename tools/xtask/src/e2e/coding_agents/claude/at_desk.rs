@@ -46,7 +46,9 @@ async fn terminal_first(desk: &Desk) -> Result<()> {
     // The command still runs, and Ana's phone has yet to show that the card has closed.
     desk.chat.press(&desk.chat.ana, &card, "2. Deny").await;
     desk.closes(&card, "nswered in the terminal").await;
-    let ask = desk.ask("the second ask", |ask| ask["id"] != first["id"]).await?;
+    let ask = desk
+        .ask("the second ask", |ask| ask["id"] != first["id"])
+        .await?;
     ensure!(ask["effect"] == "answered_in_terminal" && ask["collected_at"].is_null());
     fs::write(desk.path("shop/release"), "")?;
 
@@ -64,7 +66,8 @@ async fn background_subagent(desk: &Desk) -> Result<()> {
     desk.model.script(errand, vec![bash("touch errand")]);
     let input = json!({"description": "Errand", "prompt": errand, "run_in_background": true});
     let mut terminal = desk.open("default", "Delegate", vec![Call("Agent", input)])?;
-    desk.message(&["Run touch errand?", "waits in the terminal"]).await;
+    desk.message(&["Run touch errand?", "waits in the terminal"])
+        .await;
     terminal.confirm_until(exists(desk, "shop/errand")).await
 }
 
@@ -84,10 +87,16 @@ async fn without_permissions(programs: &Programs) -> Result<()> {
     desk.askbridge(&["away"]).await?;
     let steps = vec![Call(ASK_USER, questions()), bash("touch private")];
     let _terminal = desk.open("default", "Ship it", steps)?;
-    let told = desk.message(&["Waiting in the terminal for a permission", "Ship it"]).await;
+    let told = desk
+        .message(&["Waiting in the terminal for a permission", "Ship it"])
+        .await;
     ensure!(told.controls.is_empty() && !told.text.contains("private"));
     // A call that is moved to the background gives the model no result.
-    ensure!(desk.model.heard("Ship it").contains(r#""status":"pending""#));
+    ensure!(
+        desk.model
+            .heard("Ship it")
+            .contains(r#""status":"pending""#)
+    );
     Ok(())
 }
 

@@ -50,7 +50,10 @@ impl Desk {
         fs::create_dir_all(desk.path("bin"))?;
         fs::write(desk.path("bin/npm"), NPM)?;
         fs::set_permissions(desk.path("bin/npm"), fs::Permissions::from_mode(0o755))?;
-        fs::write(desk.path(".claude.json"), first_run_done(&desk.path("shop")))?;
+        fs::write(
+            desk.path(".claude.json"),
+            first_run_done(&desk.path("shop")),
+        )?;
         desk.askbridge(&[&["install", "claude"], flags].concat())
             .await?;
         Ok(desk)

@@ -52,7 +52,9 @@ async fn whole_task(desk: &Desk) -> Result<()> {
     desk.say("/away", None);
     let first = desk.message(&["Approve this plan?", "3. Send back"]).await;
     desk.say("Run the tests too", Some(&first));
-    desk.model.hears(TASK, r#"sent it back: "Run the tests too""#).await;
+    desk.model
+        .hears(TASK, r#"sent it back: "Run the tests too""#)
+        .await;
     let second = desk.press("2. Run the tests", "1. Approve, and ask").await;
     desk.closes(&second, "Applied").await;
 
@@ -73,7 +75,9 @@ async fn whole_task(desk: &Desk) -> Result<()> {
         }
     }
 
-    let tests = desk.press("Run npm test?", "3. Allow for this session").await;
+    let tests = desk
+        .press("Run npm test?", "3. Allow for this session")
+        .await;
     ensure!(tests.text.contains("Bash(npm test *)"), "{}", tests.text);
     let mut closing = desk.message(&["The totals are fixed.", "What next?"]).await;
     ensure!(fs::read_to_string(&file)? == lines("net"));
@@ -84,7 +88,9 @@ async fn whole_task(desk: &Desk) -> Result<()> {
     ensure!(!desk.path("shop/.claude/settings.local.json").exists());
 
     desk.say("Can you add it to the changelog?", Some(&closing));
-    desk.model.hears(TASK, r#"replied: "Can you add it to the changelog?""#).await;
+    desk.model
+        .hears(TASK, r#"replied: "Can you add it to the changelog?""#)
+        .await;
     // Without the limit that `install` raises, the ninth reply in a row would start no turn.
     for number in 2..=9 {
         let is_next = |shown: &Shown| !shown.controls.is_empty() && shown.id != closing.id;

@@ -41,7 +41,12 @@ async fn own_question(programs: &Programs) -> Result<()> {
     let mut claude = in_terminal(programs, &rig)?;
     rig.card("2. SQLite").await;
     choose_first(&rig, &mut claude).await?;
-    ensure!(rig.card("Answered in the terminal").await.controls.is_empty());
+    ensure!(
+        rig.card("Answered in the terminal")
+            .await
+            .controls
+            .is_empty()
+    );
     rig.finish(claude, r#""Which one?"="Postgres""#, 1).await?;
 
     println!("Claude Code: its own question, refused in the terminal");
