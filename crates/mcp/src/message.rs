@@ -8,7 +8,7 @@ use askbridge_api::{
     VoteView,
 };
 use askbridge_core::text::quoted;
-use askbridge_core::{DeliveryState, Status};
+use askbridge_core::{DeliveryState, Effect, Status};
 
 use crate::seen::Seen;
 
@@ -110,6 +110,9 @@ fn outcome(ask: &AskView, asked: &str, max_wait: Option<Duration>) -> String {
         Status::Cancelled if ask.cancelled_by.is_some() => format!(
             "{}, an admin, cancelled the ask {asked}. {NO_CONSENT} Do not ask the same again.",
             ResponderView::cite(ask.cancelled_by.as_slice())
+        ),
+        Status::Cancelled if ask.effect == Some(Effect::AskedBack) => format!(
+            "{NO_CONSENT} Once you have explained, make the call again that the person asked about."
         ),
         Status::Cancelled => format!("The ask {asked} was withdrawn. {NO_CONSENT}"),
         Status::Superseded => format!(

@@ -14,6 +14,7 @@ use crate::source::source;
 /// The longest wait for most clients. It is well under the 60 s after which many clients give a
 /// call up.
 const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(45);
+const CLAUDE_BACKGROUND_AFTER: Duration = Duration::from_secs(120);
 
 /// The settings chosen by the person who set the client up.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,7 @@ pub enum Transport {
         /// A random id for this process, which is the context when the client gives none.
         process: String,
         claude_session: Option<String>,
+        claude_background_after: Option<Duration>,
     },
 }
 
@@ -50,6 +52,11 @@ impl Session {
             folder: std::env::current_dir().ok(),
             process: format!("mcp-{}", random_id()),
             claude_session: std::env::var("CLAUDE_CODE_SESSION_ID").ok(),
+            claude_background_after: std::env::var("CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS")
+                .ok()
+                .and_then(|millis| millis.parse().ok())
+                .filter(|millis| *millis > 0)
+                .map(Duration::from_millis),
         };
         Self {
             preferences,
@@ -121,11 +128,26 @@ impl Session {
         // A proxy in front of the bridge may end a response that stays silent.
         let is_kept_alive = has_progress || matches!(self.transport, Transport::Stdio { .. });
         self.preferences.wait.unwrap_or(match client {
-            Some("claude-code") if has_progress => Duration::from_secs(720),
+            Some("claude-code") if has_progress => self.claude_max_wait(),
             Some("gemini-cli-mcp-client") if is_kept_alive => Duration::from_secs(570),
             Some("codex-mcp-client") if is_kept_alive => Duration::from_secs(280),
             _ => DEFAULT_MAX_WAIT,
         })
+    }
+
+    /// Claude Code moves a slow call to the background, and the model then works on without the answer.
+    fn claude_max_wait(&self) -> Duration {
+        let given = match self.transport {
+            Transport::Stdio {
+                claude_background_after,
+                ..
+            } => claude_background_after,
+            Transport::Http { .. } => None,
+        };
+        let limit = given.map_or(CLAUDE_BACKGROUND_AFTER, |given| {
+            given.min(CLAUDE_BACKGROUND_AFTER)
+        });
+        limit - (limit / 2).min(Duration::from_secs(20))
     }
 }
 

@@ -48,6 +48,7 @@ fn view(questions: &[Question]) -> Presentation {
     };
     Presentation {
         heading: Text::plain("#K7F · deployer asks"),
+        action: Text::default(),
         source: Text::default(),
         details: None,
         questions: questions
