@@ -153,7 +153,11 @@ pub fn edit(root: &CstObject, setup: &Setup, wanted: Vec<Wanted>) -> Result<(), 
     for wanted in missing {
         let mut handler = wanted.handler.clone();
         handler["type"] = "command".into();
-        handler["command"] = wanted.command(&for_new_hooks, setup)?.into();
+        let mut model = for_new_hooks.clone();
+        if !wanted.is_delayed {
+            model.after = GIVEN_DELAY.replace(&model.after, "").into_owned();
+        }
+        handler["command"] = wanted.command(&model, setup)?.into();
         let mut group = json!({"hooks": [handler]});
         if !wanted.matcher.is_empty() {
             group["matcher"] = wanted.matcher.into();
