@@ -15,10 +15,14 @@ pub fn read(
 ) {
     let here = fields.pointer.clone();
     let has_options = !question.options.is_empty();
-    if kind.is_some() && has_options {
-        findings.warn(&format!("{here}/type"), "ignored, as there are options");
+    let is_only_chosen = has_options && (question.multi_select || !question.allow_other);
+    if kind.is_some() && is_only_chosen {
+        findings.warn(
+            &format!("{here}/type"),
+            "ignored, as the answer is a choice of options",
+        );
     }
-    if let Some(kind) = kind.filter(|_| !has_options) {
+    if let Some(kind) = kind.filter(|_| !is_only_chosen) {
         let bound = |at: &Located<'_>, findings: &mut Findings| {
             kind.take(&at.value)
                 .ok()

@@ -19,7 +19,7 @@ pub struct Question {
     /// Text to accept or correct. A question that has it has no options.
     #[serde(default, skip_serializing_if = "is_default")]
     pub proposal: Option<String>,
-    /// What the text must be, for a number or a date. A question that has it has no options.
+    /// What the text must be, for a number or a date. An option may be chosen in its place.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<ValueRule>,
 }
@@ -72,12 +72,14 @@ pub enum Flaw {
 }
 
 impl Question {
-    /// Whether the options' keys are letters. They are when a label starts with a digit, which
-    /// could be mistaken for a key.
+    /// Whether the options' keys are letters. They are when a label starts with a digit, or a number
+    /// or a date may be typed, since that could be mistaken for a key.
     pub fn has_letter_keys(&self) -> bool {
-        self.options
-            .iter()
-            .any(|option| fold(&option.label).starts_with(char::is_numeric))
+        self.value.is_some()
+            || self
+                .options
+                .iter()
+                .any(|option| fold(&option.label).starts_with(char::is_numeric))
     }
 
     /// What people type or press for each option: `1`, `2`… or `A`, `B`….
@@ -158,7 +160,7 @@ impl Question {
         if answer.selected.is_empty() && answer.text.is_none() && !is_files {
             return Err(Flaw::Empty);
         }
-        match &self.value {
+        match self.value.as_ref().filter(|_| answer.selected.is_empty()) {
             Some(rule) => rule.check_range(answer.value.as_ref().ok_or(Flaw::NotAValue)?),
             None => Ok(()),
         }

@@ -262,6 +262,9 @@ fn read_choice(question: &Question, options: &Options, reply: &str) -> Option<Re
     if head.is_empty() {
         return Some(Reading::Unclear(Unclear::NoteAlone));
     }
+    if question.value.is_some() && head.contains(char::is_numeric) && !options.is_label(head) {
+        return None;
+    }
     let note = NOTE.find(&reply[head.len()..]);
     Some(match options.selection(head, question.multi_select)? {
         Err(unclear) => Reading::Unclear(unclear),

@@ -217,7 +217,7 @@ pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
 
 pub(super) fn what_to_send(language: Language, question: &Question) -> String {
     match &question.keys()[..] {
-        [] if let Some(rule) = &question.value => value_wanted(language, rule),
+        _ if let Some(rule) = &question.value => value_wanted(language, rule),
         [] if question.proposal.is_some() => say!(language, "accept-or-correct"),
         [] => say!(language, "send-text"),
         [only] => say!(language, "send-only", key = only),
