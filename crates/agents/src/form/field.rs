@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 
 use askbridge_api::AnswerView;
-use askbridge_core::secrets::speaks_of_secret;
+use askbridge_core::secrets::{self, speaks_of_secret};
 use askbridge_core::text::{fold, is_blank};
+use askbridge_core::{Language, limits, show_value};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use super::typed::Typed;
 use crate::Unsupported;
 use crate::object::Object;
 
-/// What a person types to skip a typed field. It is not an option, since a number typed for the
+/// What a person types to skip a text field. It is not an option, since text that is typed for the
 /// field could then be read as an option's key.
 const SKIP: &str = "-";
 /// The keywords that every schema may have: `type`, and those that constrain nothing.
@@ -102,7 +103,7 @@ impl Field {
 
     pub fn question(&self) -> Value {
         let (choices, rule) = match &self.kind {
-            Kind::Typed(typed) => (&Vec::new(), Some(self.how_to_type(typed))),
+            Kind::Typed(typed) => (&Vec::new(), self.how_to_type(typed)),
             Kind::One(choices) => (choices, None),
             Kind::Many(choices, count) => {
                 let is_limited = *count.start() > 1 || *count.end() < choices.len();
@@ -120,12 +121,20 @@ impl Field {
             .chain(self.empty_label().map(|label| json!({"label": label})))
             .collect();
         let lines = [Some(self.title.clone()), self.description.clone(), rule];
-        json!({
+        let mut question = json!({
             "question": lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
             "options": options,
             "multi_select": matches!(self.kind, Kind::Many(..)),
             "allow_other": matches!(self.kind, Kind::Typed(_)),
-        })
+            "proposal": self.proposal(),
+        });
+        if let Kind::Typed(typed) = &self.kind
+            && let Some(rule) = typed.value_rule()
+        {
+            question["type"] = json!(rule.kind);
+            (question["min"], question["max"]) = (rule.min.into(), rule.max.into());
+        }
+        question
     }
 
     /// The field's value for an answer, or `None` to leave the field out. An error completes a
@@ -142,11 +151,13 @@ impl Field {
             chosen.map(|(_, value)| value.clone()).collect()
         };
         match &self.kind {
+            Kind::Typed(_) if is_emptied || answer.edited == Some(false) => {
+                Ok(self.usable_default().cloned())
+            }
             Kind::Typed(typed) => match answer.text.as_deref().unwrap_or_default().trim() {
-                SKIP if self.usable_default(typed).is_some() => Ok(self.default.clone()),
-                SKIP if !self.is_required => Ok(None),
-                text => typed
-                    .parse(text)
+                SKIP if self.may_be_skipped() => Ok(self.usable_default().cloned()),
+                text => Some(answer.value.clone().unwrap_or_else(|| text.into()))
+                    .filter(|value| typed.accepts(value))
                     .map(Some)
                     .ok_or(format!("must be {}", typed.rule())),
             },
@@ -165,22 +176,52 @@ impl Field {
         }
     }
 
-    fn how_to_type(&self, typed: &Typed) -> String {
-        let or = match self.usable_default(typed) {
+    /// The rule for text. For a number or a date, the card gives the rule itself.
+    fn how_to_type(&self, typed: &Typed) -> Option<String> {
+        let or = match self.usable_default() {
+            _ if !self.may_be_skipped() => String::new(),
             Some(default) => format!(", or {SKIP} for {default}"),
-            None if !self.is_required => format!(", or {SKIP} to leave it empty"),
-            None => String::new(),
+            None => format!(", or {SKIP} to leave it empty"),
         };
-        format!("Give {}{or}.", typed.rule())
+        let is_text = typed.value_rule().is_none();
+        is_text.then(|| format!("Give {}{or}.", typed.rule()))
     }
 
-    fn usable_default(&self, typed: &Typed) -> Option<&Value> {
-        self.default.as_ref().filter(|value| typed.accepts(value))
+    /// The default of a typed field, unless that breaks the field's own rule.
+    fn usable_default(&self) -> Option<&Value> {
+        let is_usable =
+            |value: &&Value| matches!(&self.kind, Kind::Typed(typed) if typed.accepts(value));
+        self.default.as_ref().filter(is_usable)
+    }
+
+    /// The default as text to accept or correct, unless no question could have it as its proposal.
+    fn proposal(&self) -> Option<String> {
+        let Kind::Typed(typed) = &self.kind else {
+            return None;
+        };
+        let is_readable = |text: &str| {
+            let rule = typed.value_rule();
+            rule.is_none_or(|rule| rule.kind.read(text, Language::English).is_ok())
+        };
+        self.usable_default().map(show_value).filter(|text| {
+            !is_blank(text)
+                && text.chars().count() <= limits::COMMENT
+                && secrets::mask(text).is_none()
+                && is_readable(text)
+        })
+    }
+
+    /// Whether a typed field with no proposal may go without an answer.
+    fn may_be_skipped(&self) -> bool {
+        self.proposal().is_none() && (!self.is_required || self.usable_default().is_some())
     }
 
     /// The label of the option that chooses nothing, where that is allowed.
     fn empty_label(&self) -> Option<String> {
         let choices = match &self.kind {
+            Kind::Typed(typed) if typed.value_rule().is_some() && self.may_be_skipped() => {
+                &Vec::new()
+            }
             Kind::One(choices) if !self.is_required => choices,
             Kind::Many(choices, count) if !self.is_required || count.contains(&0) => choices,
             _ => return None,

@@ -106,6 +106,7 @@ impl Form {
                 "question": question.unwrap_or("Go on?"),
                 "options": [ACCEPT, "Decline"],
                 "allow_other": false,
+                "refuse_notes": true,
             });
         }
         let batch = &self.open[..self.open.len().min(limits::QUESTIONS)];
@@ -116,7 +117,8 @@ impl Form {
         });
         let details = literal(&self.message) + &errors.collect::<String>();
         let questions: Vec<Value> = batch.iter().map(|open| open.field.question()).collect();
-        json!({"details": details, "questions": questions})
+        // A note may be a condition, and the server would never see it.
+        json!({"details": details, "questions": questions, "refuse_notes": true})
     }
 
     /// Fills in fields from the outcome of the ask that [`Self::request`] gave.
@@ -127,9 +129,8 @@ impl Form {
             (Status::Answered, _) if self.asks_consent() && !ask.can_grant() => {
                 return Step::Unanswered;
             }
-            // A note may be a condition, and the server would never see it.
             (Status::Answered, [answer]) if self.open.is_empty() => {
-                if answer.selected != [ACCEPT] || answer.notes.is_some() {
+                if answer.selected != [ACCEPT] {
                     return decline;
                 }
             }

@@ -1,9 +1,9 @@
-//! Fields that people type: text and numbers.
+//! Fields that people type: text, numbers and dates. The bridge checks a number or a date as it is
+//! typed. Other text can be checked only here, once the ask is answered.
 
-use std::fmt::Display;
 use std::sync::LazyLock;
 
-use askbridge_core::Timestamp;
+use askbridge_core::{Language, Timestamp, ValueRule, ValueType};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Number, Value};
@@ -12,10 +12,6 @@ use super::field::{check_keywords, keyword};
 use crate::Unsupported;
 use crate::object::Object;
 
-/// The largest whole number that is accepted. A client that reads numbers as doubles could change a
-/// larger one.
-const LARGEST_EXACT: f64 = 9_007_199_254_740_991.0;
-
 static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
     let (atom, label) = (
         r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+",
@@ -23,7 +19,6 @@ static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
     );
     pattern(&format!(r"^{atom}(\.{atom})*@{label}(\.{label})+$"))
 });
-static DATE: LazyLock<Regex> = LazyLock::new(|| pattern("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"));
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^[0-9-]{10}T([0-9]{2}:){2}[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$")
 });
@@ -31,14 +26,11 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug)]
 pub enum Typed {
     Text {
-        length: Bounds<usize>,
+        length: Length,
         format: Option<Format>,
         pattern: Option<Regex>,
     },
-    Number {
-        is_whole: bool,
-        range: Bounds<f64>,
-    },
+    Number(ValueRule),
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -51,7 +43,7 @@ pub enum Format {
 }
 
 #[derive(Debug)]
-pub struct Bounds<T>(Option<T>, Option<T>);
+pub struct Length(Option<usize>, Option<usize>);
 
 impl Typed {
     pub fn read(schema: &Object) -> Result<Self, Unsupported> {
@@ -62,31 +54,39 @@ impl Typed {
                 check_keywords(schema, &["minLength", "maxLength", "format", "pattern"])?;
                 let pattern = keyword::<String>(schema, "pattern")?.map(|text| Regex::new(&text));
                 Ok(Self::Text {
-                    length: Bounds(keyword(schema, "minLength")?, keyword(schema, "maxLength")?),
+                    length: Length(keyword(schema, "minLength")?, keyword(schema, "maxLength")?),
                     format: keyword(schema, "format").map_err(|_| cannot("format"))?,
                     pattern: pattern.transpose().map_err(|_| cannot("pattern"))?,
                 })
             }
             Some(kind @ ("number" | "integer")) => {
                 check_keywords(schema, &["minimum", "maximum"])?;
-                Ok(Self::Number {
-                    is_whole: kind == "integer",
-                    range: Bounds(keyword(schema, "minimum")?, keyword(schema, "maximum")?),
-                })
+                let kind = match kind {
+                    "integer" => ValueType::Integer,
+                    _ => ValueType::Number,
+                };
+                Ok(Self::Number(ValueRule {
+                    kind,
+                    min: bound(kind, keyword(schema, "minimum")?, f64::ceil),
+                    max: bound(kind, keyword(schema, "maximum")?, f64::floor),
+                }))
             }
             _ => Err(cannot("type")),
         }
     }
 
-    pub fn parse(&self, text: &str) -> Option<Value> {
-        let value = match (self, text.parse::<i64>()) {
-            (Self::Text { .. }, _) => text.into(),
-            (Self::Number { .. }, Ok(whole)) => whole.into(),
-            // Only JSON's syntax is accepted, so that `1,500` is asked for again and not guessed
-            // at.
-            (Self::Number { .. }, Err(_)) => text.parse::<Number>().ok()?.into(),
-        };
-        Some(value).filter(|value| self.accepts(value))
+    /// What the bridge is to check, if this is a number or a date.
+    pub fn value_rule(&self) -> Option<ValueRule> {
+        match self {
+            Self::Number(rule) => Some(rule.clone()),
+            Self::Text { format, .. } => {
+                matches!(format, Some(Format::Date)).then_some(ValueRule {
+                    kind: ValueType::Date,
+                    min: None,
+                    max: None,
+                })
+            }
+        }
     }
 
     pub fn accepts(&self, value: &Value) -> bool {
@@ -100,34 +100,29 @@ impl Typed {
                     && format.is_none_or(|format| format.accepts(text))
                     && pattern.as_ref().is_none_or(|regex| regex.is_match(text))
             }),
-            Self::Number { is_whole, range } => value.as_f64().is_some_and(|number| {
-                range.contains(number)
-                    && (!is_whole || value.is_i64() && number.abs() <= LARGEST_EXACT)
-            }),
+            Self::Number(rule) => {
+                value.is_number()
+                    && rule.kind.take(value).is_ok()
+                    && rule.check_range(value).is_ok()
+            }
         }
     }
 
     /// Describes the values that are accepted, as a noun phrase.
     pub fn rule(&self) -> String {
-        let parts = match self {
-            Self::Text {
-                length,
-                format,
-                pattern,
-            } => vec![
-                Some(format.map_or("some text", Format::name).to_owned()),
-                length.describe().map(|words| format!("{words} characters")),
-                pattern.as_ref().map(|regex| format!("matching {regex}")),
-            ],
-            Self::Number { is_whole, range } => {
-                let name = if *is_whole {
-                    "a whole number"
-                } else {
-                    "a number"
-                };
-                vec![Some(name.to_owned()), range.describe()]
-            }
+        let Self::Text {
+            length,
+            format,
+            pattern,
+        } = self
+        else {
+            return "a number within its bounds".to_owned();
         };
+        let parts = [
+            Some(format.map_or("some text", Format::name).to_owned()),
+            length.describe().map(|words| format!("{words} characters")),
+            pattern.as_ref().map(|regex| format!("matching {regex}")),
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
@@ -142,7 +137,7 @@ impl Format {
                 let is_legal = |c: char| c.is_ascii_graphic() && !"\"<>\\^`{|}".contains(c);
                 text.chars().all(is_legal) && url::Url::parse(text).is_ok()
             }
-            Self::Date => DATE.is_match(text) && text.parse::<jiff::civil::Date>().is_ok(),
+            Self::Date => ValueType::Date.read(text, Language::English) == Ok(text.into()),
             Self::DateTime => TIME.is_match(text) && Timestamp::parse_rfc3339(text).is_some(),
         }
     }
@@ -157,8 +152,8 @@ impl Format {
     }
 }
 
-impl<T: Copy + PartialOrd + Display> Bounds<T> {
-    fn contains(&self, value: T) -> bool {
+impl Length {
+    fn contains(&self, value: usize) -> bool {
         self.0.is_none_or(|least| value >= least) && self.1.is_none_or(|most| value <= most)
     }
 
@@ -168,6 +163,16 @@ impl<T: Copy + PartialOrd + Display> Bounds<T> {
             (Some(least), None) => Some(format!("at least {least}")),
             (None, most) => most.map(|most| format!("at most {most}")),
         }
+    }
+}
+
+/// A schema's bound as a question's. A whole number's is rounded inwards, and is left out if it is
+/// beyond all that a person can type, as the bounds that schema generators add by themselves are.
+fn bound(kind: ValueType, given: Option<Number>, inwards: fn(f64) -> f64) -> Option<Value> {
+    let number = given.as_ref()?.as_f64()?;
+    match kind {
+        ValueType::Integer => kind.take(&inwards(number).into()).ok(),
+        _ => given.map(Value::Number),
     }
 }
 

@@ -1,5 +1,6 @@
 //! MCP forms, through Claude Code's hook.
 
+use askbridge_testkit::{ANA_TOKEN, Api, Say};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, decision, silence};
@@ -49,7 +50,7 @@ async fn a_long_form_takes_two_asks_and_gives_typed_values() {
         .await;
     assert_eq!(ask["questions"][3]["options"][1]["recommended"], true);
     rig.answer(json!([
-        typed("-"),
+        {"accept": true},
         typed("-"),
         "(Leave empty)",
         "Leave empty"
@@ -64,21 +65,84 @@ async fn a_long_form_takes_two_asks_and_gives_typed_values() {
 }
 
 #[tokio::test]
-async fn an_answer_that_breaks_the_schema_is_asked_again() {
+async fn a_wrong_number_or_date_gets_a_hint_and_no_second_card() {
+    let rig = Rig::start().await;
+    let chat = &rig.chat;
+    let safe = 9_007_199_254_740_991_i64;
+    let cases = [
+        (
+            json!({"type": "integer", "minimum": 0.5, "maximum": 9}),
+            "0",
+            "1",
+            json!({"f": 1}),
+        ),
+        (
+            json!({"type": "integer", "minimum": -safe, "maximum": safe}),
+            "1.5",
+            "-3",
+            json!({"f": -3}),
+        ),
+        (
+            json!({"type": "number"}),
+            "1,500",
+            "0.25",
+            json!({"f": 0.25}),
+        ),
+        (json!({"type": "number"}), "many", "Leave empty", json!({})),
+        (
+            json!({"type": "integer", "default": 2}),
+            "answer: x",
+            "accept",
+            json!({"f": 2}),
+        ),
+        (
+            json!({"type": "integer", "default": 2}),
+            "answer: 2.5",
+            "answer: 3",
+            json!({"f": 3}),
+        ),
+        (
+            json!({"type": "string", "format": "date"}),
+            "03/04/2031",
+            "3 April 2031",
+            json!({"f": "2031-04-03"}),
+        ),
+    ];
+    for (count, (field, wrong, right, content)) in cases.into_iter().enumerate() {
+        let hook = rig.hook(&form(json!({"properties": {"f": field}}))).await;
+        let card = chat.card(&rig.open_ask().await, "Book").await;
+        let say = async |text| {
+            chat.stand_in
+                .say(Say::new(&chat.ana, &chat.shared, text).quoting(&card));
+        };
+        chat.says_after("", say(wrong)).await;
+        say(right).await;
+        assert_eq!(decision(hook).await["content"], content, "{field}");
+        assert_eq!(rig.asks("").await.len(), count + 1);
+    }
+}
+
+#[tokio::test]
+async fn a_default_text_is_a_proposal_unless_it_is_blank() {
+    let rig = Rig::start().await;
+    for (default, answer, value) in [
+        (" main ", json!({"accept": true}), " main "),
+        ("main", typed("-"), "-"),
+        ("", typed("-"), ""),
+    ] {
+        let hook = rig
+            .hook(&required(&json!({"type": "string", "default": default})))
+            .await;
+        rig.answer(json!([answer])).await;
+        assert_eq!(decision(hook).await["content"], json!({"f": value}));
+    }
+}
+
+#[tokio::test]
+async fn text_that_breaks_the_schema_is_asked_again() {
     let rig = Rig::start().await;
     let format = |name: &str| json!({"type": "string", "format": name});
     let cases = [
-        (
-            json!({"type": "integer", "minimum": 1, "maximum": 9}),
-            ["10", "1.5"],
-            json!(9),
-        ),
-        (
-            json!({"type": "integer"}),
-            ["-", "9007199254740993"],
-            json!(-3),
-        ),
-        (json!({"type": "number"}), ["1,500", "NaN"], json!(0.25)),
         (
             json!({"type": "string", "minLength": 2, "maxLength": 3}),
             ["é", "abcd"],
@@ -98,11 +162,6 @@ async fn an_answer_that_breaks_the_schema_is_asked_again() {
             format("uri"),
             ["example.com", "https://example.com/a b"],
             json!("https://example.com"),
-        ),
-        (
-            format("date"),
-            ["2030-02-30", "20300131"],
-            json!("2028-02-29"),
         ),
         (
             format("date-time"),
@@ -130,9 +189,13 @@ async fn three_refused_answers_leave_the_form_to_the_terminal() {
     let hook = rig.hook(&required(&field)).await;
     rig.answer(json!(["a"])).await;
     rig.answer(json!([{"selected": ["a", "b", "c"]}])).await;
-    let last = rig
-        .answer(json!([{"selected": ["a", "b"], "notes": "if cheap"}]))
-        .await;
+    let noted = json!({"answers": [{"selected": ["a", "b"], "notes": "if cheap"}]});
+    let path = Api::path(&rig.open_ask().await, "/answer");
+    assert_eq!(
+        rig.bridge.api(ANA_TOKEN).post(&path, &noted).await.status,
+        422
+    );
+    let last = rig.answer(json!(["b"])).await;
     assert!(last["details"].as_str().unwrap().contains("exactly 2"));
     silence(hook).await;
 }
@@ -141,14 +204,10 @@ async fn three_refused_answers_leave_the_form_to_the_terminal() {
 async fn a_form_with_no_fields_is_a_confirmation() {
     let rig = Rig::start().await;
     let confirmation = form(json!({"type": "object", "properties": {}}));
-    let noted = json!({"selected": ["Accept"], "notes": "if cheap"});
-    for (answer, action) in [
-        (json!("Accept"), "accept"),
-        (json!("Decline"), "decline"),
-        (noted, "decline"),
-    ] {
+    for (answer, action) in [("Accept", "accept"), ("Decline", "decline")] {
         let hook = rig.hook(&confirmation).await;
-        rig.answer(json!([answer])).await;
+        let ask = rig.answer(json!([answer])).await;
+        assert_eq!(ask["questions"][0]["options"][0]["allow_note"], false);
         assert_eq!(decision(hook).await["action"], action);
     }
     let hook = rig.hook(&required(&json!({"type": "boolean"}))).await;
