@@ -25,6 +25,8 @@ pub struct Client {
     pub greeting: Value,
     /// Declares the Tasks extension in each request.
     pub tasks: bool,
+    /// What it calls itself in each request of the latest version.
+    pub name: &'static str,
     version: &'static str,
     session_id: OnceLock<HeaderValue>,
     wire: Wire,
@@ -86,6 +88,7 @@ impl Client {
         let mut client = Self {
             greeting: Value::Null,
             tasks: false,
+            name: "test-client",
             version,
             session_id: OnceLock::new(),
             wire,
@@ -95,7 +98,7 @@ impl Client {
         } else {
             // The extension means nothing in these versions, so declaring it must change nothing.
             let capabilities = json!({"extensions": {TASKS: {}}});
-            let hello = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": info()});
+            let hello = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": info(client.name)});
             client.greeting = client.request("initialize", hello).await["result"].take();
             client.notify("notifications/initialized", json!({})).await;
         }
@@ -152,7 +155,7 @@ impl Client {
         meta["progressToken"] = id.into();
         if self.version == LATEST {
             meta["io.modelcontextprotocol/protocolVersion"] = LATEST.into();
-            meta["io.modelcontextprotocol/clientInfo"] = info();
+            meta["io.modelcontextprotocol/clientInfo"] = info(self.name);
             meta["io.modelcontextprotocol/clientCapabilities"] = if self.tasks {
                 json!({"extensions": {TASKS: {}}})
             } else {
@@ -201,7 +204,9 @@ impl Client {
             request = request.header("Mcp-Session-Id", id);
         }
         let params = &message["params"];
-        let name = params["name"].as_str().or(params["taskId"].as_str());
+        let name = ["name", "taskId", "uri"]
+            .iter()
+            .find_map(|key| params[key].as_str());
         for (header, value) in [
             ("Mcp-Method", message["method"].as_str()),
             ("Mcp-Name", name),
@@ -266,6 +271,6 @@ async fn write_line(input: &mut ChildStdin, message: &Value) {
     input.write_all(line.as_bytes()).await.unwrap();
 }
 
-fn info() -> Value {
-    json!({"name": "test-client", "version": "1"})
+fn info(name: &str) -> Value {
+    json!({"name": name, "version": "1"})
 }

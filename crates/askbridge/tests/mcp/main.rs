@@ -2,16 +2,19 @@
 
 mod agents;
 mod client;
+mod comments;
 mod conversations;
+mod files;
 mod joining;
 mod later;
+mod official;
 mod outcomes;
 mod protocol;
 mod sites;
 mod tasks;
 mod waiting;
 
-use askbridge_testkit::{AGENT_TOKEN, Bridge, Platform, Shown, Team, eventually};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Platform, Shown, Team, eventually};
 use serde_json::{Value, json};
 
 use client::{Client, LATEST};
@@ -74,6 +77,13 @@ impl Rig {
                 .filter(|c| c.controls.is_empty())
         };
         eventually("the card closes", closed).await
+    }
+
+    /// Comments as Ana.
+    async fn comment(&self, ask: &Value, text: &str) {
+        let (ana, path) = (self.bridge.api(ANA_TOKEN), Api::path(ask, "/comments"));
+        let reply = ana.post(&path, &json!({"text": text})).await;
+        assert_eq!(reply.status, 201, "{}", reply.body);
     }
 
     fn cards(&self) -> usize {

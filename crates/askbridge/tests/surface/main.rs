@@ -4,6 +4,7 @@ mod architecture;
 mod backup;
 mod commands;
 mod configuration;
+mod conversation;
 mod data_folder;
 mod examples;
 mod health;

@@ -29,9 +29,21 @@ def main() -> None:
     used = {judge(ask, keys) for ask in recording["asks"]}
     if len(used) < 2:
         sys.exit("expected receipts from before and after a rotation")
+    judge_correction(recording["corrected"], keys)
     print(
         f"{len(recording['asks'])} receipts verified under {len(used)} keys; altered ones refused"
     )
+
+
+def judge_correction(corrected: dict[str, str], keys: jwt.PyJWKSet) -> None:
+    receipt = corrected["receipt"]
+    key = keys[jwt.get_unverified_header(receipt)["kid"]].key
+    claims = jwt.decode(receipt, key, algorithms=["EdDSA"])
+    question, answer = claims["questions"][0], claims["answers"][0]
+    found = (question["proposal"], answer["text"], answer["edited"])
+    if found != (corrected["proposal"], corrected["text"], True):
+        sys.exit(f"the receipt does not hold the corrected proposal: {found}")
+    print("the corrected proposal is in its receipt")
 
 
 def judge(ask: dict[str, Any], keys: jwt.PyJWKSet) -> str:

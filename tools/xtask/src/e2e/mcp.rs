@@ -1,11 +1,12 @@
-//! The official MCP SDKs ask, and Ana presses. The late answers wait while the rest run.
+//! The official MCP SDKs ask, Ana asks why, they reply, and she presses. The late answers wait while
+//! the rest run.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use askbridge_testkit::{AGENT_TOKEN, Bridge, Platform, Shown, Team, eventually};
+use askbridge_testkit::{AGENT_TOKEN, Bridge, Platform, Say, Shown, Team, eventually};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
@@ -80,7 +81,8 @@ struct Rig {
 }
 
 impl Rig {
-    /// Runs a client, presses `delay` after its card appears, and returns what it printed.
+    /// Runs a client, asks it why `delay` after its card appears, presses once it has replied, and
+    /// returns what it printed.
     async fn ask(&self, client: Command, delay: Duration) -> Result<Value> {
         let words: Vec<_> = client.get_args().map(|a| a.to_string_lossy()).collect();
         let name = format!("{}, pressed after {} s", words.join(" "), delay.as_secs());
@@ -95,10 +97,14 @@ impl Rig {
         client.env("no_proxy", "127.0.0.1").kill_on_drop(true);
         let child = client.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
 
-        let is_its = |shown: &Shown| shown.text.contains(&question);
+        let is_its =
+            |shown: &Shown| shown.text.contains(&question) && shown.text.contains("2. Production");
         let press = async {
             let card = eventually(&name, || self.chat.world().find(is_its)).await;
             tokio::time::sleep(delay).await;
+            let why = Say::new(&self.chat.ana, &self.chat.shared, "why?");
+            self.chat.stand_in.say(why.quoting(&card));
+            self.chat.showing(&format!("I must know: {question}")).await;
             self.chat.press(&self.chat.ana, &card, "2.").await;
             tokio::time::sleep(HANG).await;
         };
@@ -113,6 +119,10 @@ impl Rig {
             report["answers"][0]["selected"] == json!(["Production"])
                 && report["answered_by"][0]["person"] == "ana",
             "{name}: not Ana's answer: {seen}"
+        );
+        ensure!(
+            report["comments_seen"] == 2,
+            "{name}: not two comments: {seen}"
         );
         let cards = self.chat.world().messages().into_iter().filter(is_its);
         ensure!(cards.count() == 1, "{name}: more than one card");

@@ -38,7 +38,7 @@ struct Suite {
 const SUITES: &[Suite] = &[
     Suite {
         name: "mcp",
-        about: "The official MCP SDKs get pressed answers, prompt and late, on both transports",
+        about: "The official MCP SDKs reply to a comment and get answers, prompt and late, on both transports",
         run: |workspace| mcp::run(workspace).boxed_local(),
     },
     Suite {
@@ -93,7 +93,7 @@ const SUITES: &[Suite] = &[
     },
     Suite {
         name: "receipts",
-        about: "PyJWT verifies receipts across a rotation, and refuses altered ones",
+        about: "PyJWT verifies receipts across a rotation, finds a corrected proposal, and refuses altered ones",
         run: |workspace| receipts::run(workspace).boxed_local(),
     },
     Suite {

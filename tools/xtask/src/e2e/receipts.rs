@@ -2,14 +2,16 @@
 
 use std::fs;
 
-use anyhow::Result;
-use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge, Platform, Team};
+use anyhow::{Result, ensure};
+use askbridge_testkit::{AGENT_TOKEN, ANA_TOKEN, Bridge, Platform, Say, Team};
 use serde_json::{Value, json};
 
 use super::judges::REQUIREMENTS;
 use crate::python::Venv;
 use crate::step;
 use crate::workspace::{Profile, Workspace};
+
+const CORRECTED: &str = "Fix the \"cart\" 界🙂\n\n  It kept C:\\new & <b>, so why?";
 
 pub async fn run(workspace: &Workspace) -> Result<()> {
     let venv = Venv::new(workspace, REQUIREMENTS)?;
@@ -32,9 +34,25 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
         asks.push(agent.settled(&ask).await);
         admin.post("/v1/keys/rotate", &Value::Null).await;
     }
+    let request =
+        json!({"question": "Commit as?", "proposal": "Fix teh cart", "details": "1 file"});
+    let ask = agent.ask(request).await;
+    let card = here.card(&ask, "Fix teh cart").await;
+    let edit = Say::new(&here.ana, &here.shared, &format!("answer: {CORRECTED}"));
+    here.stand_in.say(edit.quoting(&card));
+    let ask = agent.settled(&ask).await;
+    let answer = &ask["answers"][0];
+    ensure!(
+        answer["text"] == CORRECTED,
+        "the correction was changed: {answer}"
+    );
+    let corrected =
+        json!({"receipt": ask["receipt"], "proposal": "Fix teh cart", "text": CORRECTED});
+    asks.push(ask);
     let jwks = bridge.api("").get("/.well-known/jwks.json").await.body;
     let recording = workspace.folder("recordings")?.join("receipts.json");
-    fs::write(&recording, json!({"jwks": jwks, "asks": asks}).to_string())?;
+    let recorded = json!({"jwks": jwks, "asks": asks, "corrected": corrected});
+    fs::write(&recording, recorded.to_string())?;
     let mut judge = venv.python();
     judge
         .arg("tools/xtask/assets/judges/judge_receipts.py")

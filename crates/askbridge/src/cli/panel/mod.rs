@@ -98,15 +98,16 @@ fn introduction(ask: &AskView) -> Text {
     Text::join([&heading, &details.unwrap_or_default()], "\n")
 }
 
-/// Returns the question's text, with its options if the one-line list below cannot show them in
-/// full.
+/// Returns the question's text, with its proposal or its type, and with its options if the one-line
+/// list below cannot show them in full.
 fn in_full(question: &Question, width: usize) -> Text {
     let view = present::question_view(Language::English, question);
     let is_brief = question.options.iter().all(|option| {
         option.description.is_none() && screen::columns(&shown_label(&option.label)) + 12 < width
     });
     let mut parts = vec![view.title];
-    parts.extend((!is_brief).then_some(view.options));
+    let is_typed = question.proposal.is_some() || question.value.is_some();
+    parts.extend((is_typed || !is_brief).then_some(view.options));
     for (caption, source) in view.previews {
         parts.extend([caption, markdown::render(&source)]);
     }
