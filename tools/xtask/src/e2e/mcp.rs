@@ -97,14 +97,14 @@ impl Rig {
         client.env("no_proxy", "127.0.0.1").kill_on_drop(true);
         let child = client.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
 
-        let is_its =
-            |shown: &Shown| shown.text.contains(&question) && shown.text.contains("2. Production");
+        let reply = format!("I must know: {question}");
+        let is_its = |shown: &Shown| shown.text.contains(&question) && !shown.text.contains(&reply);
         let press = async {
             let card = eventually(&name, || self.chat.world().find(is_its)).await;
             tokio::time::sleep(delay).await;
             let why = Say::new(&self.chat.ana, &self.chat.shared, "why?");
             self.chat.stand_in.say(why.quoting(&card));
-            self.chat.showing(&format!("I must know: {question}")).await;
+            self.chat.showing(&reply).await;
             self.chat.press(&self.chat.ana, &card, "2.").await;
             tokio::time::sleep(HANG).await;
         };
