@@ -3,7 +3,7 @@
 use askbridge_core::{Ask, AskId, Status};
 use askbridge_store::Query;
 
-use super::shares::{Load, size_of_ask};
+use super::shares::{Load, size_of_ask, size_of_texts};
 use super::{Asks, Caller, Error};
 
 /// A page ends early once its asks take this many bytes.
@@ -66,7 +66,10 @@ impl Asks {
             let is_last = found.len() < query.limit;
             query.after = found.last().map(|stored| stored.value.id.clone());
             let found = found.into_iter().map(|stored| stored.value);
-            for ask in found.filter(|ask| self.may_read(caller, ask)) {
+            let found: Vec<Ask> = found.collect();
+            self.pace(caller, found.iter().map(size_of_texts).sum())
+                .await;
+            for ask in found.into_iter().filter(|ask| self.may_read(caller, ask)) {
                 if asks.len() == filter.limit || bytes >= PAGE_BYTES {
                     let next = asks.last().map(|ask| ask.id.clone());
                     return Ok(Page { asks, next });

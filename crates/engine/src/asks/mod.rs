@@ -37,7 +37,7 @@ use crate::connections::Connections;
 use crate::ledger::Ledger;
 use crate::support::Tasks;
 use ids::Ids;
-use shares::{Load, Shares};
+use shares::{Load, Shares, size_of_texts};
 use waiters::Waiters;
 
 /// Wherever a method takes an ask's `name`, its code will do as well as its id.
@@ -82,7 +82,12 @@ impl Asks {
     pub async fn get(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {
         let _turn = self.turn(caller, Load::OneAsk).await;
         // The read is boxed so that a caller in the queue takes little memory.
-        Box::pin(self.read(caller, name)).await
+        Box::pin(async {
+            let ask = self.read(caller, name).await?;
+            self.pace(caller, size_of_texts(&ask)).await;
+            Ok(ask)
+        })
+        .await
     }
 
     async fn read(&self, caller: &Caller, name: &str) -> Result<Ask, Error> {

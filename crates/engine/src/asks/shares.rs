@@ -1,4 +1,4 @@
-//! Each caller's share of the memory and the disk that asks take.
+//! Each caller's share of the memory, the processor and the disk that asks take.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,10 @@ use crate::support::lock;
 
 /// How many asks may be on their way from the store to one caller.
 const LOADS_AT_ONCE: u32 = 32;
+/// Less than this is quick to write out, and is never paced.
+const LARGE_BYTES: usize = 64 << 10;
+/// How fast one caller is given large asks and pages.
+const LARGE_MIB_PER_SECOND: f64 = 32.0;
 /// What a record costs on disk beyond its own size, in indexes, events and history.
 pub const OVERHEAD: usize = 2048;
 /// What a person may store in a day from outside chat.
@@ -23,6 +27,7 @@ const MIB: f64 = 1024.0 * 1024.0;
 #[derive(Default)]
 pub struct Shares {
     loads: Mutex<HashMap<Caller, Arc<Semaphore>>>,
+    paces: Mutex<HashMap<Caller, Arc<tokio::sync::Mutex<()>>>>,
     stored: Mutex<HashMap<Caller, Stored>>,
 }
 
@@ -55,6 +60,23 @@ impl Asks {
         loads.acquire_many_owned(weight).await.ok()
     }
 
+    /// Spaces out a caller's large reads, which would otherwise keep every thread busy writing its
+    /// responses. The caller must hold its turn meanwhile, so that few of them are in memory.
+    pub(super) async fn pace(&self, caller: &Caller, bytes: usize) {
+        if bytes < LARGE_BYTES {
+            return;
+        }
+        let pace = lock(&self.shares.paces)
+            .entry(caller.clone())
+            .or_default()
+            .clone();
+        let _alone = pace.lock().await;
+        tokio::time::sleep(Duration::from_secs_f64(
+            bytes as f64 / MIB / LARGE_MIB_PER_SECOND,
+        ))
+        .await;
+    }
+
     /// Counts bytes that a caller is about to store, unless its allowance is used up.
     pub(super) fn charge(&self, caller: &Caller, bytes: usize) -> Result<(), Error> {
         let directory = self.ledger.directory();
@@ -85,6 +107,23 @@ impl Asks {
             stored.mib -= bytes as f64 / MIB;
         }
     }
+}
+
+/// The size of the texts that can make an ask large. It is much quicker than [`size_of_ask`].
+pub fn size_of_texts(ask: &Ask) -> usize {
+    let options = ask
+        .questions()
+        .iter()
+        .flat_map(|question| &question.options);
+    let of_options =
+        options.flat_map(|o| [Some(&o.label), o.description.as_ref(), o.preview.as_ref()]);
+    let comments = ask.comments.iter().map(|comment| &comment.text);
+    of_options
+        .flatten()
+        .chain(comments)
+        .chain(&ask.request.details)
+        .map(String::len)
+        .sum()
 }
 
 /// The size of an ask's JSON, in bytes.
