@@ -48,3 +48,55 @@ pub enum Pairing {
 pub struct AskCount {
     pub asks: usize,
 }
+
+#[derive(Serialize, Deserialize)]
+pub struct StatusReport {
+    pub connections: Vec<ConnectionStatus>,
+    pub bindings: Vec<BindingStatus>,
+    /// The people who have no chat account yet.
+    pub without_account: Vec<String>,
+    /// The asks that wait for an answer, nearest deadline first.
+    pub waiting: Vec<AskSummary>,
+    /// Those of them that too few people are left to answer.
+    pub unanswerable: Vec<AskSummary>,
+    /// The cards of open asks that are in trouble, and those of the last day's undeliverable asks.
+    pub failed: Vec<FailedDelivery>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ConnectionStatus {
+    pub name: String,
+    /// The reason why the connection cannot receive, if it cannot.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BindingStatus {
+    pub name: String,
+    pub chats: usize,
+    pub responders: usize,
+    pub quorum: usize,
+    pub waiting: usize,
+    pub is_short_of_responders: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AskSummary {
+    pub code: String,
+    pub agent: String,
+    pub binding: String,
+    /// The start of the first question.
+    pub question: String,
+    /// `None` if the ask has no deadline.
+    pub seconds_left: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FailedDelivery {
+    pub code: String,
+    pub connection: String,
+    pub chat: String,
+    pub error: String,
+    /// Whether the bridge is still trying.
+    pub is_retried: bool,
+}

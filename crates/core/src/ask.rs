@@ -380,6 +380,11 @@ impl Ask {
         self.outcome.is_none()
     }
 
+    /// The key that orders asks by their deadlines, and then by age.
+    pub fn urgency(&self) -> (Timestamp, &AskId) {
+        (self.expires_at.unwrap_or(Timestamp::MAX), &self.id)
+    }
+
     pub fn is_overdue(&self, at: Timestamp) -> bool {
         self.expires_at.is_some_and(|deadline| at >= deadline)
     }

@@ -27,6 +27,40 @@ pub struct Button {
     pub primary: bool,
 }
 
+/// A button under a list of asks. It opens its ask, or goes on to the asks after it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListButton {
+    pub label: String,
+    pub ask: AskId,
+    pub is_next_page: bool,
+}
+
+impl Controls {
+    pub fn of_list(buttons: &[ListButton]) -> Option<Self> {
+        let button = |button: &ListButton| Button {
+            label: button.label.clone(),
+            payload: Payload {
+                ask: button.ask.clone(),
+                delivery: 0,
+                question: 0,
+                action: if button.is_next_page {
+                    Action::NextPage
+                } else {
+                    Action::Show
+                },
+            },
+            ticked: false,
+            primary: false,
+        };
+        Some(Self {
+            options: Vec::new(),
+            multi_select: false,
+            menu: button(buttons.first()?).payload,
+            actions: buttons.iter().map(button).collect(),
+        })
+    }
+}
+
 /// The data that a control sends when it is pressed. It holds only ids and indexes, so its size
 /// never depends on what the agent wrote.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +104,10 @@ pub enum Action {
     HandOver,
     /// Hands over to the responder with this index in the ask's frozen policy.
     Assign(usize),
+    /// Has the card posted in the chat of the list that holds this button.
+    Show,
+    /// Lists the waiting asks that come after this one.
+    NextPage,
 }
 
 /// The unfinished answer that a card showed.

@@ -1,5 +1,7 @@
 //! An ask at one destination: its card, and the draft on it.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +68,24 @@ pub struct Delivery {
     /// The name of the person whose hand-over this card was posted for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub handed_over_by: Option<String>,
+    /// Why the escalation step that added this delivery was taken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub escalated: Option<EscalationCause>,
+    /// Whether someone wants the card posted again, because it has scrolled out of sight.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wants_copy: bool,
+    /// Whether its chat left the binding before anything was posted, and another chat took its place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_replaced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EscalationCause {
+    /// The ask stayed open for this long.
+    Unanswered(Duration),
+    /// Every earlier delivery failed.
+    Undelivered,
 }
 
 /// Which of its rarer controls a card shows.
@@ -179,6 +199,8 @@ pub enum Role {
     File(usize),
     Prompt(Prompt),
     Nudge(Occasion),
+    /// A reminder of several asks. It is recorded with each, and stands for none of them.
+    SharedReminder,
     /// One of the messages that show the ask's comment with this index.
     Comment {
         index: usize,
@@ -246,12 +268,23 @@ impl Delivery {
             menu: Menu::Closed,
             skipped: Vec::new(),
             handed_over_by: None,
+            escalated: None,
+            wants_copy: false,
+            is_replaced: false,
         }
     }
 
     /// Whether people may have a card here to answer.
     pub fn may_have_card(&self) -> bool {
         self.may_have_copy || self.mains().next().is_some()
+    }
+
+    /// Whether its chat has left the binding before any card was recorded there.
+    pub fn needs_replacing(&self) -> bool {
+        self.withheld_since.is_some()
+            && self.requested_by.is_none()
+            && self.mains().next().is_none()
+            && !self.is_replaced
     }
 
     /// The time on the bridge's clock at which the platform's clock showed `at`.

@@ -38,14 +38,14 @@ pub use ask::{
 };
 pub use attachment::{Attachment, NewAttachment};
 pub use comment::{Comment, Idempotency};
-pub use control::{Action, Button, Controls, Field, Form, Marks, Payload};
+pub use control::{Action, Button, Controls, Field, Form, ListButton, Marks, Payload};
 pub use decide::{
     Act, Command, Context, Decision, LONGEST_READING, OnCard, Refusal, Report, Typed, Verdict,
     Work, decide, open, open_defaulted,
 };
 pub use delivery::{
-    Appeared, CardMessage, Delivery, DeliveryState, Draft, Handover, Mention, Menu, Nudge,
-    Occasion, Prompt, ReadUpTo, Role, Threading,
+    Appeared, CardMessage, Delivery, DeliveryState, Draft, EscalationCause, Handover, Mention,
+    Menu, Nudge, Occasion, Prompt, ReadUpTo, Role, Threading,
 };
 pub use directory::{Account, Actor, Agent, Binding, Directory, Person, Unattended};
 pub use held::{Held, HeldAct};

@@ -24,6 +24,8 @@ pub const ATTACHMENT_BYTES: usize = 8 * 1024 * 1024;
 pub const FILE_NAME: usize = 100;
 /// The most mentions in one message.
 pub const MENTIONS: usize = 10;
+/// The most asks in one list in a chat.
+pub const LISTED: usize = 8;
 /// The most reminders for one ask. They are capped because each is stored with the ask.
 pub const REMINDERS: usize = 100;
 /// The most names in a request's `to`.

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::text::{excerpt, one_line};
-use crate::{Account, Destination, Directory, Mention, Person, Policy, Responder, limits};
+use crate::{
+    Account, Actor, Ask, Binding, Destination, Directory, Mention, Person, Policy, Responder,
+    limits,
+};
 
 impl Directory {
     /// Counts the named people among `responders` who could vote, on cards at `to` or in the inbox.
@@ -34,6 +37,99 @@ impl Directory {
             })
         };
         self.people.iter().filter(can_vote).count()
+    }
+
+    /// Whether a binding has no responder, or too few for its quorum.
+    pub fn is_short_of_responders(&self, binding: &Binding) -> bool {
+        let policy = &binding.policy;
+        let voters = || {
+            self.count_voters(
+                &Vec::from_iter(policy.all_responders()),
+                &Vec::from_iter(binding.all_destinations()),
+                policy,
+            )
+        };
+        policy.responders.is_empty() || (policy.quorum > 1 && voters() < policy.quorum)
+    }
+
+    /// Whether enough people may still answer an open ask, now or after it escalates or is handed over.
+    pub fn can_settle(&self, ask: &Ask) -> bool {
+        let Some(today) = self.bindings.get(&ask.binding) else {
+            return false;
+        };
+        let permits = |policy: &Policy, who: &Responder| {
+            let actor = self.example_actor(who);
+            policy
+                .all_responders()
+                .any(|r| r == who || actor.iter().any(|actor| r.covers(actor)))
+        };
+        let named = ask
+            .policy
+            .all_responders()
+            .chain(today.policy.all_responders());
+        let left: Vec<&Responder> = named
+            .filter(|who| permits(&ask.policy, who) && permits(&today.policy, who))
+            .collect();
+        match ask.policy.quorum {
+            0 | 1 => !left.is_empty(),
+            quorum => {
+                self.count_voters(
+                    &left,
+                    &Vec::from_iter(today.all_destinations()),
+                    &ask.policy,
+                ) >= quorum
+            }
+        }
+    }
+
+    /// Whether `actor` may answer an ask and be shown it in a chat. That is only where its card is, or
+    /// alone and by name, because `anyone` covers every stranger who finds the bot.
+    pub fn lets_see(
+        &self,
+        ask: &Ask,
+        actor: &Actor,
+        connection: &str,
+        chat: &str,
+        direct: bool,
+    ) -> bool {
+        let is_here = ask.deliveries.iter().any(|delivery| {
+            delivery.destination.connection == connection
+                && delivery.place.chat == chat
+                && self.reaches(ask, delivery)
+        });
+        (is_here && self.permits(ask, actor)) || (direct && self.names(ask, actor))
+    }
+
+    /// The destinations that have taken the place of a delivery's, if its chat has left the binding with
+    /// nothing posted. They are those of the same escalation step that the ask does not know.
+    pub fn replacements(&self, ask: &Ask, index: usize) -> Vec<&Destination> {
+        let is_wanted = ask.wants_cards() && ask.deliveries[index].needs_replacing();
+        let Some(today) = self.bindings.get(&ask.binding).filter(|_| is_wanted) else {
+            return Vec::new();
+        };
+        let listed = match ask.step_of(index) {
+            Some(step) => today
+                .policy
+                .escalate
+                .get(step)
+                .map_or(&[][..], |step| &step.to),
+            None => &today.to,
+        };
+        let delayed = ask.delayed.iter().flat_map(|delayed| &delayed.deliveries);
+        let known = ask
+            .deliveries
+            .iter()
+            .chain(ask.chase.reserve.iter().flatten())
+            .chain(&ask.spare)
+            .chain(delayed);
+        let is_new = |to: &&Destination| known.clone().all(|known| !known.destination.is_at(to));
+        let may_read = |to: &&Destination| {
+            let reader = self.direct_chat_account(to);
+            reader.is_none_or(|account| {
+                self.permits(ask, &self.actor_for_account(account.clone(), None))
+            })
+        };
+        listed.iter().filter(is_new).filter(may_read).collect()
     }
 
     /// The mentions that notify the first few of `responders` at a destination.
@@ -78,5 +174,23 @@ impl Directory {
         let user = to.chat.strip_prefix("user:").unwrap_or(&to.chat);
         let mut accounts = self.people.values().flat_map(|person| &person.accounts);
         accounts.find(|account| account.connection == to.connection && account.user == user)
+    }
+}
+
+impl Ask {
+    /// The escalation step that a delivery belongs to.
+    fn step_of(&self, index: usize) -> Option<usize> {
+        let here = &self.deliveries[index].destination;
+        let mut steps = self.policy.escalate.iter();
+        steps.position(|step| step.to.iter().any(|to| to.is_at(here)))
+    }
+
+    /// The responders whom a delivery's card is to mention.
+    pub(crate) fn mentioned_at(&self, index: usize) -> Vec<Responder> {
+        match self.step_of(index) {
+            Some(step) => self.policy.escalate[step].responders.clone(),
+            None if self.request.to.is_empty() => self.policy.mention.clone(),
+            None => self.responders().cloned().collect(),
+        }
     }
 }

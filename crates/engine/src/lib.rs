@@ -22,8 +22,11 @@ use std::sync::Arc;
 use askbridge_core::{Directory, Timestamp};
 use askbridge_store::Store;
 use askbridge_webhook::Sender;
+use tokio::sync::mpsc;
 
-pub use access::{LINK_LIFE, Pairings, SIGN_IN_LIFE, SignIns};
+pub use access::{
+    Admission, Claimant, InvitationClaim, LINK_LIFE, Pairings, SIGN_IN_LIFE, SignIns,
+};
 pub use askbridge_core::Idempotency;
 pub use asks::{
     Asks, Caller, Created, Error, Feed, FeedEvent, Filter, MOST_DEFERRED, Page, Uploaded,
@@ -65,6 +68,8 @@ pub struct Settings {
     pub webhooks: BTreeMap<String, Sender>,
     /// Where people reach the inbox, such as `https://ask.example.com`.
     pub address: String,
+    /// Where those who send an invitation's code are passed on to, if anything can add an account.
+    pub invitations: Option<mpsc::Sender<Claimant>>,
     pub clock: Clock,
     /// The seed of the asks' ids and codes. It is random, except in a simulation that must replay.
     pub seed: u64,
@@ -88,7 +93,7 @@ impl Engine {
             metrics.clone(),
         ));
         let sign_ins = Arc::new(SignIns::new(ledger.clone(), settings.address));
-        let pairings = Arc::new(Pairings::new(ledger.clone()));
+        let pairings = Arc::new(Pairings::new(ledger.clone(), settings.invitations));
         let asks = Arc::new(Asks::new(
             ledger.clone(),
             connections.clone(),
@@ -165,6 +170,8 @@ impl Engine {
 
     /// Takes effect at once, on open asks and on callers that are waiting.
     pub fn set_directory(&self, directory: Directory) {
+        self.connections
+            .note_new_chats(&self.directory(), &directory);
         self.ledger.set_directory(directory);
         self.asks.wake_all();
     }

@@ -1,6 +1,6 @@
 //! Work that must be done even if the process dies first.
 
-use askbridge_core::{Account, Actor, AskId, Place, Timestamp, Typed};
+use askbridge_core::{Account, Actor, AskId, Language, ListButton, Place, Timestamp, Typed};
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
@@ -84,6 +84,7 @@ pub enum Task {
     },
     Download(Box<Download>),
     Notice(Notice),
+    Reminder(SharedReminder),
     /// Send this event to its agent's webhook, with this `webhook-id`.
     Webhook {
         id: String,
@@ -114,6 +115,25 @@ impl Download {
     }
 }
 
+/// The reminders that fell due together at one place, which go out as one message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedReminder {
+    /// The post's idempotency key.
+    pub key: String,
+    pub place: Place,
+    pub language: Language,
+    pub created_at: Timestamp,
+    pub asks: Vec<DueReminder>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DueReminder {
+    pub ask: AskId,
+    pub delivery: usize,
+    /// Which of the ask's reminders it is. A later one takes its place.
+    pub number: usize,
+}
+
 /// A message that is no part of a card, such as a hint.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
@@ -128,6 +148,8 @@ pub struct Notice {
     /// sent, so that its secret is never stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link_for: Option<Account>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Vec<ListButton>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -176,7 +198,7 @@ impl Task {
             | Self::Release { ask } => Some(ask),
             Self::Download(download) => Some(&download.ask),
             Self::Webhook { event, .. } => Some(&event.ask),
-            Self::Notice(_) => None,
+            Self::Notice(_) | Self::Reminder(_) => None,
         }
     }
 
@@ -190,6 +212,7 @@ impl Task {
             Self::SweepFile { ask, index } => format!("sweep/{ask}/{index}"),
             Self::Release { ask } => format!("release/{ask}"),
             Self::Download(download) => format!("download/{}/{}", download.ask, download.id()),
+            Self::Reminder(reminder) => format!("reminder/{}", reminder.key),
             Self::Notice(notice) => format!("notice/{}", notice.name),
             Self::Webhook { id, .. } => format!("webhook/{id}"),
         }

@@ -20,7 +20,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 pub use events::Gap;
-pub use job::{Download, DueJobs, Job, JobChange, Lane, Notice, Priority, TakenJob, Task};
+pub use job::{
+    Download, DueJobs, DueReminder, Job, JobChange, Lane, Notice, Priority, SharedReminder,
+    TakenJob, Task,
+};
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
     Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,

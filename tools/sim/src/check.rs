@@ -221,7 +221,14 @@ fn cards(node: &Node, ask: &Ask) {
                 continue;
             }
             let is_closed = shown.controls.is_none() && text.contains(&words::outcome(ask));
-            let is_first = first_lines.insert(text.lines().next().map(String::from));
+            // The shared reminders of one minute have the same first line.
+            let is_shared = is_nudge && !text.lines().take(1).any(|line| line.contains('#'));
+            let name = if is_shared {
+                Some(shown.key.as_str())
+            } else {
+                text.lines().next()
+            };
+            let is_first = first_lines.insert(name.map(String::from));
             let fault =
                 |what: &str| format!("{}: {} in {} {what}", ask.id, posted.id, platform.name);
             node.world

@@ -112,6 +112,7 @@ impl Node {
             pace: true,
         };
         let engine = Engine::start(Settings {
+            invitations: None,
             store: Arc::new(FaultyStore {
                 disk,
                 life: life.clone(),

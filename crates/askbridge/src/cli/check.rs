@@ -2,14 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use crate::config;
 use crate::terminal;
 
 pub fn run(file: &Path) -> anyhow::Result<()> {
-    let config = config::load(file)?;
+    let mut config = config::load(file)?;
+    config.warnings.retain(|w| !config.shortfalls.contains(w));
     terminal::warn(&config.warnings);
+    ensure!(
+        config.shortfalls.is_empty(),
+        "a binding is short of responders\n{}",
+        config.shortfalls.join("\n")
+    );
     let directory = &config.directory;
     terminal::print(&format!(
         "{} is valid. Connections: {}. People: {}. Bindings: {}. Agents: {}.",

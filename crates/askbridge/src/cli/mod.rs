@@ -22,6 +22,7 @@ mod panel;
 mod request;
 mod service;
 mod setup;
+mod status;
 mod token;
 mod verify;
 mod wait;
@@ -109,6 +110,8 @@ enum Command {
         #[arg(long, hide = true)]
         detached: bool,
     },
+    /// Show the connections, the bindings, what waits and what failed
+    Status(status::Status),
     /// Stop the bridge on this machine
     Stop,
     /// Have systemd or launchd keep the bridge running
@@ -177,7 +180,7 @@ impl Arguments {
             }
             Command::Verify(verify) => return verify.run(),
             Command::Keys { command, token } => match command {
-                audit::Keys::Show => command.run(&as_agent(token).await?).await?,
+                audit::Keys::Show => command.run(&Client::anonymous(config).await?).await?,
                 audit::Keys::Rotate => command.run(&as_person(token).await?).await?,
             },
             Command::Audit(audit) => audit.command.run(&as_agent(audit.token).await?).await?,
@@ -192,6 +195,7 @@ impl Arguments {
             Command::Service(service) => service.run(config).await?,
             Command::Completions { shell } => manual::completions(shell)?,
             Command::Man => manual::man()?,
+            Command::Status(status) => status.run(config).await?,
             Command::Stop => {
                 if Local::find(config)?.stop().await? {
                     say("Stopped. Open asks are kept for the next start.")

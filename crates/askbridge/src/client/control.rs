@@ -7,7 +7,9 @@ use futures::{Stream, StreamExt};
 use reqwest::Method;
 
 use super::{Client, Failure, send};
-use crate::control::{AskCount, ConnectionView, NewPairing, Pairing, PairingRequest, Reloaded};
+use crate::control::{
+    AskCount, ConnectionView, NewPairing, Pairing, PairingRequest, Reloaded, StatusReport,
+};
 
 const PURGE_WITHIN: Duration = Duration::from_secs(3600);
 const EXPORT_WITHIN: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -19,6 +21,10 @@ impl Client {
 
     pub async fn connections(&self) -> Result<Vec<ConnectionView>, Failure> {
         send(self.route(Method::GET, &["v1", "control", "connections"])?).await
+    }
+
+    pub async fn status(&self) -> Result<StatusReport, Failure> {
+        send(self.route(Method::GET, &["v1", "control", "status"])?).await
     }
 
     pub async fn begin_pairing(&self, lifetime: Duration) -> Result<NewPairing, Failure> {

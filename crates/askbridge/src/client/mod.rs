@@ -65,6 +65,11 @@ impl Client {
         })
     }
 
+    /// Returns a client for the routes that take no token.
+    pub async fn anonymous(config: Option<&Path>) -> anyhow::Result<Self> {
+        Self::with_token(config, Role::Agent, Some(String::new())).await
+    }
+
     /// Returns a client of the local bridge, with the token from this file in its data folder.
     pub fn local(local: &Local, token_file: &str) -> anyhow::Result<Self> {
         Self::at(Address::Local(local.clone()), local.token(token_file)?)
@@ -204,7 +209,10 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        let mut request = self.http.request(method, url).bearer_auth(&self.token);
+        let mut request = self.http.request(method, url);
+        if !self.token.is_empty() {
+            request = request.bearer_auth(&self.token);
+        }
         if let Some(role) = self.role {
             request = request.header(role::HEADER, role);
         }

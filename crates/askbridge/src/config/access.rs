@@ -1,5 +1,6 @@
 //! The `[people]` and `[agents]` tables, and the directory that they make with the bindings.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use askbridge_core::{Agent, Directory, Person, Timeout, Unattended, Via};
@@ -7,6 +8,7 @@ use askbridge_engine::Caller;
 use askbridge_server::Bearer;
 
 use super::connections::{Connections, untrusted};
+use super::invitation;
 use super::item::Item;
 use super::reader::{Reader, is_same_name};
 use super::scope::{ANYONE, Scope, look_up};
@@ -35,8 +37,12 @@ pub fn read(
             untrusted: untrusted(connections),
             ..Directory::default()
         },
+        invited: BTreeSet::new(),
     };
-    for (id, table) in root.named_tables(reader, "people") {
+    for (id, mut table) in root.named_tables(reader, "people") {
+        if invitation::check_all(reader, &mut table) > 0 {
+            scope.invited.insert(id.clone());
+        }
         let person = scope.person(reader, &id, table);
         scope.directory.people.insert(id, person);
     }

@@ -25,9 +25,8 @@ const MOST_DESTINATIONS: usize = 50;
 impl Scope<'_> {
     pub(super) fn binding(&self, reader: &mut Reader<'_>, mut table: Table<'_>) -> Binding {
         let earlier_mistakes = reader.count_mistakes();
-        let responders = table
-            .require(reader, "responders", "[\"a person or an account\"]")
-            .map(|item| item.nonempty_list(reader, "list who may answer, or write [\"anyone\"]"));
+        let listed = table.require(reader, "responders", "[\"a person or an account\"]");
+        let responders = listed.as_ref().map(|item| item.list(reader));
         let timeout = table
             .get("timeout")
             .and_then(|item| timeout(reader, &item))
@@ -79,16 +78,18 @@ impl Scope<'_> {
         }
         // These checks are skipped after a mistake, because they would only report its
         // consequences.
-        if reader.count_mistakes() == earlier_mistakes
-            && self.connections.values().all(Option::is_some)
-        {
+        let is_sound = reader.count_mistakes() == earlier_mistakes;
+        if let Some(item) = listed.filter(|item| item.is_empty_list()) {
+            reader.shortfall(
+                &item,
+                "is empty; list who may answer, or write [\"anyone\"]",
+            );
+        } else if is_sound && self.connections.values().all(Option::is_some) {
             self.check_quorum(reader, quorum, &policy, &every);
             self.check_mention(reader, mention, &policy, &to);
             if let Some(item) = remind_every.filter(|_| every.is_empty()) {
-                item.refuse::<()>(
-                    reader,
-                    "has no card to go under; give the binding a `to`, or remove it",
-                );
+                let why = "has no card to go under; give the binding a `to`, or remove it";
+                reader.warn(item.at, format!("{} {why}", item.name));
             }
             if !self.is_answerable(&policy, &every) {
                 let why = "no responder has an account where it posts, or may answer outside chat";
@@ -124,9 +125,7 @@ impl Scope<'_> {
                 continue;
             };
             let (to, responders) = (table.get("to"), table.get("responders"));
-            let is_empty =
-                |list: &Item<'_>| list.value.as_array().is_some_and(|all| all.is_empty());
-            if to.iter().chain(&responders).all(is_empty) {
+            if to.iter().chain(&responders).all(Item::is_empty_list) {
                 item.refuse::<()>(reader, "adds nothing; give it `to`, `responders` or both");
             }
             let to = self.destinations(reader, to, every);
@@ -167,7 +166,7 @@ impl Scope<'_> {
                 "cannot be reached: only people under [people] count, and {voters} of them could vote; \
                  lower it, or add responders"
             );
-            item.refuse::<()>(reader, why);
+            reader.shortfall(&item, why);
         }
     }
 

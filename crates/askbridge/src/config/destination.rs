@@ -48,6 +48,11 @@ impl Scope<'_> {
         let connection = table.require(reader, "connection", "\"a connection's name\"");
         let chat = table.require(reader, "chat", "\"the chat's id\"");
         let thread = table.get("thread");
+        if let Some(owner) = table.get("owner")
+            && let Some(name) = owner.id(reader)
+        {
+            look_up(reader, &owner, &name, "person", &self.directory.people);
+        }
         let (item, chat) = (connection?, chat?);
         let given = item.id(reader)?;
         let (connection, platform) = self.connection(reader, &item, &given)?;
@@ -81,7 +86,7 @@ impl Scope<'_> {
             None => None,
         };
         let name = item.id(reader)?;
-        let (_, person) = look_up(reader, item, &name, "person", &self.directory.people)?;
+        let (id, person) = look_up(reader, item, &name, "person", &self.directory.people)?;
         let direct_chat = |account: &Account| {
             let connection = self.connections.get(&account.connection)?.as_ref()?;
             Some(Destination {
@@ -96,10 +101,18 @@ impl Scope<'_> {
             .iter()
             .filter(|a| only.iter().all(|only| *only == a.connection));
         match accounts.filter_map(direct_chat).collect::<Vec<_>>() {
+            none if none.is_empty() && self.invited.contains(id) => {
+                let why = format!(
+                    "{} gets no card until {id} uses their invitation",
+                    item.name
+                );
+                reader.warn(item.at, why);
+                Some(none)
+            }
             none if none.is_empty() && self.connections.values().all(Option::is_some) => item
                 .refuse(
                     reader,
-                    "has no account to write to; add one with `askbridge pair`",
+                    "has no account to write to; add one with `askbridge person invite`",
                 ),
             chats => Some(chats),
         }

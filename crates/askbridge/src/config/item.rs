@@ -118,9 +118,13 @@ impl<'a> Item<'a> {
             .unwrap_or_default()
     }
 
+    pub fn is_empty_list(&self) -> bool {
+        self.value.as_array().is_some_and(|items| items.is_empty())
+    }
+
     /// Reads a list that must have at least one item.
     pub fn nonempty_list(&self, reader: &mut Reader<'_>, mend: &str) -> Vec<Item<'a>> {
-        if self.value.as_array().is_some_and(|items| items.is_empty()) {
+        if self.is_empty_list() {
             self.refuse::<()>(reader, format!("is empty; {mend}"));
         }
         self.list(reader)

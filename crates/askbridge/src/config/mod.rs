@@ -7,6 +7,7 @@ mod destination;
 mod duration;
 pub mod edit;
 mod ids;
+pub mod invitation;
 mod item;
 mod limits;
 mod reader;
@@ -30,6 +31,7 @@ pub use access::{
 pub use connections::Connection;
 pub use duration::{parse_duration, parse_timeout};
 use reader::Reader;
+pub use reader::is_same_name;
 pub use server::ServerSettings;
 use table::Table;
 pub use webhook::Webhooks;
@@ -44,6 +46,8 @@ pub struct Config {
     pub tokens: Tokens,
     /// These describe settings that are valid but probably not intended.
     pub warnings: Vec<String>,
+    /// Those of the warnings that say that a binding is short of responders.
+    pub shortfalls: Vec<String>,
 }
 
 /// Returns the file that was named, or else the one in the user's config folder if it exists.
@@ -80,13 +84,13 @@ pub fn parse(path: &Path, source: &str) -> anyhow::Result<Config> {
 }
 
 /// Checks the text like [`parse`], for a command that runs without the bridge's variables and
-/// secret files.
-fn check_without_secrets(path: &Path, source: &str) -> anyhow::Result<()> {
+/// secret files. Returns its shortfalls.
+fn check_without_secrets(path: &Path, source: &str) -> anyhow::Result<Vec<String>> {
     let mut reader = Reader::new(path, source);
     reader.lacks_secrets = true;
     read(reader, |reader, root| {
         read_all_tables(reader, root);
-        Some(())
+        Some(reader.shortfalls())
     })
 }
 
@@ -128,6 +132,7 @@ fn read_all_tables(reader: &mut Reader<'_>, mut root: Table<'_>) -> Option<Confi
         webhooks,
         tokens: std::mem::take(&mut reader.tokens),
         warnings: reader.warnings(),
+        shortfalls: reader.shortfalls(),
     })
 }
 

@@ -21,6 +21,7 @@ pub struct Reader<'a> {
     pub lacks_secrets: bool,
     mistakes: Vec<(usize, String)>,
     warnings: Vec<(usize, String)>,
+    shortfalls: Vec<(usize, String)>,
     /// Where each token was first given.
     seen_tokens: HashMap<TokenHash, String>,
     pub tokens: Tokens,
@@ -37,6 +38,7 @@ impl<'a> Reader<'a> {
             lacks_secrets: false,
             mistakes: Vec::new(),
             warnings: Vec::new(),
+            shortfalls: Vec::new(),
             seen_tokens: HashMap::new(),
             tokens: Tokens::new(),
             secrets: Vec::new(),
@@ -57,6 +59,18 @@ impl<'a> Reader<'a> {
 
     pub fn warn(&mut self, at: usize, what: impl Display) {
         self.warnings.push((at, what.to_string()));
+    }
+
+    /// Notes that a binding has too few responders. The file still loads, because removing a person
+    /// must always take effect.
+    pub fn shortfall(&mut self, item: &Item<'_>, why: impl Display) {
+        let what = format!("{} {why}. Until then, it refuses new asks", item.name);
+        self.warn(item.at, &what);
+        self.shortfalls.push((item.at, what));
+    }
+
+    pub fn shortfalls(&self) -> Vec<String> {
+        self.with_lines(&self.shortfalls)
     }
 
     pub fn count_mistakes(&self) -> usize {

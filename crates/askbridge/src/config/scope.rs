@@ -1,6 +1,6 @@
 //! Resolves the names with which one table refers to another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use askbridge_channel::descriptor::Descriptor;
 use askbridge_core::{Account, Directory, Group, Responder};
@@ -16,6 +16,8 @@ pub const ANYONE: &str = "anyone";
 pub struct Scope<'a> {
     pub connections: &'a Connections,
     pub directory: Directory,
+    /// The people who have an invitation that they have not used.
+    pub invited: BTreeSet<String>,
 }
 
 impl Scope<'_> {

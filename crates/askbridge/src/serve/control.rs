@@ -1,4 +1,4 @@
-//! The routes that the set-up commands and `export` use.
+//! The routes that the set-up commands, `status` and `export` use.
 //!
 //! They take the control token from the data folder. No other route knows that token, so it can
 //! never ask or answer, and reads only what the data folder's owner could anyway.
@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_engine::Error;
+use askbridge_engine::{Engine, Error};
 use askbridge_server::{Failure, TokenHash};
 use axum::body::Body;
 use axum::extract::{Path, Request, State};
@@ -23,6 +23,7 @@ use tokio::time::{Instant, timeout};
 use super::reload::{Reloader, RunningConnection};
 use crate::control::{
     AskCount, ConnectionView, LONGEST_PAIRING, NewPairing, Pairing, PairingRequest, Reloaded,
+    StatusReport,
 };
 use crate::storage::Storage;
 
@@ -48,12 +49,25 @@ pub fn router(reloader: Arc<Reloader>, token: TokenHash) -> Router {
         .with_state(reloader)
 }
 
-/// The export route is separate, because a bridge with no configuration serves it too.
-pub fn export_router(storage: Arc<Storage>, token: TokenHash) -> Router {
+/// These routes are separate, because a bridge with no configuration serves them too.
+pub fn reading_router(engine: Arc<Engine>, storage: Arc<Storage>, token: TokenHash) -> Router {
     Router::new()
-        .route("/v1/control/export", get(export))
+        .route(
+            "/v1/control/export",
+            get(export).with_state(storage.clone()),
+        )
+        .route(
+            "/v1/control/status",
+            get(status).with_state((engine, storage)),
+        )
         .route_layer(from_fn_with_state(token, require_token))
-        .with_state(storage)
+}
+
+async fn status(
+    State((engine, storage)): State<(Arc<Engine>, Arc<Storage>)>,
+) -> Result<Json<StatusReport>, Failure> {
+    let report = super::status::report(&engine, &*storage.store()).await;
+    Ok(Json(report.map_err(Error::from)?))
 }
 
 /// Streams an export. After the first chunk the status has been sent, so a failure can only be

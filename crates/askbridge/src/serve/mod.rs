@@ -1,7 +1,9 @@
 //! Builds the bridge from its parts, runs it, and stops it cleanly.
 
 mod control;
+mod invitations;
 mod reload;
+mod status;
 mod unconfigured;
 
 use std::collections::BTreeMap;
@@ -67,12 +69,14 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let url = local::url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
     let public = config.server.public_url.as_ref();
+    let (invitations, claimants) = tokio::sync::mpsc::channel(1);
     let engine = Engine::start(Settings {
         store: storage.store(),
         directory: config.directory,
         connections,
         webhooks: senders(config.webhooks)?,
         address: public.map_or(url.clone(), |url| url.origin().ascii_serialization()),
+        invitations: file.is_some().then_some(invitations),
         clock: storage.clock(),
         seed: rand::random(),
     });
@@ -89,8 +93,8 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     );
     let token = local::own_token(&data_dir, local::CONTROL_TOKEN).with_context(cannot_write)?;
     let token = TokenHash::of(&token);
-    let export = control::export_router(Arc::clone(&storage), token);
-    let mut router = askbridge_server::router(Arc::clone(&server)).merge(export);
+    let reading = control::reading_router(Arc::clone(&engine), Arc::clone(&storage), token);
+    let mut router = askbridge_server::router(Arc::clone(&server)).merge(reading);
     let is_alone = config.server.database.is_none();
     let (stopping, is_configured) = (CancellationToken::new(), file.is_some());
     if let Some((started_from, hangups)) = file.zip(source).zip(hangups) {
@@ -101,6 +105,7 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
             running,
         ));
         router = router.merge(control::router(Arc::clone(&reloader), token));
+        tokio::spawn(invitations::admit_each(Arc::clone(&reloader), claimants));
         tokio::spawn(
             stopping
                 .clone()

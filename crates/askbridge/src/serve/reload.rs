@@ -92,9 +92,18 @@ impl Reloader {
 
     /// Returns once the file is in effect. After an error, nothing has changed.
     pub async fn reload(&self) -> anyhow::Result<Reloaded> {
-        let reloaded = self.try_source(&mut *self.state.lock().await, read(&self.file))?;
+        let reloaded = self.apply_file().await?;
         self.review_if_due().await;
         Ok(reloaded)
+    }
+
+    /// Works like [`Self::reload`], but leaves the review of open asks for the next poll.
+    pub async fn apply_file(&self) -> anyhow::Result<Reloaded> {
+        self.try_source(&mut *self.state.lock().await, read(&self.file))
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
     pub async fn connections(&self) -> BTreeMap<String, RunningConnection> {

@@ -48,5 +48,6 @@ pub fn config() -> anyhow::Result<Config> {
         webhooks: Webhooks::new(),
         tokens: Tokens::new(),
         warnings: Vec::new(),
+        shortfalls: Vec::new(),
     })
 }

@@ -17,6 +17,7 @@ async fn a_request_joins_its_ask_until_ten_minutes_after_the_outcome() {
     let now = Arc::new(Mutex::new(Timestamp::from(SystemTime::now())));
     let clock = Arc::clone(&now);
     let engine = Engine::start(Settings {
+        invitations: None,
         store: Arc::new(SledStore::open(folder.path()).unwrap()),
         directory: directory(),
         connections: Vec::new(),

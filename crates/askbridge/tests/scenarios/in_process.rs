@@ -104,6 +104,7 @@ fn start(
 ) -> Arc<Engine> {
     let clock_error = Arc::clone(clock_error);
     Engine::start(Settings {
+        invitations: None,
         store: store.clone(),
         directory: directory(here),
         connections: vec![ConnectionSettings {

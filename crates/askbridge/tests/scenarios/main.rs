@@ -58,6 +58,7 @@ mod handing_over;
 mod in_process;
 mod main_job;
 mod meant;
+mod morning;
 mod notifications;
 mod people;
 mod phone;

@@ -73,6 +73,44 @@ impl Relayed {
 }
 
 #[tokio::test]
+async fn the_queue_is_paged_opened_and_answered_by_typing() {
+    let r = Relayed::start().await;
+    let mut asks = Vec::new();
+    for number in 0..9 {
+        asks.push(
+            r.ask(with(deploy("ops"), "question", format!("Deploy {number}?")))
+                .await,
+        );
+    }
+    r.hand_in(&Gateway::reply("r1", ANA, "pending")).await;
+    let list = r.gateway.message("Waiting on you: 9").await;
+    let next = list.text.rsplit(['“', '”']).nth(1).unwrap();
+    r.hand_in(&Gateway::reply("r2", ANA, next)).await;
+    let list = r.gateway.message("These are 9 to 9 of 9").await;
+    assert!(
+        list.text
+            .contains(&format!("#{} Deploy 8?", code(&asks[8])))
+    );
+    r.hand_in(&Gateway::reply("r3", ANA, code(&asks[8]))).await;
+    let heading = format!("#{} · ", code(&asks[8]));
+    let cards = || {
+        r.gateway
+            .messages()
+            .iter()
+            .filter(|m| m.text.starts_with(&heading))
+            .count()
+    };
+    askbridge_testkit::eventually("the card comes again", || (cards() == 2).then_some(())).await;
+    r.hand_in(&Gateway::reply("r4", ANA, &format!("{} 2", code(&asks[8]))))
+        .await;
+    assert_eq!(
+        firsts(&r.agent.reload(&asks[8]).await["answers"]),
+        ["Production"]
+    );
+    r.finish();
+}
+
+#[tokio::test]
 async fn a_signed_card_a_reply_and_a_closing_message() {
     let r = Relayed::start().await;
     let ask = r.ask(deploy("ops")).await;

@@ -48,7 +48,8 @@ async fn a_group_is_checked_at_each_press(s: &mut Scene) {
     s.assert_open(&ask).await;
     s.world().heal();
     s.say(&member, &s.stand_in.direct_chat(&member), "pending");
-    s.shown(&format!("Waiting on you:\n#{}", code(&ask))).await;
+    s.shown(&format!("Waiting on you: 1\n#{}", code(&ask)))
+        .await;
     s.reply(&member, &card, "2");
     s.assert_selected(&ask, &["Production"]).await;
 }

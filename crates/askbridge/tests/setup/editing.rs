@@ -45,6 +45,8 @@ async fn every_edit_keeps_comments_and_line_ends() {
             "person add bo --name Bo --binding ops",
             "binding add desk --responder bo --agent deployer --timeout 4h",
             "binding allow desk ana",
+            "binding set desk quorum=2 escalate=1h:ana",
+            "binding deny desk ana",
             "agent add tester --binding desk",
             "agent allow tester ops",
             "agent rotate Deployer",
@@ -112,7 +114,16 @@ async fn a_refused_edit_says_why_and_changes_nothing() {
         ("agent add x --binding opps", "did you mean `ops`"),
         ("agent add a/b", "nothing was changed"),
         ("agent rotate nobody", "there is no agent"),
-        ("person remove ana", "nobody else may answer ops"),
+        ("person remove bo", "there is no person"),
+        ("person add ana", "exists already"),
+        ("person add ana --account tg:1", "names no connection"),
+        ("person invite bo", "there is no connection"),
+        ("binding deny ops bo", "its responders are: ana"),
+        ("binding set ops quorum=2", "quorum cannot be reached"),
+        ("binding set ops quorum=two", "write it as quorum=2"),
+        ("binding set ops responders=", "responders is missing"),
+        ("binding set ops undo=10s timeout=soon", "timeout must be"),
+        ("binding set ops escalate=1m", "escalate=4h:cy,dee"),
         ("binding remove ops", "deployer has no other binding"),
         ("binding add b --responder anna", "did you mean `ana`"),
         ("binding add b --responder ana --timeout soon", "timeout"),
@@ -138,6 +149,50 @@ escalate = [
     command(&bridge, "person remove cy").await.output();
     let left = "escalate = [\n  { after = \"2m\", responders = [\"bo\"] },\n]\n";
     assert!(saved(&bridge).ends_with(left), "{}", saved(&bridge));
+}
+
+#[tokio::test]
+async fn every_key_of_a_policy_is_set_and_unset() {
+    let telegram = Platform::telegram().await;
+    let bridge = Bridge::prepare(BINARY, &Team::on(&telegram).config());
+    let before = saved(&bridge);
+    let settings = "timeout=8h quorum=2 mention=ana,bo remind_every=1h escalate=2h:cy \
+        escalate=3h:tg:77 quiet_hours=22:00-07:00,Europe/Berlin undo=10s delay=2m language=de \
+        claim=off inbox=false thread-by-context=TRUE";
+    command(&bridge, &format!("binding set OPS {settings}"))
+        .await
+        .output();
+    let written: toml::Table = saved(&bridge).parse().unwrap();
+    let mut binding = written["bindings"]["ops"].as_table().unwrap().clone();
+    binding.remove("to");
+    let expected = r#"
+        responders = ["ana", "bo"]
+        timeout = "8h"
+        quorum = 2
+        mention = ["ana", "bo"]
+        remind_every = "1h"
+        escalate = [
+          { after = "2h", responders = ["cy"], to = [{ person = "cy" }] },
+          { after = "3h", responders = ["tg:77"] },
+        ]
+        quiet_hours = { from = "22:00", to = "07:00", zone = "Europe/Berlin" }
+        undo = "10s"
+        delay = "2m"
+        language = "de"
+        claim = "off"
+        inbox = false
+        thread_by_context = true
+    "#;
+    assert_eq!(binding, expected.parse().unwrap());
+    let keys = binding.keys().filter(|key| *key != "responders");
+    let unset: String = keys.map(|key| format!(" {key}=")).collect();
+    command(&bridge, &format!("binding set ops{unset}"))
+        .await
+        .output();
+    assert_eq!(saved(&bridge), before);
+    command(&bridge, "binding set ops quorom=2")
+        .await
+        .is(2, "", "the keys are");
 }
 
 #[tokio::test]

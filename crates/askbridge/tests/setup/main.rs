@@ -3,11 +3,14 @@
 mod deploying;
 mod editing;
 mod init;
+mod inviting;
 mod link;
 mod pairing;
 mod reloading;
 mod revoking;
 mod slips;
+mod status;
+mod team;
 
 use std::fs;
 

@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_tungstenite::connect_async;
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::support::{bridge, choose, request};
+use crate::support::{bridge, choose, problem, request};
 use crate::{BINARY, command, logs};
 
 /// Well under the longest wait, so only a revocation can end one in time.
@@ -123,4 +123,56 @@ async fn a_removed_person_can_neither_press_nor_type_on_an_open_ask() {
     let history = agent.get(&Api::path(&ask, "/history")).await.body;
     let entries = history["entries"].as_array().unwrap().iter();
     assert_ne!(entries.filter(|e| e["event"] == "refused").count(), 0);
+}
+
+#[tokio::test]
+async fn too_few_responders_stop_no_removal_and_are_named() {
+    let bridge = Bridge::start(BINARY, &Team::on_none().config()).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    let alone = agent.ask(request()).await;
+    command(&bridge, "binding set ops quorum=2").await.output();
+    let together = agent.ask(request()).await;
+    let names = |text: &str| {
+        [&alone, &together].map(|ask| text.contains(&format!("#{}", ask["code"].as_str().unwrap())))
+    };
+
+    let removed = command(&bridge, "person remove bo").await;
+    removed.is(0, "", "bindings.ops.quorum cannot be reached");
+    assert_eq!(names(&removed.stderr), [false, true]);
+    assert_eq!(bridge.api(BO_TOKEN).get("/v1/asks").await.status, 401);
+    let refused = agent.post("/v1/asks", &request()).await;
+    assert_eq!(problem(&refused, 422, "invalid_input"), ["/binding"]);
+    command(&bridge, "check")
+        .await
+        .is(1, "", "short of responders");
+    command(&bridge, "binding set ops quorum=1").await.output();
+    command(&bridge, "check").await.output();
+
+    let denied = command(&bridge, "binding deny ops ana").await;
+    denied.is(0, "", "bindings.ops.responders is empty");
+    assert_eq!(names(&denied.stderr), [true, true]);
+    assert_eq!(agent.post("/v1/asks", &request()).await.status, 422);
+    command(&bridge, "binding allow ops cy").await.output();
+    agent.ask(request()).await;
+}
+
+#[tokio::test]
+async fn a_removed_persons_paired_direct_chat_gets_no_more_asks() {
+    for here in Team::on_all_three().await.platforms {
+        let bridge = Bridge::start(BINARY, &Team::on(&here).config()).await;
+        let pairing = crate::support::Running::start(bridge.command(&["pair", "--binding=ops"]));
+        let (code, chat) = (
+            crate::code_of(&pairing).await,
+            here.stand_in.direct_chat(&here.bo),
+        );
+        crate::send(&here, &here.bo, &chat, &code, "To answer a card").await;
+        pairing.finish().await.output();
+        let chats = async || {
+            let ask = bridge.api(AGENT_TOKEN).ask(request()).await;
+            ask["deliveries"].as_array().unwrap().len()
+        };
+        assert_eq!(chats().await, 2);
+        command(&bridge, "person remove bo").await.output();
+        assert_eq!(chats().await, 1, "on {}", here.name);
+    }
 }

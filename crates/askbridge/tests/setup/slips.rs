@@ -1,12 +1,12 @@
 //! A slip in a reloaded configuration stops access at once, and destroys nothing.
 
 use askbridge_testkit::{
-    AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Call, Fault, Platform, Rule, Team, until,
+    AGENT_TOKEN, ANA_TOKEN, Api, Bridge, Browser, Call, Fault, Platform, Rule, Team, until,
 };
 use serde_json::json;
 
 use crate::support::{choose, request};
-use crate::{BINARY, logs};
+use crate::{BINARY, command, logs};
 
 async fn reload(bridge: &Bridge, config: &str, times: usize) {
     bridge.configure(config);
@@ -76,6 +76,50 @@ async fn a_mistyped_bot_token_fails_no_delivery() {
     here.press(&here.ana, &here.card(&ask, "").await, "1. ")
         .await;
     assert_eq!(agent.settled(&ask).await["status"], "answered");
+}
+
+#[tokio::test]
+async fn an_ask_made_while_a_chat_is_mistyped_reaches_the_right_chat() {
+    for here in Team::on_all_three().await.platforms {
+        let config = Team::on(&here).config();
+        let bridge = Bridge::start(BINARY, &config).await;
+        let wrong = here.stand_in.shared_chat(9);
+        here.world()
+            .arrange(Rule::new(Fault::Blocked).in_chat(&wrong));
+        reload(&bridge, &config.replace(&here.shared.id, &wrong.id), 1).await;
+        let agent = bridge.api(AGENT_TOKEN);
+        let ask = agent.ask(request()).await;
+        until("a post is refused", async || {
+            agent.reload(&ask).await["deliveries"][0]["error"].is_string()
+        })
+        .await;
+        assert_eq!(agent.reload(&ask).await["status"], "pending");
+        reload(&bridge, &config, 2).await;
+        let card = here.card(&ask, "").await;
+        assert_eq!(card.chat, here.shared);
+        here.press(&here.ana, &card, "1. ").await;
+        let ask = agent.settled(&ask).await;
+        assert_eq!(ask["status"], "answered");
+        assert_eq!(ask["deliveries"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_direct_chat_gets_no_ask_that_was_made_before_its_owner_could_answer() {
+    let here = Platform::telegram().await;
+    let bridge = Bridge::start(BINARY, &with_pair(&here, true)).await;
+    let agent = bridge.api(AGENT_TOKEN);
+    here.world()
+        .arrange(Rule::new(Fault::Down).on(Call::Post).in_chat(&here.direct));
+    let ask = agent.ask(request()).await;
+    let in_her_place = format!("\"cy\" }}, {}", here.destination(&here.thread, true));
+    bridge.configure(&with_pair(&here, true).replace("\"ana\" }", &in_her_place));
+    command(&bridge, "binding allow pair cy").await.output();
+    let deliveries = async || agent.reload(&ask).await["deliveries"].take();
+    until("it is replaced", async || deliveries().await[2].is_object()).await;
+    let deliveries = deliveries().await;
+    assert_eq!(deliveries[2]["chat"], here.thread.id);
+    assert!(deliveries[3].is_null());
 }
 
 #[tokio::test]
@@ -153,7 +197,41 @@ async fn nothing_more_goes_to_a_person_who_has_left_the_binding() {
 }
 
 #[tokio::test]
-async fn a_failed_delivery_is_not_retried_to_a_person_who_has_left() {
+async fn an_admins_retry_sends_nothing_to_a_person_who_has_been_removed() {
+    let here = Platform::telegram().await;
+    let config = with_pair(&here, true).replace("person = \"ana\"", "person = \"bo\"");
+    let bridge = Bridge::start(BINARY, &config).await;
+    let (agent, chat) = (bridge.api(AGENT_TOKEN), here.stand_in.direct_chat(&here.bo));
+    here.world()
+        .arrange(Rule::new(Fault::Blocked).on(Call::Post).in_chat(&chat));
+    let (kept, withheld) = (agent.ask(request()).await, agent.ask(request()).await);
+    let state = async |ask| agent.reload(ask).await["deliveries"][1]["state"].take();
+    until("both fail", async || {
+        state(&kept).await == "failed" && state(&withheld).await == "failed"
+    })
+    .await;
+    here.world().heal();
+    let admin = Browser::sign_in(&bridge, ANA_TOKEN).await;
+    let retry = async |ask: &serde_json::Value| {
+        let path = format!("/inbox/asks/{}/retry", ask["id"].as_str().unwrap());
+        assert_eq!(admin.post(&path, &json!({"delivery": 1})).await.status, 200);
+    };
+    retry(&kept).await;
+    until("a retry posts", async || state(&kept).await == "sent").await;
+
+    command(&bridge, "person remove bo").await.output();
+    retry(&withheld).await;
+    here.card(&kept, "no longer gets this ask").await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    let code = format!("#{}", withheld["code"].as_str().unwrap());
+    let sent = here
+        .world()
+        .find(|shown| shown.chat == chat && shown.text.contains(&code));
+    assert_eq!(sent, None);
+}
+
+#[tokio::test]
+async fn a_queued_delivery_is_not_retried_to_a_person_who_has_left() {
     let here = Platform::telegram().await;
     let bridge = Bridge::start(BINARY, &with_pair(&here, true)).await;
     let agent = bridge.api(AGENT_TOKEN);

@@ -98,6 +98,7 @@ impl Planner {
             return part
                 .flatten()
                 .or_else(|| card.prompt())
+                .or_else(|| card.copy())
                 .or_else(|| card.nudge());
         }
         let (turn, question) = (card.delivery.turn, card.delivery.question());
@@ -207,6 +208,19 @@ impl<'a> Card<'a> {
             ..self.message(present::prompt(self.ask, prompt))
         };
         Some(self.post(message, Role::Prompt(prompt.clone())))
+    }
+
+    /// The main message once more. It quotes the first, which leads to any parts and files above that.
+    fn copy(&self) -> Option<Post> {
+        let first = self
+            .live_mains()
+            .next()
+            .filter(|_| self.delivery.wants_copy)?;
+        let (turn, question) = (self.delivery.turn, self.delivery.question());
+        let mut post = self.post(self.main(), Role::Main { turn, question });
+        post.message.reply_to = self.capabilities.quotes.then(|| first.id.clone());
+        post.message.silent = true;
+        Some(post)
     }
 
     fn nudge(&self) -> Option<Post> {
@@ -364,7 +378,7 @@ impl<'a> Card<'a> {
             Role::Part => 'p',
             Role::File(_) => 'f',
             Role::Prompt(_) => 'q',
-            Role::Nudge(_) => 'n',
+            Role::Nudge(_) | Role::SharedReminder => 'n',
             Role::Comment { .. } | Role::CommentFile { .. } => 'c',
             Role::Closing => 'z',
         };

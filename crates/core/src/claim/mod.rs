@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use card::Card;
 pub use codes::{codes_in, leading_code};
-pub use commands::{ChatCommand, command};
+pub use commands::{ChatCommand, PageWanted, command, page_wanted};
 
 use crate::reply::{Reading, Unclear, Unreadable};
 use crate::text::is_blank;
@@ -276,6 +276,7 @@ impl<'a> Claimer<'_, 'a> {
         }
         let reading = card.read(message, message.text);
         let shown_at = card.delivery().appeared.map(|appeared| appeared.stamp.at);
+        let shown_at = shown_at.max(card.delivery().mains().map(|main| main.stamp.at).max());
         let is_old = shown_at.is_some_and(|at| message.stamp.at.since(at) >= FRESH_CARD);
         let is_claimed = card.is_direct(message) || (card.delivery().numbered && reading.is_key());
         let is_stray =
@@ -463,8 +464,11 @@ impl<'a> Claimer<'_, 'a> {
 
 impl IncomingMessage<'_> {
     pub fn command(&self) -> Option<ChatCommand> {
-        command(self.text, self.quote.is_some())
-            .filter(|_| self.unreadable.is_none() && !self.has_files)
+        command(self.text, self.quote.is_some()).filter(|command| match self.unreadable {
+            None => !self.has_files,
+            // People forward their invitation to the bot, and having the code is all that counts.
+            Some(why) => why == Unreadable::Forwarded && *command == ChatCommand::Pair,
+        })
     }
 
     /// An anonymous admin could be any responder.

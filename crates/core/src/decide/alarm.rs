@@ -1,12 +1,31 @@
 //! The end of a delay, reminders and escalation: what happens to an ask that stays open.
 
+use std::time::Duration;
+
 use super::{Origin, Transition, Work};
 use crate::{
-    Account, Ask, Delivery, DeliveryState, EntryKind, Handover, Nudge, Occasion, Outcome,
-    Responder, Status, Timestamp, limits,
+    Account, Ask, Delivery, DeliveryState, Directory, EntryKind, EscalationCause, Handover,
+    Mention, Nudge, Occasion, Outcome, Responder, Status, Timestamp, limits,
 };
 
+/// A reminder is sent up to this much early, so that it can share a message with another.
+const MOST_EARLY: Duration = Duration::from_secs(60);
+
 impl Ask {
+    /// Whether this delivery's reminder is queued, or so nearly due that it can go out now.
+    pub fn has_reminder_due(&self, index: usize, now: Timestamp) -> bool {
+        let delivery = &self.deliveries[index];
+        let early = self.policy.remind_every.unwrap_or_default() / 4;
+        let is_nearly_due = self.delayed.is_none()
+            && self.policy.quiet_until(now).is_none()
+            && self
+                .next_reminder()
+                .is_some_and(|at| at <= now + early.min(MOST_EARLY) && !self.is_overdue(at));
+        delivery.state == DeliveryState::Sent
+            && !delivery.unsure
+            && (is_nearly_due || delivery.wanted_nudges.iter().any(Nudge::is_reminder))
+    }
+
     /// The time of the ask's next reminder or escalation, or of its delay's end.
     pub fn next_alarm(&self) -> Option<Timestamp> {
         let times = match &self.delayed {
@@ -45,7 +64,67 @@ impl Ask {
     }
 }
 
+impl Nudge {
+    fn is_reminder(&self) -> bool {
+        matches!(self.occasion, Occasion::Reminder(_))
+    }
+}
+
+impl Directory {
+    /// Whom a reminder at one delivery mentions now, or `None` if it should get no reminder.
+    pub fn to_remind(&self, ask: &Ask, index: usize, now: Timestamp) -> Option<Vec<Mention>> {
+        let delivery = &ask.deliveries[index];
+        let is_waiting = ask.is_open() && ask.held.is_none() && !ask.is_overdue(now);
+        let mentions = self.to_nudge(ask, delivery, ask.responders());
+        mentions.filter(|_| is_waiting && self.reaches(ask, delivery))
+    }
+
+    /// The mentions of those `responders` who have yet to answer, or `None` for the direct chat of
+    /// someone who has voted.
+    fn to_nudge<'a>(
+        &self,
+        ask: &Ask,
+        delivery: &Delivery,
+        responders: impl Iterator<Item = &'a Responder>,
+    ) -> Option<Vec<Mention>> {
+        let is_awaited = |responder: &&Responder| {
+            let actor = self.example_actor(responder);
+            actor.is_some_and(|actor| self.permits(ask, &actor) && !ask.has_voted(&actor))
+        };
+        let requester = delivery
+            .requested_by
+            .as_ref()
+            .and_then(|actor| actor.account.as_ref());
+        let reader = self
+            .direct_chat_account(&delivery.destination)
+            .or(requester);
+        match reader.map(|account| self.actor_for_account(account.clone(), None)) {
+            Some(reader) => (!ask.has_voted(&reader)).then(Vec::new),
+            None => Some(self.mentions(responders.filter(is_awaited), &delivery.destination)),
+        }
+    }
+}
+
 impl Transition<'_> {
+    /// Takes a delivery's reminder off its queue, after sending it early if need be.
+    pub(super) fn share_reminder(&mut self, index: usize) {
+        if !self.ask.deliveries[index]
+            .wanted_nudges
+            .iter()
+            .any(Nudge::is_reminder)
+        {
+            self.remind();
+            self.work.push(
+                self.ask
+                    .next_alarm()
+                    .map_or(Work::ClearAlarm, Work::SetAlarm),
+            );
+        }
+        self.ask.deliveries[index]
+            .wanted_nudges
+            .retain(|nudge| !nudge.is_reminder());
+    }
+
     pub(super) fn handle_alarm(&mut self) {
         let now = self.context.now;
         // The alarm is set again if a held answer is undone.
@@ -70,7 +149,7 @@ impl Transition<'_> {
             self.remind();
         }
         if is_due(self.ask.next_escalation()) {
-            self.escalate();
+            self.escalate(EscalationCause::Unanswered);
         }
         // A reminder that fell due during an outage may now be in quiet hours, so it waits until
         // they end.
@@ -127,7 +206,7 @@ impl Transition<'_> {
             if self.ask.chase.steps_taken < self.ask.policy.escalate.len()
                 && !self.ask.is_overdue(now)
             {
-                self.escalate();
+                self.escalate(|_| EscalationCause::Undelivered);
                 has_escalated = true;
             } else {
                 self.settle(Outcome::new(Status::Undeliverable, now));
@@ -148,7 +227,8 @@ impl Transition<'_> {
         }
     }
 
-    fn escalate(&mut self) {
+    /// `cause` is given the step's delay.
+    fn escalate(&mut self, cause: fn(Duration) -> EscalationCause) {
         let (now, first_delivery) = (self.context.now, self.ask.deliveries.len());
         let chase = &mut self.ask.chase;
         let Some(step) = self.ask.policy.escalate.get(chase.steps_taken).cloned() else {
@@ -157,9 +237,13 @@ impl Transition<'_> {
         chase.steps_taken += 1;
         chase.escalated_at = Some(now);
         let occasion = Occasion::Escalation(chase.steps_taken);
+        let (cards, escalated) = (
+            chase.reserve.pop_front().unwrap_or_default(),
+            Some(cause(step.after)),
+        );
         self.ask
             .deliveries
-            .extend(chase.reserve.pop_front().unwrap_or_default());
+            .extend(cards.into_iter().map(|card| Delivery { escalated, ..card }));
         self.withhold();
         if self.ask.deliveries[first_delivery..]
             .iter()
@@ -181,13 +265,6 @@ impl Transition<'_> {
         handover: Option<Handover>,
     ) -> bool {
         let (ask, directory) = (&self.ask, self.context.directory);
-        let is_awaited = |responder: &&Responder| {
-            let actor = directory.example_actor(responder);
-            actor.is_some_and(|actor| directory.permits(ask, &actor) && !ask.has_voted(&actor))
-        };
-        let awaited: Vec<&Responder> = responders.iter().filter(is_awaited).collect();
-        let has_voted =
-            |account: &Account| ask.has_voted(&directory.actor_for_account(account.clone(), None));
         let cards = ask.deliveries.iter().enumerate();
         let nudges: Vec<(usize, Nudge)> = cards
             .filter(|(_, delivery)| delivery.withheld_since.is_none())
@@ -198,21 +275,17 @@ impl Transition<'_> {
                 (DeliveryState::Queued, Occasion::Escalation(_) | Occasion::Handover(_)) => true,
                 _ => false,
             })
-            .filter(|(_, delivery)| {
-                !directory
-                    .direct_chat_account(&delivery.destination)
-                    .is_some_and(has_voted)
-            })
-            .map(|(index, delivery)| {
-                let mentions = directory.mentions(awaited.iter().copied(), &delivery.destination);
-                (
+            .filter_map(|(index, delivery)| {
+                let mentions = directory.to_nudge(ask, delivery, responders.iter())?;
+                let handover = handover.clone();
+                Some((
                     index,
                     Nudge {
                         occasion,
                         mentions,
-                        handover: handover.clone(),
+                        handover,
                     },
-                )
+                ))
             })
             .collect();
         let has_cards = !nudges.is_empty();

@@ -92,7 +92,7 @@ impl Transition<'_> {
         Ok(verdict)
     }
 
-    fn send_card(&mut self, actor: &Actor, card: &Delivery) {
+    pub(super) fn send_card(&mut self, actor: &Actor, card: &Delivery) {
         self.ask.deliveries.push(Delivery {
             requested_by: Some(actor.clone()),
             ..card.clone()

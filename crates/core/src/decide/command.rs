@@ -29,6 +29,13 @@ pub enum Command {
         /// The card to send to that chat, if the ask cannot be answered without seeing it.
         card: Box<Delivery>,
     },
+    /// Someone wants to see the card in the chat that they are in.
+    Show {
+        actor: Actor,
+        /// The card to send to that chat, if it is a direct one and has none.
+        card: Box<Delivery>,
+        direct: bool,
+    },
     /// Someone who may be a responder was told that their message was not taken.
     Hinted {
         actor: Actor,
@@ -95,6 +102,10 @@ pub enum Command {
     Deadline {
         /// How long the bridge has been running without a break.
         awake_for: Duration,
+    },
+    /// This delivery's reminder goes in one message with those of other asks.
+    ShareReminder {
+        delivery: usize,
     },
     /// A reminder or an escalation may be due.
     Alarm,
@@ -221,6 +232,10 @@ pub enum Report {
     },
     /// A prompt, a nudge or a file cannot be posted. The card goes on without it.
     AsideFailed(Role),
+    /// A reminder that names this ask among others was posted.
+    Reminded(CardMessage),
+    /// These deliveries take the place of one whose chat left the binding before anything was posted.
+    Replaced(Vec<Delivery>),
     /// Names the earlier message, if any, that the card is to be posted under. It has effect only
     /// before the card's first post.
     Follows {
@@ -252,6 +267,10 @@ pub enum Verdict {
     Ticked,
     /// The ask's card is on its way to the person's direct chat, and their reply was not taken.
     CardSent,
+    /// The card is on its way to the chat, as the person wanted.
+    Shown,
+    /// The card is not posted again, because it has just been, or has been too often.
+    AlreadyShown,
     Commented,
     /// The comment's idempotency key names an earlier one, so nothing changed.
     Repeated,
@@ -276,6 +295,8 @@ pub enum Refusal {
     Unnamed,
     /// The payload names no card in the chat that it came from.
     WrongCard,
+    /// The ask may not be shown in the chat where it was asked for.
+    NotForThisChat,
     /// The card's chat has left the binding.
     Withheld,
     Settled,
@@ -361,7 +382,7 @@ impl Refusal {
             Self::NotPermitted | Self::ForOthers(_) => "not_permitted",
             Self::GroupsUnknown => "group_lookup_failed",
             Self::Unnamed => "not_a_named_person",
-            Self::WrongCard | Self::Withheld => "wrong_card",
+            Self::WrongCard | Self::Withheld | Self::NotForThisChat => "wrong_card",
             Self::Settled => "already_settled",
             Self::Late => "deadline_passed",
             Self::StillOpen => "still_open",

@@ -120,7 +120,10 @@ impl Ask {
         }
         let wants_default = self.request.on_timeout == OnTimeout::Recommended;
         let mut reads = self.deliveries.iter().filter_map(|delivery| delivery.read);
-        let is_withheld = self.deliveries.iter().any(|d| d.withheld_since.is_some());
+        let is_withheld = self
+            .deliveries
+            .iter()
+            .any(|d| d.withheld_since.is_some() && !d.is_replaced);
         let was_heard = overdue.was_running && !is_withheld && reads.all(|read| read.was_heard);
         let was_refused = self
             .deliveries

@@ -12,6 +12,7 @@ mod draft;
 mod files;
 mod hold;
 mod report;
+mod show;
 mod votes;
 
 pub use command::{Act, Command, Context, Decision, OnCard, Refusal, Report, Typed, Verdict, Work};
@@ -130,6 +131,11 @@ impl Transition<'_> {
             Command::ReplyAway { actor, typed, card } => {
                 return self.reply_away(actor, typed, card);
             }
+            Command::Show {
+                actor,
+                card,
+                direct,
+            } => return Ok(self.show(actor, card, *direct)),
             Command::Hinted { actor, is_chatter } => self.remember_hint(actor, *is_chatter),
             Command::Report { delivery, report } => self.report(*delivery, report),
             Command::Answer {
@@ -214,6 +220,7 @@ impl Transition<'_> {
                 self.retry(*delivery);
             }
             Command::Deadline { awake_for } => self.reach_deadline(*awake_for),
+            Command::ShareReminder { delivery } => self.share_reminder(*delivery),
             Command::Alarm => self.handle_alarm(),
             Command::Review => {
                 self.discard_if_revoked();
@@ -268,6 +275,9 @@ impl Transition<'_> {
             let since = &mut self.ask.deliveries[index].withheld_since;
             if since.is_some() != is_withheld {
                 *since = is_withheld.then_some(self.context.now);
+                if std::mem::take(&mut self.ask.deliveries[index].is_replaced) {
+                    self.retry(index);
+                }
                 self.sync(index);
             }
         }

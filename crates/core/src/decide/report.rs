@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Report, Transition};
 use crate::{
-    Appeared, CardMessage, DeliveryState, EntryKind, ReadUpTo, Role, Stamp, Threading, Timestamp,
+    Appeared, CardMessage, Delivery, DeliveryState, EntryKind, ReadUpTo, Role, Stamp, Threading,
+    Timestamp,
 };
 
 /// An edit is assumed to have been visible for this long before the platform's response arrives.
@@ -122,7 +123,39 @@ impl Transition<'_> {
                     delivery.place.thread = message.clone();
                 }
             }
+            // While a post is in doubt, the number of messages is part of the key that finds it.
+            Report::Reminded(_) if delivery.unsure => {}
+            Report::Reminded(message) => delivery.messages.push(message.clone()),
+            Report::Replaced(cards) => self.replace(index, cards),
             Report::Follows { .. } => {}
+        }
+    }
+
+    fn replace(&mut self, index: usize, cards: &[Delivery]) {
+        let directory = self.context.directory;
+        let wanted = directory.replacements(&self.ask, index);
+        let (lost, mention) = (
+            self.ask.deliveries[index].clone(),
+            self.ask.mentioned_at(index),
+        );
+        for card in cards
+            .iter()
+            .filter(|card| wanted.contains(&&card.destination))
+        {
+            self.ask.deliveries.push(Delivery {
+                numbered: card.numbered || self.ask.is_notification(),
+                mentions: directory.mentions(&mention, &card.destination),
+                threading: match lost.threading {
+                    Threading::Alone => Threading::Alone,
+                    _ => Threading::Wanted,
+                },
+                escalated: lost.escalated,
+                ..card.clone()
+            });
+            self.sync(self.ask.deliveries.len() - 1);
+            let lost = &mut self.ask.deliveries[index];
+            (lost.is_replaced, lost.state) = (true, DeliveryState::Failed);
+            lost.error = Some("another chat took its place in the binding".to_owned());
         }
     }
 
@@ -130,6 +163,7 @@ impl Transition<'_> {
         let delivery = &mut self.ask.deliveries[index];
         match role {
             Role::Prompt(prompt) => delivery.wanted_prompts.retain(|p| p != prompt),
+            Role::Main { .. } => delivery.wants_copy = false,
             Role::Nudge(occasion) => delivery.wanted_nudges.retain(|n| n.occasion != *occasion),
             _ => {}
         }
@@ -163,6 +197,7 @@ impl Transition<'_> {
         }
         match role {
             Role::Main { turn, .. } => {
+                delivery.wants_copy = false;
                 let was = std::mem::replace(&mut delivery.state, DeliveryState::Sent);
                 self.record_appearance(index, turn, stamp, began_at);
                 if was != DeliveryState::Sent {

@@ -2,10 +2,10 @@
 
 use super::DOT;
 use crate::text::one_line;
-use crate::words::{SLOT, fill_slot};
+use crate::words::{self, SLOT, fill_slot};
 use crate::{
-    Ask, Attachment, Delivery, Field, Handover, Language, Mention, Nudge, Occasion, Prompt, Style,
-    Text, say,
+    Ask, Attachment, Delivery, EscalationCause, Field, Handover, Language, Mention, Nudge,
+    Occasion, Prompt, Style, Text, Timestamp, say,
 };
 
 /// The message that stands in for a form. It does not start with the code, so that an unrecorded
@@ -45,7 +45,57 @@ pub fn nudge(ask: &Ask, nudge: &Nudge) -> Text {
             say!(language, "escalation", number = number, code = code)
         ),
     });
-    Text::join([&call, &addressed(language, &nudge.mentions)], "\n")
+    let step = match nudge.occasion {
+        Occasion::Escalation(number) => ask.policy.escalate.get(number.wrapping_sub(1)),
+        _ => None,
+    };
+    let why = step.map(|step| {
+        Text::plain(words::escalated(
+            ask,
+            EscalationCause::Unanswered(step.after),
+        ))
+    });
+    Text::join(
+        [
+            &call,
+            &why.unwrap_or_default(),
+            &addressed(language, &nudge.mentions),
+        ],
+        "\n",
+    )
+}
+
+/// One reminder of several asks, of which it lists the first `listed`. Its first line gives only
+/// its time, so that a search finds it whichever of the asks have settled since.
+pub fn shared_reminder(
+    language: Language,
+    at: Timestamp,
+    asks: &[&Ask],
+    listed: usize,
+    mentions: &[Mention],
+) -> Text {
+    let heading = format!("⏰ {}", say!(language, "shared-reminder", time = SLOT));
+    let heading = fill_slot(
+        &heading,
+        &Text::default().with(Style::Time(at), at.readable()),
+    );
+    let mut lines: Vec<String> = asks
+        .iter()
+        .take(listed)
+        .map(|ask| words::list_line(language, ask, at))
+        .collect();
+    if asks.len() > listed {
+        lines.push(say!(language, "reminder-more", count = asks.len() - listed));
+    }
+    lines.extend(words::how_to_use_list(language, asks));
+    Text::join(
+        [
+            &heading,
+            &Text::plain(lines.join("\n")),
+            &addressed(language, mentions),
+        ],
+        "\n",
+    )
 }
 
 /// The first line of a comment's messages. Its number tells them from any others in the chat.

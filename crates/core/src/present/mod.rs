@@ -3,7 +3,9 @@
 mod asides;
 mod controls;
 
-pub use asides::{caption, comment_caption, comment_ending, comment_heading, nudge, prompt};
+pub use asides::{
+    caption, comment_caption, comment_ending, comment_heading, nudge, prompt, shared_reminder,
+};
 pub use controls::{form, held_controls};
 
 use asides::{addressed, file_lines};
@@ -287,6 +289,9 @@ fn remarks(ask: &Ask, delivery: &Delivery) -> Text {
         language,
         if is_first { &delivery.mentions } else { &[] },
     )];
+    if let Some(cause) = delivery.escalated.filter(|_| is_first) {
+        lines.push(Text::plain(words::escalated(ask, cause)));
+    }
     if let Some(name) = &delivery.handed_over_by {
         lines.push(Text::plain(say!(language, "handed-to-you", name = name)));
     }

@@ -1,7 +1,7 @@
 //! Replies to the commands that people send to the bot.
 
 use crate::text::one_line;
-use crate::{Account, Ask, ClaimMode, Language, Place, say};
+use crate::{Account, Language, Place, say};
 
 pub fn whoami(language: Language, account: &Account, place: &Place) -> String {
     let chat = &place.chat;
@@ -40,23 +40,8 @@ pub fn help(language: Language) -> String {
     lines.join("\n")
 }
 
-/// The reply to `pending`. In a shared chat, `asks` holds only the asks with a card there.
-pub fn pending(language: Language, asks: &[&Ask], direct: bool) -> String {
-    let mut lines = vec![match (asks.is_empty(), direct) {
-        (true, true) => say!(language, "pending-none"),
-        (true, false) => say!(language, "pending-none-here"),
-        (false, true) => say!(language, "pending"),
-        (false, false) => say!(language, "pending-here"),
-    }];
-    lines.extend(super::listing(asks, language, true));
-    if let Some(first) = asks.iter().find(|ask| ask.policy.claim != ClaimMode::Off) {
-        let (code, example) = (first.code.as_str(), super::example(first));
-        lines.push(say!(
-            language,
-            "pending-how",
-            code = code,
-            example = example
-        ));
-    }
-    lines.join("\n")
+/// What someone is told once their account has been added.
+pub fn welcome(language: Language, name: &str) -> String {
+    let greeting = say!(language, "welcome", name = one_line(name));
+    format!("{greeting}\n{}", help(language))
 }

@@ -40,6 +40,8 @@ pub fn verdict(
         Verdict::Undone if ask.is_open() => say!(language, "undone", code = ask.code),
         Verdict::Undone => closed(ask),
         Verdict::Assigned(names) => say!(language, "assigned", code = ask.code, names = names),
+        Verdict::Shown => return None,
+        Verdict::AlreadyShown => say!(language, "already-shown", code = ask.code),
         Verdict::CardSent => say!(language, "card-sent", code = ask.code),
         Verdict::Ticked => match card
             .and_then(Delivery::unfinished)
@@ -98,6 +100,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
         Refusal::Unnamed => say!(language, "unnamed", code = code, account = account),
         Refusal::GroupsUnknown => say!(language, "groups-unknown", code = code),
         Refusal::Withheld => say!(language, "withheld-refused", code = code),
+        Refusal::NotForThisChat => say!(language, "not-for-this-chat", code = ask.code),
         Refusal::WrongCard => say!(language, "wrong-card"),
         Refusal::Settled | Refusal::Late | Refusal::CommentsClosed => closed(ask),
         Refusal::Unmarked => not_taken(say!(language, "mark-it")),

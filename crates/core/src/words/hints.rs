@@ -42,7 +42,7 @@ pub fn hint(hint: &Hint<'_>, modes: ReplyModes, fallback: Language) -> String {
         } else {
             say!(language, "which-by-thread", code = code, example = example)
         });
-        lines.extend(listing(&hint.open, language, false));
+        lines.extend(listing(&hint.open, language));
     }
     lines.join("\n")
 }

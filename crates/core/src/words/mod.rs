@@ -4,18 +4,18 @@ mod commands;
 mod conversation;
 mod guidance;
 mod hints;
+mod lists;
 mod outcomes;
 
 use std::sync::LazyLock;
 
-pub use commands::{command_menu, help, pending, whoami};
+pub use commands::{command_menu, help, welcome, whoami};
 pub use conversation::value_wanted;
 pub use guidance::{flaw, how_to_answer, unclear, verdict};
 pub use hints::hint;
+pub use lists::{PendingPage, escalated, how_to_use_list, list_line, open_buttons};
 pub use outcomes::{after_outcome, closed, outcome};
 
-use crate::present::DOT;
-use crate::present::shown_label;
 use crate::text::{excerpt, one_line};
 use crate::{Ask, Catalogue, Language, Text};
 
@@ -62,8 +62,8 @@ pub fn form_not_opened(language: Language) -> String {
     say!(language, "form-not-opened")
 }
 
-/// A line for each of the first few asks, and with `with_options` another for its options.
-fn listing(asks: &[&Ask], language: Language, with_options: bool) -> Vec<String> {
+/// A line for each of the first few asks.
+fn listing(asks: &[&Ask], language: Language) -> Vec<String> {
     const LISTED: usize = 10;
     let mut lines = Vec::new();
     for ask in asks.iter().take(LISTED) {
@@ -73,13 +73,6 @@ fn listing(asks: &[&Ask], language: Language, with_options: bool) -> Vec<String>
             ask.code,
             excerpt(&one_line(&question.text), 50)
         ));
-        if with_options && ask.questions().len() == 1 && !question.options.is_empty() {
-            let keyed = question.keys().into_iter().zip(&question.options);
-            let options: Vec<String> = keyed
-                .map(|(key, option)| format!("{key}. {}", shown_label(&option.label)))
-                .collect();
-            lines.push(format!("↳ {}", excerpt(&options.join(DOT), 70)));
-        }
     }
     lines.extend((asks.len() > LISTED).then(|| say!(language, "and-more")));
     lines

@@ -3,5 +3,5 @@
 mod pairing;
 mod sign_ins;
 
-pub use pairing::Pairings;
+pub use pairing::{Admission, Claimant, InvitationClaim, Pairings};
 pub use sign_ins::{LINK_LIFE, SIGN_IN_LIFE, SignIns};

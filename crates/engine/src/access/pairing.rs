@@ -1,24 +1,74 @@
 //! Pairing codes: learning which chat and account someone means, without their typing an id.
 //!
-//! Spending a code grants nothing. It only records who sent it, for whoever asked for the code.
+//! Spending a code grants nothing. It only records who sent it, for whoever asked for the code. An
+//! invitation's code is passed on to the keeper of the configuration, which the engine never writes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
 
-use askbridge_core::PairingCode;
+use askbridge_core::{PairingCode, Timestamp};
 use askbridge_store::{Batch, Key, Paired, PairingRecord, Record, StoreError, Version};
+use tokio::sync::{mpsc, oneshot};
 
 use crate::ledger::Ledger;
 
 pub struct Pairings {
     ledger: Arc<Ledger>,
+    invitations: Option<mpsc::Sender<Claimant>>,
+}
+
+/// Someone who has sent an invitation's code, and waits to hear what came of it.
+pub struct Claimant {
+    pub claim: InvitationClaim,
+    pub reply: oneshot::Sender<Admission>,
+}
+
+#[derive(Clone)]
+pub struct InvitationClaim {
+    /// The hash of each code in the message, since people paste a whole invitation.
+    pub code_hashes: Vec<String>,
+    pub by: Paired,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// The account is now the invited person's, and the directory says so.
+    Joined,
+    /// The code is wrong, used, expired, or for another connection.
+    Unknown,
+    /// The code was sent in a shared chat.
+    NotDirect,
+    /// The message has codes of more than one person.
+    SeveralPeople,
+    /// The account is another person's.
+    AccountTaken,
+    NotSaved,
 }
 
 impl Pairings {
-    pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
-        Self { ledger }
+    pub(crate) fn new(ledger: Arc<Ledger>, invitations: Option<mpsc::Sender<Claimant>>) -> Self {
+        Self {
+            ledger,
+            invitations,
+        }
+    }
+
+    /// Uses the invitation whose code is in `text`.
+    pub(crate) async fn admit(&self, text: &str, by: Paired) -> Admission {
+        let Some(invitations) = &self.invitations else {
+            return Admission::Unknown;
+        };
+        let claim = InvitationClaim {
+            code_hashes: PairingCode::find_all(text).map(|c| hash_of(&c)).collect(),
+            by,
+            at: self.ledger.now(),
+        };
+        let (reply, admission) = oneshot::channel();
+        drop(invitations.send(Claimant { claim, reply }).await);
+        admission.await.unwrap_or(Admission::NotSaved)
     }
 
     /// Makes a code. Returns it with its hash, which is all that is stored.

@@ -2,8 +2,7 @@
 
 use askbridge_api::Mistake;
 use askbridge_core::{
-    Ask, Binding, Delayed, Delivery, Destination, Directory, Outcome, Place, Responder, Status,
-    Threading,
+    Ask, Binding, Delayed, Delivery, Destination, Directory, Outcome, Responder, Status, Threading,
 };
 
 use super::Asks;
@@ -23,6 +22,10 @@ impl Asks {
             (policy.remind_every, policy.escalate, policy.mention) = (None, Vec::new(), Vec::new());
         }
         if !ask.is_notification() {
+            if directory.is_short_of_responders(binding) {
+                let detail = "is short of responders; an admin must add one, or lower its quorum";
+                return Err(vec![Mistake::new("/binding", detail)]);
+            }
             self.set_targets(ask, binding, directory)?;
             return set_delay(ask);
         }
@@ -70,7 +73,7 @@ impl Asks {
             } else {
                 Threading::Alone
             },
-            ..self.delivery_to(to)
+            ..self.connections.delivery_to(to)
         };
         let mention = if ask.request.to.is_empty() {
             &policy.mention
@@ -91,24 +94,6 @@ impl Asks {
             })
             .collect();
         Ok(())
-    }
-
-    fn delivery_to(&self, to: &Destination) -> Delivery {
-        let capabilities = self
-            .connections
-            .get(&to.connection)
-            .map(|c| c.capabilities());
-        let place = match &to.thread {
-            Some(thread) if capabilities.is_some_and(|c| c.threads_are_chats) => {
-                Place::chat(thread)
-            }
-            thread => Place {
-                chat: to.chat.clone(),
-                thread: thread.clone(),
-            },
-        };
-        let buttons = to.buttons && capabilities.is_some_and(|c| c.buttons);
-        Delivery::new(to.clone(), place, !buttons)
     }
 }
 

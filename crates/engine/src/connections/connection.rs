@@ -25,6 +25,8 @@ pub struct Connection {
     is_paced: bool,
     /// When it replaced a connection of the same name, if it did.
     changed_at: Option<Instant>,
+    /// When each chat was added to a binding, for those that a reload has just added.
+    new_chats: Mutex<HashMap<String, Instant>>,
     pacer: Pacer,
     /// Paces the reads of history.
     read_pacer: Pacer,
@@ -75,6 +77,7 @@ impl Connection {
             adapter: settings.adapter,
             is_paced: settings.pace,
             changed_at: is_replacement.then(Instant::now),
+            new_chats: Mutex::default(),
             reads_due: Notify::new(),
             downloads_due: Notify::new(),
             reread: Notify::new(),
@@ -115,11 +118,18 @@ impl Connection {
     }
 
     /// Whether a refusal may be due to a slip in settings that have only just been changed.
-    pub fn may_have_slipped(&self, error: &ChannelError) -> bool {
+    pub fn may_have_slipped(&self, error: &ChannelError, chat: &str) -> bool {
+        let changed_at = self
+            .changed_at
+            .max(lock(&self.new_chats).get(chat).copied());
         matches!(error.kind, ErrorKind::Unauthorised | ErrorKind::ChatGone)
-            && self
-                .changed_at
-                .is_some_and(|at| at.elapsed() < limits::SLIP_GRACE)
+            && changed_at.is_some_and(|at| at.elapsed() < limits::SLIP_GRACE)
+    }
+
+    pub(super) fn note_new_chat(&self, chat: String) {
+        let mut chats = lock(&self.new_chats);
+        chats.retain(|_, at| at.elapsed() < limits::SLIP_GRACE);
+        chats.insert(chat, Instant::now());
     }
 
     pub fn leadership(&self) -> Option<&Leadership> {

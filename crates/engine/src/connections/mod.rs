@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use askbridge_channel::{Adapter, Backlog};
-use askbridge_core::Timestamp;
+use askbridge_core::{Delivery, Destination, Directory, Place, Timestamp};
 use askbridge_store::StoreError;
 
 pub use connection::{CONNECTING, Connection, Health, POST_WAIT};
@@ -65,6 +65,35 @@ impl Connections {
 
     pub fn get(&self, name: &str) -> Option<Arc<Connection>> {
         lock(&self.by_name).get(name).cloned()
+    }
+
+    /// A new delivery, in the form that its connection takes.
+    pub fn delivery_to(&self, to: &Destination) -> Delivery {
+        let capabilities = self.get(&to.connection).map(|c| c.capabilities());
+        let place = match &to.thread {
+            Some(thread) if capabilities.is_some_and(|c| c.threads_are_chats) => {
+                Place::chat(thread)
+            }
+            thread => Place {
+                chat: to.chat.clone(),
+                thread: thread.clone(),
+            },
+        };
+        let buttons = to.buttons && capabilities.is_some_and(|c| c.buttons);
+        Delivery::new(to.clone(), place, !buttons)
+    }
+
+    /// Remembers the chats that a reload adds to bindings, since their ids may be mistyped.
+    pub fn note_new_chats(&self, old: &Directory, new: &Directory) {
+        for (name, binding) in &new.bindings {
+            let old = old.bindings.get(name);
+            let is_new = |to: &&Destination| old.is_none_or(|old| !old.posts_at(to));
+            for to in binding.all_destinations().filter(is_new) {
+                if let Some(connection) = self.get(&to.connection) {
+                    connection.note_new_chat(self.delivery_to(to).place.chat);
+                }
+            }
+        }
     }
 
     /// Has a connection look for cards to read.

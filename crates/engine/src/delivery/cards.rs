@@ -6,14 +6,15 @@ use std::time::Duration;
 use askbridge_channel::plan::{self, Edit, Post, Step};
 use askbridge_channel::{Backlog, ChannelError, ErrorKind, Posted};
 use askbridge_core::{
-    Ask, AskId, CardMessage, Command, DeliveryState, Place, Report, Role, Threading, Timestamp,
-    limits,
+    Ask, AskId, CardMessage, Command, DeliveryState, Occasion, Place, Report, Role, Threading,
+    Timestamp, limits,
 };
 use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
 use tokio::time::Instant;
 
 use super::chat::ChatSender;
-use crate::connections::POST_WAIT;
+use super::reminders;
+use crate::connections::{Connections, POST_WAIT};
 use crate::ledger::{Ledger, Next, sync_job, until_committed};
 use crate::support::{RunningTime, lock};
 
@@ -23,6 +24,9 @@ const SKEW: Duration = Duration::from_secs(3600);
 const SLOW_POST: Duration = Duration::from_millis(POST_WAIT.as_millis() as u64 * 3 / 4);
 /// A card that cannot be closed for this long is left as it is. A press still repairs it.
 pub const GIVE_UP_CLOSING: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// The chat that takes the place of another may be added by a later reload.
+const LOOK_FOR_REPLACEMENT_EVERY: Duration = Duration::from_secs(10);
 
 /// How many of a context's first asks are searched for a card to follow.
 const EARLIEST: usize = 20;
@@ -45,6 +49,7 @@ struct Run<'a> {
 /// Takes the next step toward making a delivery's card match its ask.
 pub async fn sync(
     ledger: &Ledger,
+    connections: &Connections,
     chat: &ChatSender,
     taken: &TakenJob,
     lane_time: RunningTime,
@@ -78,7 +83,14 @@ pub async fn sync(
     let is_overdue = run.ask.overdue.is_some() || run.ask.is_overdue(ledger.time().certain_now());
     match step {
         None if let Some(since) = run.ask.deliveries[index].withheld_since => {
-            run.wait_out_slip(since).await
+            let directory = ledger.directory();
+            let replacements = directory.replacements(&run.ask, index).into_iter();
+            let cards: Vec<_> = replacements.map(|to| connections.delivery_to(to)).collect();
+            if cards.is_empty() {
+                run.wait_out_slip(since).await
+            } else {
+                run.report(Report::Replaced(cards)).await
+            }
         }
         None => Ok(Next::Done),
         // A card posted now would expire at once, and look like a question that people ignored.
@@ -86,7 +98,13 @@ pub async fn sync(
             run.apply(Report::NotPosted).await.map(|()| Next::Done)
         }
         Some(Step::Post(_)) if run.ask.deliveries[index].wants_a_thread() => run.follow().await,
-        Some(Step::Post(post)) => run.post(post).await,
+        Some(Step::Post(post)) => {
+            let is_reminder = matches!(post.role, Role::Nudge(Occasion::Reminder(_)));
+            if is_reminder && reminders::gather(ledger, id, index).await? {
+                return Ok(Next::At(taken.job.due));
+            }
+            run.post(post).await
+        }
         Some(Step::Edit(edit)) => run.edit(edit).await,
         Some(Step::Delete { place, id }) => run.delete(&place, id).await,
     }
@@ -153,7 +171,7 @@ impl Run<'_> {
             },
             None => None,
         };
-        post.message.silent =
+        post.message.silent |=
             self.ask.request.silent || self.ask.policy.quiet_until(self.ledger.now()).is_some();
         let mut began = None;
         let mut _in_flight = None;
@@ -190,7 +208,7 @@ impl Run<'_> {
         let is_following =
             matches!(delivery.threading, Threading::Under(_)) && delivery.messages.is_empty();
         match (error.kind, post.role) {
-            _ if connection.may_have_slipped(&error) => self.retry(&error).await,
+            _ if self.chat.may_have_slipped(&error) => self.retry(&error).await,
             _ if error.is_transient() && !holds_up_the_card => self.retry(&error).await,
             // The card that it follows may have been deleted.
             _ if is_following && !holds_up_the_card => self.report(self.follows(None)).await,
@@ -203,7 +221,11 @@ impl Run<'_> {
                 self.warn(&error, "a prompt, a reminder or a comment was not posted");
                 self.report(Report::AsideFailed(role)).await
             }
-            (_, Role::Closing) => self.give_up(&error).await,
+            (_, role @ Role::Main { .. }) if delivery.wants_copy => {
+                self.warn(&error, "a copy of a card was not posted");
+                self.report(Report::AsideFailed(role)).await
+            }
+            (_, Role::Closing | Role::SharedReminder) => self.give_up(&error).await,
             (_, Role::Main { .. } | Role::Part) => {
                 self.warn(&error, "a delivery failed");
                 self.report(Report::Failed { error: reason }).await
@@ -259,7 +281,13 @@ impl Run<'_> {
 
         let left = (since + limits::SLIP_GRACE).since(now);
         if !left.is_zero() {
-            return Ok(Next::At(self.lane_time.now() + left));
+            let may_be_replaced = self.ask.deliveries[self.index].needs_replacing();
+            let wait = if may_be_replaced {
+                left.min(LOOK_FOR_REPLACEMENT_EVERY)
+            } else {
+                left
+            };
+            return Ok(Next::At(self.lane_time.now() + wait));
         }
         let error = "its chat is no longer in the binding".to_owned();
         self.report(Report::Failed { error }).await

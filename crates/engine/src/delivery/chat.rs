@@ -21,6 +21,7 @@ const SLOW_DOWN_AFTER: u32 = 400;
 
 pub struct ChatSender {
     pub connection: Arc<Connection>,
+    chat: String,
     pub planner: Mutex<Planner>,
     pacer: Pacer,
     metrics: Arc<Metrics>,
@@ -35,6 +36,7 @@ impl ChatSender {
     pub fn new(connection: Arc<Connection>, chat: &str, metrics: Arc<Metrics>) -> Self {
         Self {
             pacer: connection.chat_pacer(chat),
+            chat: chat.to_owned(),
             planner: Mutex::default(),
             connection,
             metrics,
@@ -87,15 +89,18 @@ impl ChatSender {
         result
     }
 
+    /// Whether a refusal may be due to a slip in the connection's settings or the chat's id.
+    pub fn may_have_slipped(&self, error: &ChannelError) -> bool {
+        self.connection.may_have_slipped(error, &self.chat)
+    }
+
     /// When to run a job again whose call has failed.
     pub fn retry(&self, taken: &TakenJob, error: &ChannelError, now: Timestamp) -> Next {
         self.metrics.call_failed(self.connection.name());
         let wait = match error.kind {
             // The chat is paused already, so the job keeps its place in the lane.
             ErrorKind::RateLimited { .. } => return Next::At(taken.job.due),
-            ErrorKind::Unauthorised | ErrorKind::ChatGone
-                if !self.connection.may_have_slipped(error) =>
-            {
+            ErrorKind::Unauthorised | ErrorKind::ChatGone if !self.may_have_slipped(error) => {
                 backoff(
                     taken.attempts,
                     Duration::from_secs(2),

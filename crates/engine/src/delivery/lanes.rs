@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 
 use super::chat::ChatSender;
 use super::webhooks::Webhooks;
-use super::{cards, notices};
+use super::{cards, notices, reminders};
 use crate::access::SignIns;
 use crate::cluster::Cluster;
 use crate::connections::Connections;
@@ -256,11 +256,23 @@ impl Worker {
         } = &*self.lanes;
         match (&taken.job.task, &self.chat) {
             (Task::Sync { ask, delivery }, Some(chat)) => {
-                cards::sync(ledger, chat, taken, self.time, ask, *delivery).await
+                cards::sync(
+                    ledger,
+                    &self.lanes.connections,
+                    chat,
+                    taken,
+                    self.time,
+                    ask,
+                    *delivery,
+                )
+                .await
             }
             (Task::Sync { ask, delivery }, None) => cards::abandon(ledger, ask, *delivery).await,
             (Task::Notice(notice), Some(chat)) => {
                 notices::send(ledger, sign_ins, chat, taken, self.time, notice).await
+            }
+            (Task::Reminder(reminder), Some(chat)) => {
+                reminders::send(ledger, chat, taken, self.time, reminder).await
             }
             (Task::Webhook { id, event }, _) => {
                 webhooks.send(ledger, taken, self.time, id, event).await

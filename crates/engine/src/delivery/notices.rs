@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use askbridge_channel::{ErrorKind, Outgoing, fit};
-use askbridge_core::{Style, Text};
+use askbridge_core::{Controls, Style, Text};
 use askbridge_store::{Notice, Proof, StoreError, TakenJob};
 
 use super::chat::ChatSender;
@@ -49,6 +49,7 @@ pub async fn send(
             .clone()
             .filter(|_| notice.private_to.is_none()),
         private_to: notice.private_to.clone(),
+        controls: Controls::of_list(&notice.buttons).filter(|_| adapter.capabilities().buttons),
         ..Outgoing::default()
     };
     loop {
@@ -58,6 +59,9 @@ pub async fn send(
             }
             Err(error) if error.kind == ErrorKind::Refused && !message.plain => {
                 message.plain = true;
+            }
+            Err(error) if error.kind == ErrorKind::Refused && message.controls.is_some() => {
+                message.controls = None;
             }
             // It is better to tell them in the open than to let them think that their answer counted.
             Err(_) if message.private_to.is_some() => {

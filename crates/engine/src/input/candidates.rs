@@ -2,7 +2,7 @@
 
 use askbridge_channel::{Message, layout};
 use askbridge_core::claim::{self, CandidateCards, Card, CodedAsk, QUIET_AFTER_SETTLING};
-use askbridge_core::{Ask, Code, Delivery, Place, Timestamp};
+use askbridge_core::{Ask, Code, Delivery, Place, Role, Timestamp};
 use askbridge_store::{Alias, StoreError, Stored};
 
 use super::inlet::ConnectionInlet;
@@ -72,6 +72,20 @@ impl ConnectionInlet {
             cards.nearby = self.at(&Place::chat(&place.chat), since).await?;
             cards.is_other_thread = true;
         }
+        // A reminder of several asks stands for none of them, so a reply under it needs a code.
+        let quote = message.quote.as_ref().map(|quote| &quote.id);
+        cards
+            .quoted
+            .take_if(|found| is_shared_reminder(found, quote));
+        if let Some((stored, index)) = cards
+            .threaded
+            .take_if(|found| is_shared_reminder(found, place.thread.as_ref()))
+        {
+            cards.nearby = self
+                .at(&stored.value.deliveries[index].place, since)
+                .await?;
+            cards.is_other_thread = true;
+        }
         if let Some((root, _)) = &cards.threaded
             && self.is_shared(&root.value, &place).await?
         {
@@ -138,6 +152,11 @@ impl ConnectionInlet {
             .iter()
             .position(|delivery| is_ours(delivery) && wanted(delivery))
     }
+}
+
+fn is_shared_reminder((stored, index): &Found, id: Option<&String>) -> bool {
+    let message = id.and_then(|id| stored.value.deliveries[*index].message(id));
+    message.is_some_and(|message| message.role == Role::SharedReminder)
 }
 
 impl Cards {

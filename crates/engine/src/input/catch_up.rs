@@ -269,10 +269,12 @@ fn pause_after(failures: u32) -> Duration {
 pub fn places_of(delivery: &Delivery, floor: Timestamp) -> Vec<(Place, Timestamp)> {
     let mut places: Vec<(Place, Timestamp)> = Vec::new();
     let is_shown = |role: &Role| matches!(role, Role::Main { .. } | Role::Part | Role::File(_));
-    for message in delivery
-        .messages
-        .iter()
+    let messages = delivery.messages.iter();
+    // Only the latest shared reminder is read, since each thread costs a call.
+    let reminder = messages.clone().rfind(|m| m.role == Role::SharedReminder);
+    for message in messages
         .filter(|message| is_shown(&message.role))
+        .chain(reminder)
     {
         let thread = message.place.thread.is_none().then(|| Place {
             chat: message.place.chat.clone(),

@@ -2,22 +2,21 @@
 
 use askbridge_channel::{Message, Reaction};
 use askbridge_core::claim::{self, ChatCommand};
-use askbridge_core::{Account, Actor, Ask, Language, Place, Responder, Speaker, say, words};
+use askbridge_core::{
+    Account, Actor, Language, ListButton, PairingCode, Place, Responder, Speaker, say, words,
+};
 use askbridge_store::{Batch, Paired, StoreError};
 
 use super::inlet::ConnectionInlet;
-use crate::access::LINK_LIFE;
+use super::pending::Reader;
+use crate::access::{Admission, LINK_LIFE};
 use crate::ledger::{Addressee, notice_job};
-
-/// One more ask is fetched than `pending` lists, to learn whether there are more.
-const ENOUGH: usize = 11;
-/// Anyone can send `pending`, so its cost is bounded.
-const MOST_PAGES: usize = 10;
 
 pub struct Reply {
     pub text: String,
     /// The account to make a sign-in link for, when the reply is sent.
     pub link_for: Option<Account>,
+    pub buttons: Vec<ListButton>,
 }
 
 impl ConnectionInlet {
@@ -30,7 +29,9 @@ impl ConnectionInlet {
         .unwrap_or(ChatCommand::Help);
         let (place, _) = self.locate(&message.place).await?;
         let mut batch = Batch::default();
-        let Some(Reply { mut text, link_for }) = self
+        let Some(Reply {
+            mut text, link_for, ..
+        }) = self
             .run_command(command, message, &place, &mut batch)
             .await?
         else {
@@ -43,6 +44,7 @@ impl ConnectionInlet {
                 message: None,
                 in_private: false,
                 link_for,
+                buttons: Vec::new(),
             };
             batch.jobs.push(notice_job(
                 self.connection.name(),
@@ -79,8 +81,14 @@ impl ConnectionInlet {
                     place: place.clone(),
                     direct: message.direct,
                 };
-                if self.pairings.spend(&message.text, by, batch).await? {
-                    say!(language, "pairing-taken")
+                if PairingCode::find(&message.text).is_some_and(|code| code.is_invitation()) {
+                    self.use_invitation(message, by).await
+                } else if self.pairings.spend(&message.text, by, batch).await? {
+                    format!(
+                        "{}\n{}",
+                        say!(language, "pairing-taken"),
+                        words::help(language)
+                    )
                 } else {
                     say!(language, "pairing-refused")
                 }
@@ -89,8 +97,13 @@ impl ConnectionInlet {
             ChatCommand::Help => words::help(language),
             ChatCommand::Start if message.direct => words::help(language),
             ChatCommand::Pending => {
-                let asks = self.waiting_on(actor, place, message.direct).await?;
-                words::pending(language, &asks.iter().collect::<Vec<_>>(), message.direct)
+                let reader = Reader {
+                    actor,
+                    chat: &place.chat,
+                    direct: message.direct,
+                };
+                let page = claim::page_wanted(&message.text);
+                return self.list_pending(reader, page).await.map(Some);
             }
             ChatCommand::Away | ChatCommand::Here if !self.is_named(&actor) => {
                 say!(language, "away-unnamed", account = account)
@@ -117,7 +130,30 @@ impl ConnectionInlet {
             }
             ChatCommand::Start => return Ok(None),
         };
-        Ok(Some(Reply { text, link_for }))
+        Ok(Some(Reply {
+            text,
+            link_for,
+            buttons: Vec::new(),
+        }))
+    }
+
+    async fn use_invitation(&self, message: &Message, by: Paired) -> String {
+        let (account, chat) = (by.account.clone(), by.place.chat.clone());
+        let admission = self.pairings.admit(&message.text, by).await;
+        // The account may have just become a person's.
+        let actor = self.actor(&message.from);
+        let (language, name) = (self.language_at(&chat, Some(&actor)), actor.shown_name());
+        match admission {
+            Admission::Joined => words::welcome(language, &name),
+            Admission::Unknown if actor.person.is_some() => {
+                say!(language, "invitation-not-needed", name = name)
+            }
+            Admission::Unknown => say!(language, "invitation-refused"),
+            Admission::NotDirect => say!(language, "invitation-not-direct"),
+            Admission::SeveralPeople => say!(language, "invitation-of-several"),
+            Admission::AccountTaken => say!(language, "invitation-account-taken", name = name),
+            Admission::NotSaved => say!(language, "invitation-not-saved", account = account),
+        }
     }
 
     /// Whether a binding lists the actor. A stranger whom only `anyone` covers has no say in delays.
@@ -146,56 +182,5 @@ impl ConnectionInlet {
         found
             .map(|binding| binding.policy.language)
             .unwrap_or_default()
-    }
-
-    /// Oldest first. Questions are shown only where their card is, or to someone whom the ask
-    /// names, alone: `anyone` covers every stranger who finds the bot.
-    async fn waiting_on(
-        &self,
-        mut actor: Actor,
-        place: &Place,
-        direct: bool,
-    ) -> Result<Vec<Ask>, StoreError> {
-        let directory = self.ledger.directory();
-        let is_visible = |ask: &Ask, actor: &Actor| {
-            let is_here = ask.deliveries.iter().any(|delivery| {
-                delivery.destination.connection == self.connection.name()
-                    && delivery.place.chat == place.chat
-                    && directory.reaches(ask, delivery)
-            });
-            let mut named = ask.responders().filter(|r| **r != Responder::Anyone);
-            (is_here || (direct && named.any(|responder| responder.covers(actor))))
-                && !ask.has_voted(actor)
-                && ask.expects_answer()
-                && ask.held.is_none()
-        };
-        let (mut open, mut asks) = (self.ledger.open_asks(), Vec::new());
-        for _ in 0..MOST_PAGES {
-            let Some(page) = open.next_page().await? else {
-                break;
-            };
-            asks.extend(page.into_iter().filter(|ask| {
-                let groups = self.groups_to_check(&actor, [ask]);
-                is_visible(
-                    ask,
-                    &Actor {
-                        groups,
-                        ..actor.clone()
-                    },
-                )
-            }));
-            if asks.len() >= ENOUGH {
-                break;
-            }
-        }
-        actor.groups = self.groups_to_check(&actor, &asks);
-        let shared = asks
-            .iter()
-            .filter(|_| direct)
-            .find_map(|ask| self.chat_for_groups(ask));
-        self.confirm_groups(&mut actor, shared.unwrap_or(&place.chat))
-            .await;
-        asks.retain(|ask| is_visible(ask, &actor) && directory.permits(ask, &actor));
-        Ok(asks)
     }
 }

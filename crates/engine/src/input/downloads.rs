@@ -190,6 +190,7 @@ async fn decide(
             message: Some(&download.message),
             in_private: false,
             link_for: None,
+            buttons: Vec::new(),
         });
         decided.batch.jobs.push(notice_job(
             inlet.connection.name(),

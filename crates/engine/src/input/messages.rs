@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use askbridge_channel::{Backlog, Message, Unreadable};
 use askbridge_core::claim::{self, Card, Claim, IncomingMessage, Taken};
+use askbridge_core::text::is_blank;
 use askbridge_core::{
     Act, Actor, Ask, Command, Delivery, Destination, OnCard, Place, Refusal, Typed, Verdict, say,
     words,
@@ -98,6 +99,7 @@ impl ConnectionInlet {
                 message: Some(&message.id),
                 in_private: false,
                 link_for: None,
+                buttons: Vec::new(),
             },
         };
         match hearing.confirm_groups().await {
@@ -129,6 +131,18 @@ impl ConnectionInlet {
         self.ledger.commit(batch).await.map(|()| true)
     }
 
+    /// A delivery to a place that someone writes from, which need be no destination of a binding.
+    pub fn card_at(&self, place: &Place) -> Delivery {
+        let buttons = self.connection.capabilities().buttons;
+        let destination = Destination {
+            connection: self.connection.name().to_owned(),
+            chat: place.chat.clone(),
+            thread: None,
+            buttons,
+        };
+        Delivery::new(destination, place.clone(), !buttons)
+    }
+
     /// The command for a reply that was typed at `place`. With no `delivery`, the ask has no card there.
     pub fn reply_command(
         &self,
@@ -138,18 +152,7 @@ impl ConnectionInlet {
         typed: Typed,
     ) -> Command {
         let Some(delivery) = delivery else {
-            let buttons = self.connection.capabilities().buttons;
-            let destination = Destination {
-                connection: self.connection.name().to_owned(),
-                chat: place.chat.clone(),
-                thread: None,
-                buttons,
-            };
-            let card = Box::new(Delivery::new(
-                destination,
-                Place::chat(&place.chat),
-                !buttons,
-            ));
+            let card = Box::new(self.card_at(&Place::chat(&place.chat)));
             return Command::ReplyAway { actor, typed, card };
         };
         Command::OnCard(OnCard {
@@ -200,6 +203,7 @@ impl<'a> Hearing<'a> {
                 return Ok(false);
             };
             self.to.link_for = reply.link_for;
+            self.to.buttons = reply.buttons;
             self.told.push(reply.text);
             return Ok(true);
         }
@@ -245,6 +249,8 @@ impl<'a> Hearing<'a> {
         let message = self.message;
         typed.files = message.files.iter().map(downloads::unfetched).collect();
         let quote = message.quote.as_ref().filter(|_| typed.quotes.is_some());
+        let is_only_a_code =
+            is_blank(&typed.text) && !is_blank(&message.text) && typed.files.is_empty();
         let download = (!typed.files.is_empty()).then(|| Download {
             ask: ask.id.clone(),
             delivery,
@@ -265,6 +271,17 @@ impl<'a> Hearing<'a> {
             on_card.message =
                 quote.and_then(|quote| Some((quote.id.clone(), quote.own.as_ref()?.1)));
             on_card.groups_unknown = self.groups_unknown;
+        }
+        if is_only_a_code && ask.is_open() {
+            let (actor, card) = (
+                self.actor.clone(),
+                Box::new(self.inlet.card_at(&self.place)),
+            );
+            command = Command::Show {
+                actor,
+                card,
+                direct: message.direct,
+            };
         }
         if let Some(download) = &download {
             command = Command::AwaitFiles {

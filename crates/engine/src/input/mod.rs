@@ -8,6 +8,7 @@ mod groups;
 mod inlet;
 mod listen;
 mod messages;
+mod pending;
 mod presses;
 mod reads;
 mod session;

@@ -12,6 +12,9 @@ use crate::ledger::until_committed;
 
 impl ConnectionInlet {
     pub async fn take_press(&self, press: Press) -> Result<Reaction, StoreError> {
+        if matches!(press.payload.action, Action::Show | Action::NextPage) {
+            return until_committed(|| self.press_in_list(&press)).await;
+        }
         let payload = press.payload;
         let on_card = OnCard {
             actor: self.actor(&press.from),
@@ -136,7 +139,7 @@ impl ConnectionInlet {
         ledger.load_ask(id).await
     }
 
-    fn unknown_ask(&self, chat: &str) -> Reaction {
+    pub fn unknown_ask(&self, chat: &str) -> Reaction {
         Reaction::Tell(say!(self.language_at(chat, None), "unknown-ask"))
     }
 }

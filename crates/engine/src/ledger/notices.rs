@@ -1,7 +1,7 @@
 //! Making the job that sends a notice.
 
 use askbridge_api::receipt::sha256;
-use askbridge_core::{Account, Place, Timestamp};
+use askbridge_core::{Account, ListButton, Place, Timestamp};
 use askbridge_store::{Job, JobChange, Lane, Notice, Priority, Task};
 
 /// Whom a notice answers.
@@ -11,6 +11,7 @@ pub struct Addressee<'a> {
     pub message: Option<&'a str>,
     pub in_private: bool,
     pub link_for: Option<Account>,
+    pub buttons: Vec<ListButton>,
 }
 
 /// The job that sends `text` to a chat.
@@ -44,6 +45,7 @@ pub fn notice_job(
             private_to: to.filter(|to| to.in_private).map(|to| to.user.to_owned()),
             created_at: now,
             link_for: to.and_then(|to| to.link_for.clone()),
+            buttons: to.map(|to| to.buttons.clone()).unwrap_or_default(),
         }),
     })
 }

@@ -16,10 +16,16 @@ pub struct OpenAsks<'a> {
 
 impl Ledger {
     pub fn open_asks(&self) -> OpenAsks<'_> {
+        self.open_asks_of(None)
+    }
+
+    /// With `bindings`, only the asks that were made through one of them.
+    pub fn open_asks_of(&self, bindings: Option<Vec<String>>) -> OpenAsks<'_> {
         OpenAsks {
             ledger: self,
             query: Some(Query {
                 status: Some(Status::Pending),
+                bindings,
                 oldest_first: true,
                 limit: PAGE,
                 ..Query::default()

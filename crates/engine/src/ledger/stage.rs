@@ -83,6 +83,7 @@ impl Ledger {
                         message: None,
                         in_private: false,
                         link_for: None,
+                        buttons: Vec::new(),
                     };
                     notice_job(
                         &card.destination.connection,

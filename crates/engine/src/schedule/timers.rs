@@ -95,6 +95,7 @@ impl Timers {
             | Task::Read { .. }
             | Task::Download(_)
             | Task::Notice(_)
+            | Task::Reminder(_)
             | Task::Webhook { .. } => {}
         }
         Ok(Next::Done)

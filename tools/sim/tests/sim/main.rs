@@ -4,19 +4,24 @@ mod deadlines;
 
 use std::collections::HashSet;
 
-use askbridge_core::{ExpiryCause, Status};
+use askbridge_core::{ExpiryCause, Role, Status};
 use askbridge_sim::{LOST, MemoryStore, Planted, run};
 
 #[test]
 fn every_promise_holds_for_300_seeds() {
     let mut outcomes = HashSet::new();
-    let mut causes = Vec::new();
+    let (mut causes, mut shares_reminders) = (Vec::new(), false);
     for seed in 0..300 {
         let run = run(seed, None);
         assert_eq!(run.broken, [""; 0], "cargo xtask sim --replay {seed}");
         outcomes.extend(run.asks.iter().map(|ask| ask.status()));
+        let cards = run.asks.iter().flat_map(|ask| &ask.deliveries);
+        shares_reminders |= cards
+            .flat_map(|card| &card.messages)
+            .any(|m| m.role == Role::SharedReminder);
         causes.extend(run.asks.into_iter().filter_map(|ask| ask.outcome?.expiry));
     }
+    assert!(shares_reminders);
     assert!(outcomes.contains(&Status::Answered) && outcomes.contains(&Status::Defaulted));
     assert!(causes.contains(&ExpiryCause::Offline) && causes.contains(&ExpiryCause::Refused));
 }

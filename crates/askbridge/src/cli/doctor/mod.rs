@@ -21,7 +21,7 @@ pub async fn run(file: &Path) -> anyhow::Result<Exit> {
         database.check().await?;
         terminal::print("The database can be used.")?;
     }
-    if config.connections.is_empty() {
+    if config.connections.is_empty() && config.shortfalls.is_empty() {
         terminal::print("The configuration is valid, and has no connections to check.")?;
         return Ok(Exit::Success);
     }
@@ -46,7 +46,8 @@ pub async fn run(file: &Path) -> anyhow::Result<Exit> {
     }
     let all = reports.iter().flat_map(|(_, findings)| findings);
     let count = |level| all.clone().filter(|found| found.level == level).count();
-    let (broken, warnings) = (count(Level::Broken), count(Level::Warning));
+    let broken = count(Level::Broken) + config.shortfalls.len();
+    let warnings = count(Level::Warning);
     terminal::print(&format!("Broken: {broken}. Warnings: {warnings}."))?;
     Ok(if broken == 0 {
         Exit::Success

@@ -6,8 +6,9 @@ use anyhow::ensure;
 use askbridge_core::Place;
 use clap::Subcommand;
 
+use super::policy::{self, Setting};
 use super::table::print_table;
-use super::take_effect;
+use super::{revoke, take_effect};
 use crate::config::edit::Section::{Agents, Bindings};
 use crate::config::edit::{Document, literal};
 use crate::terminal::{self, say};
@@ -31,6 +32,15 @@ pub enum Binding {
     List,
     /// Let one more responder answer a binding's new asks
     Allow { name: String, responder: String },
+    /// Take a responder off a binding, also for its open asks
+    Deny { name: String, responder: String },
+    /// Change a binding's policy, for its new asks
+    #[command(after_help = policy::help())]
+    Set {
+        name: String,
+        #[arg(value_name = "KEY=VALUE", required = true, value_parser = policy::parse_setting)]
+        settings: Vec<Setting>,
+    },
     /// Remove a binding, also from every agent
     Remove { name: String },
 }
@@ -71,6 +81,11 @@ impl Binding {
                     Ok(())
                 })?;
                 say(format!("{responder} may answer new asks of {name}."));
+            }
+            Self::Deny { name, responder } => return revoke::deny(file, &name, &responder).await,
+            Self::Set { name, settings } => {
+                Document::change(file, |config| policy::set(config, &name, &settings))?;
+                say(format!("Changed {name}. Its open asks keep their policy."));
             }
             Self::Remove { name } => {
                 let defaults = Document::change(file, |config| remove(config, &name))?;

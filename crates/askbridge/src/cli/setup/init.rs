@@ -21,6 +21,9 @@ use crate::local::{AGENT_TOKEN, Local};
 use crate::serve::{LOCAL_ADMIN, LOCAL_AGENT, LOCAL_BINDING};
 use crate::terminal::{self, Interrupts, say};
 
+/// The timeout of a new binding. A question that is asked in the evening is still open next morning.
+const OVERNIGHT: &str = "24h";
+
 /// The defaults are the names that a bridge with no configuration uses, so its open asks go on.
 #[derive(Args)]
 pub struct Init {
@@ -56,7 +59,7 @@ impl Init {
             "\nAll set. The bridge is running, and agents on this machine need no token.\n\
              To ask:           {program} ask \"Deploy where?\" -o Staging -o Production\n\
              For the inbox:    send `inbox` to the bot in a direct chat\n\
-             To add a person:  {program} person add NAME --binding {binding}\n\
+             To add people:    {program} person invite NAME… --binding {binding}\n\
              To add an agent:  {program} agent add NAME --binding {binding}"
         ));
         Ok(())
@@ -74,9 +77,12 @@ impl Init {
             let agent = local_agent(config)?;
             bot.add_to(config)?;
             let token = add_person(config, &person, self.name.as_deref())?;
-            config
-                .entry_or_add(Bindings, &binding)?
-                .include("responders", &person);
+            let is_new_binding = !config.has(Bindings, &binding);
+            let mut entry = config.entry_or_add(Bindings, &binding)?;
+            entry.include("responders", &person);
+            if is_new_binding {
+                entry.set("timeout", OVERNIGHT);
+            }
             config
                 .entry_or_add(Agents, &agent)?
                 .include("bindings", &binding);

@@ -4,10 +4,13 @@ mod agent;
 mod binding;
 mod bot;
 mod init;
+mod invite;
 mod pair;
 mod person;
+mod policy;
 mod prompt;
-mod table;
+mod revoke;
+pub mod table;
 
 use std::path::{Path, PathBuf};
 
@@ -29,10 +32,10 @@ pub enum Setup {
     /// Add, list, rotate and remove agents
     #[command(subcommand)]
     Agent(agent::Agent),
-    /// Add, list, rotate and remove people
+    /// Invite, add, list, rotate and remove people
     #[command(subcommand)]
     Person(person::Person),
-    /// Add, list and remove bindings
+    /// Add, list, change and remove bindings
     #[command(subcommand)]
     Binding(binding::Binding),
 }

@@ -11,8 +11,8 @@ use clap::{ArgGroup, Args};
 
 use super::with_bridge;
 use crate::client::Client;
+use crate::config::edit::Document;
 use crate::config::edit::Section::{Bindings, Connections, People};
-use crate::config::edit::{Document, literal};
 use crate::config::parse_duration;
 use crate::control::{ConnectionView, LONGEST_PAIRING, Pairing};
 use crate::platforms;
@@ -76,27 +76,25 @@ impl Pair {
                 .is_none_or(|only| *only == account.connection),
             "the code was sent to the bot of another connection, by {account}; nothing was paired"
         );
-        let name = paired
-            .name
-            .as_deref()
-            .filter(|name| !is_blank(name))
-            .map(|name| excerpt(&one_line(name), 64));
+        let name = paired.name.as_deref().filter(|name| !is_blank(name));
         Document::change(file, |config| {
             if let Some(person) = &self.person {
-                let mut person = config.entry(People, person)?;
-                if let (None, Some(name)) = (person.text("name"), &name) {
-                    person.set("name", literal(name));
-                }
-                person.include("accounts", &account.to_string());
+                config.entry(People, person)?.add_account(account, name);
             }
             if let Some(binding) = &self.binding {
-                config
-                    .entry(Bindings, binding)?
-                    .include_destination(&account.connection, place);
+                let owner = config.owner_of(&account.to_string());
+                let owner = owner.as_deref().filter(|_| paired.direct);
+                config.entry(Bindings, binding)?.include_destination(
+                    &account.connection,
+                    place,
+                    owner,
+                );
             }
             Ok(())
         })?;
-        let sender = name.map_or(account.to_string(), |name| format!("{name} ({account})"));
+        let sender = name.map_or(account.to_string(), |name| {
+            format!("{} ({account})", excerpt(name, 64))
+        });
         let chat = match (paired.direct, &place.thread) {
             (_, Some(_)) => "a thread",
             (true, None) => "a direct chat",

@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
-use anyhow::ensure;
 use clap::Subcommand;
 
+use super::invite::Invite;
+use super::revoke;
 use super::table::{print_table, yes_if};
 use super::{issue_token, show_token, take_effect};
 use crate::config::edit::Section::{Bindings, People};
-use crate::config::edit::{Document, Entry, literal};
+use crate::config::edit::{Document, literal};
 use crate::terminal::{self, say};
 
 #[derive(Subcommand)]
 pub enum Person {
-    /// Add a person, and print their token once
+    /// Print codes with which people add their own chat accounts, whenever they like
+    Invite(Invite),
+    /// Add a person, and print their token once. With --account, the person may exist already
     Add {
         id: String,
         /// The name that cards show [default: the id]
@@ -22,6 +25,9 @@ pub enum Person {
         /// A binding whose asks they may answer
         #[arg(long = "binding", value_name = "BINDING")]
         bindings: Vec<String>,
+        /// A chat account of theirs, as the bot's reply to `whoami` gives it
+        #[arg(long = "account", value_name = "CONNECTION:USER", num_args = 1..)]
+        accounts: Vec<String>,
         /// Let them read every ask
         #[arg(long)]
         admin: bool,
@@ -38,46 +44,51 @@ impl Person {
     pub async fn run(self, file: &Path) -> anyhow::Result<()> {
         match self {
             Self::List => return list(&mut Document::read(file)?),
+            Self::Invite(invite) => return invite.run(file).await,
             Self::Add {
                 id,
                 name,
                 bindings,
+                accounts,
                 admin,
             } => {
                 let token = Document::change(file, |config| {
                     for binding in &bindings {
                         config.entry(Bindings, binding)?.include("responders", &id);
                     }
-                    let mut person = config.add(People, &id)?;
+                    let is_new = accounts.is_empty() || !config.has(People, &id);
+                    let mut person = if is_new {
+                        config.add(People, &id)?
+                    } else {
+                        config.entry(People, &id)?
+                    };
                     if let Some(name) = &name {
                         person.set("name", literal(name));
+                    }
+                    for account in &accounts {
+                        person.include("accounts", account);
                     }
                     if admin {
                         person.set("admin", true);
                     }
-                    Ok(issue_token(&mut person))
+                    Ok(is_new.then(|| issue_token(&mut person)))
                 })?;
-                show_token(&id, &token)?;
-                let program = terminal::program();
-                say(format!(
-                    "To add their chat account, run: {program} pair --person {id}"
-                ));
+                if let Some(token) = token {
+                    show_token(&id, &token)?;
+                }
+                say(if accounts.is_empty() {
+                    let program = terminal::program();
+                    format!("To add their chat account, run: {program} person invite {id}")
+                } else {
+                    format!("{id} now has {}.", accounts.join(" and "))
+                });
             }
             Self::Rotate { id } => {
                 let rotate =
                     |config: &mut Document| Ok(issue_token(&mut config.entry(People, &id)?));
                 show_token(&id, &Document::change(file, rotate)?)?;
             }
-            Self::Remove { id } => {
-                let open = Document::change(file, |config| remove(config, &id))?;
-                say(format!("Removed {id}."));
-                if !open.is_empty() {
-                    let open = open.join(", ");
-                    say(format!(
-                        "warning: `anyone` may answer {open} in its chats, so remove them there too"
-                    ));
-                }
-            }
+            Self::Remove { id } => return revoke::remove_person(file, &id).await,
         }
         take_effect(file).await
     }
@@ -99,33 +110,4 @@ fn list(config: &mut Document) -> anyhow::Result<()> {
     }
     let heads = ["PERSON", "NAME", "ACCOUNTS", "BINDINGS", "ADMIN", "TOKEN"];
     print_table(heads, rows)
-}
-
-/// Removes the person. Returns the bindings that they could still answer as `anyone`.
-fn remove(config: &mut Document, id: &str) -> anyhow::Result<Vec<String>> {
-    // A binding may name an account of theirs directly.
-    let mut names = config.entry(People, id)?.list("accounts");
-    names.push(id.to_owned());
-    let leave_out = |entry: &mut Entry<'_>| {
-        for name in &names {
-            entry.exclude("responders", name);
-            entry.exclude("mention", name);
-        }
-        entry.keep_tables("to", |to| !to.names("person", id));
-    };
-    for binding in config.names(Bindings) {
-        let mut entry = config.entry(Bindings, &binding)?;
-        leave_out(&mut entry);
-        entry.keep_tables("escalate", |mut step| {
-            leave_out(&mut step);
-            !step.list("responders").is_empty() || !step.tables("to").is_empty()
-        });
-        ensure!(
-            !entry.list("responders").is_empty(),
-            "nobody else may answer {binding}; first run `askbridge binding allow {binding} PERSON`, \
-             or remove that binding"
-        );
-    }
-    config.remove(People, id)?;
-    Ok(config.names_where(Bindings, |b| b.lists("responders", "anyone")))
 }

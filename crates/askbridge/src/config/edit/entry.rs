@@ -1,7 +1,8 @@
 //! The keys of one table, however it was written: under a header, inline or with dotted keys.
 
 use anyhow::Context;
-use askbridge_core::Place;
+use askbridge_core::text::{excerpt, is_blank, one_line};
+use askbridge_core::{Account, Place};
 use toml_edit::{Array, InlineTable, Item, Key, TableLike, Value};
 
 use super::{is_same_name, prefix, raw, spelled};
@@ -25,6 +26,10 @@ impl<'a> Entry<'a> {
         text(self.get(key)?.as_value()?)
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
     pub fn is(&self, key: &str) -> bool {
         self.get(key).and_then(Item::as_bool) == Some(true)
     }
@@ -46,6 +51,29 @@ impl<'a> Entry<'a> {
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.replace(&[key.to_owned()], key, value.into());
+    }
+
+    /// Sets a list of tables, with each on a line of its own. An empty list is left out.
+    pub fn set_tables(&mut self, key: &str, tables: impl Iterator<Item = InlineTable>) {
+        let mut list = Array::new();
+        for table in tables {
+            list.push_formatted(Value::from(table).decorated("\n  ", ""));
+        }
+        list.set_trailing_comma(true);
+        list.set_trailing("\n");
+        if list.is_empty() {
+            self.unset(key);
+        } else {
+            self.set(key, list);
+        }
+    }
+
+    /// Gives a person an account, and the name that they chose in the chat if they have none yet.
+    pub fn add_account(&mut self, account: &Account, own_name: Option<&str>) {
+        if let Some(name) = own_name.filter(|name| !is_blank(name) && !self.has("name")) {
+            self.set("name", literal(&excerpt(&one_line(name), 64)));
+        }
+        self.include("accounts", &account.to_string());
     }
 
     /// Sets a secret in one form, such as `token` with `_file`, and removes its other forms.
@@ -125,7 +153,8 @@ impl<'a> Entry<'a> {
         all.iter().filter_map(read).collect()
     }
 
-    pub fn include_destination(&mut self, connection: &str, place: &Place) {
+    /// `owner` is the person whose direct chat it is, if it is one.
+    pub fn include_destination(&mut self, connection: &str, place: &Place, owner: Option<&str>) {
         if self
             .destinations()
             .iter()
@@ -138,6 +167,9 @@ impl<'a> Entry<'a> {
         to.insert("chat", literal(&place.chat));
         if let Some(thread) = &place.thread {
             to.insert("thread", literal(thread));
+        }
+        if let Some(owner) = owner {
+            to.insert("owner", literal(owner));
         }
         match self.get_mut("to").and_then(Item::as_array_of_tables_mut) {
             Some(tables) => tables.push(to.into_table()),

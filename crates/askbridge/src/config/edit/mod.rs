@@ -63,13 +63,24 @@ impl Document {
 
     pub fn checked_text(&self) -> anyhow::Result<String> {
         let text = self.tree.to_string();
-        super::check_without_secrets(&self.path, &text)
-            .context("nothing was changed, since with this change")?;
+        self.shortfalls()?;
         Ok(if self.has_crlf {
             text.replace('\n', "\r\n")
         } else {
             text
         })
+    }
+
+    /// Says which bindings are short of responders, as far as that is known without the secrets.
+    pub fn shortfalls(&self) -> anyhow::Result<Vec<String>> {
+        super::check_without_secrets(&self.path, &self.tree.to_string())
+            .context("nothing was changed, since with this change")
+    }
+
+    /// The person who has this account.
+    pub fn owner_of(&mut self, account: &str) -> Option<String> {
+        self.names_where(Section::People, |person| person.lists("accounts", account))
+            .pop()
     }
 
     pub fn names(&self, section: Section) -> Vec<String> {
