@@ -77,6 +77,21 @@ async fn the_tail_of_a_long_text_is_no_answer() {
 }
 
 #[tokio::test]
+async fn a_tail_is_no_answer_though_its_head_went_to_another_process() {
+    on_slack(async |s, slack| {
+        let (ask, card) = s.ask(deploy("ops")).await;
+        s.drain(&s.shared).await;
+        let at = now() + Duration::from_millis(1);
+        let piece = |text: &str| Say::new(&s.ana, &s.shared, text).in_thread_of(&card).at(at);
+        slack.say_unheard(&piece(&"Do NOT run this ".repeat(250)));
+        slack.say(piece("answer: rm -rf data"));
+        s.shown("only a piece").await;
+        s.assert_open(&ask).await;
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_mention_becomes_a_name_and_the_bots_is_dropped() {
     on_slack(async |s, _| {
         let (ask, _) = s.ask(deploy("direct")).await;

@@ -127,6 +127,22 @@ async fn a_long_single_message_counts_though_it_is_held_past_the_deadline() {
 }
 
 #[tokio::test]
+async fn the_comment_on_a_forward_is_no_answer() {
+    on_telegram(async |s, _| {
+        let (ask, _) = s.ask(free_text()).await;
+        s.say(&s.ana, &s.direct, "Use this one:");
+        sleep(SECOND / 2).await;
+        s.stand_in
+            .say(Say::new(&s.ana, &s.direct, "make all").kind(SayKind::Forward));
+        s.shown("not a forward").await;
+        s.assert_open(&ask).await;
+        s.say(&s.ana, &s.direct, "make all");
+        s.assert_text(&ask, "make all").await;
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn the_agent_gets_the_characters_that_were_typed() {
     on_telegram(async |s, telegram| {
         for text in [

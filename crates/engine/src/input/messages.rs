@@ -106,6 +106,14 @@ impl ConnectionInlet {
             LookUp::Later if source == Source::History => return Ok(false),
             look_up => hearing.groups_unknown = look_up != LookUp::Done,
         }
+        let piece;
+        if source == Source::Live && hearing.would_take_a_piece().await {
+            piece = Message {
+                unreadable: Some(Unreadable::Split),
+                ..message.clone()
+            };
+            hearing.message = &piece;
+        }
         let has_acted = hearing.act(is_posting).await?;
         // An ignored message is not recorded, so that it is heard again if its card is found later.
         // A gateway's is, because a gateway may stamp a repeat anew.
@@ -189,6 +197,14 @@ impl<'a> Hearing<'a> {
             return LookUp::Done;
         }
         inlet.confirm_groups(&mut self.actor, &chat).await
+    }
+
+    /// This may cost a call to the platform, so it is not made for the rest of a chat's talk.
+    async fn would_take_a_piece(&self) -> bool {
+        let adapter = self.inlet.connection.adapter();
+        self.incoming().command().is_none()
+            && matches!(self.claim(), Claim::Take(_))
+            && adapter.is_piece(self.message).await
     }
 
     /// Returns whether the message was anything to the bridge.
