@@ -54,6 +54,7 @@ mod conversation;
 mod deadlines;
 mod discord;
 mod drafts;
+mod files;
 mod handing_over;
 mod in_process;
 mod main_job;

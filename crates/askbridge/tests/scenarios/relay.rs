@@ -9,20 +9,20 @@ use crate::BINARY;
 use crate::drafts::firsts;
 use crate::scene::{code, deploy, sent, three_questions, troubled, with};
 
-const ANA: &str = "+15550100";
+pub const ANA: &str = "+15550100";
 
-struct Relayed {
-    gateway: Gateway,
-    bridge: Bridge,
-    agent: Api,
+pub struct Relayed {
+    pub gateway: Gateway,
+    pub bridge: Bridge,
+    pub agent: Api,
 }
 
 impl Relayed {
-    async fn start() -> Self {
+    pub async fn start() -> Self {
         Self::with("").await
     }
 
-    async fn with(connection_keys: &str) -> Self {
+    pub async fn with(connection_keys: &str) -> Self {
         let gateway = Gateway::start().await;
         let config = format!(
             r#"{}{connection_keys}
@@ -50,11 +50,11 @@ impl Relayed {
         }
     }
 
-    async fn ask(&self, request: Value) -> Value {
+    pub async fn ask(&self, request: Value) -> Value {
         sent(&self.agent, &self.agent.ask(request).await).await
     }
 
-    async fn hand_in(&self, reply: &Value) {
+    pub async fn hand_in(&self, reply: &Value) {
         assert_eq!(
             Gateway::hand_in(&self.bridge.url(), TOKEN, reply)
                 .await
@@ -63,7 +63,7 @@ impl Relayed {
         );
     }
 
-    fn finish(self) {
+    pub fn finish(self) {
         assert_eq!(self.gateway.violations(), [""; 0]);
         let log = self.bridge.log();
         for private in [TOKEN, &Gateway::secret(), "Deploy where", "Production"] {

@@ -26,6 +26,7 @@ from simcord.http.router import dispatch
 
 POST = "POST /channels/{channel_id}/messages"
 EDIT = "PATCH /channels/{channel_id}/messages/{message_id}"
+READ = "GET /channels/{channel_id}/messages/{message_id}"
 RESPOND = "POST /interactions/{interaction_id}/{interaction_token}/callback"
 EDIT_CHANNEL = "PATCH /channels/{channel_id}"
 OPEN_DIRECT = "POST /users/@me/channels"
@@ -180,7 +181,7 @@ def replay(recording: Any, spec: Spec, simulator: Simulator) -> list[str]:
     checked: Counter[str | None] = Counter()
     for index, entry in enumerate(recording["requests"]):
         request = Request(entry["method"], entry["body"])
-        if request.method.startswith("GET /socket"):
+        if request.method.startswith(("GET /socket", "download")):
             continue
         route = spec.route(request.method)
         checked[route] += 1
@@ -200,7 +201,7 @@ def replay(recording: Any, spec: Spec, simulator: Simulator) -> list[str]:
 
     for what, count in checked.items():
         print(f"checked {count} of {what}")
-    expected = (POST, EDIT, MEMBER, ADD_COMMAND, "a file")
+    expected = (POST, EDIT, READ, MEMBER, ADD_COMMAND, "a file")
     problems += [f"the recording lacks {r}" for r in expected if not checked[r]]
     return problems
 

@@ -28,6 +28,7 @@ MANIFEST = Path(__file__).resolve().parents[4] / "config" / "slack-manifest.json
 # The copy of the reference lacks these methods, so only our own reading judges them.
 UNLISTED: Json = {
     "conversations.open": {"args": {"users": {"required": True}}},
+    "files.info": {"args": {"file": {"required": True}}},
     "usergroups.users.list": {"args": {"usergroup": {"required": True}}},
 }
 EXPECTED = (
@@ -35,6 +36,7 @@ EXPECTED = (
     "chat.postMessage",
     "chat.update",
     "files.completeUploadExternal",
+    "files.info",
     "usergroups.users.list",
 )
 
@@ -185,14 +187,16 @@ def prove_judges(methods: Json, schema: Json, manifest: Json) -> Iterator[str]:
 
 
 def judge_recording(methods: Json, recording: Json) -> Iterator[str]:
-    counts = Counter(request["method"] for request in recording["requests"])
+    # A download is no method of the API.
+    requests = [sent for sent in recording["requests"] if sent["method"] != "download"]
+    counts = Counter(request["method"] for request in requests)
     for method, count in sorted(counts.items()):
         note = " (not in the reference)" if method in UNLISTED else ""
         print(f"slack: {count} x {method}{note}")
     for method in EXPECTED:
         if not counts[method]:
             yield f"the recording holds no {method}"
-    for number, request in enumerate(recording["requests"]):
+    for number, request in enumerate(requests):
         for refusal in judge_request(methods, request["method"], request["body"]):
             yield f"request {number}, {request['method']}: {refusal}"
 

@@ -31,6 +31,7 @@ REQUIRED_METHODS = (
     "deleteMessage",
     "editMessageText",
     "getChatMember",
+    "getFile",
     "sendDocument",
     "sendMessage",
     "sendPhoto",
@@ -47,6 +48,7 @@ BAD_REQUESTS: list[tuple[str, Json]] = [
     ("sendPhoto", {"chat_id": 1, "caption": "a"}),
     ("deleteMessage", {"chat_id": 1}),
     ("setMyCommands", {"commands": [{"command": "help"}]}),
+    ("getFile", {"file_path": "a"}),
     ("sendHologram", POST),
 ]
 BAD_UPDATES: list[Json] = [
@@ -137,7 +139,9 @@ def main(recording_path: Path, specs: Path) -> int:
     print(f"both refused {len(BAD_REQUESTS) + len(BAD_UPDATES)} bad samples")
 
     recording = json.loads(recording_path.read_text(encoding="utf-8"))
-    requests, updates = recording["requests"], recording["emitted"]
+    # A download is no method of the API.
+    requests = [sent for sent in recording["requests"] if sent["method"] != "download"]
+    updates = recording["emitted"]
     verdicts = [judge_request(spec, sent["method"], sent["body"]) for sent in requests]
     verdicts += [judge_update(spec, update) for update in updates]
     faults = {fault for verdict in verdicts for judge in verdict for fault in judge}

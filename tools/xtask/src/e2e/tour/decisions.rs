@@ -38,11 +38,18 @@ pub fn config(here: &Platform) -> String {
     let shared = here.destination(&here.shared, true);
     let common = format!("to = [{shared}]\nresponders = [\"ana\", \"bo\", {group:?}]");
     let mut config = String::new();
-    let mut names = vec!["ops", "thread", "direct"];
+    let mut names = vec!["ops", "thread", "direct", "crowded"];
     for (name, keys) in bindings {
         config += &format!("\n[bindings.{name}]\n{common}\n{keys}\n");
         names.push(name);
     }
+    let crowd = Vec::from_iter((1..=20).map(|number| format!("person{number}")));
+    for (number, id) in (10..).zip(&crowd) {
+        let account = here.account(&here.stand_in.user(number, id));
+        config += &format!("\n[people.{id}]\naccounts = [{account:?}]\n");
+    }
+    let responders = [&["ana".to_owned(), "bo".to_owned()], &crowd[..]].concat();
+    config += &format!("\n[bindings.crowded]\nto = [{shared}]\nresponders = {responders:?}\n");
     config + &format!("\n[agents.planner]\ntoken = {TOKEN:?}\nbindings = {names:?}\n")
 }
 
@@ -65,6 +72,7 @@ pub async fn run(here: &Platform, bridge: &Bridge) {
     tour.shared_thread().await;
     tour.translated_card().await;
     tour.sign_in_link().await;
+    tour.conversation().await;
 }
 
 impl Tour<'_> {

@@ -2,6 +2,7 @@
 //!
 //! Each stop checks its outcome, so that the recording is known to hold what it is meant to.
 
+mod conversation;
 mod decisions;
 mod moves;
 mod requests;
@@ -167,7 +168,7 @@ impl Tour<'_> {
 
     async fn other_endings(&self) {
         let plain = || question("How does it end?", 2);
-        let dismissed = self.agent.ask(plain()).await;
+        let dismissed = self.ask(plain(), json!({"binding": "direct"})).await;
         self.press(&dismissed, " asks", "Dismiss").await;
         self.closed(&dismissed, "Dismissed by Ana").await;
 

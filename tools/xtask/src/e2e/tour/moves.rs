@@ -25,6 +25,14 @@ impl Tour<'_> {
         self.here.press(&self.here.ana, &card, label).await;
     }
 
+    /// Waits for the card to have a control whose label starts with `label`.
+    pub(super) async fn offering(&self, ask: &Value, label: &str) -> Shown {
+        let heading = format!("#{} · ", ask["code"].as_str().expect("an ask"));
+        let has_it =
+            |card: &Shown| card.text.starts_with(&heading) && card.control(label).is_some();
+        eventually(label, || self.here.world().find(has_it)).await
+    }
+
     /// Types into the form, or replies to the prompt, that `label` opens.
     pub(super) async fn fill(&self, ask: &Value, shown: &str, label: &str, text: &str) {
         let (here, world) = (self.here, self.here.world());
