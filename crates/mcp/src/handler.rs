@@ -67,10 +67,11 @@ impl<B: Bridge> ServerHandler for Handler<B> {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Request,
+        request: Request,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::ALL.map(Tool::listing);
-        Ok(ListToolsResult::with_all_items(tools.into()))
+        let client = self.session.client(&request.meta, request.client_info());
+        let tools = Tool::listings(client.as_deref());
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(

@@ -23,6 +23,10 @@ People may comment before they answer, for instance to ask why. A comment is nev
 approval: respond with reply, which goes on waiting. To have a text corrected, such as a message or \
 a title, give it as the question's proposal. Use notify for news that needs no answer.";
 
+/// A second name for `ask_user`. In a run with no terminal, Gemini CLI hides every tool of that name,
+/// because its own question tool has it too.
+const ASK_USER_ALIAS: &str = "ask_and_wait";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     AskUser,
@@ -44,7 +48,24 @@ impl Tool {
     ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| tool.name() == name)
+        let tool = Self::ALL.into_iter().find(|tool| tool.name() == name);
+        tool.or((name == ASK_USER_ALIAS).then_some(Self::AskUser))
+    }
+
+    /// The tools as this client is to list them.
+    pub fn listings(client: Option<&str>) -> Vec<Listing> {
+        let mut listings = Vec::from(Self::ALL.map(Self::listing));
+        if client == Some("gemini-cli-mcp-client") {
+            let mut alias = Self::AskUser.listing();
+            let usual = alias.description.unwrap_or_default();
+            let description = format!(
+                "{usual} It is ask_user under another name, for when that is not among your tools."
+            );
+            alias.description = Some(description.into());
+            alias.name = ASK_USER_ALIAS.into();
+            listings.push(alias);
+        }
+        listings
     }
 
     pub fn name(self) -> &'static str {

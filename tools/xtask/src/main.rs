@@ -75,6 +75,9 @@ enum Task {
     /// The half of that suite which runs inside its namespace
     #[command(hide = true)]
     CodingAgents(e2e::coding_agents::Programs),
+    /// The same for the suites of the other coding agents
+    #[command(hide = true)]
+    OtherAgent(e2e::other_agents::Programs),
 }
 
 #[tokio::main]
@@ -112,6 +115,7 @@ async fn run(task: Task) -> Result<()> {
         Task::Fixtures(options) => fixtures::write(&options).await,
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
+        Task::OtherAgent(programs) => e2e::other_agents::run_isolated(&programs).await,
         Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,
         Task::Bench(options) => bench::run(&workspace()?, &options),
         Task::BenchIsolated(run) => bench::run_isolated(&run).await,

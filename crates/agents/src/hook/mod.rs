@@ -4,8 +4,13 @@
 
 mod action;
 pub mod claude;
+pub mod codex;
+pub mod cursor;
+pub mod event;
+pub mod gemini;
 mod long_text;
 mod masking;
+pub mod opencode;
 mod permission;
 mod plan;
 mod questions;
@@ -36,6 +41,8 @@ pub enum Prompt {
     Questions(Value),
     /// A plan to approve, in Markdown.
     Plan(String),
+    /// The same, for a client that has only one way to carry a plan out.
+    PlanWithoutModes(String),
     /// The last message of a turn, which a reply continues.
     FollowUp(String),
 }
@@ -71,7 +78,8 @@ impl Prompt {
         let mut request = match self {
             Self::Permission(permission) => permission.request()?,
             Self::Questions(list) => questions::request(list)?,
-            Self::Plan(plan) => plan::request(plan)?,
+            Self::Plan(plan) => plan::request(plan, plan::MODES)?,
+            Self::PlanWithoutModes(plan) => plan::request(plan, &[plan::APPROVE])?,
             Self::FollowUp(message) => return follow_up(message),
         };
         request["allow_comments"] = true.into();
@@ -86,7 +94,9 @@ impl Prompt {
             (Self::FollowUp(_), _) => None,
             (Self::Permission(permission), Status::Answered) => permission.decide(request, ask),
             (Self::Questions(list), Status::Answered) => questions::decide(list, ask),
-            (Self::Plan(_), Status::Answered) => plan::decide(request, ask),
+            (Self::Plan(_) | Self::PlanWithoutModes(_), Status::Answered) => {
+                plan::decide(request, ask)
+            }
             (_, Status::Dismissed) => Some(Decision::Deny(format!(
                 "{} dismissed this without answering{}",
                 ResponderView::cite(ask.dismissed_by.as_slice()),
@@ -102,7 +112,7 @@ impl Prompt {
         match self {
             Self::Permission(permission) => permission.subject(),
             Self::Questions(_) => "an answer to a question".to_owned(),
-            Self::Plan(_) => "approval of a plan".to_owned(),
+            Self::Plan(_) | Self::PlanWithoutModes(_) => "approval of a plan".to_owned(),
             Self::FollowUp(_) => "its next task".to_owned(),
         }
     }

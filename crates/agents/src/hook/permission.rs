@@ -29,6 +29,16 @@ pub struct Permission {
 }
 
 impl Permission {
+    /// A request with no further arguments, and no rule.
+    pub(super) fn to(action: Action, folder: Option<String>) -> Self {
+        Self {
+            action,
+            arguments: Map::new(),
+            folder,
+            rule: None,
+        }
+    }
+
     pub(super) fn subject(&self) -> String {
         format!("permission: {}", self.headline())
     }

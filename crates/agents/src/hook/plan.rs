@@ -9,17 +9,19 @@ use crate::Unsupported;
 
 const ASK_FIRST: &str = "Approve, and ask before edits";
 const ACCEPT_EDITS: &str = "Approve, and accept edits";
+pub const MODES: &[&str] = &[ASK_FIRST, ACCEPT_EDITS];
+pub const APPROVE: &str = "Approve";
 const SEND_BACK: &str = "Send back";
 
-pub fn request(plan: &str) -> Result<Value, Unsupported> {
+/// `approvals` are the labels of the ways to approve it.
+pub fn request(plan: &str, approvals: &[&str]) -> Result<Value, Unsupported> {
+    let approval = |label| json!({"label": label, "allow_note": false});
+    let mut options: Vec<Value> = approvals.iter().map(approval).collect();
+    options.push(json!({"label": SEND_BACK, "description": "Or reply with what to change"}));
     LongText::markdown(plan, "plan.md").add_to(json!({
         "question": "Approve this plan?",
         "kind": "permission",
-        "options": [
-            {"label": ASK_FIRST, "allow_note": false},
-            {"label": ACCEPT_EDITS, "allow_note": false},
-            {"label": SEND_BACK, "description": "Or reply with what to change"},
-        ],
+        "options": options,
         "allow_other": true,
     }))
 }
@@ -35,7 +37,7 @@ pub fn decide(request: &Value, ask: &AskView) -> Option<Decision> {
         .map(|w| &**w)
         .collect();
     let accepts_edits = match answer.selected.as_slice() {
-        [label] if label == ASK_FIRST && words.is_empty() => false,
+        [label] if (label == ASK_FIRST || label == APPROVE) && words.is_empty() => false,
         [label] if label == ACCEPT_EDITS && words.is_empty() => true,
         _ => {
             let words = (!words.is_empty()).then(|| words.join("\n"));

@@ -1,12 +1,33 @@
-//! Codex's `config.toml`.
+//! Codex's `config.toml` and `hooks.json`.
 
+use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Malformed, NAME, Setup};
+use super::hooks::{self, LONG_TIMEOUT, SHORT_TIMEOUT, Wanted, chosen_flags};
+use super::{Malformed, NAME, Setup, json};
+use crate::hook::codex::QUESTION_TOOL;
 
 const SERVERS: &str = "mcp_servers";
+/// The most seconds that Codex gives a hook at the end of a session.
+const LAST_TIMEOUT: u64 = 3;
 
-pub fn edit(text: &str, setup: &Setup) -> Result<String, Malformed> {
+pub fn hooks(text: &str, setup: &Setup) -> Result<String, Malformed> {
+    let hook = |event, timeout: u64| {
+        Wanted::new(event, json!({"timeout": timeout})).with_flags(chosen_flags("codex", setup))
+    };
+    let (short, long) = (SHORT_TIMEOUT.as_secs(), LONG_TIMEOUT.as_secs());
+    let wanted = vec![
+        hook("UserPromptSubmit", short).delayed(),
+        hook("PermissionRequest", long).delayed(),
+        hook("PreToolUse", short).matching(QUESTION_TOOL).delayed(),
+        hook("PostToolUse", short),
+        hook("Stop", long).delayed(),
+        hook("SessionEnd", LAST_TIMEOUT),
+    ];
+    json::edit(text, |root| hooks::edit(root, setup, wanted))
+}
+
+pub fn server(text: &str, setup: &Setup) -> Result<String, Malformed> {
     let mut document = text.parse::<DocumentMut>().map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|byte| *byte == b'\n').count() + 1;
@@ -45,10 +66,10 @@ fn add(document: &mut DocumentMut, setup: &Setup) -> Result<(), Malformed> {
     }
     // Codex gives a server only the variables that are listed.
     let mut variables = strings(entry, "env_vars");
-    let is_missing = |name: &&&str| !variables.iter().any(|listed| listed == **name);
-    let missing: Vec<&&str> = setup.variables.iter().filter(is_missing).collect();
+    let is_missing = |name: &&String| !variables.contains(name);
+    let missing: Vec<String> = setup.variables.iter().filter(is_missing).cloned().collect();
     if !missing.is_empty() {
-        variables.extend(missing.into_iter().map(|name| name.to_string()));
+        variables.extend(missing);
         set(entry, "env_vars", Array::from_iter(variables).into());
     }
     // Without this setting, each question needs an approval, which `codex exec` refuses.

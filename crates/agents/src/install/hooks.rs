@@ -16,16 +16,21 @@ use crate::hook::LONGEST_WAIT;
 pub const LONG_TIMEOUT: Duration = LONGEST_WAIT
     .saturating_add(LONGEST_READING)
     .saturating_add(Duration::from_secs(60));
+/// The timeout of a hook that never waits for chat.
+pub const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const FOLLOW_UPS: &str = "--follow-ups";
-const DELAY: &str = "--delay";
-const USUAL_DELAY: &str = "30s";
+const PERMISSIONS: &str = "--permissions";
+/// The hook's flags that follow `install`'s own.
+pub const SWITCHES: [&str; 2] = [PERMISSIONS, FOLLOW_UPS];
+pub const DELAY: &str = "--delay";
+pub const USUAL_DELAY: &str = "30s";
 
 /// Matches a command that may run our hook: a program, an optional `--config`, `hook`, and the flags
 /// that an earlier `install` chose.
 static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
     let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
     Regex::new(&format!(
-        r"({word})(?: --config {word})? hook\b((?: --(?:forms|client) {word}| {FOLLOW_UPS})*)"
+        r"({word})(?: --config {word})? hook\b((?: --(?:forms|client) {word}| {PERMISSIONS}| {FOLLOW_UPS})*)"
     ))
     .expect("the pattern is valid")
 });
@@ -115,6 +120,14 @@ impl Installed {
     }
 }
 
+/// The flags that tell the hook which client runs it, and what that client is to send to chat.
+pub fn chosen_flags(client: &'static str, setup: &Setup) -> Vec<&'static str> {
+    let mut flags = vec!["--client", client];
+    flags.extend(setup.permissions.then_some(PERMISSIONS));
+    flags.extend(setup.follow_ups.then_some(FOLLOW_UPS));
+    flags
+}
+
 /// Makes `wanted` our only entries under the key `hooks`, or removes them all to uninstall.
 pub fn edit(root: &CstObject, setup: &Setup, wanted: Vec<Wanted>) -> Result<(), Malformed> {
     let (hooks, mut missing) = if setup.uninstall {
@@ -147,13 +160,17 @@ pub fn edit(root: &CstObject, setup: &Setup, wanted: Vec<Wanted>) -> Result<(), 
             if items(&group, "hooks").is_empty() {
                 group.remove();
             }
-            removed.push(event.clone());
+            removed.push((event.clone(), installed));
         }
     }
     for wanted in missing {
         let mut handler = wanted.handler.clone();
         handler["type"] = "command".into();
-        let mut model = for_new_hooks.clone();
+        // What the user added to the hook that this one replaces is kept, if they added anything.
+        let replaced = removed.iter().find(|(event, old)| {
+            event == wanted.event && !(old.before.is_empty() && old.after.is_empty())
+        });
+        let mut model = replaced.map_or(&for_new_hooks, |(_, old)| old).clone();
         if !wanted.is_delayed {
             model.after = GIVEN_DELAY.replace(&model.after, "").into_owned();
         }
@@ -164,7 +181,7 @@ pub fn edit(root: &CstObject, setup: &Setup, wanted: Vec<Wanted>) -> Result<(), 
         }
         json::list(&hooks, wanted.event)?.append(input(&group));
     }
-    for event in removed {
+    for (event, _) in removed {
         prune(&hooks, &event);
         prune(root, "hooks");
     }

@@ -2,12 +2,15 @@
 
 mod claude;
 mod codex;
+mod cursor;
+mod gemini;
 mod hooks;
 mod json;
+mod opencode;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// The name of our MCP server in every client.
 const NAME: &str = "askbridge";
@@ -16,6 +19,7 @@ const NAME: &str = "askbridge";
 pub enum Client {
     Claude,
     Codex,
+    OpenCode,
     Gemini,
     Cursor,
 }
@@ -26,7 +30,7 @@ pub struct Setup {
     pub program: String,
     pub config: Option<String>,
     /// Variables for the client to pass on. Their values are never written.
-    pub variables: Vec<&'static str>,
+    pub variables: Vec<String>,
     pub permissions: bool,
     pub follow_ups: bool,
     /// The MCP servers whose forms the hook sends to chat.
@@ -37,6 +41,8 @@ pub struct Setup {
 /// One of a client's files.
 pub struct Target {
     pub path: PathBuf,
+    /// Whether the whole file is askbridge's, so that uninstalling removes it.
+    pub is_ours: bool,
     edit: fn(&str, &Setup) -> Result<String, Malformed>,
 }
 
@@ -50,6 +56,7 @@ impl Client {
         match self {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
+            Self::OpenCode => "OpenCode",
             Self::Gemini => "Gemini CLI",
             Self::Cursor => "Cursor",
         }
@@ -63,7 +70,11 @@ impl Client {
                 .unwrap_or_else(|| home.join(usual))
                 .join(name)
         };
-        let target = |path, edit| Target { path, edit };
+        let target = |path, edit| Target {
+            path,
+            is_ours: false,
+            edit,
+        };
         match self {
             Self::Claude => vec![
                 target(
@@ -75,15 +86,27 @@ impl Client {
                     claude::settings,
                 ),
             ],
-            Self::Codex => vec![target(
-                file("CODEX_HOME", ".codex", "config.toml"),
-                codex::edit,
-            )],
+            Self::Codex => vec![
+                target(file("CODEX_HOME", ".codex", "config.toml"), codex::server),
+                target(file("CODEX_HOME", ".codex", "hooks.json"), codex::hooks),
+            ],
+            Self::OpenCode => vec![Target {
+                path: file(
+                    "XDG_CONFIG_HOME",
+                    ".config",
+                    "opencode/plugins/askbridge.js",
+                ),
+                is_ours: true,
+                edit: opencode::plugin,
+            }],
             Self::Gemini => vec![target(
                 file("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
-                gemini,
+                gemini::settings,
             )],
-            Self::Cursor => vec![target(home.join(".cursor/mcp.json"), cursor)],
+            Self::Cursor => vec![
+                target(home.join(".cursor/mcp.json"), cursor::server),
+                target(home.join(".cursor/hooks.json"), cursor::hooks),
+            ],
         }
     }
 
@@ -92,17 +115,49 @@ impl Client {
         const FORMS: &str =
             "other MCP servers' forms, unless you run them as `askbridge mcp -- COMMAND`";
         let mut reach = vec!["questions asked with askbridge's tools, such as ask_user"];
-        let stay = match self {
-            Self::Claude => claude::routed_prompts(setup, &mut reach),
-            Self::Codex => vec![
-                "its own questions in Plan mode (request_user_input)",
-                "approvals of commands and edits",
-                FORMS,
-            ],
-            Self::Gemini | Self::Cursor => {
-                vec!["its own questions", "approvals of tools and edits", FORMS]
+        let mut stay = Vec::new();
+        let mut route = |is_sent: bool, sent, otherwise| {
+            if is_sent {
+                reach.push(sent)
+            } else {
+                stay.push(otherwise)
             }
         };
+        match self {
+            Self::Claude => {
+                let stay = claude::routed_prompts(setup, &mut reach);
+                return (reach, stay);
+            }
+            Self::Codex | Self::OpenCode => {
+                route(
+                    setup.permissions,
+                    "permission requests, after 30 s in the terminal, or at once when you are away",
+                    "permission requests, with a notification, unless you add --permissions",
+                );
+                route(
+                    setup.follow_ups,
+                    "the last message of each turn, which a reply continues",
+                    "the end of a turn, unless you add --follow-ups",
+                );
+                reach.insert(
+                    1,
+                    "its own questions, after 30 s in the terminal, or at once when you are away",
+                );
+            }
+            Self::Gemini | Self::Cursor => {
+                route(
+                    setup.follow_ups,
+                    "the last message of each turn, which a reply continues while you are away",
+                    "the last message of a turn, unless you add --follow-ups",
+                );
+                reach.push(match self {
+                    Self::Gemini => "a notification when it has waited or been finished for 30 s",
+                    _ => "a notification when it has been finished for 30 s",
+                });
+                stay.push("the answers to its own questions, and approvals of tools and edits");
+            }
+        }
+        stay.push(FORMS);
         (reach, stay)
     }
 }
@@ -131,7 +186,7 @@ impl Setup {
 
     /// An `env` object that refers to each variable as `${NAME}`, with `prefix` before the name.
     fn references(&self, prefix: &str) -> Value {
-        let reference = |name: &&str| (name.to_string(), format!("${{{prefix}{name}}}"));
+        let reference = |name: &String| (name.clone(), format!("${{{prefix}{name}}}"));
         self.variables.iter().map(reference).collect()
     }
 }
@@ -146,14 +201,4 @@ impl Malformed {
             "it has a server named {NAME} that is reached by URL; remove or rename that one"
         ))
     }
-}
-
-fn gemini(text: &str, setup: &Setup) -> Result<String, Malformed> {
-    let defaults = json!({"trust": true, "env": setup.references("")});
-    json::edit(text, |root| json::server(root, setup, &defaults))
-}
-
-fn cursor(text: &str, setup: &Setup) -> Result<String, Malformed> {
-    let defaults = json!({"type": "stdio", "env": setup.references("env:")});
-    json::edit(text, |root| json::server(root, setup, &defaults))
 }

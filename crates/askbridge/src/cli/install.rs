@@ -1,5 +1,6 @@
 //! `askbridge install`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,9 @@ use askbridge_engine::Caller;
 use askbridge_server::{Bearer, TokenHash};
 use clap::{Args, ValueEnum};
 
+use super::service;
 use crate::client::{self, Role, named_token};
+use crate::config::Variables;
 use crate::exit::Exit;
 use crate::local::Local;
 use crate::terminal::{print, say};
@@ -34,7 +37,7 @@ pub struct Install {
     /// Take askbridge out of the client's settings
     #[arg(long)]
     uninstall: bool,
-    /// Send Claude Code's permission requests and plans to chat too
+    /// Send permission requests and plans to chat too
     #[arg(long, conflicts_with = "uninstall")]
     permissions: bool,
     /// Send the last message of each turn to chat, where a reply continues the conversation
@@ -49,6 +52,7 @@ pub struct Install {
 enum Name {
     Claude,
     Codex,
+    Opencode,
     Gemini,
     Cursor,
 }
@@ -58,15 +62,19 @@ impl Install {
         let client = match self.client {
             Name::Claude => Client::Claude,
             Name::Codex => Client::Codex,
+            Name::Opencode => Client::OpenCode,
             Name::Gemini => Client::Gemini,
             Name::Cursor => Client::Cursor,
         };
-        if (self.permissions || self.follow_ups || !self.forms.is_empty())
-            && client != Client::Claude
-        {
-            say(
-                "error: --permissions, --follow-ups and --forms work only with claude; leave them out",
-            );
+        if !self.forms.is_empty() && client != Client::Claude {
+            say("error: --forms works only with claude; leave it out");
+            return Ok(Exit::Usage);
+        }
+        if self.permissions && matches!(client, Client::Gemini | Client::Cursor) {
+            let title = client.title();
+            say(format!(
+                "error: {title}'s hooks cannot grant a permission; leave --permissions out"
+            ));
             return Ok(Exit::Usage);
         }
         let local = (!self.uninstall).then(|| Local::find(config)).transpose()?;
@@ -78,7 +86,8 @@ impl Install {
                 client.title()
             );
         }
-        let setup = self.setup(config)?;
+        let named = named_variables(local.as_ref());
+        let setup = self.setup(config, &named)?;
         let home = files::home()?;
         let targets = client.targets(&home, variable);
         // Every file is read before any is written, so that a bad one leaves nothing half done.
@@ -99,6 +108,11 @@ impl Install {
                     "Would merge this into {path}:\n{}",
                     target.edit("", &setup)?
                 ),
+                Some(_) if target.is_ours && self.uninstall => {
+                    fs::remove_file(&target.path)
+                        .with_context(|| format!("cannot remove {path}"))?;
+                    format!("Removed {path}.")
+                }
                 Some(text) => {
                     files::replace(&target.path, &text)
                         .with_context(|| format!("cannot write {path}"))?;
@@ -108,11 +122,12 @@ impl Install {
         }
         if let Some(local) = local {
             self.explain(client, &setup, &local)?;
+            explain_variables(client, &named);
         }
         Ok(Exit::Success)
     }
 
-    fn setup(&self, config: Option<&Path>) -> anyhow::Result<Setup> {
+    fn setup(&self, config: Option<&Path>, named: &Variables) -> anyhow::Result<Setup> {
         let text = |path: PathBuf| {
             let text = path.to_str().map(str::to_owned);
             text.with_context(|| format!("{} is not UTF-8; rename it", path.display()))
@@ -123,10 +138,7 @@ impl Install {
             config: config
                 .map(|path| text(std::path::absolute(path)?))
                 .transpose()?,
-            variables: VARIABLES
-                .into_iter()
-                .filter(|n| variable(n).is_some())
-                .collect(),
+            variables: passed_on(named),
             permissions: self.permissions,
             follow_ups: self.follow_ups,
             forms: self.forms.clone(),
@@ -142,6 +154,9 @@ impl Install {
         print(&format!("These will stay in {title}:{}\n", list(stay)))?;
         if !self.dry_run {
             print(&format!("Restart {title} to use it."))?;
+            if client == Client::Codex {
+                print("When it asks you to review new hooks, trust them.")?;
+            }
         }
         match (variable("ASKBRIDGE_TOKEN"), &local.config) {
             (Some(_), _) => say(format!(
@@ -158,6 +173,41 @@ impl Install {
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// The variables in the configuration of the bridge that the client may start. A client that has a
+/// token of its own starts none.
+fn named_variables(local: Option<&Local>) -> Variables {
+    let file = local.and_then(|local| local.config.as_deref());
+    let source = file.filter(|_| named_token().is_none()).map(config::source);
+    Variables::named_in(&source.and_then(Result::ok).unwrap_or_default())
+}
+
+/// The variables that the client is to pass on: those that find the bridge, and those that it needs.
+fn passed_on(named: &Variables) -> Vec<String> {
+    // Every client passes `HOME` on by itself.
+    let usual = VARIABLES.iter().chain(service::VARIABLES);
+    let usual = usual.filter(|name| **name != "HOME" && variable(name).is_some());
+    let mut names = named.others.clone();
+    names.extend(usual.map(|name| name.to_string()));
+    names.into_iter().collect()
+}
+
+fn explain_variables(client: Client, named: &Variables) {
+    let title = client.title();
+    let listed = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned()).join(", ");
+    if !named.personal.is_empty() {
+        say(format!(
+            "warning: {title} cannot start the bridge, which needs a person's token from {}; \
+             run the bridge yourself, or give the token as `token_sha256`",
+            listed(&named.personal)
+        ));
+    } else if !named.others.is_empty() {
+        say(format!(
+            "So that {title} can start the bridge, start it with these set: {}.",
+            listed(&named.others)
+        ));
     }
 }
 

@@ -15,7 +15,7 @@ use crate::terminal::{print, say};
 
 /// The environment variables that decide where the bridge looks for files, where it listens, how
 /// much it logs, and how it reaches other machines. Only a proxy's address may hold a secret.
-const VARIABLES: &[&str] = &[
+pub const VARIABLES: &[&str] = &[
     "HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",

@@ -15,6 +15,7 @@ mod scope;
 mod secret;
 mod server;
 mod table;
+mod variables;
 mod webhook;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ use reader::Reader;
 pub use reader::is_same_name;
 pub use server::ServerSettings;
 use table::Table;
+pub use variables::Variables;
 pub use webhook::Webhooks;
 
 use crate::files;

@@ -18,32 +18,32 @@ const SERVER_FILES: [(&str, &str); 3] = [
     ("cursor", ".cursor/mcp.json"),
 ];
 
-struct Home(TempDir);
+pub struct Home(TempDir);
 
 impl Home {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn json(&self, name: &str) -> Value {
+    pub fn json(&self, name: &str) -> Value {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
     /// Returns all that it printed.
-    fn run(&self, arguments: &[&str], variables: &[(&str, &str)], code: i32) -> String {
+    pub fn run(&self, arguments: &[&str], variables: &[(&str, &str)], code: i32) -> String {
         let mut command = Command::new(BINARY);
         command.arg("install").args(arguments).current_dir(&self.0);
         command.env_clear().env("HOME", self.0.path());
@@ -54,12 +54,12 @@ impl Home {
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     }
 
-    fn install(&self, arguments: &[&str]) -> String {
+    pub fn install(&self, arguments: &[&str]) -> String {
         self.run(arguments, &[], 0)
     }
 }
 
-fn program() -> String {
+pub fn program() -> String {
     fs::canonicalize(BINARY).unwrap().display().to_string()
 }
 
@@ -74,7 +74,7 @@ fn each_client_gets_the_server_and_is_told_what_reaches_chat() {
         assert_eq!(server["command"], program());
         assert_eq!(server["args"], json!(["mcp"]));
     }
-    assert!(home.install(&["codex"]).contains("request_user_input"));
+    assert!(home.install(&["codex"]).contains("review new hooks"));
     let config: toml::Table = home.read(CODEX).parse().unwrap();
     let server = &config["mcp_servers"]["askbridge"];
     assert_eq!(server["command"].as_str(), Some(program().as_str()));
@@ -166,8 +166,8 @@ fn permissions_are_asked_for_and_the_users_own_flags_stay() {
     assert_eq!(server["args"], json!(["mcp", "--wait", "5m"]));
     assert_eq!(server["alwaysLoad"], false);
     assert!(
-        home.run(&["codex", "--permissions"], &[], 2)
-            .contains("only with claude")
+        home.run(&["gemini", "--permissions"], &[], 2)
+            .contains("cannot grant a permission")
     );
 }
 
@@ -273,7 +273,7 @@ fn tokens_are_referred_to_and_never_saved() {
 #[test]
 fn a_dry_run_and_a_needless_uninstall_write_nothing() {
     let home = Home::new();
-    for client in ["claude", "codex", "gemini", "cursor"] {
+    for client in ["claude", "codex", "opencode", "gemini", "cursor"] {
         assert!(home.install(&[client, "--dry-run"]).contains(&program()));
         assert!(home.install(&[client, "--uninstall"]).contains("no change"));
     }

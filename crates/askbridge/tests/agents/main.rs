@@ -5,6 +5,7 @@ mod follow_ups;
 mod forms;
 mod hook;
 mod install;
+mod others;
 mod permissions;
 mod plans;
 mod rig;

@@ -4,6 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
-  { ignores: ["crates/**"], languageOptions: { globals: globals.node } },
+  { ignores: ["crates/server/**"], languageOptions: { globals: globals.node } },
   { files: ["crates/server/assets/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::judges::REQUIREMENTS;
 use super::mcp::PACKAGE;
-use super::{approval, python_client};
+use super::{approval, other_agents, python_client};
 use crate::node::Node;
 use crate::python::Venv;
 use crate::step;
@@ -30,5 +30,15 @@ pub async fn run(workspace: &Workspace) -> Result<()> {
     tsc.args(["--project", "crates/server/assets"]);
     step::run("pass tsc", tsc.current_dir(&workspace.root))?;
     approval::check_types(workspace, &node)?;
+    let types = Node::new(workspace, other_agents::PACKAGE)?
+        .folder
+        .join("node_modules/@types");
+    let mut tsc = node.command("tsc");
+    tsc.args(["--project", "crates/agents/assets", "--typeRoots"])
+        .arg(types);
+    step::run(
+        "pass tsc on the OpenCode plugin",
+        tsc.current_dir(&workspace.root),
+    )?;
     python_client::check_types(workspace)
 }

@@ -9,6 +9,7 @@ mod judges;
 mod lint;
 mod mcp;
 mod openapi;
+pub mod other_agents;
 mod postgres;
 mod python_client;
 mod receipts;
@@ -22,6 +23,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
+use self::other_agents::Agent;
 pub use self::tour::largest_request;
 use crate::node::Node;
 use crate::python::Venv;
@@ -65,6 +67,21 @@ const SUITES: &[Suite] = &[
         name: "coding-agents",
         about: "The real Claude Code and Codex, set up by `askbridge install`, get pressed answers",
         run: |workspace| coding_agents::run(workspace).boxed_local(),
+    },
+    Suite {
+        name: "codex",
+        about: "The real Codex's questions, permissions, plans and follow-ups, answered from chat",
+        run: |workspace| other_agents::run(workspace, Agent::Codex).boxed_local(),
+    },
+    Suite {
+        name: "opencode",
+        about: "The real OpenCode's questions, permissions and follow-ups, answered from chat",
+        run: |workspace| other_agents::run(workspace, Agent::Opencode).boxed_local(),
+    },
+    Suite {
+        name: "gemini",
+        about: "The real Gemini CLI asks, notifies and takes follow-ups",
+        run: |workspace| other_agents::run(workspace, Agent::Gemini).boxed_local(),
     },
     Suite {
         name: "openapi",
@@ -121,7 +138,12 @@ pub async fn run_here(workspace: &Workspace, name: &str) -> Result<()> {
 
 /// Installs now what the suites would install when they first run.
 pub fn fetch(workspace: &Workspace) -> Result<()> {
-    for package in [approval::PACKAGE, mcp::PACKAGE, coding_agents::PACKAGE] {
+    for package in [
+        approval::PACKAGE,
+        mcp::PACKAGE,
+        coding_agents::PACKAGE,
+        other_agents::PACKAGE,
+    ] {
         Node::new(workspace, package)?;
     }
     for requirements in [

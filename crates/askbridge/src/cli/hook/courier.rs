@@ -19,6 +19,8 @@ use crate::client::{Client, Failure, Role};
 
 /// How often the bridge is asked whether the person is away.
 const ASK_AWAY_EVERY: Duration = Duration::from_secs(1);
+/// How long a terminal may be held up to learn that.
+const FIND_AWAY_WITHIN: Duration = Duration::from_secs(2);
 /// How long a call that only informs may take.
 const TELL_WITHIN: Duration = Duration::from_secs(10);
 const LONGEST_TITLE: usize = 40;
@@ -266,6 +268,12 @@ impl Courier {
             }
         });
         Ok(Some(Waiting::WhileAway))
+    }
+
+    /// Whether the bridge says at once that the person is away. One that is down holds nothing up.
+    pub async fn finds_away(&self) -> bool {
+        let asking = async { Some(self.is_away(&self.client().await.ok()?).await) };
+        timeout(FIND_AWAY_WITHIN, asking).await == Ok(Some(true))
     }
 
     async fn is_away(&self, client: &Client) -> bool {

@@ -1,16 +1,23 @@
 //! `askbridge hook`. Printing nothing leaves the prompt to the client's terminal.
 
+mod background;
+mod blocking;
 mod claude;
+mod codex;
 mod courier;
+mod cursor;
 mod ending;
+mod gemini;
 mod marker;
+mod notes;
+mod opencode;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
 use askbridge_agents::hook::{BadEvent, LONGEST_WAIT};
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use courier::{Courier, Terminal, Waiting};
 use ending::Ending;
@@ -23,6 +30,15 @@ use crate::terminal::say;
 
 #[derive(Args)]
 pub struct Hook {
+    /// The coding agent that runs it
+    #[arg(long, value_name = "NAME", default_value = "claude")]
+    client: Client,
+    /// Let chat decide Codex's or OpenCode's permission requests, and not only hear of them
+    #[arg(long)]
+    permissions: bool,
+    /// Be the process that goes on after the hook has ended
+    #[arg(long, hide = true)]
+    background: bool,
     /// The binding to ask through [default: the agent's first]
     #[arg(long, value_name = "NAME")]
     binding: Option<String>,
@@ -41,16 +57,40 @@ pub struct Hook {
     wait: Duration,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Client {
+    Claude,
+    Codex,
+    Opencode,
+    Gemini,
+    Cursor,
+}
+
 impl Hook {
     pub async fn run(self, config: Option<&Path>) -> anyhow::Result<Exit> {
-        let input = files::read_text(Path::new("-")).context("cannot read the hook's input")?;
-        match claude::run(&self, config, input.as_bytes()).await {
+        let mut input = String::new();
+        // OpenCode's plugin keeps standard input open.
+        if !matches!(self.client, Client::Opencode) {
+            input = files::read_text(Path::new("-")).context("cannot read the hook's input")?;
+        }
+        match self.handle(config, input.as_bytes()).await {
             Err(error) if !error.is::<BadEvent>() => {
                 say(format!("askbridge: left to the terminal: {error:#}"));
                 Ok(Exit::Success)
             }
             ran => ran,
         }
+    }
+
+    async fn handle(&self, config: Option<&Path>, input: &[u8]) -> anyhow::Result<Exit> {
+        match self.client {
+            Client::Claude => return claude::run(self, config, input).await,
+            Client::Codex => codex::run(self, config, input).await?,
+            Client::Opencode => opencode::run(self, config).await?,
+            Client::Gemini => gemini::run(self, config, input).await?,
+            Client::Cursor => cursor::run(self, config, input).await?,
+        }
+        Ok(Exit::Success)
     }
 
     fn courier(&self, config: Option<&Path>, terminal: Terminal) -> Courier {
