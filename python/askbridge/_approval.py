@@ -7,8 +7,9 @@ from typing import Any
 
 from ._ask import Ask
 from ._errors import Problem
+from ._exchange import Steps
+from ._operations import Operations
 from ._request import Routing, check_keys, key_of
-from ._steps import Operations, Steps
 
 _ALLOW = "Allow"
 _DENY = "Deny"
@@ -93,7 +94,8 @@ def _post(operations: Operations, call: ToolCall, request: dict[str, Any]) -> St
         return Verdict(False, f"{_NOT_RUN} {why}", None)
     if ask.raw["details"] != request["details"]:
         why = "Its arguments seem to hold a credential, which cannot be shown to people for review."
-        return Verdict(False, f"{_NOT_RUN} {why}", (yield from operations.cancel(ask)))
+        ask = yield from operations.act_if_open(ask, "cancel")
+        return Verdict(False, f"{_NOT_RUN} {why}", ask)
     return ask
 
 
@@ -108,4 +110,7 @@ def _verdict(ask: Ask) -> Verdict:
     else:
         why, words = f"Nobody approved it (the request is {ask.status})", None
     end = f", and wrote: {json.dumps(words, ensure_ascii=False)}" if words else "."
+    said = [comment.text for comment in ask.comments if comment.author == "person"]
+    if said:
+        end += f" People's comments: {json.dumps(said, ensure_ascii=False)}"
     return Verdict(False, f"{_NOT_RUN} {why}{end}", ask)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any, Literal, NoReturn
 
 from ._errors import AskbridgeError
+from ._file import File, files_in
 
 Status = Literal[
     "pending",
@@ -50,10 +52,7 @@ class Ask:
         """People's answers by question id. Raises `NoAnswer` for any other outcome."""
         if not self.answered:
             raise NoAnswer(self)
-        return {
-            a["id"]: Answer(a["question"], tuple(a["selected"]), a["text"], a["notes"])
-            for a in self.raw["answers"]
-        }
+        return {answer["id"]: _answer(answer) for answer in self.raw["answers"]}
 
     @property
     def answer(self) -> Answer:
@@ -73,6 +72,16 @@ class Ask:
         """Once a quorum has answered, the votes of those who chose another option."""
         votes = self.raw.get("dissent", ())
         return tuple(Vote(_responder(v), v["option"], v.get("notes")) for v in votes)
+
+    @property
+    def comments(self) -> tuple[Comment, ...]:
+        """What people and the agent have said about it, oldest first."""
+        return tuple(_comment(n, raw) for n, raw in enumerate(self.raw.get("comments", ()), 1))
+
+    @property
+    def assigned(self) -> tuple[str, ...]:
+        """Those whom it has been handed over to."""
+        return tuple(self.raw.get("assigned", ()))
 
     @property
     def reason(self) -> str | None:
@@ -97,7 +106,7 @@ class Ask:
         return self.answered and all(map(is_surely_a_person, self.raw["answered_by"]))
 
     def chose(self, label: str) -> bool:
-        """Whether people chose exactly `label`, with no typed text and no note.
+        """Whether people chose exactly `label`, with no typed text, note or file.
 
         Raises `Untrusted` if that choice may not be a person's.
         """
@@ -109,7 +118,8 @@ class Ask:
         if not self.answered:
             return False
         answer = self.answer
-        is_chosen = answer.selected == (label,) and answer.text is None and answer.notes is None
+        is_plain = answer.text is None and answer.notes is None and not answer.attachments
+        is_chosen = is_plain and answer.selected == (label,)
         if is_chosen and not self.can_grant:
             raise Untrusted(self)
         return is_chosen
@@ -127,6 +137,25 @@ class Answer:
     selected: tuple[str, ...]
     text: str | None
     notes: str | None
+    value: int | float | date | None = None
+    """The number or the date, if the question has a `type`."""
+    edited: bool | None = None
+    """Whether `text` differs from the question's `proposal`, if it has one."""
+    attachments: tuple[File, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comment:
+    """Something said about an ask. It is no answer, and grants nothing."""
+
+    number: int
+    """Its place among the ask's comments, from 1."""
+    author: Literal["person", "agent"]
+    name: str
+    person: str | None
+    text: str
+    attachments: tuple[File, ...]
+    at: datetime
 
 
 @dataclass(frozen=True)
@@ -151,6 +180,25 @@ class Vote:
 def is_surely_a_person(responder: Mapping[str, Any]) -> bool:
     """Any program of the bridge's OS user can answer as `local`, and a relay may be fooled."""
     return responder.get("via") != "local" and not responder.get("untrusted")
+
+
+def _answer(raw: Mapping[str, Any]) -> Answer:
+    value = raw.get("value")
+    return Answer(
+        raw["question"],
+        tuple(raw["selected"]),
+        raw["text"],
+        raw["notes"],
+        date.fromisoformat(value) if isinstance(value, str) else value,
+        raw.get("edited"),
+        files_in(raw),
+    )
+
+
+def _comment(number: int, raw: Mapping[str, Any]) -> Comment:
+    # Python 3.10 does not read the `Z`.
+    at = datetime.fromisoformat(raw["at"].replace("Z", "+00:00"))
+    return Comment(number, raw["from"], raw["name"], raw["person"], raw["text"], files_in(raw), at)
 
 
 def _responder(raw: Mapping[str, Any]) -> Responder:

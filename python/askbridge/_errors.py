@@ -17,7 +17,7 @@ class Unreachable(AskbridgeError):
     """The bridge stayed away for longer than the client's patience."""
 
     key: str | None = None
-    """The idempotency key of an ask that may have been stored. Ask again with it."""
+    """The idempotency key of something that may have been stored. Send it again with this key."""
 
 
 @dataclass(frozen=True)

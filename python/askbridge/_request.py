@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any, Literal
 
 from typing_extensions import Required, TypedDict
@@ -27,6 +28,10 @@ class Question(TypedDict, total=False):
     options: Sequence[str | Option]
     multi_select: bool
     allow_other: bool
+    proposal: str
+    type: Literal["number", "integer", "date"]
+    min: float | date | str
+    max: float | date | str
 
 
 class Attachment(TypedDict, total=False):
@@ -35,6 +40,9 @@ class Attachment(TypedDict, total=False):
     name: Required[str]
     text: str
     base64: str
+
+
+Attachments = Sequence[str | Attachment]
 
 
 class Routing(TypedDict, total=False):
@@ -46,17 +54,32 @@ class Routing(TypedDict, total=False):
     metadata: Mapping[str, Any]
     quorum: int
     to: Sequence[str]
+    undo_seconds: int
+    delay_seconds: int
 
 
 class Settings(Routing, total=False):
     """The fields of a request beside its questions."""
 
-    kind: Literal["question", "permission"]
+    kind: Literal["question", "permission", "follow_up"]
     details: str
     context: str
     supersede: bool
     on_timeout: Literal["no_answer", "recommended"]
-    attachments: Sequence[str | Attachment]
+    attachments: Attachments
+    allow_comments: bool
+    allow_files: bool
+
+
+class NotificationSettings(TypedDict, total=False):
+    """The fields of a notification beside its text."""
+
+    details: str
+    binding: str
+    context: str
+    source: str
+    attachments: Attachments
+    silent: bool
 
 
 Asked = str | Question | Sequence[Question]
@@ -82,6 +105,18 @@ def check_keys(settings: Mapping[str, object], shape: type) -> None:
         raise TypeError(f"unknown setting {unknown[0]!r}; use {', '.join(shape.__annotations__)}")
 
 
+def to_json(body: object) -> bytes:
+    """A request's body. A `date` becomes YYYY-MM-DD."""
+    return json.dumps(body, allow_nan=False, default=_date_as_text).encode()
+
+
+def _date_as_text(value: object) -> str:
+    if not isinstance(value, date):
+        raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+    return value.isoformat()
+
+
 def key_of(*parts: object) -> str:
     """An idempotency key that depends on `parts` alone."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    text = json.dumps(parts, sort_keys=True, default=_date_as_text)
+    return hashlib.sha256(text.encode()).hexdigest()

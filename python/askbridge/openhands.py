@@ -152,6 +152,9 @@ def _report(ask: Ask) -> str:
         if ask.status == "expired" and ask.reason:
             lead += " The reason is the bridge's, not a person's."
         facts |= {key: ask.raw[key] for key in ("reason", "defaults") if ask.raw[key]}
+    if said := [{"name": c.name, "text": c.text} for c in ask.comments if c.author == "person"]:
+        lead += " `comments` is what people said beside it, and approves nothing."
+        facts["comments"] = said
     return f"{lead}\n{json.dumps(facts, ensure_ascii=False)}"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from rig import AGENT_TOKEN, ANA_TOKEN, Bridge, Gateway, Proxy
+from rig import AGENT_TOKEN, ANA_TOKEN, Blocking, Bridge, Gateway, Proxy
 
 from askbridge import Client
 
@@ -68,3 +68,15 @@ def client(proxy: Proxy) -> Iterator[Client]:
 def ana(bridge: Bridge) -> Iterator[Client]:
     with Client(token=ANA_TOKEN) as client:
         yield client
+
+
+@pytest.fixture(params=[Client, Blocking], ids=["sync", "async"])
+def kind(request: pytest.FixtureRequest) -> type:
+    return request.param
+
+
+@pytest.fixture
+def agent(kind: type, proxy: Proxy) -> Iterator[Client]:
+    client = kind(proxy.url, AGENT_TOKEN)
+    yield client
+    client.close()

@@ -1,12 +1,14 @@
 """The real bridge, a stand-in for its relay gateway, and a proxy that can fail."""
 
+import asyncio
+import inspect
 import json
 import os
 import subprocess
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,11 +17,14 @@ from typing import Any, TypeVar
 import httpx
 from typing_extensions import Self
 
+from askbridge import AsyncClient
+
 T = TypeVar("T")
 
 PATIENCE = 90
 AGENT_TOKEN = "agent-token-for-the-python-tests"
 ANA_TOKEN = "person-token-for-the-python-tests"
+BO_TOKEN = "second-token-for-the-python-tests"
 RELAY_TOKEN = "relay-token-for-the-python-tests"
 ANA = "+15550100"
 
@@ -46,12 +51,20 @@ token = "{ANA_TOKEN}"
 to = [{{ connection = "sms", chat = "{ANA}" }}]
 responders = ["ana"]
 
+[people.bo]
+name = "Bo"
+token = "{BO_TOKEN}"
+
+[bindings.pair]
+to = [{{ connection = "sms", chat = "{ANA}" }}]
+responders = ["ana", "bo"]
+
 [bindings.desk]
 responders = ["ana"]
 
 [agents.deployer]
 token = "{AGENT_TOKEN}"
-bindings = ["ops", "desk"]
+bindings = ["ops", "desk", "pair"]
 """
 
 _http = httpx.Client(trust_env=False, timeout=PATIENCE)
@@ -77,6 +90,23 @@ def background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+class Blocking:
+    """Gives an `AsyncClient` the face of a `Client`, so that one test serves both."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        self._run = asyncio.new_event_loop().run_until_complete
+        self._client = AsyncClient(*arguments, **settings)
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self._client, "aclose" if name == "close" else name)
+        finish = self._iterate if inspect.isasyncgenfunction(method) else self._run
+        return lambda *args, **kwargs: finish(method(*args, **kwargs))
+
+    def _iterate(self, items: AsyncIterator[T]) -> Iterator[T]:
+        while (item := self._run(anext(items, None))) is not None:
+            yield item
 
 
 class Server:
@@ -123,8 +153,11 @@ class Gateway(Server):
         self.messages[data["message_id"]] = data["text"]
         return 200, b"{}"
 
+    def showing(self, words: str) -> list[str]:
+        return [text for text in list(self.messages.values()) if words in text]
+
     def cards(self) -> list[str]:
-        return [text for text in list(self.messages.values()) if "deployer asks" in text]
+        return self.showing("deployer asks")
 
 
 class Bridge:

@@ -1,7 +1,6 @@
 """Both clients against the real bridge."""
 
 import asyncio
-from collections.abc import Iterator
 from typing import Any
 
 import pytest
@@ -32,30 +31,6 @@ from askbridge import (
 )
 
 WHERE = ("Deploy where?", ["Staging", "Production"])
-
-
-class Blocking:
-    """Gives an `AsyncClient` the face of a `Client`, so that one test serves both."""
-
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._client = AsyncClient(*arguments, **settings)
-
-    def __getattr__(self, name: str) -> Any:
-        method = getattr(self._client, "aclose" if name == "close" else name)
-        return lambda *args, **kwargs: self._loop.run_until_complete(method(*args, **kwargs))
-
-
-@pytest.fixture(params=[Client, Blocking], ids=["sync", "async"])
-def kind(request: pytest.FixtureRequest) -> type:
-    return request.param
-
-
-@pytest.fixture
-def agent(kind: type, proxy: Proxy) -> Iterator[Client]:
-    client = kind(proxy.url, AGENT_TOKEN)
-    yield client
-    client.close()
 
 
 def test_an_answer_arrives_and_is_collected(agent: Client, bridge: Bridge) -> None:

@@ -9,6 +9,13 @@ from rig import PATIENCE, Bridge, background
 EXPECTED = {
     "Ask": (["1"], "Ana chose Staging\n"),
     "Ask now, wait later": (["1, 2", "Heron"], "('Linux', 'macOS') Heron\n"),
+    "Comments": (["why?", "1"], "Ana: why?\nTrue\n"),
+    "Proposals, numbers and dates": (
+        ["answer: Fix the rounding of totals", "2027-03-04"],
+        "Fix the rounding of totals True Thursday\n",
+    ),
+    "Files": (["It is blank"], "It is blank []\n"),
+    "Notifications": ([], "['sms']\n"),
     "Evidence": ([], 'selected USER (dialog answer): "Deploy where?" -> "Staging"\n'),
     "Any other framework": (
         ["2 note: too much"],

@@ -16,6 +16,8 @@ export interface Settings {
   metadata?: Record<string, unknown>;
   quorum?: number;
   to?: string[];
+  undo_seconds?: number;
+  delay_seconds?: number;
 }
 
 interface ToolCall {
@@ -30,6 +32,7 @@ interface Ask {
   details: string | null;
   answers: { selected: string[]; notes: string | null }[];
   answered_by: { name: string; via: string; untrusted?: boolean }[];
+  comments: { from: string; text: string }[];
   reason: string | null;
   collected_at: string | null;
 }
@@ -75,8 +78,9 @@ async function post(callId: string, body: object): Promise<Ask> {
 
 function verdict(ask: Ask): NonNullable<ToolApprovalStatus> {
   const who = ask.answered_by.map((responder) => responder.name).join(" and ");
-  const words = ask.answers[0]?.notes ?? ask.reason;
-  const said = words ? ` The reason given: ${JSON.stringify(words)}` : "";
+  const comments = ask.comments.filter(({ from }) => from === "person").map(({ text }) => text);
+  const words = [ask.answers[0]?.notes, ask.reason, ...comments].filter(Boolean);
+  const said = words.length > 0 ? ` What was said: ${JSON.stringify(words)}` : "";
   if (ask.status !== "answered") return deny(`Nobody approved it (the request is ${ask.status}).${said}`);
   if (ask.answers[0].selected[0] !== "Allow") return deny(`${who} denied it.${said}`);
   if (ask.answered_by.some((responder) => responder.via === "local" || responder.untrusted)) {

@@ -56,8 +56,9 @@ def test_an_approval_survives_restarts_and_is_for_one_call(
 
     for arguments in (["two"], ["one", "B52"]):
         other = demo(*arguments)
+        bridge.reply("why?")
         bridge.reply("2 note: never paid")
-        assert told(other).endswith('Ana denied it. The reason given: "never paid"')
+        assert told(other).endswith('Ana denied it. What was said: ["never paid","why?"]')
 
     bridge.kill()
     resumed = demo("one")

@@ -31,12 +31,13 @@ def test_nothing_but_allow_allows(client: Client, bridge: Bridge) -> None:
     asked = background(lambda: client.approve(calls, conversation="one"))
     client.cancel(bridge.shown("cancelled")["id"])
     bridge.reply("dismiss: not mine", "dismissed")
+    bridge.reply("why?", "denied")
     bridge.reply("no", "denied")
     verdicts = asked.result(PATIENCE)
     verdicts += client.approve([CALL], conversation="one", binding="desk", timeout_seconds=1)
     assert not any(verdicts)
     assert [verdict.message.removeprefix("This call was not run. ") for verdict in verdicts] == [
-        "Ana denied it.",
+        'Ana denied it. People\'s comments: ["why?"]',
         'Ana declined to decide, and wrote: "not mine"',
         "Nobody approved it (the request is cancelled).",
         "Nobody approved it (the request is expired).",
