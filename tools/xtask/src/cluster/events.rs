@@ -15,6 +15,7 @@ pub struct Frame {
 
 pub struct Frames {
     api: Api,
+    path: &'static str,
     last_id: String,
     response: Option<Response>,
     unread: Vec<u8>,
@@ -29,10 +30,18 @@ impl Frames {
     pub fn after(api: Api, id: &str) -> Self {
         Self {
             api,
+            path: "/v1/events",
             last_id: id.to_owned(),
             response: None,
             unread: Vec::new(),
             openings: 0,
+        }
+    }
+
+    pub fn of_all_types(self) -> Self {
+        Self {
+            path: "/v1/events?types=all",
+            ..self
         }
     }
 
@@ -66,7 +75,7 @@ impl Frames {
             }
             self.unread.clear();
         }
-        let request = self.api.request(Method::GET, "/v1/events");
+        let request = self.api.request(Method::GET, self.path);
         let opened = request.header("Last-Event-ID", &self.last_id).send().await;
         self.response = opened.and_then(Response::error_for_status).ok();
         match self.response {

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use askbridge_testkit::{ANA_TOKEN, Api, Platform, Reply, Say, Team};
+use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::cards;
 use super::check::{self, Case, Chat};
 use super::load::{self, Story};
-use super::plan::number_in;
+use super::plan::{content, number_in};
 use crate::platform::is_telegram;
 
 /// Expiry may wait 30 s for catching up, and a retry for its back-off.
@@ -34,6 +35,7 @@ pub struct Excuses {
 struct Auditor<'a> {
     team: &'a Team,
     admin: Api,
+    agents: [Api; 2],
     cases: Vec<Case>,
     faults: Vec<String>,
 }
@@ -43,6 +45,7 @@ pub async fn run(team: &Team, url: &str, stories: Vec<Story>, excuses: Excuses) 
     let mut auditor = Auditor {
         team,
         admin: Api::new(url, ANA_TOKEN),
+        agents: agents.clone(),
         cases: stories.into_iter().map(Case::new).collect(),
         faults: Vec::new(),
     };
@@ -73,13 +76,18 @@ pub async fn run(team: &Team, url: &str, stories: Vec<Story>, excuses: Excuses) 
             format!("{interruptions} faults cannot explain {copies} open copies on Telegram");
         auditor.faults.push(fault);
     }
+    auditor.converge(check::used_copies).await;
+    auditor.converge(check::talk::comments).await;
+    auditor.converge(check::talk::asides).await;
+
+    auditor.read(|_| true).await;
+    for check in [check::outcome, check::talk::holds, check::talk::routing] {
+        auditor.report(check);
+    }
     if auditor.cases.iter().flat_map(check::single_cards).count() > 3 * pauses {
         auditor.report(check::single_cards);
     }
-    auditor.converge(check::used_copies).await;
-
-    auditor.read(|_| true).await;
-    auditor.report(check::outcome);
+    auditor.compare_files().await;
     Audit {
         cases: auditor.cases,
         faults: auditor.faults,
@@ -112,7 +120,8 @@ impl Auditor<'_> {
 
     async fn read(&mut self, wanted: impl Fn(&Case) -> bool) {
         let platforms = &self.team.platforms;
-        let mut shown: Vec<_> = platforms.iter().map(cards::by_ask).collect();
+        let by_ask = |platform| (cards::by_ask(platform), cards::asides_by_ask(platform));
+        let mut shown: Vec<_> = platforms.iter().map(by_ask).collect();
         for case in self.cases.iter_mut().filter(|case| wanted(case)) {
             let story = &mut case.story;
             let reply = self.admin.get(&Api::path(&story.ask, "")).await;
@@ -128,12 +137,46 @@ impl Auditor<'_> {
                 .as_array()
                 .cloned()
                 .unwrap_or_default();
-            let chat = |(platform, shown): (&Platform, &mut HashMap<_, _>)| Chat {
-                connection: platform.name,
-                allows_copies: is_telegram(platform),
-                cards: shown.remove(&story.plan.number).unwrap_or_default(),
-            };
+            if let Some(id) = story
+                .notification
+                .as_ref()
+                .and_then(|sent| sent["id"].as_str())
+            {
+                let (agent, path) = (
+                    &self.agents[story.plan.agent],
+                    format!("/v1/notifications/{id}"),
+                );
+                case.notification = agent.get(&path).await.body;
+            }
+            let chat =
+                |(platform, (cards, asides)): (&Platform, &mut (HashMap<_, _>, HashMap<_, _>))| {
+                    Chat {
+                        connection: platform.name,
+                        allows_copies: is_telegram(platform),
+                        cards: cards.remove(&story.plan.number).unwrap_or_default(),
+                        asides: asides.remove(&story.plan.number).unwrap_or_default(),
+                    }
+                };
             case.chats = platforms.iter().zip(&mut shown).map(chat).collect();
+        }
+    }
+
+    /// Has each agent download the files of its asks' answers and comments.
+    async fn compare_files(&mut self) {
+        for case in &self.cases {
+            for file in case.files() {
+                let [name, url] =
+                    ["name", "url"].map(|field| file[field].as_str().unwrap_or_default());
+                let response = self.agents[case.story.plan.agent]
+                    .request(Method::GET, url)
+                    .send()
+                    .await;
+                let bytes = response.expect("a reply").bytes().await.unwrap_or_default();
+                if bytes != content(name) {
+                    self.faults
+                        .push(format!("{url} is not {name}, as it was sent"));
+                }
+            }
         }
     }
 
@@ -171,7 +214,9 @@ impl Auditor<'_> {
                         let say = Say::new(&here.ana, &card.chat, "1").quoting(card);
                         here.stand_in.say(say);
                     } else {
-                        here.press(&here.ana, card, "1. ").await;
+                        here.stand_in
+                            .press(&here.ana, card, &card.controls[0])
+                            .await;
                     }
                     used += 1;
                 }

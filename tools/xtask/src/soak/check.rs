@@ -1,11 +1,13 @@
 //! The promises, as pure checks. Each returns the faults that it finds.
 
+pub mod talk;
+
 use askbridge_testkit::Shown;
 use serde_json::{Value, json};
 
 use super::cards::is_open;
 use super::load::{Attempt, Story};
-use super::plan::{MARK, Way, label};
+use super::plan::{MARK, SLIP, Way};
 
 /// An ask's story beside what the bridge and the chats say now.
 #[derive(Clone, Debug)]
@@ -20,6 +22,8 @@ pub struct Case {
     pub chats: Vec<Chat>,
     /// It was still open at the end, so the audit cancelled it.
     pub swept: bool,
+    /// The agent's notification as it is now, or null.
+    pub notification: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +32,8 @@ pub struct Chat {
     /// Telegram has no way to find a post that a kill left unrecorded.
     pub allows_copies: bool,
     pub cards: Vec<Shown>,
+    /// The text of the bot's comments and notifications about the ask.
+    pub asides: Vec<String>,
 }
 
 /// Each final status, and how a closed card words it.
@@ -41,7 +47,7 @@ const ENDINGS: [(&str, &str); 7] = [
     ("undeliverable", "undeliverable"),
 ];
 
-/// An open ask has no deadline to meet and no typed reply left to read.
+/// An open ask has no deadline to meet, nothing held, and no typed reply left to read.
 pub fn unfinished(case: &Case) -> Vec<String> {
     let mut faults = Vec::new();
     if case.ask["status"] != "pending" {
@@ -50,8 +56,12 @@ pub fn unfinished(case: &Case) -> Vec<String> {
     if case.story.plan.timeout_seconds > 0 {
         faults.push("still open after its deadline".to_owned());
     }
+    if case.ask["held_until"].is_string() {
+        faults.push("an answer is still held".to_owned());
+    }
     for attempt in &case.story.attempts {
-        if matches!(attempt.made.way, Way::Type(_)) && case.refusal(attempt).is_none() {
+        let was_read = case.refusals(attempt).next().is_some() || case.was_taken_back(attempt);
+        if matches!(attempt.made.way, Way::Type(_)) && !was_read {
             faults.push(format!("a typed reply was never read: {attempt:?}"));
         }
     }
@@ -64,7 +74,7 @@ pub fn outcome(case: &Case) -> Vec<String> {
     if ask.is_null() {
         return vec!["acknowledged, and then lost".to_owned()];
     }
-    let unexpected = |reply: &String| format!("an unexpected reply: {reply}");
+    let unexpected = |reply: &String| format!("unexpected: {reply}");
     let mut faults: Vec<String> = story.surprises.iter().map(unexpected).collect();
     if case.listed != 1 || story.sightings.iter().any(|seen| seen["id"] != ask["id"]) {
         faults.push(format!("one key, but not one ask ({} listed)", case.listed));
@@ -85,7 +95,7 @@ pub fn outcome(case: &Case) -> Vec<String> {
     }
 
     for attempt in story.attempts.iter().filter(|a| a.acknowledged) {
-        if !case.won(attempt) && !case.came_too_late(attempt) {
+        if !case.won(attempt) && !case.came_too_late(attempt) && !case.was_taken_back(attempt) {
             faults.push(format!("acknowledged, and not the outcome: {attempt:?}"));
         }
     }
@@ -142,6 +152,7 @@ pub fn single_cards(case: &Case) -> Vec<String> {
         .filter(|chat| chat.cards.len() > 1 && !chat.allows_copies);
     doubled
         .map(|chat| format!("{} cards on {}", chat.cards.len(), chat.connection))
+        .chain(talk::second_copies(case))
         .collect()
 }
 
@@ -180,6 +191,7 @@ impl Case {
             listed: 0,
             chats: Vec::new(),
             swept: false,
+            notification: Value::Null,
         }
     }
 
@@ -194,7 +206,8 @@ impl Case {
             Way::Answer => "api",
         };
         let by = &ask["answered_by"][0];
-        ask["answers"][0]["selected"] == json!([label(made.key)])
+        let (answer, (field, given)) = (&ask["answers"][0], self.story.plan.answer(made.key));
+        (answer[field] == given && answer["attachments"][0].is_object() == made.has_file)
             && (by["person"] == person && by["via"] == via)
             && by["account"].as_str() == attempt.account.as_deref()
     }
@@ -202,16 +215,49 @@ impl Case {
     /// By the history, since on Slack a kill can fall between the acknowledgement of a press and
     /// the message that refuses it. The API acknowledges only what it takes.
     pub fn came_too_late(&self, attempt: &Attempt) -> bool {
-        matches!(
-            self.refusal(attempt),
-            Some("already_settled" | "deadline_passed")
-        )
+        let mut refusals = self.refusals(attempt);
+        refusals.any(|reason| matches!(reason, "already_settled" | "deadline_passed" | "held"))
     }
 
-    fn refusal(&self, attempt: &Attempt) -> Option<&str> {
-        let account = attempt.account.as_deref()?;
-        let is_it = |entry: &&Value| entry["event"] == "refused" && entry["account"] == account;
-        self.history.iter().find(is_it)?["reason"].as_str()
+    /// Whether it was held, and then undone by Ana, or discarded because the ask was cancelled.
+    fn was_taken_back(&self, attempt: &Attempt) -> bool {
+        if attempt.made.key == SLIP && self.story.undo.is_some() && self.count("undone") > 0 {
+            return true;
+        }
+        self.ask["status"] == "cancelled" && self.entries(attempt, "discarded").next().is_some()
+    }
+
+    /// The files of its answers and comments.
+    pub fn files(&self) -> impl Iterator<Item = &Value> {
+        let holders = ["answers", "comments"].map(|list| self.ask[list].as_array());
+        let holders = holders.into_iter().flatten().flatten();
+        holders
+            .filter_map(|holder| holder["attachments"].as_array())
+            .flatten()
+    }
+
+    /// How many entries of the history have this event.
+    pub fn count(&self, event: &str) -> usize {
+        self.history
+            .iter()
+            .filter(|entry| entry["event"] == event)
+            .count()
+    }
+
+    fn refusals(&self, attempt: &Attempt) -> impl Iterator<Item = &str> {
+        self.entries(attempt, "refused")
+            .filter_map(|entry| entry["reason"].as_str())
+    }
+
+    /// The history's entries with this event that came from the attempt's account.
+    fn entries(&self, attempt: &Attempt, event: &str) -> impl Iterator<Item = &Value> {
+        self.history.iter().filter(move |entry| {
+            entry["event"] == event
+                && attempt
+                    .account
+                    .as_ref()
+                    .is_some_and(|account| entry["account"] == *account)
+        })
     }
 
     fn disagreement(&self, connection: &str, card: &Shown) -> Option<String> {
@@ -219,6 +265,7 @@ impl Case {
         let ending = ENDINGS.iter().find(|(status, _)| ask["status"] == *status);
         let given = [
             &ask["answers"][0]["selected"][0],
+            &ask["answers"][0]["text"],
             &ask["defaults"][0]["selected"][0],
             &ask["answered_by"][0]["name"],
             &ask["dismissed_by"]["name"],

@@ -16,11 +16,12 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::cards::is_card;
-use super::plan::{Move, Plan, Way, label};
+use super::plan::{Form, Move, Plan, Way, content, label};
+use super::talk::{Comment, Talk, Undo};
 
 const MOST_ASKS: usize = 50_000;
-const PATIENCE: Duration = Duration::from_secs(90);
-const PAUSE: Duration = Duration::from_millis(25);
+pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PAUSE: Duration = Duration::from_millis(25);
 
 pub struct Load {
     cast: Arc<Cast>,
@@ -36,11 +37,15 @@ pub struct Story {
     /// The ask, in every reply that held it.
     pub sightings: Vec<Value>,
     pub attempts: Vec<Attempt>,
+    pub comments: Vec<Comment>,
+    pub undo: Option<Undo>,
+    /// The acknowledgement of its agent's notification.
+    pub notification: Option<Value>,
     /// Requests that were sent, and cut off by a kill.
     pub cut_off: usize,
     /// Requests that got a 503.
     pub unavailable: usize,
-    /// Replies that no kill excuses.
+    /// Replies, and silences, that no kill excuses.
     pub surprises: Vec<String>,
 }
 
@@ -55,11 +60,11 @@ pub struct Attempt {
     pub message: Option<String>,
 }
 
-struct Cast {
+pub struct Cast {
     seed: u64,
-    platforms: Vec<Platform>,
-    agents: [Api; 2],
-    ana: Api,
+    pub platforms: Vec<Platform>,
+    pub agents: [Api; 2],
+    pub ana: Api,
     bo: Api,
     next: AtomicUsize,
     stopping: AtomicBool,
@@ -123,11 +128,19 @@ impl Cast {
     }
 
     async fn live(&self, plan: Plan) -> Result<Story> {
-        let sends = (0..=usize::from(plan.doubled)).map(|_| self.create(&plan));
+        let began = Instant::now();
+        let sends =
+            (0..=usize::from(plan.doubled)).map(|_| insist(|| creation(&self.agents, &plan)));
         let mut calls: Vec<Call> = join_all(sends).await.into_iter().flatten().collect();
         let created = calls.iter().flatten().find(|reply| reply.status < 300);
         let ask = created.with_context(|| format!("an ask was never accepted: {calls:?}"))?;
         let ask = ask.body.clone();
+        let mut talk = Talk {
+            cast: self,
+            story: Story::new(plan.clone(), ask.clone()),
+            began,
+        };
+        talk.before_the_moves().await;
 
         let wait = Api::path(&ask, "?wait=1");
         let waiter = Reply::to(self.agents[plan.agent].request(Method::GET, &wait));
@@ -138,32 +151,17 @@ impl Cast {
         }));
         let (waited, made) = tokio::join!(waiter, moves);
         calls.push(waited);
+        if plan.reports {
+            talk.report().await;
+        }
 
-        let mut story = Story::new(plan, ask);
+        let mut story = talk.story;
         for (attempt, call) in made.into_iter().flatten() {
             story.attempts.push(attempt);
             calls.extend(call);
         }
         calls.into_iter().for_each(|call| story.note(call));
         Ok(story)
-    }
-
-    /// Repeats the request until there is a reply, and returns the calls that reached the bridge.
-    async fn create(&self, plan: &Plan) -> Vec<Call> {
-        let (mut calls, began) = (Vec::new(), Instant::now());
-        while began.elapsed() < PATIENCE {
-            let call = Reply::to(creation(&self.agents, plan)).await;
-            let status = call.as_ref().ok().map(|reply| reply.status);
-            if !call.as_ref().is_err_and(reqwest::Error::is_connect) {
-                calls.push(call);
-            }
-            match status {
-                None => sleep(PAUSE).await,
-                Some(503) => sleep(PAUSE * 10).await,
-                Some(_) => break,
-            }
-        }
-        calls
     }
 
     /// `None` if the person never saw a card to use.
@@ -179,12 +177,16 @@ impl Cast {
             Way::Press(index) | Way::Type(index) => {
                 let here = &self.platforms[index];
                 let card = find_card(here, plan, is_moved).await?;
-                let attempt = use_card(here, card, ask, made).await?;
+                let attempt = use_card(here, card, plan, ask, made).await?;
                 return Some((attempt, None));
             }
             Way::Answer => {
-                let answers = json!([{"id": "q1", "selected": [label(made.key)]}]);
-                (person, "/answer", json!({"answers": answers}))
+                let (field, given) = plan.answer(made.key);
+                (
+                    person,
+                    "/answer",
+                    json!({"answers": [{"id": "q1", field: given}]}),
+                )
             }
             Way::Dismiss => (person, "/dismiss", json!({"reason": label(made.key)})),
             Way::Cancel => (&self.agents[plan.agent], "/cancel", json!({})),
@@ -203,7 +205,31 @@ impl Cast {
     }
 }
 
-async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Option<Attempt> {
+/// Repeats a request until there is a reply, and returns the calls that reached the bridge.
+pub async fn insist(request: impl Fn() -> RequestBuilder) -> Vec<Call> {
+    let (mut calls, began) = (Vec::new(), Instant::now());
+    while began.elapsed() < PATIENCE {
+        let call = Reply::to(request()).await;
+        let status = call.as_ref().ok().map(|reply| reply.status);
+        if !call.as_ref().is_err_and(reqwest::Error::is_connect) {
+            calls.push(call);
+        }
+        match status {
+            None => sleep(PAUSE).await,
+            Some(503) => sleep(PAUSE * 10).await,
+            Some(_) => break,
+        }
+    }
+    calls
+}
+
+pub async fn use_card(
+    here: &Platform,
+    card: Shown,
+    plan: &Plan,
+    ask: &Value,
+    made: Move,
+) -> Option<Attempt> {
     sleep(made.delay).await;
     let user = if made.by_ana { &here.ana } else { &here.bo };
     let mut attempt = Attempt {
@@ -213,7 +239,10 @@ async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Opti
         message: None,
     };
     if matches!(made.way, Way::Press(_)) {
-        let control = card.control(&format!("{}. ", made.key))?;
+        let control = match plan.form {
+            Form::Proposal => card.control("Accept")?,
+            _ => card.control(&format!("{}. ", made.key))?,
+        };
         // Discord's only way to say that a press was not recorded is to acknowledge it.
         let refusal = || {
             let is_theirs = |shown: &Shown| shown.private_to.as_ref() == Some(&user.id);
@@ -228,28 +257,41 @@ async fn use_card(here: &Platform, card: Shown, ask: &Value, made: Move) -> Opti
         let say = |text: String| Say::new(user, &card.chat, &text);
         // Slack has no quotes, and a card that is in a thread has no thread of its own.
         let can_quote = crate::platform::kind(here) != "slack" || card.chat.thread.is_none();
-        here.stand_in.say(match made.key % 2 {
-            0 if can_quote => say(label(made.key)).quoting(&card),
-            _ => say(format!("{} {}", ask["code"].as_str()?, made.key)),
-        });
+        let mut say = match made.key % 2 {
+            0 if can_quote => say(plan.typed(made.key)).quoting(&card),
+            _ => say(format!(
+                "{} {}",
+                ask["code"].as_str()?,
+                plan.typed(made.key)
+            )),
+        };
+        if made.has_file {
+            let name = plan.file(0);
+            say = say.with_file(&name, content(&name));
+        }
+        here.stand_in.say(say);
     }
     Some(attempt)
 }
 
 /// Gives up soon if the ask may have settled, since it is then never posted.
 async fn find_card(here: &Platform, plan: &Plan, is_moved: &AtomicBool) -> Option<Shown> {
-    let question = plan.question();
     for looks in 0..200 {
         if looks >= 40 && (plan.timeout_seconds > 0 || is_moved.load(Ordering::Relaxed)) {
             break;
         }
-        let wanted = |shown: &Shown| is_card(shown) && shown.text.contains(&question);
-        if let Some(card) = here.world().find(wanted) {
+        if let Some(card) = card_of(here, plan) {
             return Some(card);
         }
         sleep(PAUSE * (1 + looks / 40)).await;
     }
     None
+}
+
+pub fn card_of(here: &Platform, plan: &Plan) -> Option<Shown> {
+    let question = plan.question();
+    here.world()
+        .find(|shown| is_card(shown) && shown.text.contains(&question))
 }
 
 pub type Call = reqwest::Result<Reply>;
@@ -261,6 +303,9 @@ impl Story {
             ask,
             sightings: Vec::new(),
             attempts: Vec::new(),
+            comments: Vec::new(),
+            undo: None,
+            notification: None,
             cut_off: 0,
             unavailable: 0,
             surprises: Vec::new(),

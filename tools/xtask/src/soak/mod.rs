@@ -6,6 +6,7 @@ mod check;
 pub mod cluster;
 mod load;
 mod plan;
+mod talk;
 mod tally;
 mod watchers;
 
@@ -23,6 +24,7 @@ use tokio::time::{sleep, timeout};
 use self::audit::{Audit, Excuses};
 use self::load::Load;
 use self::tally::Tally;
+use self::watchers::Watchers;
 use crate::workspace::{Profile, Workspace};
 
 #[derive(clap::Args)]
@@ -51,6 +53,7 @@ pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let team = Team::on_all_three().await;
     let mut bridge = Bridge::prepare(binary, &config(&team));
 
+    let watchers = Watchers::start(&bridge.url());
     let load = Load::start(seed, &team, &bridge.url(), WORKERS);
     let early_kills = kill_rounds(&mut bridge, seed, options).await?;
     bridge.spawn().await;
@@ -64,6 +67,9 @@ pub async fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let mut audit = audit::run(&team, &bridge.url(), stories, excuses).await;
 
     let mut tally = Tally::of(&audit.cases);
+    audit
+        .faults
+        .extend(watchers.finish(&audit.cases, &mut tally).await);
     tally.add("kills during start-up", early_kills);
     tally.add("kills while serving", options.rounds as usize - early_kills);
     if tally.count("requests refused with a 503") > 0 {

@@ -10,11 +10,18 @@ use super::plan::Way;
 pub struct Tally(BTreeMap<String, usize>);
 
 /// The least of each that a hundred rounds must give.
-const LEAST: [(&str, usize); 15] = [
+const LEAST: [(&str, usize); 22] = [
     ("asks", 300),
     ("asks cancelled", 5),
     ("asks that met their deadline", 10),
     ("cards", 500),
+    ("comments by agents", 10),
+    ("comments by people", 10),
+    ("answers held", 10),
+    ("answers undone", 5),
+    ("files", 10),
+    ("hand-overs", 5),
+    ("notifications", 10),
     ("kills during start-up", 5),
     ("log lines", 100),
     ("requests cut off by a kill", 30),
@@ -36,6 +43,28 @@ impl Tally {
             tally.add("requests cut off by a kill", case.story.cut_off);
             tally.add("requests refused with a 503", case.story.unavailable);
             tally.add("cards", case.chats.iter().map(|c| c.cards.len()).sum());
+            for comment in &case.story.comments {
+                tally.add(
+                    if comment.by_agent {
+                        "comments by agents"
+                    } else {
+                        "comments by people"
+                    },
+                    1,
+                );
+            }
+            let (plan, answer) = (&case.story.plan, &case.ask["answers"][0]);
+            tally.add("answers held", case.count("held"));
+            tally.add("answers undone", case.count("undone"));
+            tally.add(
+                "answers that are numbers",
+                answer["value"].is_number().into(),
+            );
+            tally.add("answers to proposals", answer["edited"].is_boolean().into());
+            tally.add("asks with a delay", (plan.delay_seconds > 0).into());
+            tally.add("files", case.files().count());
+            tally.add("hand-overs", case.count("assigned"));
+            tally.add("notifications", plan.reports.into());
             let ending = match case.ask["status"].as_str().unwrap_or("lost") {
                 "expired" | "defaulted" | "undeliverable" => "that met their deadline",
                 _ if case.swept => "left open until the audit",

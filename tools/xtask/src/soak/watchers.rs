@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::check::talk::shows_too_much;
 use super::check::{Case, outcome_of};
 use super::tally::Tally;
 use crate::cluster::Frames;
@@ -26,7 +27,7 @@ pub struct Watchers {
 #[derive(Default)]
 struct Seen {
     ids: Vec<String>,
-    /// Each event's name, with the outcome in its data.
+    /// Each event's name, with the ask in its data.
     events: HashMap<String, Vec<(String, Value)>>,
     waited: HashMap<String, Value>,
     openings: usize,
@@ -59,21 +60,27 @@ impl Watchers {
 
 impl Seen {
     fn faults(&self, cases: &[Case]) -> Vec<String> {
-        // To clients ids are opaque. On a new PostgreSQL store they count from one.
-        let misplaced = self
-            .ids
-            .iter()
-            .zip(1u64..)
-            .find(|(id, number)| **id != format!("{number:016x}"));
-        let gap = misplaced.map(|(id, number)| format!("event {number} of the stream has id {id}"));
-        let mut faults = Vec::from_iter(gap);
+        // To clients ids are opaque, but both stores give rising numbers of one width.
+        let misplaced = self.ids.windows(2).find(|pair| pair[0] >= pair[1]);
+        let mut faults =
+            Vec::from_iter(misplaced.map(|pair| format!("the stream's ids went {pair:?}")));
         for case in cases {
             let (id, outcome) = (case.story.ask["id"].to_string(), outcome_of(&case.ask));
             let events = self.events.get(&id).map_or(&[][..], Vec::as_slice);
-            let named = |name: &'static str| events.iter().filter(move |(event, _)| event == name);
-            let resolved: Vec<&Value> = named("ask.resolved").map(|(_, seen)| seen).collect();
-            if named("ask.requested").count() != 1 || resolved != [&outcome] {
-                faults.push(format!("{id} is {outcome}, and its events were {events:?}"));
+            let names: Vec<&str> = events.iter().map(|(name, _)| name.as_str()).collect();
+            let entries = case
+                .history
+                .iter()
+                .filter_map(|entry| entry["event"].as_str());
+            let expected: Vec<&str> = entries.filter_map(|entry| event_of(case, entry)).collect();
+            let mut resolved = events.iter().filter(|(name, _)| name == "ask.resolved");
+            if names != expected || resolved.any(|(_, seen)| outcome_of(seen) != outcome) {
+                faults.push(format!(
+                    "{id} is {outcome}, and its events were {names:?}, not {expected:?}"
+                ));
+            }
+            if let Some((name, _)) = events.iter().find(|(_, seen)| shows_too_much(case, seen)) {
+                faults.push(format!("{id} had a held or undone answer in {name}"));
             }
             let waited = self.waited.get(&id);
             if waited != Some(&outcome) {
@@ -84,8 +91,19 @@ impl Seen {
     }
 }
 
+/// The event that goes with an entry of the ask's history.
+fn event_of(case: &Case, entry: &str) -> Option<&'static str> {
+    match entry {
+        "requested" => Some("ask.requested"),
+        "delivered" => Some("ask.delivered"),
+        "commented" => Some("ask.commented"),
+        "assigned" | "held" | "undone" | "discarded" => Some("ask.changed"),
+        _ => (case.ask["status"] == entry).then_some("ask.resolved"),
+    }
+}
+
 async fn follow(api: Api, seen: Arc<Mutex<Seen>>) {
-    let mut frames = Frames::after(api.clone(), Frames::START);
+    let mut frames = Frames::after(api.clone(), Frames::START).of_all_types();
     let mut waiters = JoinSet::new();
     loop {
         let frame = frames.next().await;
@@ -96,7 +114,7 @@ async fn follow(api: Api, seen: Arc<Mutex<Seen>>) {
         seen.openings = frames.openings;
         seen.ids.push(frame.id);
         let events = seen.events.entry(frame.ask["id"].to_string()).or_default();
-        events.push((frame.event, outcome_of(&frame.ask)));
+        events.push((frame.event, frame.ask));
     }
 }
 

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use super::*;
-use crate::soak::plan::{Move, Plan};
+use crate::soak::plan::{Form, Move, Plan, Step, label};
+use crate::soak::talk::{Comment, Undo};
 
 /// Ana pressed option 2 on Slack, and all went well.
 fn sound_case() -> Case {
@@ -10,15 +11,33 @@ fn sound_case() -> Case {
         "status": "answered",
         "answers": [{"selected": [label(2)]}],
         "answered_by": [{"person": "ana", "name": "Ana", "account": "work:U1", "via": "button"}],
+        "comments": [{"from": "person", "text": "why?"}],
+        "created_at": "2027-01-01T00:00:00Z",
         "deliveries": [{"state": "sent"}, {"state": "sent"}],
     });
-    let mut story = Story::new(Plan::new(1, 0), ask.clone());
-    story.plan.timeout_seconds = 0;
+    let plan = Plan {
+        binding: "ops",
+        timeout_seconds: 0,
+        form: Form::Options,
+        undo_seconds: 0,
+        delay_seconds: 0,
+        talk: Vec::new(),
+        reports: false,
+        ..Plan::new(1, 0)
+    };
+    let mut story = Story::new(plan, ask.clone());
+    story.comments.push(Comment {
+        text: "why?".to_owned(),
+        on: Some(0),
+        is_in_time: true,
+        ..Comment::default()
+    });
     story.sightings.push(ask.clone());
     story.attempts.push(press(true, "work:U1"));
     let chat = |connection, allows_copies| Chat {
         connection,
         allows_copies,
+        asides: Vec::from_iter((connection == "work").then(|| "💬 why?".to_owned())),
         cards: vec![card(&format!("#A1B · a\nAnswered by Ana.\n{}", label(2)))],
     };
     Case {
@@ -36,6 +55,7 @@ fn press(by_ana: bool, account: &str) -> Attempt {
             way: Way::Press(1),
             by_ana,
             key: 2,
+            has_file: false,
             delay: Duration::ZERO,
         },
         account: Some(account.to_owned()),
@@ -64,6 +84,10 @@ fn faults(case: &Case) -> String {
         recorded_cards,
         single_cards,
         used_copies,
+        talk::comments,
+        talk::asides,
+        talk::holds,
+        talk::routing,
     ];
     checks.map(|check| check(case)).concat().join("\n")
 }
@@ -72,7 +96,38 @@ fn faults(case: &Case) -> String {
 fn each_broken_promise_is_found() {
     assert_eq!(faults(&sound_case()), "");
     type Damage = fn(&mut Case);
-    let damages: [(&str, Damage); 13] = [
+    let damages: [(&str, Damage); 27] = [
+        ("stored as []", |c| c.ask["comments"] = json!([])),
+        ("and stored as", |c| {
+            c.ask["comments"] = json!([c.ask["comments"][0], c.ask["comments"][0]]);
+        }),
+        ("nobody made all", |c| c.story.comments.clear()),
+        ("over a comment", |c| c.ask["status"] = json!("defaulted")),
+        ("work does not show", |c| c.chats[1].asides.clear()),
+        ("work wrongly shows", |c| c.story.plan.binding = "direct"),
+        ("twice", |c| c.chats[1].asides.push("💬 why?".to_owned())),
+        ("lacks the notification", |c| c.story.plan.reports = true),
+        ("did not count", |c| {
+            c.story.undo = Some(Undo { must_count: true })
+        }),
+        ("undone answer was seen", |c| {
+            c.story.sightings[0]["status"] = json!("pending")
+        }),
+        ("undone answer was seen", |c| {
+            c.history.push(json!({"event": "undone"}));
+            c.ask["answers"][0]["selected"] = json!([label(SLIP)]);
+        }),
+        ("holds and their ends", |c| {
+            c.history.push(json!({"event": "held"}))
+        }),
+        ("into its delay", |c| {
+            c.story.plan.delay_seconds = 1;
+            c.history
+                .push(json!({"event": "delivered", "at": "2027-01-01T00:00:00.5Z"}));
+        }),
+        ("handed over 0 times", |c| {
+            c.story.plan.talk.push(Step::HandOver { on: Some(0) })
+        }),
         ("then lost", |c| c.ask = Value::Null),
         ("not one ask", |c| c.listed = 2),
         ("not one ask", |c| c.story.sightings[0]["id"] = json!("x")),
