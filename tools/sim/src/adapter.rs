@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use askbridge_channel::{
     Adapter, Backlog, Capabilities, ChannelError, ErrorKind, Inlet, Message, Outgoing, Pace,
-    Posted, Scope,
+    Posted, RemoteFile, Scope,
 };
 use askbridge_core::{Place, Stamp, Timestamp};
 use async_trait::async_trait;
 
 use crate::Planted;
+use crate::ledger::{Download, File, content};
 use crate::node::Life;
 use crate::platform::{CHATS, Input, Platform};
 
@@ -111,6 +112,34 @@ impl Adapter for SimAdapter {
             posted
         })
         .await
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Vec<u8>, ChannelError> {
+        let deed: usize = file.handle.parse().expect("a deed's number");
+        let change = |change: fn(&mut File)| {
+            let mut ledger = self.life.world.ledger();
+            let file = ledger.deeds[deed].file.as_mut().expect("a file");
+            change(file);
+            file.download
+        };
+        let download = change(|file| file.was_requested = true);
+        match download {
+            Download::Slow => self.life.pause(40_000).await,
+            Download::Endless => std::future::pending().await,
+            Download::Quick | Download::Gone => {}
+        }
+        let (host, name) = (Place::chat("files"), format!("the download of deed {deed}"));
+        let fetched = self.call(&host, &name, || content(deed)).await;
+        match fetched {
+            Ok(_) if download == Download::Gone => {
+                Err(ChannelError::new(ErrorKind::Refused, "gone"))
+            }
+            Ok(content) => Ok(content),
+            Err(error) => {
+                change(|file| file.has_failed = true);
+                Err(error)
+            }
+        }
     }
 
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError> {

@@ -89,6 +89,11 @@ impl FaultyStore {
             if matches!(entry.what, EntryKind::Settled(_)) {
                 open.end = now;
             }
+            ledger
+                .entries
+                .entry(ask.clone())
+                .or_default()
+                .push((now, entry.clone()));
             drop(ledger);
             let (who, card) = (entry.actor.map(|actor| actor.name), entry.delivery);
             world.note(format!("{ask}: {:?} by {who:?} on {card:?}", entry.what));
@@ -96,7 +101,29 @@ impl FaultyStore {
         Ok(())
     }
 
-    /// Plants [`Planted::HoldFor30Seconds`].
+    /// Plants the bugs that change an ask as it is loaded.
+    fn misremember(&self, ask: &mut Ask) {
+        let comments = ask.comments.iter_mut();
+        match self.life.world.setting.planted {
+            Some(Planted::HoldFor30Seconds) => self.show_as_read(ask),
+            Some(Planted::ForgetCommentKeys) => {
+                comments.for_each(|comment| comment.idempotency = None)
+            }
+            Some(Planted::ShareDirectComments) => {
+                comments.for_each(|comment| comment.private_to.clear())
+            }
+            Some(Planted::ForgetHolds) => drop(
+                ask.held
+                    .take_if(|held| held.until - ask.policy.undo < self.life.began_at),
+            ),
+            Some(Planted::ReleaseUnread) => {
+                ask.held.iter_mut().for_each(|held| held.delivery = None)
+            }
+            Some(Planted::ForgetDownloads) if ask.overdue.is_some() => ask.downloading.clear(),
+            _ => {}
+        }
+    }
+
     fn show_as_read(&self, ask: &mut Ask) {
         let (Some(overdue), Some(until)) = (&mut ask.overdue, ask.expires_at) else {
             return;
@@ -131,10 +158,8 @@ impl Store for FaultyStore {
 
     async fn load(&self, key: &Key) -> Result<Option<Stored<Record>>, StoreError> {
         let mut stored = self.call("a load", self.disk.load(key)).await?;
-        if let Some(Record::Ask(ask)) = stored.as_mut().map(|stored| &mut stored.value)
-            && self.life.world.has(Planted::HoldFor30Seconds)
-        {
-            self.show_as_read(ask);
+        if let Some(Record::Ask(ask)) = stored.as_mut().map(|stored| &mut stored.value) {
+            self.misremember(ask);
         }
         Ok(stored)
     }

@@ -2,27 +2,30 @@
 //!
 //! Everything runs on one thread, and every choice comes from the seed, so a seed replays exactly.
 
-mod actors;
 mod adapter;
+mod agent;
 mod check;
 mod faulty;
 mod ledger;
 mod memory;
 mod node;
+mod people;
 mod platform;
 mod socket;
+mod story;
 mod trouble;
 mod world;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::Ask;
+use askbridge_core::{Ask, Entry};
 
-pub use actors::Turn;
 pub use check::LOST;
+pub use ledger::{Download, Meaning};
 pub use memory::MemoryStore;
 pub use node::{HISTORY, Node, QUEUE, RELAY};
+pub use people::Turn;
 pub use trouble::Trouble;
 pub use world::{Planted, Setting};
 
@@ -41,6 +44,8 @@ pub struct Run {
     pub trace: Vec<String>,
     /// The asks, as their agents last saw them.
     pub asks: Vec<Ask>,
+    /// The entries of every ask's history.
+    pub history: Vec<Entry>,
 }
 
 /// Runs a random story. `planted` is a bug to put in on purpose, which the checks should catch.
@@ -57,7 +62,7 @@ pub fn run(seed: u64, planted: Option<Planted>) -> Run {
         for _ in 0..node.world.below(4) {
             tokio::spawn(trouble::of_the_rest(Arc::clone(node)));
         }
-        let ask = |number| tokio::spawn(actors::ask(Arc::clone(node), number));
+        let ask = |number| tokio::spawn(story::ask(Arc::clone(node), number));
         let agents: Vec<_> = (0..ASKS).map(ask).collect();
         tokio::time::sleep(STORM).await;
         for agent in agents {
@@ -75,7 +80,7 @@ pub fn play(setting: Setting, story: impl AsyncFnOnce(&Arc<Node>)) -> Run {
         let node = Arc::new(Node::start(&world));
         story(&node).await;
         let converge = async {
-            while !check::is_at_rest(&node).await {
+            while !check::is_at_rest(&node) {
                 tokio::time::sleep(Duration::from_secs(3)).await;
             }
         };
@@ -86,6 +91,12 @@ pub fn play(setting: Setting, story: impl AsyncFnOnce(&Arc<Node>)) -> Run {
         Run {
             broken: ledger.broken,
             trace: ledger.trace,
+            history: ledger
+                .entries
+                .into_values()
+                .flatten()
+                .map(|(_, entry)| entry)
+                .collect(),
             asks: ledger.asks.into_values().collect(),
         }
     })

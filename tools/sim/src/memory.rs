@@ -8,7 +8,7 @@ use std::time::Duration;
 use askbridge_core::{Ask, AskId, DeliveryState, Entry, Place, Timestamp};
 use askbridge_store::{
     Alias, Batch, Cursor, DueJobs, Event, Job, JobChange, Key, Lane, Query, Record, Store,
-    StoreError, Stored, TakenJob, Version, Wakeup,
+    StoreError, Stored, TakenJob, Task, Version, Wakeup,
 };
 use async_trait::async_trait;
 use tokio::sync::broadcast;
@@ -55,6 +55,14 @@ impl Default for MemoryStore {
 }
 
 impl MemoryStore {
+    pub(crate) fn tasks(&self) -> Vec<Task> {
+        lock(&self.state)
+            .jobs
+            .values()
+            .map(|row| row.job.task.clone())
+            .collect()
+    }
+
     /// Ends every lease, as a restart of the process does.
     pub(crate) fn lapse_leases(&self) {
         lock(&self.state)

@@ -10,6 +10,7 @@ use askbridge_core::{
 };
 use askbridge_engine::{ConnectionSettings, Engine, Settings};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::MemoryStore;
 use crate::adapter::SimAdapter;
@@ -19,7 +20,7 @@ use crate::world::{World, lock};
 
 pub const AGENT: &str = "agent";
 pub const RESPONDERS: [&str; 3] = ["ana", "bo", "cy"];
-pub const BINDINGS: [&str; 5] = ["both", "chased", "queue", "history", "relay"];
+pub const BINDINGS: [&str; 6] = ["both", "chased", "queue", "history", "relay", "direct"];
 /// The indexes of the platforms.
 pub const QUEUE: usize = 0;
 pub const HISTORY: usize = 1;
@@ -29,6 +30,8 @@ pub struct Node {
     pub world: Arc<World>,
     pub disk: Arc<MemoryStore>,
     pub platforms: [Arc<Platform>; 3],
+    /// The agents and people who have more to do.
+    pub(crate) actors: TaskTracker,
     running: Mutex<Option<(Arc<Engine>, Life)>>,
 }
 
@@ -62,10 +65,16 @@ impl Node {
             world: Arc::clone(world),
             disk: Arc::default(),
             platforms: platforms.map(Arc::new),
+            actors: TaskTracker::new(),
             running: Mutex::default(),
         };
         node.boot();
         node
+    }
+
+    pub(crate) fn platform(&self, name: &str) -> &Platform {
+        let found = self.platforms.iter().find(|platform| platform.name == name);
+        found.expect("a platform's name")
     }
 
     pub(crate) fn crash(&self) {
@@ -165,13 +174,21 @@ impl Node {
             }],
             ..plain.clone()
         };
+        let direct = RESPONDERS.map(|name| Destination {
+            chat: name.to_owned(),
+            ..chat(QUEUE, 0)
+        });
         let timeout = Timeout::Never;
         let bindings = [
             (vec![chat(QUEUE, 0), chat(HISTORY, 0)], plain.clone()),
             (vec![chat(HISTORY, 0)], chased),
             (vec![chat(QUEUE, 1)], plain.clone()),
             (vec![chat(HISTORY, 1)], plain.clone()),
-            (vec![chat(RELAY, 1)], plain),
+            (vec![chat(RELAY, 1)], plain.clone()),
+            (
+                direct.into_iter().chain([chat(HISTORY, 0)]).collect(),
+                plain,
+            ),
         ]
         .map(|(to, policy)| Binding {
             to,

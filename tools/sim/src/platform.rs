@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use askbridge_channel::{Backlog, Message, Outgoing, Posted, Press};
+use askbridge_channel::{Backlog, Message, Outgoing, Posted, Press, Submission};
 use askbridge_core::{Ask, Timestamp};
 use tokio::sync::Notify;
 
 use crate::world::lock;
 
+/// The shared chats. A direct chat has its person's name.
 pub const CHATS: [&str; 2] = ["first", "second"];
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -49,6 +50,7 @@ pub struct Update {
 pub enum Input {
     Message(Message),
     Press(Press),
+    Submission(Submission),
 }
 
 impl Platform {
@@ -65,13 +67,16 @@ impl Platform {
         lock(&self.state)
     }
 
-    /// The ask's cards that still take answers.
-    pub fn open_cards(&self, ask: &Ask) -> Vec<Card> {
-        let is_its = |(_, shown): &&Card| {
-            let first = shown.controls.as_ref().and_then(|c| c.options.first());
-            first.is_some_and(|button| button.payload.ask == ask.id)
-        };
+    pub fn cards(&self, ask: &Ask) -> Vec<Card> {
+        let heading = format!("{} · ", ask.code);
+        let is_its = |(_, shown): &&Card| shown.text.unstyled().starts_with(&heading);
         self.state().shown.iter().filter(is_its).cloned().collect()
+    }
+
+    /// Whether something that was sent at this time never came over a socket, and never will.
+    pub fn has_only_in_history(&self, at: Timestamp) -> bool {
+        let was_missed = |update: &Update| update.at == at && !update.is_acknowledged;
+        self.backlog == Backlog::History && self.state().updates.iter().any(was_missed)
     }
 
     /// Stops the socket from carrying anything more. Its listener is not told.
@@ -96,4 +101,8 @@ impl Platform {
         reads.push(now);
         Ok(())
     }
+}
+
+pub fn is_direct(chat: &str) -> bool {
+    !CHATS.contains(&chat)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use askbridge_channel::{
     Backlog, ChannelError, ErrorKind, Inlet, InputQueue, Message, NotRecorded, Press, Probe,
+    Reaction, Submission,
 };
 use askbridge_core::Timestamp;
 use tokio::time::{Instant, sleep_until};
@@ -99,10 +100,23 @@ impl SimAdapter {
         for (number, mut update) in (*next..).zip(updates) {
             *next = number + 1;
             let (chat, ask) = match &mut update.input {
-                Input::Press(_) if world.now().since(update.at) > PRESS_KEPT => continue,
-                Input::Press(press) => {
-                    press.when.earliest = Instant::now() - age;
-                    (press.chat.clone(), Some(press.payload.ask.clone()))
+                Input::Press(Press {
+                    when,
+                    chat,
+                    payload,
+                    ..
+                })
+                | Input::Submission(Submission {
+                    when,
+                    chat,
+                    payload,
+                    ..
+                }) => {
+                    if world.now().since(update.at) > PRESS_KEPT {
+                        continue;
+                    }
+                    when.earliest = Instant::now() - age;
+                    (chat.clone(), Some(payload.ask.clone()))
                 }
                 Input::Message(message) => {
                     message.received_at = world.clock();
@@ -114,22 +128,23 @@ impl SimAdapter {
                 queue.push(
                     &chat,
                     ask.clone(),
-                    self.hand_over(inlet, number, update.clone()),
+                    self.pass_on(inlet, number, update.clone()),
                 )?;
             }
         }
         Ok(())
     }
 
-    async fn hand_over(
+    async fn pass_on(
         &self,
         inlet: &dyn Inlet,
         number: usize,
         update: Update,
     ) -> Result<(), ChannelError> {
         let recorded = match update.input {
-            Input::Message(message) => self.hand_over_message(inlet, message).await,
-            Input::Press(press) => self.hand_over_press(inlet, press, update.deed).await,
+            Input::Message(message) => self.pass_on_message(inlet, message).await,
+            Input::Press(press) => self.react(inlet.press(press).await, update.deed),
+            Input::Submission(form) => self.react(inlet.submit(form).await, update.deed),
         };
         recorded.map_err(|_| ChannelError::new(ErrorKind::NotSent, "input was not recorded"))?;
         self.platform.state().updates[number].is_acknowledged = true;
@@ -137,7 +152,7 @@ impl SimAdapter {
     }
 
     /// A gateway tries again by itself, and the bridge's side of the connection stays up.
-    async fn hand_over_message(
+    async fn pass_on_message(
         &self,
         inlet: &dyn Inlet,
         message: Message,
@@ -150,14 +165,15 @@ impl SimAdapter {
         }
     }
 
-    async fn hand_over_press(
+    /// Notes what the person who pressed or sent a form is told.
+    fn react(
         &self,
-        inlet: &dyn Inlet,
-        press: Press,
+        reaction: Result<Reaction, NotRecorded>,
         deed: usize,
     ) -> Result<(), NotRecorded> {
-        let (world, id) = (&self.life.world, press.payload.ask.clone());
-        let fate = match inlet.press(press).await {
+        let world = &self.life.world;
+        let id = world.ledger().deeds[deed].ask.clone();
+        let fate = match reaction {
             Ok(reaction) => Fate::Acknowledged(reaction),
             Err(_) if self.platform.backlog == Backlog::History => Fate::NotSaved,
             Err(error) => return Err(error),

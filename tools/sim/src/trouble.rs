@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::actors;
 use crate::node::Node;
 use crate::socket::PING_EVERY;
+use crate::story;
 
 /// The longest that the bridge needs to be itself again after a trouble.
 const RECOVERY: Duration = Duration::from_secs(20);
@@ -103,7 +103,7 @@ async fn sleep_while_people_act(node: &Node, length: Duration) {
     for _ in 0..4 {
         node.suffer(Trouble::Sleep, length / 4).await;
         if let Some(ask) = node.world.pick(&asks) {
-            actors::act_in_chat(node, ask);
+            story::act_in_chat(node, ask);
         }
     }
 }

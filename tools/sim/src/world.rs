@@ -29,6 +29,16 @@ pub enum Planted {
     SkipHistory,
     /// Every card counts as read 30 s after the deadline or the start, whichever is later.
     HoldFor30Seconds,
+    /// A comment's idempotency key is not kept, so a repeat is stored again.
+    ForgetCommentKeys,
+    /// A comment from a direct chat is shown in every chat.
+    ShareDirectComments,
+    /// A held answer does not survive a crash.
+    ForgetHolds,
+    /// A hold ends without its card being read for an undo.
+    ReleaseUnread,
+    /// A deadline does not wait for the files of a reply.
+    ForgetDownloads,
 }
 
 /// What stays the same for a whole run.
@@ -65,7 +75,7 @@ pub struct Machine {
 }
 
 impl Planted {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 12] = [
         Self::IgnoreVersions,
         Self::AcknowledgeEarly,
         Self::LeaveCardsOpen,
@@ -73,6 +83,11 @@ impl Planted {
         Self::ForgetInputs,
         Self::SkipHistory,
         Self::HoldFor30Seconds,
+        Self::ForgetCommentKeys,
+        Self::ShareDirectComments,
+        Self::ForgetHolds,
+        Self::ReleaseUnread,
+        Self::ForgetDownloads,
     ];
 }
 

@@ -12,7 +12,7 @@ const NO: usize = 1;
 const HOUR: Duration = Duration::from_secs(3600);
 const CHATS: [(&str, usize); 2] = [("queue", QUEUE), ("history", HISTORY)];
 
-fn seconds(count: u64) -> Duration {
+pub fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
@@ -40,7 +40,7 @@ async fn says_no(node: &Node, ask: &Ask, after: u64, presses: bool) {
     if presses {
         turn.press(platform, &card, NO);
     } else {
-        turn.reply(platform, &card, Some(NO));
+        turn.reply(platform, &card, NO);
     }
 }
 
@@ -54,7 +54,7 @@ fn no_during(setting: Setting, binding: &str, trouble: Trouble, length: u64, pre
 }
 
 #[track_caller]
-fn assert_ends(run: &Run, status: Status, expiry: Option<ExpiryCause>) {
+pub fn assert_ends(run: &Run, status: Status, expiry: Option<ExpiryCause>) {
     let trace = run.trace.join("\n");
     assert_eq!(run.broken, [""; 0], "{trace}");
     for ask in &run.asks {

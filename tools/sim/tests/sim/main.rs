@@ -1,16 +1,18 @@
 //! A few hundred seeds, and the proof that the simulation can fail.
 
+mod conversation;
 mod deadlines;
 
 use std::collections::HashSet;
 
-use askbridge_core::{ExpiryCause, Role, Status};
+use askbridge_core::{Answer, EntryKind, ExpiryCause, Role, Status};
 use askbridge_sim::{LOST, MemoryStore, Planted, run};
 
 #[test]
 fn every_promise_holds_for_300_seeds() {
     let mut outcomes = HashSet::new();
-    let (mut causes, mut shares_reminders) = (Vec::new(), false);
+    let mut shares_reminders = false;
+    let (mut causes, mut answers, mut entries) = (Vec::new(), Vec::new(), Vec::new());
     for seed in 0..300 {
         let run = run(seed, None);
         assert_eq!(run.broken, [""; 0], "cargo xtask sim --replay {seed}");
@@ -19,11 +21,32 @@ fn every_promise_holds_for_300_seeds() {
         shares_reminders |= cards
             .flat_map(|card| &card.messages)
             .any(|m| m.role == Role::SharedReminder);
+        answers.extend(run.asks.iter().flat_map(|ask| ask.answers()));
+        entries.extend(run.history.into_iter().map(|entry| entry.what));
         causes.extend(run.asks.into_iter().filter_map(|ask| ask.outcome?.expiry));
     }
     assert!(shares_reminders);
     assert!(outcomes.contains(&Status::Answered) && outcomes.contains(&Status::Defaulted));
-    assert!(causes.contains(&ExpiryCause::Offline) && causes.contains(&ExpiryCause::Refused));
+    for cause in [
+        ExpiryCause::Offline,
+        ExpiryCause::Refused,
+        ExpiryCause::Commented,
+        ExpiryCause::Undone,
+    ] {
+        assert!(causes.contains(&cause), "nothing expired as {cause:?}");
+    }
+    let kinds: [fn(&Answer) -> bool; 3] = [
+        |answer| answer.value.is_some(),
+        |answer| answer.text.is_some() && answer.value.is_none(),
+        |answer| !answer.files.is_empty(),
+    ];
+    assert!(kinds.iter().all(|kind| answers.iter().any(kind)));
+    assert!(entries.contains(&EntryKind::Discarded));
+    assert!(
+        entries
+            .iter()
+            .any(|what| matches!(what, EntryKind::Assigned { .. }))
+    );
 }
 
 #[test]
