@@ -32,7 +32,7 @@ class Call(Generic[T]):
     path: str
     read: Callable[[httpx.Response], T]
     body: bytes | None = None
-    media_type: str = "application/json"
+    is_file: bool = False
     query: Mapping[str, str] = field(default_factory=dict)
     key: str | None = None
     wait: float = 0
@@ -57,7 +57,8 @@ def send(address: Address, call: Call[T]) -> Steps[T]:
     if call.key is not None:
         headers["Idempotency-Key"] = call.key
     if call.body is not None:
-        headers["Content-Type"] = call.media_type
+        headers["Content-Type"] = "application/octet-stream" if call.is_file else "application/json"
+        _check_size(call.body, "a file" if call.is_file else "a request", 8 if call.is_file else 1)
     query = {"wait": f"{call.wait:.3f}"} if call.wait else {}
     reply = yield httpx.Request(
         call.method,
@@ -70,6 +71,13 @@ def send(address: Address, call: Call[T]) -> Steps[T]:
     if not isinstance(reply, httpx.Response):
         raise Unreachable(f"cannot reach the bridge at {base}: {reply!r}") from reply
     return _read(reply, call.read)
+
+
+def _check_size(body: bytes, what: str, most_mib: int) -> None:
+    """The bridge hangs up on a larger body, which would look like an outage and be retried."""
+    if len(body) > most_mib << 20:
+        detail = f"{what} may have up to {most_mib} MiB, and this has {len(body)} bytes"
+        raise Problem({"code": "too_large", "status": 413, "detail": detail})
 
 
 def _read(response: httpx.Response, read: Callable[[httpx.Response], T]) -> T:

@@ -112,8 +112,8 @@ class Operations:
         def read(response: httpx.Response) -> str:
             return str(response.json()["id"])
 
-        path, media_type = "/v1/attachments", "application/octet-stream"
-        return self._persist(Call("POST", path, read, content, media_type, {"name": name}))
+        call = Call("POST", "/v1/attachments", read, content, is_file=True, query={"name": name})
+        return self._persist(call)
 
     def download(self, file: File) -> Steps[bytes]:
         # The token goes with the request, so a file from elsewhere must not choose its address.

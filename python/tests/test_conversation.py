@@ -121,10 +121,16 @@ def test_files_go_both_ways_byte_for_byte(agent: Client, ana: Client) -> None:
     assert not ask.chose("Staging"), "a file may be a condition, as a note may"
 
 
-def test_an_upload_past_the_limit_is_refused_at_once(kind: type, bridge: Bridge) -> None:
-    with pytest.raises(Problem) as caught:
-        kind(token=AGENT_TOKEN, patience=0).upload("big.bin", bytes(40 << 20))
-    assert caught.value.code == "too_large"
+def test_a_body_past_the_limit_is_refused_at_once(kind: type, bridge: Bridge) -> None:
+    agent = kind(token=AGENT_TOKEN, patience=0)
+    assert agent.upload("big.bin", bytes(8 << 20)).startswith("att_")
+    for send in (
+        lambda: agent.upload("big.bin", bytes(40 << 20)),
+        lambda: agent.notify("Done", details="x" * (40 << 20)),
+    ):
+        with pytest.raises(Problem, match="MiB") as caught:
+            send()
+        assert caught.value.code == "too_large"
 
 
 def test_a_download_must_be_the_file() -> None:

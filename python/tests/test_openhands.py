@@ -49,9 +49,11 @@ def test_it_waits_through_a_restart(client: Client, bridge: Bridge, gateway: Gat
     second = converse([FINISH], source="shop-api")
     asks = Asks(second, client)
     ran = background(asks.run)
+    bridge.reply("is it tested?")
     bridge.reply("2")
     assert ran.result(PATIENCE) is True
     (outcome,) = told(second)
+    assert outcome["comments"] == [{"name": "Ana", "text": "is it tested?"}]
     assert outcome["answers"][0]["selected"] == ["Production"]
     assert (status(second), asks.waiting) == ("finished", [])
     (card,) = gateway.cards()
