@@ -106,6 +106,9 @@ pub struct Refusals {
     /// Whether an answer was held, and then undone or discarded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub undone: bool,
+    /// When each person last typed an undo that found nothing of theirs held.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub early_undos: Vec<(Actor, Timestamp)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

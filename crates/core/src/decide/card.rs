@@ -41,6 +41,10 @@ impl Transition<'_> {
             }
             verdict => verdict,
         };
+        if let Act::Reply(typed) = &on_card.act {
+            let at = self.time_of(on_card);
+            return self.heed_early_undo(&on_card.actor, &typed.text, at, verdict);
+        }
         if matches!(on_card.act, Act::Press { .. })
             && matches!(
                 verdict,

@@ -1,7 +1,7 @@
 //! Holding an answer or a dismissal for a while, so that its writer can undo it.
 
 use super::{LONGEST_READING, Origin, Refusal, Transition, Verdict, Work};
-use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Via, say};
+use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Timestamp, Via, reply, say};
 
 impl Transition<'_> {
     /// Whether what comes this way is held. A program that answers has no slip of the finger to undo.
@@ -28,13 +28,15 @@ impl Transition<'_> {
     }
 
     fn start_holding(&mut self, held: Held) {
-        let until = self.context.certain_now + self.ask.policy.undo;
+        // Just after a sleep, `certain_now` is behind, and a hold that counted from it would be cut short.
+        let until = self.context.now + self.ask.policy.undo;
         self.ask.held = Some(Held {
             until,
             overdue: None,
             ..held
         });
-        self.work.push(Work::SetRelease(until));
+        let look_at = self.context.certain_now + self.ask.policy.undo;
+        self.work.push(Work::SetRelease(look_at));
         for index in 0..self.ask.deliveries.len() {
             self.ask.deliveries[index].menu = Menu::Closed;
             // An armed prompt would take a typed `undo` for its text.
@@ -84,6 +86,35 @@ impl Transition<'_> {
         Ok(Verdict::Undone)
     }
 
+    /// Takes the verdict on a message that was typed at `at`. An undo can be read before what it
+    /// undoes, when the two are in different threads or the answer waits for its files.
+    pub(super) fn heed_early_undo(
+        &mut self,
+        actor: &Actor,
+        text: &str,
+        at: Timestamp,
+        verdict: Result<Verdict, Refusal>,
+    ) -> Result<Verdict, Refusal> {
+        let (undos, window) = (&mut self.ask.refusals.early_undos, self.ask.policy.undo);
+        let undoes_it = |(who, undone_at): &(Actor, Timestamp)| {
+            who.is(actor) && at < *undone_at && *undone_at <= at + window
+        };
+        match &verdict {
+            Ok(Verdict::Held) if let Some(index) = undos.iter().position(undoes_it) => {
+                undos.remove(index);
+                return self.undo(actor);
+            }
+            Err(Refusal::NothingToUndo | Refusal::Late | Refusal::Held(_))
+                if !window.is_zero() && reply::is_undo(text) =>
+            {
+                undos.retain(|(who, _)| !who.is(actor));
+                undos.push((actor.clone(), at));
+            }
+            _ => {}
+        }
+        verdict
+    }
+
     /// Goes on after what was held has been dropped.
     fn reopen(&mut self, displaced: Option<Box<Held>>) {
         self.ask.refusals.undone = true;
@@ -100,24 +131,28 @@ impl Transition<'_> {
     }
 
     pub(super) fn reach_release(&mut self) {
-        let now = self.context.certain_now;
+        let (now, undo) = (self.context.certain_now, self.ask.policy.undo);
         let Some(held) = &mut self.ask.held else {
             return;
         };
+        // The hold may have begun while the clock was ahead.
+        held.until = held.until.min(self.context.now + undo);
         let next = if now < held.until {
-            held.until
+            held.until.min(now + undo)
         } else {
             held.overdue
                 .get_or_insert(Overdue::new(true, now))
                 .count(now);
             now + Overdue::COUNT_EVERY
         };
+        let until = held.until;
         self.release_if_read();
+        // A vote that is held again, in place of this, has set its own timer.
         if self
             .ask
             .held
             .as_ref()
-            .is_some_and(|held| held.until <= next)
+            .is_some_and(|held| held.until == until)
         {
             self.work.push(Work::SetRelease(next));
         }
