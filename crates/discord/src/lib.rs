@@ -288,7 +288,8 @@ impl Adapter for Discord {
     }
 
     async fn direct_chat(&self, user: &str) -> Result<Option<Place>, ChannelError> {
-        Ok(Some(Place::chat(format!("user:{user}"))))
+        let channel = in_time(self.directory.direct_chat(&self.rest, user)).await?;
+        Ok(Some(Place::chat(channel.to_string())))
     }
 
     async fn is_member(&self, chat: &str, user: &str, group: &str) -> Result<bool, ChannelError> {

@@ -21,6 +21,8 @@ const LONG_GAP: Duration = Duration::from_secs(120);
 const JUST_POSTED: Duration = Duration::from_secs(10);
 
 const DIRECT_CHAT_ATTEMPTS: u32 = 5;
+/// The most settled cards that are read in one chat.
+const MOST_SETTLED: usize = 100;
 
 /// What came of reading one place's history.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,8 +50,12 @@ impl ConnectionInlet {
             .heard_until
             .filter(|at| !from_the_start && *at <= now);
         if self.connection.capabilities().backlog == Backlog::History {
-            self.read_open_cards(heard_until.unwrap_or_default() - OVERLAP)
-                .await?;
+            let floor = heard_until.unwrap_or_default() - OVERLAP;
+            let deaf_since = match record.heard_until.unwrap_or_default() {
+                at if at > now => now - OVERLAP,
+                at => at,
+            };
+            self.read_cards(floor, deaf_since).await?;
         } else {
             self.session.fall_behind(std::iter::empty());
         }
@@ -106,27 +112,31 @@ impl ConnectionInlet {
         }
     }
 
-    /// Reads every open card, nearest deadline first, and each place once. A card that fails for
-    /// now goes to the back, so that it holds up no other.
-    async fn read_open_cards(&self, floor: Timestamp) -> Result<(), StoreError> {
+    /// Reads every card that has been open since `deaf_since`, nearest deadline first, and each place
+    /// once. A card that fails for now goes to the back, so that it holds up no other.
+    async fn read_cards(&self, floor: Timestamp, deaf_since: Timestamp) -> Result<(), StoreError> {
         self.wait_for_posts().await?;
         for (user, since) in self.away_responders(floor).await? {
             self.read_direct_chat(&user, since).await?;
         }
         let (mut cards, mut unread) = (Vec::new(), BTreeMap::new());
-        self.each_open_card(|ask, index| {
+        let mut add = |ask: &Ask, index: usize| {
             let places = places_of(&ask.deliveries[index], floor);
             for (place, since) in &places {
                 let earliest = unread.entry(place.clone()).or_insert(*since);
                 *earliest = (*earliest).min(*since);
             }
             cards.push(UnreadCard {
-                deadline: ask.expires_at.unwrap_or(Timestamp::MAX),
+                deadline: ask
+                    .expires_at
+                    .filter(|_| ask.is_open())
+                    .unwrap_or(Timestamp::MAX),
                 id: (ask.id.clone(), index),
                 places: places.into_iter().map(|(place, _)| place).collect(),
             });
-        })
-        .await?;
+        };
+        self.each_open_card(&mut add).await?;
+        self.each_settled_card(deaf_since, &mut add).await?;
         cards.sort_by_key(|card| card.deadline);
         self.session
             .fall_behind(cards.iter().map(|card| card.id.clone()));
@@ -242,6 +252,60 @@ impl ConnectionInlet {
         })
         .await?;
         Ok(places)
+    }
+
+    /// Visits the cards in the bindings' chats whose asks have settled since this time. A comment may
+    /// have been written under one while it was open, before the ask was settled from elsewhere.
+    async fn each_settled_card(
+        &self,
+        since: Timestamp,
+        mut visit: impl FnMut(&Ask, usize),
+    ) -> Result<(), StoreError> {
+        let name = self.connection.name();
+        for place in self.places_of_bindings().await {
+            let found = self
+                .ledger
+                .store()
+                .list_at(name, &place, since, MOST_SETTLED)
+                .await?;
+            for ask in found
+                .iter()
+                .map(|stored| &stored.value)
+                .filter(|ask| !ask.is_open() && !ask.is_notification())
+            {
+                for (index, delivery) in ask.deliveries.iter().enumerate() {
+                    if delivery.destination.connection == name && delivery.place == place {
+                        visit(ask, index);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn places_of_bindings(&self) -> BTreeSet<Place> {
+        let (directory, connection) = (self.ledger.directory(), &self.connection);
+        let mut destinations = Vec::new();
+        for binding in directory.bindings.values() {
+            destinations.extend(&binding.to);
+            destinations.extend(binding.policy.escalate.iter().flat_map(|step| &step.to));
+        }
+        destinations.retain(|to| to.connection == connection.name());
+        let named: BTreeSet<Place> = destinations
+            .into_iter()
+            .map(|to| self.connections.delivery_to(to).place)
+            .collect();
+        let mut places = BTreeSet::new();
+        for place in named {
+            // A card in a direct chat is stored under the chat's own id.
+            match place.chat.strip_prefix("user:") {
+                Some(user) => {
+                    places.extend(connection.adapter().direct_chat(user).await.ok().flatten())
+                }
+                None => places.extend([place.clone()]),
+            }
+        }
+        places
     }
 
     async fn each_open_card(&self, mut visit: impl FnMut(&Ask, usize)) -> Result<(), StoreError> {
