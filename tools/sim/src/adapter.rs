@@ -175,6 +175,7 @@ impl Adapter for SimAdapter {
         if world.has(Planted::SkipHistory) {
             return Ok(Vec::new());
         }
+        self.platform.state().read_at = world.now();
         self.call(at, &format!("a read of {:?}", at.thread), || {
             let limit = world.setting.reads_a_minute.unwrap_or(50);
             self.platform

@@ -87,9 +87,9 @@ impl Node {
         .await;
     }
 
-    /// An agent that allows comments replies to the first one, and someone then acts again.
+    /// Some agents that allow comments reply to the first one, and people then act again.
     async fn wait(self: Arc<Self>, mut ask: Ask) {
-        let mut has_replied = false;
+        let mut will_reply = ask.request.allow_comments && self.world.below(2) == 0;
         while ask.is_open() {
             let (id, seen) = (
                 &ask.id,
@@ -103,8 +103,8 @@ impl Node {
             };
             ask = self.insist(wait).await;
             let is_asked = ask.comments.iter().any(|comment| comment.by.is_some());
-            if ask.request.allow_comments && is_asked && !has_replied {
-                has_replied = true;
+            if will_reply && is_asked {
+                will_reply = false;
                 self.comment(&ask, "Because.").await;
                 story::go_on(&self, &ask);
             }

@@ -32,6 +32,8 @@ pub struct State {
     pub down_until: Timestamp,
     /// Calls to the first chat are slow until then.
     pub slow_until: Timestamp,
+    /// When history was last asked for, or when its reader was told to ask again.
+    pub read_at: Timestamp,
     reads: Vec<Timestamp>,
 }
 
@@ -79,6 +81,19 @@ impl Platform {
         self.backlog == Backlog::History && self.state().updates.iter().any(was_missed)
     }
 
+    /// Whether one socket has been alive since this time, with no message left to pass on or to read.
+    pub fn is_idle_since(&self, at: Timestamp) -> bool {
+        let state = self.state();
+        let is_waiting =
+            |update: &Update| matches!(update.input, Input::Message(_)) && !update.is_acknowledged;
+        state
+            .sockets
+            .last()
+            .is_some_and(|socket| socket.start < at && socket.end == Timestamp::MAX)
+            && state.read_at < at
+            && (self.backlog == Backlog::History || !state.updates.iter().any(is_waiting))
+    }
+
     /// Stops the socket from carrying anything more. Its listener is not told.
     pub fn cut_socket(&self, now: Timestamp) {
         if let Some(socket) = self.state().sockets.last_mut() {
@@ -93,10 +108,11 @@ impl Platform {
 
     /// Counts a read of history, or says how long the reader must wait.
     pub fn admit_read(&self, now: Timestamp, limit: usize) -> Result<(), Duration> {
-        let reads = &mut self.state().reads;
+        let State { reads, read_at, .. } = &mut *self.state();
         reads.retain(|at| now.since(*at) < MINUTE);
         if reads.len() >= limit {
-            return Err((reads[0] + MINUTE).since(now));
+            *read_at = reads[0] + MINUTE;
+            return Err(read_at.since(now));
         }
         reads.push(now);
         Ok(())

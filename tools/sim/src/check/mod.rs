@@ -8,7 +8,6 @@ mod posts;
 
 use std::time::Duration;
 
-use askbridge_channel::Backlog;
 use askbridge_core::{Ask, Entry, EntryKind, EventKind, Status, Timestamp};
 use askbridge_store::{Event, Query, Store, Task};
 
@@ -17,7 +16,6 @@ pub use deadline::LOST;
 use crate::ledger::{Deed, Ledger};
 use crate::node::Node;
 use crate::people::STRANGER;
-use crate::platform::Input;
 
 /// Longer than any input takes on a connection that is well.
 const IN_TRANSIT: Duration = Duration::from_secs(15);
@@ -37,21 +35,19 @@ struct Case<'a> {
 
 /// Whether everyone has done what they meant to, all input has arrived, and no job is left.
 pub fn is_at_rest(node: &Node) -> bool {
-    let now = node.world.now();
-    let ledger = node.world.ledger();
-    let is_calm = ledger.troubles.iter().all(|trouble| trouble.end < now)
-        && ledger.deeds.iter().all(|deed| deed.at + IN_TRANSIT < now);
-    let mut queues = node
-        .platforms
-        .iter()
-        .filter(|platform| platform.backlog != Backlog::History);
-    let is_read = queues.all(|platform| {
-        let updates = &platform.state().updates;
-        updates
+    let since = node.world.now() - IN_TRANSIT;
+    let has_store = {
+        let machine = node.world.machine();
+        machine.store_down_until.max(machine.disk_full_until) < since
+    };
+    node.actors.is_empty()
+        && has_store
+        && node.world.ledger().deeds.iter().all(|deed| deed.at < since)
+        && node
+            .platforms
             .iter()
-            .all(|update| update.is_acknowledged || !matches!(update.input, Input::Message(_)))
-    });
-    node.actors.is_empty() && is_calm && is_read && jobs_left(node).is_empty()
+            .all(|platform| platform.is_idle_since(since))
+        && jobs_left(node).is_empty()
 }
 
 /// Unused files are swept an hour later, which a run does not wait for.

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Ask, ExpiryCause, Status};
-use askbridge_sim::{Download, Meaning, Node, Setting, Trouble, Turn, play};
+use askbridge_core::{Ask, EntryKind, ExpiryCause, Status};
+use askbridge_sim::{Download, HISTORY, Meaning, Node, Setting, Trouble, Turn, play};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -56,6 +56,48 @@ fn an_undo_that_was_typed_in_time_counts_though_the_bridge_was_down() {
         });
         assert_ends(&run, Status::Expired, Some(ExpiryCause::Undone));
     }
+}
+
+#[test]
+fn a_hold_lasts_its_time_just_after_a_sleep_or_during_a_jump_of_the_clock() {
+    for trouble in [Trouble::Sleep, Trouble::JumpAhead(seconds(86_400))] {
+        let run = play(Setting::default(), async |node| {
+            let ask = shown(node, "queue", 20).await;
+            let answer = async { says(node, &ask, "ana", NO, None) };
+            tokio::join!(biased; node.suffer(trouble, seconds(8)), answer);
+        });
+        assert_ends(&run, Status::Answered, None);
+    }
+}
+
+#[test]
+fn an_undo_counts_while_the_answer_waits_for_its_file() {
+    let run = play(Setting::default(), async |node| {
+        let ask = shown(node, "queue", 10).await;
+        says(node, &ask, "ana", NO, Some(Download::Slow));
+        sleep(Duration::from_millis(1)).await;
+        says(node, &ask, "ana", Meaning::Undo, None);
+    });
+    assert_ends(&run, Status::Expired, Some(ExpiryCause::Undone));
+}
+
+#[test]
+fn a_comment_from_an_outage_is_read_though_the_ask_has_settled_meanwhile() {
+    let run = play(Setting::default(), async |node| {
+        let ask = shown(node, "history", 0).await;
+        let meanwhile = async {
+            says(node, &ask, "ana", Meaning::Comment("why?".to_owned()), None);
+            sleep(seconds(1)).await;
+            node.cancel(&ask).await;
+        };
+        tokio::join!(biased; node.suffer(Trouble::Outage(HISTORY), seconds(10)), meanwhile);
+    });
+    assert_eq!(run.broken, [""; 0]);
+    assert!(
+        run.history
+            .iter()
+            .any(|entry| entry.what == EntryKind::Commented)
+    );
 }
 
 #[test]
