@@ -29,8 +29,10 @@ pub use access::{
 };
 pub use askbridge_core::Idempotency;
 pub use asks::{
-    Asks, Caller, Created, Error, Feed, FeedEvent, Filter, MOST_DEFERRED, Page, Uploaded,
+    Asks, Caller, Change, Changes, Created, Error, Feed, FeedEvent, Filter, MOST_DEFERRED, Page,
+    Uploaded,
 };
+pub use cluster::Sending;
 pub use connections::{ConnectionSettings, Health};
 pub use input::Input;
 pub use ledger::Keys;

@@ -10,6 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
+use crate::cluster::Sending;
 use crate::connections::{Connections, Health};
 use crate::ledger::Ledger;
 use crate::support::Metrics;
@@ -42,6 +43,11 @@ impl Monitor {
     /// The health of each connection, by its name.
     pub fn health(&self) -> BTreeMap<String, Health> {
         self.connections.health()
+    }
+
+    /// Whether each connection can send. It may call the platforms.
+    pub async fn sending(&self) -> BTreeMap<String, Sending> {
+        self.connections.sending().await
     }
 
     pub async fn probe_store(&self) -> Result<(), StoreError> {

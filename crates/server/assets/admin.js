@@ -1,67 +1,93 @@
 // The admin view: connections, failed deliveries, bindings, and how quickly people answer.
 
 import { get, post } from "./api.js";
-import { fill, h } from "./dom.js";
+import { troubleOf } from "./opened.js";
 import { barChart } from "./plot.js";
+import { h, redraw } from "./view.js";
 import { span, t } from "./words.js";
 
-const REFRESH_MS = 10_000;
+/** The figures need every stored ask to be read. */
+const FIGURES_PATIENCE_MS = 300_000;
 
-export function adminView() {
-  const view = h("section", { class: "admin" });
-  let shown = "";
+/** @type {Overview | null} */
+let overview = null;
+/** @type {Figures | null} */
+let figures = null;
+let [isLoading, isStale, figuresFailed] = [false, false, false];
+/**
+ * Why a retry was refused, by its delivery.
+ * @type {Map<string, string>}
+ */
+const troubles = new Map();
 
-  async function load() {
-    const midnight = new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
-    const state = await get("/inbox/admin", { midnight }).catch(() => null);
-    // Unchanged state is not redrawn, because redrawing takes the focus away.
-    if (!state || JSON.stringify(state) === shown) return;
-    shown = JSON.stringify(state);
-    /** @param {"median_seconds" | "most_open"} name */
-    const series = (name) => state.days.map((each) => ({ at: each.start, value: each[name] }));
-    fill(view,
-      h("h1", { class: "unseen" }, t("admin")),
-      group("connections", state.connections.map(connection)),
-      group("failures", state.failures.map(failure)),
-      h("div", { class: "plots" },
-        barChart(t("time-to-answer"), series("median_seconds"), span),
-        barChart(t("most-open"), series("most_open"), String)),
-      state.is_partial && h("p", { class: "faint" }, t("partial")),
-      group("bindings", state.bindings.map(binding)));
+export async function loadOverview() {
+  isStale = true;
+  while (isStale && !isLoading) {
+    [isLoading, isStale] = [true, false];
+    overview = await get("/inbox/admin").catch(() => overview);
+    isLoading = false;
+    redraw();
   }
-
-  /** @param {Overview["failures"][0]} failure */
-  function failure({ ask, code, delivery, place, error, can_retry, is_retrying }) {
-    const retry = () => post(`/inbox/asks/${ask}/retry`, { delivery }).then(load, load);
-    const action = can_retry ? h("button", { onclick: retry }, t("retry")) : h("span", { class: "faint" }, t(is_retrying ? "retrying" : "closed"));
-    return h("li", {}, h("span", { class: "code" }, `#${code}`), h("span", { class: "grow" }, h("strong", {}, place), h("br"), error), action);
-  }
-
-  view.addEventListener("shown", load);
-  setInterval(() => view.hidden || load(), REFRESH_MS);
-  return view;
 }
 
-/**
- * @param {string} title
- * @param {HTMLElement[]} items
- */
+export async function loadFigures() {
+  // The page names each midnight, because a day is not always 24 hours long.
+  const today = new Date();
+  const midnight = (/** @type {number} */ day) => new Date(today.getFullYear(), today.getMonth(), today.getDate() - 6 + day).toISOString();
+  figures = await get("/inbox/figures", { midnights: Array.from({ length: 8 }, (_, day) => midnight(day)).join(",") }, FIGURES_PATIENCE_MS).catch(() => null);
+  figuresFailed = !figures;
+  redraw();
+}
+
+export function adminView() {
+  /** @param {"median_seconds" | "most_open"} name */
+  const series = (name) => figures?.days.map((each) => ({ at: each.start, value: each[name] })) ?? [];
+  return h("div", { key: "admin", class: "scroll", tabindex: 0, role: "group", "aria-label": t("admin") },
+    overview && h("div", { class: "admin" },
+      group("connections", overview.connections.map(connection)),
+      group("failures", overview.failures.map(failure)),
+      figures
+        ? h("div", { class: "plots" }, barChart(t("time-to-answer"), series("median_seconds"), span), barChart(t("most-open"), series("most_open"), String))
+        : h("p", { class: "empty" }, figuresFailed ? t("offline") : t("counting")),
+      group("bindings", overview.bindings.map(binding)),
+      figures && figures.closed_failures.length > 0 && group("closed-failures", figures.closed_failures.map(failure))));
+}
+
+/** @type {(title: string, items: Child[]) => Child} */
 function group(title, items) {
-  const body = items.length ? h("ul", { class: "rows" }, items) : h("p", { class: "faint" }, t("none"));
-  return h("section", { class: "card", "data-group": title }, h("h2", {}, t(title)), body);
+  const body = items.length ? h("ul", { class: "entries" }, items) : h("p", { class: "faint" }, t("none"));
+  return h("section", { key: title, class: "card", "data-group": title }, h("h2", {}, t(title)), body);
 }
 
 /** @param {Overview["connections"][0]} connection */
-function connection({ name, receiving, error }) {
-  const state = h("span", { class: receiving ? "state good" : "state bad" }, t(receiving ? "receiving" : "not-receiving"));
-  return h("li", {}, h("span", { class: "grow" }, h("strong", {}, name), error && [h("br"), error]), state);
+function connection({ name, receiving, error, sending, send_error }) {
+  const sends = sending === null ? ["dim", t("sending-unknown")] : sending ? ["good", t("can-send")] : ["bad", t("cannot-send")];
+  return h("li", { key: name },
+    h("span", { class: "grow" }, h("strong", {}, name), [...new Set([error, send_error])].map((why) => why && h("span", { class: "why" }, why))),
+    h("span", { class: "states" },
+      h("span", { class: `state ${sends[0]}` }, sends[1]), " ",
+      h("span", { class: receiving ? "state good" : "state bad" }, receiving ? t("receiving") : t("not-receiving"))));
+}
+
+/** @param {FailedDelivery} failure */
+function failure({ ask, code, delivery, place, error, state }) {
+  const key = `${ask} ${delivery}`;
+  async function retry() {
+    troubles.set(key, await post(`/inbox/asks/${ask}/retry`, { delivery }).then(() => "", troubleOf));
+    await loadOverview();
+  }
+  return h("li", { key },
+    h("a", { class: "code", href: `#/${state === "closed" ? "history" : "asks"}/${ask}` }, `#${code}`),
+    h("span", { class: "grow" }, h("strong", {}, place), h("span", { class: "why" }, error),
+      troubles.get(key) && h("span", { class: "why bad", role: "alert" }, troubles.get(key))),
+    state === "failed" ? h("button", { onclick: retry }, t("retry")) : h("span", { class: "faint" }, t(`failure-${state}`)));
 }
 
 /** @param {Overview["bindings"][0]} binding */
 function binding({ name, to, responders, quorum, escalates_to, agents }) {
   /** @type {(title: string, values: string[]) => Child} */
   const fact = (title, values) => [h("dt", {}, t(title)), h("dd", {}, values.length ? values.map((value) => h("span", { class: "chip" }, value)) : t("none"))];
-  return h("li", {}, h("strong", { class: "name" }, name),
+  return h("li", { key: name }, h("strong", { class: "name" }, name),
     h("dl", { class: "facts grow" },
       fact("posts-to", to),
       fact("responders", responders),

@@ -1,48 +1,51 @@
 // Getting attention from another tab: the count in the title and icon, and notifications.
 
-import { announce, h } from "./dom.js";
-import { on, openAsks } from "./live.js";
+import { go } from "./route.js";
+import { h, redraw } from "./view.js";
 import { t } from "./words.js";
 
 const WANTED = "askbridge:notify";
+const MOST_AT_ONCE = 5;
 
-/** @param {HTMLElement} counter */
-export function drawAttention(counter) {
-  on("change", ({ ask, isNew }) => {
-    showCount(counter, openAsks().length);
-    if (!ask || !isNew) return;
-    const title = t("new-ask", { agent: ask.agent, code: ask.code });
-    announce(title);
-    if (isNotifying() && !document.hasFocus()) {
-      const notification = new Notification(title, { body: ask.questions[0].text, tag: ask.id });
-      notification.addEventListener("click", () => window.focus());
-    }
-  });
+let announcement = "";
+let shownCount = 0;
+
+/** What a screen reader says when an ask arrives. */
+export const speaker = () => h("div", { class: "unseen", role: "status" }, announcement);
+
+/** @param {Row[]} arrived */
+export function announce(arrived) {
+  for (const row of arrived.slice(0, MOST_AT_ONCE)) {
+    announcement = t("new-ask", { agent: row.agent, code: row.code });
+    if (!isNotifying() || document.hasFocus()) continue;
+    // The tag makes one notification of those that several tabs show.
+    new Notification(announcement, { body: row.title, tag: row.id }).addEventListener("click", () => {
+      window.focus();
+      go(`#/asks/${row.id}`);
+    });
+  }
 }
 
-/** Builds the switch for notifications, unless the browser has none, as over plain HTTP. */
+/** The switch for notifications, unless the browser has none, as over plain HTTP. */
 export function notificationSwitch() {
   if (!window.isSecureContext || !("Notification" in window)) return null;
-  const button = h("button", { class: "quiet", "aria-pressed": `${isNotifying()}` }, t("notify"));
-  button.addEventListener("click", async () => {
-    const wanted = !isNotifying() && (await Notification.requestPermission()) === "granted";
-    localStorage.setItem(WANTED, `${wanted}`);
-    button.setAttribute("aria-pressed", `${wanted}`);
-    if (Notification.permission === "denied") button.textContent = t("notify-blocked");
-  });
-  return button;
+  async function onclick() {
+    const isWanted = !isNotifying() && (await Notification.requestPermission()) === "granted";
+    localStorage.setItem(WANTED, `${isWanted}`);
+    redraw();
+  }
+  const isBlocked = Notification.permission === "denied" && localStorage.getItem(WANTED) !== null;
+  return h("button", { key: "notify", class: "quiet", "aria-pressed": `${isNotifying()}`, onclick }, isBlocked ? t("notify-blocked") : t("notify"));
 }
 
 function isNotifying() {
   return window.Notification?.permission === "granted" && localStorage.getItem(WANTED) === "true";
 }
 
-/**
- * @param {HTMLElement} counter
- * @param {number} count
- */
-function showCount(counter, count) {
-  counter.textContent = `${count || ""}`;
+/** @param {number} count */
+export function showCount(count) {
+  if (count === shownCount) return;
+  shownCount = count;
   document.title = count ? `(${count}) askbridge` : "askbridge";
   const badge =
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#c62f3e"/>` +

@@ -1,6 +1,12 @@
-// Half-filled forms, kept in this browser so that they survive a reload.
+// What a person has entered and not sent. It is kept in the browser, so it survives a reload and all tabs show it.
 
-const PREFIX = "askbridge:draft:";
+import { state } from "./state.js";
+
+const PREFIX = "askbridge:drafts:";
+const KEEP_MS = 7 * 24 * 3600 * 1000;
+
+/** @param {string} id */
+export const draftKey = (id) => `${PREFIX}${state.me.person}:${id}`;
 
 /**
  * Storage can be full or forbidden, and the form must work without it.
@@ -15,32 +21,34 @@ function attempt(action) {
   }
 }
 
+/** @type {(key: string) => {draft: Draft, at: number} | null} */
+const read = (key) => attempt(() => JSON.parse(localStorage.getItem(key) ?? "null"));
+
 /**
- * @param {string} person
- * @param {Ask} ask
+ * @param {string} id
  * @returns {Draft}
  */
-export function loadDraft(person, ask) {
-  const saved = attempt(() => JSON.parse(localStorage.getItem(`${PREFIX}${person}:${ask.id}`) ?? "null"));
-  const blank = () => ({ selected: [], text: "", notes: "" });
-  return saved ?? { tab: 0, answers: ask.questions.map(blank) };
+export function loadDraft(id) {
+  return read(draftKey(id))?.draft ?? { step: 0, answers: null, comment: { text: "", files: [] }, reason: "" };
+}
+
+/** @type {(id: string, draft: Draft) => void} */
+export function saveDraft(id, draft) {
+  const isEmpty = !draft.answers && typedIn(draft).length === 0 && draft.comment.files.length === 0;
+  attempt(() => (isEmpty ? localStorage.removeItem(draftKey(id)) : localStorage.setItem(draftKey(id), JSON.stringify({ draft, at: Date.now() }))));
 }
 
 /**
- * @param {string} person
- * @param {Ask} ask
+ * Every text that the person has typed into a draft.
  * @param {Draft} draft
  */
-export function saveDraft(person, ask, draft) {
-  attempt(() => localStorage.setItem(`${PREFIX}${person}:${ask.id}`, JSON.stringify(draft)));
+export function typedIn({ answers, comment, reason }) {
+  return [...(answers ?? []).flatMap(({ text, notes }) => [text, notes]), reason, comment.text].filter((text) => text.trim());
 }
 
-/**
- * Forgets every draft but those of the asks that `isOpen` accepts.
- * @param {(id: string) => boolean} isOpen
- */
-export function keepDrafts(isOpen) {
+/** Forgets the drafts that are older than `age` milliseconds. */
+export function forgetDrafts(age = KEEP_MS) {
   for (const key of attempt(() => Object.keys(localStorage)) ?? []) {
-    if (key.startsWith(PREFIX) && !isOpen(key.slice(key.lastIndexOf(":") + 1))) localStorage.removeItem(key);
+    if (key.startsWith("askbridge:draft") && Date.now() - (read(key)?.at ?? 0) >= age) localStorage.removeItem(key);
   }
 }

@@ -1,167 +1,154 @@
-// The form of an open ask: a tab for each question, then review and submit, or dismiss.
+// The form of an ask: a step for each question and a review, then the other things that can be done with it.
 
-import { post, Problem } from "./api.js";
-import { announce, fill, h } from "./dom.js";
-import { loadDraft, saveDraft } from "./drafts.js";
-import { refresh } from "./live.js";
-import { isAnswered, questionFields } from "./question.js";
+import { wasInSight } from "./aim.js";
+import { excess, flawOf, hasUnsentVote, isAnswered, isOneTap, shownAnswers, toWire } from "./answers.js";
+import { textBox } from "./fields.js";
+import { plain } from "./prose.js";
+import { questionFields } from "./question.js";
+import { isOpen, state } from "./state.js";
+import { focusOn, h } from "./view.js";
 import { t } from "./words.js";
 
-/**
- * @param {Ask} ask
- * @param {Page} page
- */
-export function askForm(ask, page) {
-  const { questions } = ask;
-  const draft = loadDraft(page.person, ask);
-  const [first] = questions;
-  const hasTabs = questions.length > 1;
-  const isSimple = !hasTabs && !first.multi_select && !first.options.some((option) => option.preview);
-  const trouble = h("p", { class: "trouble", role: "alert" });
-  const panel = h("div", { id: `${ask.id}-panel`, role: hasTabs ? "tabpanel" : null });
-  const forward = h("button", { class: "primary" });
-  const back = h("button", { type: "button", onclick: () => show(draft.tab - 1, true) }, t("back"));
-  const addNote = h("button", { type: "button", class: "quiet", onclick: openNote }, t("add-note"));
-  const tabs = [...questions, null].map(tab);
-  const isReview = () => draft.tab === questions.length;
-  const isLast = () => !hasTabs || isReview();
-  let isSending = false;
+/** @typedef {import("./opened.js").Opened} Opened */
 
-  /**
-   * @param {Question | null} question
-   * @param {number} index
-   */
-  function tab(question, index) {
-    const label = question ? (question.header ?? t("question-number", { number: index + 1 })) : t("review");
-    const attributes = { type: "button", role: "tab", id: `${ask.id}-tab-${index}`, "aria-controls": panel.id };
-    return h("button", { ...attributes, onclick: () => show(index) }, h("bdi", {}, label));
-  }
+/** @type {(opened: Opened, ask: Ask) => Child} */
+export function askForm(opened, ask) {
+  const { questions } = ask;
+  const answers = shownAnswers(opened, ask);
+  const { step } = opened.draft;
+  const isLast = questions.length === 1 || step === questions.length;
 
   /** @param {KeyboardEvent} event */
-  function moveBetweenTabs(event) {
-    const target = { ArrowRight: draft.tab + 1, ArrowLeft: draft.tab - 1, Home: 0, End: -1 }[event.key];
-    if (target === undefined) return;
+  function onkeydown(event) {
+    const target = /** @type {HTMLElement} */ (event.target);
+    const isFromText = target.matches("input[data-answer]") || (target.matches("textarea") && (event.ctrlKey || event.metaKey));
+    if (event.key !== "Enter" || event.isComposing || !(isFromText || target.matches(".option[aria-pressed=true]"))) return;
     event.preventDefault();
-    show((target + tabs.length) % tabs.length);
-    tabs[draft.tab].focus();
+    if (event.repeat) return;
+    if (isFromText || wasInSight(target, event)) goForward(opened, ask);
+    else opened.trouble = t("missed");
   }
 
-  /** @param {number} index */
-  function show(index, takeFocus = false) {
-    draft.tab = index;
-    const [question, answer] = [questions[index], draft.answers[index]];
-    /** @param {number} option */
-    const answerWith = (option) => submit([{ ...answer, selected: [option], text: "" }]);
-    const choose = isSimple ? answerWith : undefined;
-    fill(panel, question ? questionFields({ name: `${ask.id}-${index}`, question, answer, changed, choose, allowsNote: ask.allows_note[index] }) : review());
-    if (hasTabs) panel.setAttribute("aria-labelledby", tabs[index].id);
-    changed();
-    const boxes = [...panel.querySelectorAll("input")];
-    if (takeFocus) (boxes.find((box) => box.checked) ?? boxes[0] ?? panel.querySelector("textarea") ?? tabs[index]).focus();
-  }
+  const send = () => goForward(opened, ask);
+  const needsButton = !isOneTap(ask) || answers[0].text.trim() !== "" || answers[0].files.length > 0 || hasUnsentVote(opened, ask);
+  const forward = { key: `forward ${opened.edition}`, class: "primary forward", "data-aimed": true, "aria-disabled": `${isLast && !opened.isLive}`, onclick: send };
+  const actions = h("div", { class: "actions" },
+    step > 0 && h("button", { key: "back", onclick: () => show(opened, step - 1) }, t("back")),
+    needsButton && h("button", forward, isLast ? sendLabel(questions[0], answers) : t("next-question")));
+  return h("div", { class: "form" },
+    questions.length > 1 && steps(opened, ask, answers),
+    h("div", { key: `step ${step}`, class: "step", tabindex: -1, onkeydown },
+      step < questions.length ? questionFields(opened, ask, step, send, actions) : [review(ask, answers), actions]));
+}
 
-  function openNote() {
-    const note = panel.querySelector(".note");
-    note?.removeAttribute("hidden");
-    note?.querySelector("textarea")?.focus();
-    changed();
-  }
+/** @type {(first: Question, answers: Answer[]) => string} */
+function sendLabel({ proposal }, answers) {
+  if (!proposal || answers.length > 1) return t("send");
+  return answers[0].text === proposal.text ? t("accept") : t("send-edited");
+}
 
-  function changed() {
-    saveDraft(page.person, ask, draft);
-    tabs.forEach((each, index) => {
-      each.setAttribute("aria-selected", `${index === draft.tab}`);
-      each.tabIndex = index === draft.tab ? 0 : -1;
-      each.classList.toggle("done", index < questions.length && isAnswered(draft.answers[index]));
+/** @type {(opened: Opened, ask: Ask, answers: Answer[]) => Child} */
+function steps(opened, { questions }, answers) {
+  /** @type {(name: string | null, index: number) => Child} */
+  const tab = (name, index) => {
+    const number = index < questions.length && index + 1;
+    const attributes = { "aria-current": index === opened.draft.step && "step", "data-done": Boolean(number) && isAnswered(answers[index]) };
+    return h("button", { ...attributes, onclick: () => show(opened, index) }, number && h("span", { class: "number" }, number), " ", name && h("bdi", {}, name));
+  };
+  return h("div", { class: "steps", role: "group", "aria-label": t("questions") }, [...questions.map(({ header }) => header), t("review")].map(tab));
+}
+
+/** @type {(opened: Opened, step: number) => void} */
+function show(opened, step) {
+  opened.draft.step = step;
+  opened.edited();
+  focusOn(".step");
+  const next = document.querySelector(".step:has(.review) .forward, .step:not(:has(.option)) [data-answer]");
+  if (next instanceof HTMLElement) next.focus();
+}
+
+/**
+ * Goes to the next step, or sends the answers from the last.
+ * @type {(opened: Opened, ask: Ask) => void}
+ */
+function goForward(opened, ask) {
+  const { questions } = ask;
+  const { step } = opened.draft;
+  const answers = shownAnswers(opened, ask);
+  const flaws = questions.map((question, index) => flawOf(question, answers[index]));
+  const flawed = flaws.findIndex(Boolean);
+  if (questions.length > 1 && step < questions.length) {
+    if (flaws[step]) opened.trouble = flaws[step];
+    else show(opened, step + 1);
+  } else if (opened.isLive && flawed >= 0) {
+    const why = questions.length > 1 ? t("in-question", { number: flawed + 1, why: flaws[flawed] }) : flaws[flawed];
+    opened.trouble = t("not-sent", { why });
+  } else if (opened.isLive) {
+    opened.send("answer", { answers: questions.map((question, index) => toWire(question, answers[index])) }, () => {
+      opened.sent = answers;
+      opened.draft.answers = null;
     });
-    forward.textContent = t(isLast() ? "submit" : "next");
-    forward.disabled = isLast() && !draft.answers.every(isAnswered);
-    forward.hidden = isSimple && first.options.length > 0 && forward.disabled;
-    back.hidden = draft.tab === 0;
-    const answer = draft.answers[draft.tab];
-    const refusesNote = !isReview() && answer.selected.some((at) => !ask.allows_note[draft.tab][at]);
-    // A note that is already written stays in view, so that it is never dropped or sent unseen.
-    if (refusesNote && answer.notes === "") panel.querySelector(".note")?.setAttribute("hidden", "");
-    addNote.hidden = refusesNote || !panel.querySelector(".note[hidden]");
   }
+}
 
-  function review() {
-    /** @type {(question: Question, index: number) => Child} */
-    const row = (question, index) => {
-      const answer = draft.answers[index];
-      const given = [...answer.selected.map((at) => question.options[at].label), answer.text.trim()].filter(Boolean);
-      return [
-        h("dt", { dir: "auto" }, question.text),
-        h("dd", { class: given.length ? null : "trouble", dir: "auto" }, given.join(", ") || t("unanswered")),
-        answer.notes.trim() && h("dd", { class: "faint", dir: "auto" }, `${t("note")}: ${answer.notes}`),
-      ];
-    };
-    return h("dl", { class: "review" }, questions.map(row));
-  }
+/** @type {(ask: Ask, answers: Answer[]) => Child} */
+function review({ questions }, answers) {
+  /** @type {(question: Question, index: number) => Child} */
+  const row = (question, index) => {
+    const { selected, text, notes, files } = answers[index];
+    const given = [...selected.map((at) => question.options[at].label), text.trim(), ...files.map(({ name }) => name)].filter(Boolean);
+    const flaw = flawOf(question, answers[index]);
+    return [
+      h("dt", { dir: "auto" }, plain(question.text)),
+      given.length > 0 && h("dd", { dir: "auto" }, given.join(", ")),
+      notes.trim() && h("dd", { class: "faint", dir: "auto" }, t("noted", { note: notes })),
+      flaw && h("dd", { class: "bad" }, flaw),
+    ];
+  };
+  return h("dl", { class: "review" }, questions.map(row));
+}
 
-  /** @param {Answer[]} answers */
-  function submit(answers) {
-    const [refuser] = answers.flatMap(({ selected, notes }, index) =>
-      selected.filter((at) => notes.trim() && !ask.allows_note[index][at]).map((at) => questions[index].options[at]));
-    if (refuser) {
-      trouble.textContent = t("takes-no-note", { label: refuser.label });
-      return;
-    }
-    const wire = answers.map(({ selected, text, notes }, index) => ({
-      id: questions[index].id,
-      selected: selected.map((at) => questions[index].options[at].value),
-      text,
-      notes,
-    }));
-    send("answer", { answers: wire });
-  }
+/**
+ * Dismissing and handing over. Each unfolds below its button, so that a second tap only folds it again.
+ * @type {(opened: Opened, ask: Ask) => Child}
+ */
+export function otherActions(opened, ask) {
+  if (opened.draft.reason !== "") opened.unfolded.add("dismiss");
+  const isDismissing = opened.unfolded.has("dismiss");
+  const isHandingOver = opened.unfolded.has("hand-over");
+  const canHandOver = isHandingOver || (ask.can_hand_over_to.length > 0 && (isOpen(ask) || opened.hasForm));
+  /** @type {(part: string, isUnfolded: boolean) => Child} */
+  const toggle = (part, isUnfolded) => {
+    const onclick = () => opened.unfolded.delete(part) || opened.unfolded.add(part);
+    return h("button", { key: part, class: "quiet", "aria-expanded": `${isUnfolded}`, disabled: !isOpen(ask), onclick }, t(part));
+  };
+  return (opened.hasForm || canHandOver) && h("div", { class: "other-actions" },
+    h("div", { class: "toggles" }, opened.hasForm && toggle("dismiss", isDismissing), canHandOver && toggle("hand-over", isHandingOver)),
+    isDismissing && dismissal(opened, ask),
+    isHandingOver && handOver(opened, ask));
+}
 
-  /**
-   * @param {"answer" | "dismiss"} verb
-   * @param {object} body
-   */
-  async function send(verb, body) {
-    // A click that lands just after the list has moved was aimed at something else.
-    if (isSending || !page.isSteady()) return;
-    isSending = true;
-    trouble.textContent = "";
-    try {
-      const { status } = await post(`/v1/asks/${ask.id}/${verb}`, body);
-      if (status === "pending") announce(t("vote-recorded"));
-    } catch (error) {
-      trouble.textContent = error instanceof Problem ? t("refused", { why: error.message }) : t("unsure");
-    }
-    await refresh(ask.id).catch(() => {});
-    isSending = false;
-  }
+/** @type {(opened: Opened, ask: Ask) => Child} */
+function dismissal(opened, ask) {
+  const { draft } = opened;
+  const onclick = () => {
+    const why = excess(draft.reason, state.limits.note);
+    if (why) opened.trouble = t("not-sent", { why });
+    else opened.send("dismiss", { reason: draft.reason }, () => (opened.draft.reason = ""));
+  };
+  // Under a quorum, a veto wins even while the deciding vote is held.
+  const canDismiss = opened.isLive || (ask.quorum > 1 && isOpen(ask) && ask.can_answer && !opened.isSending);
+  return h("div", { class: "dismissal" },
+    textBox(opened, { label: t("dismiss-reason"), value: draft.reason, limit: state.limits.note, changed: (reason) => (draft.reason = reason) }),
+    h("button", { key: opened.edition, class: "danger", "data-aimed": true, "aria-disabled": `${!canDismiss}`, onclick }, ask.quorum > 1 ? t("veto-confirm") : t("dismiss-confirm")));
+}
 
-  const reason = h("input", { type: "text", maxlength: 1000, dir: "auto", name: "reason" });
-  const dismissal = h("form", { class: "dismissal", hidden: true },
-    h("label", { class: "field" }, t("dismiss-reason"), reason),
-    h("button", { class: "danger" }, t("dismiss-confirm")));
-  dismissal.addEventListener("submit", (event) => {
-    event.preventDefault();
-    send("dismiss", { reason: reason.value });
-  });
-  const dismiss = h("button", { type: "button", class: "quiet", "aria-expanded": "false" }, t("dismiss"));
-  dismiss.addEventListener("click", () => {
-    dismissal.hidden = !dismissal.hidden;
-    dismiss.setAttribute("aria-expanded", `${!dismissal.hidden}`);
-    reason.focus();
-  });
-
-  const form = h("form", {},
-    hasTabs && h("div", { class: "tabs", role: "tablist", "aria-label": t("questions"), onkeydown: moveBetweenTabs }, tabs),
-    panel,
-    h("div", { class: "actions" }, addNote, dismiss, h("span", { class: "spacer" }), back, forward));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (isLast()) submit(draft.answers);
-    else show(draft.tab + 1, true);
-  });
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) forward.click();
-  });
-  show(draft.tab);
-  return [form, dismissal, trouble];
+/** @type {(opened: Opened, ask: Ask) => Child} */
+function handOver(opened, ask) {
+  const person = (/** @type {Ask["can_hand_over_to"][0]} */ { id, name }) => {
+    const onclick = () => opened.send("assign", { to: [id] }, () => {});
+    return h("button", { key: id, "data-aimed": true, "aria-disabled": `${!isOpen(ask) || opened.isSending}`, onclick }, h("bdi", {}, name));
+  };
+  return h("div", { class: "hand-over", role: "group", "aria-label": t("hand-over") },
+    h("p", { class: "faint" }, t("hand-over-help")), h("div", { class: "people" }, ask.can_hand_over_to.map(person)));
 }

@@ -1,45 +1,32 @@
-// Settled asks, newest first, searched by the bridge.
+// The list of asks that have ended, newest first.
 
-import { get } from "./api.js";
-import { settledLine } from "./card.js";
-import { h } from "./dom.js";
-import { filterBar, ownerChoices } from "./filters.js";
+import { listRow } from "./row.js";
+import { Search } from "./search.js";
+import { state } from "./state.js";
+import { h } from "./view.js";
 import { t } from "./words.js";
 
 const STATUSES = ["answered", "defaulted", "expired", "dismissed", "cancelled", "superseded", "undeliverable"];
-const TYPING_MS = 200;
+const PAGE = 100;
 
-/** @param {Me} me */
-export function historyView(me) {
-  const list = h("div", { class: "list" });
-  const empty = h("div", { class: "empty", hidden: true });
-  const more = h("button", { hidden: true, onclick: () => load(cursor) }, t("older"));
-  /** @type {Filter} */
-  let filter = {};
-  let cursor = "";
-  let latest = 0;
-  let timer = 0;
+export const search = new Search({}, PAGE);
 
-  /** @param {string} from */
-  async function load(from) {
-    const mine = ++latest;
-    const page = await get("/inbox/asks", { ...filter, cursor: from }).catch(() => null);
-    if (mine !== latest) return;
-    if (!from) list.replaceChildren();
-    list.append(...(page?.asks ?? []).map(settledLine));
-    cursor = page ? (page.next_cursor ?? "") : from;
-    more.hidden = !cursor;
-    empty.hidden = Boolean(page) && (list.children.length > 0 || Boolean(cursor));
-    empty.textContent = t(page ? "no-match" : "offline");
-  }
+/** @type {(id: string | null, direction: 1 | -1) => string | null} */
+export function historyNeighbour(id, direction) {
+  return search.found[search.found.findIndex((row) => row.id === id) + direction]?.id ?? null;
+}
 
-  const status = STATUSES.map((name) => [name, t(`event-${name}`)]);
-  const bar = filterBar({ ...ownerChoices(me), status }, (chosen) => {
-    filter = chosen;
-    clearTimeout(timer);
-    timer = setTimeout(load, TYPING_MS, "");
-  });
-  const view = h("section", {}, h("h1", { class: "unseen" }, t("history")), bar, list, empty, h("p", { class: "centre" }, more));
-  view.addEventListener("shown", () => load(""));
-  return view;
+export function historyList() {
+  const older = () => {
+    search.wanted = search.found.length + PAGE;
+    search.run();
+  };
+  return h("section", { key: "history", class: "list", "aria-label": t("history") },
+    h("div", { class: "filters", role: "search" }, search.box(),
+      search.menu("status", STATUSES.map((name) => [name, t(`event-${name}`)])),
+      search.menu("agent", state.me.agents.map((name) => [name])),
+      search.menu("binding", state.me.bindings.map((name) => [name]))),
+    h("div", { class: "scroll", "aria-busy": `${search.isRunning}` },
+      search.found.length > 0 ? h("ul", { class: "rows" }, search.found.map((row) => listRow(row))) : h("p", { class: "empty" }, search.emptyText),
+      search.hasMore && h("p", { class: "centre" }, h("button", { disabled: search.isRunning, onclick: older }, t("older")))));
 }

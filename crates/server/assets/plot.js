@@ -1,6 +1,6 @@
 // A small bar chart, with the same figures as text for those who cannot see it.
 
-import { h, svg } from "./dom.js";
+import { h } from "./view.js";
 import { day } from "./words.js";
 
 const [WIDTH, HEIGHT, TOP, BOTTOM] = [400, 150, 20, 22];
@@ -21,15 +21,15 @@ export function barChart(title, points, format) {
     const height = value ? Math.max(2, (value / highest) * (floor - TOP)) : 0;
     const x = (index + 0.5) * step;
     return [
-      svg("rect", { x: x - step * 0.3, y: floor - height, width: step * 0.6, height, rx: 3 }),
-      value !== null && svg("text", { x, y: floor - height - 6, class: value ? "value" : "value zero" }, format(value)),
-      svg("text", { x, y: HEIGHT - 5 }, day(at)),
+      h("rect", { x: x - step * 0.3, y: floor - height, width: step * 0.6, height, rx: 3 }),
+      value !== null && h("text", { x, y: floor - height - 6, class: value ? "value" : "value zero" }, format(value)),
+      h("text", { x, y: HEIGHT - 5 }, day(at)),
     ];
   };
   const described = points.flatMap(({ at, value }) => (value === null ? [] : `${day(at)}: ${format(value)}`));
   return h("figure", { class: "card plot" },
     h("figcaption", {}, title),
-    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": [title, ...described].join("; ") },
-      svg("line", { x1: 0, x2: WIDTH, y1: floor, y2: floor }),
+    h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": [title, ...described].join("; ") },
+      h("line", { x1: 0, x2: WIDTH, y1: floor, y2: floor }),
       points.map(bar)));
 }

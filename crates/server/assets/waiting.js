@@ -1,98 +1,84 @@
-// The list of open asks, oldest first. A card is built once, so typing in it is never disturbed.
+// The list of open asks, nearest deadline first.
 
-import { openCard, outcome, settledLine, showTimeLeft } from "./card.js";
-import { announce, h } from "./dom.js";
-import { filterBar, ownerChoices } from "./filters.js";
-import { asks, on } from "./live.js";
-import { showVotes } from "./votes.js";
+import { selectionBar, selectionBox, selectionSwitch } from "./bulk.js";
+import { listRow } from "./row.js";
+import { Search } from "./search.js";
+import { isOpen, isWaiting, rows, state } from "./state.js";
+import { h } from "./view.js";
 import { t } from "./words.js";
 
-const STEADY_MS = 500;
+const PAGE = 100;
+const GROUPING = "askbridge:grouping";
 
-/** @param {Me} me */
-export function waitingView(me) {
-  /** @type {Map<string, {look: string, element: HTMLElement}>} */
-  const rows = new Map();
-  const list = h("div", { class: "list" });
-  const empty = h("div", { class: "empty", hidden: true });
-  /** @type {Filter} */
-  let filter = {};
-  let movedAt = -Infinity;
-  let byKeyboard = false;
-  const isStill = () => performance.now() - movedAt > STEADY_MS;
-  const page = { person: me.person, isSteady: () => byKeyboard || isStill() };
+export const search = new Search({ status: "pending" }, Infinity);
+let grouping = localStorage.getItem(GROUPING) ?? "";
+let shown = PAGE;
 
-  /** @param {LiveEvents["change"]} change */
-  function update({ id, ask }) {
-    const old = rows.get(id);
-    const look = `${ask?.status} ${ask?.can_answer}`;
-    if (ask && old?.look === look) return showVotes(old.element, ask);
-    const hadFocus = old?.element.contains(document.activeElement);
-    const next = [...list.children].find((child) => (child.getAttribute("data-ask") ?? "") > id) ?? null;
-    if (next) movedAt = performance.now();
-    old?.element.remove();
-    rows.delete(id);
-    if (!ask) return;
-    const element = ask.status === "pending" ? openCard(ask, page) : settledLine(ask);
-    showVotes(element, ask);
-    rows.set(id, { look, element });
-    list.insertBefore(element, next);
-    if (hadFocus) element.querySelector("summary")?.focus({ preventScroll: true });
-    if (old && ask.status !== "pending") announce(`#${ask.code}: ${outcome(ask)}`);
+export const isSearching = () => Boolean(search.filter.q?.trim());
+
+/** @param {Row} row */
+const sectionOf = (row) => (row.kind === "follow_up" ? 1 : row.can_answer ? 0 : 2);
+/** @param {Row} row */
+const deadlineOf = (row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
+
+/** @param {Row} row */
+function groupOf(row) {
+  const own = { agent: row.agent, context: row.context ?? t("no-context") }[grouping] ?? "";
+  return [own, t("follow-ups"), t("to-read")][sectionOf(row)];
+}
+
+/** The rows in their groups, each of which stands where its most urgent ask would. */
+function groups() {
+  const found = isSearching() && new Set(search.found.map(({ id }) => id));
+  const wanted = [...rows.values()].filter((row) => !found || found.has(row.id));
+  wanted.sort((a, b) => sectionOf(a) - sectionOf(b) || deadlineOf(a) - deadlineOf(b) || (a.id < b.id ? -1 : 1));
+  /** @type {Map<string, Row[]>} */
+  const grouped = new Map();
+  for (const row of wanted) {
+    const key = `${sectionOf(row)} ${groupOf(row)}`;
+    grouped.set(key, grouped.get(key) ?? []).get(key)?.push(row);
   }
-
-  function applyFilter() {
-    for (const ask of asks.values()) rows.get(ask.id)?.element.toggleAttribute("hidden", !matches(ask, filter));
-    const open = [...list.querySelectorAll("article")];
-    empty.hidden = open.some((card) => !card.hidden);
-    empty.classList.toggle("clear", open.length === 0);
-    empty.textContent = t(open.length ? "no-match" : "nothing-waiting");
-  }
-
-  /**
-   * Chooses an option by its key. Only Enter sends it, so that a slip of the finger answers nothing.
-   * @param {KeyboardEvent} event
-   */
-  function chooseByKey(event) {
-    byKeyboard = true;
-    const target = /** @type {Element} */ (event.target);
-    const isTyping = target.matches("textarea, select, input[type=text], input[type=search]");
-    if (isTyping || view.hidden || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
-    // A key that lands just after the oldest ask has gone was meant for that one.
-    const card = target.closest(".card") ?? (isStill() ? list.querySelector(".card:not([hidden])") : null);
-    const option = card?.querySelector(`[data-key="${CSS.escape(event.key.toUpperCase())}"]`);
-    if (!(option instanceof HTMLElement)) return;
-    event.preventDefault();
-    option.focus({ focusVisible: true });
-    if (option.matches("input")) option.click();
-  }
-
-  const bar = filterBar(ownerChoices(me), (chosen) => {
-    filter = chosen;
-    applyFilter();
-  });
-  const view = h("section", {}, h("h1", { class: "unseen" }, t("waiting")), bar, list, empty, h("p", { class: "faint keys" }, t("keys-help")));
-  on("change", (change) => {
-    update(change);
-    applyFilter();
-  });
-  on("synced", applyFilter);
-  document.addEventListener("keydown", chooseByKey);
-  document.addEventListener("pointerdown", () => (byKeyboard = false));
-  setInterval(() => /** @type {NodeListOf<HTMLTimeElement>} */ (list.querySelectorAll(".deadline")).forEach(showTimeLeft), 1000);
-  return view;
+  return [...grouped];
 }
 
 /**
- * @param {Ask} ask
- * @param {Filter} filter
+ * The waiting ask after or before this one. After the last comes the first.
+ * @type {(id: string | null, direction: 1 | -1) => string | null}
  */
-function matches(ask, { q = "", agent = "", binding = "" }) {
-  /** @param {string} text */
-  const fold = (text) => text.normalize("NFKC").toLowerCase();
-  const questions = ask.questions.flatMap(({ header, text, options }) => [header, text, ...options.map(({ label }) => label)]);
-  const details = (ask.details ?? []).map(({ text }) => text).join("");
-  /** @param {string} word */
-  const mentions = (word) => fold([`#${ask.code}`, ask.agent, ask.source, details, ...questions].join(" ")).includes(word);
-  return (!agent || ask.agent === agent) && (!binding || ask.binding === binding) && fold(q).split(/\s+/).filter(Boolean).every(mentions);
+export function waitingNeighbour(id, direction) {
+  const order = groups().flatMap(([, members]) => members);
+  if (direction < 0) order.reverse();
+  const at = order.findIndex((row) => row.id === id);
+  return [...order.slice(at + 1), ...order.slice(0, Math.max(at, 0))].find(isWaiting)?.id ?? null;
+}
+
+export function waitingList() {
+  const all = groups();
+  const listed = all.flatMap(([, members]) => members);
+  const visible = new Set(listed.slice(0, shown));
+  const group = (/** @type {[string, Row[]]} */ [key, members]) => visible.has(members[0]) && [
+    groupOf(members[0]) && h("h2", { key, class: "group" }, h("bdi", {}, groupOf(members[0])), " ", h("span", { class: "faint" }, members.filter(isOpen).length)),
+    h("ul", { key, class: "rows" }, members.filter((row) => visible.has(row)).map((row) => listRow(row, selectionBox(row)))),
+  ];
+  return h("section", { key: "waiting", class: "list", "aria-label": t("waiting") },
+    h("div", { class: "filters", role: "search" }, search.box(), groupingMenu(), selectionSwitch()),
+    h("div", { class: "scroll" },
+      all.map(group),
+      listed.length === 0 && emptyList(),
+      listed.length > shown && h("p", { class: "centre" }, h("button", { onclick: () => (shown += PAGE) }, t("show-more")))),
+    selectionBar(listed));
+}
+
+function emptyList() {
+  if (!state.isLoaded) return h("p", { class: "empty" }, t("loading"));
+  return isSearching() ? h("p", { class: "empty" }, search.emptyText) : h("p", { class: "empty clear" }, t("nothing-waiting"));
+}
+
+function groupingMenu() {
+  const oninput = (/** @type {Event} */ { target }) => {
+    grouping = /** @type {HTMLSelectElement} */ (target).value;
+    localStorage.setItem(GROUPING, grouping);
+  };
+  return h("select", { "aria-label": t("grouping"), value: grouping, oninput },
+    ["", "agent", "context"].map((value) => h("option", { value }, t(`by-${value || "deadline"}`))));
 }

@@ -20,14 +20,23 @@ export function t(id, values = {}) {
   return (messages[id] ?? id).replace(/\{\$(\w+)\}/g, (_, name) => `${values[name] ?? ""}`);
 }
 
+/**
+ * The message with this id, or `otherwise` if there is none.
+ * @type {(id: string, otherwise: string) => string}
+ */
+export const tOr = (id, otherwise) => messages[id] ?? otherwise;
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString(locale);
+
 /** @param {string} time */
 export function moment(time) {
-  return new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
+  return formatTime(time, { dateStyle: "medium", timeStyle: "short" });
 }
 
 /** @param {string} time */
 export function day(time) {
-  return new Date(time).toLocaleDateString(locale, { month: "short", day: "numeric" });
+  return formatTime(time, { month: "short", day: "numeric" });
 }
 
 /**
@@ -36,7 +45,7 @@ export function day(time) {
  */
 export function briefly(time) {
   const isToday = new Date(time).toDateString() === new Date().toDateString();
-  return isToday ? new Date(time).toLocaleTimeString(locale, { timeStyle: "short" }) : day(time);
+  return isToday ? formatTime(time, { timeStyle: "short" }) : day(time);
 }
 
 /**
@@ -46,11 +55,31 @@ export function briefly(time) {
 export function span(seconds) {
   const units = { day: 86400, hour: 3600, minute: 60 };
   const [unit, size] = Object.entries(units).find(([, size]) => seconds >= 2 * size) ?? ["second", 1];
-  return Math.round(seconds / size).toLocaleString(locale, { style: "unit", unit, unitDisplay: "short" });
+  return formatNumber(Math.round(seconds / size), { style: "unit", unit, unitDisplay: "short" });
 }
 
 /** @param {number} bytes */
 export function size(bytes) {
   const [unit, one] = Object.entries({ megabyte: 1e6, kilobyte: 1e3 }).find(([, one]) => bytes >= one) ?? ["byte", 1];
-  return (bytes / one).toLocaleString(locale, { style: "unit", unit, unitDisplay: one > 1 ? "short" : "long", maximumSignificantDigits: 3 });
+  return formatNumber(bytes / one, { style: "unit", unit, unitDisplay: one > 1 ? "short" : "long", maximumSignificantDigits: 3 });
 }
+
+/**
+ * Making a formatter takes far longer than using it, and the list is redrawn every second.
+ * @template T
+ * @param {(options: object) => T} make
+ */
+function cached(make) {
+  /** @type {Record<string, T>} */
+  const made = {};
+  return (/** @type {object} */ options) => (made[JSON.stringify(options)] ??= make(options));
+}
+
+const timeFormat = cached((options) => new Intl.DateTimeFormat(locale, options));
+const numberFormat = cached((options) => new Intl.NumberFormat(locale, options));
+
+/** @type {(time: string, options: Intl.DateTimeFormatOptions) => string} */
+const formatTime = (time, options) => timeFormat(options).format(new Date(time));
+
+/** @type {(number: number, options: Intl.NumberFormatOptions) => string} */
+const formatNumber = (number, options) => numberFormat(options).format(number);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use askbridge_api::role;
 use askbridge_core::Via;
 use askbridge_engine::{Caller, Error};
-use askbridge_store::{Proof, SignIn};
+use askbridge_store::Proof;
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -127,23 +127,23 @@ impl Server {
         self.tokens.send_modify(|_| {});
     }
 
-    /// The person that a sign-in stands for, as long as the token or account that it was issued to
-    /// is still theirs.
-    pub(crate) fn signed_in(&self, sign_in: &SignIn) -> Option<Caller> {
-        let via = match &sign_in.proof {
+    /// The caller that a sign-in makes of a person, as long as the token or account that it was
+    /// issued to is still theirs.
+    pub(crate) fn proven(&self, person: &str, proof: &Proof) -> Option<Caller> {
+        let via = match proof {
             Proof::Token(hash) => match self.bearer(&TokenHash::from_hex(hash)?)? {
-                Bearer::Caller(Caller::Person { id, via }) if id == sign_in.person => via,
+                Bearer::Caller(Caller::Person { id, via }) if id == person => via,
                 _ => return None,
             },
             Proof::Account(account) => {
                 let directory = self.engine.directory();
-                let person = directory.people.get(&sign_in.person)?;
+                let accounts = &directory.people.get(person)?.accounts;
                 let is_trusted = !directory.untrusted.contains(&account.connection);
-                (is_trusted && person.accounts.contains(account)).then_some(Via::Inbox)?
+                (is_trusted && accounts.contains(account)).then_some(Via::Inbox)?
             }
         };
         Some(Caller::Person {
-            id: sign_in.person.clone(),
+            id: person.to_owned(),
             // A sign-in made with the local admin's token stays `Local`, so that a link never gives
             // more trust than its token.
             via: if via == Via::Local { via } else { Via::Inbox },
@@ -162,8 +162,18 @@ impl Server {
                     .find(secret)
                     .await
                     .map_err(Error::from)?;
-                sign_in
-                    .and_then(|sign_in| self.signed_in(&sign_in))
+                let caller = sign_in
+                    .as_ref()
+                    .and_then(|s| self.proven(&s.person, &s.proof));
+                if sign_in.is_some() && caller.is_none() {
+                    // A sign-in of 0.1.0 has no grant to lose, so only this ends it for good.
+                    self.engine
+                        .sign_ins
+                        .sign_out(secret)
+                        .await
+                        .map_err(Error::from)?;
+                }
+                caller
                     .map(Bearer::Caller)
                     .ok_or_else(|| Failure::unauthorized("this sign-in has ended; get a new link"))
             }

@@ -21,7 +21,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::meter::ConnectionSlot;
 use crate::strangers::{Stranger, Strangers};
-use crate::{Failure, Server};
+use crate::{Failure, Server, inbox};
 
 /// The most that a connection buffers. This also bounds a request's line and headers together.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -35,6 +35,8 @@ pub async fn listen(
 ) {
     let (router, connections) = (router.with_state::<()>(()), TaskTracker::new());
     let mut strangers = Strangers::default();
+    let ending = inbox::end_lapsed_sign_ins(Arc::clone(&server));
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(ending));
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _))

@@ -26,7 +26,7 @@ pub use job::{
 };
 pub use postgres::{Database, DatabaseError, PostgresStore};
 pub use record::{
-    Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, InputRecord, Key, Paired,
+    Alias, ConnectionRecord, Content, Cursor, Event, FORMAT, Grant, InputRecord, Key, Paired,
     PairingRecord, Proof, Record, SignIn, SigningKey, Stored, TakenAs, Upload, Version,
 };
 pub use sled::{OpenError, SledStore};

@@ -16,6 +16,7 @@ pub fn record(key: &Key) -> String {
         Key::Input { connection, id } => format!("i{}", digest(&[connection, id])),
         Key::Pairing(hash) => format!("p{}", digest(&[hash])),
         Key::SignIn(secret) => format!("s{}", digest(&[secret])),
+        Key::Grants => "grants".to_owned(),
         Key::Upload(id) => format!("u{}", digest(&[id])),
         Key::Content { ask, index } => format!("f{index}{ask}"),
         Key::Keys => "keys".to_owned(),

@@ -28,6 +28,7 @@ pub enum Record {
     Input(InputRecord),
     Pairing(PairingRecord),
     SignIn(SignIn),
+    Grants(Vec<Grant>),
     Upload(Upload),
     /// An attachment's content, which is removed with its ask.
     Content(Content),
@@ -48,6 +49,7 @@ pub enum Key {
     Input { connection: String, id: String },
     Pairing(String),
     SignIn(String),
+    Grants,
     Upload(String),
     Content { ask: AskId, index: usize },
     Keys,
@@ -114,6 +116,18 @@ pub struct SignIn {
     pub person: String,
     pub proof: Proof,
     pub keep_until: Timestamp,
+    /// The id of its [`Grant`]. A sign-in that was made by 0.1.0 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<String>,
+}
+
+/// What the links and sessions of one person and one proof have in common. It is removed when the
+/// proof is no longer theirs, which ends them for good.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub person: String,
+    pub proof: Proof,
 }
 
 /// The token or account that proved who the person is. A sign-in ends when this is no longer
@@ -219,6 +233,7 @@ impl Record {
                 ask: content.ask.clone(),
                 index: content.index,
             },
+            Self::Grants(_) => Key::Grants,
             Self::Keys(_) => Key::Keys,
             Self::Presence(_) => Key::Presence,
             Self::SpentCode { code, .. } => Key::SpentCode(code.clone()),

@@ -69,6 +69,8 @@ enum Task {
     /// The half of that which runs inside its namespace
     #[command(hide = true)]
     BenchIsolated(bench::Isolated),
+    /// Time the inbox of the release binary with 1,000 open asks. Needs Chromium
+    BenchInbox,
     /// One suite's own process
     #[command(hide = true)]
     Suite { name: String },
@@ -119,6 +121,7 @@ async fn run(task: Task) -> Result<()> {
         Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,
         Task::Bench(options) => bench::run(&workspace()?, &options),
         Task::BenchIsolated(run) => bench::run_isolated(&run).await,
+        Task::BenchInbox => e2e::browser::bench(&workspace()?),
         Task::Soak(options) => soak::run(&workspace()?, &options).await,
     }
 }

@@ -19,7 +19,7 @@ use crate::files::create_private_folder;
 use crate::logging::LOG_FILE;
 use crate::service::Manager;
 use presence::Presence;
-pub use presence::announce;
+pub use presence::{announce, last_unconfigured_port};
 pub use tokens::{ADMIN_TOKEN, AGENT_TOKEN, CONTROL_TOKEN, new_token, own_token};
 
 const LARGEST_LOG: u64 = 4 * 1024 * 1024;

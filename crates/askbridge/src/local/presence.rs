@@ -30,6 +30,13 @@ pub fn read(data_dir: &Path) -> Option<Presence> {
     serde_json::from_str(&text).ok()
 }
 
+/// The port of the last bridge that served this data folder, if that had no configuration.
+pub fn last_unconfigured_port(data_dir: &Path) -> Option<u16> {
+    let last: Presence = serde_json::from_slice(&std::fs::read(data_dir.join(FILE)).ok()?).ok()?;
+    let port = last.url.rsplit(':').next()?.parse().ok();
+    port.filter(|_| !last.is_configured)
+}
+
 /// Announces that this process serves the data folder, for as long as the returned file is open.
 /// Nodes that use PostgreSQL can share a folder, and only the first of them is announced.
 pub fn announce(

@@ -65,7 +65,9 @@ pub async fn run(named_config: Option<&Path>, detached: bool) -> anyhow::Result<
     let cannot_write = || format!("cannot write to the data folder {}", data_dir.display());
     crate::files::create_private_folder(&data_dir).with_context(cannot_write)?;
     add_local_tokens(&mut config, file.is_none()).with_context(cannot_write)?;
-    let listener = bind(config.server.listen, file.is_none())?;
+    let last_port = local::last_unconfigured_port(&data_dir);
+    let other_ports = last_port.into_iter().chain([0]).filter(|_| file.is_none());
+    let listener = bind(config.server.listen, other_ports)?;
     let url = local::url_of(listener.local_addr()?);
     let (connections, running) = connect(config.connections)?;
     let public = config.server.public_url.as_ref();
@@ -152,9 +154,12 @@ fn add_local_tokens(config: &mut Config, with_admin: bool) -> std::io::Result<()
     Ok(())
 }
 
-/// A bridge that nobody configured takes any port if its own is in use, since its clients read
-/// the address from the data folder.
-fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListener> {
+/// A bridge that nobody configured takes another port if its own is in use, since its clients read
+/// the address from the data folder. An open inbox cannot, so the port of the last start comes first.
+fn bind(
+    address: SocketAddr,
+    other_ports: impl Iterator<Item = u16>,
+) -> anyhow::Result<TcpListener> {
     let listen = |address: SocketAddr| {
         let socket = match address {
             SocketAddr::V4(_) => TcpSocket::new_v4()?,
@@ -166,11 +171,13 @@ fn bind(address: SocketAddr, any_port_will_do: bool) -> anyhow::Result<TcpListen
         // tokio's default is only 128.
         socket.listen(4096)
     };
-    match listen(address) {
-        Err(_) if any_port_will_do => listen((address.ip(), 0).into()),
-        bound => bound,
-    }
-    .with_context(|| format!("cannot listen on {address}; free it, or change `listen` in [server]"))
+    other_ports
+        .fold(listen(address), |bound, port| {
+            bound.or_else(|_| listen((address.ip(), port).into()))
+        })
+        .with_context(|| {
+            format!("cannot listen on {address}; free it, or change `listen` in [server]")
+        })
 }
 
 fn connect(

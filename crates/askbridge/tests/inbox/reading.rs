@@ -12,7 +12,7 @@ async fn texts(browser: &Browser, query: &str) -> Vec<String> {
     loop {
         let path = format!("/inbox/asks?{query}&cursor={cursor}");
         let page = browser.get(&path).await.body;
-        let text = |ask: &Value| ask["questions"][0]["text"].as_str().unwrap().to_owned();
+        let text = |ask: &Value| ask["title"].as_str().unwrap().to_owned();
         texts.extend(page["asks"].as_array().unwrap().iter().map(text));
         match page["next_cursor"].as_str() {
             Some(next) => cursor = next.to_owned(),
@@ -23,12 +23,13 @@ async fn texts(browser: &Browser, query: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn lists_page_search_and_keep_to_the_persons_own_asks() {
-    let bridge = Bridge::start(BINARY, &config()).await;
+    let config = config().replace("[agents.deployer]\n", "[agents.deployer]\nmax_open = 200\n");
+    let bridge = Bridge::start(BINARY, &config).await;
     let (agent, bo) = (
         bridge.api(AGENT_TOKEN),
         Browser::sign_in(&bridge, BO_TOKEN).await,
     );
-    let open: Vec<String> = (0..45).map(|n| format!("Open {n}?")).collect();
+    let open: Vec<String> = (0..105).map(|n| format!("Open {n}?")).collect();
     let answered = agent.ask(question("Which Straße?")).await;
     let cancelled = agent.ask(question("Never mind?")).await;
     for text in &open {
@@ -89,12 +90,13 @@ async fn an_admin_sees_a_failed_delivery_and_retries_it() {
     let mut overview = Value::Null;
     for _ in 0..600 {
         overview = ana.get("/inbox/admin").await.body;
-        if overview["failures"][0]["can_retry"] == true {
+        if overview["failures"][0]["state"] == "failed" {
             break;
         }
         tokio::time::sleep(std::time::Duration::from_millis(50)).await;
     }
-    assert_eq!(overview["days"][6]["most_open"], 1);
+    let figures = "/inbox/figures?midnights=2020-01-01T00:00:00Z,2200-01-01T00:00:00Z";
+    assert_eq!(ana.get(figures).await.body["days"][0]["most_open"], 1);
     assert_eq!(overview["connections"][1]["receiving"], true);
 
     slack.world().heal();
@@ -102,6 +104,7 @@ async fn an_admin_sees_a_failed_delivery_and_retries_it() {
     let which = json!({"delivery": overview["failures"][0]["delivery"]});
     let bo = Browser::sign_in(&bridge, BO_TOKEN).await;
     assert_eq!(bo.get("/inbox/admin").await.status, 403);
+    assert_eq!(bo.get(figures).await.status, 403);
     assert_eq!(bo.post(&path, &which).await.status, 403);
     assert_eq!(ana.post(&path, &which).await.status, 200);
     slack.card(&ask, "Where?").await;

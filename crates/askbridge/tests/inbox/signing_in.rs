@@ -107,7 +107,7 @@ async fn signing_out_ends_the_sign_in_and_its_stream() {
     let bridge = Bridge::start(BINARY, &config()).await;
     let browser = Browser::sign_in(&bridge, ANA_TOKEN).await;
     let elsewhere = Browser::sign_in(&bridge, ANA_TOKEN).await;
-    let stream = browser.request(Method::GET, "/v1/events").send().await;
+    let stream = browser.request(Method::GET, "/inbox/events").send().await;
     let stream = stream.unwrap().error_for_status().unwrap();
     let out = browser.post("/inbox/sign-out", &Value::Null).await;
     assert_eq!(out.status, 200);
@@ -119,7 +119,7 @@ async fn signing_out_ends_the_sign_in_and_its_stream() {
 }
 
 #[tokio::test]
-async fn a_new_token_ends_the_old_ones_links_and_sign_ins() {
+async fn a_new_token_ends_the_old_ones_links_and_sign_ins_for_good() {
     let mut bridge = Bridge::start(BINARY, &config()).await;
     let browser = Browser::sign_in(&bridge, BO_TOKEN).await;
     let link = Browser::link(&bridge, BO_TOKEN).await;
@@ -127,9 +127,19 @@ async fn a_new_token_ends_the_old_ones_links_and_sign_ins() {
     bridge.crash().await;
     assert_eq!(browser.get("/inbox/asks").await.status, 401);
     assert_eq!(
+        Browser::http().post(&link).send().await.unwrap().status(),
+        403
+    );
+
+    bridge.configure(&config());
+    bridge.crash().await;
+    assert_eq!(browser.get("/inbox/asks").await.status, 401);
+    assert_eq!(
         Browser::http().post(link).send().await.unwrap().status(),
         403
     );
+    let again = Browser::sign_in(&bridge, BO_TOKEN).await;
+    assert_eq!(again.get("/inbox/asks").await.status, 200);
 }
 
 #[tokio::test]

@@ -43,9 +43,10 @@ async fn ask_refuses_the_notes_that_it_could_not_pass_on() {
             [options[0]["allow_note"], options[1]["allow_note"]]
         ]);
         assert_eq!(found, json!([kind, allowed]), "{flags}");
+        let shown = &in_the_inbox(&bridge, &ask).await["questions"][0]["options"];
         assert_eq!(
-            in_the_inbox(&bridge, &ask).await["allows_note"],
-            json!([allowed])
+            [&shown[0]["allows_note"], &shown[1]["allows_note"]],
+            allowed.map(Value::from).each_ref()
         );
     }
 }
@@ -145,8 +146,8 @@ async fn a_dissenting_vote_and_its_note_are_in_every_record() {
         .await
         .is(0, "Production\n", said);
     assert_eq!(
-        in_the_inbox(&bridge, &ask).await["dissent"],
-        json!([{"name": "Cy", "given": ["Staging", "Note: drops a table"]}])
+        in_the_inbox(&bridge, &ask).await["votes"][2],
+        json!({"name": "Cy", "is_mine": false, "option": 0, "note": "drops a table"})
     );
 }
 
@@ -177,11 +178,5 @@ async fn the_reason_for_an_expiry_is_given_as_the_bridges() {
         ran.stdout.contains("The bridge adds: a responder sent"),
         "{ran:?}"
     );
-    let shown = in_the_inbox(&bridge, &ask).await;
-    assert!(
-        shown["expiry"]
-            .as_str()
-            .unwrap()
-            .contains("Someone replied")
-    );
+    assert_eq!(in_the_inbox(&bridge, &ask).await["expiry"], "refused");
 }

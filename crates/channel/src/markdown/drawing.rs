@@ -72,7 +72,7 @@ pub fn as_written(lines: &str) -> Text {
 }
 
 /// Whether a line holds a piece of a box, a tree or a connecting line.
-pub fn has_strokes(line: &str) -> bool {
+fn has_strokes(line: &str) -> bool {
     let ink = line.trim();
     let is_only_lines =
         ink.contains(['|', '/', '\\', '^']) && ink.chars().all(|c| " |/\\^v_-+*.'()<>".contains(c));

@@ -15,7 +15,7 @@ use askbridge_core::text::visible;
 use askbridge_core::{Style, Text};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-pub use drawing::has_strokes;
+pub use pulldown_cmark::Alignment;
 
 /// An event of the parser, with its place in the source.
 type Found<'a> = (Event<'a>, Range<usize>);
@@ -24,6 +24,40 @@ type Found<'a> = (Event<'a>, Range<usize>);
 struct Replacement {
     range: Range<usize>,
     text: Text,
+}
+
+/// A stretch of Markdown, for a surface that can draw tables.
+pub enum Part {
+    Text(Text),
+    /// The first row holds the headers.
+    Table {
+        alignments: Vec<Alignment>,
+        rows: Vec<Vec<Text>>,
+    },
+}
+
+/// Like [`render`], but keeps each table that stands by itself as cells.
+pub fn parts(markdown: &str) -> Vec<Part> {
+    let source = visible(markdown).replace('\t', "    ");
+    let (mut parts, mut read, mut depth) = (Vec::new(), 0, 0);
+    let text = |source: &str| Part::Text(render(source.trim_matches('\n')));
+    for (event, range) in parse(&source) {
+        match event {
+            Event::Start(Tag::Table(alignments)) if depth == 0 => {
+                let rows = table::rows(&source[range.clone()]);
+                parts.extend([
+                    text(&source[read..range.start]),
+                    Part::Table { alignments, rows },
+                ]);
+                (read, depth) = (range.end, 1);
+            }
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
+    }
+    parts.push(text(&source[read..]));
+    parts
 }
 
 pub fn render(markdown: &str) -> Text {

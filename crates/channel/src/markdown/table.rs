@@ -13,9 +13,7 @@ const BAR: &str = " | ";
 const MAX_GROWTH: usize = 8;
 
 pub fn render(written: &str, alignments: &[Alignment]) -> Text {
-    // The parser drops a row's surplus cells, so the rows are read here.
-    let lines = written.lines().enumerate().filter(|(at, _)| *at != 1);
-    let rows: Vec<Vec<Text>> = lines.map(|(_, line)| cells(line)).collect();
+    let rows = rows(written);
     match rows.split_first() {
         Some((headers, body)) if rows.iter().all(|row| row.len() <= alignments.len()) => {
             aligned(&rows, alignments).or_else(|| row_by_row(headers, body, written.len()))
@@ -23,6 +21,12 @@ pub fn render(written: &str, alignments: &[Alignment]) -> Text {
         _ => None,
     }
     .unwrap_or_else(|| drawing::as_written(written))
+}
+
+/// The parser drops a row's surplus cells, so the rows are read here.
+pub fn rows(written: &str) -> Vec<Vec<Text>> {
+    let lines = written.lines().enumerate().filter(|(at, _)| *at != 1);
+    lines.map(|(_, line)| cells(line)).collect()
 }
 
 fn cells(line: &str) -> Vec<Text> {

@@ -28,9 +28,12 @@ impl Transition<'_> {
                 return Err(Refusal::Stale);
             }
             if earlier.option() == Some(option) {
-                // Their note may be a condition, so pressing again does not drop it.
-                let notes = &mut response.answers[0].notes;
-                *notes = notes.take().or(earlier.answers[0].notes.clone());
+                // Their note may be a condition, so pressing again does not drop it. The inbox
+                // shows the note in its box, so a vote from there without it has had it deleted.
+                if response.via != Via::Inbox {
+                    let notes = &mut response.answers[0].notes;
+                    *notes = notes.take().or(earlier.answers[0].notes.clone());
+                }
                 let gains_trust = earlier.untrusted && !response.untrusted;
                 if earlier.answers == response.answers && !gains_trust {
                     earlier.at = earlier.at.max(response.at);

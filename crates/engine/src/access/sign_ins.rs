@@ -1,14 +1,14 @@
 //! One-time links to the inbox, and the sign-ins that they become.
 //!
 //! Only a digest of each secret is stored. Whether a sign-in's proof still holds is the caller's
-//! to check, at every request.
+//! to check, at every request, and to report through [`SignIns::end_unless`].
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
 use askbridge_core::Timestamp;
-use askbridge_store::{Batch, Key, Proof, Record, SignIn, StoreError, Stored, Version};
+use askbridge_store::{Batch, Grant, Key, Proof, Record, SignIn, StoreError, Stored, Version};
 
 use crate::ledger::{Ledger, until_committed};
 
@@ -45,7 +45,15 @@ impl SignIns {
         proof: Proof,
     ) -> Result<(String, Timestamp), StoreError> {
         let keep_until = self.ledger.now() + LINK_LIFE;
-        let (secret, link) = fresh(Kind::Link, person, proof, keep_until);
+        let grant = Some(until_committed(|| self.grant(&person, &proof)).await?);
+        let link = SignIn {
+            digest: String::new(),
+            person,
+            proof,
+            keep_until,
+            grant,
+        };
+        let (secret, link) = with_new_secret(Kind::Link, link);
         self.write_sign_ins([(link, None)]).await?;
         Ok((secret, keep_until))
     }
@@ -61,13 +69,12 @@ impl SignIns {
             let Some(link) = link.filter(|link| still_holds(&link.value)) else {
                 return Ok(None);
             };
-            let SignIn { person, proof, .. } = link.value.clone();
-            let (secret, sign_in) = fresh(
-                Kind::Browser,
-                person,
-                proof,
-                self.ledger.now() + SIGN_IN_LIFE,
-            );
+            let keep_until = self.ledger.now() + SIGN_IN_LIFE;
+            let sign_in = SignIn {
+                keep_until,
+                ..link.value.clone()
+            };
+            let (secret, sign_in) = with_new_secret(Kind::Browser, sign_in);
             self.write_sign_ins([ended(link), (sign_in, None)]).await?;
             Ok(Some(secret))
         })
@@ -88,18 +95,82 @@ impl SignIns {
         .await
     }
 
+    /// Ends, for good, every link and sign-in for whose person and proof `holds` is false.
+    pub async fn end_unless(&self, holds: impl Fn(&str, &Proof) -> bool) -> Result<(), StoreError> {
+        until_committed(|| async {
+            let (mut grants, version) = self.grants().await?;
+            let before = grants.len();
+            grants.retain(|grant| holds(&grant.person, &grant.proof));
+            if grants.len() == before {
+                return Ok(());
+            }
+            self.write_grants(grants, version).await
+        })
+        .await
+    }
+
+    /// The id of the grant for this person and proof, which is made if there is none.
+    async fn grant(&self, person: &str, proof: &Proof) -> Result<String, StoreError> {
+        let (mut grants, version) = self.grants().await?;
+        if let Some(grant) = grants
+            .iter()
+            .find(|g| g.person == person && g.proof == *proof)
+        {
+            return Ok(grant.id.clone());
+        }
+        let id = hex::encode(rand::random::<[u8; 8]>());
+        grants.push(Grant {
+            id: id.clone(),
+            person: person.to_owned(),
+            proof: proof.clone(),
+        });
+        self.write_grants(grants, version).await.map(|()| id)
+    }
+
+    async fn grants(&self) -> Result<(Vec<Grant>, Option<Version>), StoreError> {
+        Ok(match self.ledger.store().load(&Key::Grants).await? {
+            Some(Stored {
+                version,
+                value: Record::Grants(grants),
+            }) => (grants, Some(version)),
+            _ => (Vec::new(), None),
+        })
+    }
+
+    async fn write_grants(
+        &self,
+        grants: Vec<Grant>,
+        version: Option<Version>,
+    ) -> Result<(), StoreError> {
+        let records = vec![(Record::Grants(grants), version)];
+        self.ledger
+            .commit(Batch {
+                records,
+                ..Batch::default()
+            })
+            .await
+    }
+
     async fn live(&self, kind: Kind, secret: &str) -> Result<Option<Stored<SignIn>>, StoreError> {
         let stored = self
             .ledger
             .store()
             .load(&Key::SignIn(digest(kind, secret)))
             .await?;
-        Ok(stored.and_then(|Stored { version, value }| match value {
-            Record::SignIn(value) if self.ledger.now() < value.keep_until => {
-                Some(Stored { version, value })
-            }
-            _ => None,
-        }))
+        let Some(Stored {
+            version,
+            value: Record::SignIn(value),
+        }) = stored
+        else {
+            return Ok(None);
+        };
+        let (grants, _) = self.grants().await?;
+        let is_granted = value
+            .grant
+            .as_ref()
+            .is_none_or(|id| grants.iter().any(|grant| grant.id == *id));
+        let is_live = is_granted && self.ledger.now() < value.keep_until;
+        Ok(is_live.then_some(Stored { version, value }))
     }
 
     async fn write_sign_ins(
@@ -117,14 +188,9 @@ impl SignIns {
     }
 }
 
-fn fresh(kind: Kind, person: String, proof: Proof, keep_until: Timestamp) -> (String, SignIn) {
+fn with_new_secret(kind: Kind, mut sign_in: SignIn) -> (String, SignIn) {
     let secret = hex::encode(rand::random::<[u8; 32]>());
-    let sign_in = SignIn {
-        digest: digest(kind, &secret),
-        person,
-        proof,
-        keep_until,
-    };
+    sign_in.digest = digest(kind, &secret);
     (secret, sign_in)
 }
 

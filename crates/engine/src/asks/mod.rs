@@ -1,6 +1,7 @@
 //! What agents and people can do with asks, and which asks are theirs to see.
 
 mod attachments;
+mod changes;
 mod client_ids;
 mod conversation;
 mod create;
@@ -27,6 +28,7 @@ use askbridge_core::{
 use askbridge_store::Alias;
 
 pub use attachments::Uploaded;
+pub use changes::{Change, Changes};
 pub use create::Created;
 pub use error::Error;
 pub use feed::{Feed, FeedEvent};

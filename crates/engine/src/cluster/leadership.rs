@@ -29,6 +29,17 @@ pub struct LeaderNote {
     pub at: Timestamp,
     /// Why the leader cannot receive, if it cannot.
     pub error: Option<String>,
+    #[serde(default)]
+    pub sending: Sending,
+}
+
+/// Whether a connection can send, as far as is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sending {
+    #[default]
+    Unknown,
+    Works,
+    Fails(String),
 }
 
 struct Known {

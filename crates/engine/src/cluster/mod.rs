@@ -14,7 +14,7 @@ use askbridge_store::{Holder, Lane, Store, StoreError};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
-pub use leadership::{LeaderNote, Leadership};
+pub use leadership::{LeaderNote, Leadership, Sending};
 
 use crate::support::lock;
 use leadership::LEASE_TERM;

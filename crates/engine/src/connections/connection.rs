@@ -11,7 +11,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::ConnectionSettings;
-use crate::cluster::Leadership;
+use super::sends::Sends;
+use crate::cluster::{Leadership, Sending};
 use crate::support::{Pacer, lock};
 
 /// How long after a post began input still waits for it. It is well inside the three seconds that a
@@ -41,6 +42,7 @@ pub struct Connection {
     /// `None` where the store has no other nodes.
     leadership: Option<Leadership>,
     health: Mutex<Health>,
+    sends: Sends,
     /// When input was last lost, or may have been, while the connection stayed up.
     missed_input_at: Mutex<Option<Instant>>,
     /// The asks on which a press or a form could not be recorded.
@@ -84,6 +86,7 @@ impl Connection {
             retired: CancellationToken::new(),
             leadership,
             health: Mutex::new(Health::down(CONNECTING)),
+            sends: Sends::default(),
             missed_input_at: Mutex::default(),
             unrecorded: Mutex::default(),
             posts: Mutex::default(),
@@ -170,6 +173,19 @@ impl Connection {
 
     pub fn own_health(&self) -> Health {
         lock(&self.health).clone()
+    }
+
+    pub fn sends(&self) -> &Sends {
+        &self.sends
+    }
+
+    /// Whether the node that makes the calls can send.
+    pub async fn sending(&self) -> Sending {
+        let note = self.leadership().and_then(Leadership::leader_note);
+        match note.map_or_else(|| self.sends.latest(), |note| note.sending) {
+            Sending::Unknown => self.sends.try_token(self.adapter()).await,
+            known => known,
+        }
     }
 
     pub fn connected(&self) {

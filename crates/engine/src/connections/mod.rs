@@ -1,6 +1,7 @@
 //! The connections that are running: their adapters, their health, and which node leads each.
 
 mod connection;
+mod sends;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -13,7 +14,7 @@ use askbridge_store::StoreError;
 
 pub use connection::{CONNECTING, Connection, Health, POST_WAIT};
 
-use crate::cluster::{Cluster, LeaderNote, Leadership, RENEW_EVERY};
+use crate::cluster::{Cluster, LeaderNote, Leadership, RENEW_EVERY, Sending};
 use crate::support::{Clock, lock};
 
 /// How often a lease is renewed while the store or the connection is coming back, so that every
@@ -114,6 +115,17 @@ impl Connections {
         lock(&self.by_name).iter().map(health).collect()
     }
 
+    pub async fn sending(&self) -> BTreeMap<String, Sending> {
+        let all: Vec<_> = lock(&self.by_name).values().cloned().collect();
+        let checks = all.into_iter().map(|connection| async move {
+            (connection.name().to_owned(), connection.sending().await)
+        });
+        futures::future::join_all(checks)
+            .await
+            .into_iter()
+            .collect()
+    }
+
     /// Keeps trying to take a connection's lease, and renews it while this node holds it.
     pub async fn renew_lease(
         &self,
@@ -128,6 +140,7 @@ impl Connections {
             let note = LeaderNote {
                 at,
                 error: connection.own_health().error,
+                sending: connection.sends().latest(),
             };
             let has_answered = self
                 .cluster

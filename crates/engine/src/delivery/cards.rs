@@ -188,7 +188,7 @@ impl Run<'_> {
                 None => adapter.post(&post.place, &post.message).await,
             }
         };
-        let error = match self.chat.call(call).await {
+        let error = match self.chat.send(call).await {
             Ok(posted) => {
                 let is_mid_card = matches!(post.role, Role::File(_) | Role::Part);
                 self.chat.is_mid_card.store(is_mid_card, Relaxed);
@@ -247,7 +247,7 @@ impl Run<'_> {
                 .edit(&edit.place, &edit.id, &edit.message)
                 .await
         };
-        let result = self.chat.call(call).await;
+        let result = self.chat.send(call).await;
         let (id, shows, turn) = (edit.id, plan::digest(&edit.message), edit.turn);
         let Err(error) = result else {
             let edited = Report::Edited {

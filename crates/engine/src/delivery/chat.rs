@@ -58,6 +58,20 @@ impl ChatSender {
         self.connection.until_retired(paced).await;
     }
 
+    /// Like [`Self::call`], for a post or an edit. Only these show whether the connection can send,
+    /// because an adapter may do nothing for a search or a deletion.
+    pub async fn send<T>(
+        &self,
+        call: impl Future<Output = Result<T, ChannelError>>,
+    ) -> Result<T, ChannelError> {
+        self.call(async {
+            let result = call.await;
+            self.connection.sends().record(result.as_ref().err());
+            result
+        })
+        .await
+    }
+
     /// Makes a call when pacing allows, and holds later calls back if it fails.
     pub async fn call<T>(
         &self,

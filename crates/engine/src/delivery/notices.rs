@@ -53,7 +53,7 @@ pub async fn send(
         ..Outgoing::default()
     };
     loop {
-        match chat.call(adapter.post(&notice.place, &message)).await {
+        match chat.send(adapter.post(&notice.place, &message)).await {
             Err(error) if error.is_transient() => {
                 return Ok(chat.retry(taken, &error, lane_time.now()));
             }

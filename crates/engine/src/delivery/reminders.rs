@@ -128,7 +128,7 @@ pub async fn send(
         }
     }
     loop {
-        match chat.call(adapter.post(place, &message)).await {
+        match chat.send(adapter.post(place, &message)).await {
             Ok(posted) => return record(ledger, taken, &waiting, posted).await,
             Err(error) if error.is_transient() || chat.may_have_slipped(&error) => {
                 return Ok(chat.retry(taken, &error, lane_time.now()));

@@ -1,52 +1,43 @@
 //! The admin view: connections, bindings, failed deliveries and figures.
 
-use std::collections::BTreeMap;
-
 use askbridge_api::Mistake;
-use askbridge_core::{Ask, Binding, Delivery, DeliveryState, Destination, Status, Timestamp};
-use askbridge_engine::{Error, Filter};
+use askbridge_core::{Ask, Binding, DeliveryState, Destination, Status, Timestamp};
+use askbridge_engine::Sending;
 use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 
 use super::figures::{self, OpenPeriod};
-use super::{Shared, Visitor};
+use super::{Shared, Visitor, asks};
+use crate::Failure;
 use crate::extract::{Body, Parameters, PathParameter};
-use crate::{Failure, Server};
 
-/// The most recent asks that the view reads, once of all asks and once of open ones. The cap keeps
-/// its cost the same however many are stored.
-const MOST_ASKS: usize = 2000;
-const READ_AT_ONCE: usize = 100;
-const MOST_FAILURES: usize = 50;
+/// Nothing can be done about the failures of an ask that has ended, so only the latest are shown.
+const CLOSED_FAILURES: usize = 20;
+const MOST_DAYS: usize = 31;
 
-/// The parts of an ask that the view needs, so that whole asks are not held in memory.
-struct AskSummary {
-    period: OpenPeriod,
-    failures: Vec<Value>,
-}
-
-pub async fn overview(
-    State(server): Shared,
-    visitor: Visitor,
-    mut parameters: Parameters,
-) -> Result<Json<Value>, Failure> {
-    let directory = server.engine.directory();
-    if !directory.is_admin(&visitor.person) {
-        return Err(Error::AdminsOnly.into());
-    }
-    let midnight = parameters.parsed("midnight", "an RFC 3339 time", Timestamp::parse_rfc3339);
-    parameters.finish()?;
-    let now = server.engine.now();
-    let today = midnight.unwrap_or(Timestamp::from_seconds(now.seconds() / 86_400 * 86_400));
-    let mut asks = BTreeMap::new();
-    let unread = read(&server, &visitor, None, &mut asks).await?;
-    let unread_open = read(&server, &visitor, Some(Status::Pending), &mut asks).await?;
-    let periods: Vec<OpenPeriod> = asks.values().map(|summary| summary.period).collect();
-    let failures = asks.values().rev().flat_map(|summary| &summary.failures);
-    let connections = server.engine.monitor.health().into_iter().map(|(name, health)| {
-        json!({"name": name, "receiving": health.receiving, "error": health.error})
+/// What is broken now. It reads only the open asks, because the page asks for it often.
+pub async fn overview(State(server): Shared, visitor: Visitor) -> Result<Json<Value>, Failure> {
+    let (engine, mut failures) = (&server.engine, Vec::new());
+    engine.asks.require_admin(&visitor.caller)?;
+    let collect = |ask: &Ask| failures.extend(failures_of(ask));
+    asks::for_each(&server, &visitor, Some(Status::Pending), collect).await?;
+    let sending = engine.monitor.sending().await;
+    let connections = engine.monitor.health().into_iter().map(|(name, health)| {
+        let (sending, send_error) = match sending.get(&name) {
+            Some(Sending::Works) => (Some(true), None),
+            Some(Sending::Fails(error)) => (Some(false), Some(error)),
+            Some(Sending::Unknown) | None => (None, None),
+        };
+        json!({
+            "name": name,
+            "receiving": health.receiving,
+            "error": health.error,
+            "sending": sending,
+            "send_error": send_error,
+        })
     });
+    let directory = engine.directory();
     let bindings = directory.bindings.iter().map(|(name, binding)| {
         let agents = directory
             .agents
@@ -55,12 +46,41 @@ pub async fn overview(
         describe(name, binding, agents.map(|(name, _)| name).collect())
     });
     Ok(Json(json!({
-        "days": figures::week(&periods, today),
-        "is_partial": unread_open.is_some() || unread >= Some(figures::first_day(today)),
         "connections": connections.collect::<Vec<_>>(),
         "bindings": bindings.collect::<Vec<_>>(),
-        "failures": failures.take(MOST_FAILURES).collect::<Vec<_>>(),
+        "failures": failures,
     })))
+}
+
+/// The figures of each day between two of the `midnights`. It reads every ask, because however old
+/// one is, it may have been open on those days.
+pub async fn figures(
+    State(server): Shared,
+    visitor: Visitor,
+    mut parameters: Parameters,
+) -> Result<Json<Value>, Failure> {
+    server.engine.asks.require_admin(&visitor.caller)?;
+    let times = |list: &str| -> Option<Vec<Timestamp>> {
+        let times: Option<Vec<_>> = list.split(',').map(Timestamp::parse_rfc3339).collect();
+        times.filter(|times| times.len() <= MOST_DAYS + 1)
+    };
+    let expected = format!("the RFC 3339 times that bound up to {MOST_DAYS} days, with commas");
+    let midnights = parameters
+        .parsed("midnights", &expected, times)
+        .unwrap_or_default();
+    parameters.finish()?;
+    let first = midnights.first().copied().unwrap_or(Timestamp::MAX);
+    let (mut periods, mut failures) = (Vec::new(), Vec::new());
+    asks::for_each(&server, &visitor, None, |ask| {
+        periods.extend(Some(OpenPeriod::from(ask)).filter(|period| period.reaches(first)));
+        if !ask.is_open() && failures.len() < CLOSED_FAILURES {
+            failures.extend(failures_of(ask));
+        }
+    })
+    .await?;
+    failures.truncate(CLOSED_FAILURES);
+    let days = figures::days(&periods, &midnights);
+    Ok(Json(json!({"days": days, "closed_failures": failures})))
 }
 
 pub async fn retry(
@@ -81,58 +101,28 @@ pub async fn retry(
     Ok(Json(json!({"id": retried.await?.id})))
 }
 
-/// Reads the newest asks into `asks`. If older ones remain unread, returns the creation time of the
-/// oldest one read.
-async fn read(
-    server: &Server,
-    visitor: &Visitor,
-    status: Option<Status>,
-    asks: &mut BTreeMap<String, AskSummary>,
-) -> Result<Option<Timestamp>, Error> {
-    let mut filter = Filter {
-        status,
-        limit: READ_AT_ONCE,
-        ..Filter::default()
-    };
-    let mut reached = None;
-    for _ in 0..MOST_ASKS / READ_AT_ONCE {
-        let page = server
-            .engine
-            .asks
-            .list(&visitor.caller, filter.clone())
-            .await?;
-        asks.extend(
-            page.asks
-                .iter()
-                .map(|ask| (ask.id.to_string(), summarise(ask))),
-        );
-        if page.next.is_none() {
-            return Ok(None);
-        }
-        reached = page.asks.last().map(|ask| ask.created_at);
-        filter.after = page.next;
-    }
-    Ok(reached)
-}
-
-fn summarise(ask: &Ask) -> AskSummary {
-    let failure = |(index, delivery): (usize, &Delivery)| {
-        let has_failed = delivery.state == DeliveryState::Failed;
-        Some(json!({
+fn failures_of(ask: &Ask) -> Vec<Value> {
+    let mut failures = Vec::new();
+    for (index, delivery) in ask.deliveries.iter().enumerate() {
+        let Some(error) = delivery.error.as_ref().filter(|_| !delivery.is_replaced) else {
+            continue;
+        };
+        let state = match delivery.state {
+            _ if !ask.is_open() => "closed",
+            DeliveryState::Failed if delivery.withheld_since.is_some() => "unbound",
+            DeliveryState::Failed => "failed",
+            DeliveryState::Queued | DeliveryState::Sent => "retrying",
+        };
+        failures.push(json!({
             "ask": ask.id,
             "code": ask.code,
             "delivery": index,
             "place": place(&delivery.destination),
-            "error": delivery.error.as_ref()?,
-            "can_retry": ask.is_open() && has_failed,
-            "is_retrying": ask.is_open() && !has_failed,
-        }))
-    };
-    let deliveries = ask.deliveries.iter().enumerate();
-    AskSummary {
-        period: ask.into(),
-        failures: deliveries.filter_map(failure).collect(),
+            "error": error,
+            "state": state,
+        }));
     }
+    failures
 }
 
 fn describe(name: &str, binding: &Binding, agents: Vec<&String>) -> Value {

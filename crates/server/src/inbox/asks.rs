@@ -1,20 +1,22 @@
 //! What the page reads: who is signed in, and their asks.
 
 use askbridge_core::text::fold;
-use askbridge_core::{Actor, Agent, Ask, AskId, Directory, Status};
-use askbridge_engine::Filter;
+use askbridge_core::{Actor, Agent, Ask, AskId, Directory, Status, limits};
+use askbridge_engine::{Error, Filter};
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::notes::NotedAsk;
+use super::row::Row;
+use super::view::InboxAsk;
 use super::{Shared, Visitor, words};
-use crate::Failure;
 use crate::extract::{Parameters, PathParameter};
+use crate::{Failure, Server};
 
-const PAGE: usize = 40;
-/// A search looks through this many asks for each request, and gives a cursor for the rest.
+const PAGE: usize = 100;
+/// A search looks through this many asks for each request, and gives a cursor with which the page
+/// goes on through the rest.
 const MOST_SEARCHED: usize = 2000;
 const READ_AT_ONCE: usize = 100;
 
@@ -30,12 +32,19 @@ pub async fn start(
     };
     let language = words::preferred(&headers);
     let messages = words::all(language);
+    let limits = json!({
+        "text": limits::FREE_TEXT,
+        "note": limits::NOTES,
+        "comment": limits::COMMENT,
+        "files": limits::ATTACHMENTS,
+        "file_bytes": limits::ATTACHMENT_BYTES,
+    });
     Ok(Json(
-        json!({"language": language, "messages": messages, "me": me}),
+        json!({"language": language, "messages": messages, "me": me, "limits": limits}),
     ))
 }
 
-fn describe(id: &str, directory: &Directory) -> Option<Value> {
+pub fn describe(id: &str, directory: &Directory) -> Option<Value> {
     let person = directory.people.get(id)?;
     let bindings: Vec<&String> = directory
         .bindings
@@ -98,8 +107,8 @@ pub async fn list(
         filter.after = found.last().map(|ask| ask.id.clone());
     }
     let directory = server.engine.directory();
-    let show = |ask: &Ask| NotedAsk::new(ask, &[], &visitor.person, &directory);
-    let asks: Vec<NotedAsk> = found.iter().map(show).collect();
+    let show = |ask: &Ask| Row::new(ask, &visitor.person, &directory);
+    let asks: Vec<Row> = found.iter().map(show).collect();
     Ok(Json(json!({"asks": asks, "next_cursor": filter.after})))
 }
 
@@ -107,18 +116,50 @@ pub async fn get(
     State(server): Shared,
     visitor: Visitor,
     PathParameter(name): PathParameter,
-) -> Result<Json<NotedAsk>, Failure> {
+    headers: HeaderMap,
+) -> Result<Json<InboxAsk>, Failure> {
     let (ask, history) = server.engine.asks.history(&visitor.caller, &name).await?;
-    let directory = server.engine.directory();
-    Ok(Json(NotedAsk::new(
+    let (directory, now) = (server.engine.directory(), server.engine.now());
+    Ok(Json(InboxAsk::new(
         &ask,
         &history,
         &visitor.person,
         &directory,
+        now,
+        words::preferred(&headers),
     )))
 }
 
-/// Whether every word of `sought`, which is folded, is somewhere in the ask or its answers.
+/// Visits every ask that the person may read, newest first, holding only a page of them at a time.
+pub async fn for_each(
+    server: &Server,
+    visitor: &Visitor,
+    status: Option<Status>,
+    mut visit: impl FnMut(&Ask),
+) -> Result<(), Error> {
+    let mut filter = Filter {
+        status,
+        limit: READ_AT_ONCE,
+        ..Filter::default()
+    };
+    loop {
+        let page = server
+            .engine
+            .asks
+            .list(&visitor.caller, filter.clone())
+            .await?;
+        page.asks.iter().for_each(&mut visit);
+        filter.after = page.next;
+        if filter.after.is_none() {
+            return Ok(());
+        }
+        // The embedded store never makes this wait, and other requests need their turn.
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Whether every word of `sought`, which is folded, is somewhere in the ask, its answers or its
+/// comments.
 fn mentions(ask: &Ask, sought: &str) -> bool {
     if sought.is_empty() {
         return true;
@@ -132,10 +173,29 @@ fn mentions(ask: &Ask, sought: &str) -> bool {
             .cloned(),
     );
     for question in ask.questions() {
-        texts.extend(question.header.iter().chain([&question.text]).cloned());
+        texts.extend(
+            question
+                .header
+                .iter()
+                .chain(&question.proposal)
+                .chain([&question.text])
+                .cloned(),
+        );
         texts.extend(question.options.iter().map(|option| option.label.clone()));
     }
-    for response in ask.answered_by() {
+    texts.extend(
+        request
+            .attachments
+            .iter()
+            .chain(ask.files())
+            .map(|file| file.name.clone()),
+    );
+    texts.extend(ask.comments.iter().map(|comment| comment.text.clone()));
+    if let Some(outcome) = &ask.outcome {
+        texts.extend(outcome.dismissed_by.as_ref().map(Actor::shown_name));
+        texts.extend(outcome.reason.clone());
+    }
+    for response in ask.responses.iter().chain(&ask.dissent) {
         texts.push(Actor::shown_name(&response.actor));
         let typed = response.answers.iter().flat_map(|a| [&a.text, &a.notes]);
         texts.extend(typed.flatten().cloned());

@@ -5,9 +5,6 @@ use std::time::Duration;
 use askbridge_core::{Ask, Status, Timestamp};
 use serde::Serialize;
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
-const DAYS: u32 = 7;
-
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Day {
     start: String,
@@ -24,18 +21,16 @@ pub struct OpenPeriod {
     is_answered: bool,
 }
 
-pub fn first_day(today: Timestamp) -> Timestamp {
-    today - DAY * (DAYS - 1)
+/// The days between each of `midnights` and the next. The caller gives them, because a day on which
+/// the clocks change is not 24 hours long.
+pub fn days(periods: &[OpenPeriod], midnights: &[Timestamp]) -> Vec<Day> {
+    let bounds = midnights.windows(2);
+    bounds
+        .map(|bounds| day(periods, bounds[0], bounds[1]))
+        .collect()
 }
 
-/// The week that ends with the day that starts at `today`.
-pub fn week(periods: &[OpenPeriod], today: Timestamp) -> Vec<Day> {
-    let day = |number: u32| day(periods, first_day(today) + DAY * number);
-    (0..DAYS).map(day).collect()
-}
-
-fn day(periods: &[OpenPeriod], start: Timestamp) -> Day {
-    let end = start + DAY;
+fn day(periods: &[OpenPeriod], start: Timestamp, end: Timestamp) -> Day {
     let mut waits: Vec<Duration> = periods
         .iter()
         .filter(|period| period.is_answered && (start..end).contains(&period.until))
@@ -62,6 +57,12 @@ fn day(periods: &[OpenPeriod], start: Timestamp) -> Day {
     }
 }
 
+impl OpenPeriod {
+    pub fn reaches(&self, time: Timestamp) -> bool {
+        self.until >= time
+    }
+}
+
 impl From<&Ask> for OpenPeriod {
     fn from(ask: &Ask) -> Self {
         Self {
@@ -78,7 +79,7 @@ mod tests {
 
     #[test]
     fn a_day_counts_what_was_open_or_answered_during_it() {
-        let today = Timestamp::EPOCH + DAY * 100;
+        let today = Timestamp::from_seconds(10_000_000);
         let at = |seconds: i64| Timestamp::from_seconds(today.seconds() + seconds);
         let period = |from, until, is_answered| OpenPeriod {
             from: at(from),
@@ -91,14 +92,12 @@ mod tests {
             period(10, 70, true),
             period(20, 900, false),
         ];
-        let week = week(&periods, today);
+        // The second day has 25 hours, so the first ask began just as it did.
+        let week = days(&periods, &[at(-176_400), at(-90_000), at(0), at(86_400)]);
         let figures: Vec<_> = week
             .iter()
             .map(|d| (d.median_seconds, d.most_open))
             .collect();
-        assert_eq!(
-            figures[3..],
-            [(None, 0), (None, 1), (None, 2), (Some(40), 3)]
-        );
+        assert_eq!(figures, [(None, 0), (None, 2), (Some(40), 3)]);
     }
 }

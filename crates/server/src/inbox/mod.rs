@@ -1,15 +1,18 @@
 //! The web inbox: one page, and the routes that only it uses.
 //!
-//! The page answers, dismisses and follows events through the public API, with its sign-in.
+//! The page answers, dismisses and comments through the public API, with its sign-in.
 
 mod admin;
 mod asks;
 mod assets;
 mod attempts;
 mod cookie;
+mod events;
 mod figures;
-mod notes;
+mod prose;
+mod row;
 mod sign_in;
+mod timeline;
 mod view;
 mod words;
 
@@ -26,7 +29,7 @@ use axum::routing::{get, post};
 
 pub use attempts::Attempts;
 pub use cookie::secret;
-pub use sign_in::issue_link;
+pub use sign_in::{end_lapsed_sign_ins, issue_link};
 
 use crate::auth::Authorised;
 use crate::{Failure, Server};
@@ -35,8 +38,8 @@ const SECURITY_HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; \
-         connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; \
-         require-trusted-types-for 'script'",
+         media-src blob:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
+         frame-ancestors 'none'; require-trusted-types-for 'script'",
     ),
     // Under `no-referrer`, a form would be posted with no origin to check.
     ("referrer-policy", "same-origin"),
@@ -63,10 +66,12 @@ pub fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
         )
         .route("/inbox/sign-out", post(sign_in::sign_out))
         .route("/inbox/start", get(asks::start))
+        .route("/inbox/events", get(events::follow))
         .route("/inbox/asks", get(asks::list))
         .route("/inbox/asks/{id}", get(asks::get))
         .route("/inbox/asks/{id}/retry", post(admin::retry))
         .route("/inbox/admin", get(admin::overview))
+        .route("/inbox/figures", get(admin::figures))
         .route_layer(from_fn_with_state(Arc::clone(server), protect))
 }
 

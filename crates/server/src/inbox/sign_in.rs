@@ -1,6 +1,7 @@
 //! Issuing a one-time link, redeeming it, and signing out.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use askbridge_api::SignInLink;
@@ -15,9 +16,11 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde_json::json;
 
 use super::{Shared, attempts, cookie, words};
-use crate::Failure;
 use crate::auth::{Authorised, Credential};
 use crate::extract::PathParameter;
+use crate::{Failure, Server};
+
+const TRY_AGAIN: Duration = Duration::from_secs(1);
 
 /// Handles `POST /v1/logins`. The link always signs in the owner of the token.
 pub async fn issue_link(
@@ -71,10 +74,9 @@ pub async fn redeem_link(
         let status = StatusCode::TOO_MANY_REQUESTS;
         return Ok((status, wait, refusal("sign-in-limited")).into_response());
     }
-    let spent = server
-        .engine
-        .sign_ins
-        .spend_link(&link, |link| server.signed_in(link).is_some());
+    let spent = server.engine.sign_ins.spend_link(&link, |link| {
+        server.proven(&link.person, &link.proof).is_some()
+    });
     let Some(secret) = spent.await.map_err(Error::from)? else {
         return Ok((StatusCode::FORBIDDEN, refusal("sign-in-spent")).into_response());
     };
@@ -104,6 +106,20 @@ pub async fn sign_out(
     }
     let cookie = cookie::set(&server.site, &headers, "", Duration::ZERO);
     Ok(([(SET_COOKIE, cookie)], Json(json!({"signed_out": true}))))
+}
+
+/// At the start and after each reload, ends the sign-ins whose token or account is no longer their
+/// person's. They would otherwise work again if it were put back.
+pub async fn end_lapsed_sign_ins(server: Arc<Server>) {
+    let mut reloads = server.tokens.subscribe();
+    loop {
+        let holds = |person: &str, proof: &Proof| server.proven(person, proof).is_some();
+        if server.engine.sign_ins.end_unless(holds).await.is_err() {
+            tokio::time::sleep(TRY_AGAIN).await;
+        } else if reloads.changed().await.is_err() {
+            return;
+        }
+    }
 }
 
 /// Renders the sign-in page. It holds only the bridge's own words and nothing from the request, so

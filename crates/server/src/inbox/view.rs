@@ -1,43 +1,47 @@
-//! An ask as the page shows it to one person.
-//!
-//! Text has its hidden characters made visible, as on a card, and Markdown has become styled
-//! spans. The page puts both into text nodes, so no markup from outside reaches the browser.
+//! An opened ask as the page shows it to one person. Text has its hidden characters made visible,
+//! as on a card.
 
-use askbridge_api::HistoryView;
-use askbridge_channel::markdown;
-use askbridge_core::present::answer_lines;
 use askbridge_core::present::shown_label;
 use askbridge_core::text::{one_line, visible};
 use askbridge_core::{
-    Actor, Answer, Ask, AskKind, Attachment, Choice, Directory, Entry, OnTimeout, Question,
-    Response, Span, Status, Style, Text, Via,
+    Actor, Answer, Ask, Attachment, Choice, Comment, Directory, Entry, ExpiryCause, Held, HeldAct,
+    Language, OnTimeout, Question, Responder, Response, Timestamp, ValueType, Via, limits, words,
 };
 use serde::Serialize;
+use serde_json::Value;
+
+use super::prose::Prose;
+use super::row::Row;
+use super::timeline::{self, Step};
 
 #[derive(Serialize)]
 pub struct InboxAsk {
-    id: String,
-    code: String,
-    status: Status,
-    agent: String,
-    binding: String,
-    source: Option<String>,
-    expires_at: Option<String>,
-    resolved_at: Option<String>,
-    can_answer: bool,
-    details: Option<StyledSpans>,
+    #[serde(flatten)]
+    row: Row,
+    details: Option<Prose>,
     attachments: Vec<File>,
     quorum: usize,
     questions: Vec<InboxQuestion>,
-    /// The labels that become the default answer if the deadline passes.
+    /// The labels that become the answer if the deadline passes.
     defaults: Vec<String>,
-    /// The names of those who answered or dismissed it.
-    settled_by: Vec<String>,
-    /// Whether this person answered the ask, alone and in the inbox.
-    answered_here: bool,
-    /// The connection that the answer came from, if one person gave it.
+    /// The final, default or held answers.
+    answers: Vec<Given>,
+    votes: Vec<Vote>,
+    held: Option<InboxHeld>,
+    was_discarded: bool,
+    /// How the answer was given, and on which connection, if one person gave it.
+    via: Option<Via>,
     answered_on: Option<String>,
     reason: Option<String>,
+    expiry: Option<ExpiryCause>,
+    /// What became of the outcome, if the agent has told.
+    effect: Option<String>,
+    delayed_until: Option<String>,
+    comments: Vec<InboxComment>,
+    can_comment: bool,
+    allow_comments: bool,
+    allow_files: bool,
+    can_hand_over_to: Vec<Colleague>,
     timeline: Vec<Step>,
 }
 
@@ -45,14 +49,14 @@ pub struct InboxAsk {
 struct InboxQuestion {
     id: String,
     header: Option<String>,
-    text: String,
-    /// The text again, with its links.
-    linked_text: StyledSpans,
+    text: Prose,
     multi_select: bool,
     allow_other: bool,
     options: Vec<InboxOption>,
-    /// The lines of the answer or default that the ask settled with.
-    given: Vec<String>,
+    proposal: Option<Proposal>,
+    value_type: Option<ValueType>,
+    min: Option<Value>,
+    max: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -61,17 +65,57 @@ struct InboxOption {
     /// The agent's exact label, to answer with.
     value: String,
     label: String,
-    description: Option<StyledSpans>,
+    description: Option<Prose>,
     recommended: bool,
-    preview: Option<StyledSpans>,
-    /// The votes for this option, if the ask needs a quorum.
-    votes: Option<Votes>,
+    allows_note: bool,
+    preview: Option<Prose>,
 }
 
 #[derive(Serialize)]
-struct Votes {
-    names: Vec<String>,
-    has_mine: bool,
+struct Proposal {
+    text: String,
+    shown: String,
+}
+
+#[derive(Serialize)]
+struct Given {
+    selected: Vec<usize>,
+    text: Option<String>,
+    notes: Option<String>,
+    edited: bool,
+    attachments: Vec<File>,
+}
+
+#[derive(Serialize)]
+struct Vote {
+    name: String,
+    is_mine: bool,
+    option: usize,
+    note: Option<String>,
+}
+
+#[derive(Serialize)]
+struct InboxHeld {
+    name: String,
+    is_mine: bool,
+    is_dismissal: bool,
+    until: String,
+}
+
+#[derive(Serialize)]
+struct InboxComment {
+    name: String,
+    is_agents: bool,
+    is_private: bool,
+    text: Prose,
+    attachments: Vec<File>,
+    at: String,
+}
+
+#[derive(Serialize)]
+struct Colleague {
+    id: String,
+    name: String,
 }
 
 #[derive(Serialize)]
@@ -79,64 +123,105 @@ struct File {
     name: String,
     media_type: String,
     size: usize,
-}
-
-#[derive(Serialize)]
-struct Step {
-    at: String,
-    event: String,
-    who: Option<String>,
-    place: Option<String>,
-    /// The label that was voted for.
-    option: Option<String>,
-}
-
-#[derive(Serialize)]
-struct StyledSpans(Vec<StyledText>);
-
-#[derive(Serialize)]
-struct StyledText {
-    style: &'static str,
-    text: String,
+    /// The files of a held answer cannot be fetched yet.
+    url: Option<String>,
+    is_masked: bool,
 }
 
 impl InboxAsk {
-    pub fn new(ask: &Ask, history: &[Entry], person: &str, directory: &Directory) -> Self {
-        let outcome = ask.outcome.as_ref();
-        let given = [ask.answers(), ask.defaults()].concat();
-        let question = |(at, question)| InboxQuestion::new(ask, person, question, given.get(at));
-        let responders = ask.answered_by().iter().map(|response| &response.actor);
-        let dismisser = outcome.and_then(|outcome| outcome.dismissed_by.as_ref());
-        let is_here = |r: &Response| is_by(r, person) && matches!(r.via, Via::Inbox | Via::Local);
+    pub fn new(
+        ask: &Ask,
+        history: &[Entry],
+        person: &str,
+        directory: &Directory,
+        now: Timestamp,
+        language: Language,
+    ) -> Self {
+        let (request, outcome) = (&ask.request, ask.outcome.as_ref());
+        let row = Row::new(ask, person, directory);
         let sole = ask.answered_by().first().filter(|_| ask.policy.quorum < 2);
+        let takes_comments = ask.comments.len() < limits::COMMENTS
+            && outcome.is_none_or(|outcome| now.since(outcome.at) <= limits::COMMENTS_FOR);
+        let may_hand_over = row.can_answer || directory.is_admin(person);
+        let reason = match ask.held.as_ref().map(|held| &held.act) {
+            Some(HeldAct::Dismissal { reason, .. }) => reason.as_deref(),
+            _ => outcome.and_then(|outcome| outcome.reason.as_deref()),
+        };
+        let attachments = request.attachments.iter().enumerate();
+        let colleague = |who: Responder| Colleague {
+            id: who.to_string(),
+            name: one_line(&directory.name_of(&who)),
+        };
+        let others = directory.assignable(ask).into_iter();
         Self {
-            id: ask.id.to_string(),
-            code: ask.code.as_str().to_owned(),
-            status: ask.status(),
-            agent: ask.agent.clone(),
-            binding: ask.binding.clone(),
-            source: ask.request.source.as_deref().map(one_line),
-            expires_at: ask.expires_at.map(|at| at.to_string()),
-            resolved_at: outcome.map(|outcome| outcome.at.to_string()),
-            can_answer: directory
-                .actor_for_person(person)
-                .is_some_and(|actor| directory.permits(ask, &actor)),
-            details: StyledSpans::of_markdown(ask, ask.request.details.as_deref()),
-            attachments: ask.request.attachments.iter().map(File::new).collect(),
+            details: request
+                .details
+                .as_deref()
+                .map(|text| Prose::of_markdown(text, request.kind)),
+            attachments: attachments
+                .map(|(index, file)| File::of_request(ask, index, file))
+                .collect(),
             quorum: ask.policy.quorum,
-            questions: ask.questions().iter().enumerate().map(question).collect(),
+            questions: ask
+                .questions()
+                .iter()
+                .map(|q| InboxQuestion::new(ask, q))
+                .collect(),
             defaults: coming_defaults(ask),
-            settled_by: responders.chain(dismisser).map(Actor::shown_name).collect(),
-            answered_here: sole.is_some_and(is_here),
+            answers: answers(ask),
+            votes: votes(ask, person),
+            held: ask.held.as_ref().map(|held| InboxHeld::new(held, person)),
+            was_discarded: was_discarded(ask, person),
+            via: sole.map(|response| response.via),
             answered_on: sole.and_then(|r| Some(r.actor.account.as_ref()?.connection.clone())),
-            reason: outcome.and_then(|outcome| outcome.reason.as_deref().map(visible)),
-            timeline: timeline(ask, history),
+            reason: reason.map(visible),
+            expiry: outcome.and_then(|outcome| outcome.expiry),
+            effect: ask.effect.map(|_| effect(ask, language)),
+            delayed_until: ask
+                .delayed
+                .as_ref()
+                .map(|delayed| delayed.until.to_string()),
+            comments: ask
+                .comments
+                .iter()
+                .map(|c| InboxComment::new(ask, c))
+                .collect(),
+            can_comment: row.can_answer && takes_comments,
+            allow_comments: request.allow_comments,
+            allow_files: request.allow_files,
+            can_hand_over_to: others
+                .filter(|who| may_hand_over && !who.is_person(person))
+                .map(colleague)
+                .collect(),
+            timeline: timeline::steps(ask, history, directory),
+            row,
         }
     }
 }
 
-fn is_by(response: &Response, person: &str) -> bool {
-    response.actor.person.as_deref() == Some(person)
+fn is_person(actor: &Actor, person: &str) -> bool {
+    actor.person.as_deref() == Some(person)
+}
+
+/// Whether the person's held answer never took effect, and they have given no other since.
+fn was_discarded(ask: &Ask, person: &str) -> bool {
+    let dismisser = ask
+        .outcome
+        .as_ref()
+        .and_then(|outcome| outcome.dismissed_by.as_ref());
+    let responders = ask.answered_by().iter().map(|response| &response.actor);
+    !ask.is_open()
+        && ask.discarded.iter().any(|actor| is_person(actor, person))
+        && !responders
+            .chain(dismisser)
+            .any(|actor| is_person(actor, person))
+}
+
+/// The card's own sentence, in the reader's language.
+fn effect(ask: &Ask, language: Language) -> String {
+    let mut ask = ask.clone();
+    ask.policy.language = language;
+    words::after_outcome(&ask).unwrap_or_else(|| words::outcome(&ask))
 }
 
 fn coming_defaults(ask: &Ask) -> Vec<String> {
@@ -144,98 +229,147 @@ fn coming_defaults(ask: &Ask) -> Vec<String> {
     let questions = ask.questions().iter();
     questions
         .filter(|_| takes_defaults && ask.expires_at.is_some())
-        .flat_map(|question| {
-            answer_lines(ask.policy.language, question, &question.default_answer())
-        })
+        .flat_map(|question| question.labels(&question.default_answer()))
+        .map(shown_label)
         .collect()
 }
 
-fn timeline(ask: &Ask, history: &[Entry]) -> Vec<Step> {
-    let described = HistoryView::new(ask, history).entries.into_iter();
-    described
-        .zip(history)
-        .filter(|(described, _)| described.event != "drafted")
-        .map(|(described, entry)| Step {
-            at: described.at,
-            event: described.event,
-            who: entry
-                .actor
-                .as_ref()
-                .map(Actor::shown_name)
-                .or(described.agent),
-            place: described.connection,
-            option: described.option.as_deref().map(one_line),
+fn answers(ask: &Ask) -> Vec<Given> {
+    let answers = match ask.held.as_ref().map(|held| &held.act) {
+        Some(HeldAct::Answer(response)) => response.answers.clone(),
+        _ => [ask.answers(), ask.defaults()].concat(),
+    };
+    // The notes of a quorum's answer are shown with their votes.
+    let has_own_notes = ask.policy.quorum < 2 || ask.is_open();
+    let given = |(question, answer): (&Question, Answer)| Given {
+        edited: question.proposal.is_some() && question.proposal != answer.text,
+        text: answer.text.as_deref().map(visible),
+        notes: answer
+            .notes
+            .as_deref()
+            .filter(|_| has_own_notes)
+            .map(visible),
+        attachments: answer
+            .files
+            .iter()
+            .map(|file| File::of_conversation(ask, file))
+            .collect(),
+        selected: answer.selected,
+    };
+    ask.questions().iter().zip(answers).map(given).collect()
+}
+
+fn votes(ask: &Ask, person: &str) -> Vec<Vote> {
+    let vote = |response: &Response| {
+        Some(Vote {
+            name: response.actor.shown_name(),
+            is_mine: is_person(&response.actor, person),
+            option: response.option().filter(|_| ask.policy.quorum > 1)?,
+            note: response.note().map(visible),
         })
+    };
+    ask.responses
+        .iter()
+        .chain(&ask.dissent)
+        .filter_map(vote)
         .collect()
 }
 
 impl InboxQuestion {
-    fn new(ask: &Ask, person: &str, question: &Question, given: Option<&Answer>) -> Self {
-        let language = ask.policy.language;
-        let option = |(index, (key, option)): (usize, (String, &Choice))| InboxOption {
+    fn new(ask: &Ask, question: &Question) -> Self {
+        let option = |(key, option): (String, &Choice)| InboxOption {
             key,
             value: option.label.clone(),
             label: shown_label(&option.label),
-            description: option.description.as_deref().map(StyledSpans::of_plain),
+            description: option.description.as_deref().map(Prose::of_plain),
             recommended: option.needs_recommended_tag(),
-            preview: StyledSpans::of_markdown(ask, option.preview.as_deref()),
-            votes: (ask.policy.quorum > 1).then(|| Votes {
-                names: ask.votes_for(index).map(|r| r.actor.shown_name()).collect(),
-                has_mine: ask.votes_for(index).any(|r| is_by(r, person)),
-            }),
+            allows_note: !option.refuses_note,
+            preview: option
+                .preview
+                .as_deref()
+                .map(|text| Prose::of_markdown(text, ask.request.kind)),
         };
-        let keyed = question.keys().into_iter().zip(&question.options);
+        let rule = question.value.as_ref();
         Self {
             id: question.id.clone(),
             header: question.header.as_deref().map(one_line),
-            text: visible(&question.text),
-            linked_text: StyledSpans::of_plain(&question.text),
+            text: Prose::of_plain(&question.text),
             multi_select: question.multi_select,
             allow_other: question.allow_other,
-            options: keyed.enumerate().map(option).collect(),
-            given: given
-                .map(|answer| answer_lines(language, question, answer))
-                .unwrap_or_default(),
+            options: question
+                .keys()
+                .into_iter()
+                .zip(&question.options)
+                .map(option)
+                .collect(),
+            proposal: question.proposal.clone().map(|text| Proposal {
+                shown: visible(&text),
+                text,
+            }),
+            value_type: rule.map(|rule| rule.kind),
+            min: rule.and_then(|rule| rule.min.clone()),
+            max: rule.and_then(|rule| rule.max.clone()),
+        }
+    }
+}
+
+impl InboxHeld {
+    fn new(held: &Held, person: &str) -> Self {
+        Self {
+            name: held.writer().shown_name(),
+            is_mine: is_person(held.writer(), person),
+            is_dismissal: matches!(held.act, HeldAct::Dismissal { .. }),
+            until: held.until.to_string(),
+        }
+    }
+}
+
+impl InboxComment {
+    fn new(ask: &Ask, comment: &Comment) -> Self {
+        Self {
+            name: comment
+                .by
+                .as_ref()
+                .map_or_else(|| ask.agent.clone(), Actor::shown_name),
+            is_agents: comment.by.is_none(),
+            is_private: !comment.private_to.is_empty(),
+            text: match comment.by {
+                Some(_) => Prose::of_plain(&comment.text),
+                None => Prose::of_markdown(&comment.text, ask.request.kind),
+            },
+            attachments: comment
+                .files
+                .iter()
+                .map(|file| File::of_conversation(ask, file))
+                .collect(),
+            at: comment.at.to_string(),
         }
     }
 }
 
 impl File {
-    fn new(attachment: &Attachment) -> Self {
+    fn of_request(ask: &Ask, index: usize, file: &Attachment) -> Self {
+        // The warning to the agent is the ask's only record that a file was masked.
+        let warning = format!("/attachments/{index}: a secret was masked");
         Self {
-            name: one_line(&attachment.name),
-            media_type: attachment.media_type.clone(),
-            size: attachment.size,
+            url: Some(format!("/v1/asks/{}/attachments/{index}", ask.id)),
+            is_masked: ask
+                .request
+                .warnings
+                .iter()
+                .any(|given| given.starts_with(&warning)),
+            ..Self::of_conversation(ask, file)
         }
     }
-}
 
-impl StyledSpans {
-    fn of_markdown(ask: &Ask, source: Option<&str>) -> Option<Self> {
-        Some(Self::new(markdown::render(source?), ask.request.kind))
-    }
-
-    fn of_plain(text: &str) -> Self {
-        Self::new(Text::plain(visible(text)).linked(), AskKind::Question)
-    }
-
-    fn new(text: Text, kind: AskKind) -> Self {
-        // A drawing scrolls sideways where code wraps, but nothing to be permitted is out of sight.
-        let is_drawing =
-            |text: &str| kind != AskKind::Permission && text.lines().any(markdown::has_strokes);
-        let styled = |Span { style, text, .. }: Span| StyledText {
-            style: match style {
-                Style::Bold => "bold",
-                Style::Italic => "italic",
-                Style::Strike => "strike",
-                Style::Code => "code",
-                Style::Link => "link",
-                Style::Pre if is_drawing(&text) => "drawing",
-                Style::Pre | Style::Highlighted(_) => "pre",
-                _ => "plain",
-            },
-            text,
-        };
-        Self(text.spans.into_iter().map(styled).collect())
+    fn of_conversation(ask: &Ask, file: &Attachment) -> Self {
+        let is_served = ask.files().any(|served| served == file);
+        Self {
+            name: one_line(&file.name),
+            media_type: file.media_type.clone(),
+            size: file.size,
+            url: is_served.then(|| format!("/v1/asks/{}/files/{}", ask.id, file.sha256)),
+            is_masked: false,
+        }
     }
 }

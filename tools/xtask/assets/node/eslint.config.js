@@ -5,5 +5,6 @@ export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
   { ignores: ["crates/server/**"], languageOptions: { globals: globals.node } },
-  { files: ["crates/server/assets/**"], languageOptions: { globals: globals.browser } },
+  // The browser tests hand some of their functions to the page.
+  { files: ["crates/server/assets/**", "**/browser.js", "**/inbox-*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -37,3 +37,23 @@ export const release = {
     { name: "tests.log", text: "running 214 tests\ntest result: ok. 214 passed\n" },
   ],
 };
+
+export const simple = (question, more = {}) => ({ question, options: ["Yes", "No"], ...more });
+
+export const migration = {
+  source: "orders, branch split-table",
+  allow_comments: true,
+  allow_files: true,
+  timeout_seconds: 600,
+  details: [
+    "The dry run is done. It locks `orders` for the last step only.",
+    "| Step | Rows | Time |\n|---|--:|--:|\n| Copy | 4,210,337 | 11 min |\n| Swap | 0 | 2 s |",
+    "```sql\nALTER TABLE orders_v2 ADD FOREIGN KEY (customer_id) REFERENCES customers (id) NOT VALID;\n```",
+  ].join("\n\n"),
+  question: "Run the migration tonight?",
+  options: [{ label: "Run it at 02:00", recommended: true }, "Wait for the weekend"],
+};
+
+export const notes = { source: "billing, branch retry-policy", timeout_seconds: 5400, question: "Is this release note right?", proposal: "Failed charges are now retried six times, over 31 minutes." };
+export const replicas = { source: "search, branch scale-out", timeout_seconds: 7200, question: "How many replicas?", type: "integer", min: 1, max: 2000 };
+export const permission = { kind: "permission", source: "orders", question: "Run this command?", details: "```sh\npsql -c 'DROP TABLE orders_tmp'\n```", options: ["Allow", "Deny"] };

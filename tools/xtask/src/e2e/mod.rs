@@ -1,7 +1,7 @@
 //! The suites that need more than Rust. A missing part fails its suite; nothing is skipped.
 
 mod approval;
-mod browser;
+pub mod browser;
 pub mod coding_agents;
 mod conformance;
 mod envelopes;
