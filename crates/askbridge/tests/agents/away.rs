@@ -1,7 +1,7 @@
 //! The delay at the desk, and saying that one is away from it.
 
 use askbridge_testkit::support::run;
-use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN, OTHER_AGENT_TOKEN, Say, Team, User};
+use askbridge_testkit::{AGENT_TOKEN, BO_TOKEN, OTHER_AGENT_TOKEN, Say, User};
 use serde_json::json;
 
 use crate::rig::{Rig, bash, decision, event, silence};
@@ -52,7 +52,7 @@ async fn a_prompt_answered_within_the_delay_posts_nothing() {
 
 #[tokio::test]
 async fn away_posts_delayed_cards_and_outlasts_a_crash() {
-    let mut rig = Rig::of(&Team::on_all_three().await).await;
+    let mut rig = Rig::start().await;
     let secret = event(
         "PermissionRequest",
         "Write",

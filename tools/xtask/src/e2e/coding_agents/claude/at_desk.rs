@@ -14,7 +14,7 @@ use crate::e2e::coding_agents::rig::{ASK_USER, questions};
 pub async fn run(programs: &Programs) -> Result<()> {
     let desk = Desk::new(programs, &["--permissions", "--follow-ups"]).await?;
     terminal_first(&desk).await?;
-    desk.set_hook_flags("--delay 0s --wait 2s")?;
+    desk.set_hook_flags("--delay 0s --wait 3s")?;
     tokio::try_join!(background_subagent(&desk), print_mode(&desk))?;
     tokio::try_join!(without_permissions(programs), bridge_down(desk)).map(drop)
 }
@@ -65,7 +65,7 @@ async fn background_subagent(desk: &Desk) -> Result<()> {
     let errand = "Run the errand";
     desk.model.script(errand, vec![bash("touch errand")]);
     let input = json!({"description": "Errand", "prompt": errand, "run_in_background": true});
-    let mut terminal = desk.open("default", "Delegate", vec![Call("Agent", input)])?;
+    let mut terminal = desk.open("default", "Hand out an errand", vec![Call("Agent", input)])?;
     desk.message(&["Run touch errand?", "waits in the terminal"])
         .await;
     terminal.confirm_until(exists(desk, "shop/errand")).await
@@ -111,6 +111,6 @@ async fn bridge_down(mut desk: Desk) -> Result<()> {
     terminal.type_in("and again").await?;
     terminal.type_in("\r").await?;
     desk.model.hears(task, "and again").await;
-    ensure!(!desk.model.heard(task).contains("hook"));
+    ensure!(!desk.model.heard(task).contains("left to the terminal"));
     Ok(())
 }

@@ -18,12 +18,9 @@ use super::Programs;
 const KEY: &str = "dummy";
 
 pub async fn run(programs: &Programs) -> Result<()> {
-    // Much of each part is spent waiting for Claude Code, so two run at a time.
-    let conversations = async {
-        from_chat::run(programs).await?;
-        at_desk::run(programs).await
-    };
-    tokio::try_join!(conversations, prompts::run(programs)).map(drop)
+    from_chat::run(programs).await?;
+    at_desk::run(programs).await?;
+    prompts::run(programs).await
 }
 
 /// A `.claude.json` with which Claude Code starts in `project` with no questions of its own.
