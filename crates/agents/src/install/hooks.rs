@@ -25,12 +25,22 @@ pub const SWITCHES: [&str; 2] = [PERMISSIONS, FOLLOW_UPS];
 pub const DELAY: &str = "--delay";
 pub const USUAL_DELAY: &str = "30s";
 
-/// Matches a command that may run our hook: a program, an optional `--config`, `hook`, and the flags
-/// that an earlier `install` chose.
+/// One word of a shell command.
+const WORD: &str = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
+
+/// Matches a command that may run our hook: a program, an optional `--config`, `hook`, and the
+/// words after it, up to the next command.
 static INVOCATION: LazyLock<Regex> = LazyLock::new(|| {
-    let word = r#"(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+"#;
+    let arguments = r#"(?:'[^']*'|"[^"]*"|\\.|[^'"\\;|&\n])*"#;
     Regex::new(&format!(
-        r"({word})(?: --config {word})? hook\b((?: --(?:forms|client) {word}| {PERMISSIONS}| {FOLLOW_UPS})*)"
+        r"({WORD})(?: --config {WORD})? hook\b({arguments})"
+    ))
+    .expect("the pattern is valid")
+});
+/// Matches a flag that an earlier `install` chose, wherever the user has left it.
+static CHOSEN_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(
+        r"\s+(?:--(?:forms|client)(?:=|\s+){WORD}|{PERMISSIONS}\b|{FOLLOW_UPS}\b)"
     ))
     .expect("the pattern is valid")
 });
@@ -71,7 +81,7 @@ impl Wanted {
         Self { matcher, ..self }
     }
 
-    /// Adds flags that each `install` replaces. [`INVOCATION`] must know them.
+    /// Adds flags that each `install` replaces. [`CHOSEN_FLAG`] must know them.
     pub fn with_flags<'a>(mut self, flags: impl IntoIterator<Item = &'a str>) -> Self {
         self.flags.extend(flags.into_iter().map(str::to_owned));
         self
@@ -109,7 +119,7 @@ impl Installed {
         let whole = found.get_match();
         is_ours.then(|| Self {
             before: command[..whole.start()].to_owned(),
-            after: command[whole.end()..].to_owned(),
+            after: CHOSEN_FLAG.replace_all(&found[2], "").into_owned() + &command[whole.end()..],
             has_follow_ups: found[2].contains(FOLLOW_UPS),
         })
     }

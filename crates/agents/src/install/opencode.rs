@@ -38,11 +38,15 @@ pub fn plugin(text: &str, setup: &Setup) -> Result<String, Malformed> {
 /// The hook's arguments. Flags that the user added to `earlier` are kept.
 fn hook_arguments<'a>(earlier: &'a [String], setup: &'a Setup) -> Vec<&'a str> {
     let earlier = earlier.iter().map(String::as_str);
-    let added: Vec<&str> = earlier
-        .skip_while(|word| *word != "--client")
-        .skip(2)
-        .filter(|word| !SWITCHES.contains(word))
-        .collect();
+    let mut words = earlier.skip_while(|word| *word != "hook").skip(1);
+    let mut added: Vec<&str> = Vec::new();
+    while let Some(word) = words.next() {
+        if word == "--client" {
+            words.next();
+        } else if !SWITCHES.contains(&word) {
+            added.push(word);
+        }
+    }
     let mut arguments: Vec<&str> = setup.arguments("hook").collect();
     arguments.extend(chosen_flags("opencode", setup));
     if !added.iter().any(|word| word.starts_with(DELAY)) {

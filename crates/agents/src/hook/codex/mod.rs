@@ -6,7 +6,7 @@ mod turn;
 use serde_json::{Value, json};
 
 pub use request::{Reply, Request, Wanted};
-pub use turn::{Outcome, next_turn};
+pub use turn::{Outcome, as_users_message, next_turn};
 
 use super::event::{Event, Kind, parse, required, text};
 use super::{Action, BadEvent, Decision, Permission, digest};

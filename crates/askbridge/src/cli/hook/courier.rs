@@ -291,6 +291,10 @@ impl Courier {
 }
 
 impl Decided {
+    pub fn ask(&self) -> &AskView {
+        &self.ask
+    }
+
     /// Tells the card that the client has taken the decision.
     pub async fn applied(self) {
         let effect = match self.ask.status {

@@ -1,7 +1,9 @@
 //! The requests of Codex's shared server, and its hooks when it runs without that server.
 
-use askbridge_agents::hook::codex::{Outcome, Request, Wanted};
+use askbridge_agents::hook::codex::{Outcome, Request, Wanted, as_users_message, next_turn};
 use askbridge_agents::hook::{Answered, Decision};
+use askbridge_api::AskView;
+use askbridge_testkit::AGENT_TOKEN;
 use serde_json::{Value, json};
 
 use super::{go_away, printed, waiting};
@@ -117,6 +119,41 @@ fn a_turn_has_no_outcome_until_its_end_is_recorded() {
     assert!(Outcome::of(&json!({"status": "interrupted", "completedAt": null})).is_none());
     let failed = Outcome::of(&json!({"status": "failed", "completedAt": 1}));
     assert!(matches!(failed, Some(Outcome::Failed)));
+}
+
+#[tokio::test]
+async fn only_a_person_who_may_grant_speaks_as_the_user() {
+    let rig = Rig::start().await;
+    let open = rig
+        .bridge
+        .api(AGENT_TOKEN)
+        .ask(json!({"question": "Go?"}))
+        .await;
+    rig.answer(json!([{"text": "no"}])).await;
+    let answered = rig.settled(&open).await;
+    let (mut local, mut relayed, mut dismissed) =
+        (answered.clone(), answered.clone(), answered.clone());
+    local["answered_by"][0]["via"] = "local".into();
+    relayed["answered_by"][0]["untrusted"] = true.into();
+    dismissed["status"] = "dismissed".into();
+    dismissed["dismissed_by"] = answered["answered_by"][0].clone();
+    let denial = Decision::Deny("their own words".to_owned());
+    for (ask, is_quoted, starts_turn) in [
+        (answered, true, true),
+        (local, false, false),
+        (relayed, false, false),
+        (dismissed, true, false),
+        (open, false, true),
+    ] {
+        let ask: AskView = serde_json::from_value(ask).unwrap();
+        let said = as_users_message(&denial, &ask);
+        assert_eq!(said.as_ref() == Some(&denial), is_quoted, "{ask:?}");
+        assert_eq!(
+            next_turn(&json!({}), &denial, &ask).is_some(),
+            starts_turn,
+            "{ask:?}"
+        );
+    }
 }
 
 /// The event, in a conversation that was started from `source`.

@@ -50,6 +50,36 @@ fn hooks_join_the_users_own_and_leave_them_as_they_were() {
 }
 
 #[test]
+fn our_flags_are_replaced_wherever_the_user_has_left_them() {
+    let home = Home::new();
+    let command = "askbridge hook --binding ops --client codex --permissions --delay 5s --follow-ups \
+                   && tell --client me";
+    let group = json!({"hooks": [{"type": "command", "command": command}]});
+    home.write(
+        ".codex/hooks.json",
+        &json!({"hooks": {"Stop": [group]}}).to_string(),
+    );
+    home.install(&["codex"]);
+    assert_eq!(
+        home.json(".codex/hooks.json")["hooks"]["Stop"][0]["hooks"][0]["command"],
+        format!(
+            "{} hook --client codex --binding ops --delay 5s && tell --client me",
+            program()
+        )
+    );
+
+    home.install(&["opencode", "--follow-ups"]);
+    let plugin = home.read(PLUGIN).replace(
+        r#""hook","--client""#,
+        r#""hook","--binding","ops","--client""#,
+    );
+    home.write(PLUGIN, &plugin);
+    home.install(&["opencode"]);
+    let flags = r#""hook","--client","opencode","--binding","ops","--delay","30s"];"#;
+    assert!(home.read(PLUGIN).contains(flags), "{}", home.read(PLUGIN));
+}
+
+#[test]
 fn a_hook_that_waits_for_chat_may_outlast_its_card() {
     let home = Home::new();
     home.install(&["gemini", "--follow-ups"]);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use askbridge_agents::hook::Prompt;
-use askbridge_agents::hook::codex::{Outcome, Request, Wanted, next_turn};
+use askbridge_agents::hook::codex::{Outcome, Request, Wanted, as_users_message, next_turn};
 use askbridge_core::Effect;
 use serde_json::{Value, json};
 
@@ -56,7 +56,8 @@ impl Conversation {
             decided.not_applied(Effect::LeftToTerminal).await;
             return Ok(());
         };
-        if let Some(steer) = reply.steer {
+        let said = as_users_message(&decided.decision, decided.ask());
+        if let Some(steer) = said.and_then(|said| request.reply(&said)?.steer) {
             // A refusal stands even if Codex will not take its reason.
             drop(self.server.call("turn/steer", steer).await);
         }
@@ -89,11 +90,11 @@ impl Conversation {
         let Some(decided) = courier.ask(&prompt, Waiting::Alongside, &ending).await? else {
             return Ok(());
         };
-        let started = match next_turn(&thread, &decided.decision) {
-            Some(params) => self.server.call("turn/start", params).await.is_ok(),
-            None => false,
+        let Some(params) = next_turn(&thread, &decided.decision, decided.ask()) else {
+            decided.not_applied(Effect::LeftToTerminal).await;
+            return Ok(());
         };
-        if started {
+        if self.server.call("turn/start", params).await.is_ok() {
             decided.applied().await;
         } else {
             decided.not_applied(Effect::NotApplied).await;
