@@ -92,7 +92,10 @@ impl Action {
                 let target = TARGETS
                     .iter()
                     .find_map(|name| arguments.get(*name)?.as_str());
-                match target.filter(|target| secrets::mask(target).is_none()) {
+                let is_plain = |target: &&str| {
+                    secrets::mask_for_approval(target, false).as_deref() == Some(*target)
+                };
+                match target.filter(is_plain) {
                     Some(target) => {
                         format!(
                             "Use {tool} on {}",

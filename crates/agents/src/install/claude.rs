@@ -68,6 +68,7 @@ fn wanted_hooks(setup: &Setup) -> Vec<Wanted> {
         closing("PostToolUseFailure").matching(tools),
         closing("UserPromptSubmit"),
         closing("SubagentStop"),
+        closing("SessionEnd"),
     ];
     if setup.follow_ups {
         let waking = Wanted::new("Stop", json!({"timeout": timeout, "asyncRewake": true}));

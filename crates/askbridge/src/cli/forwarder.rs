@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use askbridge_agents::form::{Form, Step};
@@ -77,16 +77,30 @@ impl Forwarder {
             return Ok(None);
         };
         let client = client?;
-        let created = {
-            let mut creating = pin!(timeout(WAIT_FOR_BRIDGE, client.create(&request, None)));
-            match self.abandoned.run_until_cancelled(&mut creating).await {
+        let key = hex::encode(rand::random::<[u8; 16]>());
+        let began = Instant::now();
+        loop {
+            let mut creating = pin!(timeout(
+                WAIT_FOR_BRIDGE,
+                client.create(&request, Some(&key))
+            ));
+            let created = match self.abandoned.run_until_cancelled(&mut creating).await {
                 Some(created) => created,
                 // The ask may have been stored, and its id is needed to withdraw it.
                 None => timeout(WITHDRAW_WITHIN, creating).await?,
+            };
+            let is_away = match &created {
+                Ok(Ok(_)) => false,
+                Ok(Err(failure)) => failure.is_transient(),
+                Err(_) => true,
+            };
+            // A prompt that is shown elsewhere loses nothing by waiting for the bridge to come back.
+            let may_wait = self.is_shown && Some(began.elapsed()) < self.deadline;
+            if !is_away || !may_wait || self.abandoned.is_cancelled() {
+                let ask = created.context("the bridge does not reply")??;
+                return Ok(Some((client.clone(), ask)));
             }
-        };
-        let ask = created.context("the bridge does not reply")??;
-        Ok(Some((client, ask)))
+        }
     }
 
     /// Asks for the form's fields, and returns its `ElicitResult` if people gave one.

@@ -75,6 +75,13 @@ async fn the_next_turn_supersedes_it_and_typing_withdraws_it() {
     silence(rig.hook(&typed).await).await;
     silence(second).await;
     rig.chat.card(&ask, "went on in the terminal").await;
+
+    let third = end_turn(&rig, &stop("s-1", "Three is done.")).await;
+    let ask = rig.open_ask().await;
+    let cleared = json!({"session_id": "s-1", "hook_event_name": "SessionEnd", "reason": "clear"});
+    silence(rig.hook(&cleared).await).await;
+    silence(third).await;
+    rig.chat.card(&ask, "was closed in the terminal").await;
 }
 
 #[tokio::test]

@@ -134,15 +134,59 @@ async fn other_calls_sessions_and_subagents_leave_a_prompt_open() {
 #[tokio::test]
 async fn without_a_bridge_the_terminal_keeps_the_prompt() {
     let bridge = Bridge::prepare(BINARY, "");
-    let asked = question("PermissionRequest");
+    let mut asked = question("PermissionRequest");
+    // The terminal shows a subagent's prompt only once the hook has ended.
+    asked["agent_id"] = "a-1".into();
     let down = feed(bridge.client(AGENT_TOKEN, &["hook"]), &asked).await;
     let tokenless = feed(bridge.command(&["hook"]), &asked).await;
-    let closing = bridge.client(AGENT_TOKEN, &["hook", "--follow-ups"]);
-    let closing = feed(closing, &stop("s-1", "Done.")).await;
-    for hook in [down, closing] {
-        assert!(silence(hook).await.contains("cannot reach the bridge"));
-    }
+    assert!(silence(down).await.contains("cannot reach the bridge"));
     assert!(silence(tokenless).await.contains("local_agent"));
+}
+
+#[tokio::test]
+async fn a_prompt_that_opens_during_an_outage_reaches_chat_after_it() {
+    let mut rig = Rig::start().await;
+    rig.bridge.kill().await;
+    let mut asked = bash("PermissionRequest", "make");
+    let hook = rig.hook(&asked).await;
+    // A subagent's hook gives up when its retries run out, so two of them outlast the first's.
+    asked["agent_id"] = "a-1".into();
+    for _ in 0..2 {
+        silence(rig.hook(&asked).await).await;
+    }
+    rig.bridge.spawn().await;
+    rig.bridge.ready().await;
+    rig.press(&rig.open_ask().await, "1. Allow").await;
+    assert_eq!(decision(hook).await["decision"]["behavior"], "allow");
+    assert_eq!(rig.asks("").await.len(), 1);
+}
+
+#[tokio::test]
+async fn each_dialog_is_told_once() {
+    let rig = Rig::start().await;
+    let input = json!({"file_path": ".env", "content": "A=b"});
+    let write = |name: &str| event(name, "Write", input.clone());
+    let dialog = json!({
+        "session_id": "s-1", "hook_event_name": "Notification",
+        "notification_type": "permission_prompt",
+    });
+    let mut subagents = write("PermissionRequest");
+    subagents["agent_id"] = "a-1".into();
+    let form = json!({
+        "session_id": "s-1", "hook_event_name": "Notification",
+        "notification_type": "elicitation_dialog",
+    });
+    for each in [
+        &subagents,
+        &dialog,
+        &subagents,
+        &write("PostToolUse"),
+        &form,
+    ] {
+        silence(rig.hook(each).await).await;
+    }
+    rig.chat.showing("for an MCP server's form").await;
+    assert_eq!(rig.chat.world().messages().len(), 3);
 }
 
 #[tokio::test]

@@ -393,6 +393,11 @@ async fn what_a_card_cannot_show_whole_is_told_without_its_content() {
             "secrets file",
         ),
         ("mcp__s__login", json!({"password": "john.doe"}), "secret"),
+        (
+            "WebFetch",
+            json!({"url": "https://admin:2024#Winter@db.example/x"}),
+            "secret",
+        ),
         ("mcp__s__pay", json!({"cvv": 123}), "secret"),
         ("ExitPlanMode", json!({}), "no plan"),
     ];
@@ -412,7 +417,7 @@ async fn what_a_card_cannot_show_whole_is_told_without_its_content() {
             "{}",
             told.text
         );
-        let contents = ["reboot", "a1;b", "A=b", "john.doe"];
+        let contents = ["reboot", "a1;b", "A=b", "john.doe", "Winter"];
         assert!(
             contents.iter().all(|c| !told.text.contains(c)),
             "{}",

@@ -1,5 +1,6 @@
 //! Secrets that are known by their own form: vendors' tokens, passwords in URLs, and private keys.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -89,8 +90,26 @@ pub(super) fn find(text: &str, found: &mut Found) {
     }
     let mut done = 0;
     while let Some(start) = KEY_START.find_at(text, done) {
+        let earlier = found.spans.len();
         done = find_key_lines(text, start.end(), found);
+        let lines = &found.spans[earlier..];
+        let is_stray = !lines.is_empty() && !is_one_block(text, start.end(), lines);
+        found.is_doubtful |= is_stray;
     }
+}
+
+/// Whether only punctuation and line ends stand between a key's start, its lines and its end. If not,
+/// what seems to be a line of the key may be encoded code.
+fn is_one_block(text: &str, start: usize, lines: &[Range<usize>]) -> bool {
+    let mut end = start;
+    for line in lines {
+        let gap = text[end..line.start].replace("\\n", "").replace("\\r", "");
+        if gap.contains(char::is_alphanumeric) {
+            return false;
+        }
+        end = line.end;
+    }
+    KEY_END.is_match(head(&text[end..]))
 }
 
 /// Finds the lines of a private key, whatever wraps each, and returns where the last one ends.

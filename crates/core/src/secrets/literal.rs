@@ -20,6 +20,8 @@ pub struct Secret {
     quoting: Quoting,
     /// Whether the value could as well be a host or a file, and so has to stay in sight.
     is_target: bool,
+    /// Whether its name, such as `key`, could as well be that of an id which chooses a target.
+    is_guess: bool,
 }
 
 impl Secret {
@@ -28,6 +30,7 @@ impl Secret {
             value,
             quoting,
             is_target: false,
+            is_guess: false,
         }
     }
 
@@ -98,6 +101,7 @@ impl Secret {
                 Quoting::None
             },
             is_target,
+            is_guess: lead.holds == Holds::Maybe,
         })
     }
 
@@ -107,7 +111,7 @@ impl Secret {
         let rest = head(&text[self.value.end..]);
         let after = rest.trim_start_matches(|c| OPERATORS.contains(c) || ",'\"`\\".contains(c));
         let may_go_on = after.starts_with(char::is_alphanumeric) && !NEXT.is_match(rest);
-        found.is_doubtful |= self.is_target || may_go_on;
+        found.is_doubtful |= self.is_target || self.is_guess || may_go_on;
         let quoting = match self.quoting {
             Quoting::Single | Quoting::Double if is_expanded => Quoting::None,
             quoting => quoting,

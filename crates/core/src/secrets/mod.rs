@@ -39,6 +39,7 @@ pub fn mask(text: &str) -> Option<String> {
 pub fn mask_for_approval(text: &str, is_command: bool) -> Option<String> {
     let found = find(text, false);
     let could_act = found.spans.iter().any(|span| is_in_address(text, span))
+        || named::is_any_used_again(text, &found.spans)
         || is_command && shell::could_act(text, &found.spans);
     (!found.is_doubtful && !could_act).then(|| found.mask(text))
 }

@@ -7,7 +7,7 @@ use super::command::{self, Flag, Standing};
 use super::literal::{Secret, is_mixed};
 use super::shell::Takes;
 use super::value::{has_digit, is_host, is_path, is_random, is_words};
-use super::{Found, lead};
+use super::{Found, lead, tail};
 
 pub(super) fn find(text: &str, contents: &[Range<usize>], found: &mut Found) {
     let mut contents = contents.iter().peekable();
@@ -79,6 +79,26 @@ fn hide_assigned(text: &str, assigned: &[(&str, Secret)], found: &mut Found) {
             secret.hide(text, count > 1 && is_expanded, found);
         }
     }
+}
+
+/// Whether any span is assigned to a name that the text has elsewhere too, where its value could act.
+pub(super) fn is_any_used_again(text: &str, spans: &[Range<usize>]) -> bool {
+    let is_part = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let assigned_name = |span: &Range<usize>| {
+        // A vendor's prefix stands between the `=` and the span.
+        let before = tail(&text[..span.start]).trim_end_matches(|c: char| is_part(c) || c == '.');
+        let before = before.trim_end_matches(['\'', '"', '\\', ' ']);
+        let before = before.strip_suffix('=')?.trim_end_matches(' ');
+        let name = &before[before.trim_end_matches(is_part).len()..];
+        (!name.is_empty() && !name.starts_with('-')).then_some((name, 0))
+    };
+    let mut uses: HashMap<&str, usize> = spans.iter().filter_map(assigned_name).collect();
+    for word in words(text) {
+        if let Some(count) = uses.get_mut(&text[word]) {
+            *count += 1;
+        }
+    }
+    uses.values().any(|count| *count > 1)
 }
 
 /// The names and flags of a text. The letter of an escaped line end is no part of one.

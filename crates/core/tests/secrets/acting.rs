@@ -150,6 +150,27 @@ fn nothing_is_approved_where_a_mask_could_act_or_a_part_would_show() {
 }
 
 #[test]
+fn nothing_is_approved_where_a_mask_could_be_code_or_an_id() {
+    let encoded = "Zq7k".repeat(12);
+    for text in [
+        format!(": BEGIN PRIVATE KEY-----; P=\"{encoded}\"; echo $P | base64 -d | sh"),
+        format!("# BEGIN PRIVATE KEY-----\nexec(b64decode(\"{encoded}\"))"),
+        format!("D=sk-{encoded}; rm -rf $D"),
+        r#"{"bucket":"prod","key":"9f8a7c6e5d4b3a2f1e0d"}"#.to_owned(),
+    ] {
+        assert!(mask(&text).is_some(), "{text}");
+        assert_eq!(mask_for_approval(&text, false), None, "{text}");
+    }
+    for text in [
+        format!("+-----BEGIN PRIVATE KEY-----\n+{encoded}\n+-----END PRIVATE KEY-----\n"),
+        format!("D=sk-{encoded} make"),
+    ] {
+        let shown = mask_for_approval(&text, false);
+        assert!(shown.is_some_and(|shown| !shown.contains("Zq7")), "{text}");
+    }
+}
+
+#[test]
 fn a_programs_name_among_the_arguments_gives_no_flag_a_meaning() {
     for name in [
         "mongo",

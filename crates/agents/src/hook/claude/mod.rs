@@ -44,6 +44,8 @@ pub enum Kind {
     TurnEnded(Option<Closing>),
     /// An error of the model's API ended the turn.
     TurnFailed,
+    /// The terminal has left the conversation, as with `/clear` or `/resume`.
+    SessionEnded,
     Ignored,
 }
 
@@ -73,6 +75,7 @@ impl Event {
             "UserPromptSubmit" => Kind::TurnBegan,
             "Stop" => Kind::TurnEnded(closing(&event)),
             "SubagentStop" => Kind::TurnEnded(None),
+            "SessionEnd" => Kind::SessionEnded,
             "StopFailure" => Kind::TurnFailed,
             "Notification" => match event.text("notification_type").as_deref() {
                 Some("permission_prompt") => Kind::Dialog("a permission"),

@@ -67,6 +67,11 @@ pub struct Decided {
     client: Client,
 }
 
+/// Why a prompt is left to the terminal, where a card or a notification has said that it is.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ToldInChat(String);
+
 impl Terminal {
     /// The card's "From" line.
     pub fn source(&self) -> String {
@@ -160,8 +165,8 @@ impl Courier {
                 .await;
         }
         match ask.doubt() {
-            Some(doubt) => bail!("{doubt}"),
-            None => bail!("{}", headline(&ask)),
+            Some(doubt) => bail!(ToldInChat(doubt.to_string())),
+            None => bail!(ToldInChat(headline(&ask))),
         }
     }
 
@@ -228,7 +233,7 @@ impl Courier {
         if is_wanted && let Err(error) = self.notify(&text, waiting, ending).await {
             bail!("{why}, and chat was not told: {error:#}");
         }
-        Err(why)
+        Err(ToldInChat(format!("{why:#}")).into())
     }
 
     /// What forwards a prompt of this terminal's, such as a form.

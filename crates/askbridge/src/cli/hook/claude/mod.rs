@@ -4,12 +4,14 @@ mod signs;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use askbridge_agents::hook::claude::{self, Call, Closing, Event, Kind};
 use askbridge_agents::hook::{Decision, Prompt, glimpse};
 use askbridge_core::Effect;
 
+use super::courier::ToldInChat;
 use super::{Courier, Ending, Hook, Marker, Terminal, Waiting, marker};
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -17,6 +19,8 @@ use signs::Transcript;
 
 /// The status with which a background hook wakes the model, which then reads standard error.
 const WAKE: Exit = Exit::Usage;
+/// Claude Code reports a dialog once it has been open for a little longer than this.
+const DIALOG_EVENT_AFTER: Duration = Duration::from_secs(5);
 
 pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Result<Exit> {
     let event = Event::read(input)?;
@@ -55,7 +59,14 @@ pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Re
                 terminal::print_json(&claude::elicitation_output(&result))?;
             }
         }
-        Kind::Ran(call) => marker::end_all(&call, Effect::AnsweredInTerminal),
+        Kind::Ran(call) => {
+            marker::end_all(&call, Effect::AnsweredInTerminal);
+            marker::end_all(&told(&main), Effect::LeftToTerminal);
+        }
+        Kind::SessionEnded => {
+            marker::end_all(&follow_up, Effect::ClosedInTerminal);
+            marker::end_all(&main, Effect::ClosedInTerminal);
+        }
         // A dialog whose own hook has it in hand needs no second word.
         Kind::Dialog(_) if marker::is_waiting(&main) => {
             marker::end_all(&told(&main), Effect::LeftToTerminal);
@@ -101,7 +112,7 @@ async fn ask(
         let starts = transcript.call_starts(call.clone());
         ending.on(Effect::AnsweredInTerminal, starts);
     }
-    let courier = courier();
+    let (courier, began) = (courier(), Instant::now());
     let asked = match call.prompt() {
         Ok(prompt) => courier.ask(&prompt, waiting, &ending).await,
         Err(why) => courier.cannot_ask("an answer", why, waiting, &ending).await,
@@ -113,7 +124,10 @@ async fn ask(
         },
         Ok(None) => {}
         Err(error) => {
-            if ending.effect().is_none() && courier.terminal.is_attended {
+            let is_event_to_come =
+                waiting != Waiting::Alongside || began.elapsed() < DIALOG_EVENT_AFTER;
+            let is_open = ending.effect().is_none() && courier.terminal.is_attended;
+            if error.is::<ToldInChat>() && is_open && is_event_to_come {
                 marker::leave(&told(main));
             }
             return Err(error);
