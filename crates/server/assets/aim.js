@@ -39,6 +39,9 @@ export function guardAim(missed) {
     if (isUsable && (event.detail === 0 ? wasInSight(control, event) : wasUnderTap(control))) return;
     event.preventDefault();
     event.stopImmediatePropagation();
+    // The tap has given the control the focus, and the next Space or Enter would press it.
+    const frame = control.closest(".pane")?.querySelector(".scroll");
+    if (event.detail > 0 && frame instanceof HTMLElement) frame.focus();
     if (isUsable) missed();
   }, true);
 }

@@ -42,7 +42,10 @@ async function start() {
   });
   window.addEventListener("popstate", navigate);
   window.addEventListener("unauthorized", checkSignIn);
-  window.addEventListener("storage", (event) => (event.key === KEY ? checkSignIn() : opened?.followOtherTab(event)));
+  window.addEventListener("storage", (event) => {
+    if (event.key === KEY) checkSignIn();
+    for (const each of new Set([opened, ...unfinished.values()])) each?.followOtherTab(event);
+  });
   setInterval(tick, 1000);
   mount(page);
   navigate();
@@ -63,7 +66,7 @@ function navigate() {
   const left = opened;
   if (id !== (opened?.id ?? null)) {
     // The person has seen why this one was not sent.
-    if (left && !left.isSending) unfinished.delete(left.id);
+    if (left && !left.isBusy) unfinished.delete(left.id);
     forgetFiles();
     opened = id ? (unfinished.get(id) ?? new Opened(id)) : null;
     opened?.reopen();

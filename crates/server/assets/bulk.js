@@ -3,10 +3,10 @@
 import { excess } from "./answers.js";
 import { post } from "./api.js";
 import { loadDraft, typedIn } from "./drafts.js";
-import { troubleOf } from "./opened.js";
+import { Opened, troubleOf, unfinished } from "./opened.js";
 import { outcome } from "./outcome.js";
 import { paneHead } from "./pane.js";
-import { go } from "./route.js";
+import { go, route } from "./route.js";
 import { isOpen, isWaiting, rows, state } from "./state.js";
 import { h, redraw } from "./view.js";
 import { t } from "./words.js";
@@ -25,7 +25,7 @@ let selection = null;
 let review = { serial: 0, items: [], reason: "", isDismissing: false, trouble: "" };
 
 /**
- * The bridge gives a permission ask no options here. An ask with unsent words is left out, because they would be lost.
+ * The bridge gives no options here to a permission or a vote. An ask with unsent words is left out, because they would be lost.
  * @param {Row} row
  */
 const isEligible = (row) => isWaiting(row) && row.bulk_options.length > 0 && typedIn(loadDraft(row.id)).length === 0;
@@ -110,7 +110,8 @@ export function bulkPane() {
     h("footer", {},
       h("div", { class: "status" }, h("div", { role: "status" },
         review.trouble && h("p", { class: "bad" }, review.trouble),
-        isBusy ? h("p", { class: "dim" }, t("sending")) : sent + failed > 0 && h("p", { class: failed ? "bad" : "good" }, t("sent-many", { sent, count: items.length })))),
+        isBusy ? h("p", { class: "dim" }, t("sending")) : sent + failed > 0 && h("p", { class: failed ? "bad" : "good" }, t("sent-many", { sent, count: items.length })),
+        items.map(({ row, trouble }) => trouble && h("p", { class: "bad" }, `#${row.code} `, trouble)))),
       h("button", { class: "next", onclick: () => go("#/") }, t("to-list"))));
 }
 
@@ -131,6 +132,8 @@ function reviewed({ row, isSending, sent, trouble }) {
 /** @type {(items: Item[], verb: string, body: object, label: string) => Promise<void>} */
 async function sendAll(items, verb, body, label) {
   [selection, review.trouble] = [null, ""];
+  const all = review.items;
+  for (const item of all.filter((item) => !item.sent && !items.includes(item))) item.trouble = t("not-sent", { why: t("changed-since") });
   const queue = items.map((item) => Object.assign(item, { isSending: true, trouble: "" }));
   const work = async () => {
     for (let item = queue.shift(); item; item = queue.shift()) {
@@ -140,4 +143,10 @@ async function sendAll(items, verb, body, label) {
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
+  if (route().isBulk && review.items === all) return;
+  // The person has gone on, so the refusals follow them.
+  for (const { row, trouble } of all.filter((item) => item.trouble)) {
+    unfinished.set(row.id, Object.assign(unfinished.get(row.id) ?? new Opened(row.id, row.code), { trouble }));
+  }
+  redraw();
 }

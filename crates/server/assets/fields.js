@@ -2,6 +2,7 @@
 
 import { excess } from "./answers.js";
 import { Problem, upload } from "./api.js";
+import { unfinished } from "./opened.js";
 import { state } from "./state.js";
 import { h, redraw } from "./view.js";
 import { size, t } from "./words.js";
@@ -41,12 +42,14 @@ export function filePicker(opened, current, changed, isUsable) {
     const [picked, troubles] = [[...(input.files ?? [])], /** @type {string[]} */ ([])];
     input.value = "";
     opened.uploads++;
+    unfinished.set(opened.id, opened);
     for (const file of picked) {
       const why = await attach(file);
       if (why) troubles.push(t("not-attached", { name: file.name, why }));
     }
     opened.uploads--;
-    opened.trouble = troubles.join(" ");
+    if (troubles.length > 0) opened.trouble = troubles.join(" ");
+    if (!opened.isBusy && !opened.trouble) unfinished.delete(opened.id);
     redraw();
   }
 

@@ -2,7 +2,7 @@
 
 import { wasThere } from "./aim.js";
 import { changeAnswer, choose, shownAnswers } from "./answers.js";
-import { focusOn, redraw } from "./view.js";
+import { focusOn } from "./view.js";
 import { t } from "./words.js";
 
 /** @typedef {import("./opened.js").Opened} Opened */
@@ -13,6 +13,9 @@ const TAKES_KEYS = ":is(textarea, select, input):not([type=checkbox], [type=file
 
 /** What is being typed, and what was selected before it. */
 let typing = { place: "", text: "", at: -Infinity, before: /** @type {number[]} */ ([]) };
+
+/** When a character last came too early. What follows it at once is the rest of the same key, and no key by itself. */
+let missedAt = -Infinity;
 
 /**
  * @param {() => Opened | null} current
@@ -27,11 +30,14 @@ export function listenToKeys(current, move) {
     const direction = event.key === "ArrowRight" ? 1 : event.key === "ArrowLeft" && -1;
     if (direction && !event.shiftKey && !target.matches(".sideways")) {
       event.preventDefault();
+      missedAt = -Infinity;
       move(direction);
     } else if (event.key.length === 1 && opened?.ask && opened.isLive) {
       type(event, opened, opened.ask);
+    } else if (event.key.length === 1) {
+      missedAt = event.timeStamp;
     } else if (event.key !== "Shift") {
-      typing.at = -Infinity;
+      typing.at = missedAt = -Infinity;
     }
   });
 }
@@ -49,9 +55,10 @@ function type(event, opened, ask) {
   if (!button || (event.key === " " && !goesOn)) return;
   event.preventDefault();
   if (event.repeat) return;
-  if (!wasThere(button, event)) {
+  if (!wasThere(button, event) || event.timeStamp - missedAt < TOGETHER_MS) {
+    missedAt = event.timeStamp;
     opened.trouble = t("missed");
-    return redraw();
+    return focusOn(".pane .scroll");
   }
   const find = (/** @type {string} */ text) => question.options.findIndex(({ key }) => key === text.toUpperCase());
   // Several options can be ticked in quick succession.

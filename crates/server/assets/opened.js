@@ -7,7 +7,8 @@ import { redraw } from "./view.js";
 import { t, tOr } from "./words.js";
 
 /**
- * The asks for which something is being sent, or was refused, by their ids. The person may have gone on to another.
+ * The asks for which something is being sent or uploaded, or was refused, by their ids. The person may have gone on to
+ * another, and gets the same object when they come back.
  * @type {Map<string, Opened>}
  */
 export const unfinished = new Map();
@@ -41,9 +42,14 @@ export class Opened {
   #loads = 0;
 
   /** @param {string} id The ask's id, or its code. */
-  constructor(id) {
+  constructor(id, code = "") {
     this.id = id;
+    this.code = code;
     this.draft = loadDraft(id);
+  }
+
+  get isBusy() {
+    return this.isSending || this.uploads > 0;
   }
 
   /** Whether the person can answer now. */
@@ -68,6 +74,7 @@ export class Opened {
       [this.id, this.draft] = [ask.id, loadDraft(ask.id)];
     }
     [this.ask, this.isGone] = [ask, !ask];
+    this.code = ask?.code ?? this.code;
     if (ask) this.hasForm ||= (isOpen(ask) && ask.can_answer) || typedIn(this.draft).length > 0;
     redraw();
   }

@@ -105,7 +105,7 @@ function statusLines(opened) {
   const lines = h("div", {},
     opened.isSending && line("dim", t("sending")),
     !opened.isSending && [trouble && line("bad", trouble), done && !ask?.was_discarded && line("good", t(`sent-${done}`)), ask && standing(opened, ask)],
-    elsewhere.map((other) => line("bad", h("a", { href: `#/asks/${other.id}` }, `#${other.ask?.code ?? ""}`), " ", other.trouble)));
+    elsewhere.map((other) => line("bad", h("a", { href: `#/asks/${other.id}` }, `#${other.code}`), " ", other.trouble)));
   if (lines.children.length > 0) return lines.children;
   if (ask?.delayed_until && secondsUntil(ask.delayed_until) > 0) return line("dim", t("delayed", { time: briefly(ask.delayed_until) }));
   return opened.isLive && line("dim keys", t("keys-help"));

@@ -52,6 +52,7 @@ nothing-in-common = Diese Anfragen haben keine gemeinsame Option.
 dismiss-all = Alle ablehnen
 sent-as = Gesendet: { $label }
 sent-many = { $sent } von { $count } gesendet.
+changed-since = Die Anfrage hat sich geändert, seit du sie ausgewählt hast.
 no-longer-waiting = Nicht mehr offen
 time-left = noch { $time }
 no-deadline = keine Frist

@@ -52,6 +52,7 @@ nothing-in-common = These asks have no option in common.
 dismiss-all = Dismiss all of these
 sent-as = Sent: { $label }
 sent-many = Sent { $sent } of { $count }.
+changed-since = The ask has changed since you selected it.
 no-longer-waiting = No longer waiting
 time-left = { $time } left
 no-deadline = no deadline

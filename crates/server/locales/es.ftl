@@ -52,6 +52,7 @@ nothing-in-common = Estas consultas no tienen ninguna opción en común.
 dismiss-all = Descartar todas
 sent-as = Enviado: { $label }
 sent-many = Enviadas { $sent } de { $count }.
+changed-since = La consulta ha cambiado desde que la seleccionaste.
 no-longer-waiting = Ya no espera
 time-left = quedan { $time }
 no-deadline = sin plazo

@@ -52,6 +52,7 @@ nothing-in-common = Estas consultas não têm nenhuma opção em comum.
 dismiss-all = Dispensar todas
 sent-as = Enviado: { $label }
 sent-many = Enviadas { $sent } de { $count }.
+changed-since = A consulta mudou desde que você a selecionou.
 no-longer-waiting = Não está mais aguardando
 time-left = faltam { $time }
 no-deadline = sem prazo

@@ -74,11 +74,12 @@ fn flattened(text: &str) -> String {
 }
 
 /// An ask can be answered among many only if it has one question, which the review shows whole.
-/// A permission never can.
+/// A permission never can, and nor can a vote, whose dismissal is a veto.
 fn bulk_options(ask: &Ask) -> Vec<BulkOption> {
     match ask.questions() {
         [question]
             if ask.request.kind == AskKind::Question
+                && ask.policy.quorum < 2
                 && question.text.chars().count() <= LONGEST_TITLE =>
         {
             let labels = question.options.iter().map(|option| &option.label);

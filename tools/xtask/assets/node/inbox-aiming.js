@@ -73,6 +73,7 @@ export default function aiming() {
     await click(began + 0.6);
     await click(began + 1.2);
     await says(page, "Not taken");
+    await page.keyboard.press("Enter");
 
     await page.mouse.dblclick(...(await centre(button(page, "Next ask"))));
     await pane(page, made[4]).waitFor();
@@ -117,8 +118,17 @@ export default function aiming() {
     const made = await bridge.ask({ question: "Which region?", options: [..."abcdefghijklmn"].map((letter) => `Region ${letter}`) });
     const page = await signIn(test, bridge, { viewport: { width: 1280, height: 1100 } });
     const sent = watchSends(page);
+    await page.addInitScript(() => addEventListener("drawn", () => (globalThis.appeared ||= document.querySelector(".option") && Date.now())));
+    await page.reload();
     await pane(page, made).waitFor();
-    await look(page);
+    // The keys are stamped so that the 1 comes just as the options appear, and the 2 once they have been seen.
+    const appeared = (await page.evaluate(() => globalThis.appeared)) / 1000;
+    await look(page, 1000);
+    const input = await page.context().newCDPSession(page);
+    for (const [key, after] of [["1", 0], ["2", 1]]) await input.send("Input.dispatchKeyEvent", { type: "keyDown", key, timestamp: appeared + after });
+    await says(page, "Not taken");
+    assert.equal(await page.locator("[data-chosen]").count(), 0);
+    await page.keyboard.press("Enter");
     await page.keyboard.type("15\n");
     await says(page, "No option has the key “15”.");
     assert.deepEqual(sent, []);

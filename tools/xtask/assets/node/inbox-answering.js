@@ -161,9 +161,10 @@ export default function answering() {
     const alike = await bridge.askMany(4, (number) => ({ question: `Update package ${number}?`, options: [`Skip ${number}`, "Allow"], timeout_seconds: 600 }));
     const [guarded, unlike] = [await bridge.ask(permission), await bridge.ask(deploy)];
     const page = await signIn(test, bridge, PHONE);
-    await row(page, unlike).waitFor();
+    const voted = await bridge.ask(release);
+    await row(page, voted).waitFor();
     await button(page, /^Select$/).click();
-    assert.ok(await row(page, guarded).getByRole("checkbox").isDisabled());
+    for (const made of [guarded, voted]) assert.ok(await row(page, made).getByRole("checkbox").isDisabled());
     await button(page, "Select all alike").click();
     await button(page, "Review 4").click();
     assert.deepEqual((await page.locator(".reviewed .title").allInnerTexts()).sort(), alike.map(({ questions }) => questions[0].question));
@@ -173,6 +174,7 @@ export default function answering() {
     await page.locator(".reviewed").getByText("Cancelled").waitFor();
     await tap(button(page, "Allow"));
     await says(page, "Sent 3 of 4.");
+    await says(page, `#${alike[0].code} Not sent.`);
     const outcomes = await Promise.all(alike.slice(1).map(bridge.settled));
     assert.deepEqual(outcomes.flatMap(given), Array(3).fill([["Allow"], null, null]));
     assert.equal(new Set(outcomes.map(({ receipt }) => receipt).filter(Boolean)).size, 3);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { BO, Bridge, DEPLOYER, team } from "./bridge.js";
+import { BO, Bridge, DEPLOYER, eventually, team } from "./bridge.js";
 import { button, given, open, row, says, signIn, tap, watchSends } from "./browser.js";
 import { migration, notes, replicas, simple } from "./samples.js";
 
@@ -65,6 +65,41 @@ export default function conversation() {
       await enter(text);
       assert.equal((await answer(made)).value, value);
     }
+  });
+
+  it("an option can be chosen in place of a number", async (test) => {
+    const bridge = await Bridge.start(test);
+    const [chosen, typed] = await bridge.askMany(2, () => ({ ...replicas, options: ["As now"] }));
+    const page = await signIn(test, bridge);
+    await tap(button(await open(page, chosen), "A As now"));
+    assert.deepEqual(given(await bridge.settled(chosen)), [[["As now"], null, null]]);
+    await (await open(page, typed)).getByLabel("A whole number").fill("1");
+    await page.keyboard.press("Enter");
+    assert.equal((await bridge.settled(typed)).answers[0].value, 1);
+  });
+
+  it("an upload goes on while the person is at another ask, and its failure follows them", async (test) => {
+    const bridge = await Bridge.start(test);
+    const [made, other] = [await bridge.ask(migration), await bridge.ask(simple("Other?"))];
+    const page = await signIn(test, bridge);
+    const uploads = [];
+    await page.route("**/v1/attachments?*", (request) => uploads.push(request));
+    async function attachAndLeave(name) {
+      await (await open(page, made)).locator(".form input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("text") });
+      await open(page, other);
+      return eventually("an upload", () => uploads.pop());
+    }
+    await (await attachAndLeave("lost.txt")).abort();
+    await says(page, `#${made.code} lost.txt was not attached.`);
+    const slow = await attachAndLeave("slow.txt");
+    await tap(button(await open(page, made), "Run it at 02:00"));
+    await says(page, "Not sent. A file is still on its way.");
+    await page.getByLabel("Other").fill("typed meanwhile");
+    await slow.continue();
+    await button(page, "Remove: slow.txt").waitFor();
+    await tap(button(page, /^Send$/));
+    const [{ text, attachments }] = (await bridge.settled(made)).answers;
+    assert.deepEqual([text, attachments[0].name], ["typed meanwhile", "slow.txt"]);
   });
 
   it("a held answer is shown to others, and its writer undoes it and gets the form back", async (test) => {
