@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
+use askbridge_core::Timestamp;
 use askbridge_engine::{Admission, Claimant, InvitationClaim};
 use tokio::sync::mpsc;
 
@@ -67,9 +68,15 @@ fn spend(config: &mut Document, claim: &InvitationClaim) -> anyhow::Result<Admis
             invited.push(id);
         } else if !by.direct && invitations.iter().any(is_shown) {
             for invitation in invitations.iter_mut().filter(|i| is_shown(i)) {
-                invitation
-                    .only_for
-                    .get_or_insert_with(|| account.user.clone());
+                if is_same_name(&invitation.connection, &account.connection) {
+                    invitation
+                        .only_for
+                        .get_or_insert_with(|| account.user.clone());
+                } else {
+                    // The sender's id means nothing on another connection. The entry stays, because a
+                    // binding may name the direct chat of someone who has only been invited.
+                    invitation.expires = Timestamp::EPOCH;
+                }
             }
             person.set_invitations(&invitations);
             admission = Admission::NotDirect;

@@ -68,6 +68,23 @@ async fn a_code_that_a_group_has_seen_works_only_for_its_sender() {
 }
 
 #[tokio::test]
+async fn a_group_that_sees_another_connections_code_revokes_it() {
+    let platforms = vec![Platform::telegram().await, Platform::slack().await];
+    let team = Team { platforms };
+    let bridge = Bridge::start(BINARY, &team.config()).await;
+    let (telegram, slack) = (&team.platforms[0], &team.platforms[1]);
+    let codes = invite(&bridge, "dee").await;
+    let (dee, text) = (
+        telegram.stand_in.user(4, "Dee"),
+        format!("/pair {}", codes.join(" ")),
+    );
+    send(telegram, &dee, &telegram.shared, &text, "no longer works").await;
+    assert_eq!(saved(&bridge).matches("only_for").count(), 1);
+    write(slack, &slack.stand_in.user(4, "Dee"), &codes[1], REFUSED).await;
+    write(telegram, &dee, &codes[0], WELCOME).await;
+}
+
+#[tokio::test]
 async fn a_replaced_revoked_expired_or_misused_code_adds_nobody() {
     let here = Platform::telegram().await;
     let bridge = Bridge::start(BINARY, &Team::on(&here).config()).await;
