@@ -124,7 +124,8 @@ function witness() {
   const sends = (globalThis.sends = []);
   let lastMark = null;
 
-  const labelOf = (control) => /(Choice|Then) \w «\d+»/.exec(control.textContent)?.[0];
+  // A link to an ask that has ended may quote its answer, and is no option.
+  const labelOf = (control) => control.matches("button, label") && /(Choice|Then) \w «\d+»/.exec(control.textContent)?.[0];
   function markOf(element) {
     const marks = new Set(element?.textContent.match(/«\d+»/g));
     if (marks.size === 0) return element ? markOf(element.parentElement) : null;
