@@ -299,9 +299,9 @@ async fn a_token_file_wins_over_the_environment_and_is_not_for_agents_commands()
         let ran = as_agent(&bridge, &words(&format!("{command} --token-file ana"))).await;
         assert!(ran.output().contains(printed), "{ran:?}");
     }
-    for command in ["mcp", "hook", "install claude"] {
+    for (command, code) in [("mcp", 2), ("hook", 1), ("install claude", 2)] {
         as_agent(&bridge, &words(&format!("{command} --token-file ana")))
             .await
-            .is(2, "", "--token-file");
+            .is(code, "", "--token-file");
     }
 }

@@ -65,9 +65,9 @@ async fn commands_are_added_once_and_replace_no_others() {
         drop(rig.listen().await);
         stand_in.expire_sessions();
     }
-    assert_eq!((calls("GET"), calls("POST")), (1, 3));
+    assert_eq!((calls("GET"), calls("POST")), (1, 5));
     drop(crate::rig(&stand_in).listen().await);
-    assert_eq!((calls("GET"), calls("POST")), (2, 3));
+    assert_eq!((calls("GET"), calls("POST")), (2, 5));
 
     let commands = stand_in.commands();
     assert_eq!(commands[..2], others);
@@ -90,7 +90,7 @@ async fn commands_that_cannot_be_added_stop_no_listening_and_are_added_in_the_ne
     assert_eq!(stand_in.commands().len(), 0);
     stand_in.expire_sessions();
     drop(rig.listen().await);
-    assert_eq!(stand_in.commands().len(), 4);
+    assert_eq!(stand_in.commands().len(), 6);
 }
 
 #[tokio::test]
