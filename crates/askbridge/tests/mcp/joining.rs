@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use askbridge_api::read_request;
-use askbridge_core::{Agent, Binding, ClaimMode, Directory, Policy, Timeout, Timestamp};
+use askbridge_core::{Agent, Binding, ClaimMode, Directory, Policy, Responder, Timeout, Timestamp};
 use askbridge_engine::{Caller, Engine, Settings};
 use askbridge_store::SledStore;
 use serde_json::{Value, json};
@@ -73,6 +73,7 @@ fn directory() -> Directory {
         policy: Policy {
             responders: Vec::new(),
             claim: ClaimMode::Careful,
+            responders: vec![Responder::Anyone],
             ..Policy::default()
         },
     };
