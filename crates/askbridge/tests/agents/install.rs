@@ -258,7 +258,7 @@ fn tokens_are_referred_to_and_never_saved() {
         (
             "codex",
             "moved/config.toml",
-            r#"env_vars = ["ASKBRIDGE_TOKEN"]"#,
+            r#"env_vars = ["ASKBRIDGE_LISTEN", "ASKBRIDGE_TOKEN"]"#,
         ),
         ("gemini", ".gemini/settings.json", "${ASKBRIDGE_TOKEN}"),
         ("cursor", ".cursor/mcp.json", "${env:ASKBRIDGE_TOKEN}"),

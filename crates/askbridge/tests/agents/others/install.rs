@@ -15,7 +15,7 @@ fn hooks_join_the_users_own_and_leave_them_as_they_were() {
              {{\"hooks\": [{{\"type\": \"command\", \"command\": \"say done\"}}]}},\n\t\t]\n\t}}\n}}"
         )
     };
-    let flat = "{\n  \"version\": 1,\n  \"hooks\": {\n    \"stop\": [{ \"command\": \"say done\" }]\n  }\n}\n";
+    let flat = "{\n  \"version\": 1,\n  \"hooks\": {\n    \"stop\": [\n      { \"command\": \"say done\" }\n    ]\n  }\n}\n";
     for (client, file, text) in [
         ("codex", ".codex/hooks.json", grouped("Stop")),
         ("gemini", ".gemini/settings.json", grouped("AfterAgent")),
@@ -47,6 +47,19 @@ fn hooks_join_the_users_own_and_leave_them_as_they_were() {
             assert_eq!(home.read(file), original);
         }
     }
+}
+
+/// The editing library breaks such a list into lines, so only its content comes back unchanged.
+#[test]
+fn a_list_on_one_line_keeps_its_hooks() {
+    let home = Home::new();
+    let original = json!({"version": 1, "hooks": {"stop": [{"command": "say done"}]}});
+    home.write(".cursor/hooks.json", &original.to_string());
+    home.install(&["cursor"]);
+    let stop = &home.json(".cursor/hooks.json")["hooks"]["stop"];
+    assert_eq!(stop.as_array().map(Vec::len), Some(2));
+    home.install(&["cursor", "--uninstall"]);
+    assert_eq!(home.json(".cursor/hooks.json"), original);
 }
 
 #[test]
