@@ -71,7 +71,6 @@ fn directory() -> Directory {
         to: Vec::new(),
         timeout: Timeout::Never,
         policy: Policy {
-            responders: Vec::new(),
             claim: ClaimMode::Careful,
             responders: vec![Responder::Anyone],
             ..Policy::default()
