@@ -174,6 +174,7 @@ accept-or-correct = Sende „accept“, um den Vorschlag zu übernehmen. Zum Kor
 bad-comment = Ein Kommentar braucht Text, und höchstens { $limit } Zeichen.
 too-many-comments = Die { $limit } Kommentare sind erreicht. Bitte antworte oder lehne ab.
 mark-it = Um hier weiterzumachen, beginne mit „answer:“.
+answer-or-reason = Das könnte ein Grund oder eine Antwort sein. Beginne mit „dismiss:“ oder mit „answer:“.
 reason-or-answer = Das liest sich wie eine Antwort, steht aber unter der Frage nach dem Grund. Sende es zum Antworten noch einmal.
 held-told = Das gilt nach { $seconds } s. Zum Zurücknehmen sende „{ $code } undo“.
 held-own = Du hast { $code } schon beantwortet. Nimm das zuerst zurück, um es zu ändern.

@@ -174,6 +174,7 @@ accept-or-correct = To take the proposal, send “accept”. To correct it, star
 bad-comment = A comment needs some text, and at most { $limit } characters.
 too-many-comments = It has reached its { $limit } comments. Please answer or dismiss it.
 mark-it = To go on from here, start with “answer:”.
+answer-or-reason = That could be a reason or an answer. Start with “dismiss:” or with “answer:”.
 reason-or-answer = That reads as an answer, but replies to the request for a reason. To answer, send it again.
 held-told = That takes effect after { $seconds } s. To take it back, send “{ $code } undo”.
 held-own = You have already answered { $code }. To change that, undo it first.

@@ -174,6 +174,7 @@ accept-or-correct = Para aceptar la propuesta, envía “accept”. Para corregi
 bad-comment = Un comentario necesita texto, y como mucho { $limit } caracteres.
 too-many-comments = Ya tiene sus { $limit } comentarios. Respóndela o descártala.
 mark-it = Para continuar desde aquí, empieza con “answer:”.
+answer-or-reason = Eso podría ser un motivo o una respuesta. Empieza con “dismiss:” o con “answer:”.
 reason-or-answer = Parece una respuesta, pero contesta a la petición de un motivo. Para responder, envíalo otra vez.
 held-told = Tiene efecto tras { $seconds } s. Para retirarlo, envía “{ $code } undo”.
 held-own = Ya has respondido a { $code }. Para cambiarlo, deshazlo primero.

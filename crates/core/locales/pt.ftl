@@ -174,6 +174,7 @@ accept-or-correct = Para aceitar a proposta, envie “accept”. Para corrigi-la
 bad-comment = Um comentário precisa de texto, e de no máximo { $limit } caracteres.
 too-many-comments = Já tem seus { $limit } comentários. Responda ou dispense.
 mark-it = Para continuar daqui, comece com “answer:”.
+answer-or-reason = Isso pode ser um motivo ou uma resposta. Comece com “dismiss:” ou com “answer:”.
 reason-or-answer = Parece uma resposta, mas responde ao pedido de um motivo. Para responder, envie de novo.
 held-told = Terá efeito após { $seconds } s. Para retirar, envie “{ $code } undo”.
 held-own = Você já respondeu a { $code }. Para mudar, desfaça primeiro.

@@ -64,9 +64,9 @@ pub struct Ask {
     pub spare: Vec<Delivery>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub delayed: Option<Delayed>,
-    /// The ids of the messages about this ask whose files are being fetched.
+    /// The messages about this ask whose files are being fetched, each as its id and its sender.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub downloading: Vec<String>,
+    pub downloading: Vec<(String, Actor)>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub effect: Option<Effect>,
 }

@@ -316,6 +316,19 @@ impl Delivery {
         self.messages.iter().find(|message| message.id == id)
     }
 
+    /// What this person's latest prompt asks for, while it waits for its text.
+    pub fn awaited_field(&self, actor: &Actor) -> Option<Field> {
+        let latest = self
+            .messages
+            .iter()
+            .rev()
+            .find_map(|message| match &message.role {
+                Role::Prompt(prompt) if prompt.actor.is(actor) => Some(prompt),
+                _ => None,
+            })?;
+        (!latest.is_spent && latest.question == self.question()).then_some(latest.field)
+    }
+
     pub fn mains(&self) -> impl DoubleEndedIterator<Item = &CardMessage> {
         self.messages
             .iter()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Overdue, Response, Timestamp, Via};
+use crate::{Actor, Ask, Overdue, Response, Timestamp, Via};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Held {
@@ -31,6 +31,22 @@ impl Held {
     pub fn writer(&self) -> &Actor {
         match &self.act {
             HeldAct::Answer(Response { actor, .. }) | HeldAct::Dismissal { actor, .. } => actor,
+        }
+    }
+
+    /// Whether reading this delivery would bring the writer's undo. For a reply by code from a direct
+    /// chat, that is any card on the same connection, since direct chats are read before cards.
+    pub fn is_heard_at(&self, ask: &Ask, index: usize) -> bool {
+        let connection = self
+            .writer()
+            .account
+            .as_ref()
+            .map(|account| &account.connection);
+        match (self.delivery, ask.deliveries.get(index)) {
+            (Some(own), _) => own == index,
+            (None, card) => card.is_some_and(|card| {
+                card.withheld_since.is_none() && Some(&card.destination.connection) == connection
+            }),
         }
     }
 

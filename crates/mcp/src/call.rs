@@ -69,7 +69,7 @@ impl<B: Bridge> Call<'_, B> {
                 let comment = Value::Object(arguments.0);
                 let key = reply_key(&id, &comment, seen);
                 let ask = self.bridge.comment(&id, &comment, &key).await?;
-                let seen = seen.checked(&ask);
+                let seen = seen.checked(&ask).before_reply(&ask);
                 self.wait_on(tool, ask, seen, wait).await
             }
             Tool::GetAnswers => match (arguments.id()?, wait.unwrap_or_default()) {

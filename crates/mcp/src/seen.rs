@@ -13,6 +13,20 @@ impl Seen {
         Self(self.0.filter(|count| *count <= ask.comments.len()))
     }
 
+    /// For a reply that gave no count. The model has surely seen only the first of the people's
+    /// comments before it, because the others may have come while it wrote.
+    pub fn before_reply(self, ask: &AskView) -> Self {
+        let mut runs = ask.comments.chunk_by(|a, b| a.from == b.from).rev();
+        match (self.0, runs.next(), runs.next()) {
+            (None, Some([reply]), Some([_, later @ ..]))
+                if reply.from == Author::Agent && !later.is_empty() =>
+            {
+                Self(Some(ask.comments.len() - 1 - later.len()))
+            }
+            _ => self,
+        }
+    }
+
     /// The comments that a result lists: those that were not seen, or all if that is unknown.
     pub fn listed(self, ask: &AskView) -> &[CommentView] {
         let rest = self.0.and_then(|count| ask.comments.get(count..));

@@ -1,10 +1,12 @@
 //! Comments, in both directions, before and after the outcome.
 
-use askbridge_testkit::{ANA_TOKEN, Api, CY_TOKEN, Reply};
+use askbridge_testkit::{ANA_TOKEN, Api, CY_TOKEN, Platform, Reply};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::scene::{SOON, Scene, code, deadline, deploy, list, now, risky, sent, until, with};
+use crate::scene::{
+    SOON, Scene, code, deadline, deploy, list, now, play, risky, sent, until, with,
+};
 
 on_each_platform!(
     a_question_back_reaches_the_agent_and_its_reply_every_card,
@@ -99,13 +101,13 @@ async fn what_is_said_in_a_direct_chat_stays_there(s: &mut Scene) {
         (&asked["text"], &asked["private"]),
         (&json!("is Bo's branch to blame"), &json!(true))
     );
+    s.say(&s.ana, &s.direct, "or his review?");
+    next_comment(s, &ask, 1).await;
     comment(&s.agent, &ask, "It is to blame").await;
+    comment(&s.agent, &ask, "His review is not to blame").await;
     comment(&s.agent, &ask, "Tests are green").await;
     s.shown_times("Tests are green", 2).await;
-    assert_eq!(
-        chats_showing(s, "to blame"),
-        std::slice::from_ref(&s.direct.id)
-    );
+    assert_eq!(chats_showing(s, "to blame"), [&*s.direct.id; 2]);
 
     let (elsewhere, _) = s.ask(deploy("ops")).await;
     s.say(
@@ -229,4 +231,31 @@ async fn a_comment_keeps_the_default_away_and_a_reply_buys_time(s: &mut Scene) {
     let expired = s.closed(&unread, "expired", "Expired with comments").await;
     assert!(expired["reason"].as_str().unwrap().contains("commented"));
     until(&s.agent, &read, |read| read["status"] == "pending").await;
+}
+
+#[tokio::test]
+async fn on_telegram_a_prompt_never_turns_other_words_into_the_answer() {
+    play(Platform::telegram().await, async |s: &mut Scene| {
+        let (ask, card) = s.ask(with(deploy("ops"), "allow_comments", true)).await;
+        s.tap(&s.bo, &card, "Dismiss").await;
+        s.shown("for everyone").await;
+        s.drain(&s.shared).await;
+        s.reply(&s.bo, &card, "not needed any more");
+        s.shown("a reason or an answer").await;
+
+        s.tap(&s.ana, &card, "Ask back…").await;
+        s.shown("with your question").await;
+        s.drain(&s.shared).await;
+        s.reply(&s.ana, &card, "tell me what staging holds");
+        next_comment(s, &ask, 0).await;
+
+        s.tap(&s.ana, &card, "Other…").await;
+        let prompt = s.shown("with your answer").await;
+        s.drain(&s.shared).await;
+        comment(&s.agent, &ask, "Shall I list its tables?").await;
+        s.reply(&s.ana, &prompt, "yes");
+        assert_eq!(next_comment(s, &ask, 2).await["text"], "yes");
+        s.assert_open(&ask).await;
+    })
+    .await;
 }

@@ -1,18 +1,20 @@
 //! Answers that are held, so that their writers can undo them.
 
-use askbridge_testkit::{ANA_TOKEN, Api, BO_TOKEN};
+use askbridge_testkit::{ANA_TOKEN, Api, BO_TOKEN, Call, Fault, Rule, Say};
 use serde_json::json;
 
-use crate::scene::{SOON, Scene, deploy, risky, until, with};
+use crate::scene::{SOON, Scene, code, deploy, risky, until, with};
 
 on_each_platform!(
     an_undone_answer_never_reaches_the_agent,
     cancelling_discards_what_is_held,
     a_veto_wins_over_the_held_vote,
+    a_vote_keeps_its_file_when_it_is_repeated,
 );
 on_all_at_once!(
     a_held_answer_survives_a_kill_and_beats_the_deadline,
     an_undo_that_was_typed_while_the_bridge_was_down_counts,
+    an_undo_takes_back_a_reply_whose_file_is_on_its_way,
 );
 
 async fn an_undone_answer_never_reaches_the_agent(s: &mut Scene) {
@@ -118,4 +120,44 @@ async fn an_undo_that_was_typed_while_the_bridge_was_down_counts(s: &mut Scene) 
     s.bridge.spawn().await;
     let ask = until(&s.agent, &ask, |ask| ask["held_until"].is_null()).await;
     assert_eq!(ask["status"], "pending");
+
+    let (ask, _) = s.ask(with(deploy("ops"), "undo_seconds", 4)).await;
+    s.say(&s.ana, &s.direct, &format!("{} 2", code(&ask)));
+    until(&s.agent, &ask, |ask| ask["held_until"].is_string()).await;
+    s.bridge.kill().await;
+    s.say(&s.ana, &s.direct, &format!("{} undo", code(&ask)));
+    tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    s.bridge.spawn().await;
+    let ask = until(&s.agent, &ask, |ask| ask["held_until"].is_null()).await;
+    assert_eq!(ask["status"], "pending");
+}
+
+async fn an_undo_takes_back_a_reply_whose_file_is_on_its_way(s: &mut Scene) {
+    let (ask, _) = s.ask(with(deploy("direct"), "allow_files", true)).await;
+    let slow = std::time::Duration::from_secs(8);
+    s.world()
+        .arrange(Rule::new(Fault::Delay(slow)).on(Call::Download).times(1));
+    s.stand_in
+        .say(Say::new(&s.ana, &s.direct, "2").with_file("log.txt", "x"));
+    s.say(&s.ana, &s.direct, "undo");
+    s.shown("Undone.").await;
+    tokio::time::sleep(slow + slow / 4).await;
+    s.assert_open(&ask).await;
+}
+
+async fn a_vote_keeps_its_file_when_it_is_repeated(s: &mut Scene) {
+    s.bind("quorum = 2").await;
+    let (ask, card) = s.ask(with(deploy("extra"), "allow_files", true)).await;
+    s.stand_in.say(
+        Say::new(&s.ana, &s.shared, "2")
+            .quoting(&card)
+            .with_file("log.txt", "x"),
+    );
+    s.shown("Your vote on").await;
+    s.tap(&s.ana, &card, "2. ").await;
+    s.tap(&s.bo, &card, "2. ").await;
+    assert_eq!(
+        s.answers(&ask).await[0]["attachments"][0]["name"],
+        "log.txt"
+    );
 }

@@ -28,7 +28,9 @@ impl Transition<'_> {
             typed.rules(&self.ask, false),
         );
         match &reading {
-            _ if self.ask.held.is_some() && reply::is_undo(&typed.text) => return self.undo(actor),
+            _ if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
+                return self.undo(actor);
+            }
             Reading::Word(Word::Undo) => return self.undo(actor),
             Reading::Word(Word::HandOver(names)) => return self.assign_by_name(actor, names),
             Reading::Unclear(Unclear::Comment) if self.ask.is_open() => {

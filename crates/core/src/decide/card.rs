@@ -81,11 +81,10 @@ impl Transition<'_> {
                 })
             }),
             Act::Submit { .. } => return None,
-            // An option may have `undo` as its label, but no option can be chosen during a hold.
-            Act::Reply(typed) if self.ask.held.is_some() && reply::is_undo(&typed.text) => {
+            Act::Reply(typed) if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
                 self.undo(actor)
             }
-            Act::Reply(typed) if self.is_comment(index, typed) => self
+            Act::Reply(typed) if self.is_comment(actor, index, typed) => self
                 .require_permitted(actor)
                 .and_then(|()| self.comment_in_chat(actor, index, typed)),
             Act::Reply(typed) => {

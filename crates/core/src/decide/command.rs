@@ -318,6 +318,8 @@ pub enum Refusal {
     Unmarked,
     /// What was given as the reason for a dismissal reads as a choice.
     ReasonOrAnswer,
+    /// The free text may have been meant for an open prompt for a dismissal's reason.
+    AnswerOrReason,
     /// This person's answer or dismissal is held.
     Held(Box<Actor>),
     NothingToUndo,
@@ -393,6 +395,7 @@ impl Refusal {
             | Self::UnderNudge
             | Self::Unmarked
             | Self::ReasonOrAnswer
+            | Self::AnswerOrReason
             | Self::Unclear(_) => "unclear",
             Self::Held(_) => "held",
             Self::NothingToUndo => "nothing_to_undo",

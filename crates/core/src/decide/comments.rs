@@ -9,7 +9,7 @@ use crate::{Actor, Comment, EntryKind, Field, Role, limits, secrets};
 
 impl Transition<'_> {
     /// Whether a responder's message on a card is a comment.
-    pub(super) fn is_comment(&self, index: usize, typed: &Typed) -> bool {
+    pub(super) fn is_comment(&self, actor: &Actor, index: usize, typed: &Typed) -> bool {
         let delivery = &self.ask.deliveries[index];
         let rules = typed.rules(&self.ask, delivery.draft.is_some());
         let reading = reply::read(
@@ -28,9 +28,19 @@ impl Transition<'_> {
                 && self.require_commentable().is_ok();
         }
         let quoted = typed.quotes.as_deref().and_then(|id| delivery.message(id));
-        match quoted.map(|message| &message.role) {
-            Some(Role::Prompt(prompt)) => prompt.field == Field::Comment,
-            _ => reading == Reading::Unclear(Unclear::Comment),
+        let is_remark = reading == Reading::Unclear(Unclear::Comment);
+        match quoted.map(|message| (&message.role, delivery.bridge_time(message.stamp.at))) {
+            // A client quotes an armed prompt even in a reply to what the agent has said since.
+            Some((Role::Prompt(prompt), posted_at)) => {
+                let mut later = self.ask.comments.iter().filter(|c| c.at >= posted_at);
+                prompt.field == Field::Comment || (is_remark && later.any(|c| c.by.is_none()))
+            }
+            // It may also fail to quote the prompt that the text is meant for.
+            _ => {
+                is_remark
+                    || (delivery.awaited_field(actor) == Some(Field::Comment)
+                        && matches!(reading, Reading::Text { marked: false, .. }))
+            }
         }
     }
 
@@ -49,9 +59,7 @@ impl Transition<'_> {
             private_to: Vec::from_iter(typed.direct.then_some(index)),
             ..Comment::default()
         })?;
-        self.spend_prompts(index, |prompt| {
-            prompt.field == Field::Comment && prompt.actor.is(actor)
-        });
+        self.spend_prompts(index, |prompt| prompt.actor.is(actor));
         Ok(verdict)
     }
 
@@ -79,8 +87,7 @@ impl Transition<'_> {
         comment.text = secrets::mask(&comment.text).unwrap_or(comment.text);
         comment.at = self.context.now;
         if comment.by.is_none() {
-            let earlier = self.ask.comments.iter().rev();
-            let answered: Vec<_> = earlier.take_while(|earlier| earlier.by.is_some()).collect();
+            let answered = awaiting_reply(&self.ask.comments);
             // The reply may repeat what was said in a direct chat, so it goes only there.
             comment.private_to = answered
                 .iter()
@@ -117,4 +124,19 @@ impl Transition<'_> {
             self.work.extend(self.ask.next_alarm().map(Work::SetAlarm));
         }
     }
+}
+
+/// The people's comments that the agent's next one replies to. They are the latest that came in a
+/// row, until the agent has written as many, since it may take them one at a time.
+fn awaiting_reply(comments: &[Comment]) -> &[Comment] {
+    let mut runs = comments
+        .chunk_by(|a, b| a.by.is_some() == b.by.is_some())
+        .rev()
+        .peekable();
+    let replies = runs
+        .next_if(|run| run[0].by.is_none())
+        .map_or(0, <[_]>::len);
+    runs.next()
+        .filter(|run| run.len() > replies)
+        .unwrap_or_default()
 }

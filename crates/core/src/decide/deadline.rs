@@ -102,7 +102,7 @@ impl Ask {
         let held = self
             .held
             .as_ref()
-            .filter(|held| held.overdue.is_some() && held.delivery == Some(index));
+            .filter(|held| held.overdue.is_some() && held.is_heard_at(self, index));
         held.map(|held| held.until)
             .max(self.overdue.and(self.expires_at))
     }

@@ -208,6 +208,7 @@ impl DraftEditor<'_, '_> {
             .and_then(|vote| vote.answers.first().cloned());
         let vote = vote.map(|vote| Answer {
             notes: answer.notes.clone(),
+            files: [&vote.files[..], files].concat(),
             ..vote
         });
         if let Some(vote) = &vote {
@@ -272,8 +273,13 @@ impl DraftEditor<'_, '_> {
                 answer.notes = notes.or(answer.notes);
             }
             Reading::Text { text, marked } => {
-                if !marked && self.awaits_note(&answer) {
-                    return Err(Refusal::NoteOrAnswer);
+                // A client may fail to quote the prompt that the text is meant for.
+                match delivery.awaited_field(self.actor).filter(|_| !marked) {
+                    Some(Field::Note) if answer.notes.is_none() => {
+                        return Err(Refusal::NoteOrAnswer);
+                    }
+                    Some(Field::Reason) => return Err(Refusal::AnswerOrReason),
+                    _ => {}
                 }
                 // A nudge shows no question, so free text under it, such as "later", is probably no
                 // answer.
@@ -327,18 +333,6 @@ impl DraftEditor<'_, '_> {
         } else {
             Ok(())
         }
-    }
-
-    fn awaits_note(&self, answer: &Answer) -> bool {
-        let delivery = self.delivery();
-        let latest = delivery.messages.iter().rev().find_map(|m| match &m.role {
-            Role::Prompt(prompt) if prompt.actor.is(self.actor) => Some(prompt),
-            _ => None,
-        });
-        answer.notes.is_none()
-            && latest.is_some_and(|p| {
-                !p.is_spent && p.field == Field::Note && p.question == delivery.question()
-            })
     }
 
     fn apply_word(&mut self, word: Word) -> Result<Verdict, Refusal> {

@@ -12,7 +12,12 @@ impl Transition<'_> {
         if self.ask.downloading.len() >= limits::DOWNLOADS {
             return Err(Refusal::NotDownloaded);
         }
-        self.ask.downloading.push(id.to_owned());
+        let sender = self.origin.actor.clone().ok_or(Refusal::NotPermitted)?;
+        if let Some(index) = self.origin.delivery {
+            // The client would quote an armed prompt in the sender's next message too.
+            self.spend_prompts(index, |prompt| prompt.actor.is(&sender));
+        }
+        self.ask.downloading.push((id.to_owned(), sender));
         Ok(Verdict::AwaitingFiles)
     }
 
@@ -21,7 +26,7 @@ impl Transition<'_> {
         id: &str,
         reply: Option<&Command>,
     ) -> Result<Verdict, Refusal> {
-        self.ask.downloading.retain(|awaited| awaited != id);
+        self.ask.downloading.retain(|(awaited, _)| awaited != id);
         self.apply(reply.ok_or(Refusal::NotDownloaded)?)
     }
 

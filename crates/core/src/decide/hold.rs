@@ -65,9 +65,30 @@ impl Transition<'_> {
         }
     }
 
-    /// An undo counts for as long as nothing has reached the agent, even after the hold's time.
+    /// Whether `undo` from this person is the word, even where it could be a label or a prompt's text.
+    pub(super) fn expects_undo(&self, actor: &Actor) -> bool {
+        self.ask.held.is_some()
+            || self
+                .ask
+                .downloading
+                .iter()
+                .any(|(_, sender)| sender.is(actor))
+    }
+
+    /// An undo counts for as long as nothing has reached the agent, even after the hold's time. It also
+    /// takes back a reply whose files are still being fetched.
     pub(super) fn undo(&mut self, actor: &Actor) -> Result<Verdict, Refusal> {
         let is_theirs = |held: &Held| held.writer().is(actor);
+        let unfetched = self
+            .ask
+            .downloading
+            .extract_if(.., |(_, sender)| sender.is(actor))
+            .count();
+        if unfetched > 0 && !self.ask.held.as_ref().is_some_and(is_theirs) {
+            self.ask.refusals.undone = true;
+            self.add_history(EntryKind::Undone);
+            return Ok(Verdict::Undone);
+        }
         let behind_veto = self
             .ask
             .held
@@ -87,7 +108,7 @@ impl Transition<'_> {
     }
 
     /// Takes the verdict on a message that was typed at `at`. An undo can be read before what it
-    /// undoes, when the two are in different threads or the answer waits for its files.
+    /// undoes, when the two are in different threads.
     pub(super) fn heed_early_undo(
         &mut self,
         actor: &Actor,
@@ -161,7 +182,9 @@ impl Transition<'_> {
     /// Gives what is held its effect, once its time is up and no undo can still be on its way.
     pub(super) fn release_if_read(&mut self) {
         let is_due = self.ask.held.as_ref().is_some_and(|held| {
-            let is_unread = held.delivery.is_some_and(|index| self.ask.must_read(index));
+            let mut cards = 0..self.ask.deliveries.len();
+            let is_unread =
+                cards.any(|index| held.is_heard_at(&self.ask, index) && self.ask.must_read(index));
             held.overdue
                 .is_some_and(|overdue| !is_unread || overdue.tried >= LONGEST_READING)
         });
@@ -212,7 +235,9 @@ impl Transition<'_> {
         let writer = held.writer().clone();
         self.history
             .push(Origin::of_held(&held).entry(self.context.now, EntryKind::Discarded));
-        if let Some((delivery, account)) = held.delivery.zip(writer.account.as_ref()) {
+        let delivery =
+            (0..self.ask.deliveries.len()).find(|index| held.is_heard_at(&self.ask, *index));
+        if let Some((delivery, account)) = delivery.zip(writer.account.as_ref()) {
             let (language, name) = (self.ask.policy.language, writer.shown_name());
             let text = say!(
                 language,

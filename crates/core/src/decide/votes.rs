@@ -34,6 +34,10 @@ impl Transition<'_> {
                     let notes = &mut response.answers[0].notes;
                     *notes = notes.take().or(earlier.answers[0].notes.clone());
                 }
+                let files = &mut response.answers[0].files;
+                if files.is_empty() {
+                    files.clone_from(&earlier.answers[0].files);
+                }
                 let gains_trust = earlier.untrusted && !response.untrusted;
                 if earlier.answers == response.answers && !gains_trust {
                     earlier.at = earlier.at.max(response.at);

@@ -104,6 +104,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
         Refusal::WrongCard => say!(language, "wrong-card"),
         Refusal::Settled | Refusal::Late | Refusal::CommentsClosed => closed(ask),
         Refusal::Unmarked => not_taken(say!(language, "mark-it")),
+        Refusal::AnswerOrReason => not_taken(say!(language, "answer-or-reason")),
         Refusal::ReasonOrAnswer => not_taken(say!(language, "reason-or-answer")),
         Refusal::Held(writer) if writer.is(actor) => say!(language, "held-own", code = code),
         Refusal::Held(writer) => say!(

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use askbridge_api::receipt::sha256;
 use askbridge_channel::{ChannelError, ErrorKind, RemoteFile};
-use askbridge_core::{Attachment, Command, limits, words};
+use askbridge_core::{Ask, Attachment, Command, limits, words};
 use askbridge_store::{
     Batch, Download, Job, JobChange, Lane, Priority, StoreError, TakenJob, Task,
 };
@@ -167,7 +167,8 @@ async fn decide(
 ) -> Result<(), StoreError> {
     let (ledger, id) = (&inlet.ledger, download.id());
     let stored = ledger.load_ask(&download.ask).await?;
-    let Some(stored) = stored.filter(|stored| stored.value.downloading.contains(&id)) else {
+    let is_awaited = |ask: &Ask| ask.downloading.iter().any(|(awaited, _)| *awaited == id);
+    let Some(stored) = stored.filter(|stored| is_awaited(&stored.value)) else {
         return Ok(());
     };
     let Download {
