@@ -118,7 +118,8 @@ async fn each_caller_may_do_and_see_only_its_part() {
         ("wrong", Some(401), Some(401), Some(401)),
         (AGENT_TOKEN, None, Some(403), None),
         (OTHER_AGENT_TOKEN, Some(404), Some(403), Some(404)),
-        (ANA_TOKEN, None, Some(403), Some(403)),
+        // An admin may cancel, which a scenario shows.
+        (ANA_TOKEN, None, Some(403), None),
         (BO_TOKEN, None, None, Some(403)),
         (CY_TOKEN, Some(404), Some(404), Some(403)),
     ] {
