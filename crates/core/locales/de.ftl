@@ -124,6 +124,7 @@ undeliverable = Als unzustellbar geschlossen.
 withheld = Geschlossen. Dieser Chat bekommt diese Frage nicht mehr.
 collected = Der Agent hat die Antwort abgeholt.
 applied = Übernommen.
+applied-as-words = Der Agent hat diese Worte erhalten; sie genehmigen nichts.
 not-applied = Das wurde nicht übernommen.
 answered-in-terminal = Im Terminal beantwortet.
 went-on-in-terminal = Das Gespräch ging im Terminal weiter.

@@ -124,6 +124,7 @@ undeliverable = Closed as undeliverable.
 withheld = Closed. This chat no longer gets this ask.
 collected = The agent has collected it.
 applied = Applied.
+applied-as-words = The agent got these words, which approve nothing.
 not-applied = That was not applied.
 answered-in-terminal = Answered in the terminal.
 went-on-in-terminal = The conversation went on in the terminal.

@@ -124,6 +124,7 @@ undeliverable = Cerrada por no poder entregarse.
 withheld = Cerrada. Este chat ya no recibe esta pregunta.
 collected = El agente la ha recogido.
 applied = Aplicado.
+applied-as-words = El agente recibió estas palabras, que no aprueban nada.
 not-applied = Eso no se aplicó.
 answered-in-terminal = Respondido en la terminal.
 went-on-in-terminal = La conversación siguió en la terminal.

@@ -124,6 +124,7 @@ undeliverable = Encerrada por não poder ser entregue.
 withheld = Fechada. Esta conversa já não recebe esta pergunta.
 collected = O agente já a recebeu.
 applied = Aplicado.
+applied-as-words = O agente recebeu estas palavras, que não aprovam nada.
 not-applied = Isso não foi aplicado.
 answered-in-terminal = Respondido no terminal.
 went-on-in-terminal = A conversa continuou no terminal.

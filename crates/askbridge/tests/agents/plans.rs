@@ -41,5 +41,12 @@ async fn a_plan_is_approved_in_either_mode_or_sent_back() {
         );
         rig.reply(&rig.chat.card(&ask, "3. Send back").await, reply);
         assert_eq!(decision(hook).await["decision"], expected, "{reply}");
+        let is_words = reply.starts_with("fine");
+        let says = if is_words {
+            "approve nothing"
+        } else {
+            "Applied."
+        };
+        rig.chat.card(&ask, says).await;
     }
 }

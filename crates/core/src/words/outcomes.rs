@@ -2,7 +2,7 @@
 
 use crate::present::answer_lines;
 use crate::text::excerpt;
-use crate::{Actor, Ask, Effect, ExpiryCause, Status, say};
+use crate::{Actor, Ask, AskKind, Effect, ExpiryCause, Status, say};
 
 /// Says in one sentence how the ask ended.
 pub fn outcome(ask: &Ask) -> String {
@@ -50,6 +50,10 @@ pub fn after_outcome(ask: &Ask) -> Option<String> {
     let by_admin = ask.outcome.as_ref()?.cancelled_by.is_some();
     Some(match (ask.status(), effect) {
         (Status::Cancelled, _) if !by_admin => return None,
+        // Under "looks good", the word "applied" would read as an approval.
+        (Status::Answered, Effect::Applied) if permits_nothing(ask) => {
+            say!(language, "applied-as-words")
+        }
         (Status::Answered | Status::Dismissed, Effect::AnsweredInTerminal) => {
             say!(language, "too-late-answered")
         }
@@ -65,6 +69,15 @@ pub fn after_outcome(ask: &Ask) -> Option<String> {
         }
         _ => effect_sentence(ask, effect),
     })
+}
+
+/// Whether a permission was answered with words, in place of an option.
+fn permits_nothing(ask: &Ask) -> bool {
+    let is_words = ask
+        .answers()
+        .iter()
+        .all(|answer| answer.selected.is_empty());
+    ask.request.kind == AskKind::Permission && is_words
 }
 
 fn effect_sentence(ask: &Ask, effect: Effect) -> String {

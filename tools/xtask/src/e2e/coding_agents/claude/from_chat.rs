@@ -32,9 +32,9 @@ async fn whole_task(desk: &Desk) -> Result<()> {
     let edit = json!({"file_path": file, "old_string": lines("gross"), "new_string": lines("net")});
     let explanation = json!({"id": LAST_ASK, "text": "Tax was counted twice."});
     let mut steps = vec![
-        plan("1. Rewrite the totals"),
+        plan("Rewrite the totals"),
         Call("ExitPlanMode", json!({})),
-        plan("1. Rewrite the totals\n2. Run the tests"),
+        plan("Rewrite the totals, and test them"),
         Call("ExitPlanMode", json!({})),
         Call("Read", json!({"file_path": file})),
         Call("Edit", edit.clone()),
@@ -55,7 +55,7 @@ async fn whole_task(desk: &Desk) -> Result<()> {
     desk.model
         .hears(TASK, r#"sent it back: "Run the tests too""#)
         .await;
-    let second = desk.press("2. Run the tests", "1. Approve, and ask").await;
+    let second = desk.press("and test them", "1. Approve, and ask").await;
     desk.closes(&second, "Applied").await;
 
     let asked = desk.message(&["Edit src/total.ts?", "1. Allow"]).await;
