@@ -157,7 +157,7 @@ class Gateway(Server):
         return [text for text in list(self.messages.values()) if words in text]
 
     def cards(self) -> list[str]:
-        return self.showing("deployer asks")
+        return self.showing("To decline:")
 
 
 class Bridge:
