@@ -209,6 +209,8 @@ impl Terminal {
         let pressing = async {
             loop {
                 self.press(keys).await?;
+                // Codex holds a dialog back for as long as somebody seems to be typing.
+                tokio::time::sleep(Duration::from_millis(1500)).await;
             }
         };
         tokio::select! {
