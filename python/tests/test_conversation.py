@@ -123,7 +123,7 @@ def test_files_go_both_ways_byte_for_byte(agent: Client, ana: Client) -> None:
 
 def test_a_body_past_the_limit_is_refused_at_once(kind: type, bridge: Bridge) -> None:
     agent = kind(token=AGENT_TOKEN, patience=0)
-    assert agent.upload("big.bin", bytes(8 << 20)).startswith("att_")
+    assert agent.upload("big.bin", b"\xff" * (8 << 20)).startswith("att_")
     for send in (
         lambda: agent.upload("big.bin", bytes(40 << 20)),
         lambda: agent.notify("Done", details="x" * (40 << 20)),

@@ -92,6 +92,9 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
     let account = one_line(&account.unwrap_or_default());
     let not_taken = |why: String| say!(language, "not-taken", code = code, why = why);
     match refusal {
+        Refusal::NotPermitted if actor.person.is_some() => {
+            say!(language, "not-on-binding", code = code)
+        }
         Refusal::NotPermitted => say!(language, "not-permitted", code = code, account = account),
         Refusal::ForOthers(names) => {
             let names = excerpt(&one_line(&names.join(", ")), 100);
@@ -191,7 +194,14 @@ pub fn flaw(language: Language, question: &Question, flaw: Flaw) -> String {
         Flaw::Empty => and_choose(say!(language, "empty")),
         Flaw::NoSuchOption => and_choose(say!(language, "no-such-option")),
         Flaw::OnlyOne => and_choose(say!(language, "only-one")),
-        Flaw::NoFreeText => and_choose(say!(language, "no-free-text")),
+        Flaw::NoFreeText => {
+            let why = and_choose(say!(language, "no-free-text"));
+            let mut keyed = question.keys().into_iter().zip(&question.options).rev();
+            match keyed.find(|(_, option)| !option.refuses_note) {
+                Some((key, _)) => format!("{why} {}", say!(language, "words-as-note", key = key)),
+                None => why,
+            }
+        }
         Flaw::NoNote(option) if question.takes_notes() => {
             let label = excerpt(&shown_label(&question.options[option].label), 40);
             say!(language, "option-takes-no-note", option = label)

@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::example;
 use crate::present::{DOT, shown_label};
 use crate::text::{excerpt, one_line};
-use crate::{Ask, ClaimMode, EscalationCause, Language, ListButton, Timestamp, limits, say};
+use crate::{
+    Ask, AskKind, ClaimMode, EscalationCause, Language, ListButton, Timestamp, limits, say,
+};
 
 /// One page of the reply to `pending`.
 pub struct PendingPage<'a> {
@@ -70,8 +72,11 @@ impl PendingPage<'_> {
     }
 }
 
+/// How much of a question a list shows.
+const LISTED_CHARS: usize = 50;
+
 pub fn list_line(language: Language, ask: &Ask, now: Timestamp) -> String {
-    let question = excerpt(&one_line(&ask.questions()[0].text), 50);
+    let question = excerpt(&one_line(&ask.questions()[0].text), LISTED_CHARS);
     let mut parts = vec![format!("{} {question}", ask.code), excerpt(&ask.agent, 20)];
     parts.extend(
         ask.expires_at
@@ -80,11 +85,16 @@ pub fn list_line(language: Language, ask: &Ask, now: Timestamp) -> String {
     parts.join(DOT)
 }
 
-/// The options of an ask that has one question.
+/// The options of an ask that has one question. A list does not invite anyone to allow what it
+/// cannot show whole.
 fn options_line(ask: &Ask) -> Option<String> {
     let [question] = ask.questions() else {
         return None;
     };
+    let is_cut = question.text.chars().count() > LISTED_CHARS;
+    if ask.permits_more_than_its_question() || (is_cut && ask.request.kind == AskKind::Permission) {
+        return Some(format!("↳ {}", say!(ask.policy.language, "open-to-allow")));
+    }
     let keyed = question.keys().into_iter().zip(&question.options);
     let options: Vec<String> = keyed
         .map(|(key, option)| format!("{key}. {}", shown_label(&option.label)))
