@@ -8,6 +8,7 @@ use crate::scene::{SOON, Scene, code, deploy, risky, until, with};
 on_each_platform!(
     an_undone_answer_never_reaches_the_agent,
     cancelling_discards_what_is_held,
+    a_bare_undo_counts_beside_other_asks,
     a_veto_wins_over_the_held_vote,
     a_vote_keeps_its_file_when_it_is_repeated,
 );
@@ -160,4 +161,13 @@ async fn a_vote_keeps_its_file_when_it_is_repeated(s: &mut Scene) {
         s.answers(&ask).await[0]["attachments"][0]["name"],
         "log.txt"
     );
+}
+
+async fn a_bare_undo_counts_beside_other_asks(s: &mut Scene) {
+    s.ask(deploy("direct")).await;
+    let (ask, card) = s.ask(with(deploy("direct"), "undo_seconds", 300)).await;
+    s.tap(&s.ana, &card, "2. ").await;
+    s.say(&s.ana, &s.direct, "undo");
+    s.shown(&format!("Nothing of yours was sent for #{}", code(&ask)))
+        .await;
 }

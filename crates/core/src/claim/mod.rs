@@ -12,7 +12,7 @@ pub use card::Card;
 pub use codes::{codes_in, leading_code};
 pub use commands::{ChatCommand, PageWanted, command, page_wanted};
 
-use crate::reply::{Reading, Unclear, Unreadable};
+use crate::reply::{Reading, Unclear, Unreadable, is_undo};
 use crate::text::is_blank;
 use crate::{Actor, Ask, ClaimMode, Directory, Stamp, Timestamp, Typed};
 
@@ -191,6 +191,9 @@ impl<'a> Claimer<'_, 'a> {
     /// Claims a message by what it quotes, by its thread, or by the cards beside it.
     fn by_position(&self) -> Claim<'a> {
         let text = self.message.text;
+        if let Some(card) = self.to_undo() {
+            return self.take(card, text);
+        }
         match (self.cards.quoted, self.cards.threaded) {
             (Some(card), _) => {
                 let text = self.coded(text).map_or(text, |(_, rest)| rest);
@@ -204,6 +207,23 @@ impl<'a> Claimer<'_, 'a> {
             (None, None) if self.cards.is_other_thread => self.beside(&self.open_cards()),
             (None, None) => self.standing_alone(),
         }
+    }
+
+    /// The card with the sender's latest held answer, if the message is an `undo` that quotes no card.
+    /// They have only seconds, so no other ask nearby may make it doubtful.
+    fn to_undo(&self) -> Option<Card<'a>> {
+        if self.cards.quoted.is_some() || !is_undo(self.message.text) {
+            return None;
+        }
+        let until = |card: &Card<'_>| {
+            let held = card.ask.held.as_ref()?;
+            held.writer().is(self.message.actor).then_some(held.until)
+        };
+        let theirs = self
+            .open_cards()
+            .into_iter()
+            .filter(|card| until(card).is_some());
+        theirs.max_by_key(until)
     }
 
     /// A client keeps a prompt armed, and quotes it in the person's next message. That message may

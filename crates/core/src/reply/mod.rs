@@ -80,6 +80,8 @@ pub enum Unclear {
     Talk,
     /// The reply agrees or declines, but does not surely allow or deny.
     NotYesOrNo,
+    /// The reply is nearly `dismiss` or `hand over: NAME`.
+    NearWord,
     /// Files came with no text, or with a word that cannot take them along.
     FilesAlone,
 }
@@ -111,6 +113,14 @@ static DISMISS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?i-u:dismiss)(?:[,;.]?\s+(?i-u:notes?))? ?[:：]"));
 static HAND_OVER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?i-u:hand ?over)(?: (?i-u:to))? ?[:：]"));
+static UNDO: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^/?undo(?: (?:that|this|it))?(?:,? (?:pls|please))?$"));
+/// What people type when they mean one of the words, and do not know its form.
+static NEAR_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:dismiss (?:that|this|it|pls|please)|hand ?(?:it |this )?over(?: to)? [^ ]+)(?:,? (?:pls|please))?$",
+    )
+});
 static NOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[,;]?\s)(?i-u:notes?) ?[:：]"));
 
 pub(crate) fn pattern(source: &str) -> Regex {
@@ -145,7 +155,7 @@ pub fn read(question: &Question, reply: &str, rules: Rules) -> Reading {
 }
 
 pub fn is_undo(reply: &str) -> bool {
-    bare_word(unstyled(reply.trim())) == "undo"
+    UNDO.is_match(&bare_word(unstyled(reply.trim())))
 }
 
 /// Reads what follows `answer:`.
@@ -225,7 +235,8 @@ fn read_word(reply: &str, has_steps: bool) -> Option<Reading> {
         return Some(Reading::Word(Word::HandOver(names.collect())));
     }
     Some(match bare_word(reply).as_str() {
-        "undo" => Reading::Word(Word::Undo),
+        word if UNDO.is_match(word) => Reading::Word(Word::Undo),
+        word if NEAR_WORD.is_match(word) => Reading::Unclear(Unclear::NearWord),
         "hand over" => Reading::Word(Word::HandOver(Vec::new())),
         "dismiss" => Reading::Word(Word::Dismiss(None)),
         "back" if has_steps => Reading::Word(Word::Back),

@@ -176,6 +176,7 @@ pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> Str
         Unclear::Blank => format!("{} {choose}", say!(language, "only-text")),
         Unclear::NoSuchKey => or_as_text(say!(language, "no-such-key")),
         Unclear::Comment => or_as_text(say!(language, "a-question")),
+        Unclear::NearWord => or_as_text(say!(language, "near-word")),
         Unclear::FilesAlone => or_as_text(say!(language, "files-alone")),
         Unclear::Talk => or_as_text(say!(language, "a-mention")),
         Unclear::NotYesOrNo => format!("{} {choose}", say!(language, "not-yes-or-no")),

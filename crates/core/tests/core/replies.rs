@@ -270,3 +270,23 @@ fn styles_hide_no_key_no_question_and_no_mention() {
         assert_eq!(why(text), Reading::Unclear(Unclear::Talk), "{text}");
     }
 }
+
+#[test]
+fn a_near_miss_of_a_word_is_never_the_answer() {
+    let question = question(&["Staging", "Production"], false);
+    let reading = |text| read(&question, text, Rules::default());
+    for text in [
+        "hand over to bo",
+        "Hand it over to Bo please",
+        "dismiss this",
+    ] {
+        assert_eq!(reading(text), Reading::Unclear(Unclear::NearWord), "{text}");
+    }
+    for text in ["undo pls", "Undo that!", "/undo"] {
+        assert_eq!(reading(text), Reading::Word(Word::Undo), "{text}");
+    }
+    assert!(matches!(
+        reading("undo the migration"),
+        Reading::Text { .. }
+    ));
+}
