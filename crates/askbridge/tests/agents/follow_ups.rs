@@ -60,6 +60,18 @@ async fn each_of_three_terminals_is_named_and_gets_its_own_reply() {
 }
 
 #[tokio::test]
+async fn the_first_prompt_names_a_terminal_that_has_no_transcript_yet() {
+    let rig = Rig::start().await;
+    for prompt in ["Mend the cart", "yes"] {
+        let typed =
+            json!({"session_id": "s-1", "hook_event_name": "UserPromptSubmit", "prompt": prompt});
+        silence(rig.hook(&typed).await).await;
+    }
+    let _hook = end_turn(&rig, &stop("s-1", "It works.")).await;
+    rig.chat.showing("“Mend the cart”").await;
+}
+
+#[tokio::test]
 async fn the_next_turn_supersedes_it_and_typing_withdraws_it() {
     let rig = Rig::start().await;
     let first = end_turn(&rig, &stop("s-1", "One is done.")).await;

@@ -40,7 +40,8 @@ pub enum Kind {
     Ran(String),
     /// The terminal has shown a dialog for some seconds. This says what it waits for.
     Dialog(&'static str),
-    TurnBegan,
+    /// This holds the prompt that begins it.
+    TurnBegan(Option<String>),
     TurnEnded(Option<Closing>),
     /// An error of the model's API ended the turn.
     TurnFailed,
@@ -72,7 +73,7 @@ impl Event {
             // taken from it.
             "PreToolUse" if text("tool_name")? == QUESTION_TOOL => Kind::Call(call()?),
             "PostToolUse" | "PostToolUseFailure" => Kind::Ran(call()?.name),
-            "UserPromptSubmit" => Kind::TurnBegan,
+            "UserPromptSubmit" => Kind::TurnBegan(event.text("prompt")),
             "Stop" => Kind::TurnEnded(closing(&event)),
             "SubagentStop" => Kind::TurnEnded(None),
             "SessionEnd" => Kind::SessionEnded,

@@ -12,6 +12,7 @@ use askbridge_agents::hook::{Decision, Prompt, glimpse};
 use askbridge_core::Effect;
 
 use super::courier::ToldInChat;
+use super::notes::Note;
 use super::{Courier, Ending, Hook, Marker, Terminal, Waiting, marker};
 use crate::exit::Exit;
 use crate::terminal::{self, say};
@@ -25,19 +26,21 @@ const DIALOG_EVENT_AFTER: Duration = Duration::from_secs(5);
 pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Result<Exit> {
     let event = Event::read(input)?;
     let transcript = Transcript::at(event.transcript.as_deref());
+    let main = claude::thread_name(&event.session, None);
+    // The transcript is written a moment late, and a conversation's first card may not find it.
+    let first_prompt = Note::new(&main, "first-prompt");
     let is_attended = signs::is_attended();
     let courier = |client: &str| {
         let terminal = Terminal {
             client: client.to_owned(),
             session: event.session.clone(),
             folder: event.folder.clone(),
-            title: transcript.title(),
+            title: transcript.title().or_else(|| first_prompt.read()),
             is_attended,
         };
         hook.courier(config, terminal)
     };
     let own = || courier("claude-code");
-    let main = claude::thread_name(&event.session, None);
     let follow_up = format!("next-{main}");
     match event.kind {
         Kind::Call(call) => {
@@ -64,6 +67,7 @@ pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Re
             marker::end_all(&told(&main), Effect::LeftToTerminal);
         }
         Kind::SessionEnded => {
+            first_prompt.remove();
             marker::end_all(&follow_up, Effect::ClosedInTerminal);
             marker::end_all(&main, Effect::ClosedInTerminal);
         }
@@ -77,7 +81,10 @@ pub async fn run(hook: &Hook, config: Option<&Path>, input: &[u8]) -> anyhow::Re
             ending.on(Effect::AnsweredInTerminal, signs::dialog_closes());
             own().tell_waiting(subject, &ending).await?;
         }
-        Kind::TurnBegan => {
+        Kind::TurnBegan(prompt) => {
+            if let Some(prompt) = prompt.filter(|_| first_prompt.read().is_none()) {
+                first_prompt.write(&glimpse(&prompt, 100));
+            }
             marker::end_all(&follow_up, Effect::AnsweredInTerminal);
             marker::end_all(&told(&main), Effect::LeftToTerminal);
         }
