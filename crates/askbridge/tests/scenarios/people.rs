@@ -41,12 +41,13 @@ async fn a_stranger_changes_nothing_and_is_told_why(s: &mut Scene) {
         attempts += 1;
     }
     let account = s.account(&s.cy);
-    s.shown_times(&account, attempts + 1).await;
+    let hint = "An admin can add you to its binding";
+    s.shown_times(hint, attempts + 1).await;
     for told in s
         .world()
         .messages()
         .iter()
-        .filter(|m| m.text.contains(&account))
+        .filter(|m| m.text.contains(hint))
     {
         assert_eq!(told.private_to.as_ref(), Some(&s.cy.id));
         assert!(told.text.contains("not a responder"));

@@ -122,12 +122,18 @@ impl Case<'_> {
                     .iter()
                     .any(|text| apology(text))
             });
+            let was_undone = self.count_by(deed.person, &EntryKind::Undone) > 0
+                && self.deeds.iter().any(|later| {
+                    later.person == deed.person
+                        && later.meaning == Meaning::Undo
+                        && later.at >= deed.at
+                });
             promises.push((
                 is_allowed,
                 "a file was fetched for someone who may not send one",
             ));
             promises.push((
-                file.download.can_end() || was_told,
+                file.download.can_end() || was_told || was_undone,
                 "a download failed, and its sender was not told",
             ));
         }

@@ -23,6 +23,8 @@ impl Case<'_> {
         let undone_by = |person| self.count_by(person, &EntryKind::Undone);
         let [held, undone, discarded] = [EntryKind::Held, EntryKind::Undone, EntryKind::Discarded]
             .map(|kind| self.count(|what| *what == kind));
+        // A reply can also be undone while its file is fetched, before it is held.
+        let with_files = deeds.iter().filter(|deed| deed.file.is_some()).count();
         let was_overruled = matches!(
             ask.status(),
             Status::Cancelled | Status::Superseded | Status::Dismissed
@@ -46,7 +48,8 @@ impl Case<'_> {
                 "an undo was acknowledged, and did not count",
             ),
             (
-                (discarded == 0 || was_overruled) && (!self.has_lapsed() || held == undone),
+                (discarded == 0 || was_overruled)
+                    && (!self.has_lapsed() || (held..=held + with_files).contains(&undone)),
                 "a held answer was lost",
             ),
             (
