@@ -64,11 +64,25 @@ pub struct Ask {
     pub spare: Vec<Delivery>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub delayed: Option<Delayed>,
-    /// The messages about this ask whose files are being fetched, each as its id and its sender.
+    /// The messages about this ask whose files are being fetched.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub downloading: Vec<(String, Actor)>,
+    pub downloading: Vec<AwaitedFiles>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub effect: Option<Effect>,
+}
+
+/// A message that is decided once its files have been fetched.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AwaitedFiles {
+    pub message: String,
+    /// Who can undo it. It is `None` for a comment, which an undo leaves alone.
+    pub answer_by: Option<Actor>,
+}
+
+impl AwaitedFiles {
+    pub fn is_answer_by(&self, actor: &Actor) -> bool {
+        self.answer_by.as_ref().is_some_and(|by| by.is(actor))
+    }
 }
 
 /// What became of the prompt that an ask stands for, as its agent reports it.

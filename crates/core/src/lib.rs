@@ -33,8 +33,8 @@ mod value;
 pub mod words;
 
 pub use ask::{
-    Ask, AskKind, Attendance, Delayed, Effect, ExpiryCause, OnTimeout, Outcome, Overdue, Refusals,
-    ReminderState, Request, Response, Status, Timeout, Via,
+    Ask, AskKind, Attendance, AwaitedFiles, Delayed, Effect, ExpiryCause, OnTimeout, Outcome,
+    Overdue, Refusals, ReminderState, Request, Response, Status, Timeout, Via,
 };
 pub use attachment::{Attachment, NewAttachment};
 pub use comment::{Comment, Idempotency};

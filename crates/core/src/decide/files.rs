@@ -1,14 +1,14 @@
 //! Replies that come with files, which are decided once the files have been fetched.
 
 use super::{Command, Refusal, Transition, Verdict};
-use crate::{Attachment, Flaw, limits};
+use crate::{Attachment, AwaitedFiles, Flaw, limits};
 
 impl Transition<'_> {
     pub(super) fn await_files(&mut self, id: &str, reply: &Command) -> Result<Verdict, Refusal> {
         // Nothing is fetched for a stranger, or for a reply that would be refused anyway.
-        if self.clone().apply(reply).is_err() {
+        let Ok(trial) = self.clone().apply(reply) else {
             return self.apply(reply);
-        }
+        };
         if self.ask.downloading.len() >= limits::DOWNLOADS {
             return Err(Refusal::NotDownloaded);
         }
@@ -17,7 +17,10 @@ impl Transition<'_> {
             // The client would quote an armed prompt in the sender's next message too.
             self.spend_prompts(index, |prompt| prompt.actor.is(&sender));
         }
-        self.ask.downloading.push((id.to_owned(), sender));
+        self.ask.downloading.push(AwaitedFiles {
+            message: id.to_owned(),
+            answer_by: (trial != Verdict::Commented).then_some(sender),
+        });
         Ok(Verdict::AwaitingFiles)
     }
 
@@ -26,7 +29,7 @@ impl Transition<'_> {
         id: &str,
         reply: Option<&Command>,
     ) -> Result<Verdict, Refusal> {
-        self.ask.downloading.retain(|(awaited, _)| awaited != id);
+        self.ask.downloading.retain(|awaited| awaited.message != id);
         self.apply(reply.ok_or(Refusal::NotDownloaded)?)
     }
 

@@ -72,17 +72,17 @@ impl Transition<'_> {
                 .ask
                 .downloading
                 .iter()
-                .any(|(_, sender)| sender.is(actor))
+                .any(|awaited| awaited.is_answer_by(actor))
     }
 
     /// An undo counts for as long as nothing has reached the agent, even after the hold's time. It also
-    /// takes back a reply whose files are still being fetched.
+    /// takes back an answer whose files are still being fetched.
     pub(super) fn undo(&mut self, actor: &Actor) -> Result<Verdict, Refusal> {
         let is_theirs = |held: &Held| held.writer().is(actor);
         let unfetched = self
             .ask
             .downloading
-            .extract_if(.., |(_, sender)| sender.is(actor))
+            .extract_if(.., |awaited| awaited.is_answer_by(actor))
             .count();
         if unfetched > 0 && !self.ask.held.as_ref().is_some_and(is_theirs) {
             self.ask.refusals.undone = true;

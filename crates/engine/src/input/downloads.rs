@@ -167,7 +167,7 @@ async fn decide(
 ) -> Result<(), StoreError> {
     let (ledger, id) = (&inlet.ledger, download.id());
     let stored = ledger.load_ask(&download.ask).await?;
-    let is_awaited = |ask: &Ask| ask.downloading.iter().any(|(awaited, _)| *awaited == id);
+    let is_awaited = |ask: &Ask| ask.downloading.iter().any(|awaited| awaited.message == id);
     let Some(stored) = stored.filter(|stored| is_awaited(&stored.value)) else {
         return Ok(());
     };

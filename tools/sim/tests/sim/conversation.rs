@@ -82,6 +82,24 @@ fn an_undo_counts_while_the_answer_waits_for_its_file() {
 }
 
 #[test]
+fn an_undo_leaves_a_comment_that_waits_for_its_file() {
+    let run = play(Setting::default(), async |node| {
+        let ask = shown(node, "queue", 10).await;
+        let why = Meaning::Comment("why?".to_owned());
+        for (meaning, file) in [
+            (NO, None),
+            (why, Some(Download::Slow)),
+            (Meaning::Undo, None),
+        ] {
+            says(node, &ask, "ana", meaning, file);
+            sleep(Duration::from_millis(1)).await;
+        }
+    });
+    assert_ends(&run, Status::Expired, Some(ExpiryCause::Undone));
+    assert_eq!(run.asks[0].comments[0].files.len(), 1);
+}
+
+#[test]
 fn a_comment_from_an_outage_is_read_though_the_ask_has_settled_meanwhile() {
     let run = play(Setting::default(), async |node| {
         let ask = shown(node, "history", 0).await;
