@@ -92,11 +92,8 @@ async fn without_permissions(programs: &Programs) -> Result<()> {
         .await;
     ensure!(told.controls.is_empty() && !told.text.contains("private"));
     // A call that is moved to the background gives the model no result.
-    ensure!(
-        desk.model
-            .heard("Ship it")
-            .contains(r#""status":"pending""#)
-    );
+    let heard = desk.model.heard("Ship it");
+    ensure!(heard.contains(r#""status":"pending""#), "{heard}");
     Ok(())
 }
 
