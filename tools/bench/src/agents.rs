@@ -21,6 +21,7 @@ pub const PATIENCE: Duration = Duration::from_secs(300);
 pub struct Agents {
     http: Client,
     url: String,
+    token: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +40,15 @@ impl Agents {
         Ok(Self {
             http: Client::builder().no_proxy().build()?,
             url: format!("http://127.0.0.1:{port}"),
+            token: AGENT_TOKEN,
         })
+    }
+
+    pub fn with_token(&self, token: &'static str) -> Self {
+        Self {
+            token,
+            ..self.clone()
+        }
     }
 
     /// Asks, presses `pause` after the card appears, and ends when the right answer is back and
@@ -75,7 +84,7 @@ impl Agents {
         let ask =
             json!({"question": question, "options": [CHOICE, "Production"], "binding": binding});
         let post = self.http.post(format!("{}/v1/asks?wait={wait}", self.url));
-        send(post.bearer_auth(AGENT_TOKEN).json(&ask)).await
+        send(post.bearer_auth(self.token).json(&ask)).await
     }
 
     pub async fn answer(&self, ask: &str) -> Result<Instant> {
@@ -87,7 +96,7 @@ impl Agents {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         let get = self.http.get(format!("{}{path}", self.url));
-        send(get.bearer_auth(AGENT_TOKEN)).await
+        send(get.bearer_auth(self.token)).await
     }
 
     pub async fn is_ready(&self) -> bool {

@@ -3,9 +3,11 @@
 //! Each part prints its figures, one to a line, as a name and a number.
 
 mod agents;
+mod burst;
 mod cycles;
 mod fill;
 mod footprint;
+mod hook;
 mod null;
 mod page;
 mod scale;
@@ -65,6 +67,8 @@ enum Part {
         config: String,
     },
     Waiters,
+    Hook,
+    Burst,
     Scale,
     Postgres {
         url: String,
@@ -94,6 +98,8 @@ async fn measure(setting: Setting, part: Part) -> Result<()> {
         Part::Start => footprint::start(&setting).await,
         Part::Idle { config } => footprint::idle(&setting, &config).await,
         Part::Waiters => footprint::waiters(&setting).await,
+        Part::Hook => hook::run(&setting),
+        Part::Burst => burst::run(&setting).await,
         Part::Scale => scale::run(&setting).await,
         Part::Postgres { url, nodes } => cycles::on_postgres(&setting, &url, nodes).await,
         Part::Openclaw => footprint::openclaw(&setting).await,

@@ -99,6 +99,11 @@ impl Telegram {
         self.chats().polls
     }
 
+    /// How many messages have been sent.
+    pub fn messages(&self) -> u64 {
+        self.chats().messages
+    }
+
     fn emit(&self, update: impl FnOnce(u64) -> String) -> Instant {
         let mut chats = self.chats();
         let id = chats.confirmed + chats.updates.len() as u64 + 1;

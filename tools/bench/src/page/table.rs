@@ -30,6 +30,10 @@ const TABLES: &str = "\
 
 One sync of this disk takes {disk.sync} ms.
 
+`askbridge hook` passes over an event in {command.hook} ms, and `askbridge --version` takes {command.version} ms.
+
+Behind a burst of 100 asks, a second agent's card takes {burst.turns} of the chat's turns to appear, its own included, which is {burst.seconds} s.
+
 OpenClaw starts in {openclaw.start} ms, and idles in {openclaw.idle.memory} MiB.
 
 | Large store | A tenth | 100,000 open and 1,000,000 settled | Ratio |
@@ -50,6 +54,7 @@ OpenClaw starts in {openclaw.start} ms, and idles in {openclaw.idle.memory} MiB.
 | Cycles on one node | {postgres.cycles.1} |
 | Cycles on two nodes | {postgres.cycles.2} |
 | pgbench's commits | {postgres.pgbench} |
+| pgbench's commits for each cycle on one node | {postgres.pgbench/postgres.cycles.1} |
 ";
 
 /// Leaves out each line whose figures were not measured, and each table that has no other.
