@@ -6,14 +6,14 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --system --create-home --home-dir /var/lib/askbridge askbridge \
     && install -d -o askbridge -m 700 /etc/askbridge
-COPY --from=build /source/target/release/askbridge /usr/local/bin/
+COPY --from=build /source/target/dist/askbridge /usr/local/bin/
 USER askbridge
 ENV ASKBRIDGE_CONFIG=/etc/askbridge/config.toml ASKBRIDGE_LISTEN=0.0.0.0:7466
 VOLUME /etc/askbridge /var/lib/askbridge

@@ -1,4 +1,4 @@
-//! The benchmark: the release binary and its peers, in one run. `tools/bench` does the measuring.
+//! The benchmark: the binary and its peers, in one run. `tools/bench` does the measuring.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -26,6 +26,9 @@ pub struct Options {
     /// Also measure OpenClaw's start and idle memory
     #[arg(long)]
     openclaw: bool,
+    /// Measure this binary, and build none [default: the whole-program build]
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
     /// Short and small, to see that it works. The figures mean little
     #[arg(long)]
     quick: bool,
@@ -38,6 +41,8 @@ enum Part {
     Presses,
     Cycles,
     Waiters,
+    Hook,
+    Burst,
     Postgres,
     Scale,
 }
@@ -59,11 +64,14 @@ pub struct Isolated {
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    // Cargo would give the binary the other's features too, so it is built alone afterwards.
+    // With the binary's features, so that it shares the dependencies of a release build.
     let mut build = workspace.cargo_with(&["build", "--release", "--bin=askbridge-bench"]);
     build.args(["-p", "askbridge", "-p", "askbridge-bench"]);
     let bench = workspace::executable(build)?;
-    let askbridge = workspace.binary(Profile::Release)?;
+    let askbridge = match &options.binary {
+        Some(binary) => binary.canonicalize().context("--binary names no file")?,
+        None => workspace.binary(Profile::Dist)?,
+    };
     let node = workspace.conda("nodejs", NODE)?.join("node");
     let chat_sdk = Node::new(workspace, "tools/xtask/assets/chat-sdk")?.folder;
     let _lock = workspace.lock("bench")?;

@@ -22,6 +22,8 @@ pub struct Workspace {
 pub enum Profile {
     Debug,
     Release,
+    /// The whole-program build of wheels and archives.
+    Dist,
 }
 
 impl Profile {
@@ -71,6 +73,7 @@ impl Workspace {
             Profile::Debug => self.cargo("build"),
             // Alone, as users build it, without the features that only tests need.
             Profile::Release => self.cargo_with(&["build", "--release"]),
+            Profile::Dist => self.cargo_with(&["build", "--profile=dist"]),
         };
         build.arg("--bin=askbridge");
         executable(build)

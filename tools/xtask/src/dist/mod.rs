@@ -6,6 +6,7 @@ mod wheel;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -37,7 +38,7 @@ struct Site<'a> {
     /// Shared by the three, so that dependencies are built once. It is not the checkout's own,
     /// where cargo would take a build of the clone for one of the working files.
     target: PathBuf,
-    /// Where the crates and the wheel are left.
+    /// Where the crates, the wheel and its binary are left.
     out: PathBuf,
 }
 
@@ -67,7 +68,9 @@ fn from_git(site: &Site<'_>) -> Result<PathBuf> {
     let (url, root) = (site.source(), site.path("from-git"));
     let mut install = site.cargo(site.scratch.path(), &["install", "--locked", "askbridge"]);
     install.arg(format!("--git=file://{}", url.display()));
+    let began = Instant::now();
     step::run("install from git", install.arg("--root").arg(&root))?;
+    println!("cargo install took {} s", began.elapsed().as_secs());
     Ok(root.join("bin/askbridge"))
 }
 

@@ -24,6 +24,7 @@ pub async fn build_and_try(site: &Site<'_>) -> Result<()> {
     step::run("install the wheel with pip", &mut pip)?;
     let binary = environment.join("bin/askbridge");
     trial::run("the wheel, with pip", &binary).await?;
+    fs::copy(&binary, site.out.join("askbridge"))?;
     trial::run_client(&binary, &environment.join("bin/python")).await?;
 
     trial::run("the wheel, with uvx", &through_uvx(site, &tools, &wheel)?).await?;
@@ -40,7 +41,7 @@ pub async fn build_and_try(site: &Site<'_>) -> Result<()> {
 fn build(site: &Site<'_>, tools: &Venv<'_>) -> Result<PathBuf> {
     let folder = site.path("wheels");
     let mut maturin = site.workspace.command(tools.program("maturin"));
-    maturin.args(["build", "--release", "--locked", "--out"]);
+    maturin.args(["build", "--profile=dist", "--locked", "--out"]);
     site.build_in(&site.source().join("python"), maturin.arg(&folder));
     step::run("build the wheel", &mut maturin)?;
     let built = fs::read_dir(folder)?
