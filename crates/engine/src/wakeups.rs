@@ -34,6 +34,7 @@ pub async fn route(
             () = cluster.lease_taken() => poll.reset_immediately(),
             wakeup = wakeups.recv() => match wakeup {
                 Ok(Wakeup::Ask(id)) => asks.wake(&id),
+                Ok(Wakeup::Progress(_)) => {}
                 Ok(Wakeup::Lane(Lane::Timers)) => timers.wake(),
                 Ok(Wakeup::Lane(Lane::Reads { connection })) => connections.wake_reader(&connection),
                 Ok(Wakeup::Lane(Lane::Downloads { connection })) => connections.wake_downloader(&connection),

@@ -96,6 +96,11 @@ pub trait Store: Send + Sync + 'static {
     /// as it was put.
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError>;
 
+    /// Ends the lease of a job that its run's own commit has removed.
+    async fn forget(&self, job: &TakenJob) -> Result<(), StoreError> {
+        self.release(job, None).await
+    }
+
     /// Gives a job up after a run that could not be recorded, so that it is marked `interrupted`
     /// when it is next taken. If this fails too, the lease's end has the same effect.
     async fn abandon(&self, job: &TakenJob);
@@ -128,7 +133,7 @@ pub trait Peers: Send + Sync {
     /// Whether any node holds a lease.
     async fn is_held(&self, lease: &str) -> Result<bool, StoreError>;
 
-    /// The ticket of a job that some node is running in this lane.
+    /// The ticket of the latest job that some node is running in this lane.
     async fn running(&self, lane: &Lane) -> Result<Option<u64>, StoreError>;
 }
 
@@ -173,6 +178,8 @@ pub struct Query {
 #[serde(rename_all = "snake_case")]
 pub enum Wakeup {
     Ask(AskId),
+    /// An ask has changed in a way that ends nobody's wait, as when its card is posted.
+    Progress(AskId),
     Lane(Lane),
     /// Wakeups were missed, or another node has left work behind.
     Everything,
@@ -206,7 +213,8 @@ impl Batch {
     /// The wakeups that a store sends once the batch is durable.
     pub fn wakeups(&self) -> Vec<Wakeup> {
         let asks = self.records.iter().filter_map(|(record, _)| match record {
-            Record::Ask(ask) => Some(Wakeup::Ask(ask.id.clone())),
+            Record::Ask(ask) if ask.has_news(Some(0)) => Some(Wakeup::Ask(ask.id.clone())),
+            Record::Ask(ask) => Some(Wakeup::Progress(ask.id.clone())),
             _ => None,
         });
         let lanes = self.jobs.iter().filter_map(|change| match change {

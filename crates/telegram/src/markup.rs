@@ -48,7 +48,9 @@ pub fn mark(text: &Text, plain: bool) -> Marked {
 pub fn fits(text: &Text) -> bool {
     let whole = text.unstyled();
     let length = utf16_len(&whole);
-    length <= MAX_LENGTH && length + triggers(&whole).len() <= MAX_LENGTH
+    // Each trigger may gain a joiner, and there are fewer of them than characters.
+    length <= MAX_LENGTH / 2
+        || length <= MAX_LENGTH && length + triggers(&whole).len() <= MAX_LENGTH
 }
 
 /// The byte ranges that Telegram might take for a mention, a command or a scheme. They include

@@ -25,11 +25,17 @@ pub use names::speaks_of_secret;
 /// The most dots in one mask. A mask is never longer than what it hides, so text within a limit
 /// stays within it.
 const MOST_DOTS: usize = 8;
+/// No format of secret is this short with letters alone.
+const LONGEST_WORD: usize = 12;
 /// How many bytes beside a name or a value are read to judge it.
 const NEAR: usize = 128;
 
 /// `text` with each secret's own characters replaced by dots, or `None` if nothing is masked.
 pub fn mask(text: &str) -> Option<String> {
+    // Most labels are one word, and they are masked each time that a card is laid out.
+    if text.len() <= LONGEST_WORD && text.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return None;
+    }
     let found = find(text, false);
     (!found.spans.is_empty()).then(|| found.mask(text))
 }

@@ -51,7 +51,7 @@ impl Changes {
                 },
             };
             match wakeup {
-                Wakeup::Ask(id) => drop(ids.insert(id)),
+                Wakeup::Ask(id) | Wakeup::Progress(id) => drop(ids.insert(id)),
                 Wakeup::Lane(_) => {}
                 Wakeup::Everything => {
                     self.wakeups = self.wakeups.resubscribe();

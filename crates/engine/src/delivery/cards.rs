@@ -9,7 +9,8 @@ use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Occasion, Place, Report, Role, Threading,
     Timestamp, limits,
 };
-use askbridge_store::{Batch, JobChange, Query, StoreError, TakenJob, Task};
+use askbridge_store::{Batch, JobChange, Query, StoreError, Stored, TakenJob, Task, Version};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::chat::ChatSender;
@@ -41,7 +42,10 @@ struct Run<'a> {
     taken: &'a TakenJob,
     lane_time: RunningTime,
     ask: Ask,
+    version: Version,
     index: usize,
+    /// Is told when all that is left is to record a settled ask's edit, which nothing waits for.
+    edited: &'a Notify,
     /// Since when this node had led the connection, at the start of the run.
     leading_since: Option<Timestamp>,
 }
@@ -53,8 +57,8 @@ pub async fn sync(
     chat: &ChatSender,
     taken: &TakenJob,
     lane_time: RunningTime,
-    id: &AskId,
-    index: usize,
+    (id, index): (&AskId, usize),
+    edited: &Notify,
 ) -> Result<Next, StoreError> {
     let Some(stored) = ledger.load_ask(id).await? else {
         return Ok(Next::Done);
@@ -65,7 +69,9 @@ pub async fn sync(
         taken,
         lane_time,
         ask: stored.value,
+        version: stored.version,
         index,
+        edited,
         leading_since: chat.connection.leading_since(),
     };
     if taken.interrupted {
@@ -256,6 +262,9 @@ impl Run<'_> {
                 turn,
                 began_at,
             };
+            if !self.ask.is_open() {
+                self.edited.notify_one();
+            }
             return self.report(edited).await;
         };
         match error.kind {
@@ -428,37 +437,57 @@ impl Run<'_> {
 
     /// Records a step, and in the same commit keeps the job if the card needs another.
     async fn report(&self, report: Report) -> Result<Next, StoreError> {
-        let (ledger, delivery) = (self.ledger, self.index);
-        let keeps_attempts = matches!(report, Report::NothingFound { .. });
+        let (version, value) = (self.version, self.ask.clone());
+        // The ask has seldom changed since the run began, and a conflict shows it if it has.
+        match self.record(&report, Stored { version, value }, false).await {
+            Err(StoreError::Conflict) => {}
+            recorded => return recorded,
+        }
         until_committed(|| async {
-            let Some(stored) = ledger.load_ask(&self.ask.id).await? else {
-                return Ok(Next::Done);
-            };
-            let report = if self.has_raced(&report, &stored.value) {
-                Report::Unsure { error: None }
-            } else {
-                report.clone()
-            };
-            let command = Command::Report { delivery, report };
-            let mut decided = ledger.decide(stored, &command, Batch::default()).await?;
-            // A fruitless search is part of a retry, and must not reset its back-off.
-            if keeps_attempts {
-                ledger.commit(decided.batch).await?;
-                return Ok(Next::At(self.taken.job.due));
+            match self.ledger.load_ask(&self.ask.id).await? {
+                Some(stored) => self.record(&report, stored, true).await,
+                None => Ok(Next::Done),
             }
-            let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
-            let capabilities = self.chat.connection.capabilities();
-            if !plan::is_finished(ask, delivery, &capabilities) {
-                let job = &self.taken.job;
-                jobs.push(sync_job(ask, delivery, job.due, job.priority));
-            } else if !decided.batch.records.is_empty() {
-                // Removing the job is safe only beside a write of the ask, because any later change
-                // to the ask then conflicts with this commit.
-                let ask = ask.id.clone();
-                jobs.push(JobChange::Remove(Task::Sync { ask, delivery }));
-            }
-            ledger.commit(decided.batch).await.map(|()| Next::Done)
         })
         .await
+    }
+
+    async fn record(
+        &self,
+        report: &Report,
+        stored: Stored<Ask>,
+        is_fresh: bool,
+    ) -> Result<Next, StoreError> {
+        let (ledger, delivery) = (self.ledger, self.index);
+        let keeps_attempts = matches!(report, Report::NothingFound { .. });
+        let report = if self.has_raced(report, &stored.value) {
+            Report::Unsure { error: None }
+        } else {
+            report.clone()
+        };
+        let command = Command::Report { delivery, report };
+        let mut decided = ledger.decide(stored, &command, Batch::default()).await?;
+        // Only a write of the ask would have its version checked.
+        if !is_fresh && decided.batch.records.is_empty() {
+            return Err(StoreError::Conflict);
+        }
+        // A fruitless search is part of a retry, and must not reset its back-off.
+        if keeps_attempts {
+            ledger.commit(decided.batch).await?;
+            return Ok(Next::At(self.taken.job.due));
+        }
+        let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
+        let capabilities = self.chat.connection.capabilities();
+        if !plan::is_finished(ask, delivery, &capabilities) {
+            let job = &self.taken.job;
+            jobs.push(sync_job(ask, delivery, job.due, job.priority));
+        } else if !decided.batch.records.is_empty() {
+            // Removing the job is safe only beside a write of the ask, because any later change
+            // to the ask then conflicts with this commit.
+            let ask = ask.id.clone();
+            jobs.push(JobChange::Remove(Task::Sync { ask, delivery }));
+            return ledger.commit(decided.batch).await.map(|()| Next::Removed);
+        }
+        ledger.commit(decided.batch).await.map(|()| Next::Done)
     }
 }

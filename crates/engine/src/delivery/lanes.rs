@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use askbridge_core::Timestamp;
-use askbridge_store::{Lane, StoreError, TakenJob, Task};
+use askbridge_store::{Lane, TakenJob, Task};
 use askbridge_webhook::Sender;
 use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio::task::JoinHandle;
@@ -56,6 +56,8 @@ struct Worker {
     time: RunningTime,
     /// The latest time to which this worker has put off a job.
     put_off_until: Timestamp,
+    /// Whether the lane held another job when the latest one was taken.
+    has_more: bool,
 }
 
 impl Lanes {
@@ -101,6 +103,7 @@ impl Lanes {
 
             time: self.ledger.now().into(),
             put_off_until: Timestamp::EPOCH,
+            has_more: true,
         };
         let task = self.tasks.spawn(worker.run());
         workers.insert(lane, WorkerHandle { wake, task });
@@ -117,6 +120,38 @@ impl Lanes {
         {
             self.wake(lane);
         }
+    }
+
+    /// Runs a job and gives it back to the store. Returns `None` if that could not be recorded.
+    async fn run_job(
+        self: Arc<Self>,
+        chat: Option<Arc<ChatSender>>,
+        taken: TakenJob,
+        time: RunningTime,
+        edited: Arc<Notify>,
+    ) -> Option<Next> {
+        let (ledger, taken) = (&*self.ledger, &taken);
+        let run = match (&taken.job.task, &chat) {
+            (Task::Sync { ask, delivery }, Some(chat)) => {
+                let (connections, card) = (&self.connections, (ask, *delivery));
+                cards::sync(ledger, connections, chat, taken, time, card, &edited).await
+            }
+            (Task::Sync { ask, delivery }, None) => cards::abandon(ledger, ask, *delivery).await,
+            (Task::Notice(notice), Some(chat)) => {
+                notices::send(ledger, &self.sign_ins, chat, taken, time, notice).await
+            }
+            (Task::Reminder(reminder), Some(chat)) => {
+                reminders::send(ledger, chat, taken, time, reminder).await
+            }
+            (Task::Webhook { id, event }, _) => {
+                self.webhooks.send(ledger, taken, time, id, event).await
+            }
+            // A notice is dropped with its connection, and timers and reads are never in these lanes.
+            _ => Ok(Next::Done),
+        };
+        let next = run.as_ref().ok().copied();
+        let is_recorded = ledger.finish_job(taken, run).await;
+        next.filter(|_| is_recorded)
     }
 
     fn chat_sender(&self, lane: &Lane) -> Option<Arc<ChatSender>> {
@@ -147,11 +182,10 @@ impl Worker {
     async fn run(mut self) {
         let tasks = self.lanes.tasks.clone();
         while let Some(Some(taken)) = tasks.until_stopped(self.next_job()).await {
-            let run = self.run_job(&taken).await;
-            if let Ok(Next::At(at)) = &run {
-                self.put_off_until = self.put_off_until.max(*at);
+            let ended = self.run_until_lane_is_free(taken).await;
+            if let Some(Next::At(at)) = ended {
+                self.put_off_until = self.put_off_until.max(at);
             }
-            let is_recorded = self.lanes.ledger.finish_job(&taken, run).await;
             if !self
                 .chat
                 .as_ref()
@@ -159,12 +193,45 @@ impl Worker {
             {
                 self.turn = None;
             }
-            if !is_recorded {
-                tasks
-                    .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
-                    .await;
+            match ended {
+                // The lane is known to be empty, so there is no need to ask the store.
+                Some(Next::Removed) if !self.has_more => {
+                    self.turn = None;
+                    let woken = tokio::time::timeout(LINGER, self.wake.notified());
+                    tasks.until_stopped(woken).await;
+                }
+                Some(_) => {}
+                None => drop(
+                    tasks
+                        .until_stopped(tokio::time::sleep(POLL_JOBS_EVERY))
+                        .await,
+                ),
             }
         }
+    }
+
+    /// Runs a job, and returns `None` if its end could not be recorded. While other jobs wait, the
+    /// closing of a card is recorded beside them: if that record is lost, the edit is only repeated.
+    async fn run_until_lane_is_free(&self, taken: TakenJob) -> Option<Next> {
+        let edited = Arc::new(Notify::new());
+        let job = self
+            .lanes
+            .clone()
+            .run_job(self.chat.clone(), taken, self.time, edited.clone());
+        let mut job = Box::pin(job);
+        tokio::select! {
+            biased;
+            ended = &mut job => return ended,
+            () = edited.notified(), if self.has_more => {}
+        }
+        let wake = self.wake.clone();
+        self.lanes.tasks.spawn(async move {
+            // After a failure the job waits for the next poll, so that a full disk makes no busy loop.
+            if job.await.is_some() {
+                wake.notify_one();
+            }
+        });
+        Some(Next::Done)
     }
 
     /// Returns `None` once the lane has been idle for a while, or belongs to another node.
@@ -191,7 +258,10 @@ impl Worker {
             // A reload may have replaced the connection meanwhile.
             self.take_turn().await;
             let next_at = match due {
-                Ok(mut due) if !due.jobs.is_empty() => return due.jobs.pop(),
+                Ok(mut due) if !due.jobs.is_empty() => {
+                    self.has_more = due.next_at.is_some();
+                    return due.jobs.pop();
+                }
                 Ok(due) if let Some(first) = due.next_at.filter(|at| self.may_skip_to(*at)) => {
                     self.time = first.into();
                     continue;
@@ -244,41 +314,6 @@ impl Worker {
                 lanes.cluster.holds_webhook(agent).await
             }
             lane => lanes.cluster.is_orphaned(lane).await,
-        }
-    }
-
-    async fn run_job(&self, taken: &TakenJob) -> Result<Next, StoreError> {
-        let Lanes {
-            ledger,
-            sign_ins,
-            webhooks,
-            ..
-        } = &*self.lanes;
-        match (&taken.job.task, &self.chat) {
-            (Task::Sync { ask, delivery }, Some(chat)) => {
-                cards::sync(
-                    ledger,
-                    &self.lanes.connections,
-                    chat,
-                    taken,
-                    self.time,
-                    ask,
-                    *delivery,
-                )
-                .await
-            }
-            (Task::Sync { ask, delivery }, None) => cards::abandon(ledger, ask, *delivery).await,
-            (Task::Notice(notice), Some(chat)) => {
-                notices::send(ledger, sign_ins, chat, taken, self.time, notice).await
-            }
-            (Task::Reminder(reminder), Some(chat)) => {
-                reminders::send(ledger, chat, taken, self.time, reminder).await
-            }
-            (Task::Webhook { id, event }, _) => {
-                webhooks.send(ledger, taken, self.time, id, event).await
-            }
-            // A notice is dropped with its connection, and timers and reads are never in these lanes.
-            _ => Ok(Next::Done),
         }
     }
 }

@@ -70,21 +70,13 @@ impl ConnectionInlet {
         if let Some(earlier) = self.earlier(&input).await? {
             return Ok(reaction(earlier));
         }
-        // Some clients can send any payload from any message, which must not take over its card.
-        let holder = match &on_card.message {
-            Some((message, _)) => {
-                let alias = ledger.message_alias(self.connection.name(), &on_card.chat, message);
-                ledger.store().find(&alias).await?
-            }
-            None => None,
-        };
-        let mut on_card = on_card.clone();
-        on_card
-            .message
-            .take_if(|_| holder.is_some_and(|holder| holder != *id));
-        let Some(stored) = self.load_once_placed(id, &on_card).await? else {
+        let Some(stored) = self.load_once_placed(id, on_card).await? else {
             return Ok(self.unknown_ask(&on_card.chat));
         };
+        let mut on_card = on_card.clone();
+        if self.is_on_another_card(&stored.value, &on_card).await? {
+            on_card.message = None;
+        }
         on_card.actor.groups = self.groups_to_check(&on_card.actor, [&stored.value]);
         on_card.groups_unknown =
             self.confirm_groups(&mut on_card.actor, &on_card.chat).await != LookUp::Done;
@@ -115,6 +107,27 @@ impl ConnectionInlet {
             .push((Record::Input(record.clone()), None));
         ledger.commit(decided.batch).await?;
         Ok(reaction(record))
+    }
+
+    /// Some clients can send any payload from any message, which must not take over its card.
+    async fn is_on_another_card(&self, ask: &Ask, on_card: &OnCard) -> Result<bool, StoreError> {
+        let Some((message, _)) = &on_card.message else {
+            return Ok(false);
+        };
+        let (ledger, connection) = (&self.ledger, self.connection.name());
+        let delivery = ask.deliveries.get(on_card.delivery);
+        let own = delivery
+            .filter(|delivery| delivery.destination.connection == connection)
+            .and_then(|delivery| delivery.message(message));
+        if own.is_some_and(|own| own.place.chat == on_card.chat) {
+            return Ok(false);
+        }
+        let alias = ledger.message_alias(connection, &on_card.chat, message);
+        Ok(ledger
+            .store()
+            .find(&alias)
+            .await?
+            .is_some_and(|holder| holder != ask.id))
     }
 
     /// A direct chat that is addressed by its user's id gets its own id from the first post, and a

@@ -13,8 +13,11 @@ pub const JOB_LEASE: Duration = Duration::from_secs(120);
 pub const POLL_JOBS_EVERY: Duration = Duration::from_secs(5);
 
 /// What becomes of a job after a run.
+#[derive(Clone, Copy)]
 pub enum Next {
     Done,
+    /// The run's own commit has removed it.
+    Removed,
     At(Timestamp),
 }
 
@@ -66,6 +69,7 @@ impl Ledger {
     pub async fn finish_job(&self, taken: &TakenJob, run: Result<Next, StoreError>) -> bool {
         let finished = match run {
             Ok(Next::Done) => self.store.release(taken, None).await,
+            Ok(Next::Removed) => self.store.forget(taken).await,
             Ok(Next::At(at)) => self.store.release(taken, Some(at)).await,
             Err(error) => {
                 // A call to a platform may have gone unrecorded, which the next run must know.

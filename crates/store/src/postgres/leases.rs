@@ -52,7 +52,7 @@ impl Peers for PostgresStore {
             SELECT ticket FROM jobs
             WHERE lane IN ($1, $2) AND ticket IS NOT NULL
                 AND leased_until(node, epoch, held_until) > millis()
-            ORDER BY ticket LIMIT 1";
+            ORDER BY ticket DESC LIMIT 1";
         let [high, normal] = Priority::HIGHEST_FIRST.map(|priority| names::queue(lane, priority));
         let rows = self.pool.run(sql, &[&high, &normal]).await?;
         rows.first().map(|row| unsigned(row, "ticket")).transpose()

@@ -144,6 +144,11 @@ impl Store for PostgresStore {
         jobs::release(self, job, retry_at).await
     }
 
+    /// The lease was part of the job's row.
+    async fn forget(&self, _job: &TakenJob) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     async fn abandon(&self, job: &TakenJob) {
         jobs::abandon(self, job).await;
     }
