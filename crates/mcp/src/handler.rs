@@ -22,7 +22,7 @@ use crate::arguments::Arguments;
 use crate::bridge::{Bridge, ToolError};
 use crate::call::{self, Call, Done};
 use crate::report::{self, Report};
-use crate::session::{Session, hides_pictures};
+use crate::session::{Session, hides_pictures, works_on_during_tasks};
 use crate::tools::{INSTRUCTIONS, Tool};
 use crate::{files, task};
 
@@ -163,7 +163,7 @@ impl<B> Handler<B> {
             context,
             began: Instant::now(),
             max_wait: session.max_wait(client, meta.get_progress_token().is_some()),
-            takes_tasks: takes_tasks(request),
+            takes_tasks: takes_tasks(request) && !works_on_during_tasks(client),
             hides_pictures: hides_pictures(client),
             abandoned: self.abandoned.child_token(),
         }

@@ -151,6 +151,12 @@ impl Session {
     }
 }
 
+/// Whether this client puts a task in the background at once, and tells the model to go on without
+/// its result.
+pub fn works_on_during_tasks(client: Option<&str>) -> bool {
+    client == Some("claude-code")
+}
+
 /// Whether this client shows the model only the structured part of a result that has one, and so
 /// drops the pictures beside it.
 pub fn hides_pictures(client: Option<&str>) -> bool {

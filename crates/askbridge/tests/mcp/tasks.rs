@@ -70,3 +70,16 @@ async fn a_2025_client_is_neither_offered_a_task_nor_given_one() {
         assert_eq!(report["status"], "pending");
     }
 }
+
+#[tokio::test]
+async fn claude_code_gets_no_task_since_its_model_would_go_on_without_the_answer() {
+    let rig = Rig::start().await;
+    for mut client in rig.both().await {
+        (client.tasks, client.name) = (true, "claude-code");
+        let arguments = crate::with(asking("Ship?"), "wait_seconds", 0.1);
+        assert_eq!(
+            client.tool("ask_user", arguments).await["status"],
+            "pending"
+        );
+    }
+}
