@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{Ask, AskId, Entry, EntryKind, EventKind, Place, ReadUpTo, Timestamp};
+use askbridge_core::{
+    Ask, AskId, Entry, EntryKind, EventKind, Overdue, Place, ReadUpTo, Timestamp,
+};
 use askbridge_store::{
     Alias, Batch, Cursor, DueJobs, Event, JobChange, Key, Lane, Query, Record, Store, StoreError,
     Stored, TakenJob, Task, Wakeup,
@@ -117,7 +119,14 @@ impl FaultyStore {
                     .take_if(|held| held.until - ask.policy.undo < self.life.began_at),
             ),
             Some(Planted::ReleaseUnread) => {
-                ask.held.iter_mut().for_each(|held| held.delivery = None)
+                let now = self.life.world.clock();
+                if let Some(held) = ask.held.as_mut().filter(|held| held.until <= now) {
+                    held.overdue = Some(Overdue {
+                        was_running: true,
+                        tried: Duration::from_secs(86_400),
+                        counted_at: now,
+                    });
+                }
             }
             Some(Planted::ForgetDownloads) if ask.overdue.is_some() => ask.downloading.clear(),
             _ => {}

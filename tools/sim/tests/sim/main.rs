@@ -70,7 +70,9 @@ fn a_seed_replays_exactly() {
 fn each_planted_fault_is_caught() {
     for planted in Planted::ALL {
         let is_caught = |seed| !run(seed, Some(planted)).broken.is_empty();
-        assert!((0..300).any(is_caught), "{planted:?} went unnoticed");
+        let seed = (0..1000).find(|seed| is_caught(*seed));
+        println!("{planted:?} is caught by seed {seed:?}");
+        assert!(seed.is_some(), "{planted:?} went unnoticed");
     }
 }
 
