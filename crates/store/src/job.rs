@@ -164,6 +164,9 @@ pub struct DueJobs {
     pub jobs: Vec<TakenJob>,
     /// The time at which to look again, if the lane holds any other job.
     pub next_at: Option<Timestamp>,
+    /// Whether a job was passed over that is still under an earlier lease. It may be free long
+    /// before that lease ends.
+    pub awaits_lease: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -298,6 +298,7 @@ impl Store for MemoryStore {
                 .map_or(row.job.due, |lease| lease.until.max(row.job.due));
             if free_at > now || due_jobs.jobs.len() == limit {
                 due_jobs.next_at = Some(due_jobs.next_at.map_or(free_at, |at| at.min(free_at)));
+                due_jobs.awaits_lease |= leases.get(name).is_some_and(|lease| lease.until > now);
                 continue;
             }
             *counter += 1;

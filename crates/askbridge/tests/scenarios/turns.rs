@@ -8,7 +8,8 @@ use crate::scene::{Scene, code, deploy, sent, with};
 
 on_each_platform!(
     one_agents_backlog_holds_up_no_other,
-    a_long_card_is_never_parted_by_another_agents
+    a_long_card_is_never_parted_by_another_agents,
+    cards_that_close_together_are_each_edited_once
 );
 
 async fn one_agents_backlog_holds_up_no_other(s: &mut Scene) {
@@ -51,4 +52,12 @@ async fn a_long_card_is_never_parted_by_another_agents(s: &mut Scene) {
     assert!(owners.len() > 2);
     owners.dedup();
     assert_eq!(owners.len(), 2);
+}
+
+async fn cards_that_close_together_are_each_edited_once(s: &mut Scene) {
+    let asks = futures::future::join_all((0..20).map(|_| s.ask(deploy("ops")))).await;
+    futures::future::join_all(asks.iter().map(|(ask, _)| s.cancel(ask))).await;
+    s.shown_times("Cancelled by the agent", asks.len()).await;
+    s.drain(&s.shared).await;
+    assert_eq!(s.calls(Call::Edit), asks.len());
 }

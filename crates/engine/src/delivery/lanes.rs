@@ -23,6 +23,9 @@ use crate::support::{Metrics, RunningTime, Tasks, lock};
 /// How long an idle worker stays. A new worker starts with a full burst, so this is longer than any
 /// chat takes to earn its burst back.
 const LINGER: Duration = Duration::from_secs(60);
+/// How often a lane looks for a job that is still running elsewhere. That is the record of a card's
+/// closing, or the first post to a person, which moves the job to the lane of their chat.
+const LOOK_FOR_LEASED_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Lanes {
     ledger: Arc<Ledger>,
@@ -262,6 +265,7 @@ impl Worker {
                     self.has_more = due.next_at.is_some();
                     return due.jobs.pop();
                 }
+                Ok(due) if due.awaits_lease => Some(self.time.now() + LOOK_FOR_LEASED_EVERY),
                 Ok(due) if let Some(first) = due.next_at.filter(|at| self.may_skip_to(*at)) => {
                     self.time = first.into();
                     continue;

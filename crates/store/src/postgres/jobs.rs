@@ -34,13 +34,13 @@ const TAKE: &str = "
     ), rest AS NOT MATERIALIZED (
         SELECT * FROM jobs WHERE name <> ALL (ARRAY(SELECT name FROM picked))
     )
-    SELECT taken.*, next_at FROM (
+    SELECT taken.*, next_at, awaits_lease FROM (
         SELECT least(
             (SELECT due FROM rest WHERE lane = $1 AND ticket IS NULL ORDER BY due LIMIT 1),
             (SELECT due FROM rest WHERE lane = $2 AND ticket IS NULL ORDER BY due LIMIT 1),
-            (SELECT min(greatest(due, leased_until(node, epoch, held_until)))
-             FROM rest WHERE lane IN ($1, $2) AND ticket IS NOT NULL)
-        ) AS next_at
+            min(greatest(due, leased_until(node, epoch, held_until)))
+        ) AS next_at, coalesce(bool_or(leased_until(node, epoch, held_until) > $3), false) AS awaits_lease
+        FROM rest WHERE lane IN ($1, $2) AND ticket IS NOT NULL
     ) AS later LEFT JOIN taken ON true ORDER BY lane = $1 DESC, due, number";
 
 const RELEASE: &str = "
@@ -94,6 +94,7 @@ pub async fn take_jobs(
         due_jobs.next_at = row
             .try_get::<_, Option<i64>>("next_at")?
             .map(Timestamp::from_millis);
+        due_jobs.awaits_lease = row.try_get("awaits_lease")?;
         if let Some(interrupted) = row.try_get("interrupted")? {
             due_jobs.jobs.push(TakenJob {
                 job: job(row)?,

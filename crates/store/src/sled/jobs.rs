@@ -72,6 +72,7 @@ impl Leases {
                 let free_at = due.max(leased_until.unwrap_or(due));
                 if free_at > now || due_jobs.jobs.len() == limit {
                     due_jobs.next_at = Some(due_jobs.next_at.map_or(free_at, |at| at.min(free_at)));
+                    due_jobs.awaits_lease |= leased_until.is_some_and(|until| until > now);
                     if leased_until.is_none() {
                         break;
                     }

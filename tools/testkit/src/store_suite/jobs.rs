@@ -103,8 +103,10 @@ pub async fn jobs_merge_by_name_and_can_be_removed(store: &Shared) {
 
 pub async fn a_lease_keeps_a_job_until_it_ends(store: &Shared) {
     put(store, [job(1, 0)]).await;
+    assert!(!take_jobs(store, -1, 9).await.awaits_lease);
     let first = take_sole(store, 0).await;
     assert_waits(store, 99, Some(100)).await;
+    assert!(take_jobs(store, 99, 9).await.awaits_lease);
     let second = take_sole(store, 100).await;
     assert_eq!((first.interrupted, second.interrupted), (false, true));
     // The first runner comes back late, and can no longer change the job.
