@@ -11,15 +11,15 @@ use tokio::time::Instant;
 /// Input is handed over through an [`InputQueue`](crate::InputQueue). A repeat is harmless.
 #[async_trait]
 pub trait Inlet: Send + Sync + 'static {
-    async fn press(&self, press: Press) -> Result<Reaction, NotRecorded>;
+    async fn press(&self, press: Press) -> Result<Feedback, NotRecorded>;
 
-    async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded>;
+    async fn submit(&self, submission: Submission) -> Result<Feedback, NotRecorded>;
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded>;
 
     /// Carries out a slash command, whose `text` is the command's name. The reply is for the sender
     /// alone.
-    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded>;
+    async fn command(&self, command: Message) -> Result<Feedback, NotRecorded>;
 
     /// Waits until the engine needs proof that the connection is live and that nothing is waiting
     /// to be read, as it does at a deadline. It is safe to cancel.
@@ -64,7 +64,7 @@ pub struct NotRecorded;
 
 /// What the person who pressed or submitted gets back at once.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reaction {
+pub enum Feedback {
     /// The adapter only acknowledges the input. The engine edits the card.
     Quiet,
     /// The input was refused, and this person alone must be shown why. All of these are plain

@@ -21,7 +21,7 @@ pub use adapter::{
 pub use askbridge_core::reply::Unreadable;
 pub use error::{ChannelError, ErrorKind, Scope};
 pub use input::{
-    Inlet, Message, NotRecorded, Press, Probe, Quote, Reaction, RemoteFile, Sender, Submission,
+    Feedback, Inlet, Message, NotRecorded, Press, Probe, Quote, RemoteFile, Sender, Submission,
     When,
 };
 pub use queue::InputQueue;

@@ -1,6 +1,6 @@
 //! Presses, submitted forms and slash commands, each of which Discord expects a response to.
 
-use askbridge_channel::{Inlet, Message, Press, Reaction, Sender, Submission, When, payload};
+use askbridge_channel::{Feedback, Inlet, Message, Press, Sender, Submission, When, payload};
 use askbridge_core::{Action, AskId, Place, Stamp, words};
 use serde::Deserialize;
 use serde_json::Value;
@@ -84,18 +84,18 @@ impl Interaction {
     /// Has the input recorded, and then responds to it.
     pub async fn hand_over(self, rest: &Rest, inlet: &dyn Inlet) {
         let language = || inlet.language(&self.chat);
-        let reaction = match self.input {
+        let feedback = match self.input {
             Input::Press(press) => inlet.press(press).await,
             Input::Submission(submission) => match inlet.submit(submission).await {
                 // Discord lets no modal follow a modal.
-                Ok(Reaction::Open(_)) => Ok(Reaction::Tell(words::form_not_opened(language()))),
-                reaction => reaction,
+                Ok(Feedback::Open(_)) => Ok(Feedback::Tell(words::form_not_opened(language()))),
+                feedback => feedback,
             },
             Input::Command(command) => inlet.command(command).await,
-            Input::Foreign => Ok(Reaction::Tell(words::foreign_button(language()))),
+            Input::Foreign => Ok(Feedback::Tell(words::foreign_button(language()))),
         };
-        let reaction = reaction.unwrap_or_else(|_| Reaction::Tell(words::not_recorded(language())));
-        let (rest, body) = (rest.clone(), render::reaction(&reaction));
+        let feedback = feedback.unwrap_or_else(|_| Feedback::Tell(words::not_recorded(language())));
+        let (rest, body) = (rest.clone(), render::feedback(&feedback));
         let (interaction_id, token) = (self.id, self.token);
         // The response gets a task of its own, so that it neither delays the next input nor ends
         // with the socket.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askbridge_channel::fit::{button_label, shorten, shorten_text, utf16_len};
-use askbridge_channel::{Outgoing, Reaction, payload};
+use askbridge_channel::{Feedback, Outgoing, payload};
 use askbridge_core::{Button, Controls, Form, Payload, Text};
 use serde_json::{Value, json};
 use serenity::builder::{
@@ -62,10 +62,10 @@ pub fn edit(message: &Outgoing) -> EditMessage {
         .components(message.controls.as_ref().map(rows).unwrap_or_default())
 }
 
-pub fn reaction(reaction: &Reaction) -> Value {
-    match reaction {
-        Reaction::Quiet | Reaction::Toast(_) => json!(CreateInteractionResponse::Acknowledge),
-        Reaction::Tell(words) | Reaction::Confirm(words) => {
+pub fn feedback(feedback: &Feedback) -> Value {
+    match feedback {
+        Feedback::Quiet | Feedback::Toast(_) => json!(CreateInteractionResponse::Acknowledge),
+        Feedback::Tell(words) | Feedback::Confirm(words) => {
             let text = shorten_text(&Text::plain(words), markup::fits);
             let flags =
                 InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
@@ -75,7 +75,7 @@ pub fn reaction(reaction: &Reaction) -> Value {
                 .flags(flags);
             json!(CreateInteractionResponse::Message(message))
         }
-        Reaction::Open(form) => json!({"type": MODAL_RESPONSE, "data": modal(form)}),
+        Feedback::Open(form) => json!({"type": MODAL_RESPONSE, "data": modal(form)}),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use askbridge_channel::{ChannelError, Inlet, NotRecorded, Outgoing, Reaction, fit};
+use askbridge_channel::{ChannelError, Feedback, Inlet, NotRecorded, Outgoing, fit};
 use askbridge_core::{Language, Text, words};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ pub async fn hand_over(
         Input::Submission(submission, origin, block) => {
             let recorded = inlet.submit(submission).await;
             let response = match (&recorded, block) {
-                (Ok(Reaction::Tell(why)), Some(block)) => Some(keep_form_open(&block, why)),
+                (Ok(Feedback::Tell(why)), Some(block)) => Some(keep_form_open(&block, why)),
                 _ => None,
             };
             (recorded, origin, response)
@@ -40,7 +40,7 @@ pub async fn hand_over(
             };
             let recorded = inlet.command(command).await;
             let response = match &recorded {
-                Ok(Reaction::Tell(text) | Reaction::Confirm(text)) => {
+                Ok(Feedback::Tell(text) | Feedback::Confirm(text)) => {
                     Some(command_reply(&origin, text))
                 }
                 _ => None,
@@ -49,7 +49,7 @@ pub async fn hand_over(
         }
         Input::Foreign(origin) => {
             let text = words::foreign_button(inlet.language(&origin.place.chat));
-            (Ok(Reaction::Tell(text)), origin, None)
+            (Ok(Feedback::Tell(text)), origin, None)
         }
         Input::Event {
             chat,
@@ -67,22 +67,22 @@ pub async fn hand_over(
         }
     };
     let language = inlet.language(&origin.place.chat);
-    let reaction = match (recorded, response) {
+    let feedback = match (recorded, response) {
         // With no acknowledgement Slack marks the input as failed, and keeps a form open with its text.
-        (Err(NotRecorded), _) => Reaction::Tell(words::not_recorded(language)),
-        (Ok(reaction), Some(response)) => {
+        (Err(NotRecorded), _) => Feedback::Tell(words::not_recorded(language)),
+        (Ok(feedback), Some(response)) => {
             if ack.respond(response) {
                 return Ok(());
             }
-            reaction
+            feedback
         }
-        (Ok(reaction), None) => {
+        (Ok(feedback), None) => {
             ack.send();
-            reaction
+            feedback
         }
     };
-    if reaction != Reaction::Quiet {
-        tokio::spawn(react(api.clone(), origin, reaction, language));
+    if feedback != Feedback::Quiet {
+        tokio::spawn(give_feedback(api.clone(), origin, feedback, language));
     }
     Ok(())
 }
@@ -106,11 +106,11 @@ fn notice(origin: &Origin, text: &str) -> Outgoing {
     }
 }
 
-async fn react(api: Arc<Api>, origin: Origin, reaction: Reaction, language: Language) {
-    let text = match reaction {
-        Reaction::Quiet | Reaction::Toast(_) => return,
-        Reaction::Tell(text) | Reaction::Confirm(text) => text,
-        Reaction::Open(form) => {
+async fn give_feedback(api: Arc<Api>, origin: Origin, feedback: Feedback, language: Language) {
+    let text = match feedback {
+        Feedback::Quiet | Feedback::Toast(_) => return,
+        Feedback::Tell(text) | Feedback::Confirm(text) => text,
+        Feedback::Open(form) => {
             let trigger = origin.trigger.as_deref().unwrap_or_default();
             match api::in_time(api.open_form(trigger, &origin.place, &form)).await {
                 Ok(()) => return,

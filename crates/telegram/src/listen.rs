@@ -6,7 +6,7 @@ use std::mem::take;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::time::Duration;
 
-use askbridge_channel::{ChannelError, ErrorKind, Inlet, InputQueue, NotRecorded, Reaction, When};
+use askbridge_channel::{ChannelError, ErrorKind, Feedback, Inlet, InputQueue, NotRecorded, When};
 use askbridge_core::words;
 use serde_json::Value;
 use teloxide::payloads::GetMe;
@@ -119,14 +119,14 @@ impl Listener<'_> {
                 let (chat, ask) = (press.chat.clone(), press.payload.ask.clone());
                 self.queue.push(&chat, Some(ask), async move {
                     let id = press.id.clone();
-                    let reaction = inlet.press(press).await.map_err(left_in_queue)?;
-                    acknowledge(client, id, &reaction);
+                    let feedback = inlet.press(press).await.map_err(left_in_queue)?;
+                    acknowledge(client, id, &feedback);
                     Ok(())
                 })
             }
             Some(Input::ForeignPress { id, chat }) => {
                 let words = words::foreign_button(inlet.language(&chat));
-                acknowledge(client, id, &Reaction::Tell(words));
+                acknowledge(client, id, &Feedback::Tell(words));
                 Ok(())
             }
             Some(Input::Message(sent)) => {
@@ -178,8 +178,8 @@ async fn identify(telegram: &Telegram) -> Result<Identity, ChannelError> {
 
 /// Acknowledges a press in a task of its own, which delays no input and goes on if `listen` ends.
 /// The press stays recorded even if this fails.
-fn acknowledge(client: &Client, press: String, reaction: &Reaction) {
-    let (client, request) = (client.clone(), render::acknowledgement(press, reaction));
+fn acknowledge(client: &Client, press: String, feedback: &Feedback) {
+    let (client, request) = (client.clone(), render::acknowledgement(press, feedback));
     tokio::spawn(async move {
         if let Err(failure) = client.call(&request).await {
             let error = ChannelError::from(failure);

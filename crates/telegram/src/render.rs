@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use askbridge_channel::fit::{self, utf16_len};
-use askbridge_channel::{ChannelError, ErrorKind, Outgoing, Reaction, payload};
+use askbridge_channel::{ChannelError, ErrorKind, Feedback, Outgoing, payload};
 use askbridge_core::{Button, Controls, Place};
 use serde_json::{Value, json};
 use teloxide::payloads::{AnswerCallbackQuery, DeleteMessage, EditMessageText, SendMessage};
@@ -74,11 +74,11 @@ pub fn delete(at: &Place, id: &str) -> Result<Request, ChannelError> {
 
 /// Builds the acknowledgement of a press. What must be read is shown as an alert, since a toast is
 /// gone before a sentence can be read.
-pub fn acknowledgement(press: String, reaction: &Reaction) -> Request {
-    let (text, show_alert) = match reaction {
-        Reaction::Tell(text) | Reaction::Confirm(text) => (Some(text), Some(true)),
-        Reaction::Toast(text) => (Some(text), None),
-        Reaction::Quiet | Reaction::Open(_) => (None, None),
+pub fn acknowledgement(press: String, feedback: &Feedback) -> Request {
+    let (text, show_alert) = match feedback {
+        Feedback::Tell(text) | Feedback::Confirm(text) => (Some(text), Some(true)),
+        Feedback::Toast(text) => (Some(text), None),
+        Feedback::Quiet | Feedback::Open(_) => (None, None),
     };
     let mut answer = AnswerCallbackQuery::new(CallbackQueryId(press));
     answer.text = text.map(|text| fit::shorten(text, ALERT_LENGTH, utf16_len));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use askbridge_channel::Reaction;
+use askbridge_channel::Feedback;
 use askbridge_core::{Ask, AskId, Entry, Timestamp};
 
 #[derive(Clone, Default)]
@@ -68,7 +68,7 @@ pub enum Fate {
     Kept,
     /// The person was told that the bridge could not save it.
     NotSaved,
-    Acknowledged(Reaction),
+    Acknowledged(Feedback),
 }
 
 /// A file that came with a message.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askbridge_api::NewComment;
 use askbridge_channel::{
-    Backlog, Message, Press, Quote, Reaction, RemoteFile, Sender, Submission, When,
+    Backlog, Feedback, Message, Press, Quote, RemoteFile, Sender, Submission, When,
 };
 use askbridge_core::{Action, Ask, Button, Field, Place, Stamp, Via};
 use askbridge_engine::{Caller, Engine};
@@ -89,7 +89,7 @@ impl<'a> Turn<'a> {
             1
         } {
             if self.node.request(call).await == Some(true) {
-                self.node.world.ledger().deeds[deed].fate = Fate::Acknowledged(Reaction::Quiet);
+                self.node.world.ledger().deeds[deed].fate = Fate::Acknowledged(Feedback::Quiet);
                 return;
             }
         }

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use askbridge_channel::{
-    Backlog, ChannelError, ErrorKind, Inlet, InputQueue, Message, NotRecorded, Press, Probe,
-    Reaction, Submission,
+    Backlog, ChannelError, ErrorKind, Feedback, Inlet, InputQueue, Message, NotRecorded, Press,
+    Probe, Submission,
 };
 use askbridge_core::Timestamp;
 use tokio::time::{Instant, sleep_until};
@@ -143,8 +143,8 @@ impl SimAdapter {
     ) -> Result<(), ChannelError> {
         let recorded = match update.input {
             Input::Message(message) => self.pass_on_message(inlet, message).await,
-            Input::Press(press) => self.react(inlet.press(press).await, update.deed),
-            Input::Submission(form) => self.react(inlet.submit(form).await, update.deed),
+            Input::Press(press) => self.acknowledge(inlet.press(press).await, update.deed),
+            Input::Submission(form) => self.acknowledge(inlet.submit(form).await, update.deed),
         };
         recorded.map_err(|_| ChannelError::new(ErrorKind::NotSent, "input was not recorded"))?;
         self.platform.state().updates[number].is_acknowledged = true;
@@ -166,15 +166,15 @@ impl SimAdapter {
     }
 
     /// Notes what the person who pressed or sent a form is told.
-    fn react(
+    fn acknowledge(
         &self,
-        reaction: Result<Reaction, NotRecorded>,
+        feedback: Result<Feedback, NotRecorded>,
         deed: usize,
     ) -> Result<(), NotRecorded> {
         let world = &self.life.world;
         let id = world.ledger().deeds[deed].ask.clone();
-        let fate = match reaction {
-            Ok(reaction) => Fate::Acknowledged(reaction),
+        let fate = match feedback {
+            Ok(feedback) => Fate::Acknowledged(feedback),
             Err(_) if self.platform.backlog == Backlog::History => Fate::NotSaved,
             Err(error) => return Err(error),
         };

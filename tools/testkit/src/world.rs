@@ -107,7 +107,7 @@ pub enum Call {
     Listen,
     History,
     /// Answering a press: a toast, an ephemeral message or a form.
-    React,
+    Feedback,
     /// Asking who is in a group, or has a role.
     Lookup,
     /// Fetching the bytes of a person's file.

@@ -73,7 +73,7 @@ async fn nothing_private_is_reported_after_every_kind_of_fault(s: &mut Scene) {
         // Posts, edits and replies to presses all fail, and the stored error is read meanwhile.
         let (open, card) = s.ask(request.clone()).await;
         let edits = s.calls(Call::Edit);
-        for call in [Call::Post, Call::Edit, Call::React] {
+        for call in [Call::Post, Call::Edit, Call::Feedback] {
             s.world().arrange(Rule::new(fault).on(call));
         }
         s.say(&s.cy, &s.shared, &format!("{} my quokka", code(&open)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use askbridge_channel::{Inlet, Reaction};
+use askbridge_channel::{Feedback, Inlet};
 use askbridge_testkit::discord::DiscordStandIn;
 use askbridge_testkit::{Call, Fault, Rule};
 use serde_json::json;
@@ -101,7 +101,8 @@ async fn only_the_bridges_own_commands_are_answered() {
     let _listening = rig.listen().await;
     assert!(!stand_in.run_command(&rig.ana, &rig.shared, "roll").await);
     for chat in [&rig.shared, &rig.direct] {
-        rig.inlet.react(Reaction::Confirm("Nothing".to_owned()));
+        rig.inlet
+            .queue_feedback(Feedback::Confirm("Nothing".to_owned()));
         assert!(stand_in.run_command(&rig.ana, chat, "pending").await);
         let command = rig.inlet.commands().pop().unwrap();
         assert_eq!((&*command.text, command.direct), ("pending", chat.direct));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::{
-    ErrorKind, Inlet, Message, NotRecorded, Press, Reaction, Scope, Submission,
+    ErrorKind, Feedback, Inlet, Message, NotRecorded, Press, Scope, Submission,
 };
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::discord::DiscordStandIn;
@@ -119,11 +119,11 @@ struct Forgetful;
 
 #[async_trait]
 impl Inlet for Forgetful {
-    async fn press(&self, _: Press) -> Result<Reaction, NotRecorded> {
+    async fn press(&self, _: Press) -> Result<Feedback, NotRecorded> {
         Err(NotRecorded)
     }
 
-    async fn submit(&self, _: Submission) -> Result<Reaction, NotRecorded> {
+    async fn submit(&self, _: Submission) -> Result<Feedback, NotRecorded> {
         Err(NotRecorded)
     }
 
@@ -131,7 +131,7 @@ impl Inlet for Forgetful {
         Err(NotRecorded)
     }
 
-    async fn command(&self, _: Message) -> Result<Reaction, NotRecorded> {
+    async fn command(&self, _: Message) -> Result<Feedback, NotRecorded> {
         Err(NotRecorded)
     }
 
@@ -278,9 +278,12 @@ async fn a_slow_acknowledgement_does_not_hold_up_the_next_press() {
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
     let stuck = Fault::Delay(Duration::from_secs(600));
     rig.world()
-        .arrange(Rule::new(stuck).on(Call::React).times(1));
+        .arrange(Rule::new(stuck).on(Call::Feedback).times(1));
     let second = async {
-        eventually("a response", || (rig.calls(Call::React) == 1).then_some(())).await;
+        eventually("a response", || {
+            (rig.calls(Call::Feedback) == 1).then_some(())
+        })
+        .await;
         rig.try_press(&card, "2.").await
     };
     assert_eq!(

@@ -1,6 +1,6 @@
 //! What requests look like, and that every one of them is within Discord's limits.
 
-use askbridge_channel::{Outgoing, Reaction, fit};
+use askbridge_channel::{Feedback, Outgoing, fit};
 use askbridge_core::{Form, Style, Text, Timestamp};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::discord::DiscordStandIn;
@@ -108,12 +108,12 @@ async fn the_main_payloads() {
     insta::assert_json_snapshot!("card", last(&rig, Call::Post));
 
     rig.press(&shown, "1.").await;
-    insta::assert_json_snapshot!("quiet", last(&rig, Call::React));
+    insta::assert_json_snapshot!("quiet", last(&rig, Call::Feedback));
     rig.inlet
-        .react(Reaction::Tell("Bo answered: *.log".to_owned()));
+        .queue_feedback(Feedback::Tell("Bo answered: *.log".to_owned()));
     rig.press(&shown, "1.").await;
-    insta::assert_json_snapshot!("tell", last(&rig, Call::React));
-    rig.inlet.react(Reaction::Open(Form {
+    insta::assert_json_snapshot!("tell", last(&rig, Call::Feedback));
+    rig.inlet.queue_feedback(Feedback::Open(Form {
         payload: card.controls.clone().unwrap().actions[1].payload.clone(),
         title: "Your answer".to_owned(),
         label: "Answer".to_owned(),
@@ -122,7 +122,7 @@ async fn the_main_payloads() {
         max_length: 3000,
     }));
     rig.press(&shown, "Other").await;
-    insta::assert_json_snapshot!("form", last(&rig, Call::React));
+    insta::assert_json_snapshot!("form", last(&rig, Call::Feedback));
     let form = rig.world().take_form(&rig.ana.id).unwrap();
     assert!(stand_in.submit(&rig.ana, &form, "canary").await);
 

@@ -1,6 +1,6 @@
 //! The commands that people send to the bot.
 
-use askbridge_channel::{Message, Reaction};
+use askbridge_channel::{Feedback, Message};
 use askbridge_core::claim::{self, ChatCommand};
 use askbridge_core::{
     Account, Actor, Language, ListButton, PairingCode, Place, Responder, Speaker, say, words,
@@ -21,7 +21,7 @@ pub struct Reply {
 
 impl ConnectionInlet {
     /// Carries out a command that the platform delivers apart from the chat's messages.
-    pub async fn run_slash_command(&self, message: &Message) -> Result<Reaction, StoreError> {
+    pub async fn run_slash_command(&self, message: &Message) -> Result<Feedback, StoreError> {
         let command = claim::command(
             &format!("/{}", message.text.trim_start_matches(['/', ' '])),
             false,
@@ -35,7 +35,7 @@ impl ConnectionInlet {
             .run_command(command, message, &place, &mut batch)
             .await?
         else {
-            return Ok(Reaction::Quiet);
+            return Ok(Feedback::Quiet);
         };
         // A link is made only when its notice is sent, and only ever goes to a direct chat.
         if link_for.is_some() {
@@ -59,7 +59,7 @@ impl ConnectionInlet {
             );
         }
         self.ledger.commit(batch).await?;
-        Ok(Reaction::Confirm(text))
+        Ok(Feedback::Confirm(text))
     }
 
     /// Carries out a command. Returns `None` for one that belongs to some other bot.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{Inlet, Message, NotRecorded, Press, Probe, Reaction, Sender, Submission};
+use askbridge_channel::{Feedback, Inlet, Message, NotRecorded, Press, Probe, Sender, Submission};
 use askbridge_core::{Account, Actor, Language};
 use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Version};
 use async_trait::async_trait;
@@ -28,13 +28,13 @@ pub struct ConnectionInlet {
 
 #[async_trait]
 impl Inlet for ConnectionInlet {
-    async fn press(&self, press: Press) -> Result<Reaction, NotRecorded> {
+    async fn press(&self, press: Press) -> Result<Feedback, NotRecorded> {
         let ask = press.payload.ask.clone();
         self.recorded(self.take_press(press).await)
             .inspect_err(|_| self.connection.miss_press(ask))
     }
 
-    async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
+    async fn submit(&self, submission: Submission) -> Result<Feedback, NotRecorded> {
         let ask = submission.payload.ask.clone();
         self.recorded(self.take_submission(submission).await)
             .inspect_err(|_| self.connection.miss_press(ask))
@@ -44,7 +44,7 @@ impl Inlet for ConnectionInlet {
         self.recorded(self.hear(&message, Source::Live).await.map(drop))
     }
 
-    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded> {
+    async fn command(&self, command: Message) -> Result<Feedback, NotRecorded> {
         self.recorded(until_committed(|| self.run_slash_command(&command)).await)
     }
 

@@ -1,6 +1,6 @@
 //! The list of what waits on a person, and the buttons that page it and open its asks.
 
-use askbridge_channel::{Press, Reaction};
+use askbridge_channel::{Feedback, Press};
 use askbridge_core::claim::PageWanted;
 use askbridge_core::words::{self, PendingPage};
 use askbridge_core::{Action, Actor, Ask, Command, Place, Responder, Text, limits};
@@ -60,10 +60,10 @@ impl ConnectionInlet {
     }
 
     /// Carries out a press under a list. Any client can forge one, so it shows only what typing would.
-    pub async fn press_in_list(&self, press: &Press) -> Result<Reaction, StoreError> {
+    pub async fn press_in_list(&self, press: &Press) -> Result<Feedback, StoreError> {
         let input = format!("press/{}", press.id);
         if let Some(earlier) = self.earlier(&input).await? {
-            return Ok(earlier.told.map_or(Reaction::Quiet, Reaction::Tell));
+            return Ok(earlier.told.map_or(Feedback::Quiet, Feedback::Tell));
         }
         let Some(stored) = self.ledger.load_ask(&press.payload.ask).await? else {
             return Ok(self.unknown_ask(&press.chat));
@@ -114,7 +114,7 @@ impl ConnectionInlet {
         };
         batch.records.push((Record::Input(record), None));
         self.ledger.commit(batch).await?;
-        Ok(told.map_or(Reaction::Quiet, Reaction::Tell))
+        Ok(told.map_or(Feedback::Quiet, Feedback::Tell))
     }
 
     async fn waiting_on(&self, reader: Reader<'_>) -> Result<Vec<Ask>, StoreError> {

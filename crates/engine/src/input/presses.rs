@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askbridge_channel::{Press, Reaction, Submission, When};
+use askbridge_channel::{Feedback, Press, Submission, When};
 use askbridge_core::{Act, Action, Ask, AskId, Command, OnCard, Verdict, present, say, words};
 use askbridge_store::{Batch, InputRecord, Record, StoreError, Stored, TakenAs};
 
@@ -11,7 +11,7 @@ use super::inlet::ConnectionInlet;
 use crate::ledger::until_committed;
 
 impl ConnectionInlet {
-    pub async fn take_press(&self, press: Press) -> Result<Reaction, StoreError> {
+    pub async fn take_press(&self, press: Press) -> Result<Feedback, StoreError> {
         if matches!(press.payload.action, Action::Show | Action::NextPage) {
             return until_committed(|| self.press_in_list(&press)).await;
         }
@@ -35,7 +35,7 @@ impl ConnectionInlet {
         until_committed(|| self.act(&press.id, &payload.ask, &on_card, press.when)).await
     }
 
-    pub async fn take_submission(&self, submission: Submission) -> Result<Reaction, StoreError> {
+    pub async fn take_submission(&self, submission: Submission) -> Result<Feedback, StoreError> {
         let (payload, when) = (submission.payload, submission.when);
         let Action::Open(field) = payload.action else {
             return Ok(self.unknown_ask(&submission.chat));
@@ -64,11 +64,11 @@ impl ConnectionInlet {
         id: &AskId,
         on_card: &OnCard,
         when: When,
-    ) -> Result<Reaction, StoreError> {
+    ) -> Result<Feedback, StoreError> {
         let ledger = &self.ledger;
         let input = format!("press/{input}");
         if let Some(earlier) = self.earlier(&input).await? {
-            return Ok(reaction(earlier));
+            return Ok(feedback(earlier));
         }
         let Some(stored) = self.load_once_placed(id, on_card).await? else {
             return Ok(self.unknown_ask(&on_card.chat));
@@ -87,7 +87,7 @@ impl ConnectionInlet {
             .await?;
         if let Verdict::OpenForm(field) = decided.verdict {
             ledger.commit(decided.batch).await?;
-            return Ok(Reaction::Open(present::form(&decided.ask, delivery, field)));
+            return Ok(Feedback::Open(present::form(&decided.ask, delivery, field)));
         }
         let record = InputRecord {
             told: words::verdict(&decided.ask, Some(delivery), &actor, &decided.verdict),
@@ -106,7 +106,7 @@ impl ConnectionInlet {
             .records
             .push((Record::Input(record.clone()), None));
         ledger.commit(decided.batch).await?;
-        Ok(reaction(record))
+        Ok(feedback(record))
     }
 
     /// Some clients can send any payload from any message, which must not take over its card.
@@ -152,16 +152,16 @@ impl ConnectionInlet {
         ledger.load_ask(id).await
     }
 
-    pub fn unknown_ask(&self, chat: &str) -> Reaction {
-        Reaction::Tell(say!(self.language_at(chat, None), "unknown-ask"))
+    pub fn unknown_ask(&self, chat: &str) -> Feedback {
+        Feedback::Tell(say!(self.language_at(chat, None), "unknown-ask"))
     }
 }
 
-fn reaction(record: InputRecord) -> Reaction {
+fn feedback(record: InputRecord) -> Feedback {
     match (record.told, record.taken_as) {
-        (None, _) => Reaction::Quiet,
-        (Some(text), None) => Reaction::Tell(text),
-        (Some(text), Some(TakenAs::Progress)) => Reaction::Confirm(text),
-        (Some(text), Some(TakenAs::Tick)) => Reaction::Toast(text),
+        (None, _) => Feedback::Quiet,
+        (Some(text), None) => Feedback::Tell(text),
+        (Some(text), Some(TakenAs::Progress)) => Feedback::Confirm(text),
+        (Some(text), Some(TakenAs::Tick)) => Feedback::Toast(text),
     }
 }

@@ -1,6 +1,6 @@
 //! The slash command.
 
-use askbridge_channel::Reaction;
+use askbridge_channel::Feedback;
 use askbridge_core::{Language, words};
 use askbridge_testkit::slack::SlackStandIn;
 use askbridge_testkit::{StandIn, eventually};
@@ -23,7 +23,7 @@ async fn a_command_among_people_counts_as_given_in_the_senders_chat_with_the_bot
     let _listening = rig.listen().await;
     let elsewhere = stand_in.direct_chat(&stand_in.user(2, "Bo"));
     let text = "*a* <!channel> & b";
-    rig.inlet.react(Reaction::Confirm(text.to_owned()));
+    rig.inlet.queue_feedback(Feedback::Confirm(text.to_owned()));
     let reply = stand_in.slash(&rig.ana, &elsewhere, "inbox").await.unwrap();
     assert_eq!((&*reply.text, reply.notified.len()), (text, 0));
     let command = &rig.inlet.commands()[0];
@@ -40,7 +40,8 @@ async fn a_reply_that_is_too_late_for_the_acknowledgement_is_posted() {
     let rig = rig(&stand_in);
     let _listening = rig.listen().await;
     rig.inlet.hold();
-    rig.inlet.react(Reaction::Confirm("Late.".to_owned()));
+    rig.inlet
+        .queue_feedback(Feedback::Confirm("Late.".to_owned()));
     assert_eq!(stand_in.slash(&rig.ana, &rig.shared, "help").await, None);
     rig.inlet.release();
     let reply = eventually("a reply", || rig.world().find(|m| m.text == "Late.")).await;

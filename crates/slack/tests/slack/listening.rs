@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{ErrorKind, Reaction};
+use askbridge_channel::{ErrorKind, Feedback};
 use askbridge_core::{Language, words};
 use askbridge_slack::Slack;
 use askbridge_testkit::adapter_suite::Rig;
@@ -124,8 +124,9 @@ async fn a_slow_reaction_holds_up_no_press() {
     let _listening = rig.listen().await;
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
     let never = Fault::Delay(Duration::from_secs(600));
-    rig.world().arrange(Rule::new(never).on(Call::React));
-    rig.inlet.react(Reaction::Tell("Not yours.".to_owned()));
+    rig.world().arrange(Rule::new(never).on(Call::Feedback));
+    rig.inlet
+        .queue_feedback(Feedback::Tell("Not yours.".to_owned()));
     rig.press(&card, "1.").await;
     rig.press(&card, "2.").await;
     assert_eq!(rig.world().messages(), [card]);
@@ -141,14 +142,14 @@ async fn a_presser_is_told_where_the_card_is() {
         rig.say(Say::new(&rig.ana, chat, "hm").in_thread_of(&card))
             .await;
         let (pressed, submitted) = (format!("Press {}", card.id), format!("Form {}", card.id));
-        rig.inlet.react(Reaction::Tell(pressed.clone()));
+        rig.inlet.queue_feedback(Feedback::Tell(pressed.clone()));
         rig.press(&card, "1.").await;
         assert_eq!(&told(&rig, &pressed).await.chat, chat);
 
-        rig.inlet.react(Reaction::Open(form()));
+        rig.inlet.queue_feedback(Feedback::Open(form()));
         rig.press(&card, "Other").await;
         let form = eventually("a form opens", || rig.world().take_form(&rig.ana.id)).await;
-        rig.inlet.react(Reaction::Tell(submitted.clone()));
+        rig.inlet.queue_feedback(Feedback::Tell(submitted.clone()));
         assert!(stand_in.submit(&rig.ana, &form, "canary").await);
         assert_eq!(&told(&rig, &submitted).await.chat, chat);
     }
@@ -162,12 +163,12 @@ async fn a_form_that_fails_is_never_silent() {
     let _listening = rig.listen().await;
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
     rig.world()
-        .arrange(Rule::new(Fault::Down).on(Call::React).times(1));
-    rig.inlet.react(Reaction::Open(form()));
+        .arrange(Rule::new(Fault::Down).on(Call::Feedback).times(1));
+    rig.inlet.queue_feedback(Feedback::Open(form()));
     rig.press(&card, "Other").await;
     told(&rig, "The box could not be opened").await;
 
-    rig.inlet.react(Reaction::Open(form()));
+    rig.inlet.queue_feedback(Feedback::Open(form()));
     rig.press(&card, "Other").await;
     let form = eventually("a form opens", || rig.world().take_form(&rig.ana.id)).await;
     rig.inlet.fail(1);

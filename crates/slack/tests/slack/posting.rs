@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{ErrorKind, Outgoing, Reaction, Scope, fit};
+use askbridge_channel::{ErrorKind, Feedback, Outgoing, Scope, fit};
 use askbridge_core::{Place, Style, Text, Timestamp};
 use askbridge_slack::{Settings, Slack};
 use askbridge_testkit::adapter_suite::Rig;
@@ -53,7 +53,7 @@ async fn the_main_payloads() {
     insta::assert_json_snapshot!("card", last_body(&rig));
 
     let _listening = rig.listen().await;
-    rig.inlet.react(Reaction::Open(form()));
+    rig.inlet.queue_feedback(Feedback::Open(form()));
     rig.press(&shown, "Other").await;
     eventually("a form opens", || rig.world().take_form(&rig.ana.id)).await;
     insta::assert_json_snapshot!("form", last_body(&rig)["view"]);

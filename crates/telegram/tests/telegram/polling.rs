@@ -121,9 +121,9 @@ async fn a_slow_acknowledgement_holds_up_no_input() {
     let (_, card) = rig.post(&rig.shared, &rig.card()).await;
     let stuck = Fault::Delay(Duration::from_secs(600));
     rig.world()
-        .arrange(Rule::new(stuck).on(Call::React).times(1));
+        .arrange(Rule::new(stuck).on(Call::Feedback).times(1));
     let second = async {
-        let answering = || (rig.calls(Call::React) == 1).then_some(());
+        let answering = || (rig.calls(Call::Feedback) == 1).then_some(());
         eventually("the first acknowledgement is under way", answering).await;
         rig.press(&card, "2.").await;
     };

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use askbridge_channel::{ErrorKind, Outgoing, Reaction, fit};
+use askbridge_channel::{ErrorKind, Feedback, Outgoing, fit};
 use askbridge_core::{Place, Style, Text, Timestamp};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::telegram::TelegramStandIn;
@@ -48,9 +48,10 @@ async fn the_main_requests_match_their_snapshots() {
     let (posted, shown) = rig.post(&rig.thread, &card).await;
     insta::assert_json_snapshot!("card", sorted(last_body(&rig, Call::Post)));
 
-    rig.inlet.react(Reaction::Tell("Bo was first.".to_owned()));
+    rig.inlet
+        .queue_feedback(Feedback::Tell("Bo was first.".to_owned()));
     rig.press(&shown, "1.").await;
-    insta::assert_json_snapshot!("alert", sorted(last_body(&rig, Call::React)));
+    insta::assert_json_snapshot!("alert", sorted(last_body(&rig, Call::Feedback)));
 
     let prompt = Outgoing {
         prompt: true,

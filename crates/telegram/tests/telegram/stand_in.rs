@@ -1,7 +1,7 @@
 //! The other tests mean something only if the stand-in is strict.
 
 use askbridge_channel::examine::Expected;
-use askbridge_channel::{ErrorKind, Outgoing, Reaction};
+use askbridge_channel::{ErrorKind, Feedback, Outgoing};
 use askbridge_core::{Style, Timestamp};
 use askbridge_testkit::telegram::TelegramStandIn;
 use askbridge_testkit::{Say, SayKind, StandIn, strategies};
@@ -90,7 +90,8 @@ async fn it_records_every_kind_of_request_and_update() {
         };
         let (posted, shown) = rig.post(chat, &card).await;
         rig.say(Say::new(&rig.ana, chat, "2").quoting(&shown)).await;
-        rig.inlet.react(Reaction::Tell("Long ".repeat(100)));
+        rig.inlet
+            .queue_feedback(Feedback::Tell("Long ".repeat(100)));
         rig.press(&shown, "Done").await;
         let prompt = Outgoing {
             prompt: true,
@@ -103,7 +104,8 @@ async fn it_records_every_kind_of_request_and_update() {
         assert_eq!(rig.failure(delete().await).kind, ErrorKind::MessageGone);
         rig.edit(&posted, &rig.outgoing(text.clone())).await;
         rig.world().delete(&posted.id);
-        rig.inlet.react(Reaction::Toast("Ticked".to_owned()));
+        rig.inlet
+            .queue_feedback(Feedback::Toast("Ticked".to_owned()));
         rig.press(&shown, "Dismiss").await;
     }
     let marked = "**a** __b__ ||c|| `d` [e](https://a.example)\n```sh\nf\n```";

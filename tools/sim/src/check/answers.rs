@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askbridge_api::AnswerView;
-use askbridge_channel::Reaction;
+use askbridge_channel::Feedback;
 use askbridge_core::{EntryKind, Response, Status};
 use serde_json::json;
 
@@ -20,16 +20,16 @@ impl Case<'_> {
         let is_answered = ask.status() == Status::Answered;
         let is_meant = |response: &Response| deeds.iter().any(|deed| self.gives(deed, response));
         let fits_its_reaction = |deed: &&Deed| match (&deed.fate, &deed.meaning) {
-            (Fate::Acknowledged(Reaction::Quiet), Meaning::Choose(_) | Meaning::Done(_)) => {
+            (Fate::Acknowledged(Feedback::Quiet), Meaning::Choose(_) | Meaning::Done(_)) => {
                 let ends = [EntryKind::Undone, EntryKind::Discarded];
                 let was_taken_back = deed.chat.is_some()
                     && ends.iter().any(|end| self.count_by(deed.person, end) > 0);
                 was_taken_back || responses.iter().any(|r| self.gives(deed, r))
             }
-            (Fate::Acknowledged(Reaction::Toast(_)), meaning) => {
+            (Fate::Acknowledged(Feedback::Toast(_)), meaning) => {
                 matches!(meaning, Meaning::Tick(..) | Meaning::Undo)
             }
-            (Fate::Acknowledged(Reaction::Confirm(_)), Meaning::Choose(_)) => ask.policy.quorum > 1,
+            (Fate::Acknowledged(Feedback::Confirm(_)), Meaning::Choose(_)) => ask.policy.quorum > 1,
             _ => true,
         };
         let seen = self.ledger.asks.get(&ask.id);

@@ -1,6 +1,6 @@
 //! Each comment is stored once, and is shown in the chats that may see it.
 
-use askbridge_channel::{Backlog, Reaction};
+use askbridge_channel::{Backlog, Feedback};
 use askbridge_core::{Comment, Delivery, EntryKind, EventKind};
 
 use super::{Case, Promises};
@@ -94,7 +94,7 @@ impl Case<'_> {
 
     fn must_be_stored(&self, deed: &Deed) -> bool {
         match (&deed.fate, &deed.chat) {
-            (Fate::Acknowledged(reaction), _) => !matches!(reaction, Reaction::Tell(_)),
+            (Fate::Acknowledged(feedback), _) => !matches!(feedback, Feedback::Tell(_)),
             (Fate::Kept, Some((platform, _))) => {
                 // The bridge reads the history of no card that was closed when it stopped hearing.
                 let may_go_unread = self.node.platform(platform).has_only_in_history(deed.at)

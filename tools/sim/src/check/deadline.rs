@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use askbridge_channel::Reaction;
+use askbridge_channel::Feedback;
 use askbridge_core::{EntryKind, LONGEST_READING, OnTimeout, Status, Timeout, Timestamp, limits};
 
 use super::{Case, Promises};
@@ -48,7 +48,7 @@ impl Case<'_> {
             deed.is_kept() && self.is_whole(deed) && counts && !met_an_undo
         };
         let has_spoken = |deed: &&Deed| match (&deed.fate, &deed.meaning) {
-            (Fate::Acknowledged(Reaction::Tell(_)), _) => true,
+            (Fate::Acknowledged(Feedback::Tell(_)), _) => true,
             // What could not be saved is known only until the process ends.
             (Fate::NotSaved, _) => ledger.crashes.iter().all(|at| *at < deed.at),
             (_, Meaning::Menu | Meaning::HandOver(_) | Meaning::Tick(..)) => false,

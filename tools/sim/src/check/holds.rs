@@ -1,7 +1,7 @@
 //! A held answer waits its time and then counts, and an undone one reaches nobody.
 
 use askbridge_api::AskView;
-use askbridge_channel::Reaction;
+use askbridge_channel::Feedback;
 use askbridge_core::{Entry, EntryKind, Status};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -116,6 +116,6 @@ impl Case<'_> {
 fn was_confirmed(undo: &Deed) -> bool {
     matches!(
         undo.fate,
-        Fate::Acknowledged(Reaction::Quiet | Reaction::Toast(_))
+        Fate::Acknowledged(Feedback::Quiet | Feedback::Toast(_))
     )
 }

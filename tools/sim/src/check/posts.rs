@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use askbridge_channel::{Backlog, Reaction};
+use askbridge_channel::{Backlog, Feedback};
 use askbridge_core::{Delivery, EntryKind, words};
 
 use super::{Case, Promises};
@@ -85,7 +85,7 @@ impl Case<'_> {
             );
             matches!(
                 deed.fate,
-                Fate::Acknowledged(Reaction::Quiet | Reaction::Confirm(_))
+                Fate::Acknowledged(Feedback::Quiet | Feedback::Confirm(_))
             ) && !is_stored
         };
         let delay_ends = hand_overs()

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use askbridge_channel::{Inlet, Message, NotRecorded, Press, Probe, Reaction, Submission};
+use askbridge_channel::{Feedback, Inlet, Message, NotRecorded, Press, Probe, Submission};
 use askbridge_core::Language;
 use async_trait::async_trait;
 use tokio::sync::{Notify, watch};
 
-/// Records what an adapter hands over. A test can script its reactions, make it fail, or hold it.
+/// Records what an adapter hands over. A test can script its feedback, make it fail, or hold it.
 #[derive(Default)]
 pub struct RecordingInlet {
     state: Mutex<State>,
@@ -23,7 +23,7 @@ struct State {
     submissions: Vec<Submission>,
     messages: Vec<Message>,
     commands: Vec<Message>,
-    reactions: VecDeque<Reaction>,
+    feedback: VecDeque<Feedback>,
     failures: u32,
     offered: usize,
     receiving: usize,
@@ -31,9 +31,9 @@ struct State {
 }
 
 impl RecordingInlet {
-    /// Queues the reaction to a press or submission. With none queued it is `Quiet`.
-    pub fn react(&self, reaction: Reaction) {
-        self.state().reactions.push_back(reaction);
+    /// Queues the feedback on a press or submission. With none queued it is `Quiet`.
+    pub fn queue_feedback(&self, feedback: Feedback) {
+        self.state().feedback.push_back(feedback);
     }
 
     /// Answers the next `times` inputs with `NotRecorded`.
@@ -107,16 +107,16 @@ impl RecordingInlet {
 
 #[async_trait]
 impl Inlet for RecordingInlet {
-    async fn press(&self, press: Press) -> Result<Reaction, NotRecorded> {
+    async fn press(&self, press: Press) -> Result<Feedback, NotRecorded> {
         let mut state = self.admit().await?;
         state.presses.push(press);
-        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+        Ok(state.feedback.pop_front().unwrap_or(Feedback::Quiet))
     }
 
-    async fn submit(&self, submission: Submission) -> Result<Reaction, NotRecorded> {
+    async fn submit(&self, submission: Submission) -> Result<Feedback, NotRecorded> {
         let mut state = self.admit().await?;
         state.submissions.push(submission);
-        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+        Ok(state.feedback.pop_front().unwrap_or(Feedback::Quiet))
     }
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {
@@ -124,10 +124,10 @@ impl Inlet for RecordingInlet {
         Ok(())
     }
 
-    async fn command(&self, command: Message) -> Result<Reaction, NotRecorded> {
+    async fn command(&self, command: Message) -> Result<Feedback, NotRecorded> {
         let mut state = self.admit().await?;
         state.commands.push(command);
-        Ok(state.reactions.pop_front().unwrap_or(Reaction::Quiet))
+        Ok(state.feedback.pop_front().unwrap_or(Feedback::Quiet))
     }
 
     async fn next_probe(&self) -> Probe {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::pin::pin;
 use std::time::Duration;
 
-use askbridge_channel::{NotRecorded, Outgoing, Reaction};
+use askbridge_channel::{Feedback, NotRecorded, Outgoing};
 use askbridge_core::{Form, Style, Text};
 
 use super::Rig;
@@ -76,7 +76,7 @@ pub async fn a_press_is_not_acknowledged_before_it_is_recorded(rig: &Rig<'_>) {
     };
     tokio::select! {
         _ = &mut pressing => panic!("the press ended while the inlet held it"),
-        () = held => assert_eq!(rig.calls(Call::React), 0),
+        () = held => assert_eq!(rig.calls(Call::Feedback), 0),
     }
     rig.inlet.release();
     assert!(pressing.await, "it is acknowledged once recorded");
@@ -105,7 +105,7 @@ pub async fn only_the_presser_is_told(rig: &Rig<'_>) {
     let short = "Bo answered: <!channel> @everyone *a_b* & <c>";
     let long = "😀 and more ".repeat(1000);
     for (text, start) in [(short, short), (long.as_str(), "😀 and more 😀")] {
-        rig.inlet.react(Reaction::Tell(text.to_owned()));
+        rig.inlet.queue_feedback(Feedback::Tell(text.to_owned()));
         rig.press(&card, "1.").await;
         let told = || rig.world().find(|shown| shown.text.starts_with(start));
         let told = eventually("the presser is told", told).await;
@@ -132,7 +132,7 @@ async fn through_a_form(rig: &Rig<'_>) {
     let payload = &card.controls.as_ref().expect("controls").actions[1].payload;
     for chat in [&rig.shared, &rig.thread, &rig.direct] {
         let (posted, shown) = rig.post(chat, &rig.card()).await;
-        rig.inlet.react(Reaction::Open(Form {
+        rig.inlet.queue_feedback(Feedback::Open(Form {
             payload: payload.clone(),
             title: "Your answer ".repeat(20),
             label: "界".repeat(200),
@@ -164,7 +164,7 @@ pub async fn a_form_starts_with_the_whole_text_or_with_none(rig: &Rig<'_>) {
     let card = rig.card();
     let (_, shown) = rig.post(&rig.shared, &card).await;
     for (text, is_held) in [("<界&\n".repeat(750), true), ("😀".repeat(3000), false)] {
-        rig.inlet.react(Reaction::Open(Form {
+        rig.inlet.queue_feedback(Feedback::Open(Form {
             payload: card.controls.as_ref().expect("controls").menu.clone(),
             title: "Edit".to_owned(),
             label: "Text".to_owned(),

@@ -176,7 +176,7 @@ impl Route {
             Self::Post(_) => Call::Post,
             Self::Edit(..) => Call::Edit,
             Self::History(_) => Call::History,
-            Self::Respond(_) => Call::React,
+            Self::Respond(_) => Call::Feedback,
             Self::Servers | Self::Channels | Self::Roles | Self::Member(_) => Call::Lookup,
             _ => Call::Other,
         }

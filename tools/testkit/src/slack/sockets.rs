@@ -179,7 +179,7 @@ impl Platform {
         let payload = &frame["payload"];
         if !payload.is_null() {
             self.world
-                .receive(Call::React, None, "acknowledgement", &frame);
+                .receive(Call::Feedback, None, "acknowledgement", &frame);
         }
         match self.sockets().acknowledged.get(id) {
             Some(acknowledged) => drop(acknowledged.send_replace(Some(payload.clone()))),

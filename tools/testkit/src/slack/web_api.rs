@@ -140,7 +140,7 @@ impl Request {
             "chat.update" => Call::Edit,
             "apps.connections.open" => Call::Listen,
             "conversations.history" | "conversations.replies" => Call::History,
-            "chat.postEphemeral" | "views.open" => Call::React,
+            "chat.postEphemeral" | "views.open" => Call::Feedback,
             _ => Call::Other,
         }
     }

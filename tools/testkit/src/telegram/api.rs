@@ -102,7 +102,7 @@ const METHODS: &[Method] = &[
     },
     Method {
         name: "answerCallbackQuery",
-        call: Call::React,
+        call: Call::Feedback,
         parameters: "callback_query_id text show_alert",
     },
 ];
@@ -213,7 +213,7 @@ fn refusal_for(fault: Fault, call: Call, body: &Value) -> Option<Refusal> {
     let has_any = |value: &Value| value.as_array().is_some_and(|items| !items.is_empty());
     Some(match fault {
         // Answers to presses are not rate limited.
-        Fault::RateLimit(wait) if call != Call::React => {
+        Fault::RateLimit(wait) if call != Call::Feedback => {
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             let refusal = Refusal::new(429, &format!("retry after {seconds}"));
             refusal.with(json!({"retry_after": seconds}))
@@ -267,7 +267,7 @@ async fn act(
         Call::Listen => get_updates(platform, body).await,
         Call::Post => send(platform, body, file).map(Some),
         Call::Edit => edit_message_text(platform, body).map(Some),
-        Call::React => answer_callback_query(platform, body).map(Some),
+        Call::Feedback => answer_callback_query(platform, body).map(Some),
         _ if method.name == "deleteMessage" => delete_message(platform, body).map(Some),
         _ if method.name == "setMyCommands" => set_my_commands(platform, body).map(Some),
         _ if method.name == "getFile" => files::get_file(platform, body).map(Some),
