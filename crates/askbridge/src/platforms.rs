@@ -8,6 +8,7 @@ pub const ALL: &[&Descriptor] = &[
     &askbridge_discord::DESCRIPTOR,
     &askbridge_slack::DESCRIPTOR,
     &askbridge_relay::DESCRIPTOR,
+    &askbridge_matrix::DESCRIPTOR,
 ];
 
 /// The platforms that `askbridge init` can set up.

@@ -60,6 +60,12 @@ pub trait Adapter: Send + Sync + 'static {
     /// Replaces a message's text and controls. Changing nothing is a success.
     async fn edit(&self, at: &Place, id: &str, message: &Outgoing) -> Result<(), ChannelError>;
 
+    /// Adds an emoji to one of the bot's messages, where the platform has
+    /// [`Capabilities::reactions`]. Adding one that is there already is a success.
+    async fn react(&self, _at: &Place, _id: &str, _emoji: &str) -> Result<(), ChannelError> {
+        Err(ChannelError::new(ErrorKind::Refused, "it has no reactions"))
+    }
+
     /// Deletes a prompt, which a client would otherwise keep armed. Only a platform without forms
     /// has prompts.
     async fn delete(&self, _at: &Place, _id: &str) -> Result<(), ChannelError> {
@@ -86,6 +92,12 @@ pub trait Adapter: Send + Sync + 'static {
     /// Platforms that queue messages for `listen` return nothing.
     async fn replies(&self, _at: &Place, _since: Timestamp) -> Result<Vec<Message>, ChannelError> {
         Ok(Vec::new())
+    }
+
+    /// Whether `listen` has had the whole of a chat from `since` until now, by the platform's clock.
+    /// It has not if the bot was out of the chat for a time, or could not read it.
+    async fn has_heard(&self, _chat: &str, _since: Timestamp) -> Result<bool, ChannelError> {
+        Ok(true)
     }
 
     /// Whether a message that `listen` gave turns out to be a piece of a long text, whose start went
@@ -143,6 +155,8 @@ pub struct Capabilities {
     /// the start of any text that fits.
     pub fits: fn(&Text) -> bool,
     pub buttons: bool,
+    /// Whether people can answer a numbered card by adding an emoji to it.
+    pub reactions: bool,
     /// Whether a press can open a text box. If not, the engine posts a prompt to reply to.
     pub forms: bool,
     pub edits: bool,

@@ -5,10 +5,13 @@ use askbridge_core::{Form, Language, Payload, Place, Stamp, Timestamp};
 use async_trait::async_trait;
 use tokio::time::Instant;
 
+use crate::Posted;
+
 /// The engine, as one connection's adapter sees it.
 ///
 /// `Ok` means that the input's effect is on disk, and only then may the adapter acknowledge it.
-/// Input is handed over through an [`InputQueue`](crate::InputQueue). A repeat is harmless.
+/// Each chat's input is handed over in order, as an [`InputQueue`](crate::InputQueue) does. A repeat
+/// is harmless.
 #[async_trait]
 pub trait Inlet: Send + Sync + 'static {
     async fn press(&self, press: Press) -> Result<Feedback, NotRecorded>;
@@ -16,6 +19,15 @@ pub trait Inlet: Send + Sync + 'static {
     async fn submit(&self, submission: Submission) -> Result<Feedback, NotRecorded>;
 
     async fn message(&self, message: Message) -> Result<(), NotRecorded>;
+
+    async fn reaction(&self, reaction: Reaction) -> Result<(), NotRecorded>;
+
+    /// Reports one of the bot's own posts, on a platform that delivers them in order with the
+    /// replies. A card that a crash left unrecorded is then known before any reply to it.
+    async fn echo(&self, echo: Echo) -> Result<(), NotRecorded>;
+
+    /// Says what to do about a chat that a user has invited the bot to.
+    async fn welcome(&self, chat: &str, user: &str, direct: bool) -> Result<Welcome, NotRecorded>;
 
     /// Carries out a slash command, whose `text` is the command's name. The reply is for the sender
     /// alone.
@@ -119,6 +131,50 @@ impl When {
             stamp,
         }
     }
+}
+
+/// An emoji that a person added to a message, or removed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reaction {
+    /// The id of the change, under the same rules as [`Press::id`].
+    pub id: String,
+    pub from: Sender,
+    pub chat: String,
+    /// Whether the chat is a direct one.
+    pub direct: bool,
+    pub change: ReactionChange,
+    pub stamp: Stamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReactionChange {
+    Added {
+        message: String,
+        emoji: String,
+    },
+    /// `id` is that of the change which added it. If it names anything else, nothing happens.
+    Removed {
+        id: String,
+    },
+}
+
+/// One of the bot's own posts, as the platform delivers it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Echo {
+    pub posted: Posted,
+    /// The [`Outgoing::key`](crate::Outgoing::key) that it was posted with.
+    pub key: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Welcome {
+    /// A binding posts in the chat, or a pairing code may be sent there.
+    Join,
+    /// A known person wants a direct chat. The bot declines theirs, and makes its own.
+    OwnChat,
+    /// The bot stays out for now. A pairing or a reload can change that.
+    NotYet,
 }
 
 /// A submitted [`Form`].

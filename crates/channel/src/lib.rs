@@ -21,7 +21,7 @@ pub use adapter::{
 pub use askbridge_core::reply::Unreadable;
 pub use error::{ChannelError, ErrorKind, Scope};
 pub use input::{
-    Feedback, Inlet, Message, NotRecorded, Press, Probe, Quote, RemoteFile, Sender, Submission,
-    When,
+    Echo, Feedback, Inlet, Message, NotRecorded, Press, Probe, Quote, Reaction, ReactionChange,
+    RemoteFile, Sender, Submission, Welcome, When,
 };
 pub use queue::InputQueue;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ask::is_default;
-use crate::{Actor, Answer, Destination, Field, Place, Stamp, Timestamp};
+use crate::{Actor, Answer, Destination, Field, Place, Stamp, StandingReaction, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
@@ -77,6 +77,11 @@ pub struct Delivery {
     /// Whether its chat left the binding before anything was posted, and another chat took its place.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_replaced: bool,
+    /// How many of its emoji the bot has put under the latest main message.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offered: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reactions: Vec<StandingReaction>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -271,6 +276,8 @@ impl Delivery {
             escalated: None,
             wants_copy: false,
             is_replaced: false,
+            offered: 0,
+            reactions: Vec::new(),
         }
     }
 

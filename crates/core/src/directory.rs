@@ -6,7 +6,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ask, Delivery, Destination, Group, Policy, Responder, Timeout, text};
+use crate::{Ask, Delivery, Destination, Group, Policy, Responder, Timeout, Timestamp, text};
 
 /// The people, bindings and agents of the current configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Directory {
     pub agents: BTreeMap<String, Agent>,
     /// The connections whose word on who wrote a message is not good enough to grant anything.
     pub untrusted: BTreeSet<String>,
+    /// For each connection that has unused invitations, when the last of them expires.
+    pub invited_until: BTreeMap<String, Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ pub struct Destination {
     pub connection: String,
     pub chat: String,
     pub thread: Option<String>,
-    /// Whether cards have buttons. If not, asks are shown as numbered text.
+    /// Whether cards have buttons, or reactions in their place. If not, they are only numbered text.
     pub buttons: bool,
 }
 

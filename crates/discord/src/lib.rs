@@ -132,6 +132,7 @@ impl Adapter for Discord {
         Capabilities {
             fits: markup::fits,
             buttons: true,
+            reactions: false,
             forms: true,
             edits: true,
             quotes: true,

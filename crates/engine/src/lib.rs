@@ -95,7 +95,11 @@ impl Engine {
             metrics.clone(),
         ));
         let sign_ins = Arc::new(SignIns::new(ledger.clone(), settings.address));
-        let pairings = Arc::new(Pairings::new(ledger.clone(), settings.invitations));
+        let pairings = Arc::new(Pairings::new(
+            ledger.clone(),
+            connections.clone(),
+            settings.invitations,
+        ));
         let asks = Arc::new(Asks::new(
             ledger.clone(),
             connections.clone(),

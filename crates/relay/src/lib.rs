@@ -44,6 +44,7 @@ impl Adapter for Relay {
         Capabilities {
             fits: |text: &Text| text.with_backticks().encode_utf16().count() <= LONGEST_TEXT,
             buttons: false,
+            reactions: false,
             forms: false,
             edits: false,
             quotes: true,

@@ -76,6 +76,7 @@ impl Adapter for Slack {
         Capabilities {
             fits: render::fits,
             buttons: true,
+            reactions: false,
             forms: true,
             edits: true,
             quotes: false,

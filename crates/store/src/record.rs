@@ -67,6 +67,9 @@ pub struct ConnectionRecord {
     pub told_of_gap_at: Option<Timestamp>,
     /// State that the adapter keeps between runs. Only the adapter reads it.
     pub note: Option<String>,
+    /// The hashes of the latest pairing codes, where the bot joins a chat only while one is waiting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pairings: Vec<String>,
 }
 
 /// A press or message that has been dealt with, so that a repeat gets the same verdict.

@@ -128,6 +128,7 @@ impl Adapter for Telegram {
         Capabilities {
             fits: markup::fits,
             buttons: true,
+            reactions: false,
             forms: false,
             edits: true,
             quotes: true,

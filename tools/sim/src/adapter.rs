@@ -73,6 +73,7 @@ impl Adapter for SimAdapter {
         Capabilities {
             fits: |_| true,
             buttons: true,
+            reactions: false,
             forms: true,
             edits: true,
             quotes: true,

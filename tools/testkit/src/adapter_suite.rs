@@ -18,6 +18,8 @@ pub use inlet::RecordingInlet;
 pub use rig::{Listening, Rig};
 
 /// Makes one test of each case, given `async fn setup() -> (impl StandIn, impl Adapter)`.
+///
+/// With an attribute first, it makes tests only of the named cases, and gives each that attribute.
 #[macro_export]
 macro_rules! adapter_suite {
     ($setup:path) => {
@@ -92,8 +94,12 @@ macro_rules! adapter_suite {
         );
     };
     (@cases $setup:path, $module:ident: $($case:ident,)+) => {
+        $crate::adapter_suite!(#[cfg(test)] $setup, $module: $($case,)+);
+    };
+    (#[$attribute:meta] $setup:path, $module:ident: $($case:ident,)+) => {
         $(
             #[tokio::test]
+            #[$attribute]
             async fn $case() {
                 let (stand_in, adapter) = $setup().await;
                 let rig = $crate::adapter_suite::Rig::new(&stand_in, std::sync::Arc::new(adapter));

@@ -11,6 +11,7 @@ pub mod discord;
 mod download;
 pub mod fixtures;
 pub mod gateway;
+pub mod matrix;
 mod mcp_client;
 mod polling;
 pub mod receiver;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::discord::DiscordStandIn;
+use crate::matrix::Synapse;
 use crate::slack::SlackStandIn;
 use crate::telegram::TelegramStandIn;
 use crate::{Chat, Shown, StandIn, User, World, eventually};
@@ -27,7 +28,7 @@ pub struct Team {
 /// One connection, and the team as it appears there.
 #[derive(Clone)]
 pub struct Platform {
-    /// The connection's name: `tg`, `work` or `dc`.
+    /// The connection's name: `tg`, `work`, `dc` or `mx`.
     pub name: &'static str,
     pub stand_in: Arc<dyn StandIn>,
     pub ana: User,
@@ -148,6 +149,11 @@ impl Platform {
     /// See [`DiscordStandIn::lenient`].
     pub async fn lenient_discord() -> Self {
         Self::new("dc", Arc::new(DiscordStandIn::lenient().await))
+    }
+
+    /// It needs the homeserver of `cargo xtask e2e matrix`.
+    pub async fn matrix() -> Self {
+        Self::new("mx", Arc::new(Synapse::start().await))
     }
 
     pub fn new(name: &'static str, stand_in: Arc<dyn StandIn>) -> Self {

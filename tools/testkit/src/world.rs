@@ -18,6 +18,7 @@ pub struct World {
 #[derive(Default)]
 struct State {
     messages: Vec<Shown>,
+    deleted: Vec<String>,
     forms: Vec<OpenForm>,
     requests: Vec<Request>,
     emitted: Vec<Value>,
@@ -233,7 +234,9 @@ impl World {
 
     /// Deletes one of the bot's messages, as a person might.
     pub fn delete(&self, id: &str) {
-        self.state().messages.retain(|shown| shown.id != id);
+        let mut state = self.state();
+        state.messages.retain(|shown| shown.id != id);
+        state.deleted.push(id.to_owned());
     }
 }
 
@@ -274,6 +277,11 @@ impl World {
             }
             None => state.messages.push(shown),
         }
+    }
+
+    /// The ids of the messages that a test has deleted.
+    pub fn deleted(&self) -> Vec<String> {
+        self.state().deleted.clone()
     }
 
     /// Records an update, event or envelope that the stand-in sent to the bot.

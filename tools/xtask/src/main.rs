@@ -80,6 +80,9 @@ enum Task {
     /// The same for the suites of the other coding agents
     #[command(hide = true)]
     OtherAgent(e2e::other_agents::Programs),
+    /// The same for Matrix
+    #[command(hide = true)]
+    Matrix(e2e::matrix::Programs),
 }
 
 #[tokio::main]
@@ -118,6 +121,7 @@ async fn run(task: Task) -> Result<()> {
         Task::Suite { name } => e2e::run_here(&workspace()?, &name).await,
         Task::CodingAgents(programs) => e2e::coding_agents::run_isolated(&programs).await,
         Task::OtherAgent(programs) => e2e::other_agents::run_isolated(&programs).await,
+        Task::Matrix(programs) => e2e::matrix::run_isolated(&programs).await,
         Task::ClusterSoak(options) => soak::cluster::run(&workspace()?, &options).await,
         Task::Bench(options) => bench::run(&workspace()?, &options),
         Task::BenchIsolated(run) => bench::run_isolated(&run).await,

@@ -40,8 +40,19 @@ pub fn read(
         invited: BTreeSet::new(),
     };
     for (id, mut table) in root.named_tables(reader, "people") {
-        if invitation::check_all(reader, &mut table) > 0 {
+        for (connection, expires) in invitation::read_all(reader, &mut table) {
             scope.invited.insert(id.clone());
+            for name in connections
+                .keys()
+                .filter(|name| is_same_name(name, &connection))
+            {
+                let until = scope
+                    .directory
+                    .invited_until
+                    .entry(name.clone())
+                    .or_default();
+                *until = expires.max(*until);
+            }
         }
         let person = scope.person(reader, &id, table);
         scope.directory.people.insert(id, person);

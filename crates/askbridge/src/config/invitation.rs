@@ -21,9 +21,13 @@ pub struct Invitation {
     pub only_for: Option<String>,
 }
 
-/// Checks the form of a person's invitations, and counts them.
-pub(super) fn check_all(reader: &mut Reader<'_>, person: &mut Table<'_>) -> usize {
+/// Checks the form of a person's invitations, and returns the connection and the expiry of each.
+pub(super) fn read_all(
+    reader: &mut Reader<'_>,
+    person: &mut Table<'_>,
+) -> Vec<(String, Timestamp)> {
     let items = person.get(KEY).map(|list| list.list(reader));
+    let mut all = Vec::new();
     for item in items.iter().flatten() {
         let Some(mut table) = item.table(reader) else {
             continue;
@@ -40,8 +44,9 @@ pub(super) fn check_all(reader: &mut Reader<'_>, person: &mut Table<'_>) -> usiz
             );
         }
         table.finish(reader);
+        all.extend(connection.zip(expires));
     }
-    items.map_or(0, |items| items.len())
+    all
 }
 
 impl Entry<'_> {

@@ -125,8 +125,16 @@ fn start(
 fn adapter(here: &Platform) -> Arc<dyn Adapter> {
     let settings: HashMap<&str, String> = here.stand_in.settings().into_iter().collect();
     let token = settings["token"].clone().into();
-    let api_url = Some(settings["api_url"].parse().expect("a URL"));
+    let api_url = settings
+        .get("api_url")
+        .map(|url| url.parse().expect("a URL"));
     match settings["platform"].as_str() {
+        "matrix" => {
+            let url = settings["url"].parse().expect("a URL");
+            Arc::new(
+                askbridge_matrix::Matrix::new(askbridge_matrix::Settings { url, token }).unwrap(),
+            )
+        }
         "telegram" => {
             let settings = askbridge_telegram::Settings { token, api_url };
             Arc::new(askbridge_telegram::Telegram::new(settings).unwrap())

@@ -1,10 +1,25 @@
 //! The real binary against the stand-ins: what people see and do in chat.
 
-/// Makes a test for each platform from each `async fn(&mut Scene)`.
+/// Makes a scenario's test for Matrix, unless the scenario needs something that Matrix lacks.
+macro_rules! on_matrix {
+    ($name:ident) => {
+        #[tokio::test]
+        #[ignore = "needs Synapse"]
+        async fn matrix() {
+            crate::scene::play(Platform::matrix().await, super::$name).await;
+        }
+    };
+    ($name:ident $need:ident) => {};
+}
+
+/// Makes a test for each platform from each `async fn(&mut Scene)`. `NAME: NEED` leaves out Matrix,
+/// which lacks that.
 macro_rules! on_each_platform {
-    ($($name:ident),+ $(,)?) => {$(
+    ($($name:ident $(: $need:ident)?),+ $(,)?) => {$(
         mod $name {
             use askbridge_testkit::Platform;
+
+            on_matrix!($name $($need)?);
 
             #[tokio::test]
             async fn telegram() {
@@ -24,11 +39,13 @@ macro_rules! on_each_platform {
     )+};
 }
 
-/// For scenarios that mostly wait: one test that plays all three platforms side by side.
+/// For scenarios that mostly wait: one test that plays the three stand-ins side by side.
 macro_rules! on_all_at_once {
-    ($($name:ident),+ $(,)?) => {$(
+    ($($name:ident $(: $need:ident)?),+ $(,)?) => {$(
         mod $name {
             use askbridge_testkit::Platform;
+
+            on_matrix!($name $($need)?);
 
             #[tokio::test]
             async fn everywhere() {
@@ -58,6 +75,7 @@ mod files;
 mod handing_over;
 mod in_process;
 mod main_job;
+mod matrix;
 mod meant;
 mod morning;
 mod notifications;

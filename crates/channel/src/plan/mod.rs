@@ -19,6 +19,7 @@ use crate::{Capabilities, Outgoing};
 pub enum Step {
     Post(Post),
     Edit(Edit),
+    Offer(Offer),
     /// Delete the prompt with this id.
     Delete {
         place: Place,
@@ -42,7 +43,17 @@ pub struct Edit {
     pub turn: Option<u32>,
 }
 
-/// The next post or edit for the card of delivery `index`, or `None` if the card matches the ask.
+/// The next emoji to put under a card.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub place: Place,
+    pub id: String,
+    pub emoji: &'static str,
+    /// How many are there already.
+    pub offered: usize,
+}
+
+/// The next call for the card of delivery `index`, or `None` if the card matches the ask.
 pub fn next_step(ask: &Ask, index: usize, capabilities: &Capabilities) -> Option<Step> {
     Planner::default().next_step(ask, index, capabilities)
 }
@@ -88,6 +99,7 @@ impl Planner {
         self.next_post(&card)
             .map(Step::Post)
             .or_else(|| card.open_edit().map(Step::Edit))
+            .or_else(|| card.offer().map(Step::Offer))
             .or_else(|| card.comment().map(Step::Post))
             .or_else(|| card.spent_prompt())
     }
@@ -153,6 +165,7 @@ impl Capabilities {
         ReplyModes {
             quotes: self.quotes,
             sees_bare_messages: self.sees_bare_messages,
+            reactions: self.reactions,
         }
     }
 }
@@ -253,6 +266,20 @@ impl<'a> Card<'a> {
         })?;
         let message = self.message(present::caption(self.ask, file));
         Some(self.post(message, Role::File(file)))
+    }
+
+    fn offer(&self) -> Option<Offer> {
+        let (ask, delivery) = (self.ask, self.delivery);
+        let keys = self.capabilities.reply_modes().reaction_keys(ask, delivery);
+        let key = keys.get(delivery.offered)?;
+        let main = delivery.mains().next_back()?;
+        let is_wanted = ask.is_open() && ask.held.is_none() && !main.gone;
+        is_wanted.then(|| Offer {
+            place: main.place.clone(),
+            id: main.id.clone(),
+            emoji: key.emoji(),
+            offered: delivery.offered,
+        })
     }
 
     /// A client keeps a prompt armed until it is deleted, and would quote it in a later reply.

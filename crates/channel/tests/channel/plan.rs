@@ -14,6 +14,7 @@ const PACE: Pace = Pace {
 const CHAT: Capabilities = Capabilities {
     fits: |text| utf16_len(&text.unstyled()) <= 2000,
     buttons: true,
+    reactions: false,
     forms: true,
     edits: true,
     quotes: true,

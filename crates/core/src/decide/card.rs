@@ -14,7 +14,7 @@ const MOST_MAIN_MESSAGES: usize = 200;
 /// How long a press with no stamp can have been on its way to the adapter.
 const IN_TRANSIT: Duration = Duration::from_secs(1);
 
-impl Transition<'_> {
+impl<'a> Transition<'a> {
     pub(super) fn act_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
         let index = on_card.delivery;
         let connection = on_card.actor.account.as_ref().map(|a| &a.connection);
@@ -25,6 +25,11 @@ impl Transition<'_> {
         if !is_its_chat {
             return Err(Refusal::WrongCard);
         }
+        match &on_card.act {
+            Act::React { id, message, emoji } => return self.react(on_card, id, message, emoji),
+            Act::Retract { id } => return self.retract(on_card, id),
+            _ => {}
+        }
         if let Some((id, stamp)) = &on_card.message {
             self.adopt(on_card, id, *stamp);
         }
@@ -34,7 +39,7 @@ impl Transition<'_> {
         }
         let verdict = match self
             .converse(on_card)
-            .unwrap_or_else(|| self.answer_on_card(on_card))
+            .unwrap_or_else(|| self.admit_on_card(on_card)?.act(&on_card.act))
         {
             Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {
                 Err(Refusal::GroupsUnknown)
@@ -80,7 +85,7 @@ impl Transition<'_> {
                     ..Comment::default()
                 })
             }),
-            Act::Submit { .. } => return None,
+            Act::Submit { .. } | Act::React { .. } | Act::Retract { .. } => return None,
             Act::Reply(typed) if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
                 self.undo(actor)
             }
@@ -97,26 +102,33 @@ impl Transition<'_> {
         })
     }
 
-    fn answer_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
-        let (index, at, now) = (on_card.delivery, self.time_of(on_card), self.context.now);
-        self.admit(&on_card.actor, at)?;
+    /// Checks that the person may answer now, and gives the editor that applies what they did.
+    pub(super) fn admit_on_card<'e>(
+        &'e mut self,
+        on_card: &'e OnCard,
+    ) -> Result<DraftEditor<'e, 'a>, Refusal> {
+        let now = self.context.now;
+        self.admit(&on_card.actor, self.time_of(on_card))?;
         // The clock has been set back since the question appeared, so only stamps can order them.
-        let appeared = self.ask.deliveries[index].appeared.as_mut();
+        let appeared = self.ask.deliveries[on_card.delivery].appeared.as_mut();
         if let Some(appeared) = appeared.filter(|appeared| appeared.not_before > now) {
             appeared.not_before = Timestamp::EPOCH;
         }
-        let mut editor = DraftEditor {
+        Ok(self.editor(on_card))
+    }
+
+    pub(super) fn editor<'e>(&'e mut self, on_card: &'e OnCard) -> DraftEditor<'e, 'a> {
+        DraftEditor {
+            at: match on_card.act {
+                Act::Reply(_) => self.time_of(on_card),
+                _ => self.context.now,
+            },
             transition: self,
-            index,
+            index: on_card.delivery,
             actor: &on_card.actor,
             direct: on_card.direct,
             via: on_card.act.via(),
-            at: match on_card.act {
-                Act::Reply(_) => at,
-                _ => now,
-            },
-        };
-        editor.act(&on_card.act)
+        }
     }
 
     /// Marks posted prompts as spent, so that the card's job deletes them.

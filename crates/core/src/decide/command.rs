@@ -151,6 +151,16 @@ pub enum Act {
         text: String,
     },
     Reply(Typed),
+    /// An emoji was added to one of the card's messages. `id` is the reaction's own.
+    React {
+        id: String,
+        message: String,
+        emoji: String,
+    },
+    /// The reaction with this id was removed.
+    Retract {
+        id: String,
+    },
 }
 
 /// A typed message that was claimed as an answer.
@@ -201,6 +211,11 @@ pub enum Report {
         /// The turn that the message now shows, if it shows an open question.
         turn: Option<u32>,
         began_at: Timestamp,
+    },
+    /// The bot has put the first `count` of its emoji under this message, or cannot add more.
+    Offered {
+        id: String,
+        count: usize,
     },
     MessageGone {
         id: String,
@@ -265,6 +280,8 @@ pub enum Verdict {
     Voted(usize),
     /// An option was ticked or cleared in the person's draft.
     Ticked,
+    /// The person's first tick is under the card, and they may not know how to send it.
+    BeganTicking,
     /// The ask's card is on its way to the person's direct chat, and their reply was not taken.
     CardSent,
     /// The card is on its way to the chat, as the person wanted.
@@ -323,6 +340,8 @@ pub enum Refusal {
     /// This person's answer or dismissal is held.
     Held(Box<Actor>),
     NothingToUndo,
+    /// The reaction that sends the ticks came before any tick.
+    NothingTicked,
     /// The comment is blank, or has more than its limit of text.
     BadComment,
     TooManyComments,
@@ -406,7 +425,7 @@ impl Refusal {
             Self::NotAssignable { .. } => "not_assignable",
             Self::TooManyHandovers => "too_many_handovers",
             Self::NotDownloaded => "download_failed",
-            Self::Invalid { .. } => "invalid_answer",
+            Self::Invalid { .. } | Self::NothingTicked => "invalid_answer",
         }
     }
 }

@@ -138,7 +138,7 @@ impl Ask {
             Some(ExpiryCause::Refused)
         } else if self.comments.iter().any(|comment| comment.by.is_some()) {
             Some(ExpiryCause::Commented)
-        } else if self.deliveries.iter().any(|d| d.draft.is_some()) {
+        } else if self.deliveries.iter().any(Delivery::is_begun) {
             Some(ExpiryCause::Unfinished)
         } else {
             (wants_default && !was_heard).then_some(ExpiryCause::Offline)

@@ -7,7 +7,7 @@ use crate::reply::{self, Reading, Unclear, Word};
 use crate::text::is_blank;
 use crate::{
     Action, Actor, Answer, AskKind, Attachment, CardMessage, Delivery, Draft, EntryKind, Field,
-    Flaw, Marks, Menu, Prompt, Question, Role, Timestamp, Via,
+    Flaw, Marks, Menu, Prompt, Question, ReactionKey, Role, StandingReaction, Timestamp, Via,
 };
 
 /// Stamps that are further apart than this give the order of two messages beyond doubt.
@@ -38,6 +38,25 @@ impl DraftEditor<'_, '_> {
                 text,
             } => self.enter_text(*question, *field, text, &[]),
             Act::Reply(typed) => self.reply(typed),
+            Act::React { .. } | Act::Retract { .. } => Err(Refusal::WrongCard),
+        }
+    }
+
+    /// Applies a reaction that has just joined the card's standing ones.
+    pub fn react(&mut self, reaction: &StandingReaction) -> Result<Verdict, Refusal> {
+        self.transition.require_not_held()?;
+        let delivery = self.delivery();
+        let message = delivery.message(&reaction.message);
+        if !message.is_some_and(|message| delivery.is_current(message)) {
+            return self.require_draft().and(Err(Refusal::Stale));
+        }
+        let ticks = delivery.ticks(&reaction.user, &reaction.message);
+        match reaction.key {
+            ReactionKey::Choose(option) => self.choose(&[option], false),
+            ReactionKey::Tick(_) if ticks.len() == 1 => Ok(Verdict::BeganTicking),
+            ReactionKey::Tick(_) => Ok(Verdict::Done),
+            ReactionKey::Done if ticks.is_empty() => Err(Refusal::NothingTicked),
+            ReactionKey::Done => self.choose(&ticks, false),
         }
     }
 
@@ -353,19 +372,26 @@ impl DraftEditor<'_, '_> {
                 self.spend_prompts(|_| true);
             }
             Word::Back => {
-                let mut draft = self.require_draft()?;
-                draft.question = draft.question.checked_sub(1).ok_or(Refusal::Stale)?;
-                if !self.transition.ask.questions()[draft.question].multi_select {
-                    let answer = &mut draft.answers[draft.question];
-                    *answer = Answer {
-                        notes: answer.notes.take(),
-                        ..Answer::default()
-                    };
-                }
-                self.set_draft(Some(draft));
+                let earlier = self.require_draft()?.question.checked_sub(1);
+                self.return_to(earlier.ok_or(Refusal::Stale)?)?;
             }
         }
         Ok(Verdict::Done)
+    }
+
+    /// Has the card ask an earlier question again.
+    pub fn return_to(&mut self, question: usize) -> Result<(), Refusal> {
+        let mut draft = self.require_draft()?;
+        draft.question = question;
+        if !self.transition.ask.questions()[question].multi_select {
+            let answer = &mut draft.answers[question];
+            *answer = Answer {
+                notes: answer.notes.take(),
+                ..Answer::default()
+            };
+        }
+        self.set_draft(Some(draft));
+        Ok(())
     }
 
     /// Saves an unfinished answer to the current question.

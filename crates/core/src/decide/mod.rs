@@ -11,6 +11,7 @@ mod deadline;
 mod draft;
 mod files;
 mod hold;
+mod reactions;
 mod report;
 mod show;
 mod votes;
@@ -452,7 +453,7 @@ impl Origin {
 impl Act {
     fn via(&self) -> Via {
         match self {
-            Self::Press { .. } => Via::Button,
+            Self::Press { .. } | Self::React { .. } | Self::Retract { .. } => Via::Button,
             Self::Submit { .. } => Via::Form,
             Self::Reply(_) => Via::Text,
         }

@@ -63,6 +63,12 @@ impl Transition<'_> {
                     self.record_appearance(index, turn, stamp, seen);
                 }
             }
+            Report::Offered { id, count } => {
+                delivery.error = None;
+                if delivery.mains().next_back().is_some_and(|m| m.id == *id) {
+                    delivery.offered = *count;
+                }
+            }
             Report::MessageGone { id } => {
                 for message in delivery.messages.iter_mut().filter(|m| m.id == *id) {
                     message.gone = true;
@@ -193,7 +199,12 @@ impl Transition<'_> {
         let (role, stamp) = (message.role.clone(), message.stamp);
         match delivery.messages.iter_mut().find(|m| m.id == message.id) {
             Some(known) => *known = message,
-            None => delivery.messages.push(message),
+            None => {
+                if matches!(role, Role::Main { .. }) {
+                    delivery.offered = 0;
+                }
+                delivery.messages.push(message);
+            }
         }
         match role {
             Role::Main { turn, .. } => {

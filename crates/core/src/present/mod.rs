@@ -14,8 +14,8 @@ use controls::controls;
 use crate::text::{excerpt, one_line, visible};
 use crate::words::{SLOT, fill_slot};
 use crate::{
-    Answer, Ask, AskKind, Controls, Delivery, HeldAct, Language, OnTimeout, Question, Style, Text,
-    say, secrets, show_value, words,
+    Answer, Ask, AskKind, Controls, Delivery, HeldAct, Language, OnTimeout, Question, ReactionKey,
+    Style, Text, say, secrets, show_value, words,
 };
 
 /// An open ask, as one card shows it.
@@ -65,6 +65,18 @@ pub struct Summary {
 pub struct ReplyModes {
     pub quotes: bool,
     pub sees_bare_messages: bool,
+    pub reactions: bool,
+}
+
+impl ReplyModes {
+    /// The emoji that answer the question which a card shows.
+    pub fn reaction_keys(self, ask: &Ask, delivery: &Delivery) -> Vec<ReactionKey> {
+        if self.reactions {
+            delivery.reaction_keys(&ask.questions()[delivery.question()])
+        } else {
+            Vec::new()
+        }
+    }
 }
 
 /// The separator that follows the code on the first line of every card message.
@@ -121,7 +133,7 @@ pub fn present(ask: &Ask, index: usize, reply_modes: ReplyModes) -> Presentation
             })
             .collect(),
         current,
-        progress: Text::join([&tally(ask), &progress(ask, delivery)], "\n"),
+        progress: Text::join([&tally(ask), &progress(ask, delivery, reply_modes)], "\n"),
         footer: Text::join([&how, &deadline(ask, current)], "\n"),
         controls: (!delivery.numbered).then(|| controls(ask, index)),
     }
@@ -379,7 +391,7 @@ pub fn question_view(language: Language, question: &Question) -> QuestionView {
     }
 }
 
-fn progress(ask: &Ask, delivery: &Delivery) -> Text {
+fn progress(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) -> Text {
     let Some(draft) = &delivery.draft else {
         return Text::default();
     };
@@ -388,8 +400,12 @@ fn progress(ask: &Ask, delivery: &Delivery) -> Text {
     // The current question comes first, because a long draft is shortened from its end.
     let order = [draft.question].into_iter().chain(0..draft.question);
     for index in order {
-        let given =
-            answer_lines(language, &ask.questions()[index], &draft.answers[index]).join(DOT);
+        let mut answer = draft.answers[index].clone();
+        // Only the reactions under this message are sent, and not the ticks of an earlier visit.
+        if index == draft.question && !reply_modes.reaction_keys(ask, delivery).is_empty() {
+            answer.selected.clear();
+        }
+        let given = answer_lines(language, &ask.questions()[index], &answer).join(DOT);
         if given.is_empty() {
             continue;
         }

@@ -9,8 +9,8 @@ use crate::present::{DOT, ReplyModes, answer_lines};
 use crate::reply::Unclear;
 use crate::text::{excerpt, one_line};
 use crate::{
-    Account, Actor, Ask, AskKind, ClaimMode, Delivery, Field, Flaw, Language, Question, Refusal,
-    ValueType, Verdict, limits, say,
+    Account, Actor, Ask, AskKind, ClaimMode, Delivery, Field, Flaw, Language, Question,
+    ReactionKey, Refusal, ValueType, Verdict, limits, say,
 };
 
 /// What to tell a person about what they just did, if anything. `delivery` is `None` for a reply
@@ -43,6 +43,7 @@ pub fn verdict(
         Verdict::Shown => return None,
         Verdict::AlreadyShown => say!(language, "already-shown", code = ask.code),
         Verdict::CardSent => say!(language, "card-sent", code = ask.code),
+        Verdict::BeganTicking => say!(language, "began-ticking", code = ask.code),
         Verdict::Ticked => match card
             .and_then(Delivery::unfinished)
             .filter(|so_far| !so_far.selected.is_empty())
@@ -117,6 +118,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
             name = writer.shown_name()
         ),
         Refusal::NothingToUndo => say!(language, "nothing-to-undo", code = code),
+        Refusal::NothingTicked => not_taken(say!(language, "tick-first")),
         Refusal::BadComment | Refusal::KeyReused => {
             not_taken(say!(language, "bad-comment", limit = limits::COMMENT))
         }
@@ -180,6 +182,7 @@ pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> Str
         Unclear::FilesAlone => or_as_text(say!(language, "files-alone")),
         Unclear::Talk => or_as_text(say!(language, "a-mention")),
         Unclear::NotYesOrNo => format!("{} {choose}", say!(language, "not-yes-or-no")),
+        Unclear::Reaction => format!("{} {choose}", say!(language, "stray-reaction")),
         Unclear::Ambiguous => say!(language, "ambiguous"),
         Unclear::Several { .. } => flaw(language, question, Flaw::OnlyOne),
         Unclear::NoteAlone => say!(language, "note-alone"),
@@ -259,13 +262,22 @@ pub fn how_to_answer(ask: &Ask, delivery: &Delivery, reply_modes: ReplyModes) ->
             _ => String::new(),
         };
     }
+    let how_to_react = match reply_modes.reaction_keys(ask, delivery)[..] {
+        [] => None,
+        [.., ReactionKey::Done] => Some(say!(language, "how-tick")),
+        _ => Some(say!(language, "how-react")),
+    };
     if ask.policy.claim == ClaimMode::Off {
-        return say!(language, "how-unread", code = code);
+        return how_to_react.unwrap_or_else(|| say!(language, "how-unread", code = code));
     }
     let mut sentences = vec![match (
         reply_modes.sees_bare_messages,
         keys_to_send(language, question),
     ) {
+        (_, Some((_, example))) if let Some(how) = how_to_react => {
+            let or_reply = say!(language, "how-or-reply", code = code, example = example);
+            format!("{how} {or_reply}")
+        }
         (true, _) if question.proposal.is_some() => say!(language, "how-proposal", code = code),
         (false, _) if question.proposal.is_some() => say!(language, "how-quote-proposal"),
         (true, None) if ask.request.kind == AskKind::FollowUp => {

@@ -62,6 +62,16 @@ pub fn form_not_opened(language: Language) -> String {
     say!(language, "form-not-opened")
 }
 
+/// Says why the bot does not work in an encrypted room.
+pub fn encrypted_room(language: Language) -> String {
+    say!(language, "encrypted-room")
+}
+
+/// Greets someone in the direct chat that the bot has made in place of theirs.
+pub fn own_chat(language: Language) -> String {
+    say!(language, "own-chat")
+}
+
 /// A line for each of the first few asks.
 fn listing(asks: &[&Ask], language: Language) -> Vec<String> {
     const LISTED: usize = 10;

@@ -59,6 +59,7 @@ fn the_longest_footer_fits_its_room_in_every_language() {
         let reply_modes = ReplyModes {
             quotes: true,
             sees_bare_messages: true,
+            reactions: false,
         };
         let view = present(&scene.ask, 1, reply_modes);
         let footer = view.footer.unstyled();

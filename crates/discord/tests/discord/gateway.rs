@@ -131,6 +131,23 @@ impl Inlet for Forgetful {
         Err(NotRecorded)
     }
 
+    async fn reaction(&self, _: askbridge_channel::Reaction) -> Result<(), NotRecorded> {
+        Err(NotRecorded)
+    }
+
+    async fn echo(&self, _: askbridge_channel::Echo) -> Result<(), NotRecorded> {
+        Err(NotRecorded)
+    }
+
+    async fn welcome(
+        &self,
+        _: &str,
+        _: &str,
+        _: bool,
+    ) -> Result<askbridge_channel::Welcome, NotRecorded> {
+        Err(NotRecorded)
+    }
+
     async fn command(&self, _: Message) -> Result<Feedback, NotRecorded> {
         Err(NotRecorded)
     }

@@ -9,13 +9,20 @@ use std::time::Duration;
 use askbridge_api::receipt::sha256;
 
 use askbridge_core::{PairingCode, Timestamp};
-use askbridge_store::{Batch, Key, Paired, PairingRecord, Record, StoreError, Version};
+use askbridge_store::{
+    Batch, ConnectionRecord, Key, Paired, PairingRecord, Record, StoreError, Version,
+};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::connections::Connections;
 use crate::ledger::Ledger;
+
+/// How many of the latest codes a connection's record lists.
+const MOST_LISTED: usize = 8;
 
 pub struct Pairings {
     ledger: Arc<Ledger>,
+    connections: Arc<Connections>,
     invitations: Option<mpsc::Sender<Claimant>>,
 }
 
@@ -49,9 +56,14 @@ pub enum Admission {
 }
 
 impl Pairings {
-    pub(crate) fn new(ledger: Arc<Ledger>, invitations: Option<mpsc::Sender<Claimant>>) -> Self {
+    pub(crate) fn new(
+        ledger: Arc<Ledger>,
+        connections: Arc<Connections>,
+        invitations: Option<mpsc::Sender<Claimant>>,
+    ) -> Self {
         Self {
             ledger,
+            connections,
             invitations,
         }
     }
@@ -84,7 +96,34 @@ impl Pairings {
             records: vec![(Record::Pairing(record), None)],
             ..Batch::default()
         };
-        self.ledger.commit(batch).await.map(|()| (code, hash))
+        self.ledger.commit(batch).await?;
+        let list = |record: &mut ConnectionRecord| {
+            record.pairings.truncate(MOST_LISTED - 1);
+            record.pairings.insert(0, hash.clone());
+        };
+        for name in self.connections.health().keys() {
+            let ledger = &self.ledger;
+            ledger
+                .update_connection(name, list, Batch::default())
+                .await?;
+        }
+        Ok((code, hash))
+    }
+
+    /// Whether a code could be sent to this connection's bot now.
+    pub(crate) async fn is_waiting_on(&self, connection: &str) -> Result<bool, StoreError> {
+        let (record, _) = self.ledger.connection_record(connection).await?;
+        for hash in &record.pairings {
+            let found = self.find(hash).await?;
+            if found.is_some_and(|pairing| self.is_waiting(&pairing)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_waiting(&self, pairing: &PairingRecord) -> bool {
+        pairing.paired.is_none() && self.ledger.now() < pairing.expires_at
     }
 
     pub async fn find(&self, hash: &str) -> Result<Option<PairingRecord>, StoreError> {
@@ -102,9 +141,7 @@ impl Pairings {
             Some(code) => self.load_pairing(&hash_of(&code)).await?,
             None => None,
         };
-        let now = self.ledger.now();
-        let Some((mut record, version)) =
-            found.filter(|(record, _)| record.paired.is_none() && now < record.expires_at)
+        let Some((mut record, version)) = found.filter(|(record, _)| self.is_waiting(record))
         else {
             return Ok(false);
         };

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use askbridge_channel::plan::{self, Edit, Post, Step};
+use askbridge_channel::plan::{self, Edit, Offer, Post, Step};
 use askbridge_channel::{Backlog, ChannelError, ErrorKind, Posted};
 use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Occasion, Place, Report, Role, Threading,
@@ -112,6 +112,7 @@ pub async fn sync(
             run.post(post).await
         }
         Some(Step::Edit(edit)) => run.edit(edit).await,
+        Some(Step::Offer(offer)) => run.offer(offer).await,
         Some(Step::Delete { place, id }) => run.delete(&place, id).await,
     }
 }
@@ -278,6 +279,26 @@ impl Run<'_> {
             }
             _ => self.retry(&error).await,
         }
+    }
+
+    async fn offer(&self, offer: Offer) -> Result<Next, StoreError> {
+        let adapter = self.chat.connection.adapter();
+        let call = adapter.react(&offer.place, &offer.id, offer.emoji);
+        let count = match self.chat.call(call).await {
+            Ok(()) => offer.offered + 1,
+            // Adding an emoji twice is harmless, so no post is in doubt.
+            Err(error) if error.is_transient() => {
+                return Ok(self.chat.retry(self.taken, &error, self.lane_time.now()));
+            }
+            Err(error) => {
+                self.warn(&error, "a card's reactions were not added");
+                let modes = self.chat.connection.capabilities().reply_modes();
+                let delivery = &self.ask.deliveries[self.index];
+                modes.reaction_keys(&self.ask, delivery).len()
+            }
+        };
+        let id = offer.id;
+        self.report(Report::Offered { id, count }).await
     }
 
     /// Fails a withheld delivery, once its chat has stayed out of the binding for longer than a slip lasts.

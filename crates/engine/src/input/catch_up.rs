@@ -44,7 +44,10 @@ impl ConnectionInlet {
     /// `from_the_start` reads from each card's posting, and not from when the bridge last heard.
     pub async fn catch_up(&self, from_the_start: bool) -> Result<(), StoreError> {
         let (back_at, now) = (self.ledger.now(), self.ledger.time().certain_now());
-        let (record, _) = self.connection_record().await?;
+        let (record, _) = self
+            .ledger
+            .connection_record(self.connection.name())
+            .await?;
         // A time in the future was written by a clock that has been set back since.
         let heard_until = record
             .heard_until
@@ -79,7 +82,9 @@ impl ConnectionInlet {
             record.heard_until = Some(now);
             record.told_of_gap_at = was_long_away.then_some(back_at).or(record.told_of_gap_at);
         };
-        self.update_connection(heard, batch).await
+        self.ledger
+            .update_connection(self.connection.name(), heard, batch)
+            .await
     }
 
     /// Reads the history of one place, when pacing allows, and acts on what people wrote there.

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{Feedback, Inlet, Message, NotRecorded, Press, Probe, Sender, Submission};
-use askbridge_core::{Account, Actor, Language};
-use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError, Version};
+use askbridge_channel::{
+    Echo, Feedback, Inlet, Message, NotRecorded, Press, Probe, Reaction, Sender, Submission,
+    Welcome,
+};
+use askbridge_core::{Account, Actor, Binding, Language};
+use askbridge_store::{Batch, ConnectionRecord, InputRecord, Key, Record, StoreError};
 use async_trait::async_trait;
 
 use super::Input;
@@ -44,6 +47,36 @@ impl Inlet for ConnectionInlet {
         self.recorded(self.hear(&message, Source::Live).await.map(drop))
     }
 
+    async fn reaction(&self, reaction: Reaction) -> Result<(), NotRecorded> {
+        self.recorded(until_committed(|| self.take_reaction(&reaction)).await)
+    }
+
+    async fn echo(&self, echo: Echo) -> Result<(), NotRecorded> {
+        self.recorded(self.take_echo(&echo).await)
+    }
+
+    async fn welcome(&self, chat: &str, user: &str, direct: bool) -> Result<Welcome, NotRecorded> {
+        let (directory, name) = (self.ledger.directory(), self.connection.name());
+        let bindings = directory.bindings.values();
+        let is_bound = bindings
+            .flat_map(Binding::all_destinations)
+            .any(|to| to.connection == name && to.chat == chat);
+        let invited_until = directory.invited_until.get(name);
+        let may_be_invited = direct && invited_until.is_some_and(|at| self.ledger.now() < *at);
+        let sender = Sender {
+            id: user.to_owned(),
+            name: None,
+        };
+        let is_pairing = self.recorded(self.pairings.is_waiting_on(name).await)?;
+        Ok(if is_bound || is_pairing || may_be_invited {
+            Welcome::Join
+        } else if direct && self.actor(&sender).person.is_some() {
+            Welcome::OwnChat
+        } else {
+            Welcome::NotYet
+        })
+    }
+
     async fn command(&self, command: Message) -> Result<Feedback, NotRecorded> {
         self.recorded(until_committed(|| self.run_slash_command(&command)).await)
     }
@@ -62,7 +95,8 @@ impl Inlet for ConnectionInlet {
 
     async fn recall(&self) -> Result<Option<String>, NotRecorded> {
         self.recorded(
-            self.connection_record()
+            self.ledger
+                .connection_record(self.connection.name())
                 .await
                 .map(|(record, _)| record.note),
         )
@@ -70,7 +104,12 @@ impl Inlet for ConnectionInlet {
 
     async fn remember(&self, note: String) -> Result<(), NotRecorded> {
         let write = |record: &mut ConnectionRecord| record.note = Some(note.clone());
-        self.recorded(self.update_connection(write, Batch::default()).await)
+        let name = self.connection.name();
+        self.recorded(
+            self.ledger
+                .update_connection(name, write, Batch::default())
+                .await,
+        )
     }
 }
 
@@ -119,44 +158,6 @@ impl ConnectionInlet {
         self.ledger
             .directory()
             .actor_for_account(self.account(from), from.name.as_deref())
-    }
-
-    pub async fn connection_record(
-        &self,
-    ) -> Result<(ConnectionRecord, Option<Version>), StoreError> {
-        let name = self.connection.name().to_owned();
-        let stored = self
-            .ledger
-            .store()
-            .load(&Key::Connection(name.clone()))
-            .await?;
-        let version = stored.as_ref().map(|stored| stored.version);
-        Ok(match stored.map(|stored| stored.value) {
-            Some(Record::Connection(record)) => (record, version),
-            _ => (
-                ConnectionRecord {
-                    name,
-                    ..ConnectionRecord::default()
-                },
-                version,
-            ),
-        })
-    }
-
-    /// Commits a change to the connection's record, together with `beside`.
-    pub async fn update_connection(
-        &self,
-        change: impl Fn(&mut ConnectionRecord),
-        beside: Batch,
-    ) -> Result<(), StoreError> {
-        until_committed(|| async {
-            let (mut record, version) = self.connection_record().await?;
-            change(&mut record);
-            let mut batch = beside.clone();
-            batch.records.push((Record::Connection(record), version));
-            self.ledger.commit(batch).await
-        })
-        .await
     }
 
     fn recorded<T>(&self, result: Result<T, StoreError>) -> Result<T, NotRecorded> {

@@ -113,7 +113,13 @@ async fn record_hearing(inlet: &ConnectionInlet, opened_at: Instant) -> Infallib
         if time.awake_since() <= opened_at {
             let heard = |record: &mut ConnectionRecord| record.heard_until = Some(now);
             // If this is lost, the next catch-up only reads further back.
-            drop(inlet.update_connection(heard, Batch::default()).await);
+            let name = inlet.connection.name();
+            drop(
+                inlet
+                    .ledger
+                    .update_connection(name, heard, Batch::default())
+                    .await,
+            );
         }
     }
 }

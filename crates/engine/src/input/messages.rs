@@ -141,14 +141,14 @@ impl ConnectionInlet {
 
     /// A delivery to a place that someone writes from, which need be no destination of a binding.
     pub fn card_at(&self, place: &Place) -> Delivery {
-        let buttons = self.connection.capabilities().buttons;
+        let capabilities = self.connection.capabilities();
         let destination = Destination {
             connection: self.connection.name().to_owned(),
             chat: place.chat.clone(),
             thread: None,
-            buttons,
+            buttons: capabilities.buttons || capabilities.reactions,
         };
-        Delivery::new(destination, place.clone(), !buttons)
+        Delivery::new(destination, place.clone(), !capabilities.buttons)
     }
 
     /// The command for a reply that was typed at `place`. With no `delivery`, the ask has no card there.

@@ -4,12 +4,14 @@ mod candidates;
 mod catch_up;
 mod commands;
 mod downloads;
+mod echoes;
 mod groups;
 mod inlet;
 mod listen;
 mod messages;
 mod pending;
 mod presses;
+mod reactions;
 mod reads;
 mod session;
 

@@ -185,6 +185,7 @@ impl Reader {
         if backlog == Backlog::History && (is_shared || delivery.needs_reading) {
             could_read &= self.read_whole_history(inlet, delivery).await?;
         }
+        could_read &= self.has_heard(delivery).await;
         // Such a platform never repeats a press, so one that was not saved is a refused reply.
         let may_have_refused = backlog == Backlog::History && connection.has_missed_press(&ask.id);
         let was_heard = could_read
@@ -196,6 +197,20 @@ impl Reader {
             was_heard,
             was_refused: !could_read,
         })
+    }
+
+    /// Whether the adapter has had the card's chat ever since the card was posted.
+    async fn has_heard(&self, delivery: &Delivery) -> bool {
+        let Some(first) = delivery.mains().next() else {
+            return true;
+        };
+        let adapter = self.connection.adapter();
+        loop {
+            match adapter.has_heard(&first.place.chat, first.stamp.at).await {
+                Err(error) if error.is_transient() => sleep(IN_TRANSIT).await,
+                heard => return heard.unwrap_or(false),
+            }
+        }
     }
 
     /// Returns whether the platform gave all of it.

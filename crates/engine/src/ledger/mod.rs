@@ -1,5 +1,6 @@
 //! Load, decide, commit: the only writer of asks. It knows none of the parts that use it.
 
+mod connections;
 mod files;
 mod jobs;
 mod keys;

@@ -84,7 +84,6 @@ async fn refuse_then_accept(rig: &Rig<'_>, fault: Fault, simpler: fn(Outgoing) -
 
 pub async fn a_post_that_broke_off_is_uncertain_and_found_in_history(rig: &Rig<'_>) {
     let _listening = rig.listen().await;
-    let has_history = rig.has_history().await;
     for chat in [&rig.shared, &rig.thread, &rig.direct] {
         let place = chat.place();
         let numbered = Outgoing {
@@ -108,7 +107,7 @@ pub async fn a_post_that_broke_off_is_uncertain_and_found_in_history(rig: &Rig<'
             let found = found.expect("history can be read");
             assert_eq!(
                 found.map(|posted| (posted.id, posted.place)),
-                has_history.then_some((shown.id, later.place))
+                rig.has_read_history().then_some((shown.id, later.place))
             );
         }
     }

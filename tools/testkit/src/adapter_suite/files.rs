@@ -144,7 +144,6 @@ pub async fn a_reply_names_the_file_and_the_file_is_no_input(rig: &Rig<'_>) {
 }
 
 pub async fn a_file_that_broke_off_is_uncertain_and_found_in_history(rig: &Rig<'_>) {
-    let has_history = rig.has_history().await;
     for chat in [&rig.shared, &rig.thread, &rig.direct] {
         for plain in [false, true] {
             let mut sample = Sample::new(rig, "fix.diff", DIFF);
@@ -162,7 +161,7 @@ pub async fn a_file_that_broke_off_is_uncertain_and_found_in_history(rig: &Rig<'
             let found = find().await.expect("history can be read");
             assert_eq!(
                 found.map(|posted| posted.id),
-                has_history.then_some(shown.id)
+                rig.has_read_history().then_some(shown.id)
             );
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use askbridge_channel::{Feedback, Inlet, Message, NotRecorded, Press, Probe, Submission};
+use askbridge_channel::{
+    Echo, Feedback, Inlet, Message, NotRecorded, Press, Probe, Reaction, Submission, Welcome,
+};
 use askbridge_core::Language;
 use async_trait::async_trait;
 use tokio::sync::{Notify, watch};
@@ -22,6 +24,7 @@ struct State {
     presses: Vec<Press>,
     submissions: Vec<Submission>,
     messages: Vec<Message>,
+    reactions: Vec<Reaction>,
     commands: Vec<Message>,
     feedback: VecDeque<Feedback>,
     failures: u32,
@@ -60,6 +63,10 @@ impl RecordingInlet {
 
     pub fn messages(&self) -> Vec<Message> {
         self.state().messages.clone()
+    }
+
+    pub fn reactions(&self) -> Vec<Reaction> {
+        self.state().reactions.clone()
     }
 
     /// The slash commands that were handed over.
@@ -122,6 +129,19 @@ impl Inlet for RecordingInlet {
     async fn message(&self, message: Message) -> Result<(), NotRecorded> {
         self.admit().await?.messages.push(message);
         Ok(())
+    }
+
+    async fn reaction(&self, reaction: Reaction) -> Result<(), NotRecorded> {
+        self.admit().await?.reactions.push(reaction);
+        Ok(())
+    }
+
+    async fn echo(&self, _: Echo) -> Result<(), NotRecorded> {
+        Ok(())
+    }
+
+    async fn welcome(&self, _: &str, _: &str, _: bool) -> Result<Welcome, NotRecorded> {
+        Ok(Welcome::NotYet)
     }
 
     async fn command(&self, command: Message) -> Result<Feedback, NotRecorded> {

@@ -41,7 +41,10 @@ pub async fn a_card_notifies_exactly_those_that_it_mentions(rig: &Rig<'_>) {
         card.reply_to = Some(quoted.id.clone());
         let (_, shown) = rig.post(chat, &card).await;
         assert_eq!(shown.notified, expected);
-        assert_eq!((shown.controls.len(), shown.silent), (4, false));
+        assert_eq!(
+            (shown.controls.len(), shown.silent),
+            (rig.if_buttons(4).unwrap_or(0), false)
+        );
     }
 }
 

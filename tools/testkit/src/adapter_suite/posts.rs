@@ -39,17 +39,22 @@ async fn post_edit_and_close(rig: &Rig<'_>, chat: &Chat) {
     assert_eq!(shown.text, card.text.unstyled());
     assert_eq!(
         labels(&shown),
-        ["1. Staging", "2. Production", "Dismiss", "Other…"]
+        rig.if_buttons(vec!["1. Staging", "2. Production", "Dismiss", "Other…"])
+            .unwrap_or_default()
     );
     assert_eq!(shown.private_to, chat.direct.then(|| rig.ana.id.clone()));
     assert!((a_minute_ago()..now() + Duration::from_secs(60)).contains(&posted.stamp.at));
 
     card.text.push(Style::Plain, "\nAnd then?");
-    card.controls = Some(strategies::controls(&["Stop".to_owned()], false, 1));
+    card.controls = rig.if_buttons(strategies::controls(&["Stop".to_owned()], false, 1));
     for _ in ["a change", "no change"] {
         let shown = rig.edit(&posted, &card).await;
         assert_eq!(shown.text, card.text.unstyled());
-        assert_eq!(labels(&shown), ["1. Stop", "Dismiss"]);
+        assert_eq!(
+            labels(&shown),
+            rig.if_buttons(vec!["1. Stop", "Dismiss"])
+                .unwrap_or_default()
+        );
     }
 
     card.text = Text::plain("Answered by Ana");
@@ -124,12 +129,12 @@ pub async fn whatever_fits_is_accepted(rig: &Rig<'_>) {
         for plain in [false, true] {
             let message = Outgoing {
                 plain,
-                controls: Some(strategies::controls(&labels, true, 6)),
+                controls: rig.if_buttons(strategies::controls(&labels, true, 6)),
                 ..rig.outgoing(text.clone())
             };
             let (_, shown) = rig.post(&rig.shared, &message).await;
             assert_eq!(shown.text, text.unstyled());
-            assert_eq!(shown.controls.len(), 31);
+            assert_eq!(shown.controls.len(), rig.if_buttons(31).unwrap_or(0));
         }
     }
 }

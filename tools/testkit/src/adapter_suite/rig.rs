@@ -85,14 +85,19 @@ impl<'a> Rig<'a> {
         }
     }
 
-    /// A card with a first line of its own, `1. Staging`, `2. Production`, `Dismiss` and `Other…`.
+    /// A card with a first line of its own. Where the platform has buttons, it has `1. Staging`,
+    /// `2. Production`, `Dismiss` and `Other…`.
     pub fn card(&self) -> Outgoing {
         let mut card = self.outgoing(Text::default());
         card.text =
             Text::plain(format!("deployer asks {}\n", card.key)).with(Style::Bold, QUESTION);
         let labels = ["Staging", "Production"].map(str::to_owned);
-        card.controls = Some(strategies::controls(&labels, false, 2));
+        card.controls = self.if_buttons(strategies::controls(&labels, false, 2));
         card
+    }
+
+    pub fn if_buttons<T>(&self, value: T) -> Option<T> {
+        self.adapter.capabilities().buttons.then_some(value)
     }
 
     /// Posts `message`, and returns what the adapter says of it and what people see.
@@ -160,6 +165,10 @@ impl<'a> Rig<'a> {
     pub async fn has_history(&self) -> bool {
         let replies = self.adapter.replies(&self.shared.place(), now()).await;
         replies.expect("history can be read");
+        self.has_read_history()
+    }
+
+    pub fn has_read_history(&self) -> bool {
         self.calls(Call::History) > 0
     }
 

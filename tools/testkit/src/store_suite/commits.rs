@@ -80,6 +80,7 @@ pub async fn every_kind_of_record_comes_back_as_it_was_written(store: &Shared) {
             heard_until: Some(at(5)),
             told_of_gap_at: None,
             note: Some(awkward.into()),
+            pairings: vec![awkward.into()],
         }),
         input(&awkward.repeat(500), 5),
     ];

@@ -7,6 +7,7 @@ mod conformance;
 mod envelopes;
 mod judges;
 mod lint;
+pub mod matrix;
 mod mcp;
 mod openapi;
 pub mod other_agents;
@@ -38,6 +39,11 @@ struct Suite {
 
 /// They start in this order, so the longest come first.
 const SUITES: &[Suite] = &[
+    Suite {
+        name: "matrix",
+        about: "The adapter suite, the scenarios and 50 kills, against a real Synapse",
+        run: |workspace| matrix::run(workspace).boxed_local(),
+    },
     Suite {
         name: "mcp",
         about: "The official MCP SDKs reply to a comment and get answers, prompt and late, on both transports",
@@ -149,6 +155,7 @@ pub fn fetch(workspace: &Workspace) -> Result<()> {
     for requirements in [
         approval::REQUIREMENTS,
         judges::REQUIREMENTS,
+        matrix::REQUIREMENTS,
         mcp::REQUIREMENTS,
         openapi::REQUIREMENTS,
     ] {

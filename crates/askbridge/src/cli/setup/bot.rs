@@ -24,8 +24,8 @@ pub struct BotFlags {
     token: Option<String>,
     #[arg(long, env = "ASKBRIDGE_APP_TOKEN", hide_env_values = true, help = app_token_help())]
     app_token: Option<String>,
-    /// A server to use in place of the platform's own
-    #[arg(long, value_name = "URL")]
+    /// The server, if you host it yourself or use one in place of the platform's own
+    #[arg(long, visible_alias = "url", value_name = "URL")]
     api_url: Option<Url>,
     /// The connection's name [default: the platform's]
     #[arg(long, value_name = "NAME")]
@@ -70,6 +70,13 @@ fn credentials(platform: &Descriptor) -> impl Iterator<Item = (&'static str, &'s
     })
 }
 
+/// The key that gives the platform's server.
+fn url_key(platform: &Descriptor) -> Key {
+    let mut keys = platform.keys.iter().copied();
+    keys.find(|key| matches!(key, Key::Url { .. }))
+        .unwrap_or(Key::ApiUrl)
+}
+
 fn app_token_help() -> String {
     let uses = offered().filter_map(|platform| {
         let (_, label) = credentials(platform).find(|(key, _)| *key == "app_token")?;
@@ -108,21 +115,27 @@ impl BotFlags {
             ));
             if let (None, Some(url)) = (
                 &self.api_url,
-                config.entry(Connections, &name)?.text("api_url"),
+                config
+                    .entry(Connections, &name)?
+                    .text(url_key(platform).name()),
             ) {
                 self.api_url = Some(url.parse().context("give its server with --api-url")?);
             }
         } else if let (None, Some(guide)) = (&self.token, &platform.guide) {
             say(format!("\n{}\n", (guide.create_bot)()));
         }
+        let may_retry = self.token.is_none() && terminal::is_interactive();
+        let is_url_asked = self.api_url.is_none();
         let mut bot = Bot {
             connection: name,
             platform,
             api_url: self.api_url.take(),
             tokens: Vec::new(),
         };
-        let may_retry = self.token.is_none() && terminal::is_interactive();
         loop {
+            if let (true, Key::Url { example, .. }) = (is_url_asked, url_key(platform)) {
+                bot.api_url = Some(ask_for_url(example).await?);
+            }
             bot.tokens = self.tokens(platform, exists).await?;
             match bot.try_tokens().await {
                 Ok(()) => return Ok(bot),
@@ -186,7 +199,8 @@ impl Bot {
                 }
             }
         }
-        let api_url = self.api_url.clone().map(|url| (Key::ApiUrl.name(), url));
+        let key = url_key(self.platform).name();
+        let api_url = self.api_url.clone().map(|url| (key, url));
         let adapter = (self.platform.adapter)(&Values {
             urls: api_url.into_iter().collect(),
             secrets: self.tokens.iter().cloned().collect(),
@@ -203,7 +217,8 @@ impl Bot {
             connection.set_secret(key, "_file", &self.file_of(key));
         }
         if let Some(url) = &self.api_url {
-            connection.set("api_url", literal(url.as_str().trim_end_matches('/')));
+            let key = url_key(self.platform).name();
+            connection.set(key, literal(url.as_str().trim_end_matches('/')));
         }
         Ok(())
     }
@@ -234,6 +249,23 @@ async fn choose_platform() -> anyhow::Result<&'static Descriptor> {
     loop {
         if let Ok(platform) = parse_platform(&prompt::line(&question).await?) {
             return Ok(platform);
+        }
+    }
+}
+
+async fn ask_for_url(example: &str) -> anyhow::Result<Url> {
+    ensure!(
+        terminal::is_interactive(),
+        "give the server's address with --url, such as {example}"
+    );
+    loop {
+        let typed = prompt::line(&format!("The server's address, such as {example}: ")).await?;
+        let address = match trimmed(&typed) {
+            address if address.contains("://") => address.to_owned(),
+            host => format!("https://{host}"),
+        };
+        if let Ok(url) = address.parse() {
+            return Ok(url);
         }
     }
 }

@@ -1,0 +1,156 @@
+//! The adapter suite against a real Synapse, which `cargo xtask e2e matrix` starts.
+//!
+//! The cases that are left out need what Matrix lacks: buttons, groups, albums, silent files, and
+//! marks on forwards.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askbridge_channel::{ErrorKind, ReactionChange, Unreadable};
+use askbridge_matrix::{Matrix, Settings};
+use askbridge_testkit::adapter_suite::Rig;
+use askbridge_testkit::matrix::Synapse;
+use askbridge_testkit::{Call, Say, SayKind, StandIn, adapter_suite, eventually};
+
+async fn setup() -> (Synapse, Matrix) {
+    let synapse = Synapse::start().await;
+    let settings: HashMap<_, _> = synapse.settings().into_iter().collect();
+    let settings = Settings {
+        url: settings["url"].parse().unwrap(),
+        token: settings["token"].clone().into(),
+    };
+    (synapse, Matrix::new(settings).unwrap())
+}
+
+adapter_suite!(#[ignore = "needs Synapse"] setup, posts:
+    a_card_is_posted_edited_and_closed_in_a_shared_chat,
+    a_card_is_posted_edited_and_closed_in_a_thread,
+    a_card_is_posted_edited_and_closed_in_a_direct_chat,
+    awkward_text_is_shown_exactly_and_notifies_nobody,
+    a_mention_notifies_and_a_time_is_readable,
+    whatever_fits_is_accepted,
+    a_private_post_is_seen_by_one_user,
+    a_post_can_quote_even_a_deleted_message,
+);
+adapter_suite!(#[ignore = "needs Synapse"] setup, files:
+    a_file_arrives_whole_in_every_kind_of_chat,
+    a_file_of_the_largest_size_is_accepted,
+    an_awkward_file_name_stays_text,
+    an_image_is_named_as_one,
+    a_reply_names_the_file_and_the_file_is_no_input,
+    a_file_that_broke_off_is_uncertain_and_found_in_history,
+    failed_files_are_classified_and_not_retried,
+);
+adapter_suite!(#[ignore = "needs Synapse"] setup, downloads:
+    each_kind_of_file_is_fetched_whole_and_only_on_request,
+    a_download_stops_at_the_limit,
+    failed_downloads_are_classified_and_not_retried,
+    a_redirect_to_another_server_is_not_followed,
+);
+adapter_suite!(#[ignore = "needs Synapse"] setup, mentions:
+    a_card_notifies_exactly_those_that_it_mentions,
+    a_silent_post_notifies_nobody,
+    a_link_is_written_out_and_clickable,
+    membership_is_looked_up_each_time,
+);
+adapter_suite!(#[ignore = "needs Synapse"] setup, messages:
+    typed_messages_arrive_as_typed_and_in_order,
+    a_reply_names_the_card,
+    media_arrives_without_text,
+    a_message_written_while_away_is_recovered,
+    a_message_that_was_not_recorded_is_recovered,
+    a_repeated_message_has_the_same_id,
+);
+adapter_suite!(#[ignore = "needs Synapse"] setup, faults:
+    failed_posts_and_edits_are_classified_and_not_retried,
+    a_slow_call_succeeds,
+    refused_markup_is_accepted_as_plain_text,
+    a_post_that_broke_off_is_uncertain_and_found_in_history,
+    editing_a_deleted_message_says_that_it_is_gone,
+    bad_credentials_end_listening,
+    dropping_listen_closes_the_connection,
+);
+
+#[tokio::test]
+#[ignore = "needs Synapse"]
+async fn a_reaction_and_its_removal_arrive_after_a_disconnect_and_unknown_events() {
+    let (synapse, matrix) = setup().await;
+    let rig = Rig::new(&synapse, Arc::new(matrix));
+    let listening = rig.listen().await;
+    let (posted, shown) = rig.post(&rig.shared, &rig.card()).await;
+    for _ in ["new", "there already"] {
+        let added = rig.adapter.react(&posted.place, &posted.id, "1️⃣").await;
+        assert_eq!(added, Ok(()));
+    }
+    assert_eq!(synapse.offered(&shown), ["1️⃣"]);
+    let cut = || {
+        synapse.disconnect();
+        listening.is_finished().then_some(())
+    };
+    eventually("listen ends", cut).await;
+    assert_eq!(rig.ended(listening).await.kind, ErrorKind::Uncertain);
+
+    synapse.send_unknown();
+    let id = synapse.react(&rig.ana, &shown, "1️⃣");
+    let _listening = rig.listen().await;
+    synapse.retract(&rig.ana, &shown, "1️⃣");
+    let both = || Some(rig.inlet.reactions()).filter(|all| all.len() == 2);
+    let changes = eventually("both changes", both).await.into_iter();
+    let (message, emoji) = (posted.id, "1️⃣".to_owned());
+    assert_eq!(
+        changes.map(|reaction| reaction.change).collect::<Vec<_>>(),
+        [
+            ReactionChange::Added { message, emoji },
+            ReactionChange::Removed { id }
+        ]
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse"]
+async fn an_edit_is_marked_and_a_notice_is_dropped() {
+    let (synapse, matrix) = setup().await;
+    let rig = Rig::new(&synapse, Arc::new(matrix));
+    let _listening = rig.listen().await;
+    let (posted, shown) = rig.post(&rig.shared, &rig.card()).await;
+    let reply = |kind| {
+        Say::new(&rig.ana, &rig.shared, "2")
+            .quoting(&shown)
+            .kind(kind)
+    };
+    synapse.say(reply(SayKind::FromBot));
+    let edit = rig.say(reply(SayKind::Edit)).await;
+    assert_eq!(edit.unreadable, Some(Unreadable::Edited));
+    assert_eq!(edit.quote.map(|quote| quote.id), Some(posted.id));
+    assert_eq!(rig.inlet.messages().len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse"]
+async fn more_than_one_sync_holds_is_read_whole_and_in_order() {
+    let (synapse, matrix) = setup().await;
+    let rig = Rig::new(&synapse, Arc::new(matrix));
+    drop(rig.listen().await);
+    let say = |number: u32| synapse.say(Say::new(&rig.ana, &rig.shared, &number.to_string()));
+    let ids: Vec<String> = (0..230).map(say).collect();
+    let _listening = rig.listen().await;
+    let heard = rig.inlet.messages().into_iter().map(|message| message.id);
+    assert_eq!(heard.collect::<Vec<_>>(), ids);
+    assert!(rig.calls(Call::History) > 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse"]
+async fn a_sync_that_is_made_again_is_not_answered_from_synapses_cache() {
+    let (synapse, matrix) = setup().await;
+    let rig = Rig::new(&synapse, Arc::new(matrix));
+    drop(rig.listen().await);
+    synapse.say(Say::new(&rig.ana, &rig.direct, "1"));
+    rig.inlet.fail(1);
+    rig.ended(rig.start_listening()).await;
+    let later = synapse.say(Say::new(&rig.ana, &rig.direct, "2"));
+    let _listening = rig.start_listening();
+    let heard = || (rig.inlet.times_receiving() == 2).then(|| rig.heard(&later));
+    assert!(eventually("it receives", heard).await.is_some());
+    rig.inlet.probe().await;
+}
