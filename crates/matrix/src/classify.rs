@@ -17,6 +17,7 @@ pub struct Failure {
     error: ChannelError,
     /// The homeserver's `errcode`. It is compared, and never shown.
     code: String,
+    status: Option<u16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +80,7 @@ impl Failure {
         Self {
             error,
             code: refusal.errcode,
+            status: Some(status),
         }
     }
 
@@ -118,6 +120,11 @@ impl Failure {
         self.code == code
     }
 
+    /// Whether the homeserver itself says that a parameter is not valid.
+    pub fn is_bad_parameter(&self) -> bool {
+        self.status == Some(400) && (self.is("M_UNKNOWN") || self.is("M_INVALID_PARAM"))
+    }
+
     /// For a request that cannot have made a message appear.
     pub fn before_sending(mut self) -> Self {
         if self.error.kind == ErrorKind::Uncertain {
@@ -151,6 +158,7 @@ impl From<ChannelError> for Failure {
         Self {
             error,
             code: String::new(),
+            status: None,
         }
     }
 }

@@ -5,7 +5,9 @@ use askbridge_core::{Place, Stamp, Timestamp};
 use ruma_common::serde::Raw;
 use ruma_common::{MilliSecondsSinceUnixEpoch, OwnedEventId, OwnedUserId, UserId};
 use ruma_events::room::member::MembershipState;
-use ruma_events::room::message::{Relation, RoomMessageEventContent};
+use ruma_events::room::message::{
+    Relation, RoomMessageEventContent, RoomMessageEventContentWithoutRelation, deserialize_relation,
+};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -62,6 +64,12 @@ impl Event {
         (self.kind == MESSAGE).then(|| self.content())?
     }
 
+    /// It is read apart from the rest of the content, which may be of an unknown kind.
+    pub fn relation(&self) -> Option<Relation<RoomMessageEventContentWithoutRelation>> {
+        let mut content = serde_json::Deserializer::from_str(self.content.json().get());
+        deserialize_relation(&mut content).ok()?
+    }
+
     pub fn is_redacted(&self) -> bool {
         self.unsigned.redacted_because.is_some()
     }
@@ -95,7 +103,7 @@ impl Event {
     }
 
     pub fn posted_in(&self, room: &str) -> Posted {
-        let thread = match self.message().and_then(|message| message.relates_to) {
+        let thread = match self.relation() {
             Some(Relation::Thread(thread)) => Some(thread.event_id.to_string()),
             _ => None,
         };

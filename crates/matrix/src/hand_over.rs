@@ -8,24 +8,13 @@ use askbridge_channel::{
 use askbridge_core::Place;
 use ruma_common::OwnedEventId;
 use ruma_events::reaction::ReactionEventContent;
-use ruma_events::room::message::{Relation, RoomMessageEventContentWithoutRelation};
-use serde::Deserialize;
+use ruma_events::room::message::Relation;
 
 use crate::api::Api;
 use crate::classify::Failure;
 use crate::event::{Event, MESSAGE, REACTION};
 use crate::typed::Typed;
 use crate::{direct, render, room};
-
-/// Where a message was aimed. It is read apart from the rest, which may be of an unknown kind.
-#[derive(Deserialize)]
-struct Aim {
-    #[serde(
-        flatten,
-        deserialize_with = "ruma_events::room::message::deserialize_relation"
-    )]
-    relation: Option<Relation<RoomMessageEventContentWithoutRelation>>,
-}
 
 pub async fn hand_over(
     api: &Api,
@@ -91,7 +80,7 @@ async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>
     let mut typed = Typed::of(event.message().as_ref(), me);
     let original;
     let mut event = event;
-    if let Some(Relation::Replacement(edit)) = relation(event) {
+    if let Some(Relation::Replacement(edit)) = event.relation() {
         let found = api.event(room, edit.event_id.as_str()).await?;
         original = found.filter(|original| original.sender == event.sender);
         let Some(original) = &original else {
@@ -104,7 +93,7 @@ async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>
             ..Typed::of(Some(&edit.new_content.with_relation(None)), me)
         };
     }
-    let (thread, quoted) = match relation(event) {
+    let (thread, quoted) = match event.relation() {
         Some(Relation::Reply(reply)) => (None, Some(reply.in_reply_to.event_id)),
         // For clients without threads, each message in one seems to quote the one before.
         Some(Relation::Thread(thread)) => {
@@ -138,16 +127,12 @@ async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>
     }))
 }
 
-fn relation(event: &Event) -> Option<Relation<RoomMessageEventContentWithoutRelation>> {
-    event.content::<Aim>()?.relation
-}
-
 async fn quote(api: &Api, room: &str, mut id: OwnedEventId) -> Result<Quote, Failure> {
     let me = api.me().await?;
     let is_own = |event: &Event| event.sender == me;
     let mut own = api.event(room, id.as_str()).await?.filter(is_own);
     // A client that cannot apply an edit shows it as a message of its own, which can be quoted.
-    if let Some(Relation::Replacement(edit)) = own.as_ref().and_then(relation) {
+    if let Some(Relation::Replacement(edit)) = own.as_ref().and_then(Event::relation) {
         id = edit.event_id;
         own = api.event(room, id.as_str()).await?.filter(is_own);
     }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
-use askbridge_channel::{ErrorKind, Inlet};
+use askbridge_channel::Inlet;
 use askbridge_core::Timestamp;
 use futures::{StreamExt, TryStreamExt, stream};
 use ruma_common::UserId;
@@ -40,7 +40,7 @@ pub async fn listen(matrix: &Matrix, inlet: &dyn Inlet) -> Result<Infallible, Fa
     };
     let first = match listener.sync(Duration::ZERO).await {
         // The homeserver does not know the token, as after its database was replaced.
-        Err(failure) if failure.kind() == ErrorKind::Refused => {
+        Err(failure) if failure.is_bad_parameter() => {
             *matrix.note() = Note::read(None, me);
             listener.sync(Duration::ZERO).await
         }

@@ -73,7 +73,11 @@ pub fn edit(id: &str, message: &Outgoing) -> Result<RoomMessageEventContent, Fai
 
 /// The default push rules make no sound for a notice, even if it mentions someone.
 pub fn text(message: &Outgoing) -> MessageType {
-    let body = message.text.with_backticks();
+    let body = if message.plain {
+        message.text.unstyled()
+    } else {
+        message.text.with_backticks()
+    };
     let html = markup::html(&message.without_pings().text);
     let formatted = (!message.plain).then(|| FormattedBody::html(html));
     if message.silent {

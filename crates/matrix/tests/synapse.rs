@@ -5,8 +5,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use askbridge_channel::{ErrorKind, ReactionChange, Unreadable};
+use askbridge_channel::{ErrorKind, Inlet, ReactionChange, Unreadable};
+use askbridge_core::Timestamp;
 use askbridge_matrix::{Matrix, Settings};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::matrix::Synapse;
@@ -137,6 +139,29 @@ async fn more_than_one_sync_holds_is_read_whole_and_in_order() {
     let heard = rig.inlet.messages().into_iter().map(|message| message.id);
     assert_eq!(heard.collect::<Vec<_>>(), ids);
     assert!(rig.calls(Call::History) > 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse"]
+async fn after_a_token_that_the_homeserver_does_not_know_recent_messages_are_read() {
+    let (synapse, matrix) = setup().await;
+    let rig = Rig::new(&synapse, Arc::new(matrix));
+    drop(rig.listen().await);
+    let note = rig
+        .inlet
+        .note()
+        .unwrap()
+        .replace(r#""since":""#, r#""since":"x"#);
+    rig.inlet.remember(note).await.unwrap();
+    let yesterday = Timestamp::from(SystemTime::now()) - Duration::from_secs(86_400);
+    synapse.say(Say::new(&rig.ana, &rig.shared, "old").at(yesterday));
+    let recent = synapse.say(Say::new(&rig.ana, &rig.shared, "recent"));
+    let _listening = rig.listen().await;
+    assert_eq!(rig.inlet.messages(), [rig.heard(&recent).unwrap()]);
+    assert_eq!(
+        rig.adapter.has_heard(&rig.shared.id, yesterday).await,
+        Ok(false)
+    );
 }
 
 #[tokio::test]

@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, checks, code, deploy, list, with};
 
 on_each_platform!(
-    a_single_choice_in_every_kind_of_chat,
+    a_single_choice_in_every_kind_of_chat: buttons,
     descriptions_details_and_previews_are_shown,
-    labels_that_start_with_a_digit_get_letter_keys,
-    other_takes_text_as_it_is,
+    labels_that_start_with_a_digit_get_letter_keys: buttons,
+    other_takes_text_as_it_is: buttons,
     a_question_without_options_takes_text,
-    dismiss_closes_the_card,
-    superseding_cancelling_and_answering_elsewhere_close_cards,
-    a_deleted_card_comes_back_or_is_left,
-    the_largest_ask_with_buttons,
+    dismiss_closes_the_card: buttons,
+    superseding_cancelling_and_answering_elsewhere_close_cards: buttons,
+    a_deleted_card_comes_back_or_is_left: buttons,
+    the_largest_ask_with_buttons: buttons,
     the_largest_ask_as_numbered_text,
 );
 

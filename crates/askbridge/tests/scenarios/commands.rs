@@ -8,7 +8,7 @@ use crate::scene::{Scene, code, deploy, with};
 on_each_platform!(
     pending_lists_only_what_is_the_senders,
     inbox_gives_a_link_in_a_direct_chat_alone,
-    cards_and_hints_speak_the_bindings_language
+    cards_and_hints_speak_the_bindings_language: buttons
 );
 
 async fn pending_lists_only_what_is_the_senders(s: &mut Scene) {

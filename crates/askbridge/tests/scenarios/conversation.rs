@@ -9,7 +9,7 @@ use crate::scene::{
 };
 
 on_each_platform!(
-    a_question_back_reaches_the_agent_and_its_reply_every_card,
+    a_question_back_reaches_the_agent_and_its_reply_every_card: buttons,
     what_is_said_in_a_direct_chat_stays_there,
     after_the_agents_comment_only_a_key_answers,
     a_quote_of_a_settled_card_is_a_comment,

@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, checks, deploy, list, three_questions, with};
 
 on_each_platform!(
-    multi_select_ticks_clears_and_keeps_option_order,
-    multi_select_with_25_options,
-    done_on_a_card_that_lags_sends_only_ones_own_ticks,
-    several_questions_with_back_and_start_over,
-    a_double_press_does_not_answer_the_next_question,
-    anothers_draft_is_theirs_until_started_over,
-    a_note_goes_with_the_choice,
-    a_choice_is_refused_if_its_note_was_wiped,
-    ticks_text_and_a_note_go_together,
+    multi_select_ticks_clears_and_keeps_option_order: buttons,
+    multi_select_with_25_options: buttons,
+    done_on_a_card_that_lags_sends_only_ones_own_ticks: buttons,
+    several_questions_with_back_and_start_over: buttons,
+    a_double_press_does_not_answer_the_next_question: buttons,
+    anothers_draft_is_theirs_until_started_over: buttons,
+    a_note_goes_with_the_choice: buttons,
+    a_choice_is_refused_if_its_note_was_wiped: buttons,
+    ticks_text_and_a_note_go_together: buttons,
 );
 
 pub fn firsts(answers: &Value) -> Vec<&Value> {

@@ -21,13 +21,13 @@ use crate::scene::{
 on_each_platform!(
     a_screenshot_reaches_the_agent_whole_and_the_receipt_covers_it,
     a_file_is_read_as_its_caption_is,
-    several_files_are_one_answer,
+    several_files_are_one_answer: albums,
     nothing_is_fetched_for_a_stranger_or_without_allow_files,
     a_file_that_is_too_large_changes_nothing,
     a_failed_download_changes_nothing_and_the_person_is_told,
     a_slow_download_holds_up_no_press,
     a_slow_file_never_answers_the_next_question,
-    a_kill_during_a_download_loses_nothing,
+    a_kill_during_a_download_loses_nothing: albums,
     a_file_that_was_sent_while_the_bridge_was_down_counts,
 );
 

@@ -6,8 +6,8 @@ use serde_json::json;
 use crate::scene::{Scene, deploy, sent, with};
 
 on_each_platform!(
-    a_hand_over_widens_the_ask_and_sends_a_card,
-    in_a_shared_chat_a_dismissal_needs_its_reason,
+    a_hand_over_widens_the_ask_and_sends_a_card: buttons,
+    in_a_shared_chat_a_dismissal_needs_its_reason: buttons,
     a_delayed_ask_that_is_answered_posts_nothing,
 );
 

@@ -16,7 +16,7 @@ on_each_platform!(
     an_edit_gets_a_hint,
     a_thread_gives_a_hint_or_takes_a_dismissal_with_its_reason,
     an_outvoted_note_is_kept_and_shown,
-    the_card_never_shows_a_note_that_the_agent_would_not_get,
+    the_card_never_shows_a_note_that_the_agent_would_not_get: buttons,
     a_responder_who_was_not_asked_is_told_who_was,
     a_plain_yes_or_no_decides_a_permission,
     hints_are_in_the_bindings_language,

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, code, deploy, play, sent, three_questions, with};
 
 on_each_platform!(
-    a_long_queue_is_paged_and_answered_in_a_direct_chat,
-    a_card_that_scrolled_away_is_posted_again,
-    a_lists_buttons_show_nothing_to_others_or_elsewhere
+    a_long_queue_is_paged_and_answered_in_a_direct_chat: buttons,
+    a_card_that_scrolled_away_is_posted_again: buttons,
+    a_lists_buttons_show_nothing_to_others_or_elsewhere: buttons
 );
 on_all_at_once!(
     reminders_share_a_message_that_answers_nothing,

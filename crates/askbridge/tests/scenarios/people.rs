@@ -13,12 +13,12 @@ use crate::in_process::InProcess;
 use crate::scene::{SOON, Scene, checks, code, deploy, with};
 
 on_each_platform!(
-    a_stranger_changes_nothing_and_is_told_why,
+    a_stranger_changes_nothing_and_is_told_why: buttons,
     a_responder_who_was_removed_is_refused,
     racing_presses_give_one_outcome,
     small_talk_leaves_the_ask_open,
     a_bare_key_with_two_asks_open_gets_the_codes,
-    a_sticker_or_blank_reply_gets_a_hint,
+    a_sticker_or_blank_reply_gets_a_hint: buttons,
     fetching_every_url_on_a_card_changes_nothing,
 );
 on_all_at_once!(a_press_on_an_expired_card_a_day_later,);

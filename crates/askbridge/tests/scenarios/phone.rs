@@ -12,7 +12,7 @@ on_each_platform!(
     a_drawing_in_a_preview_is_in_fixed_width,
     a_fence_keeps_its_language,
     nothing_that_changes_the_meaning_is_lost,
-    long_details_are_folded_where_the_platform_can,
+    long_details_are_folded_where_the_platform_can: folds,
     a_card_whose_edit_is_refused_still_closes,
 );
 
@@ -49,6 +49,20 @@ fn blocks(s: &Scene, card: &Shown) -> Vec<[String; 2]> {
             .step_by(2)
             .filter_map(|block| block.trim_end().split_once('\n'))
             .map(|(language, text)| [language, text].map(str::to_owned))
+            .collect(),
+        "mx" => string(&card.raw["formatted_body"])
+            .split("<pre><code")
+            .skip(1)
+            .filter_map(|block| block.split_once("</code>")?.0.split_once('>'))
+            .map(|(class, text)| {
+                let language = class
+                    .trim_start_matches(" class=\"language-")
+                    .trim_end_matches('"');
+                [
+                    language.to_owned(),
+                    text.replace("&gt;", ">").replace("&lt;", "<"),
+                ]
+            })
             .collect(),
         _ => list(&card.raw["blocks"][0]["elements"])
             .iter()

@@ -7,7 +7,7 @@ use crate::conversation::next_comment;
 use crate::scene::{Scene, deploy};
 
 on_each_platform!(
-    a_proposal_is_accepted_or_corrected_exactly,
+    a_proposal_is_accepted_or_corrected_exactly: buttons,
     a_wrong_value_gets_a_hint_on_the_same_card,
     a_follow_up_is_continued_only_on_purpose,
 );

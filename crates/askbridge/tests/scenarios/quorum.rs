@@ -9,8 +9,8 @@ use crate::scene::{Scene, checks, deploy, list, sent, until, with, with_extra};
 
 on_each_platform!(
     a_change_of_vote_that_comes_too_late_answers_no_other_ask,
-    votes_change_and_each_keeps_its_note,
-    a_dismissal_is_a_veto_and_only_named_people_count
+    votes_change_and_each_keeps_its_note: buttons,
+    a_dismissal_is_a_veto_and_only_named_people_count: buttons
 );
 
 fn people(list: &Value) -> Vec<&str> {

@@ -6,17 +6,17 @@ use serde_json::json;
 use crate::scene::{Scene, code, deploy, list, with};
 
 on_each_platform!(
-    payload_size_does_not_depend_on_input,
+    payload_size_does_not_depend_on_input: buttons,
     questions_and_labels_are_plain,
     an_unclosed_code_fence_gives_a_valid_message,
     text_is_measured_after_escaping,
-    long_labels_that_differ_in_their_last_word,
+    long_labels_that_differ_in_their_last_word: buttons,
     mentions_and_links_are_shown_as_typed,
     deceptive_characters_are_made_visible,
     secrets_in_details_are_masked,
     refused_markup_is_sent_again_plain,
-    refused_controls_are_sent_again_as_numbered_text,
-    controls_refused_in_an_edit_give_way_to_numbered_text,
+    refused_controls_are_sent_again_as_numbered_text: buttons,
+    controls_refused_in_an_edit_give_way_to_numbered_text: buttons,
 );
 
 async fn payload_size_does_not_depend_on_input(s: &mut Scene) {

@@ -218,6 +218,9 @@ impl<H> Scene<H> {
 
     /// Presses `Other…` or `Note…`, and types into the form or under the prompt.
     pub async fn type_into(&self, user: &User, card: &Shown, label: &str, text: &str) {
+        if self.is_matrix() && label == "Other…" {
+            return self.reply(user, card, &format!("answer: {text}"));
+        }
         let seen = self.world().messages();
         self.tap(user, card, label).await;
         if self.is_telegram() {
@@ -244,9 +247,13 @@ impl<H> Scene<H> {
             .expect("a message")
     }
 
-    /// Waits until `user` alone is shown `text`.
+    /// Waits until `user` alone is shown `text`. On Matrix, a reaction is answered in the open, by name.
     pub async fn told(&self, user: &User, text: &str) -> Shown {
-        let wanted = |m: &Shown| m.private_to.as_ref() == Some(&user.id) && m.text.contains(text);
+        let is_theirs = |m: &Shown| {
+            m.private_to.as_ref() == Some(&user.id)
+                || (self.is_matrix() && m.text.starts_with(&user.name))
+        };
+        let wanted = |m: &Shown| is_theirs(m) && m.text.contains(text);
         let what = format!("{} tells {} {text:?}", self.name, user.name);
         eventually(&what, || self.world().find(wanted)).await
     }
@@ -343,6 +350,10 @@ impl<H> Scene<H> {
             .filter(|entry| entry["event"] == event)
             .cloned()
             .collect()
+    }
+
+    pub fn is_matrix(&self) -> bool {
+        self.name == "mx"
     }
 
     pub fn is_telegram(&self) -> bool {

@@ -11,13 +11,13 @@ use crate::in_process::InProcess;
 use crate::scene::{SOON, Scene, checks, code, deadline, deploy, now, troubled, with};
 
 on_each_platform!(
-    a_draft_survives_kill_9,
+    a_draft_survives_kill_9: buttons,
     replies_typed_while_the_bridge_is_down_are_read,
     sigterm_ends_waits_and_records_a_post_in_flight,
 );
 on_all_at_once!(
     a_press_at_the_deadline_leaves_card_agent_and_history_agreed,
-    after_a_long_gap_a_chat_is_told_once,
+    after_a_long_gap_a_chat_is_told_once: buttons,
 );
 
 async fn a_press_at_the_deadline_leaves_card_agent_and_history_agreed(s: &mut Scene) {

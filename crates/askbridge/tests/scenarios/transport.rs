@@ -16,7 +16,7 @@ on_each_platform!(
     a_blocked_destination_is_undeliverable,
     an_ask_that_settles_before_its_first_post_is_never_posted,
     unknown_input_then_a_valid_press,
-    a_repeated_toggle_counts_once,
+    a_repeated_toggle_counts_once: buttons,
     everything_stays_in_the_topic,
 );
 

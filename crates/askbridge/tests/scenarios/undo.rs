@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::scene::{SOON, Scene, code, deploy, risky, until, with};
 
 on_each_platform!(
-    an_undone_answer_never_reaches_the_agent,
+    an_undone_answer_never_reaches_the_agent: buttons,
     cancelling_discards_what_is_held,
     a_bare_undo_counts_beside_other_asks,
     a_veto_wins_over_the_held_vote,

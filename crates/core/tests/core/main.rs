@@ -5,6 +5,7 @@ mod deadlines;
 mod examples;
 mod notes;
 mod quorum;
+mod reactions;
 mod replies;
 mod scene;
 mod sequences;

@@ -48,7 +48,7 @@ impl ConnectionInlet {
         let Some((delivery, post)) = found else {
             return Ok(());
         };
-        let is_as_planned = post.message.text.unstyled() == echo.text;
+        let is_as_planned = post.message.text.with_backticks() == echo.text;
         let report = Report::Posted {
             message: CardMessage {
                 id: echo.posted.id.clone(),

@@ -8,6 +8,7 @@ mod shown;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::Router;
@@ -17,6 +18,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::homeserver::{Login, fresh_id};
 use crate::{Chat, Control, OpenForm, Say, SayKind, Shown, StandIn, User, World, serve};
+
+const POLL_EVERY: Duration = Duration::from_millis(10);
 
 /// A new bot, with people and rooms of its own, on the homeserver that all tests share.
 pub struct Synapse {
@@ -48,6 +51,9 @@ struct State {
     /// The room of each of the bot's messages.
     messages: HashMap<String, String>,
     redacted: HashSet<String>,
+    /// The responses to the bot's syncs. Each new sync acknowledges those before it.
+    syncs: Vec<String>,
+    acknowledged_syncs: usize,
     /// The id of each reaction, by its user, message and emoji.
     reactions: HashMap<[String; 3], String>,
 }
@@ -170,6 +176,12 @@ impl Rooms {
         state.direct.push(pair);
     }
 
+    fn is_acknowledged(&self, event: &str) -> bool {
+        let state = self.state();
+        let syncs = &state.syncs[..state.acknowledged_syncs];
+        syncs.iter().rev().any(|sync| sync.contains(event))
+    }
+
     fn is_new_message(&self, room: &str, id: &str) -> bool {
         self.state()
             .messages
@@ -276,10 +288,18 @@ impl StandIn for Synapse {
 
     /// A tap on one's own reaction removes it. Only a tick is meant to stay removed.
     async fn press(&self, user: &User, message: &Shown, control: &Control) -> bool {
-        if !self.retract(user, message, &control.payload) || control.value.is_none() {
-            self.react(user, message, &control.payload);
+        if self.retract(user, message, &control.payload) && control.value.is_some() {
+            return true;
         }
-        true
+        let id = self.react(user, message, &control.payload);
+        let acknowledged = async {
+            while !self.rooms.is_acknowledged(&id) {
+                tokio::time::sleep(POLL_EVERY).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(3), acknowledged)
+            .await
+            .is_ok()
     }
 
     async fn submit(&self, _: &User, _: &OpenForm, _: &str) -> bool {
@@ -345,14 +365,15 @@ impl StandIn for Synapse {
         let interruptions = self.rooms.interruptions.clone();
         tokio::spawn(async move {
             while interruptions.send(Interruption::Repeat).is_err() {
-                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+                tokio::time::sleep(POLL_EVERY).await;
             }
         });
     }
 
     fn send_unknown(&self) {
         let room = self.shared_chat(1).id;
-        let deep = (0..150).fold(json!(1), |inner, _| json!([inner]));
+        // Synapse takes this, and inside a sync it is deeper than serde_json will read.
+        let deep = (0..123).fold(json!(1), |inner, _| json!([inner]));
         for (kind, content) in [
             ("org.example.unknown", json!({"deep": deep})),
             (

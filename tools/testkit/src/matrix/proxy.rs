@@ -124,6 +124,7 @@ fn refusal(fault: Fault, body: &Value) -> Option<Response> {
         Fault::RefuseFiles if body.get("url").is_some() => {
             error(StatusCode::PAYLOAD_TOO_LARGE, "M_TOO_LARGE")
         }
+        Fault::Conflict if body.is_null() => error(StatusCode::CONFLICT, "M_UNKNOWN"),
         Fault::Redirect(port) => {
             let to = [(LOCATION, format!("http://127.0.0.1:{port}/"))];
             (StatusCode::TEMPORARY_REDIRECT, to).into_response()
@@ -141,9 +142,14 @@ async fn sync(rooms: &Rooms, mut request: Request, fault: Option<Fault>) -> Resp
     if let Some((_, since)) = since.first() {
         rooms.first_token.get_or_init(|| since.clone());
     }
+    let synced = rooms.state().syncs.len();
+    rooms.state().acknowledged_syncs = synced;
     let mut interruptions = rooms.interruptions.subscribe();
     let interruption = tokio::select! {
-        response = forward(rooms, &request) => return response.into_response(),
+        response = forward(rooms, &request) => {
+            rooms.state().syncs.push(String::from_utf8_lossy(&response.1).into_owned());
+            return response.into_response();
+        }
         interruption = interruptions.recv() => interruption,
     };
     drop(interruptions);
