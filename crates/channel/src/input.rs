@@ -1,7 +1,7 @@
 //! What people do, as adapters report it.
 
 use askbridge_core::reply::Unreadable;
-use askbridge_core::{Form, Language, Payload, Place, Stamp, Timestamp};
+use askbridge_core::{AddedReaction, Form, Language, Payload, Place, Stamp, Timestamp};
 use async_trait::async_trait;
 use tokio::time::Instant;
 
@@ -148,10 +148,7 @@ pub struct Reaction {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReactionChange {
-    Added {
-        message: String,
-        emoji: String,
-    },
+    Added(AddedReaction),
     /// `id` is that of the change which added it. If it names anything else, nothing happens.
     Removed {
         id: String,

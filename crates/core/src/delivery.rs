@@ -82,6 +82,9 @@ pub struct Delivery {
     pub offered: usize,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reactions: Vec<StandingReaction>,
+    /// When each person last undid an answer on this card.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undos: Vec<(Actor, Stamp)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -278,6 +281,7 @@ impl Delivery {
             is_replaced: false,
             offered: 0,
             reactions: Vec::new(),
+            undos: Vec::new(),
         }
     }
 

@@ -59,7 +59,7 @@ pub use policy::{ClaimMode, Escalation, Group, Policy, Responder};
 pub use presence::{Presence, Speaker};
 pub use question::{Answer, Choice, Flaw, Question};
 pub use quiet::QuietHours;
-pub use reaction::{ReactionKey, StandingReaction};
+pub use reaction::{AddedReaction, ReactionKey, StandingReaction};
 pub use rich::{Span, Style, Text};
 pub use time::Timestamp;
 pub use value::{ValueRule, ValueType, show_value};

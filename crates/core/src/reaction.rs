@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Answer, Delivery, Question};
 
 const NUMBERS: [&str; 10] = ["1️⃣", "2️⃣", "3️⃣", "4️⃣", "5️⃣", "6️⃣", "7️⃣", "8️⃣", "9️⃣", "🔟"];
+/// The other emoji that people add as a yes, a no or a choice. A skin tone may follow.
+const VERDICTS: &str = "👍👎👌🆗✅✔☑❌❎✖⛔🚫🛑🅰🅱➕➖";
 
 /// What one of a card's emoji stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +18,16 @@ pub enum ReactionKey {
     Tick(usize),
     /// Sends the ticks.
     Done,
+}
+
+/// An emoji that someone has added to a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AddedReaction {
+    pub id: String,
+    pub message: String,
+    pub emoji: String,
+    /// Whether they then had another in the chat, which was removed before the bridge could read it.
+    pub is_in_doubt: bool,
 }
 
 /// A responder's reaction that is still under a card's message.
@@ -40,10 +52,13 @@ impl ReactionKey {
     pub fn is(self, emoji: &str) -> bool {
         is_same_emoji(self.emoji(), emoji)
     }
+}
 
-    /// Whether the emoji is a key on some card, which nobody adds only to show a feeling.
-    pub(crate) fn is_number(emoji: &str) -> bool {
-        NUMBERS.iter().any(|number| is_same_emoji(number, emoji))
+impl AddedReaction {
+    /// Whether its sender may think that it answers, unlike 👀 or 🎉.
+    pub(crate) fn looks_like_an_answer(&self) -> bool {
+        self.emoji
+            .starts_with(|c: char| c.is_alphanumeric() || c == '🔟' || VERDICTS.contains(c))
     }
 }
 
@@ -91,6 +106,18 @@ impl Delivery {
         ticks.sort_unstable();
         ticks.dedup();
         ticks
+    }
+
+    /// Whether a user has a reaction under the present question that would send an answer. They
+    /// cannot add it a second time.
+    pub(crate) fn has_spent_reaction(&self, user: &str) -> bool {
+        self.reactions.iter().any(|reaction| {
+            reaction.user == user
+                && !matches!(reaction.key, ReactionKey::Tick(_))
+                && self
+                    .message(&reaction.message)
+                    .is_some_and(|m| self.is_current(m))
+        })
     }
 
     /// Whether someone has begun an answer on this card.

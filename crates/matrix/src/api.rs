@@ -1,5 +1,6 @@
 //! Requests to the homeserver's client API.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use askbridge_channel::download::FileHosts;
@@ -10,7 +11,7 @@ use ruma_common::{OwnedEventId, OwnedMxcUri, OwnedUserId, UserId};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use crate::Settings;
@@ -19,12 +20,17 @@ use crate::event::Event;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(8);
 pub const REQUEST_LIMIT: Duration = Duration::from_secs(15);
+/// The specification's limit on an id, in bytes.
+const LONGEST_ID: usize = 255;
+const MOST_LOOK_UPS: u32 = 8;
 
 pub struct Api {
     http: Client,
     url: Url,
     token: SecretString,
     me: OnceCell<OwnedUserId>,
+    /// For each room, the event whose look-up last failed, and how often in a row.
+    failed_look_ups: Mutex<HashMap<String, (String, u32)>>,
 }
 
 impl Api {
@@ -35,6 +41,7 @@ impl Api {
             url,
             token,
             me: OnceCell::new(),
+            failed_look_ups: Mutex::default(),
         })
     }
 
@@ -93,6 +100,28 @@ impl Api {
     pub async fn event(&self, room: &str, id: &str) -> Result<Option<Event>, Failure> {
         let found = if_allowed(self.get(&["rooms", room, "event", id], &[]).await)?;
         Ok(found.and_then(|raw| Event::read(&raw)))
+    }
+
+    /// An event that a person's own names. Their id can be anything, and a look-up that always
+    /// fails must not stop the sync for good.
+    pub async fn named_event(&self, room: &str, id: &str) -> Result<Option<Event>, Failure> {
+        if id.len() > LONGEST_ID || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Ok(None);
+        }
+        let found = self.event(room, id).await;
+        let mut failures = self.failed_look_ups.lock().await;
+        if found.is_ok() {
+            failures.remove(room);
+            return found;
+        }
+        let (failed, count) = failures.entry(room.to_owned()).or_default();
+        *count = if failed == id { *count + 1 } else { 1 };
+        id.clone_into(failed);
+        if *count < MOST_LOOK_UPS {
+            found
+        } else {
+            Ok(None)
+        }
     }
 
     pub async fn upload(

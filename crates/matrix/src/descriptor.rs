@@ -48,7 +48,8 @@ pub const DESCRIPTOR: Descriptor = Descriptor {
 fn create_bot() -> String {
     "Make an account for the bot on your homeserver, and log it in to get an access token:\n  \
      curl https://matrix.example.org/_matrix/client/v3/login -d '{\"type\": \"m.login.password\",\n    \
-     \"identifier\": {\"type\": \"m.id.user\", \"user\": \"NAME\"}, \"password\": \"PASSWORD\"}'"
+     \"identifier\": {\"type\": \"m.id.user\", \"user\": \"NAME\"}, \"password\": \"PASSWORD\"}'\n\
+     On Synapse, have an admin exempt it from the rate limits, or its cards will come slowly."
         .to_owned()
 }
 

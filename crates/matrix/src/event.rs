@@ -9,7 +9,7 @@ use ruma_events::room::message::{
     Relation, RoomMessageEventContent, RoomMessageEventContentWithoutRelation, deserialize_relation,
 };
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 
 use crate::render::TRANSACTION_FIELD;
 
@@ -35,7 +35,7 @@ pub struct Event {
 
 #[derive(Default, Deserialize)]
 struct Unsigned {
-    redacted_because: Option<IgnoredAny>,
+    redacted_because: Option<Raw<()>>,
     prev_content: Option<Raw<()>>,
 }
 
@@ -70,8 +70,11 @@ impl Event {
         deserialize_relation(&mut content).ok()?
     }
 
-    pub fn is_redacted(&self) -> bool {
-        self.unsigned.redacted_because.is_some()
+    /// When the event was removed, if it was.
+    pub fn redacted_at(&self) -> Option<Timestamp> {
+        let redaction = self.unsigned.redacted_because.as_ref()?;
+        let at = redaction.get_field("origin_server_ts").ok().flatten();
+        Some(at.map_or(Timestamp::MAX, Timestamp::from_millis))
     }
 
     pub fn redacts(&self) -> Option<OwnedEventId> {

@@ -1,12 +1,13 @@
-//! Turning one event into what the engine is told.
+//! Turning events into what the engine is told.
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use askbridge_channel::{
     Echo, Inlet, Message, Quote, Reaction, ReactionChange, Sender, Unreadable,
 };
-use askbridge_core::Place;
-use ruma_common::OwnedEventId;
+use askbridge_core::{AddedReaction, Place, Timestamp};
+use ruma_common::{OwnedEventId, OwnedUserId};
 use ruma_events::reaction::ReactionEventContent;
 use ruma_events::room::message::Relation;
 
@@ -16,34 +17,72 @@ use crate::event::{Event, MESSAGE, REACTION};
 use crate::typed::Typed;
 use crate::{direct, render, room};
 
-pub async fn hand_over(
-    api: &Api,
-    inlet: &dyn Inlet,
-    room: &str,
-    event: &Event,
-) -> Result<(), Failure> {
-    if event.is_redacted() || event.state_key.is_some() {
-        return Ok(());
-    }
-    if event.sender == api.me().await? {
-        if let Some(echo) = echo(room, event) {
-            inlet.echo(echo).await?;
+/// Hands over one room's events, which it is given in order.
+pub struct HandOver<'a> {
+    api: &'a Api,
+    inlet: &'a dyn Inlet,
+    room: &'a str,
+    /// For each user, when the last of their reactions that were never read was removed. A removed
+    /// reaction no longer says which emoji it was, or where.
+    unread_until: HashMap<OwnedUserId, Timestamp>,
+}
+
+impl<'a> HandOver<'a> {
+    pub fn new(api: &'a Api, inlet: &'a dyn Inlet, room: &'a str) -> Self {
+        Self {
+            api,
+            inlet,
+            room,
+            unread_until: HashMap::new(),
         }
-    } else if let Some(change) = reaction_change(event) {
-        let (from, direct) = sender(api, room, event).await?;
-        let reaction = Reaction {
-            id: event.event_id.to_string(),
-            from,
-            chat: room.to_owned(),
-            direct,
-            change,
-            stamp: event.stamp(),
-        };
-        inlet.reaction(reaction).await?;
-    } else if let Some(message) = message(api, room, event).await? {
-        inlet.message(message).await?;
     }
-    Ok(())
+
+    pub async fn take(&mut self, event: &Event) -> Result<(), Failure> {
+        let (api, inlet, room) = (self.api, self.inlet, self.room);
+        if let Some(at) = event.redacted_at() {
+            if event.kind == REACTION {
+                let until = self.unread_until.entry(event.sender.clone()).or_default();
+                *until = at.max(*until);
+            }
+        } else if event.sender == api.me().await? {
+            if let Some(echo) = echo(room, event) {
+                inlet.echo(echo).await?;
+            }
+        } else if let Some(change) = self.reaction_change(event).await? {
+            let (from, direct) = sender(api, room, event).await?;
+            let reaction = Reaction {
+                id: event.event_id.to_string(),
+                from,
+                chat: room.to_owned(),
+                direct,
+                change,
+                stamp: event.stamp(),
+            };
+            inlet.reaction(reaction).await?;
+        } else if let Some(message) = message(api, room, event).await? {
+            inlet.message(message).await?;
+        }
+        Ok(())
+    }
+
+    async fn reaction_change(&self, event: &Event) -> Result<Option<ReactionChange>, Failure> {
+        let unread_until = self.unread_until.get(&event.sender);
+        Ok(match event.kind.as_str() {
+            REACTION if let Some(content) = event.content::<ReactionEventContent>() => {
+                let target = quote(self.api, self.room, content.relates_to.event_id).await?;
+                Some(ReactionChange::Added(AddedReaction {
+                    id: event.event_id.to_string(),
+                    message: target.id,
+                    emoji: content.relates_to.key,
+                    is_in_doubt: unread_until.is_some_and(|until| event.stamp().at < *until),
+                }))
+            }
+            "m.room.redaction" if let Some(id) = event.redacts() => {
+                Some(ReactionChange::Removed { id: id.to_string() })
+            }
+            _ => None,
+        })
+    }
 }
 
 fn echo(room: &str, event: &Event) -> Option<Echo> {
@@ -52,22 +91,6 @@ fn echo(room: &str, event: &Event) -> Option<Echo> {
         text: event.field("body")?,
         posted: event.posted_in(room),
     })
-}
-
-fn reaction_change(event: &Event) -> Option<ReactionChange> {
-    match event.kind.as_str() {
-        REACTION => {
-            let added = event.content::<ReactionEventContent>()?.relates_to;
-            Some(ReactionChange::Added {
-                message: added.event_id.to_string(),
-                emoji: added.key,
-            })
-        }
-        "m.room.redaction" => Some(ReactionChange::Removed {
-            id: event.redacts()?.to_string(),
-        }),
-        _ => None,
-    }
 }
 
 async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>, Failure> {
@@ -81,7 +104,7 @@ async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>
     let original;
     let mut event = event;
     if let Some(Relation::Replacement(edit)) = event.relation() {
-        let found = api.event(room, edit.event_id.as_str()).await?;
+        let found = api.named_event(room, edit.event_id.as_str()).await?;
         original = found.filter(|original| original.sender == event.sender);
         let Some(original) = &original else {
             return Ok(None);
@@ -130,11 +153,11 @@ async fn message(api: &Api, room: &str, event: &Event) -> Result<Option<Message>
 async fn quote(api: &Api, room: &str, mut id: OwnedEventId) -> Result<Quote, Failure> {
     let me = api.me().await?;
     let is_own = |event: &Event| event.sender == me;
-    let mut own = api.event(room, id.as_str()).await?.filter(is_own);
-    // A client that cannot apply an edit shows it as a message of its own, which can be quoted.
+    let mut own = api.named_event(room, id.as_str()).await?.filter(is_own);
+    // A client that cannot apply an edit shows it as a message of its own, which people can answer.
     if let Some(Relation::Replacement(edit)) = own.as_ref().and_then(Event::relation) {
         id = edit.event_id;
-        own = api.event(room, id.as_str()).await?.filter(is_own);
+        own = api.named_event(room, id.as_str()).await?.filter(is_own);
     }
     Ok(Quote {
         id: id.to_string(),

@@ -142,7 +142,7 @@ impl Adapter for Matrix {
         if heard_since.is_none_or(|at| since < at) {
             return Ok(false);
         }
-        Ok(!within(CALL_LIMIT, room::is_encrypted(&self.api, chat)).await?)
+        within(CALL_LIMIT, room::carries_answers(&self.api, chat)).await
     }
 
     async fn bot(&self) -> Result<Option<Bot>, ChannelError> {

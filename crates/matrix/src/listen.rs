@@ -11,7 +11,7 @@ use ruma_common::UserId;
 use crate::Matrix;
 use crate::classify::{Failure, if_allowed};
 use crate::event::{ENCRYPTION, Event};
-use crate::hand_over::hand_over;
+use crate::hand_over::HandOver;
 use crate::invites::{self, Explained};
 use crate::note::Note;
 use crate::sync::{Batch, Page, Room};
@@ -118,9 +118,10 @@ impl Listener<'_> {
             None => since.and(arrived_at).unwrap_or(now) - RECENT,
         };
         let mut heard_since = known.unwrap_or(floor).max(arrived_at.unwrap_or_default());
+        let mut hand_over = HandOver::new(&self.matrix.api, self.inlet, id);
         if room.timeline.limited {
             let is_read = match since.zip(room.timeline.prev_batch.as_deref()) {
-                Some((from, to)) => self.read_gap(id, from, to, floor).await?,
+                Some((from, to)) => self.read_gap(&mut hand_over, id, from, to, floor).await?,
                 None => false,
             };
             let first = timeline.first().map_or(now, |event| event.stamp().at);
@@ -128,7 +129,7 @@ impl Listener<'_> {
                 heard_since = heard_since.max(first);
             }
         }
-        self.read_events(id, &timeline, floor).await?;
+        read_events(&mut hand_over, &timeline, floor).await?;
         let is_encrypted = |event: &Event| {
             event.is_setting(ENCRYPTION)
                 || (event.kind == "m.room.encrypted" && event.stamp().at >= floor)
@@ -142,6 +143,7 @@ impl Listener<'_> {
     /// Reads what a sync has left out, and returns whether the homeserver gave all of it.
     async fn read_gap(
         &self,
+        hand_over: &mut HandOver<'_>,
         room: &str,
         from: &str,
         to: &str,
@@ -153,24 +155,23 @@ impl Listener<'_> {
             let Some(page) = if_allowed(Page::get(&self.matrix.api, room, query).await)? else {
                 return Ok(false);
             };
-            self.read_events(room, &Event::read_all(&page.chunk), floor)
-                .await?;
+            read_events(hand_over, &Event::read_all(&page.chunk), floor).await?;
             match page.end {
                 Some(end) if end != from => from = end,
                 _ => return Ok(true),
             }
         }
     }
+}
 
-    async fn read_events(
-        &self,
-        room: &str,
-        events: &[Event],
-        floor: Timestamp,
-    ) -> Result<(), Failure> {
-        for event in events.iter().filter(|event| event.stamp().at >= floor) {
-            hand_over(&self.matrix.api, self.inlet, room, event).await?;
-        }
-        Ok(())
+async fn read_events(
+    hand_over: &mut HandOver<'_>,
+    events: &[Event],
+    floor: Timestamp,
+) -> Result<(), Failure> {
+    let is_input = |event: &&Event| event.stamp().at >= floor && event.state_key.is_none();
+    for event in events.iter().filter(is_input) {
+        hand_over.take(event).await?;
     }
+    Ok(())
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::api::Api;
 use crate::classify::{ENCRYPTED, Failure, NOT_IN_ROOM, if_allowed, if_found};
+use crate::direct;
 use crate::event::{ENCRYPTION, Event, MEMBER};
 
 /// A room's whole state. It lists every member, so it is read only for small rooms and by `doctor`.
@@ -57,6 +58,18 @@ impl State {
 pub async fn is_encrypted(api: &Api, room: &str) -> Result<bool, Failure> {
     let path = ["rooms", room, "state", ENCRYPTION, ""];
     Ok(if_found(api.get::<IgnoredAny>(&path, &[]).await)?.is_some())
+}
+
+/// Whether an answer could come from the room. None can from a direct room that its person has
+/// left, or has never entered.
+pub async fn carries_answers(api: &Api, room: &str) -> Result<bool, Failure> {
+    if let Some(person) = direct::owner_of(api, room).await? {
+        let member = member(api, room, &person).await?;
+        if member.is_none_or(|member| member.membership != MembershipState::Join) {
+            return Ok(false);
+        }
+    }
+    Ok(!is_encrypted(api, room).await?)
 }
 
 pub async fn member(

@@ -79,7 +79,7 @@ pub async fn edit(api: &Api, room: &str, id: &str, message: &Outgoing) -> Result
     if api
         .event(room, id)
         .await?
-        .is_none_or(|event| event.is_redacted())
+        .is_none_or(|event| event.redacted_at().is_some())
     {
         return Err(Failure::new(
             ErrorKind::MessageGone,

@@ -4,8 +4,8 @@
 //! where a mention is, and whether the body leaves anything out.
 
 use askbridge_channel::{RemoteFile, Unreadable};
-use ruma_common::matrix_uri::MatrixId;
-use ruma_common::{MatrixToUri, OwnedUserId, UserId};
+use percent_encoding::percent_decode_str;
+use ruma_common::{OwnedUserId, UserId};
 use ruma_events::room::MediaSource;
 use ruma_events::room::message::sanitize::remove_plain_reply_fallback;
 use ruma_events::room::message::{FormattedBody, MessageType, RoomMessageEventContent};
@@ -142,9 +142,12 @@ impl Pill {
     fn read(inside: &str) -> Option<Self> {
         let (attributes, name) = inside.split_once('>')?;
         let address = attributes.split_once("href=\"")?.1.split_once('"')?.0;
-        let MatrixId::User(user) = MatrixToUri::parse(address).ok()?.id().clone() else {
-            return None;
-        };
+        // ruma's own parser panics on an address with an empty part.
+        let user = address
+            .strip_prefix("https://matrix.to/#/")?
+            .split('?')
+            .next()?;
+        let user = UserId::parse(percent_decode_str(user).decode_utf8().ok()?).ok()?;
         let entities = [
             ("&lt;", "<"),
             ("&gt;", ">"),
@@ -233,6 +236,27 @@ mod tests {
         let html = "<del>yes</del> no";
         assert_eq!(reply("~~yes~~ no", html).unreadable, None);
         assert!(reply("yes no", html).unreadable.is_some());
+    }
+
+    #[test]
+    fn a_link_that_names_no_user_is_text() {
+        for address in [
+            "",
+            "/",
+            "//x",
+            "x//",
+            "@",
+            "@:",
+            "%",
+            "%ff",
+            "!room:a.example/$event",
+        ] {
+            let typed = reply(
+                "x",
+                &format!(r#"<a href="https://matrix.to/#/{address}">x</a>"#),
+            );
+            assert_eq!((&*typed.text, typed.starts_with_mention), ("x", false));
+        }
     }
 
     #[test]

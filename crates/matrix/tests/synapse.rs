@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use askbridge_channel::{ErrorKind, Inlet, ReactionChange, Unreadable};
-use askbridge_core::Timestamp;
+use askbridge_core::{AddedReaction, Timestamp};
 use askbridge_matrix::{Matrix, Settings};
 use askbridge_testkit::adapter_suite::Rig;
 use askbridge_testkit::matrix::Synapse;
@@ -98,13 +98,15 @@ async fn a_reaction_and_its_removal_arrive_after_a_disconnect_and_unknown_events
     synapse.retract(&rig.ana, &shown, "1️⃣");
     let both = || Some(rig.inlet.reactions()).filter(|all| all.len() == 2);
     let changes = eventually("both changes", both).await.into_iter();
-    let (message, emoji) = (posted.id, "1️⃣".to_owned());
+    let added = AddedReaction {
+        id: id.clone(),
+        message: posted.id,
+        emoji: "1️⃣".to_owned(),
+        is_in_doubt: false,
+    };
     assert_eq!(
         changes.map(|reaction| reaction.change).collect::<Vec<_>>(),
-        [
-            ReactionChange::Added { message, emoji },
-            ReactionChange::Removed { id }
-        ]
+        [ReactionChange::Added(added), ReactionChange::Removed { id }]
     );
 }
 

@@ -101,7 +101,7 @@ async fn at_a_terminal_a_token_is_hidden_trimmed_and_asked_for_again() {
     let (url, token) = (setting(&telegram, "api_url"), setting(&telegram, "token"));
     let init = home.command(&["init", "--listen", "127.0.0.1:0", "--api-url", &url]);
     let terminal = Terminal::open(init, 100);
-    terminal.at("Type 1, 2 or 3", " TELEGRAM \r").await;
+    terminal.at("Type 1, 2, 3 or 4", " TELEGRAM \r").await;
     terminal.at("Paste the bot token", "1:wrong\r").await;
     terminal.shows("That did not work").await;
     let pasted = format!("\u{FEFF} \"{token}\"\u{A0} \r");

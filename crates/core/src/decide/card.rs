@@ -26,7 +26,7 @@ impl<'a> Transition<'a> {
             return Err(Refusal::WrongCard);
         }
         match &on_card.act {
-            Act::React { id, message, emoji } => return self.react(on_card, id, message, emoji),
+            Act::React(added) => return self.react(on_card, added),
             Act::Retract { id } => return self.retract(on_card, id),
             _ => {}
         }
@@ -37,9 +37,9 @@ impl<'a> Transition<'a> {
             self.repair(on_card);
             return Err(Refusal::Withheld);
         }
-        let verdict = match self
+        let mut verdict = match self
             .converse(on_card)
-            .unwrap_or_else(|| self.admit_on_card(on_card)?.act(&on_card.act))
+            .unwrap_or_else(|| self.answer_on_card(on_card))
         {
             Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {
                 Err(Refusal::GroupsUnknown)
@@ -48,7 +48,12 @@ impl<'a> Transition<'a> {
         };
         if let Act::Reply(typed) = &on_card.act {
             let at = self.time_of(on_card);
-            return self.heed_early_undo(&on_card.actor, &typed.text, at, verdict);
+            verdict = self.heed_early_undo(&on_card.actor, &typed.text, at, verdict);
+        }
+        if let (Ok(Verdict::Undone), Some(stamp)) = (&verdict, on_card.stamp) {
+            let undos = &mut self.ask.deliveries[index].undos;
+            undos.retain(|(who, _)| !who.is(&on_card.actor));
+            undos.push((on_card.actor.clone(), stamp));
         }
         if matches!(on_card.act, Act::Press { .. })
             && matches!(
@@ -85,7 +90,7 @@ impl<'a> Transition<'a> {
                     ..Comment::default()
                 })
             }),
-            Act::Submit { .. } | Act::React { .. } | Act::Retract { .. } => return None,
+            Act::Submit { .. } | Act::React(_) | Act::Retract { .. } => return None,
             Act::Reply(typed) if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
                 self.undo(actor)
             }
@@ -100,6 +105,20 @@ impl<'a> Transition<'a> {
                 }
             }
         })
+    }
+
+    /// A thread can be read before its chat. An answer from before its writer's undo then comes
+    /// after that undo has taken back another, and must not count either.
+    fn answer_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
+        let mut undos = self.ask.deliveries[on_card.delivery].undos.iter();
+        let is_undone = undos.any(|(who, undo)| {
+            who.is(&on_card.actor) && on_card.stamp.is_some_and(|stamp| stamp.precedes(undo))
+        });
+        let mut editor = self.admit_on_card(on_card)?;
+        if is_undone {
+            return Err(Refusal::Stale);
+        }
+        editor.act(&on_card.act)
     }
 
     /// Checks that the person may answer now, and gives the editor that applies what they did.

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::reply::{Rules, Unclear};
 use crate::{
-    Action, Actor, Answer, Ask, AskId, AskKind, Attachment, CardMessage, Delivery, Directory,
-    Effect, Entry, EventKind, Field, Flaw, Idempotency, ReadUpTo, Role, Stamp, Timestamp, Via,
+    Action, Actor, AddedReaction, Answer, Ask, AskId, AskKind, Attachment, CardMessage, Delivery,
+    Directory, Effect, Entry, EventKind, Field, Flaw, Idempotency, ReadUpTo, Role, Stamp,
+    Timestamp, Via,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -151,12 +152,7 @@ pub enum Act {
         text: String,
     },
     Reply(Typed),
-    /// An emoji was added to one of the card's messages. `id` is the reaction's own.
-    React {
-        id: String,
-        message: String,
-        emoji: String,
-    },
+    React(AddedReaction),
     /// The reaction with this id was removed.
     Retract {
         id: String,
@@ -340,8 +336,12 @@ pub enum Refusal {
     /// This person's answer or dismissal is held.
     Held(Box<Actor>),
     NothingToUndo,
-    /// The reaction that sends the ticks came before any tick.
-    NothingTicked,
+    /// The reaction that sends the ticks found none, or may have stood beside one that is gone.
+    TicksUnclear,
+    /// The reaction is none of those that the card offers.
+    StrayReaction,
+    /// The reaction is under a question that the card has moved past.
+    EarlierQuestion,
     /// The comment is blank, or has more than its limit of text.
     BadComment,
     TooManyComments,
@@ -408,11 +408,12 @@ impl Refusal {
             Self::Late => "deadline_passed",
             Self::StillOpen => "still_open",
             Self::OthersDraft(_) => "draft_of_another",
-            Self::Stale => "stale_card",
+            Self::Stale | Self::EarlierQuestion => "stale_card",
             Self::Early => "before_question",
             Self::NoteOrAnswer
             | Self::UnderNudge
             | Self::Unmarked
+            | Self::StrayReaction
             | Self::ReasonOrAnswer
             | Self::AnswerOrReason
             | Self::Unclear(_) => "unclear",
@@ -425,7 +426,7 @@ impl Refusal {
             Self::NotAssignable { .. } => "not_assignable",
             Self::TooManyHandovers => "too_many_handovers",
             Self::NotDownloaded => "download_failed",
-            Self::Invalid { .. } | Self::NothingTicked => "invalid_answer",
+            Self::Invalid { .. } | Self::TicksUnclear => "invalid_answer",
         }
     }
 }

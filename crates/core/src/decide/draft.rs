@@ -38,24 +38,28 @@ impl DraftEditor<'_, '_> {
                 text,
             } => self.enter_text(*question, *field, text, &[]),
             Act::Reply(typed) => self.reply(typed),
-            Act::React { .. } | Act::Retract { .. } => Err(Refusal::WrongCard),
+            Act::React(_) | Act::Retract { .. } => Err(Refusal::WrongCard),
         }
     }
 
     /// Applies a reaction that has just joined the card's standing ones.
-    pub fn react(&mut self, reaction: &StandingReaction) -> Result<Verdict, Refusal> {
+    pub fn react(
+        &mut self,
+        reaction: &StandingReaction,
+        is_in_doubt: bool,
+    ) -> Result<Verdict, Refusal> {
         self.transition.require_not_held()?;
         let delivery = self.delivery();
         let message = delivery.message(&reaction.message);
         if !message.is_some_and(|message| delivery.is_current(message)) {
-            return self.require_draft().and(Err(Refusal::Stale));
+            return self.require_draft().and(Err(Refusal::EarlierQuestion));
         }
         let ticks = delivery.ticks(&reaction.user, &reaction.message);
         match reaction.key {
             ReactionKey::Choose(option) => self.choose(&[option], false),
             ReactionKey::Tick(_) if ticks.len() == 1 => Ok(Verdict::BeganTicking),
             ReactionKey::Tick(_) => Ok(Verdict::Done),
-            ReactionKey::Done if ticks.is_empty() => Err(Refusal::NothingTicked),
+            ReactionKey::Done if ticks.is_empty() || is_in_doubt => Err(Refusal::TicksUnclear),
             ReactionKey::Done => self.choose(&ticks, false),
         }
     }

@@ -453,7 +453,7 @@ impl Origin {
 impl Act {
     fn via(&self) -> Via {
         match self {
-            Self::Press { .. } | Self::React { .. } | Self::Retract { .. } => Via::Button,
+            Self::Press { .. } | Self::React(_) | Self::Retract { .. } => Via::Button,
             Self::Submit { .. } => Via::Form,
             Self::Reply(_) => Via::Text,
         }

@@ -3,8 +3,7 @@
 //! Ticks are kept apart from the draft, for each person, because the chat itself shows them so.
 
 use super::{OnCard, Refusal, Transition, Verdict};
-use crate::reply::Unclear;
-use crate::{EntryKind, Held, ReactionKey, Response, Role, StandingReaction};
+use crate::{AddedReaction, EntryKind, Held, Response, Role, StandingReaction};
 
 /// It bounds the record's size where anyone may answer.
 const MOST_STANDING: usize = 1000;
@@ -13,10 +12,14 @@ impl Transition<'_> {
     pub(super) fn react(
         &mut self,
         on_card: &OnCard,
-        id: &str,
-        message: &str,
-        emoji: &str,
+        added: &AddedReaction,
     ) -> Result<Verdict, Refusal> {
+        let AddedReaction {
+            id,
+            message,
+            emoji,
+            is_in_doubt,
+        } = added;
         let (index, actor) = (on_card.delivery, &on_card.actor);
         let delivery = &self.ask.deliveries[index];
         let offered = delivery.message(message).and_then(|message| {
@@ -29,7 +32,7 @@ impl Transition<'_> {
             Some((question, keys.find(|key| key.is(emoji))?))
         });
         let Some(((question, key), account)) = offered.zip(actor.account.as_ref()) else {
-            return self.hint_at_stray(on_card, emoji);
+            return self.hint_at_stray(on_card, added);
         };
         if delivery.withheld_since.is_some() {
             return Err(Refusal::Withheld);
@@ -46,30 +49,30 @@ impl Transition<'_> {
         // It is kept even if it is refused, since it stays under the card all the same.
         let standing = &mut self.ask.deliveries[index].reactions;
         if standing.len() >= MOST_STANDING {
-            return Err(Refusal::Unclear(Unclear::Reaction));
+            return Err(Refusal::Stale);
         }
         standing.push(reaction.clone());
-        self.admit_on_card(on_card)?.react(&reaction)
+        self.admit_on_card(on_card)?.react(&reaction, *is_in_doubt)
     }
 
-    /// Someone who adds a 👍 may think that they have answered, so a responder is told once.
-    fn hint_at_stray(&mut self, on_card: &OnCard, emoji: &str) -> Result<Verdict, Refusal> {
-        let actor = &on_card.actor;
-        let was_hinted = self.ask.refusals.hinted.iter().any(|other| other.is(actor));
-        let is_due = self.ask.is_open()
+    /// Someone who adds a 👍 may think that they have answered. Under a comment, it only agrees.
+    fn hint_at_stray(&self, on_card: &OnCard, added: &AddedReaction) -> Result<Verdict, Refusal> {
+        let (actor, delivery) = (&on_card.actor, &self.ask.deliveries[on_card.delivery]);
+        let role = delivery
+            .message(&added.message)
+            .map(|message| &message.role);
+        let is_due = added.looks_like_an_answer()
+            && !matches!(role, Some(Role::Comment { .. } | Role::CommentFile { .. }))
+            && self.ask.is_open()
             && self.ask.held.is_none()
             && !self.ask.has_voted(actor)
-            && self.ask.deliveries[on_card.delivery]
-                .withheld_since
-                .is_none()
-            && self.context.directory.permits(&self.ask, actor)
-            && (!was_hinted || ReactionKey::is_number(emoji));
-        if !is_due {
-            return Ok(Verdict::Done);
+            && delivery.withheld_since.is_none()
+            && self.context.directory.permits(&self.ask, actor);
+        if is_due {
+            Err(Refusal::StrayReaction)
+        } else {
+            Ok(Verdict::Done)
         }
-        let hinted = &mut self.ask.refusals.hinted;
-        hinted.extend((!was_hinted).then(|| actor.clone()));
-        Err(Refusal::Unclear(Unclear::Reaction))
     }
 
     /// Takes back whatever of the person's rests on the reaction, and has not reached the agent.

@@ -84,8 +84,6 @@ pub enum Unclear {
     NearWord,
     /// Files came with no text, or with a word that cannot take them along.
     FilesAlone,
-    /// The reaction is none of those that the card offers.
-    Reaction,
 }
 
 /// Why an adapter cannot give a message as the whole of what a person meant to send. Such a message

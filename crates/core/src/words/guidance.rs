@@ -37,7 +37,15 @@ pub fn verdict(
             code = ask.code.as_str(),
             seconds = ask.policy.undo.as_secs()
         ),
-        Verdict::Undone if ask.is_open() => say!(language, "undone", code = ask.code),
+        Verdict::Undone if ask.is_open() => {
+            let undone = say!(language, "undone", code = ask.code);
+            match card.zip(actor.account.as_ref()) {
+                Some((card, account)) if card.has_spent_reaction(&account.user) => {
+                    format!("{undone} {}", say!(language, "react-again"))
+                }
+                _ => undone,
+            }
+        }
         Verdict::Undone => closed(ask),
         Verdict::Assigned(names) => say!(language, "assigned", code = ask.code, names = names),
         Verdict::Shown => return None,
@@ -81,6 +89,12 @@ pub fn verdict(
                     flaw: Flaw::NoNote(_),
                     ..
                 } if has_saved_note => format!("{words} {}", say!(language, "drop-note")),
+                Refusal::StrayReaction
+                    if card.is_some_and(|card| !card.reaction_keys(question).is_empty()) =>
+                {
+                    format!("{words} {}", say!(language, "tap-or-reply"))
+                }
+                Refusal::StrayReaction => format!("{words} {}", say!(language, "reply-to-card")),
                 _ => words,
             }
         }
@@ -118,7 +132,9 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
             name = writer.shown_name()
         ),
         Refusal::NothingToUndo => say!(language, "nothing-to-undo", code = code),
-        Refusal::NothingTicked => not_taken(say!(language, "tick-first")),
+        Refusal::StrayReaction => not_taken(say!(language, "stray-reaction")),
+        Refusal::EarlierQuestion => not_taken(say!(language, "earlier-question")),
+        Refusal::TicksUnclear => not_taken(say!(language, "tick-first")),
         Refusal::BadComment | Refusal::KeyReused => {
             not_taken(say!(language, "bad-comment", limit = limits::COMMENT))
         }
@@ -182,7 +198,6 @@ pub fn unclear(language: Language, question: &Question, unclear: Unclear) -> Str
         Unclear::FilesAlone => or_as_text(say!(language, "files-alone")),
         Unclear::Talk => or_as_text(say!(language, "a-mention")),
         Unclear::NotYesOrNo => format!("{} {choose}", say!(language, "not-yes-or-no")),
-        Unclear::Reaction => format!("{} {choose}", say!(language, "stray-reaction")),
         Unclear::Ambiguous => say!(language, "ambiguous"),
         Unclear::Several { .. } => flaw(language, question, Flaw::OnlyOne),
         Unclear::NoteAlone => say!(language, "note-alone"),

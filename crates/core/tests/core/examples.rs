@@ -201,3 +201,24 @@ fn a_responder_needs_both_the_frozen_policy_and_todays() {
         }
     }
 }
+
+#[test]
+fn an_answer_from_before_an_undo_never_counts_in_whatever_order_they_are_read() {
+    let said = [("1", 2000), ("2", 3000), ("undo", 4000)];
+    for order in [
+        [0, 1, 2],
+        [0, 2, 1],
+        [1, 0, 2],
+        [1, 2, 0],
+        [2, 0, 1],
+        [2, 1, 0],
+    ] {
+        let mut scene = Scene::new(vec![question(&["a", "b"], false)]);
+        (scene.ask.policy.undo, scene.now) = (std::time::Duration::from_secs(10), 60_000);
+        for (text, at) in order.map(|index| said[index]) {
+            scene.act("ana", typed(text, at));
+        }
+        assert!(scene.ask.held.is_none(), "{order:?}");
+        assert_eq!(scene.act("ana", typed("2", 5000)), Verdict::Held);
+    }
+}

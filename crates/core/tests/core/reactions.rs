@@ -22,11 +22,12 @@ fn id(name: &str, turn: u32, emoji: usize) -> String {
 }
 
 fn react(scene: &mut Scene, name: &str, turn: u32, emoji: usize) -> Verdict {
-    let act = Act::React {
+    let act = Act::React(AddedReaction {
         id: id(name, turn, emoji),
         message: format!("m{turn}"),
         emoji: EMOJI[emoji].to_owned(),
-    };
+        is_in_doubt: false,
+    });
     scene.run(&on_card(name, 1, act)).verdict
 }
 
@@ -75,7 +76,7 @@ fn a_reaction_counts_only_for_the_message_that_shows_the_present_question() {
     react(&mut scene, "ana", 0, 0);
     assert_eq!(
         react(&mut scene, "ana", 0, 1),
-        Verdict::Refused(Refusal::Stale)
+        Verdict::Refused(Refusal::EarlierQuestion)
     );
     scene.run(&scene.posted(1));
     retract(&mut scene, "ana", 0, 1);
@@ -84,7 +85,7 @@ fn a_reaction_counts_only_for_the_message_that_shows_the_present_question() {
     assert_eq!(scene.ask.deliveries[1].question(), 0);
     assert_eq!(
         react(&mut scene, "ana", 1, 0),
-        Verdict::Refused(Refusal::Stale)
+        Verdict::Refused(Refusal::EarlierQuestion)
     );
     for turn in [2, 3] {
         scene.run(&scene.posted(1));

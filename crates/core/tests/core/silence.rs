@@ -154,7 +154,7 @@ proptest! {
         match claim(&message, &cards, &scene.directory.clone()) {
             Claim::Ignore => prop_assert!(false, "silence"),
             Claim::Hint(hint) => {
-                let modes = ReplyModes { quotes: true, sees_bare_messages: true };
+                let modes = ReplyModes { quotes: true, sees_bare_messages: true, reactions: false };
                 let told = words::hint(&hint, modes, Language::English);
                 prop_assert!(told.len() > 30 && !told.contains('{'), "{told}");
             }

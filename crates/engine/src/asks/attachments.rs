@@ -32,6 +32,7 @@ impl Asks {
         name: String,
         content: Vec<u8>,
     ) -> Result<Uploaded, Error> {
+        let _turn = self.turn(caller, Load::Upload(content.len())).await;
         self.charge(caller, content.len() + OVERHEAD)?;
         let (caller, keep_until) = (caller.clone(), self.ledger.now() + UPLOAD_LIFE);
         let masking = tokio::task::spawn_blocking(move || {

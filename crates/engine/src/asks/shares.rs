@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use askbridge_core::Ask;
+use askbridge_core::{Ask, limits};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
@@ -36,6 +36,8 @@ pub enum Load {
     OneAsk,
     /// Many asks, or an attachment.
     Large,
+    /// A file of this many bytes on its way to the store, where it is copied several times.
+    Upload(usize),
 }
 
 /// What a caller has stored lately. It drains at the rate of the caller's daily allowance.
@@ -56,6 +58,10 @@ impl Asks {
         let weight = match load {
             Load::OneAsk => 1,
             Load::Large => LOADS_AT_ONCE / 2,
+            Load::Upload(bytes) => {
+                let share = bytes * LOADS_AT_ONCE as usize / limits::ATTACHMENT_BYTES;
+                (share as u32).clamp(1, LOADS_AT_ONCE)
+            }
         };
         loads.acquire_many_owned(weight).await.ok()
     }

@@ -13,10 +13,7 @@ impl ConnectionInlet {
     pub async fn take_reaction(&self, reaction: &Reaction) -> Result<(), StoreError> {
         let (ledger, connection, chat) = (&self.ledger, self.connection.name(), &reaction.chat);
         let (target, act) = match reaction.change.clone() {
-            ReactionChange::Added { message, emoji } => {
-                let id = reaction.id.clone();
-                (message.clone(), Act::React { id, message, emoji })
-            }
+            ReactionChange::Added(added) => (added.message.clone(), Act::React(added)),
             ReactionChange::Removed { id } => (id.clone(), Act::Retract { id }),
         };
         let input = format!("reaction/{}", reaction.id);

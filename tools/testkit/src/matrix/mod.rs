@@ -374,6 +374,10 @@ impl StandIn for Synapse {
         let room = self.shared_chat(1).id;
         // Synapse takes this, and inside a sync it is deeper than serde_json will read.
         let deep = (0..123).fold(json!(1), |inner, _| json!([inner]));
+        let quoting = |id: String| {
+            let relation = json!({"m.in_reply_to": {"event_id": id}});
+            json!({"msgtype": "m.text", "body": "hello", "m.relates_to": relation})
+        };
         for (kind, content) in [
             ("org.example.unknown", json!({"deep": deep})),
             (
@@ -384,6 +388,11 @@ impl StandIn for Synapse {
                 "m.room.message",
                 json!({"msgtype": "m.image", "body": "1", "url": 7, "deep": deep}),
             ),
+            (
+                "m.room.message",
+                quoting(format!("${}", "a".repeat(20_000))),
+            ),
+            ("m.room.message", quoting("$a\0b".to_owned())),
             ("m.room.encrypted", json!({})),
             ("m.reaction", json!({"m.relates_to": {"key": []}})),
         ] {

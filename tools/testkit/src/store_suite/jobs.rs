@@ -71,7 +71,7 @@ pub async fn due_jobs_of_one_lane_are_taken_earliest_first(store: &Shared) {
     assert!(lanes.len() == 2 && lanes.contains(&chat) && lanes.contains(&Lane::Timers));
     assert_waits(store, 8, Some(9)).await;
     let first = take_jobs(store, 30, 2).await;
-    assert!(first.next_at.is_some_and(|next| next <= at(30)));
+    assert!(first.next_at.is_some_and(|next| next <= at(30)) && !first.awaits_lease);
     assert_eq!(jobs(first), [job(5, 9), job(3, 20)]);
     assert_eq!(
         jobs(take_jobs(store, 30, 9).await),
@@ -103,7 +103,6 @@ pub async fn jobs_merge_by_name_and_can_be_removed(store: &Shared) {
 
 pub async fn a_lease_keeps_a_job_until_it_ends(store: &Shared) {
     put(store, [job(1, 0)]).await;
-    assert!(!take_jobs(store, -1, 9).await.awaits_lease);
     let first = take_sole(store, 0).await;
     assert_waits(store, 99, Some(100)).await;
     assert!(take_jobs(store, 99, 9).await.awaits_lease);

@@ -25,7 +25,7 @@ pub struct BotFlags {
     #[arg(long, env = "ASKBRIDGE_APP_TOKEN", hide_env_values = true, help = app_token_help())]
     app_token: Option<String>,
     /// The server, if you host it yourself or use one in place of the platform's own
-    #[arg(long, visible_alias = "url", value_name = "URL")]
+    #[arg(long, visible_alias = "url", value_name = "URL", value_parser = parse_url)]
     api_url: Option<Url>,
     /// The connection's name [default: the platform's]
     #[arg(long, value_name = "NAME")]
@@ -260,13 +260,16 @@ async fn ask_for_url(example: &str) -> anyhow::Result<Url> {
     );
     loop {
         let typed = prompt::line(&format!("The server's address, such as {example}: ")).await?;
-        let address = match trimmed(&typed) {
-            address if address.contains("://") => address.to_owned(),
-            host => format!("https://{host}"),
-        };
-        if let Ok(url) = address.parse() {
+        if let Ok(url) = parse_url(&typed) {
             return Ok(url);
         }
+    }
+}
+
+fn parse_url(text: &str) -> Result<Url, url::ParseError> {
+    match trimmed(text) {
+        address if address.contains("://") => address.parse(),
+        host => format!("https://{host}").parse(),
     }
 }
 

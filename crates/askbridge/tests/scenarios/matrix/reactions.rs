@@ -18,6 +18,8 @@ on_synapse!(
     only_cards_whose_every_key_has_an_emoji_get_reactions,
     a_reaction_to_an_earlier_question_never_answers_a_later_one,
     done_sends_exactly_the_ticks_that_stand,
+    done_is_refused_if_a_tick_beside_it_was_never_read,
+    a_reaction_to_the_edit_of_a_card_counts,
     taking_a_reaction_back_undoes_a_held_answer,
     taking_a_reaction_back_withdraws_a_vote,
     other_reactions_and_other_people_change_nothing,
@@ -125,7 +127,7 @@ async fn a_reaction_to_an_earlier_question_never_answers_a_later_one(s: &mut Sce
     let (ask, first) = s.ask(three_questions("ops")).await;
     mx.react(&s.ana, &first, ONE);
     mx.react(&s.ana, &first, TWO);
-    s.shown("has changed since then").await;
+    s.shown("That is an earlier question").await;
     let second = s.card(&ask, "question 2 of 3").await;
     mx.react(&s.ana, &second, TWO);
     s.card(&ask, "question 3 of 3").await;
@@ -166,6 +168,32 @@ async fn done_sends_exactly_the_ticks_that_stand(s: &mut Scene, mx: &Synapse) {
     assert_eq!(s.count("Ana: Tap any others"), 1);
 }
 
+async fn done_is_refused_if_a_tick_beside_it_was_never_read(s: &mut Scene, mx: &Synapse) {
+    let (ask, card) = s.ask(checks("ops")).await;
+    s.bridge.kill().await;
+    for emoji in [ONE, TWO, DONE] {
+        mx.react(&s.ana, &card, emoji);
+    }
+    mx.retract(&s.ana, &card, TWO);
+    mx.react(&s.ana, &card, THREE);
+    s.revive().await;
+    s.shown("remove your ✅").await;
+    s.tap(&s.ana, &card, "Done").await;
+    s.assert_selected(&ask, &["Lint", "Fuzz"]).await;
+}
+
+async fn a_reaction_to_the_edit_of_a_card_counts(s: &mut Scene, mx: &Synapse) {
+    s.bind("quorum = 2").await;
+    let (ask, mut card) = s.ask(deploy("extra")).await;
+    mx.react(&s.ana, &card, TWO);
+    s.card(&ask, "1 of 2 (Ana)").await;
+    let mut events = mx.bot().history(&s.shared.id).into_iter();
+    let edit = events.rfind(|event| event["content"]["m.new_content"].is_object());
+    card.id = edit.unwrap()["event_id"].as_str().unwrap().to_owned();
+    mx.react(&s.bo, &card, TWO);
+    s.assert_selected(&ask, &["Production"]).await;
+}
+
 async fn taking_a_reaction_back_undoes_a_held_answer(s: &mut Scene, mx: &Synapse) {
     s.bind("undo = \"6s\"").await;
     let (ask, card) = s.ask(deploy("extra")).await;
@@ -198,6 +226,10 @@ async fn taking_a_reaction_back_withdraws_a_vote(s: &mut Scene, mx: &Synapse) {
     mx.react(&s.bo, &card, ONE);
     s.card(&ask, "1 of 2 (Bo)").await;
     mx.react(&s.bo, &card, TWO);
+    mx.retract(&s.bo, &card, TWO);
+    s.told(&s.bo, "counts only if you remove it and add it again")
+        .await;
+    mx.react(&s.bo, &card, TWO);
     mx.retract(&s.bo, &card, ONE);
     mx.react(&s.ana, &card, TWO);
     s.assert_selected(&ask, &["Production"]).await;
@@ -205,7 +237,7 @@ async fn taking_a_reaction_back_withdraws_a_vote(s: &mut Scene, mx: &Synapse) {
 
 async fn other_reactions_and_other_people_change_nothing(s: &mut Scene, mx: &Synapse) {
     let (ask, card) = s.ask(deploy("ops")).await;
-    for (user, emoji) in [(&s.cy, "👀"), (&s.cy, ONE), (&s.ana, "👍"), (&s.ana, "🎉")] {
+    for (user, emoji) in [(&s.cy, "👍"), (&s.cy, ONE), (&s.ana, "👍"), (&s.ana, "🎉")] {
         mx.react(user, &card, emoji);
     }
     s.drain(&s.shared).await;

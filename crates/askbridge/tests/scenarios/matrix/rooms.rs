@@ -79,6 +79,8 @@ async fn an_encrypted_room_is_told_why_and_gets_no_question(s: &mut Scene, mx: &
 async fn no_default_is_taken_in_a_room_that_was_out_of_hearing(s: &mut Scene, mx: &Synapse) {
     let (kicked, _) = s.ask(risky("ops", SOON)).await;
     let (encrypted, _) = s.ask(risky("thread", SOON)).await;
+    let (left, _) = s.ask(risky("direct", SOON)).await;
+    Login::person(&s.ana.id).post(&["rooms", &mx.room(&s.direct), "leave"], json!({}));
     encrypt(&mx.moderator, &s.thread.id);
     let (room, bot) = (&s.shared.id, json!({"user_id": mx.bot().user}));
     mx.moderator.post(&["rooms", room, "kick"], bot.clone());
@@ -86,7 +88,7 @@ async fn no_default_is_taken_in_a_room_that_was_out_of_hearing(s: &mut Scene, mx
     assert_eq!(refused["status"], "undeliverable");
     mx.moderator.post(&["rooms", room, "invite"], bot);
     joined(mx, room).await;
-    for ask in [&kicked, &encrypted] {
+    for ask in [&kicked, &encrypted, &left] {
         let ask = s.agent.settled(ask).await;
         assert_eq!(ask["status"], "expired");
         assert!(ask["reason"].to_string().contains("could not be read"));
