@@ -156,7 +156,7 @@ async fn the_slash_command_answers_its_sender_alone() {
         for (chat, text, words) in [
             (&s.shared, "pending", "Waiting on you in this chat:"),
             (&s.shared, "whoami", "Your account is work:U00000001."),
-            (&s.shared, "", "To answer a card, press a button"),
+            (&s.shared, "", "To answer a card, tap your choice"),
             (&s.direct, "inbox", "Your sign-in link follows."),
         ] {
             slack.slash(&s.ana, chat, text).await;

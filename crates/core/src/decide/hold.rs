@@ -121,10 +121,8 @@ impl Transition<'_> {
             who.is(actor) && at < *undone_at && *undone_at <= at + window
         };
         match &verdict {
-            Ok(Verdict::Held) if let Some(index) = undos.iter().position(undoes_it) => {
-                undos.remove(index);
-                return self.undo(actor);
-            }
+            // The undo is kept, since more answers from before it may be unread.
+            Ok(Verdict::Held) if undos.iter().any(undoes_it) => return self.undo(actor),
             Err(Refusal::NothingToUndo | Refusal::Late | Refusal::Held(_))
                 if !window.is_zero() && reply::is_undo(text) =>
             {
