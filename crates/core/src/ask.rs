@@ -120,7 +120,7 @@ pub struct Refusals {
     /// Whether an answer was held, and then undone or discarded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub undone: bool,
-    /// When each person last typed an undo that found nothing of theirs held.
+    /// When each person last typed an undo that found nothing of theirs held, by the platform's clock.
     #[serde(default, skip_serializing_if = "is_default")]
     pub early_undos: Vec<(Actor, Timestamp)>,
 }

@@ -47,8 +47,7 @@ impl<'a> Transition<'a> {
             verdict => verdict,
         };
         if let Act::Reply(typed) = &on_card.act {
-            let at = self.time_of(on_card);
-            verdict = self.heed_early_undo(&on_card.actor, &typed.text, at, verdict);
+            verdict = self.heed_early_undo(&on_card.actor, typed, verdict);
         }
         if let (Ok(Verdict::Undone), Some(stamp)) = (&verdict, on_card.stamp) {
             let undos = &mut self.ask.deliveries[index].undos;
@@ -213,7 +212,8 @@ impl<'a> Transition<'a> {
             delivery.clock_offset = clock_offset(stamp, earliest, self.context.now);
         }
         // Its post may have been in doubt for long, and replies to it ignored meanwhile.
-        delivery.needs_reading = true;
+        delivery.needs_reading |= on_card.has_history;
+        delivery.read = None;
         self.record_message(on_card.delivery, message, Timestamp::EPOCH);
         self.sync(on_card.delivery);
     }

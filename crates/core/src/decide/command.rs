@@ -131,6 +131,8 @@ pub struct OnCard {
     pub act: Act,
     /// Whether the platform failed to say if the actor is in a group that may answer.
     pub groups_unknown: bool,
+    /// Whether the platform lets the bridge read what was written earlier.
+    pub has_history: bool,
     /// When it was done, by the platform's clock, if the platform says.
     pub stamp: Option<Stamp>,
     /// The longest that it can have waited, in the platform's queue or in the bridge's.

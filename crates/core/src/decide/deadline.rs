@@ -81,10 +81,11 @@ impl Transition<'_> {
 }
 
 impl Ask {
-    /// Whether what people did on this delivery's card has yet to be read.
+    /// Whether what people did on this delivery's card has yet to be read. A card that was recorded
+    /// late is read even after the outcome, since it may have a comment.
     pub fn must_read(&self, index: usize) -> bool {
-        let deadline = self.time_to_read_until(index);
-        self.is_open()
+        let deadline = self.time_to_read_until(index).filter(|_| self.is_open());
+        !self.is_notification()
             && self
                 .deliveries
                 .get(index)

@@ -1,6 +1,6 @@
 //! Holding an answer or a dismissal for a while, so that its writer can undo it.
 
-use super::{LONGEST_READING, Origin, Refusal, Transition, Verdict, Work};
+use super::{LONGEST_READING, Origin, Refusal, Transition, Typed, Verdict, Work};
 use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Timestamp, Via, reply, say};
 
 impl Transition<'_> {
@@ -107,15 +107,15 @@ impl Transition<'_> {
         Ok(Verdict::Undone)
     }
 
-    /// Takes the verdict on a message that was typed at `at`. An undo can be read before what it
-    /// undoes, when the two are in different threads.
+    /// Takes the verdict on a typed message. An undo can be read before what it undoes, when the two
+    /// are in different threads. The platform's stamps order them, whatever the bridge's clock does.
     pub(super) fn heed_early_undo(
         &mut self,
         actor: &Actor,
-        text: &str,
-        at: Timestamp,
+        typed: &Typed,
         verdict: Result<Verdict, Refusal>,
     ) -> Result<Verdict, Refusal> {
+        let at = typed.stamp.at;
         let (undos, window) = (&mut self.ask.refusals.early_undos, self.ask.policy.undo);
         let undoes_it = |(who, undone_at): &(Actor, Timestamp)| {
             who.is(actor) && at < *undone_at && *undone_at <= at + window
@@ -124,7 +124,7 @@ impl Transition<'_> {
             // The undo is kept, since more answers from before it may be unread.
             Ok(Verdict::Held) if undos.iter().any(undoes_it) => return self.undo(actor),
             Err(Refusal::NothingToUndo | Refusal::Late | Refusal::Held(_))
-                if !window.is_zero() && reply::is_undo(text) =>
+                if !window.is_zero() && reply::is_undo(&typed.text) =>
             {
                 undos.retain(|(who, _)| !who.is(actor));
                 undos.push((actor.clone(), at));

@@ -38,8 +38,11 @@ impl Transition<'_> {
                     delivery.place = message.place.clone();
                 }
                 let not_before = began_at.unwrap_or_default().min(certain_now);
+                // A clock that is in doubt can agree with any stamp.
+                let knows_better =
+                    now.since(certain_now) > RESPONSE_LATENCY && !delivery.messages.is_empty();
                 // A search or a retry can return the message of any earlier attempt.
-                if began_at.is_some() && !is_retry {
+                if began_at.is_some() && !is_retry && !knows_better {
                     delivery.clock_offset = clock_offset(message.stamp, not_before, now);
                 } else if delivery.messages.is_empty() {
                     let earliest = created_at.min(certain_now);

@@ -74,6 +74,7 @@ pub fn on_card(name: &str, delivery: usize, act: Act) -> Command {
         message: None,
         act,
         groups_unknown: false,
+        has_history: true,
         stamp,
         age: Duration::ZERO,
         direct: true,

@@ -13,7 +13,8 @@ use super::session::CardId;
 use crate::ledger::notice_job;
 use crate::support::backoff;
 
-/// History is read from this much earlier, in case the platform's clock is a little behind.
+/// History is read from this much earlier, in case the platform's clock is a little behind, or the
+/// bridge's has been set back.
 const OVERLAP: Duration = Duration::from_secs(120);
 /// After this long away, people are told that presses may have been missed.
 const LONG_GAP: Duration = Duration::from_secs(120);
@@ -41,6 +42,10 @@ struct UnreadCard {
 }
 
 impl ConnectionInlet {
+    pub fn has_history(&self) -> bool {
+        self.connection.capabilities().backlog == Backlog::History
+    }
+
     /// `from_the_start` reads from each card's posting, and not from when the bridge last heard.
     pub async fn catch_up(&self, from_the_start: bool) -> Result<(), StoreError> {
         let (back_at, now) = (self.ledger.now(), self.ledger.time().certain_now());
@@ -52,12 +57,9 @@ impl ConnectionInlet {
         let heard_until = record
             .heard_until
             .filter(|at| !from_the_start && *at <= now);
-        if self.connection.capabilities().backlog == Backlog::History {
+        if self.has_history() {
             let floor = heard_until.unwrap_or_default() - OVERLAP;
-            let deaf_since = match record.heard_until.unwrap_or_default() {
-                at if at > now => now - OVERLAP,
-                at => at,
-            };
+            let deaf_since = record.heard_until.unwrap_or_default().min(now) - OVERLAP;
             self.read_cards(floor, deaf_since).await?;
         } else {
             self.session.fall_behind(std::iter::empty());

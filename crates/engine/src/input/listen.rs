@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_channel::{Backlog, ChannelError, ErrorKind};
+use askbridge_channel::{ChannelError, ErrorKind};
 use askbridge_store::{Batch, ConnectionRecord};
 use tokio::time::{Instant, sleep};
 
@@ -107,7 +107,7 @@ async fn record_hearing(inlet: &ConnectionInlet, opened_at: Instant) -> Infallib
         sleep(HEARTBEAT).await;
         let now = time.certain_now();
         // History is not read again before this time, so it must be proved, not assumed.
-        if inlet.connection.capabilities().backlog == Backlog::History {
+        if inlet.has_history() {
             inlet.session.probe().await;
         }
         if time.awake_since() <= opened_at {

@@ -173,6 +173,7 @@ impl ConnectionInlet {
             age: Duration::ZERO,
             act: Act::Reply(typed),
             groups_unknown: false,
+            has_history: self.has_history(),
         })
     }
 }

@@ -40,6 +40,7 @@ impl ConnectionInlet {
             message: None,
             act,
             groups_unknown: false,
+            has_history: self.has_history(),
             stamp: Some(reaction.stamp),
             age: Duration::ZERO,
         });

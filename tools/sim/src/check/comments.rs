@@ -17,9 +17,10 @@ impl Case<'_> {
         replies.sort_unstable();
         by_agent.sort_unstable();
         let was_made = |comment: &Comment| {
-            let same = stored
-                .iter()
-                .filter(|other| other.by == comment.by && other.text == comment.text);
+            let same = stored.iter().filter(|other| {
+                (&other.by, &other.text, other.files.len())
+                    == (&comment.by, &comment.text, comment.files.len())
+            });
             comment.by.is_none() || same.count() <= self.sources(comment).len()
         };
         let is_lost = |deed: &&Deed| {
@@ -159,10 +160,12 @@ impl Case<'_> {
                 !is_private(deed)
             });
         }
-        let replied_to = comments[..index]
-            .iter()
-            .rev()
-            .take_while(|comment| comment.by.is_some());
+        // The agent may reply to a row of comments one at a time.
+        let earlier = comments[..index].iter().rev();
+        let replies = earlier.clone().take_while(|c| c.by.is_none()).count();
+        let row = earlier.skip(replies).take_while(|c| c.by.is_some());
+        let is_reply = replies < row.clone().count();
+        let replied_to = row.filter(|_| is_reply);
         let mut deeds: Vec<&Deed> = replied_to.map(source).collect::<Option<_>>()?;
         deeds.retain(|deed| is_private(deed));
         Some(deeds.is_empty() || deeds.into_iter().any(is_here))
