@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     Actor, Answer, AskId, Attachment, Code, Comment, Delivery, DeliveryState, Held, NewAttachment,
-    Policy, Question, Responder, Timestamp,
+    Policy, Question, Responder, Stamp, Timestamp,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,9 +120,9 @@ pub struct Refusals {
     /// Whether an answer was held, and then undone or discarded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub undone: bool,
-    /// When each person last typed an undo that found nothing of theirs held, by the platform's clock.
+    /// Each person's latest undo in chat, whether or not it found anything to take back.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub early_undos: Vec<(Actor, Timestamp)>,
+    pub undos: Vec<(Actor, Stamp)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -82,9 +82,6 @@ pub struct Delivery {
     pub offered: usize,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reactions: Vec<StandingReaction>,
-    /// When each person last undid an answer on this card.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub undos: Vec<(Actor, Stamp)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -281,7 +278,6 @@ impl Delivery {
             is_replaced: false,
             offered: 0,
             reactions: Vec::new(),
-            undos: Vec::new(),
         }
     }
 
@@ -321,6 +317,13 @@ impl Delivery {
     pub fn unfinished(&self) -> Option<&Answer> {
         let draft = self.draft.as_ref()?;
         draft.answers.get(draft.question)
+    }
+
+    /// The messages that the card's own job posts. A shared reminder can join them at any time, so it
+    /// must play no part in finding a post that is in doubt.
+    pub fn own_messages(&self) -> impl DoubleEndedIterator<Item = &CardMessage> {
+        let messages = self.messages.iter();
+        messages.filter(|message| message.role != Role::SharedReminder)
     }
 
     pub fn message(&self, id: &str) -> Option<&CardMessage> {

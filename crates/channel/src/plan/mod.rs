@@ -409,7 +409,8 @@ impl<'a> Card<'a> {
             Role::Comment { .. } | Role::CommentFile { .. } => 'c',
             Role::Closing => 'z',
         };
-        let key = format!("{ask}{:x}{kind}{:x}", self.index, delivery.messages.len());
+        let posted = delivery.own_messages().count();
+        let key = format!("{ask}{:x}{kind}{posted:x}", self.index);
         let reply_to = match &delivery.threading {
             Threading::Under(first) if self.capabilities.quotes && delivery.messages.is_empty() => {
                 Some(first.clone())

@@ -37,23 +37,16 @@ impl<'a> Transition<'a> {
             self.repair(on_card);
             return Err(Refusal::Withheld);
         }
-        let mut verdict = match self
+        let verdict = match self
             .converse(on_card)
-            .unwrap_or_else(|| self.answer_on_card(on_card))
+            .unwrap_or_else(|| self.admit_on_card(on_card)?.act(&on_card.act))
         {
             Err(Refusal::NotPermitted | Refusal::ForOthers(_)) if on_card.groups_unknown => {
                 Err(Refusal::GroupsUnknown)
             }
             verdict => verdict,
         };
-        if let Act::Reply(typed) = &on_card.act {
-            verdict = self.heed_early_undo(&on_card.actor, typed, verdict);
-        }
-        if let (Ok(Verdict::Undone), Some(stamp)) = (&verdict, on_card.stamp) {
-            let undos = &mut self.ask.deliveries[index].undos;
-            undos.retain(|(who, _)| !who.is(&on_card.actor));
-            undos.push((on_card.actor.clone(), stamp));
-        }
+        let verdict = self.heed_early_undo(on_card, verdict);
         if matches!(on_card.act, Act::Press { .. })
             && matches!(
                 verdict,
@@ -104,20 +97,6 @@ impl<'a> Transition<'a> {
                 }
             }
         })
-    }
-
-    /// A thread can be read before its chat. An answer from before its writer's undo then comes
-    /// after that undo has taken back another, and must not count either.
-    fn answer_on_card(&mut self, on_card: &OnCard) -> Result<Verdict, Refusal> {
-        let mut undos = self.ask.deliveries[on_card.delivery].undos.iter();
-        let is_undone = undos.any(|(who, undo)| {
-            who.is(&on_card.actor) && on_card.stamp.is_some_and(|stamp| stamp.precedes(undo))
-        });
-        let mut editor = self.admit_on_card(on_card)?;
-        if is_undone {
-            return Err(Refusal::Stale);
-        }
-        editor.act(&on_card.act)
     }
 
     /// Checks that the person may answer now, and gives the editor that applies what they did.

@@ -1,7 +1,7 @@
 //! Holding an answer or a dismissal for a while, so that its writer can undo it.
 
-use super::{LONGEST_READING, Origin, Refusal, Transition, Typed, Verdict, Work};
-use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Timestamp, Via, reply, say};
+use super::{Act, LONGEST_READING, OnCard, Origin, Refusal, Transition, Verdict, Work};
+use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Via, reply, say};
 
 impl Transition<'_> {
     /// Whether what comes this way is held. A program that answers has no slip of the finger to undo.
@@ -107,29 +107,34 @@ impl Transition<'_> {
         Ok(Verdict::Undone)
     }
 
-    /// Takes the verdict on a typed message. An undo can be read before what it undoes, when the two
-    /// are in different threads. The platform's stamps order them, whatever the bridge's clock does.
+    /// Takes the verdict on input from a card. An undo can be read before the answers that it undoes,
+    /// when they are in different threads. The platform's stamps order them, whatever the bridge's
+    /// clock does.
     pub(super) fn heed_early_undo(
         &mut self,
-        actor: &Actor,
-        typed: &Typed,
+        on_card: &OnCard,
         verdict: Result<Verdict, Refusal>,
     ) -> Result<Verdict, Refusal> {
-        let at = typed.stamp.at;
-        let (undos, window) = (&mut self.ask.refusals.early_undos, self.ask.policy.undo);
-        let undoes_it = |(who, undone_at): &(Actor, Timestamp)| {
-            who.is(actor) && at < *undone_at && *undone_at <= at + window
+        let Some(stamp) = on_card.stamp.filter(|_| !self.ask.policy.undo.is_zero()) else {
+            return verdict;
         };
-        match &verdict {
-            // The undo is kept, since more answers from before it may be unread.
-            Ok(Verdict::Held) if undos.iter().any(undoes_it) => return self.undo(actor),
-            Err(Refusal::NothingToUndo | Refusal::Late | Refusal::Held(_))
-                if !window.is_zero() && reply::is_undo(&typed.text) =>
-            {
-                undos.retain(|(who, _)| !who.is(actor));
-                undos.push((actor.clone(), at));
+        let is_undo = match &verdict {
+            Ok(Verdict::Undone) | Err(Refusal::NothingToUndo) => true,
+            Err(Refusal::Late | Refusal::Held(_)) => {
+                matches!(&on_card.act, Act::Reply(typed) if reply::is_undo(&typed.text))
             }
-            _ => {}
+            _ => false,
+        };
+        let (undos, actor) = (&mut self.ask.refusals.undos, &on_card.actor);
+        let is_before_an_undo = undos
+            .iter()
+            .any(|(who, undo)| who.is(actor) && stamp.precedes(undo));
+        if is_before_an_undo && verdict == Ok(Verdict::Held) {
+            return self.undo(actor);
+        }
+        if is_undo && !is_before_an_undo {
+            undos.retain(|(who, _)| !who.is(actor));
+            undos.push((actor.clone(), stamp));
         }
         verdict
     }

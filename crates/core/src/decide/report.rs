@@ -132,8 +132,6 @@ impl Transition<'_> {
                     delivery.place.thread = message.clone();
                 }
             }
-            // While a post is in doubt, the number of messages is part of the key that finds it.
-            Report::Reminded(_) if delivery.unsure => {}
             Report::Reminded(message) => delivery.messages.push(message.clone()),
             Report::Replaced(cards) => self.replace(index, cards),
             Report::Follows { .. } => {}

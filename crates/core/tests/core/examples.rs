@@ -203,6 +203,36 @@ fn a_responder_needs_both_the_frozen_policy_and_todays() {
 }
 
 #[test]
+fn an_early_undo_outlasts_a_second_one_and_a_clock_that_is_behind() {
+    for undos in [[70_000, 90_000], [90_000, 70_000]] {
+        let mut scene = Scene::new(vec![question(&["a", "b"], false)]);
+        (scene.ask.policy.undo, scene.ask.expires_at) = (std::time::Duration::from_secs(5), None);
+        for at in undos {
+            scene.act("ana", typed("undo", at));
+        }
+        for at in [69_000, 89_000] {
+            assert_eq!(scene.act("ana", typed("1", at)), Verdict::Undone);
+        }
+        assert_eq!(scene.act("bo", typed("1", 69_000)), Verdict::Held);
+    }
+}
+
+#[test]
+fn a_card_that_was_recorded_late_is_read_after_the_outcome_if_it_has_history() {
+    for has_history in [true, false] {
+        let mut scene = Scene::unposted(yes_no());
+        let Command::OnCard(mut reply) = on_card("ana", 0, typed("1", 900)) else {
+            unreachable!()
+        };
+        reply.message = Some(("m0".into(), Stamp::exact(Timestamp::from_millis(100))));
+        reply.has_history = has_history;
+        let work = scene.run(&Command::OnCard(reply)).work;
+        assert_eq!(scene.ask.status(), Status::Answered);
+        assert_eq!(work.contains(&Work::Read(0)), has_history);
+    }
+}
+
+#[test]
 fn an_answer_from_before_an_undo_never_counts_in_whatever_order_they_are_read() {
     let said = [("1", 2000), ("2", 3000), ("undo", 4000)];
     for order in [

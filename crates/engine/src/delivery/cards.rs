@@ -340,7 +340,7 @@ impl Run<'_> {
         let capabilities = connection.capabilities();
         let delivery = &self.ask.deliveries[self.index];
         let created_at = self.ask.created_at.min(self.ledger.time().certain_now());
-        let last = delivery.messages.last();
+        let last = delivery.own_messages().next_back();
         let since = last.map_or(created_at - SKEW, |message| message.stamp.at);
         let mut may_have_copy = false;
         for post in plan::posts_in_doubt(&self.ask, self.index, &capabilities) {

@@ -78,7 +78,7 @@ impl Case<'_> {
                 LOST,
             ),
             (
-                !has_lapsed || open.end >= deadlines[0].max(extra_time.end),
+                !has_lapsed || open.end >= deadlines[0].min(promised).max(extra_time.end),
                 "it lapsed before its deadline",
             ),
             (
