@@ -126,9 +126,11 @@ impl Transition<'_> {
             _ => false,
         };
         let (undos, actor) = (&mut self.ask.refusals.undos, &on_card.actor);
-        let is_before_an_undo = undos
-            .iter()
-            .any(|(who, undo)| who.is(actor) && stamp.precedes(undo));
+        let is_before_an_undo = undos.iter().any(|(who, undo)| {
+            // A gateway whose clock is far ahead must not undo what is done elsewhere later.
+            let is_comparable = who.account == actor.account || undo.at <= self.context.now;
+            who.is(actor) && is_comparable && stamp.precedes(undo)
+        });
         if is_before_an_undo && verdict == Ok(Verdict::Held) {
             return self.undo(actor);
         }
