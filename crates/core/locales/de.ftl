@@ -193,6 +193,7 @@ held-own = Du hast { $code } schon beantwortet. Sende jetzt „undo“, um das z
 near-word = Zum Ablehnen sende nur „dismiss“. Zum Übergeben sende „hand over: NAME“.
 held-others = { $name } hat { $code } gerade beantwortet, und niemand sonst kann das zurücknehmen. Nichts wurde geändert.
 undone = Zurückgenommen. Zu { $code } wurde nichts von dir gesendet.
+before-undo = Das hast du vor deinem „undo“ gesendet.
 nothing-to-undo = Bei { $code } gibt es nichts zurückzunehmen. Die Frage ist noch offen.
 discarded-told = { $name }, deine Eingabe zu { $code } wurde nicht gesendet. Die Frage wurde vorher geschlossen, oder du darfst sie nicht mehr beantworten.
 assigned = { $code } ist an { $names } übergeben. Du kannst weiterhin antworten.

@@ -193,6 +193,7 @@ held-own = You have already answered { $code }. To take that back, send “undo�
 near-word = To decline, send “dismiss” alone. To pass it on, send “hand over: NAME”.
 held-others = { $name } has just answered { $code }, and only they can undo that. Nothing changed.
 undone = Undone. Nothing of yours was sent for { $code }.
+before-undo = You sent that before your undo.
 nothing-to-undo = There is nothing to undo on { $code }. It is still open.
 discarded-told = { $name }, what you gave for { $code } was not sent. The ask was closed first, or you may no longer answer it.
 assigned = { $code } is handed over to { $names }. You can still answer it too.

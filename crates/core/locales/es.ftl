@@ -193,6 +193,7 @@ held-own = Ya has respondido a { $code }. Para retirarlo, envía “undo” ahor
 near-word = Para descartarla, envía solo “dismiss”. Para pasarla, envía “hand over: NOMBRE”.
 held-others = { $name } acaba de responder a { $code }, y nadie más puede deshacerlo. No ha cambiado nada.
 undone = Deshecho. No se envió nada tuyo para { $code }.
+before-undo = Enviaste eso antes de deshacer.
 nothing-to-undo = No hay nada que deshacer en { $code }. Sigue abierta.
 discarded-told = { $name }, lo que diste para { $code } no se envió. La pregunta se cerró antes, o ya no puedes responderla.
 assigned = { $code } se ha pasado a { $names }. Tú también puedes responder aún.

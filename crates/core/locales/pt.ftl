@@ -193,6 +193,7 @@ held-own = Você já respondeu a { $code }. Para retirar, envie “undo” agora
 near-word = Para dispensar, envie só “dismiss”. Para passar adiante, envie “hand over: NOME”.
 held-others = { $name } acabou de responder a { $code }, e mais ninguém pode desfazer. Nada mudou.
 undone = Desfeito. Nada seu foi enviado para { $code }.
+before-undo = Você enviou isso antes de desfazer.
 nothing-to-undo = Não há nada para desfazer em { $code }. Continua aberta.
 discarded-told = { $name }, o que você deu para { $code } não foi enviado. A pergunta foi fechada antes, ou você não pode mais respondê-la.
 assigned = { $code } foi passada para { $names }. Você ainda pode responder também.

@@ -77,6 +77,8 @@ pub struct AwaitedFiles {
     pub message: String,
     /// Who can undo it. It is `None` for a comment, which an undo leaves alone.
     pub answer_by: Option<Actor>,
+    #[serde(default)]
+    pub stamp: Option<Stamp>,
 }
 
 impl AwaitedFiles {

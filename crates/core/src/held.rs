@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Ask, Overdue, Response, Timestamp, Via};
+use crate::{Actor, Ask, Overdue, Response, Stamp, Timestamp, Via};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Held {
@@ -10,6 +10,9 @@ pub struct Held {
     pub until: Timestamp,
     /// The delivery on whose card it was given.
     pub delivery: Option<usize>,
+    /// When it was given, if the platform says.
+    #[serde(default)]
+    pub stamp: Option<Stamp>,
     /// Set once `until` has passed, while that card is read for an undo that came in time.
     pub overdue: Option<Overdue>,
     /// The deciding vote that this veto took the place of. It is held again if the veto is undone.

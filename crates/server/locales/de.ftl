@@ -170,6 +170,7 @@ reason-download_failed = Die Dateien ließen sich nicht laden.
 reason-wrong_card = Diese Karte zählt nicht mehr.
 reason-stale_card = Die Karte hatte sich geändert.
 reason-draft_of_another = Jemand anderes antwortete gerade auf dieser Karte.
+reason-before_undo = Die Antwort wurde vor dem Zurücknehmen gesendet.
 reason-before_question = Die Antwort kam, bevor die Frage zu sehen war.
 reason-still_open = Die Anfrage war noch offen.
 reason-other = Die Bridge hat es abgewiesen ({ $code }).

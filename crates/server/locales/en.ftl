@@ -170,6 +170,7 @@ reason-download_failed = The files could not be fetched.
 reason-wrong_card = That card no longer counts.
 reason-stale_card = The card had changed.
 reason-draft_of_another = Someone else was answering on that card.
+reason-before_undo = The reply was sent before its sender’s undo.
 reason-before_question = The reply came before the question was shown.
 reason-still_open = The ask was still open.
 reason-other = The bridge refused it ({ $code }).

@@ -170,6 +170,7 @@ reason-download_failed = No se pudieron obtener los archivos.
 reason-wrong_card = Esa tarjeta ya no cuenta.
 reason-stale_card = La tarjeta había cambiado.
 reason-draft_of_another = Otra persona estaba respondiendo en esa tarjeta.
+reason-before_undo = La respuesta se envió antes de deshacer.
 reason-before_question = La respuesta llegó antes de mostrarse la pregunta.
 reason-still_open = La consulta seguía abierta.
 reason-other = El puente lo rechazó ({ $code }).

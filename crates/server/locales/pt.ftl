@@ -170,6 +170,7 @@ reason-download_failed = Não foi possível obter os arquivos.
 reason-wrong_card = Esse cartão não vale mais.
 reason-stale_card = O cartão tinha mudado.
 reason-draft_of_another = Outra pessoa estava respondendo nesse cartão.
+reason-before_undo = A resposta foi enviada antes de desfazer.
 reason-before_question = A resposta chegou antes de a pergunta aparecer.
 reason-still_open = A consulta ainda estava aberta.
 reason-other = A ponte recusou ({ $code }).

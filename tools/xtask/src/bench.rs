@@ -64,8 +64,8 @@ pub struct Isolated {
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    // With the binary's features, so that it shares the dependencies of a release build.
-    let mut build = workspace.cargo_with(&["build", "--release", "--bin=askbridge-bench"]);
+    // With the binary's features, so that it shares the dependencies of its build.
+    let mut build = workspace.cargo_with(&["build", "--profile=dist", "--bin=askbridge-bench"]);
     build.args(["-p", "askbridge", "-p", "askbridge-bench"]);
     let bench = workspace::executable(build)?;
     let askbridge = match &options.binary {

@@ -46,7 +46,10 @@ impl<'a> Transition<'a> {
             }
             verdict => verdict,
         };
-        let verdict = self.heed_early_undo(on_card, verdict);
+        let is_undo = matches!(&on_card.act, Act::Reply(typed) if reply::is_undo(&typed.text));
+        if is_undo && verdict == Err(Refusal::Late) {
+            self.remember_undo(&on_card.actor);
+        }
         if matches!(on_card.act, Act::Press { .. })
             && matches!(
                 verdict,

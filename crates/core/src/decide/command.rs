@@ -338,6 +338,8 @@ pub enum Refusal {
     /// This person's answer or dismissal is held.
     Held(Box<Actor>),
     NothingToUndo,
+    /// It was made before its sender's undo, and read after it.
+    BeforeUndo,
     /// The reaction that sends the ticks found none, or may have stood beside one that is gone.
     TicksUnclear,
     /// The reaction is none of those that the card offers.
@@ -412,6 +414,7 @@ impl Refusal {
             Self::OthersDraft(_) => "draft_of_another",
             Self::Stale | Self::EarlierQuestion => "stale_card",
             Self::Early => "before_question",
+            Self::BeforeUndo => "before_undo",
             Self::NoteOrAnswer
             | Self::UnderNudge
             | Self::Unmarked

@@ -20,6 +20,7 @@ impl Transition<'_> {
         self.ask.downloading.push(AwaitedFiles {
             message: id.to_owned(),
             answer_by: (trial != Verdict::Commented).then_some(sender),
+            stamp: self.origin.stamp,
         });
         Ok(Verdict::AwaitingFiles)
     }

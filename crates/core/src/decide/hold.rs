@@ -1,7 +1,7 @@
 //! Holding an answer or a dismissal for a while, so that its writer can undo it.
 
-use super::{Act, LONGEST_READING, OnCard, Origin, Refusal, Transition, Verdict, Work};
-use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Via, reply, say};
+use super::{LONGEST_READING, Origin, Refusal, Transition, Verdict, Work};
+use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Stamp, Via, say};
 
 impl Transition<'_> {
     /// Whether what comes this way is held. A program that answers has no slip of the finger to undo.
@@ -20,6 +20,7 @@ impl Transition<'_> {
             act,
             until: self.context.now,
             delivery: self.origin.delivery,
+            stamp: self.origin.stamp,
             overdue: None,
             displaced,
         });
@@ -78,11 +79,21 @@ impl Transition<'_> {
     /// An undo counts for as long as nothing has reached the agent, even after the hold's time. It also
     /// takes back an answer whose files are still being fetched.
     pub(super) fn undo(&mut self, actor: &Actor) -> Result<Verdict, Refusal> {
-        let is_theirs = |held: &Held| held.writer().is(actor);
+        self.remember_undo(actor);
+        let undo = self.origin.stamp;
+        // Only one account's stamps surely come from one clock.
+        let takes_back = |writer: &Actor, given: Option<Stamp>| {
+            let is_later = undo.zip(given).is_some_and(|(undo, at)| undo.precedes(&at));
+            writer.is(actor) && !(is_later && writer.account == actor.account)
+        };
+        let is_theirs = |held: &Held| takes_back(held.writer(), held.stamp);
         let unfetched = self
             .ask
             .downloading
-            .extract_if(.., |awaited| awaited.is_answer_by(actor))
+            .extract_if(.., |awaited| {
+                let writer = awaited.answer_by.as_ref();
+                writer.is_some_and(|writer| takes_back(writer, awaited.stamp))
+            })
             .count();
         if unfetched > 0 && !self.ask.held.as_ref().is_some_and(is_theirs) {
             self.ask.refusals.undone = true;
@@ -107,38 +118,27 @@ impl Transition<'_> {
         Ok(Verdict::Undone)
     }
 
-    /// Takes the verdict on input from a card. An undo can be read before the answers that it undoes,
-    /// when they are in different threads. The platform's stamps order them, whatever the bridge's
-    /// clock does.
-    pub(super) fn heed_early_undo(
-        &mut self,
-        on_card: &OnCard,
-        verdict: Result<Verdict, Refusal>,
-    ) -> Result<Verdict, Refusal> {
-        let Some(stamp) = on_card.stamp.filter(|_| !self.ask.policy.undo.is_zero()) else {
-            return verdict;
-        };
-        let is_undo = match &verdict {
-            Ok(Verdict::Undone) | Err(Refusal::NothingToUndo) => true,
-            Err(Refusal::Late | Refusal::Held(_)) => {
-                matches!(&on_card.act, Act::Reply(typed) if reply::is_undo(&typed.text))
-            }
-            _ => false,
-        };
-        let (undos, actor) = (&mut self.ask.refusals.undos, &on_card.actor);
-        let is_before_an_undo = undos.iter().any(|(who, undo)| {
-            // A gateway whose clock is far ahead must not undo what is done elsewhere later.
-            let is_comparable = who.account == actor.account || undo.at <= self.context.now;
-            who.is(actor) && is_comparable && stamp.precedes(undo)
-        });
-        if is_before_an_undo && verdict == Ok(Verdict::Held) {
-            return self.undo(actor);
-        }
-        if is_undo && !is_before_an_undo {
+    /// One thread can be read before another, so an undo may come before the answers that it is for.
+    pub(super) fn remember_undo(&mut self, actor: &Actor) {
+        let is_wanted = !self.ask.policy.undo.is_zero()
+            && self.ask.is_open()
+            && self.context.directory.permits(&self.ask, actor)
+            && !self.is_before_undo(actor);
+        if let Some(stamp) = self.origin.stamp.filter(|_| is_wanted) {
+            let undos = &mut self.ask.refusals.undos;
             undos.retain(|(who, _)| !who.is(actor));
             undos.push((actor.clone(), stamp));
         }
-        verdict
+    }
+
+    /// Whether the input was made before an undo of its sender's that has been read already.
+    pub(super) fn is_before_undo(&self, actor: &Actor) -> bool {
+        self.ask.refusals.undos.iter().any(|(who, undo)| {
+            // A gateway whose clock is far ahead must not undo what is done elsewhere later.
+            let is_comparable = who.account == actor.account || undo.at <= self.context.now;
+            let precedes = self.origin.stamp.is_some_and(|own| own.precedes(undo));
+            who.is(actor) && is_comparable && precedes
+        })
     }
 
     /// Goes on after what was held has been dropped.
@@ -270,6 +270,7 @@ impl Origin {
             actor: Some(held.writer().clone()),
             via: Some(held.via()),
             delivery: held.delivery,
+            stamp: held.stamp,
         }
     }
 }

@@ -23,7 +23,7 @@ use itertools::Itertools;
 
 use crate::{
     Actor, Answer, Ask, Comment, Effect, Entry, EntryKind, EventKind, Flaw, HeldAct, Outcome,
-    ReminderState, Response, Status, Timestamp, Via, limits,
+    ReminderState, Response, Stamp, Status, Timestamp, Via, limits,
 };
 
 pub fn decide(ask: &Ask, command: &Command, context: Context<'_>) -> Decision {
@@ -122,6 +122,8 @@ struct Origin {
     actor: Option<Actor>,
     via: Option<Via>,
     delivery: Option<usize>,
+    /// When, if it was in a chat whose platform says.
+    stamp: Option<Stamp>,
 }
 
 impl Transition<'_> {
@@ -238,6 +240,10 @@ impl Transition<'_> {
         if self.ask.is_overdue(at) {
             self.require_not_held()?;
             return Err(Refusal::Late);
+        }
+        if self.is_before_undo(actor) {
+            self.ask.refusals.undone = true;
+            return Err(Refusal::BeforeUndo);
         }
         if self.ask.policy.quorum > 1 && !self.context.directory.knows(actor) {
             Err(Refusal::Unnamed)
@@ -408,6 +414,7 @@ impl Origin {
                 actor: Some(on_card.actor.clone()),
                 via: Some(on_card.act.via()),
                 delivery: Some(on_card.delivery),
+                stamp: on_card.stamp,
             },
             Command::AwaitFiles { reply, .. }
             | Command::WithFiles {
@@ -424,12 +431,18 @@ impl Origin {
             | Command::CancelAsAdmin { actor, via } => Self {
                 actor: Some(actor.clone()),
                 via: Some(*via),
-                delivery: None,
+                ..Self::default()
             },
-            Command::ReplyAway { actor, .. } | Command::Hinted { actor, .. } => Self {
+            Command::ReplyAway { actor, typed, .. } => Self {
                 actor: Some(actor.clone()),
                 via: Some(Via::Text),
                 delivery: None,
+                stamp: Some(typed.stamp),
+            },
+            Command::Hinted { actor, .. } => Self {
+                actor: Some(actor.clone()),
+                via: Some(Via::Text),
+                ..Self::default()
             },
             Command::Report { delivery, .. } => Self {
                 delivery: Some(*delivery),

@@ -132,6 +132,7 @@ fn refusal(ask: &Ask, question: &Question, actor: &Actor, refusal: &Refusal) -> 
             name = writer.shown_name()
         ),
         Refusal::NothingToUndo => say!(language, "nothing-to-undo", code = code),
+        Refusal::BeforeUndo => not_taken(say!(language, "before-undo")),
         Refusal::StrayReaction => not_taken(say!(language, "stray-reaction")),
         Refusal::EarlierQuestion => not_taken(say!(language, "earlier-question")),
         Refusal::TicksUnclear => not_taken(say!(language, "tick-first")),

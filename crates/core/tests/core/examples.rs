@@ -211,7 +211,8 @@ fn an_early_undo_outlasts_a_second_one_and_a_clock_that_is_behind() {
             scene.act("ana", typed("undo", at));
         }
         for at in [69_000, 89_000] {
-            assert_eq!(scene.act("ana", typed("1", at)), Verdict::Undone);
+            let verdict = scene.act("ana", typed("1", at));
+            assert_eq!(verdict, Verdict::Refused(Refusal::BeforeUndo));
         }
         assert_eq!(scene.act("bo", typed("1", 69_000)), Verdict::Held);
     }
@@ -250,5 +251,23 @@ fn an_answer_from_before_an_undo_never_counts_in_whatever_order_they_are_read() 
         }
         assert!(scene.ask.held.is_none(), "{order:?}");
         assert_eq!(scene.act("ana", typed("2", 5000)), Verdict::Held);
+    }
+}
+
+#[test]
+fn an_undo_never_takes_back_a_later_answer_in_whatever_order_they_are_read() {
+    let said = [("1", 2000), ("undo", 3000), ("2", 4000)];
+    for order in [[0, 1, 2], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let mut scene = Scene::new(vec![question(&["a", "b"], false)]);
+        (scene.ask.policy.undo, scene.now) = (std::time::Duration::from_secs(10), 60_000);
+        for (text, at) in order.map(|index| said[index]) {
+            scene.act("ana", typed(text, at));
+        }
+        let given = scene.ask.held.and_then(|held| held.stamp);
+        assert_eq!(
+            given.map(|stamp| stamp.at.millis()),
+            Some(4000),
+            "{order:?}"
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askbridge_channel::Backlog;
-use askbridge_core::{Ask, AskId, Command, Delivery, ReadUpTo, Report, Timestamp};
+use askbridge_core::{Ask, AskId, Command, Delivery, LONGEST_READING, ReadUpTo, Report, Timestamp};
 use askbridge_store::{Batch, Lane, StoreError, TakenJob, Task};
 use futures::future::join_all;
 use tokio::sync::{Mutex, watch};
@@ -118,7 +118,10 @@ impl Reader {
             }
         };
         let Some(read) = self.unless_ended(in_one_session).await.flatten() else {
-            return Ok(Next::At(ledger.now()));
+            // An open ask stops reading at its expiry, and nothing else would stop a settled one.
+            let (now, outcome) = (ledger.now(), stored.value.outcome.as_ref());
+            let is_stale = outcome.is_some_and(|it| now.since(it.at) > LONGEST_READING);
+            return Ok(if is_stale { Next::Done } else { Next::At(now) });
         };
         let report = Report::Read(read?);
         let command = Command::Report { delivery, report };

@@ -44,8 +44,11 @@ impl Case<'_> {
                 .entries
                 .iter()
                 .any(|(at, entry)| entry.what == EntryKind::Undone && deed.at <= *at);
+            let was_undone = self.deeds.iter().any(|undo| {
+                undo.meaning == Meaning::Undo && undo.person == deed.person && deed.at < undo.at
+            });
             let counts = (is_answer && !has_voted) || deed.meaning == Meaning::Dismiss;
-            deed.is_kept() && self.is_whole(deed) && counts && !met_an_undo
+            deed.is_kept() && self.is_whole(deed) && counts && !met_an_undo && !was_undone
         };
         let has_spoken = |deed: &&Deed| match (&deed.fate, &deed.meaning) {
             (Fate::Acknowledged(Feedback::Tell(_)), _) => true,

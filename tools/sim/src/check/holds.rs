@@ -21,18 +21,6 @@ impl Case<'_> {
                 .filter(move |deed| deed.person == person && deed.meaning == Meaning::Undo)
         };
         let undone_by = |person| self.count_by(person, &EntryKind::Undone);
-        // An undo that is read early takes back each answer from before it.
-        let most_undone_by = |person| {
-            let last = undos(person).map(|undo| undo.at).max();
-            let earlier = deeds.iter().filter(|deed| {
-                let is_answer = matches!(
-                    deed.meaning,
-                    Meaning::Choose(_) | Meaning::Done(_) | Meaning::Dismiss
-                );
-                is_answer && deed.person == person && Some(deed.at) < last
-            });
-            undos(person).count().max(earlier.count())
-        };
         let [held, undone, discarded] = [EntryKind::Held, EntryKind::Undone, EntryKind::Discarded]
             .map(|kind| self.count(|what| *what == kind));
         // A reply can also be undone while its file is fetched, before it is held.
@@ -50,7 +38,7 @@ impl Case<'_> {
             (
                 RESPONDERS
                     .into_iter()
-                    .all(|person| undone_by(person) <= most_undone_by(person)),
+                    .all(|person| undone_by(person) <= undos(person).count()),
                 "nobody meant an undo",
             ),
             (
