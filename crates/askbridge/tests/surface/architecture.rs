@@ -146,3 +146,13 @@ fn used(manifest: &Table) -> BTreeSet<String> {
         .filter_map(|name| Some(name.strip_prefix("askbridge-")?.to_owned()))
         .collect()
 }
+
+#[test]
+fn each_shipped_crate_carries_the_licences() {
+    for folder in fs::read_dir(Path::new(ROOT).join("crates")).unwrap() {
+        let folder = folder.unwrap().path();
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            assert!(folder.join(licence).is_file(), "{folder:?} lacks {licence}");
+        }
+    }
+}
