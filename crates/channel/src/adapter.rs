@@ -177,6 +177,12 @@ pub struct Capabilities {
     pub read_pace: Pace,
 }
 
+impl Capabilities {
+    pub fn has_history(&self) -> bool {
+        self.backlog == Backlog::History
+    }
+}
+
 /// How replies that were written while the bridge was away reach it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backlog {

@@ -1,7 +1,4 @@
 //! The adapter suite against a real Synapse, which `cargo xtask e2e matrix` starts.
-//!
-//! The cases that are left out need what Matrix lacks: buttons, groups, albums, silent files, and
-//! marks on forwards.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,54 +21,7 @@ async fn setup() -> (Synapse, Matrix) {
     (synapse, Matrix::new(settings).unwrap())
 }
 
-adapter_suite!(#[ignore = "needs Synapse"] setup, posts:
-    a_card_is_posted_edited_and_closed_in_a_shared_chat,
-    a_card_is_posted_edited_and_closed_in_a_thread,
-    a_card_is_posted_edited_and_closed_in_a_direct_chat,
-    awkward_text_is_shown_exactly_and_notifies_nobody,
-    a_mention_notifies_and_a_time_is_readable,
-    whatever_fits_is_accepted,
-    a_private_post_is_seen_by_one_user,
-    a_post_can_quote_even_a_deleted_message,
-);
-adapter_suite!(#[ignore = "needs Synapse"] setup, files:
-    a_file_arrives_whole_in_every_kind_of_chat,
-    a_file_of_the_largest_size_is_accepted,
-    an_awkward_file_name_stays_text,
-    an_image_is_named_as_one,
-    a_reply_names_the_file_and_the_file_is_no_input,
-    a_file_that_broke_off_is_uncertain_and_found_in_history,
-    failed_files_are_classified_and_not_retried,
-);
-adapter_suite!(#[ignore = "needs Synapse"] setup, downloads:
-    each_kind_of_file_is_fetched_whole_and_only_on_request,
-    a_download_stops_at_the_limit,
-    failed_downloads_are_classified_and_not_retried,
-    a_redirect_to_another_server_is_not_followed,
-);
-adapter_suite!(#[ignore = "needs Synapse"] setup, mentions:
-    a_card_notifies_exactly_those_that_it_mentions,
-    a_silent_post_notifies_nobody,
-    a_link_is_written_out_and_clickable,
-    membership_is_looked_up_each_time,
-);
-adapter_suite!(#[ignore = "needs Synapse"] setup, messages:
-    typed_messages_arrive_as_typed_and_in_order,
-    a_reply_names_the_card,
-    media_arrives_without_text,
-    a_message_written_while_away_is_recovered,
-    a_message_that_was_not_recorded_is_recovered,
-    a_repeated_message_has_the_same_id,
-);
-adapter_suite!(#[ignore = "needs Synapse"] setup, faults:
-    failed_posts_and_edits_are_classified_and_not_retried,
-    a_slow_call_succeeds,
-    refused_markup_is_accepted_as_plain_text,
-    a_post_that_broke_off_is_uncertain_and_found_in_history,
-    editing_a_deleted_message_says_that_it_is_gone,
-    bad_credentials_end_listening,
-    dropping_listen_closes_the_connection,
-);
+adapter_suite!(basic #[ignore = "needs Synapse"] setup);
 
 #[tokio::test]
 #[ignore = "needs Synapse"]

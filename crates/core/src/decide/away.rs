@@ -28,7 +28,7 @@ impl Transition<'_> {
             typed.rules(&self.ask, false),
         );
         match &reading {
-            _ if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
+            _ if self.expects_undo(actor, at) && reply::is_undo(&typed.text) => {
                 return self.undo(actor);
             }
             Reading::Word(Word::Undo) => return self.undo(actor),

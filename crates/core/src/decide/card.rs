@@ -46,10 +46,6 @@ impl<'a> Transition<'a> {
             }
             verdict => verdict,
         };
-        let is_undo = matches!(&on_card.act, Act::Reply(typed) if reply::is_undo(&typed.text));
-        if is_undo && verdict == Err(Refusal::Late) {
-            self.remember_undo(&on_card.actor);
-        }
         if matches!(on_card.act, Act::Press { .. })
             && matches!(
                 verdict,
@@ -86,7 +82,10 @@ impl<'a> Transition<'a> {
                 })
             }),
             Act::Submit { .. } | Act::React(_) | Act::Retract { .. } => return None,
-            Act::Reply(typed) if self.expects_undo(actor) && reply::is_undo(&typed.text) => {
+            Act::Reply(typed)
+                if reply::is_undo(&typed.text)
+                    && self.expects_undo(actor, self.time_of(on_card)) =>
+            {
                 self.undo(actor)
             }
             Act::Reply(typed) if self.is_comment(actor, index, typed) => self

@@ -1,7 +1,7 @@
 //! Holding an answer or a dismissal for a while, so that its writer can undo it.
 
 use super::{LONGEST_READING, Origin, Refusal, Transition, Verdict, Work};
-use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Stamp, Via, say};
+use crate::{Actor, EntryKind, Held, HeldAct, Menu, Overdue, Response, Stamp, Timestamp, Via, say};
 
 impl Transition<'_> {
     /// Whether what comes this way is held. A program that answers has no slip of the finger to undo.
@@ -67,8 +67,10 @@ impl Transition<'_> {
     }
 
     /// Whether `undo` from this person is the word, even where it could be a label or a prompt's text.
-    pub(super) fn expects_undo(&self, actor: &Actor) -> bool {
+    /// After the deadline, it can be nothing else.
+    pub(super) fn expects_undo(&self, actor: &Actor, at: Timestamp) -> bool {
         self.ask.held.is_some()
+            || self.ask.is_overdue(at)
             || self
                 .ask
                 .downloading
@@ -119,7 +121,7 @@ impl Transition<'_> {
     }
 
     /// One thread can be read before another, so an undo may come before the answers that it is for.
-    pub(super) fn remember_undo(&mut self, actor: &Actor) {
+    fn remember_undo(&mut self, actor: &Actor) {
         let is_wanted = !self.ask.policy.undo.is_zero()
             && self.ask.is_open()
             && self.context.directory.permits(&self.ask, actor)

@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use askbridge_channel::{Adapter, Backlog};
+use askbridge_channel::Adapter;
 use askbridge_core::{Delivery, Destination, Directory, Place, Timestamp};
 use askbridge_store::StoreError;
 
@@ -151,7 +151,7 @@ impl Connections {
             if was_disrupted
                 && leadership.leading_since().is_some()
                 && adapter.listens_on_every_node()
-                && adapter.capabilities().backlog == Backlog::History
+                && adapter.capabilities().has_history()
             {
                 connection.reread();
             }

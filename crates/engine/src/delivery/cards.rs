@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use askbridge_channel::plan::{self, Edit, Offer, Post, Step};
-use askbridge_channel::{Backlog, ChannelError, ErrorKind, Posted};
+use askbridge_channel::{ChannelError, ErrorKind, Posted};
 use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Occasion, Place, Report, Role, Threading,
     Timestamp, limits,
@@ -351,7 +351,7 @@ impl Run<'_> {
                 }
                 Err(error) if error.is_transient() => return self.retry(&error).await,
                 searched => {
-                    let has_searched = searched.is_ok() && capabilities.backlog == Backlog::History;
+                    let has_searched = searched.is_ok() && capabilities.has_history();
                     may_have_copy |= !has_searched && matches!(post.role, Role::Main { .. });
                 }
             }
@@ -376,8 +376,7 @@ impl Run<'_> {
         };
         // Input waits only so long for a post, and a reply to an unrecorded card may be ignored.
         let was_slow = began_at.is_none_or(|at| self.ledger.now().since(at) >= SLOW_POST);
-        let may_have_replies =
-            was_slow && self.chat.connection.capabilities().backlog == Backlog::History;
+        let may_have_replies = was_slow && self.chat.connection.capabilities().has_history();
         Report::Posted {
             message,
             began_at,

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use askbridge_channel::{Backlog, ErrorKind};
-use askbridge_core::{Account, Actor, Ask, ClaimMode, Delivery, Place, Role, Timestamp, say};
+use askbridge_channel::ErrorKind;
+use askbridge_core::{
+    Account, Actor, Ask, Binding, ClaimMode, Delivery, Place, Role, Timestamp, say,
+};
 use askbridge_store::{Batch, ConnectionRecord, StoreError};
 
 use super::inlet::ConnectionInlet;
@@ -42,10 +44,6 @@ struct UnreadCard {
 }
 
 impl ConnectionInlet {
-    pub fn has_history(&self) -> bool {
-        self.connection.capabilities().backlog == Backlog::History
-    }
-
     /// `from_the_start` reads from each card's posting, and not from when the bridge last heard.
     pub async fn catch_up(&self, from_the_start: bool) -> Result<(), StoreError> {
         let (back_at, now) = (self.ledger.now(), self.ledger.time().certain_now());
@@ -57,7 +55,7 @@ impl ConnectionInlet {
         let heard_until = record
             .heard_until
             .filter(|at| !from_the_start && *at <= now);
-        if self.has_history() {
+        if self.connection.capabilities().has_history() {
             let floor = heard_until.unwrap_or_default() - OVERLAP;
             let deaf_since = record.heard_until.unwrap_or_default().min(now) - OVERLAP;
             self.read_cards(floor, deaf_since).await?;
@@ -292,14 +290,10 @@ impl ConnectionInlet {
 
     async fn places_of_bindings(&self) -> BTreeSet<Place> {
         let (directory, connection) = (self.ledger.directory(), &self.connection);
-        let mut destinations = Vec::new();
-        for binding in directory.bindings.values() {
-            destinations.extend(&binding.to);
-            destinations.extend(binding.policy.escalate.iter().flat_map(|step| &step.to));
-        }
-        destinations.retain(|to| to.connection == connection.name());
-        let named: BTreeSet<Place> = destinations
-            .into_iter()
+        let bindings = directory.bindings.values();
+        let named: BTreeSet<Place> = bindings
+            .flat_map(Binding::all_destinations)
+            .filter(|to| to.connection == connection.name())
             .map(|to| self.connections.delivery_to(to).place)
             .collect();
         let mut places = BTreeSet::new();

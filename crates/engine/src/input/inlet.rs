@@ -67,8 +67,9 @@ impl Inlet for ConnectionInlet {
             id: user.to_owned(),
             name: None,
         };
-        let is_pairing = self.recorded(self.pairings.is_waiting_on(name).await)?;
-        Ok(if is_bound || is_pairing || may_be_invited {
+        let is_expected =
+            is_bound || may_be_invited || self.recorded(self.pairings.is_waiting_on(name).await)?;
+        Ok(if is_expected {
             Welcome::Join
         } else if direct && self.actor(&sender).person.is_some() {
             Welcome::OwnChat

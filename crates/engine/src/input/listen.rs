@@ -107,7 +107,7 @@ async fn record_hearing(inlet: &ConnectionInlet, opened_at: Instant) -> Infallib
         sleep(HEARTBEAT).await;
         let now = time.certain_now();
         // History is not read again before this time, so it must be proved, not assumed.
-        if inlet.has_history() {
+        if inlet.connection.capabilities().has_history() {
             inlet.session.probe().await;
         }
         if time.awake_since() <= opened_at {

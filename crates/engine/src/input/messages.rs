@@ -173,7 +173,7 @@ impl ConnectionInlet {
             age: Duration::ZERO,
             act: Act::Reply(typed),
             groups_unknown: false,
-            has_history: self.has_history(),
+            has_history: self.connection.capabilities().has_history(),
         })
     }
 }

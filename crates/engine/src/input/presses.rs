@@ -29,7 +29,7 @@ impl ConnectionInlet {
                 forms: self.connection.capabilities().forms,
             },
             groups_unknown: false,
-            has_history: self.has_history(),
+            has_history: self.connection.capabilities().has_history(),
             stamp: press.when.stamp,
             age: Duration::ZERO,
         };
@@ -53,7 +53,7 @@ impl ConnectionInlet {
                 text: submission.text,
             },
             groups_unknown: false,
-            has_history: self.has_history(),
+            has_history: self.connection.capabilities().has_history(),
             stamp: when.stamp,
             age: Duration::ZERO,
         };

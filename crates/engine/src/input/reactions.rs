@@ -40,7 +40,7 @@ impl ConnectionInlet {
             message: None,
             act,
             groups_unknown: false,
-            has_history: self.has_history(),
+            has_history: self.connection.capabilities().has_history(),
             stamp: Some(reaction.stamp),
             age: Duration::ZERO,
         });

@@ -184,13 +184,14 @@ impl Reader {
         } else {
             inlet.session.probe().await;
         }
+        let has_history = connection.capabilities().has_history();
         // What went to another node's socket, or came before the card was recorded, is only in history.
-        if backlog == Backlog::History && (is_shared || delivery.needs_reading) {
+        if has_history && (is_shared || delivery.needs_reading) {
             could_read &= self.read_whole_history(inlet, delivery).await?;
         }
         could_read &= self.has_heard(delivery).await;
         // Such a platform never repeats a press, so one that was not saved is a refused reply.
-        let may_have_refused = backlog == Backlog::History && connection.has_missed_press(&ask.id);
+        let may_have_refused = has_history && connection.has_missed_press(&ask.id);
         let was_heard = could_read
             && !was_set_back
             && !may_have_refused
