@@ -92,6 +92,9 @@ impl<'a> Layout<'a> {
 
     /// The messages that go before the main one. Each starts with a line that holds the ask's code.
     pub fn parts(&self, code: &Code) -> Vec<Text> {
+        if self.overflow.is_empty() {
+            return Vec::new();
+        }
         let (view, language) = (self.view, self.view.language);
         let with_heading = |number: usize, count: usize, part: &Text| {
             let question = view.current + 1;

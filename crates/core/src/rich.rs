@@ -128,27 +128,30 @@ impl Text {
     }
 
     pub fn push(&mut self, style: Style, text: impl AsRef<str>) {
-        self.push_span(Span {
-            text: text.as_ref().to_owned(),
-            style,
-            folded: false,
-        });
+        self.push_text(&style, false, text.as_ref());
     }
 
     pub fn push_span(&mut self, span: Span) {
-        let continues = |last: &Span| {
-            !span.style.is_atom() && last.style == span.style && last.folded == span.folded
-        };
-        match self.spans.last_mut() {
-            _ if span.text.is_empty() => {}
-            Some(last) if continues(last) => last.text.push_str(&span.text),
-            _ => self.spans.push(span),
-        }
+        self.push_text(&span.style, span.folded, &span.text);
     }
 
     pub fn append(&mut self, other: &Text) {
         for span in &other.spans {
-            self.push_span(span.clone());
+            self.push_text(&span.style, span.folded, &span.text);
+        }
+    }
+
+    fn push_text(&mut self, style: &Style, folded: bool, text: &str) {
+        let continues =
+            |last: &Span| !style.is_atom() && last.style == *style && last.folded == folded;
+        match self.spans.last_mut() {
+            _ if text.is_empty() => {}
+            Some(last) if continues(last) => last.text.push_str(text),
+            _ => self.spans.push(Span {
+                text: text.to_owned(),
+                style: style.clone(),
+                folded,
+            }),
         }
     }
 
@@ -164,11 +167,11 @@ impl Text {
                 for address in addresses(&span.text) {
                     let before = &span.text[copied..address.start];
                     copied = address.end;
-                    linked.push_span(span.part(span.style.clone(), before));
-                    linked.push_span(span.part(Style::Link, &span.text[address]));
+                    linked.push_text(&span.style, span.folded, before);
+                    linked.push_text(&Style::Link, span.folded, &span.text[address]);
                 }
             }
-            linked.push_span(span.part(span.style.clone(), &span.text[copied..]));
+            linked.push_text(&span.style, span.folded, &span.text[copied..]);
         }
         linked
     }

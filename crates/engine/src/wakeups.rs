@@ -35,7 +35,7 @@ pub async fn route(
             wakeup = wakeups.recv() => match wakeup {
                 Ok(Wakeup::Ask(id)) => asks.wake(&id),
                 Ok(Wakeup::Progress(_)) => {}
-                Ok(Wakeup::Lane(Lane::Timers)) => timers.wake(),
+                Ok(Wakeup::Timer(due)) => timers.wake_for(due),
                 Ok(Wakeup::Lane(Lane::Reads { connection })) => connections.wake_reader(&connection),
                 Ok(Wakeup::Lane(Lane::Downloads { connection })) => connections.wake_downloader(&connection),
                 Ok(Wakeup::Lane(lane)) => lanes.wake(lane),

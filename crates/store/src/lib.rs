@@ -181,6 +181,8 @@ pub enum Wakeup {
     /// An ask has changed in a way that ends nobody's wait, as when its card is posted.
     Progress(AskId),
     Lane(Lane),
+    /// A job in the timers' lane falls due at this time.
+    Timer(Timestamp),
     /// Wakeups were missed, or another node has left work behind.
     Everything,
 }
@@ -218,6 +220,7 @@ impl Batch {
             _ => None,
         });
         let lanes = self.jobs.iter().filter_map(|change| match change {
+            JobChange::Put(job) if job.lane == Lane::Timers => Some(Wakeup::Timer(job.due)),
             JobChange::Put(job) => Some(Wakeup::Lane(job.lane.clone())),
             JobChange::Remove(_) => None,
         });

@@ -1,5 +1,7 @@
 //! The digest of what a message shows. It is stored, so it must not change with the compiler.
 
+use std::borrow::Cow;
+use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use askbridge_core::{Controls, Style, Text};
@@ -12,8 +14,8 @@ const MARK: [u8; 2] = *b"a1";
 
 /// The mark, and the start of a SHA-256 hash of the message's text and controls.
 pub fn digest(message: &Outgoing) -> u64 {
-    let mut hasher = Sha256::new();
-    let mut field = |value: &str| hasher.update(format!("{}:{value}", value.len()));
+    let mut fields = String::with_capacity(1024);
+    let mut field = |value: &str| write!(fields, "{}:{value}", value.len()).unwrap_or_default();
     for span in &message.text.spans {
         field(&name(&span.style));
         field(if span.folded { "folded" } else { "" });
@@ -32,22 +34,22 @@ pub fn digest(message: &Outgoing) -> u64 {
     }
     let mut bytes = [0; 8];
     bytes[..2].copy_from_slice(&MARK);
-    bytes[2..].copy_from_slice(&hasher.finalize()[..6]);
+    bytes[2..].copy_from_slice(&Sha256::digest(fields)[..6]);
     u64::from_be_bytes(bytes)
 }
 
-fn name(style: &Style) -> String {
+fn name(style: &Style) -> Cow<'static, str> {
     match style {
-        Style::Plain => "plain".to_owned(),
-        Style::Bold => "bold".to_owned(),
-        Style::Italic => "italic".to_owned(),
-        Style::Strike => "strike".to_owned(),
-        Style::Code => "code".to_owned(),
-        Style::Pre => "pre".to_owned(),
-        Style::Link => "link".to_owned(),
-        Style::Time(at) => format!("time {}", at.seconds()),
-        Style::Mention(who) => format!("mention {who}"),
-        Style::Highlighted(language) => format!("pre {language}"),
+        Style::Plain => "plain".into(),
+        Style::Bold => "bold".into(),
+        Style::Italic => "italic".into(),
+        Style::Strike => "strike".into(),
+        Style::Code => "code".into(),
+        Style::Pre => "pre".into(),
+        Style::Link => "link".into(),
+        Style::Time(at) => format!("time {}", at.seconds()).into(),
+        Style::Mention(who) => format!("mention {who}").into(),
+        Style::Highlighted(language) => format!("pre {language}").into(),
     }
 }
 

@@ -5,6 +5,8 @@
 mod comments;
 mod digest;
 
+use std::cell::OnceCell;
+
 use askbridge_core::present::{self, Presentation, ReplyModes};
 use askbridge_core::{
     Ask, AskId, CardMessage, Delivery, DeliveryState, Place, Role, Text, Threading,
@@ -76,7 +78,11 @@ impl Planner {
         index: usize,
         capabilities: &Capabilities,
     ) -> Option<Step> {
-        let card = Card::new(ask, index, capabilities);
+        self.plan(&Card::new(ask, index, capabilities))
+    }
+
+    fn plan(&mut self, card: &Card<'_>) -> Option<Step> {
+        let ask = card.ask;
         if card.delivery.withheld_since.is_some() {
             return card
                 .withheld_edit()
@@ -96,7 +102,7 @@ impl Planner {
         if ask.held.is_some() && !card.shows_its_question() {
             return None;
         }
-        self.next_post(&card)
+        self.next_post(card)
             .map(Step::Post)
             .or_else(|| card.open_edit().map(Step::Edit))
             .or_else(|| card.offer().map(Step::Offer))
@@ -127,7 +133,7 @@ impl Planner {
         let question = delivery.question();
         let parts_key = Some((ask.id.clone(), card.index, delivery.numbered, question));
         if self.parts_key != parts_key {
-            self.parts = card.layout(&card.view()).parts(&ask.code);
+            self.parts = card.layout().parts(&ask.code);
             self.parts_key = parts_key;
         }
         let is_posted = |shows: u64| {
@@ -141,16 +147,25 @@ impl Planner {
     }
 }
 
-/// Whether the card's job has nothing left to do.
-pub fn is_finished(ask: &Ask, index: usize, capabilities: &Capabilities) -> bool {
-    let card = Card::new(ask, index, capabilities);
+/// Whether the card's job has nothing left to do. `up_to_date` is the id of a message that has just
+/// been laid out from this ask and sent, and so is not laid out again.
+pub fn is_finished(
+    ask: &Ask,
+    index: usize,
+    capabilities: &Capabilities,
+    up_to_date: Option<&str>,
+) -> bool {
+    let card = Card {
+        up_to_date,
+        ..Card::new(ask, index, capabilities)
+    };
     // A card that is still being posted is unfinished, so it need not be laid out again. A withheld
     // one waits to see whether its chat comes back.
     let is_waiting = ask.wants_cards()
         && (ask.held.is_none() || card.delivery.withheld_since.is_some())
         && card.delivery.state != DeliveryState::Failed
         && (card.delivery.withheld_since.is_some() || !card.shows_its_question());
-    !card.delivery.unsure && !is_waiting && next_step(ask, index, capabilities).is_none()
+    !card.delivery.unsure && !is_waiting && Planner::default().plan(&card).is_none()
 }
 
 /// The posts of which an interrupted run may have made one, even if the ask has settled since.
@@ -175,6 +190,8 @@ struct Card<'a> {
     index: usize,
     delivery: &'a Delivery,
     capabilities: &'a Capabilities,
+    up_to_date: Option<&'a str>,
+    view: OnceCell<Presentation>,
 }
 
 impl<'a> Card<'a> {
@@ -184,6 +201,8 @@ impl<'a> Card<'a> {
             index,
             delivery: &ask.deliveries[index],
             capabilities,
+            up_to_date: None,
+            view: OnceCell::new(),
         }
     }
 
@@ -337,31 +356,37 @@ impl<'a> Card<'a> {
     }
 
     fn first_edit(&self, wanted: impl Fn(&CardMessage) -> (Outgoing, Option<u32>)) -> Option<Edit> {
-        let mut editable = self.live_mains().rev().filter(|_| self.capabilities.edits);
-        editable.find_map(|main| {
-            let (message, turn) = wanted(main);
-            // Two turns can look alike, and the later one must still be recorded as shown.
-            let appeared = self.delivery.appeared.map(|appeared| appeared.turn);
-            let matches = main.shows == Some(digest(&message)) && turn <= appeared;
-            (!matches).then(|| Edit {
-                place: main.place.clone(),
-                id: main.id.clone(),
-                message,
-                turn,
+        let may_need_edit =
+            |main: &&CardMessage| self.capabilities.edits && self.up_to_date != Some(&main.id);
+        self.live_mains()
+            .rev()
+            .filter(may_need_edit)
+            .find_map(|main| {
+                let (message, turn) = wanted(main);
+                // Two turns can look alike, and the later one must still be recorded as shown.
+                let appeared = self.delivery.appeared.map(|appeared| appeared.turn);
+                let matches = main.shows == Some(digest(&message)) && turn <= appeared;
+                (!matches).then(|| Edit {
+                    place: main.place.clone(),
+                    id: main.id.clone(),
+                    message,
+                    turn,
+                })
             })
-        })
     }
 
     fn live_mains(&self) -> impl DoubleEndedIterator<Item = &'a CardMessage> {
         self.delivery.mains().filter(|main| !main.gone)
     }
 
-    fn view(&self) -> Presentation {
-        present::present(self.ask, self.index, self.capabilities.reply_modes())
+    fn view(&self) -> &Presentation {
+        let modes = self.capabilities.reply_modes();
+        self.view
+            .get_or_init(|| present::present(self.ask, self.index, modes))
     }
 
-    fn layout<'v>(&self, view: &'v Presentation) -> Layout<'v> {
-        Layout::new(view, self.ask.request.kind, self.capabilities.fits)
+    fn layout(&self) -> Layout<'_> {
+        Layout::new(self.view(), self.ask.request.kind, self.capabilities.fits)
     }
 
     fn main(&self) -> Outgoing {
@@ -372,10 +397,9 @@ impl<'a> Card<'a> {
                 ..self.message(layout::summary(&held, self.capabilities.fits))
             };
         }
-        let view = self.view();
         Outgoing {
-            controls: view.controls.clone(),
-            ..self.message(self.layout(&view).main())
+            controls: self.view().controls.clone(),
+            ..self.message(self.layout().main())
         }
     }
 

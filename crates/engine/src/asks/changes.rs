@@ -52,7 +52,7 @@ impl Changes {
             };
             match wakeup {
                 Wakeup::Ask(id) | Wakeup::Progress(id) => drop(ids.insert(id)),
-                Wakeup::Lane(_) => {}
+                Wakeup::Lane(_) | Wakeup::Timer(_) => {}
                 Wakeup::Everything => {
                     self.wakeups = self.wakeups.resubscribe();
                     return Some(Change::Everything);

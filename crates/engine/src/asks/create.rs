@@ -155,7 +155,7 @@ impl Asks {
         };
         let command = Command::Supersede { by: by.id.clone() };
         for earlier in self.ledger.store().list(&query).await? {
-            batch = self.ledger.decide(earlier, &command, batch).await?.batch;
+            batch = self.ledger.decide(&earlier, &command, batch).await?.batch;
         }
         Ok(batch)
     }

@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use askbridge_channel::plan::{self, Edit, Offer, Post, Step};
-use askbridge_channel::{ChannelError, ErrorKind, Posted};
+use askbridge_channel::{Capabilities, ChannelError, ErrorKind, Posted};
 use askbridge_core::{
     Ask, AskId, CardMessage, Command, DeliveryState, Occasion, Place, Report, Role, Threading,
     Timestamp, limits,
 };
-use askbridge_store::{Batch, JobChange, Query, StoreError, Stored, TakenJob, Task, Version};
+use askbridge_store::{Batch, JobChange, Query, StoreError, Stored, TakenJob, Task};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -41,9 +41,11 @@ struct Run<'a> {
     chat: &'a ChatSender,
     taken: &'a TakenJob,
     lane_time: RunningTime,
-    ask: Ask,
-    version: Version,
+    /// The ask as it was when the run began.
+    stored: &'a Stored<Ask>,
+    ask: &'a Ask,
     index: usize,
+    capabilities: Capabilities,
     /// Is told when all that is left is to record a settled ask's edit, which nothing waits for.
     edited: &'a Notify,
     /// Since when this node had led the connection, at the start of the run.
@@ -68,9 +70,10 @@ pub async fn sync(
         chat,
         taken,
         lane_time,
-        ask: stored.value,
-        version: stored.version,
+        stored: &stored,
+        ask: &stored.value,
         index,
+        capabilities: chat.connection.capabilities(),
         edited,
         leading_since: chat.connection.leading_since(),
     };
@@ -80,17 +83,16 @@ pub async fn sync(
     if run.ask.deliveries[index].unsure {
         return run.search().await;
     }
-    if ledger.directory().changes_reach(&run.ask) {
+    if ledger.directory().changes_reach(run.ask) {
         ledger.apply(id, &Command::Review).await?;
         return Ok(Next::At(taken.job.due));
     }
-    let capabilities = chat.connection.capabilities();
-    let step = lock(&chat.planner).next_step(&run.ask, index, &capabilities);
+    let step = lock(&chat.planner).next_step(run.ask, index, &run.capabilities);
     let is_overdue = run.ask.overdue.is_some() || run.ask.is_overdue(ledger.time().certain_now());
     match step {
         None if let Some(since) = run.ask.deliveries[index].withheld_since => {
             let directory = ledger.directory();
-            let replacements = directory.replacements(&run.ask, index).into_iter();
+            let replacements = directory.replacements(run.ask, index).into_iter();
             let cards: Vec<_> = replacements.map(|to| connections.delivery_to(to)).collect();
             if cards.is_empty() {
                 run.wait_out_slip(since).await
@@ -157,7 +159,7 @@ impl Run<'_> {
     }
 
     fn follows(&self, message: Option<String>) -> Report {
-        let in_thread = !self.chat.connection.capabilities().quotes;
+        let in_thread = !self.capabilities.quotes;
         Report::Follows { message, in_thread }
     }
 
@@ -292,9 +294,9 @@ impl Run<'_> {
             }
             Err(error) => {
                 self.warn(&error, "a card's reactions were not added");
-                let modes = self.chat.connection.capabilities().reply_modes();
+                let modes = self.capabilities.reply_modes();
                 let delivery = &self.ask.deliveries[self.index];
-                modes.reaction_keys(&self.ask, delivery).len()
+                modes.reaction_keys(self.ask, delivery).len()
             }
         };
         let id = offer.id;
@@ -337,13 +339,13 @@ impl Run<'_> {
     /// Looks for a post that may have happened, before anything is posted again.
     async fn search(&self) -> Result<Next, StoreError> {
         let connection = &self.chat.connection;
-        let capabilities = connection.capabilities();
+        let capabilities = self.capabilities;
         let delivery = &self.ask.deliveries[self.index];
         let created_at = self.ask.created_at.min(self.ledger.time().certain_now());
         let last = delivery.own_messages().next_back();
         let since = last.map_or(created_at - SKEW, |message| message.stamp.at);
         let mut may_have_copy = false;
-        for post in plan::posts_in_doubt(&self.ask, self.index, &capabilities) {
+        for post in plan::posts_in_doubt(self.ask, self.index, &capabilities) {
             let find = connection.adapter().find(&post.place, &post.message, since);
             match self.chat.call(find).await {
                 Ok(Some(found)) if delivery.message(&found.id).is_none() => {
@@ -376,7 +378,7 @@ impl Run<'_> {
         };
         // Input waits only so long for a post, and a reply to an unrecorded card may be ignored.
         let was_slow = began_at.is_none_or(|at| self.ledger.now().since(at) >= SLOW_POST);
-        let may_have_replies = was_slow && self.chat.connection.capabilities().has_history();
+        let may_have_replies = was_slow && self.capabilities.has_history();
         Report::Posted {
             message,
             began_at,
@@ -452,20 +454,19 @@ impl Run<'_> {
             return false;
         };
         let shows = |ask: &Ask| ask.deliveries[self.index].message(id).map(|m| m.shows);
-        shows(today) != shows(&self.ask)
+        shows(today) != shows(self.ask)
     }
 
     /// Records a step, and in the same commit keeps the job if the card needs another.
     async fn report(&self, report: Report) -> Result<Next, StoreError> {
-        let (version, value) = (self.version, self.ask.clone());
         // The ask has seldom changed since the run began, and a conflict shows it if it has.
-        match self.record(&report, Stored { version, value }, false).await {
+        match self.record(&report, self.stored, false).await {
             Err(StoreError::Conflict) => {}
             recorded => return recorded,
         }
         until_committed(|| async {
             match self.ledger.load_ask(&self.ask.id).await? {
-                Some(stored) => self.record(&report, stored, true).await,
+                Some(stored) => self.record(&report, &stored, true).await,
                 None => Ok(Next::Done),
             }
         })
@@ -475,11 +476,20 @@ impl Run<'_> {
     async fn record(
         &self,
         report: &Report,
-        stored: Stored<Ask>,
+        stored: &Stored<Ask>,
         is_fresh: bool,
     ) -> Result<Next, StoreError> {
         let (ledger, delivery) = (self.ledger, self.index);
         let keeps_attempts = matches!(report, Report::NothingFound { .. });
+        let sent = match report {
+            Report::Posted {
+                message,
+                began_at: Some(_),
+                ..
+            } => Some(message.id.as_str()),
+            Report::Edited { id, .. } => Some(id.as_str()),
+            _ => None,
+        };
         let report = if self.has_raced(report, &stored.value) {
             Report::Unsure { error: None }
         } else {
@@ -497,8 +507,15 @@ impl Run<'_> {
             return Ok(Next::At(self.taken.job.due));
         }
         let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
-        let capabilities = self.chat.connection.capabilities();
-        if !plan::is_finished(ask, delivery, &capabilities) {
+        let capabilities = self.capabilities;
+        // A decision that changes what a card should show always leaves a job.
+        let up_to_date = sent.filter(|_| !is_fresh && jobs.is_empty());
+        let is_finished = plan::is_finished(ask, delivery, &capabilities, up_to_date);
+        debug_assert_eq!(
+            is_finished,
+            plan::is_finished(ask, delivery, &capabilities, None)
+        );
+        if !is_finished {
             let job = &self.taken.job;
             jobs.push(sync_job(ask, delivery, job.due, job.priority));
         } else if !decided.batch.records.is_empty() {

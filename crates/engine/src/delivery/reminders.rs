@@ -62,7 +62,7 @@ pub async fn gather(ledger: &Ledger, id: &AskId, index: usize) -> Result<bool, S
         let (mut batch, mut asks) = (Batch::default(), Vec::new());
         for (stored, delivery) in due {
             let decided = ledger
-                .decide(stored, &Command::ShareReminder { delivery }, batch)
+                .decide(&stored, &Command::ShareReminder { delivery }, batch)
                 .await?;
             batch = decided.batch;
             asks.push(DueReminder {
@@ -224,7 +224,7 @@ async fn record(
                     delivery: one.delivery,
                     report: Report::Reminded(message.clone()),
                 };
-                batch = ledger.decide(stored, &command, batch).await?.batch;
+                batch = ledger.decide(&stored, &command, batch).await?.batch;
             }
         }
         // A message leads to only one ask, and any of them shows that it is a shared reminder.

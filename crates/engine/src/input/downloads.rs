@@ -183,7 +183,7 @@ async fn decide(
         Box::new(inlet.reply_command(actor.clone(), place, *delivery, typed))
     });
     let mut decided = ledger
-        .decide(stored, &Command::WithFiles { id, reply }, Batch::default())
+        .decide(&stored, &Command::WithFiles { id, reply }, Batch::default())
         .await?;
     if let Some(text) = words::verdict(&decided.ask, *delivery, actor, &decided.verdict) {
         let to = actor.account.as_ref().map(|account| Addressee {

@@ -62,7 +62,7 @@ impl ConnectionInlet {
             may_have_replies: false,
         };
         let command = Command::Report { delivery, report };
-        let mut decided = ledger.decide(stored, &command, Batch::default()).await?;
+        let mut decided = ledger.decide(&stored, &command, Batch::default()).await?;
         // The card's job may have ended already, after a search that came too early.
         let job = sync_job(&decided.ask, delivery, ledger.now(), Priority::High);
         decided.batch.jobs.push(job);

@@ -393,7 +393,7 @@ impl<'a> Hearing<'a> {
             return Ok(None);
         };
         let batch = std::mem::take(&mut self.batch);
-        let decided = self.inlet.ledger.decide(stored, command, batch).await?;
+        let decided = self.inlet.ledger.decide(&stored, command, batch).await?;
         self.batch = decided.batch;
         Ok(Some((decided.ask, decided.verdict)))
     }

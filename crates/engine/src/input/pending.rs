@@ -104,7 +104,7 @@ impl ConnectionInlet {
                 card: Box::new(self.card_at(&place)),
                 direct,
             };
-            let decided = self.ledger.decide(stored, &command, batch).await?;
+            let decided = self.ledger.decide(&stored, &command, batch).await?;
             told = words::verdict(&decided.ask, None, &actor, &decided.verdict);
             batch = decided.batch;
         }

@@ -85,7 +85,7 @@ impl ConnectionInlet {
         on_card.age = when.earliest.elapsed();
         let (actor, delivery) = (on_card.actor.clone(), on_card.delivery);
         let mut decided = ledger
-            .decide(stored, &Command::OnCard(on_card), Batch::default())
+            .decide(&stored, &Command::OnCard(on_card), Batch::default())
             .await?;
         if let Verdict::OpenForm(field) = decided.verdict {
             ledger.commit(decided.batch).await?;

@@ -44,7 +44,7 @@ impl ConnectionInlet {
             stamp: Some(reaction.stamp),
             age: Duration::ZERO,
         });
-        let mut decided = ledger.decide(stored, &command, Batch::default()).await?;
+        let mut decided = ledger.decide(&stored, &command, Batch::default()).await?;
         let (ask, batch) = (&decided.ask, &mut decided.batch);
         // A removal names only the reaction, so that must lead to the ask too.
         let standing = &ask.deliveries[delivery].reactions;

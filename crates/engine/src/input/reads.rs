@@ -137,7 +137,7 @@ impl Reader {
             if covered(&today.value) != covered(&stored.value) {
                 return Ok(Next::At(ledger.now()));
             }
-            let decided = ledger.decide(today, &command, Batch::default()).await?;
+            let decided = ledger.decide(&today, &command, Batch::default()).await?;
             ledger.commit(decided.batch).await.map(|()| Next::Done)
         })
         .await

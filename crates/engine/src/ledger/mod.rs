@@ -94,7 +94,7 @@ impl Ledger {
             let Some(stored) = self.load_ask(id).await? else {
                 return Ok(None);
             };
-            let decided = self.decide(stored, command, Batch::default()).await?;
+            let decided = self.decide(&stored, command, Batch::default()).await?;
             self.commit(decided.batch).await?;
             Ok(Some((decided.ask, decided.verdict)))
         })
@@ -104,7 +104,7 @@ impl Ledger {
     /// Decides a command, and adds its effects to `batch` without committing them.
     pub async fn decide(
         &self,
-        stored: Stored<Ask>,
+        stored: &Stored<Ask>,
         command: &Command,
         batch: Batch,
     ) -> Result<Decided, StoreError> {
@@ -118,7 +118,7 @@ impl Ledger {
         if let Some(answered) = decision.next.as_mut().filter(is_newly_answered) {
             self.keys.sign(answered).await?;
         }
-        Ok(self.stage(&stored.value, Some(&stored), decision, batch))
+        Ok(self.stage(&stored.value, Some(stored), decision, batch))
     }
 
     pub async fn commit(&self, batch: Batch) -> Result<(), StoreError> {

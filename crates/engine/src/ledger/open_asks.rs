@@ -39,6 +39,8 @@ impl OpenAsks<'_> {
         let Some(query) = self.query.take() else {
             return Ok(None);
         };
+        // sled's reads never wait, so a long walk would keep its thread from all other work.
+        tokio::task::yield_now().await;
         let page = self.ledger.store.list(&query).await?;
         self.query = page.get(PAGE - 1).map(|last| Query {
             after: Some(last.value.id.clone()),

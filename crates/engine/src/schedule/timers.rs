@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askbridge_core::{AskId, Command, limits};
+use askbridge_core::{AskId, Command, Timestamp, limits};
 use askbridge_store::{Batch, Content, Lane, Record, StoreError, TakenJob, Task};
 use futures::future::join_all;
 use tokio::sync::Notify;
@@ -32,6 +32,13 @@ impl Timers {
     /// Has the lane looked at again, since a timer may have been set.
     pub fn wake(&self) {
         self.wake.notify_one();
+    }
+
+    /// A distant timer needs no look of its own, because a regular poll finds it in good time.
+    pub fn wake_for(&self, due: Timestamp) {
+        if due < self.ledger.now() + 2 * POLL_JOBS_EVERY {
+            self.wake();
+        }
     }
 
     pub async fn run(self: Arc<Self>) {

@@ -99,7 +99,7 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
             .chain(owner)
             .collect();
     };
-    let owners = format!("{} {}", digest(&[&ask.agent]), digest(&[&ask.binding]));
+    let owners = [digest(&[&ask.agent]), digest(&[&ask.binding])].join(" ");
     let scopes = [
         Scope::All,
         Scope::Agent(&ask.agent),
@@ -108,7 +108,7 @@ pub fn index(record: &Record) -> Vec<(String, String)> {
     let scopes = scopes
         .into_iter()
         .chain(ask.request.context.as_deref().map(Scope::Context));
-    let by_scope = scopes.map(|scope| format!("{}{}", listing(scope, ask.status()), ask.id));
+    let by_scope = scopes.map(|scope| listing(scope, ask.status()) + ask.id.as_str());
     let by_place = places(ask).map(|key| (key, String::new()));
     let rows = by_scope.map(|key| (key, owners.clone())).chain(by_place);
     // Two deliveries can share a place.
@@ -126,13 +126,13 @@ fn places(ask: &Ask) -> impl Iterator<Item = String> {
 }
 
 pub fn listing(scope: Scope<'_>, status: Status) -> String {
-    let scope = match scope {
-        Scope::All => String::new(),
-        Scope::Agent(name) => format!("a{}", digest(&[name])),
-        Scope::Binding(name) => format!("b{}", digest(&[name])),
-        Scope::Context(name) => format!("c{}", digest(&[name])),
+    let (kind, name) = match scope {
+        Scope::All => ("", String::new()),
+        Scope::Agent(name) => ("a", digest(&[name])),
+        Scope::Binding(name) => ("b", digest(&[name])),
+        Scope::Context(name) => ("c", digest(&[name])),
     };
-    format!("i/{scope}/{}/", status.name())
+    ["i/", kind, &name, "/", status.name(), "/"].concat()
 }
 
 pub fn place(connection: &str, place: &Place) -> String {
@@ -152,7 +152,7 @@ pub fn event(count: u64) -> String {
 }
 
 pub fn owned_by(ask: &AskId, key: &str) -> String {
-    format!("b/{ask}/{key}")
+    ["b/", ask.as_str(), "/", key].concat()
 }
 
 pub fn job(task: &Task) -> String {

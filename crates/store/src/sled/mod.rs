@@ -213,13 +213,18 @@ impl Store for SledStore {
     }
 
     async fn release(&self, job: &TakenJob, retry_at: Option<Timestamp>) -> Result<(), StoreError> {
-        // Most jobs are removed by the commit that records their work, which leaves nothing to sync.
+        // A timer is often removed by the commit that records its work, which leaves nothing to sync.
         let end_if_gone = |table: &Table| self.shared.leases.end_if_gone(table, job);
         if self.read(end_if_gone).await == Ok(true) {
             return Ok(());
         }
         let operation = Operation::Release(Box::new(job.clone()), retry_at);
         self.write(operation).await.map(drop)
+    }
+
+    async fn forget(&self, job: &TakenJob) -> Result<(), StoreError> {
+        self.shared.leases.end(job);
+        Ok(())
     }
 
     async fn abandon(&self, job: &TakenJob) {

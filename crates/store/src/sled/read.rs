@@ -1,7 +1,5 @@
 //! Loading and listing records.
 
-use std::sync::Arc;
-
 use askbridge_core::{Ask, AskId, Entry, Place, Status, Timestamp};
 
 use super::keys::{self, BriefHead, Scope};
@@ -11,16 +9,13 @@ use crate::json::decode;
 use crate::{Cursor, Event, Gap, Key, Query, Record, StoreError, Stored, Version};
 
 pub fn load(table: &Table, name: &str) -> Result<Option<Stored<Record>>, StoreError> {
-    let Some(head) = table.get::<BriefHead>(name)? else {
-        return Ok(None);
-    };
-    let is_current = |key: &String, cached: &Arc<Stored<Record>>| {
-        key == name && cached.version == Version(head.version)
-    };
-    let cached = table.decoded().find(name, is_current);
+    let cached = table.decoded().find(name, |key, _| key == name);
     if let Some(cached) = cached {
         return Ok(Some(Stored::clone(&cached)));
     }
+    let Some(head) = table.get::<BriefHead>(name)? else {
+        return Ok(None);
+    };
     let mut json = Vec::new();
     for number in 0..head.chunks {
         json.extend_from_slice(&table.bytes(&keys::chunk(name, number))?.unwrap_or_default());

@@ -22,8 +22,7 @@ pub struct Table {
     /// The changes from before that rotation, until a checkpoint has put them into the blocks.
     pub folding: Arc<Layer>,
     pub backing: Arc<Backing>,
-    /// A cache of records as they were last written, by name. An entry is valid if its version
-    /// matches the row's.
+    /// A cache of records as they were last written, by name. It changes together with the rows.
     decoded: Mutex<Cache<String, Arc<Stored<Record>>>>,
     pub snapshots: Snapshots,
     /// The numbers that are given out from now on are above this one.

@@ -10,7 +10,7 @@ use super::space::Adds;
 use super::table::Table;
 use super::{jobs, remove};
 use crate::json::encode;
-use crate::{Batch, Record, StoreError, Stored, Version, Wakeup};
+use crate::{Batch, Key, Record, StoreError, Stored, Version, Wakeup};
 
 /// The largest record that is cached, in bytes. Larger ones are seldom read again soon, and would
 /// push many small ones out.
@@ -75,10 +75,13 @@ impl Prepared {
         })
     }
 
-    /// Puts the batch's records in the table's cache. Call it once the batch is durable, and before
+    /// Brings the table's cache up to date. Call it once the batch is durable, and before
     /// readers can see it.
     pub fn cache_decoded(&mut self, table: &Table) {
         let mut decoded = table.decoded();
+        for (id, _) in &self.rest.removed {
+            decoded.remove(&keys::record(&Key::Ask(id.clone())));
+        }
         for record in self.records.drain(..) {
             let version = Version(record.replaces.map_or(1, |old| old.0 + 1));
             match record.cached {
