@@ -34,7 +34,7 @@ const BEAT: &str = "
             SELECT id FROM nodes WHERE id <> $1 AND until < millis() FOR UPDATE SKIP LOCKED
         ) RETURNING pg_notify('askbridge', $4)
     )
-    SELECT millis(), version FROM format";
+    SELECT millis(), version, EXISTS (SELECT FROM nodes WHERE id = $1) FROM format";
 
 /// Keeps this history's event numbers apart from any other's. See [`crate::events`].
 const RAISE_EVENT_NUMBERS: &str =
@@ -165,6 +165,10 @@ impl Node {
         )
         .await?;
         let (theirs, format): (i64, i32) = (row.try_get(0)?, row.try_get(1)?);
+        // A node that the others have counted as gone may have been sent no wakeups since.
+        if !row.try_get::<_, bool>(2)? {
+            drop(self.wakeups.send(Wakeup::Everything));
+        }
         let offset = corrected(self.offset.load(SeqCst), sent, theirs, system_millis());
         self.offset.store(offset, SeqCst);
         match format.unsigned_abs() {

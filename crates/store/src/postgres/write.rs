@@ -1,5 +1,4 @@
-//! Writes a batch through `write_batch`, which `1.sql` defines as `commit_batch`, and purges old
-//! records and events.
+//! Writes a batch through `write_batch`, which `2.sql` defines, and purges old records and events.
 
 use askbridge_core::{AskId, Timestamp};
 use serde_json::{Value, json};
@@ -15,8 +14,8 @@ const LARGE_BATCH_BYTES: usize = 256 * 1024;
 pub async fn commit(store: &PostgresStore, batch: &Batch) -> Result<(), StoreError> {
     let wakeups = batch.wakeups();
     let mut argument = argument(batch)?;
-    // `write_batch` knows the wakeups by this name.
-    argument["hints"] = wakeups
+    argument["node"] = store.node.id.as_str().into();
+    argument["wakeups"] = wakeups
         .iter()
         .filter_map(|wakeup| store.node.payload(wakeup))
         .collect();

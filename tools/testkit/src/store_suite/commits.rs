@@ -263,7 +263,7 @@ pub async fn a_retry_after_a_timeout_writes_once(store: &Shared) {
 pub async fn a_commit_sends_wakeups(store: &Shared) {
     let mut wakeups = store.wakeups();
     store.commit(opening(1)).await.unwrap();
-    let mut awaited = vec![Wakeup::Progress(id(1)), Wakeup::Timer(DUE)];
+    let mut awaited = vec![Wakeup::Progress(id(1)), Wakeup::Timer(at(0))];
     while !awaited.is_empty() {
         let wakeup = tokio::time::timeout(Duration::from_secs(60), wakeups.recv()).await;
         let wakeup = wakeup.unwrap().unwrap();
