@@ -69,7 +69,8 @@ pub async fn throughput(setting: &Setting) -> Result<()> {
 }
 
 pub async fn presses(setting: &Setting) -> Result<()> {
-    report("disk", "sync", sync_time(setting)?);
+    report("disk", "sync", sync_time(setting, Duration::ZERO)?);
+    report("disk", "rested_sync", sync_time(setting, THOUGHT)?);
     for kind in KINDS {
         let (subject, telegram) = setting.start(kind).await?;
         let nodes = [subject];
@@ -131,10 +132,11 @@ fn report_waits(kind: Kind, name: &str, waits: Vec<f64>) {
     report(kind, &format!("{name}.median"), median(waits));
 }
 
-/// The median `fdatasync` of 4 KiB added to a file, in milliseconds.
-fn sync_time(setting: &Setting) -> Result<f64> {
+/// The median `fdatasync` of 4 KiB added to a file `pause` after the last, in milliseconds.
+fn sync_time(setting: &Setting, pause: Duration) -> Result<f64> {
     let mut file = tempfile::tempfile_in(&setting.scratch)?;
     let sync = |_| {
+        std::thread::sleep(pause);
         file.write_all(&[1; 4096])?;
         let began = Instant::now();
         file.sync_data()?;

@@ -85,6 +85,9 @@ struct Nested<'t> {
 /// The flags that take a secret, by where they start.
 pub fn secret_flags(text: &str) -> HashMap<usize, Flag> {
     let (mut flags, mut command) = (HashMap::new(), Command::default());
+    if !text.contains('-') {
+        return flags;
+    }
     let (mut nested, mut word_end) = (Vec::<Nested>::new(), None);
     for found in PIECE.find_iter(text) {
         let (piece, is_joined) = (found.as_str(), word_end.take() == Some(found.start()));

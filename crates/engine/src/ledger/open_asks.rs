@@ -49,3 +49,27 @@ impl OpenAsks<'_> {
         Ok(Some(page.into_iter().map(|stored| stored.value).collect()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use askbridge_core::Directory;
+    use askbridge_store::SledStore;
+
+    use super::*;
+    use crate::ledger::Keys;
+    use crate::support::{Timekeeper, system_clock};
+
+    #[tokio::test]
+    async fn other_tasks_run_before_each_page() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Arc::new(SledStore::open(folder.path()).unwrap());
+        let keys = Arc::new(Keys::new(store.clone(), system_clock()));
+        let time = Arc::new(Timekeeper::new(system_clock()));
+        let ledger = Ledger::new(store, time, Directory::default(), keys, Arc::default());
+        let other = tokio::spawn(async {});
+        ledger.open_asks().next_page().await.unwrap();
+        assert!(other.is_finished());
+    }
+}

@@ -222,7 +222,7 @@ fn insert(
     row: &JobRow,
 ) -> Result<(), StoreError> {
     if let Some(ask) = row.job.task.ask() {
-        transaction.put_bytes(keys::owned_by(ask, &key), &[]);
+        transaction.add(keys::owned_by(ask, &key), &[]);
     }
     transaction.add(order_key(row), encode(&key)?.as_bytes());
     transaction.add(key, encode(row)?.as_bytes());

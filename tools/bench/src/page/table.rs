@@ -28,7 +28,7 @@ const TABLES: &str = "\
 | Peak RSS with them, MiB | {askbridge.waiters.memory} | {peer.waiters.memory} | {askbridge.waiters.memory/peer.waiters.memory} | |
 | Seconds to wake them all | {askbridge.waiters.seconds} | {peer.waiters.seconds} | {askbridge.waiters.seconds/peer.waiters.seconds} | |
 
-One sync of this disk takes {disk.sync} ms.
+One sync of this disk takes {disk.sync} ms straight after another, and {disk.rested_sync} ms after the pause that comes before each press.
 
 `askbridge hook` passes over an event in {command.hook} ms, and `askbridge --version` takes {command.version} ms.
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use askbridge_store::{Batch, Database, Holder, JobChange, Lane, Peers, PostgresStore, Store};
+use askbridge_store::{
+    Batch, Database, Holder, JobChange, Lane, Peers, PostgresStore, Store, Wakeup,
+};
 use askbridge_testkit::store_suite::samples::{Shared, high_job, opening};
 use askbridge_testkit::store_suite::{CASES, first_release, gaps};
 use futures::future::try_join_all;
@@ -42,6 +44,18 @@ pub async fn peers(rig: &Rig) -> Result<()> {
     one.commit(opening(1)).await?;
     for wakeup in opening(1).wakeups() {
         assert_eq!(timeout(LONG, wakeups.recv()).await??, wakeup);
+    }
+
+    // A lone node notifies nobody, so one that was counted as gone must look at everything again.
+    let mut wakeups = three.wakeups();
+    rig.postgres.sql("peers", "DELETE FROM askbridge.nodes")?;
+    while timeout(LONG, wakeups.recv()).await?? != Wakeup::Everything {}
+    while rig
+        .postgres
+        .sql("peers", "SELECT count(*) FROM askbridge.nodes")?
+        != "3"
+    {
+        sleep(Duration::from_millis(50)).await;
     }
 
     for lease in (0..20).map(|number| number.to_string()) {
