@@ -29,7 +29,7 @@ impl Transition<'_> {
         );
         match &reading {
             _ if self.expects_undo(actor, at) && reply::is_undo(&typed.text) => {
-                return self.undo(actor);
+                return self.undo_at(actor, at);
             }
             Reading::Word(Word::Undo) => return self.undo(actor),
             Reading::Word(Word::HandOver(names)) => return self.assign_by_name(actor, names),

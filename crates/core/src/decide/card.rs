@@ -86,7 +86,7 @@ impl<'a> Transition<'a> {
                 if reply::is_undo(&typed.text)
                     && self.expects_undo(actor, self.time_of(on_card)) =>
             {
-                self.undo(actor)
+                self.undo_at(actor, self.time_of(on_card))
             }
             Act::Reply(typed) if self.is_comment(actor, index, typed) => self
                 .require_permitted(actor)

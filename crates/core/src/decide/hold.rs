@@ -78,6 +78,14 @@ impl Transition<'_> {
                 .any(|awaited| awaited.is_answer_by(actor))
     }
 
+    /// Carries out an `undo` that was typed at this time.
+    pub(super) fn undo_at(&mut self, actor: &Actor, at: Timestamp) -> Result<Verdict, Refusal> {
+        match self.undo(actor) {
+            Err(Refusal::NothingToUndo) if self.ask.is_overdue(at) => Err(Refusal::Late),
+            verdict => verdict,
+        }
+    }
+
     /// An undo counts for as long as nothing has reached the agent, even after the hold's time. It also
     /// takes back an answer whose files are still being fetched.
     pub(super) fn undo(&mut self, actor: &Actor) -> Result<Verdict, Refusal> {

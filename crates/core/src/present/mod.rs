@@ -61,7 +61,7 @@ pub struct Summary {
 }
 
 /// How people can reply in a card's chat.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ReplyModes {
     pub quotes: bool,
     pub sees_bare_messages: bool,

@@ -222,7 +222,8 @@ fn an_early_undo_outlasts_a_second_one_and_a_clock_that_is_behind() {
 fn an_undo_after_the_deadline_takes_back_a_timely_answer_that_is_read_later() {
     let mut scene = Scene::new(vec![question(&["a", "b"], false)]);
     (scene.ask.policy.undo, scene.now) = (std::time::Duration::from_secs(10), DEADLINE + 5000);
-    scene.act("ana", typed("undo", DEADLINE + 1000));
+    let verdict = scene.act("ana", typed("undo", DEADLINE + 1000));
+    assert_eq!(verdict, Verdict::Refused(Refusal::Late));
     let verdict = scene.act("ana", typed("1", DEADLINE - 1000));
     assert_eq!(verdict, Verdict::Refused(Refusal::BeforeUndo));
 }

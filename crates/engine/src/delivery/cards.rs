@@ -507,9 +507,13 @@ impl Run<'_> {
             return Ok(Next::At(self.taken.job.due));
         }
         let (ask, jobs) = (&decided.ask, &mut decided.batch.jobs);
-        let capabilities = self.capabilities;
-        // A decision that changes what a card should show always leaves a job.
-        let up_to_date = sent.filter(|_| !is_fresh && jobs.is_empty());
+        // A decision that changes what a card should show always leaves a job. How people can reply
+        // may have been learnt during the call.
+        let capabilities = self.chat.connection.capabilities();
+        let is_unchanged = !is_fresh
+            && jobs.is_empty()
+            && capabilities.reply_modes() == self.capabilities.reply_modes();
+        let up_to_date = sent.filter(|_| is_unchanged);
         let is_finished = plan::is_finished(ask, delivery, &capabilities, up_to_date);
         debug_assert_eq!(
             is_finished,
