@@ -6,7 +6,7 @@ use super::draft::DraftEditor;
 use super::report::clock_offset;
 use super::{Act, OnCard, Refusal, Transition, Verdict};
 use crate::reply::{self, Reading, Word};
-use crate::{Action, CardMessage, Comment, Field, Prompt, Role, Stamp, Timestamp};
+use crate::{Action, CardMessage, Comment, Field, Prompt, Role, Timestamp};
 
 /// The most main messages that a card adopts. It bounds the record's size, whatever message ids the
 /// input names.
@@ -30,9 +30,7 @@ impl<'a> Transition<'a> {
             Act::Retract { id } => return self.retract(on_card, id),
             _ => {}
         }
-        if let Some((id, stamp)) = &on_card.message {
-            self.adopt(on_card, id, *stamp);
-        }
+        self.adopt(on_card);
         if self.ask.deliveries[index].withheld_since.is_some() {
             self.repair(on_card);
             return Err(Refusal::Withheld);
@@ -164,7 +162,10 @@ impl<'a> Transition<'a> {
 
     /// Records a card's message that input has revealed. Either its post has not returned yet, or a
     /// crash left it unrecorded.
-    fn adopt(&mut self, on_card: &OnCard, id: &str, stamp: Stamp) {
+    pub(super) fn adopt(&mut self, on_card: &OnCard) {
+        let Some((ref id, stamp)) = on_card.message else {
+            return;
+        };
         let delivery = &self.ask.deliveries[on_card.delivery];
         if delivery.message(id).is_some() || delivery.mains().count() >= MOST_MAIN_MESSAGES {
             return;

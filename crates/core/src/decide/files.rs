@@ -12,6 +12,10 @@ impl Transition<'_> {
         if self.ask.downloading.len() >= limits::DOWNLOADS {
             return Err(Refusal::NotDownloaded);
         }
+        // The reply will be decided without its quote, which may be all that shows its card to exist.
+        if let Command::OnCard(on_card) = reply {
+            self.adopt(on_card);
+        }
         let sender = self.origin.actor.clone().ok_or(Refusal::NotPermitted)?;
         if let Some(index) = self.origin.delivery {
             // The client would quote an armed prompt in the sender's next message too.
@@ -30,7 +34,12 @@ impl Transition<'_> {
         id: &str,
         reply: Option<&Command>,
     ) -> Result<Verdict, Refusal> {
-        self.ask.downloading.retain(|awaited| awaited.message != id);
+        let awaited = self
+            .ask
+            .downloading
+            .extract_if(.., |a| a.message == id)
+            .last();
+        self.origin.was_in_time = awaited.is_some_and(|awaited| awaited.answer_by.is_some());
         self.apply(reply.ok_or(Refusal::NotDownloaded)?)
     }
 

@@ -281,6 +281,7 @@ impl Origin {
             via: Some(held.via()),
             delivery: held.delivery,
             stamp: held.stamp,
+            was_in_time: false,
         }
     }
 }

@@ -124,6 +124,8 @@ struct Origin {
     delivery: Option<usize>,
     /// When, if it was in a chat whose platform says.
     stamp: Option<Stamp>,
+    /// Whether it is an answer that was found to be in time before its files were fetched.
+    was_in_time: bool,
 }
 
 impl Transition<'_> {
@@ -237,7 +239,7 @@ impl Transition<'_> {
     fn admit(&mut self, actor: &Actor, at: Timestamp) -> Result<(), Refusal> {
         self.require_permitted(actor)?;
         self.require_open()?;
-        if self.ask.is_overdue(at) {
+        if self.ask.is_overdue(at) && !self.origin.was_in_time {
             self.require_not_held()?;
             return Err(Refusal::Late);
         }
@@ -415,6 +417,7 @@ impl Origin {
                 via: Some(on_card.act.via()),
                 delivery: Some(on_card.delivery),
                 stamp: on_card.stamp,
+                was_in_time: false,
             },
             Command::AwaitFiles { reply, .. }
             | Command::WithFiles {
@@ -438,6 +441,7 @@ impl Origin {
                 via: Some(Via::Text),
                 delivery: None,
                 stamp: Some(typed.stamp),
+                was_in_time: false,
             },
             Command::Hinted { actor, .. } => Self {
                 actor: Some(actor.clone()),

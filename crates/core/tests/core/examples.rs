@@ -243,6 +243,43 @@ fn a_card_that_was_recorded_late_is_read_after_the_outcome_if_it_has_history() {
     }
 }
 
+/// Decides a reply whose files take until `fetched_at`. As in the engine, the quote is gone by then.
+fn with_files(scene: &mut Scene, mut reply: OnCard, fetched_at: i64) -> Verdict {
+    let id = "reply".to_owned();
+    let awaiting = Command::AwaitFiles {
+        id: id.clone(),
+        reply: Box::new(Command::OnCard(reply.clone())),
+    };
+    assert_eq!(scene.run(&awaiting).verdict, Verdict::AwaitingFiles);
+    (scene.now, reply.message) = (fetched_at, None);
+    let reply = Some(Box::new(Command::OnCard(reply)));
+    scene.run(&Command::WithFiles { id, reply }).verdict
+}
+
+#[test]
+fn a_reply_with_files_counts_under_a_card_whose_post_is_not_recorded() {
+    let mut scene = Scene::unposted(yes_no());
+    let Command::OnCard(mut reply) = on_card("ana", 0, typed("1", 900)) else {
+        unreachable!()
+    };
+    reply.message = Some(("m0".into(), Stamp::exact(Timestamp::from_millis(100))));
+    assert_eq!(with_files(&mut scene, reply, 5000), Verdict::Done);
+}
+
+#[test]
+fn a_reply_that_arrived_in_time_is_not_made_late_by_its_download() {
+    let mut scene = Scene::new(yes_no());
+    // The platform's clock is ahead.
+    let Command::OnCard(reply) = on_card("ana", 0, typed("1", DEADLINE + 9000)) else {
+        unreachable!()
+    };
+    scene.now = DEADLINE - 1000;
+    assert_eq!(
+        with_files(&mut scene, reply, DEADLINE + 20_000),
+        Verdict::Done
+    );
+}
+
 #[test]
 fn an_answer_from_before_an_undo_never_counts_in_whatever_order_they_are_read() {
     let said = [("1", 2000), ("2", 3000), ("undo", 4000)];

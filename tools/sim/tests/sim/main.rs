@@ -52,7 +52,9 @@ fn every_promise_holds_for_300_seeds() {
 /// Each of these once broke a promise, and needs several rare faults at once.
 #[test]
 fn every_promise_holds_for_the_rare_seeds() {
-    for seed in [314, 548, 584, 906, 1036, 1603, 1867, 6008, 9966] {
+    for seed in [
+        314, 548, 584, 906, 1036, 1256, 1603, 1859, 1867, 6008, 7432, 9966,
+    ] {
         let broken = run(seed, None).broken;
         assert_eq!(broken, [""; 0], "cargo xtask sim --replay {seed}");
     }
