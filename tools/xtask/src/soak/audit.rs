@@ -206,13 +206,14 @@ impl Auditor<'_> {
     /// Presses each open copy, or quotes it if it is numbered text.
     async fn use_open_copies(&mut self) -> usize {
         let mut used = 0;
-        for case in self.cases.iter().filter(|case| !case.ask.is_null()) {
+        for case in self.cases.iter_mut().filter(|case| !case.ask.is_null()) {
             let chats = case.chats.iter().zip(&self.team.platforms);
             for (chat, here) in chats.filter(|(chat, _)| chat.allows_copies) {
                 for card in chat.cards.iter().filter(|card| cards::is_open(card)) {
                     if card.controls.is_empty() {
                         let say = Say::new(&here.ana, &card.chat, "1").quoting(card);
                         here.stand_in.say(say);
+                        case.quoted_copies += 1;
                     } else {
                         here.stand_in
                             .press(&here.ana, card, &card.controls[0])

@@ -22,6 +22,8 @@ pub struct Case {
     pub chats: Vec<Chat>,
     /// It was still open at the end, so the audit cancelled it.
     pub swept: bool,
+    /// How many open copies of its cards the audit typed a reply to.
+    pub quoted_copies: usize,
     /// The agent's notification as it is now, or null.
     pub notification: Value,
 }
@@ -191,6 +193,7 @@ impl Case {
             listed: 0,
             chats: Vec::new(),
             swept: false,
+            quoted_copies: 0,
             notification: Value::Null,
         }
     }

@@ -44,11 +44,6 @@ pub fn comments(case: &Case) -> Vec<String> {
     let attempts = case.story.attempts.iter();
     let typed =
         attempts.filter(|attempt| matches!(attempt.made.way, Way::Type(_)) && !case.won(attempt));
-    let copies = case
-        .chats
-        .iter()
-        .filter(|chat| chat.allows_copies)
-        .map(|chat| chat.cards.len().saturating_sub(1));
     let was_sent = |comment: &&Value| {
         case.story
             .comments
@@ -56,7 +51,7 @@ pub fn comments(case: &Case) -> Vec<String> {
             .any(|sent| comment["text"] == sent.text)
     };
     if stored(case).filter(|comment| !was_sent(comment)).count()
-        > typed.count() + copies.sum::<usize>()
+        > typed.count() + case.quoted_copies
     {
         faults.push(format!(
             "nobody made all of these comments: {}",
@@ -107,10 +102,13 @@ fn is_due(case: &Case, sent: &Comment, chat: usize) -> Option<bool> {
     if !is_direct || !sent.by_agent {
         return Some(sent.on.is_none_or(|on| on != chat && !is_direct));
     }
-    let replied_to = all[..place]
-        .iter()
-        .rev()
-        .take_while(|comment| comment["from"] == "person");
+    // As many of the agent's comments are replies as there were people's comments in a row.
+    let before = || all[..place].iter().rev();
+    let replies = before().take_while(|c| c["from"] == "agent").count();
+    let replied_to = before().skip(replies).take_while(|c| c["from"] == "person");
+    if replied_to.clone().count() <= replies {
+        return Some(true);
+    }
     let mut typed_on = Vec::new();
     for comment in replied_to {
         let earlier = case

@@ -192,3 +192,29 @@ fn text_and_tokens_are_found_in_the_log() {
         ]
     );
 }
+
+#[test]
+fn two_private_comments_in_a_row_keep_two_replies_private() {
+    let mut case = sound_case();
+    case.story.plan.binding = "direct";
+    let said = [
+        ("why?", false),
+        ("how?", false),
+        ("so", true),
+        ("thus", true),
+        ("done", true),
+    ];
+    case.story.comments = Vec::from(said.map(|(text, by_agent)| Comment {
+        text: text.to_owned(),
+        by_agent,
+        on: (!by_agent).then_some(0),
+        ..Comment::default()
+    }));
+    let from = |by_agent| if by_agent { "agent" } else { "person" };
+    case.ask["comments"] = json!(said.map(|(text, by)| json!({"text": text, "from": from(by)})));
+    case.chats[0].asides = vec!["so".into(), "thus".into(), "done".into()];
+    case.chats[1].asides = vec!["done".into()];
+    assert_eq!(talk::asides(&case), [""; 0]);
+    case.chats[1].asides.push("thus".into());
+    assert!(talk::asides(&case).concat().contains("work wrongly shows"));
+}
