@@ -171,7 +171,20 @@ pub fn is_finished(
 /// The posts of which an interrupted run may have made one, even if the ask has settled since.
 pub fn posts_in_doubt(ask: &Ask, index: usize, capabilities: &Capabilities) -> Vec<Post> {
     let card = Card::new(ask, index, capabilities);
-    let posts = [Planner::default().next_post(&card), card.comment()];
+    // A search may go by the text, and an answer that has been held since changes the main message.
+    let before_hold = ask.held.as_ref().and_then(|_| {
+        let ask = Ask {
+            held: None,
+            ..ask.clone()
+        };
+        let post = Planner::default().next_post(&Card::new(&ask, index, capabilities));
+        post.filter(|post| matches!(post.role, Role::Main { .. }))
+    });
+    let posts = [
+        before_hold,
+        Planner::default().next_post(&card),
+        card.comment(),
+    ];
     posts.into_iter().flatten().collect()
 }
 

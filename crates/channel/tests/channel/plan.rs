@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use askbridge_channel::fit::utf16_len;
-use askbridge_channel::plan::{Step, digest, next_step, unstable_digest};
+use askbridge_channel::plan::{Step, digest, next_step, posts_in_doubt, unstable_digest};
 use askbridge_channel::{Backlog, Capabilities, Outgoing, Pace};
-use askbridge_core::{Ask, AskKind, CardMessage, Role, Style, Text};
+use askbridge_core::{Actor, Ask, AskKind, CardMessage, Held, HeldAct, Role, Style, Text, Via};
 
 const PACE: Pace = Pace {
     burst: 1,
@@ -141,4 +141,32 @@ fn only_long_details_are_folded_and_never_those_of_a_permission() {
         card.spans.retain(|span| span.folded);
         assert_eq!(card.unstyled(), folded);
     }
+}
+
+#[test]
+fn a_post_in_doubt_is_looked_for_as_it_was_before_an_answer_was_held() {
+    let (mut ask, _) = released("");
+    let Some(Step::Post(posted)) = next_step(&ask, 0, &CHAT) else {
+        panic!("no post");
+    };
+    let actor = Actor {
+        person: None,
+        account: None,
+        name: "Ana".to_owned(),
+        groups: Vec::new(),
+    };
+    ask.held = Some(Held {
+        act: HeldAct::Dismissal {
+            actor,
+            via: Via::Inbox,
+            reason: None,
+        },
+        until: ask.created_at,
+        delivery: None,
+        stamp: None,
+        overdue: None,
+        displaced: None,
+    });
+    let in_doubt = posts_in_doubt(&ask, 0, &CHAT);
+    assert_eq!(in_doubt[0].message.text, posted.message.text);
 }
