@@ -68,6 +68,8 @@ fn from_git(site: &Site<'_>) -> Result<PathBuf> {
     let (url, root) = (site.source(), site.path("from-git"));
     let mut install = site.cargo(site.scratch.path(), &["install", "--locked", "askbridge"]);
     install.arg(format!("--git=file://{}", url.display()));
+    // Cargo would take an earlier commit's build for this one's, and the time is to be from nothing.
+    std::fs::remove_dir_all(site.workspace.folder("dist-build/release")?)?;
     let began = Instant::now();
     step::run("install from git", install.arg("--root").arg(&root))?;
     println!("cargo install took {} s", began.elapsed().as_secs());
